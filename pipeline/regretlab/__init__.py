@@ -1,0 +1,1 @@
+"""Regret from contextual bandit logs."""

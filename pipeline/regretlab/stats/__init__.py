@@ -1,0 +1,1 @@
+"""Statistics as pure functions of arrays: no I/O and no labels."""
