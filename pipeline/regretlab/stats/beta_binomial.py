@@ -2,7 +2,7 @@
 
 A pair's rate is beta-distributed around a centre whose logit is an intercept plus a normal effect
 for its context and one for its action. The three variances, all on the logit scale, maximise the
-marginal likelihood (Laplace's approximation) under a weak prior. Counts need not be whole.
+marginal likelihood (a variational approximation) under a weak prior. Counts need not be whole.
 """
 
 import math
@@ -15,11 +15,13 @@ from scipy.special import digamma, expit, logit
 from regretlab.stats.arrays import Floats, Integers
 
 _MAX_SWEEPS = 60
-_SETTLED = 0.002  # movement of the rates in a sweep, relative to their spread within contexts
+_SETTLED = 0.005  # movement of the rates in a sweep, relative to their spread within contexts
+_SETTLED_VARIANCE = 0.05
 _MAX_STEP = 1.5  # in logits and log variances; a full Newton step overshoots from afar
+_PRIOR_WEIGHT = 2.0
 _MAX_LOGIT = 30.0
 _LOG_VARIANCE_RANGE = (-28.0, 4.0)
-_START_VARIANCE = 0.25
+_START_VARIANCE_RANGE = (1e-9, 0.25)
 
 
 @dataclass
@@ -28,7 +30,7 @@ class _Factor:
 
     level: Integers  # of each pair, counted from 0
     effects: Floats
-    variance: float = _START_VARIANCE
+    uncertainty: Floats  # the posterior variance of each effect
 
     def totals(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.level, values), dtype=np.float64)
@@ -42,16 +44,18 @@ def shrunk_rates(context: Integers, action: Integers, trials: Floats, successes:
     model = _Model(context, action, trials, successes)
     rates = successes / trials
     for _ in range(_MAX_SWEEPS):
-        model.sweep()
+        variance_step = model.sweep()
         previous, rates = rates, model.rates()
-        if np.abs(rates - previous).mean() <= _SETTLED * _spread_within(context, rates):
+        settled = np.abs(rates - previous).mean() <= _SETTLED * _spread_within(context, rates)
+        if settled and variance_step < _SETTLED_VARIANCE:
             break
     return rates
 
 
 def _spread_within(context: Integers, rates: Floats) -> float:
+    """The scale of the gaps or, where no context has a second action, of the rates."""
     context_means = np.bincount(context, rates) / np.bincount(context)
-    return float(np.abs(rates - context_means[context]).mean())
+    return float(np.abs(rates - context_means[context]).mean() or rates.mean())
 
 
 def _log_prior(log_variance: float) -> float:
@@ -60,7 +64,7 @@ def _log_prior(log_variance: float) -> float:
     Without it, noise alone gives no regret in half of all logs and some in the rest, and an
     estimate cannot be judged against its noise floor.
     """
-    return log_variance - math.exp(log_variance)
+    return _PRIOR_WEIGHT * (log_variance - math.exp(log_variance))
 
 
 class _Model:
@@ -70,78 +74,91 @@ class _Model:
         self, context: Integers, action: Integers, trials: Floats, successes: Floats
     ) -> None:
         self.trials, self.successes = trials, successes
-        self.factors = [_Factor(level, np.zeros(level.max() + 1)) for level in (context, action)]
-        self.intercept = float(logit(successes.sum() / trials.sum()))
-        self.pair_variance = _START_VARIANCE
+        overall = float(successes.sum() / trials.sum())
+        self.intercept = float(logit(overall))
+        observed = float(np.var(successes / trials)) / (overall * (1 - overall)) ** 2
+        self.pair_variance = float(np.clip(observed, *_START_VARIANCE_RANGE))
+        self.factors = [
+            _Factor(level, np.zeros(level.max() + 1), np.zeros(level.max() + 1))
+            for level in (context, action)
+        ]
 
-    def sweep(self) -> None:
+    def sweep(self) -> float:
+        """Returns how far the log of the pairs' variance moved."""
         for factor in self.factors:
             self._fit_factor(factor)
+        before = self.pair_variance
         self._fit_pair_variance()
+        return abs(math.log(self.pair_variance / before))
 
     def rates(self) -> Floats:
-        centre = self._centre()
-        strength = 1 / (self.pair_variance * centre * (1 - centre))
-        return (self.successes + strength * centre) / (self.trials + strength)
+        centres = self._centres()
+        strength = 1 / (self.pair_variance * centres * (1 - centres))
+        return _average((self.successes + strength * centres) / (self.trials + strength))
 
-    def _centre(self) -> Floats:
-        context, action = (factor.effects[factor.level] for factor in self.factors)
-        centre: Floats = expit(np.clip(self.intercept + context + action, -_MAX_LOGIT, _MAX_LOGIT))
-        return centre
+    def _centres(self) -> Floats:
+        """Two rows: each pair's centre one posterior standard deviation below, and above.
 
-    def _shape_scores(self, centre: Floats, variance: float) -> tuple[Floats, Floats]:
+        Averaging over them allows for what is unknown about the effects. At the best guess alone,
+        differences between thinly logged contexts pass for differences between their actions.
+        """
+        context, action = self.factors
+        middle = self.intercept + context.effects[context.level] + action.effects[action.level]
+        spread = np.sqrt(context.uncertainty[context.level] + action.uncertainty[action.level])
+        logits = np.stack([middle - spread, middle + spread])
+        centres: Floats = expit(np.clip(logits, -_MAX_LOGIT, _MAX_LOGIT))
+        return centres
+
+    def _shape_scores(self, centres: Floats, variance: float) -> tuple[Floats, Floats]:
         """Slopes of each pair's log-likelihood in the logs of its beta's two shapes."""
-        a, b = 1 / (variance * (1 - centre)), 1 / (variance * centre)
+        a, b = 1 / (variance * (1 - centres)), 1 / (variance * centres)
         both = _digamma_rise(a + b, self.trials)
         return (
             a * (_digamma_rise(a, self.successes) - both),
             b * (_digamma_rise(b, self.trials - self.successes) - both),
         )
 
-    def _information(self, centre: Floats, variance: float) -> Floats:
+    def _information(self, centres: Floats) -> Floats:
         """What each pair says about its centre's logit; it levels off as the trials grow."""
-        binomial = centre * (1 - centre)
-        correlation = variance * binomial / (1 + variance * binomial)
-        return self.trials * binomial / (1 + (self.trials - 1) * correlation)
+        binomial = centres * (1 - centres)
+        correlation = self.pair_variance * binomial / (1 + self.pair_variance * binomial)
+        return _average(self.trials * binomial / (1 + (self.trials - 1) * correlation))
 
     def _fit_factor(self, factor: _Factor) -> None:
         """A Newton step for the effects, with the intercept and variance that suit it best."""
-        centre = self._centre()
-        score_a, score_b = self._shape_scores(centre, self.pair_variance)
-        score = factor.totals(centre * score_a - (1 - centre) * score_b)
-        noise = 1 / factor.totals(self._information(centre, self.pair_variance))
-        unshrunk = self.intercept + factor.effects + score * noise
-
-        factor.variance = _between_variance(unshrunk, noise)
-        precision = 1 / (factor.variance + noise)
-        mean = float(precision @ unshrunk / precision.sum())
-        shrunk = mean + factor.variance * precision * (unshrunk - mean)
+        centres = self._centres()
+        score_a, score_b = self._shape_scores(centres, self.pair_variance)
+        score = factor.totals(_average(centres * score_a - (1 - centres) * score_b))
+        noise = 1 / factor.totals(self._information(centres))
         current = self.intercept + factor.effects
+        unshrunk = current + score * noise
+
+        variance = _between_variance(unshrunk, noise)
+        precision = 1 / (variance + noise)
+        mean = float(precision @ unshrunk / precision.sum())
+        shrunk = mean + variance * precision * (unshrunk - mean)
         self.intercept = mean
         factor.effects = np.clip(shrunk, current - _MAX_STEP, current + _MAX_STEP) - mean
+        factor.uncertainty = variance * precision * noise
 
     def _fit_pair_variance(self) -> None:
         """A Newton step in the log variance, or the longest step uphill where it is not concave."""
-        centre, at, nudge = self._centre(), math.log(self.pair_variance), 0.05
-        slope = self._variance_slope(centre, at)
-        curvature = (slope - self._variance_slope(centre, at + nudge)) / nudge
+        centres, at, nudge = self._centres(), math.log(self.pair_variance), 0.05
+        slope = self._variance_slope(centres, at)
+        curvature = (slope - self._variance_slope(centres, at + nudge)) / nudge
         step = slope / max(curvature, abs(slope) / _MAX_STEP, 1e-12)
         self.pair_variance = math.exp(np.clip(at + step, *_LOG_VARIANCE_RANGE))
 
-    def _variance_slope(self, centre: Floats, log_variance: float) -> float:
-        score_a, score_b = self._shape_scores(centre, math.exp(log_variance))
-        nudge = 1e-3
-        above, below = (
-            _log_prior(at) - self._fitting_cost(centre, math.exp(at))
-            for at in (log_variance + nudge, log_variance - nudge)
-        )
-        return (above - below) / (2 * nudge) - float((score_a + score_b).sum())
+    def _variance_slope(self, centres: Floats, log_variance: float) -> float:
+        variance = math.exp(log_variance)
+        score_a, score_b = self._shape_scores(centres, variance)
+        prior_slope = _PRIOR_WEIGHT * (1 - variance)
+        return prior_slope - float(_average(score_a + score_b).sum())
 
-    def _fitting_cost(self, centre: Floats, variance: float) -> float:
-        """Laplace's term. Fitted effects absorb some of the pairs' spread, and this returns it."""
-        information = self._information(centre, variance)
-        costs = (np.log1p(f.variance * f.totals(information)).sum() for f in self.factors)
-        return float(sum(costs)) / 2
+
+def _average(rows: Floats) -> Floats:
+    average: Floats = (rows[0] + rows[1]) / 2
+    return average
 
 
 def _between_variance(values: Floats, noise: Floats) -> float:
@@ -162,7 +179,6 @@ def _between_variance(values: Floats, noise: Floats) -> float:
 
 def _digamma_rise(start: Floats, length: Floats) -> Floats:
     """ψ(start + length) − ψ(start). Subtracting digammas loses every digit at a large start."""
-    rise: Floats = np.log1p(length / start) + length / (2 * start * (start + length))
-    small = start < 1e4
-    rise[small] = digamma(start[small] + length[small]) - digamma(start[small])
-    return rise
+    end = start + length
+    asymptotic = np.log1p(length / start) + length / (2 * start * end)
+    return np.where(start < 1e4, digamma(end) - digamma(start), asymptotic)

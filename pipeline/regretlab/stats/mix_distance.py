@@ -37,7 +37,9 @@ def measure_distance(a: Floats, b: Floats, design_effects: tuple[float, float]) 
     # A stratum seen once adds the same to X² whatever the mixes are, so it could hide anything.
     seen_once = int(np.count_nonzero(both == 1)) / rounds
     bound = math.sqrt(noncentrality * rounds / (rounds_a * rounds_b)) / 2 + seen_once
-    return MixDistance(observed, min(bound, 1.0), _tail(pearson / design_effect, mean, variance))
+    third = third_cumulant(rounds_a, rounds_b, both)
+    p_value = _tail(pearson / design_effect, mean, variance, third)
+    return MixDistance(observed, min(bound, 1.0), p_value)
 
 
 def permutation_moments(rounds_a: float, rounds_b: float, both: Floats) -> tuple[float, float]:
@@ -60,12 +62,37 @@ def permutation_moments(rounds_a: float, rounds_b: float, both: Floats) -> tuple
     return mean, max(variance, 0.0)
 
 
-def _tail(statistic: float, mean: float, variance: float) -> float:
-    """The upper tail of a chi-square that is scaled to this mean and variance."""
+def third_cumulant(rounds_a: float, rounds_b: float, both: Floats) -> float:
+    """X²'s third cumulant, to leading order in the number of strata.
+
+    Each stratum adds that of Z² − γZ, where Z is its standardised binomial count and γZ is the
+    part that the fixed sizes of the sides remove. The last term is the lost degree of freedom.
+    """
+    n, strata, inverse = rounds_a + rounds_b, both.size, 1 / both
+    v = rounds_a * rounds_b / n**2
+    tilt = (1 - 4 * v) * strata / (n * v)
+    inverses, squares = float(inverse.sum()) / v, float(inverse @ inverse) / v**2
+    return (
+        8 * strata
+        + (22 - 112 * v) * inverses
+        + (1 - 30 * v + 120 * v**2) * squares
+        - 3 * tilt * ((1 - 12 * v) * inverses + 6 * strata)
+        + tilt * strata**2 / (n * v) * (2 - 14 * v)
+        - 8
+    )
+
+
+def _tail(statistic: float, mean: float, variance: float, third: float) -> float:
+    """The upper tail of a chi-square that is scaled and shifted to these three cumulants.
+
+    Two moments are too few when a small side meets rare strata, which skews X². The third is
+    approximate, so it may lengthen the tail but not shorten it.
+    """
     if variance < 1e-9 * mean:  # every way of dealing the rounds gives the same X²
         return 1.0
-    scale = variance / (2 * mean)
-    return float(chdtrc(mean / scale, statistic / scale))
+    scale = max(variance / (2 * mean), third / (4 * variance))
+    freedom = variance / (2 * scale**2)
+    return float(chdtrc(freedom, max(freedom + (statistic - mean) / scale, 0.0)))
 
 
 def _noncentrality_bound(excess: float, variance: float, design_effect: float) -> float:

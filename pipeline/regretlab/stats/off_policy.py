@@ -219,8 +219,8 @@ def _reasons(weights: _Weights, effective_rewards: float, unsupported: float) ->
     reasons = []
     if unsupported > _MAX_UNACCOUNTED:
         reasons.append(
-            f"The logging policy never or almost never plays {unsupported:.1%} of the target's "
-            "choices, so the log cannot say what they earn."
+            f"About {unsupported:.1%} of the target's choices are actions that the logging policy "
+            "does not play in that context, so the log cannot say what they earn."
         )
     if weights.imbalance > _MAX_UNACCOUNTED and (weights.mean > 1 or not reasons):
         cause = "" if weights.mean > 1 else ", or at times it ruled out actions of the target"

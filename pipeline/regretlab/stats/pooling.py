@@ -1,5 +1,6 @@
 """A μ table estimated from the log by partial pooling, and the regret that noise alone shows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,13 @@ import numpy as np
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.beta_binomial import shrunk_rates
 
-_REDRAWS = 5
+_REDRAWS = (4, 24)  # fewest and most; small logs vary more between redraws, and cost less
+_REDRAWN_PAIRS = 80_000  # in all redraws together, within those limits
 _PRIOR_ROUNDS = 2  # weight of the whole log's dispersion, for logs where few pairs recur
 _ROUNDING = 1e-12
+_WIDEST_SCALE = 1e4  # in standard deviations of the reward
 _MAX_TRIALS = 1e15  # counts stay exact as floats
+_MAX_SHUFFLED = 10**9  # NumPy's limit for a hypergeometric draw
 
 
 @dataclass(frozen=True)
@@ -32,42 +36,53 @@ class _Counts:
     action: Integers
     trials: Floats
     successes: Floats
-
-    def rates(self) -> Floats:
-        return shrunk_rates(self.context, self.action, self.trials, self.successes)
+    low: float  # a rate of 0 stands for this reward, and a rate of 1 for low + span
+    span: float
 
 
 def pooled_means(pairs: PairTotals, bounds: tuple[float, float]) -> Floats:
     """Each entry's mean reward, shrunk towards what its context and its action suggest."""
-    low, high = bounds
     if _is_constant(pairs):
         mean = pairs.reward_sum.sum() / max(pairs.rounds.sum(), 1)
-        return np.full(pairs.rounds.size, np.clip(mean, low, high))
-    return np.clip(low + (high - low) * _as_counts(pairs, bounds).rates(), low, high)
+        return np.full(pairs.rounds.size, np.clip(mean, *bounds))
+    counts = _as_counts(pairs, bounds)
+    rates = shrunk_rates(counts.context, counts.action, counts.trials, counts.successes)
+    return np.clip(counts.low + counts.span * rates, *bounds)
 
 
 def noise_gaps(pairs: PairTotals, bounds: tuple[float, float], seed: int = 0) -> Floats:
     """Each entry's mean estimated gap when rewards are redrawn with no action effect.
 
-    Every redraw keeps the rounds of each pair and the mean of each context, and is fitted anew.
+    A redraw shuffles each context's rewards among its rounds, and is fitted anew.
     """
     gaps = np.zeros(pairs.rounds.size)
     if _is_constant(pairs):
         return gaps
     counts = _as_counts(pairs, bounds)
-    context = counts.context
-    level = np.bincount(context, counts.trials * counts.rates()) / np.bincount(
-        context, counts.trials
-    )
-    trials = np.maximum(np.rint(counts.trials), 1.0)
+    context, trials = counts.context, np.rint(counts.trials)
+    levels = np.bincount(context, counts.successes) / np.bincount(context, counts.trials)
     rng = np.random.default_rng(seed)
-    for _ in range(_REDRAWS):
-        successes = rng.binomial(trials.astype(np.int64), np.clip(level[context], 0, 1))
-        rates = shrunk_rates(context, counts.action, trials, successes.astype(np.float64))
-        best = np.zeros(level.size)
+    redraws = int(np.clip(_REDRAWN_PAIRS // gaps.size, *_REDRAWS))
+    for _ in range(redraws):
+        rates = shrunk_rates(context, counts.action, trials, _shuffle(rng, context, trials, levels))
+        best = np.zeros(levels.size)
         np.maximum.at(best, context, rates)
         gaps += best[context] - rates
-    return gaps * (bounds[1] - bounds[0]) / _REDRAWS
+    return gaps * counts.span / redraws
+
+
+def _shuffle(rng: np.random.Generator, context: Integers, trials: Floats, levels: Floats) -> Floats:
+    """Successes of each pair, when a context's are dealt at random among its trials."""
+    sizes = np.bincount(context, trials)
+    totals = np.minimum(np.floor(sizes * levels + rng.random(sizes.size)), sizes)
+    whole_trials = trials.astype(np.int64)
+    # Independent draws serve where there is nothing to deal, or so much that the total is moot.
+    successes = rng.binomial(whole_trials, (totals / sizes)[context])
+    order, ends = np.argsort(context, kind="stable"), np.cumsum(np.bincount(context))
+    for members, size, total in zip(np.split(order, ends[:-1]), sizes, totals, strict=True):
+        if 0 < total < size < _MAX_SHUFFLED:
+            successes[members] = rng.multivariate_hypergeometric(whole_trials[members], int(total))
+    return successes.astype(np.float64)
 
 
 def _is_constant(pairs: PairTotals) -> bool:
@@ -79,28 +94,24 @@ def _is_constant(pairs: PairTotals) -> bool:
 
 
 def _as_counts(pairs: PairTotals, bounds: tuple[float, float]) -> _Counts:
-    low, high = bounds
-    means = pairs.reward_sum / pairs.rounds
+    rounds, total = pairs.rounds, float(pairs.rounds.sum())
+    means, mean = pairs.reward_sum / rounds, float(pairs.reward_sum.sum()) / total
+    scatter = np.maximum(pairs.reward_squares - pairs.reward_sum * means, 0)
+    variance = float(scatter.sum() + rounds @ (means - mean) ** 2) / total
+    # Bounds far beyond every reward would leave the rates too close together to fit.
+    reach = _WIDEST_SCALE * math.sqrt(variance)
+    low, high = max(bounds[0], means.min() - reach), min(bounds[1], means.max() + reach)
     rates = np.clip((means - low) / (high - low), 0, 1)
-    scatter = np.maximum(pairs.reward_squares - pairs.reward_sum * means, 0) / (high - low) ** 2
-    dispersion = _dispersion(pairs.rounds, rates, scatter)
-    trials = pairs.rounds / max(dispersion, float(pairs.rounds.max()) / _MAX_TRIALS)
-    return _Counts(
-        context=np.unique(pairs.context, return_inverse=True)[1],
-        action=np.unique(pairs.action, return_inverse=True)[1],
-        trials=trials,
-        successes=trials * rates,
+
+    # The dispersion is a reward's variance within its pair over that of a coin with the same
+    # mean. Both sums are unbiased for (rounds − 1) variances, so a lone round adds to neither.
+    observed = float(scatter.sum()) + _PRIOR_ROUNDS * variance
+    coin = float(((rounds - 1) * (means - low) * (high - means) + scatter / rounds).sum())
+    coin += _PRIOR_ROUNDS * (mean - low) * (high - mean)
+    dispersion = observed / coin if observed < coin else 1.0
+
+    trials = rounds / max(dispersion, total / _MAX_TRIALS)
+    context, action = (
+        np.unique(ids, return_inverse=True)[1] for ids in (pairs.context, pairs.action)
     )
-
-
-def _dispersion(rounds: Floats, rates: Floats, scatter: Floats) -> float:
-    """A reward's variance within its pair, over that of a coin with the same mean: 1 for clicks.
-
-    Both parts are unbiased for rounds − 1 times their variance, so a lone round adds to neither.
-    """
-    coin = float(((rounds - 1) * rates * (1 - rates) + scatter / rounds).sum())
-    overall = float(rounds @ rates / rounds.sum())
-    overall_variance = float((scatter.sum() + rounds @ (rates - overall) ** 2) / rounds.sum())
-    observed = float(scatter.sum()) + _PRIOR_ROUNDS * overall_variance
-    possible = coin + _PRIOR_ROUNDS * overall * (1 - overall)
-    return observed / possible if observed < possible else 1.0
+    return _Counts(context, action, trials, trials * rates, float(low), float(high - low))
