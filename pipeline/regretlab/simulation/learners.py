@@ -29,6 +29,11 @@ class Learner(ABC):
         return np.where(self.pulls > 0, self.earned / np.maximum(self.pulls, 1), np.inf)
 
 
+class Uniform(Learner):
+    def propensities(self, rng: np.random.Generator) -> Floats:
+        return np.full(self.pulls.shape, 1 / self.pulls.shape[1])
+
+
 class Greedy(Learner):
     def propensities(self, rng: np.random.Generator) -> Floats:
         return _share_among_best(self._means())
@@ -71,6 +76,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "thompson": Thompson,
     "ucb": Ucb,
     "greedy": Greedy,
+    "uniform": Uniform,
 }
 
 

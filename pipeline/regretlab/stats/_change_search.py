@@ -1,0 +1,150 @@
+"""Find the strongest change in a stretch of windows, in one pass over its entries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from regretlab.stats._contrast import Contrast, Pooled
+from regretlab.stats._evidence import TOLERANCE, evidence_needed
+from regretlab.stats._history import Block, History
+from regretlab.stats.arrays import Floats, Integers
+
+LONE_WINDOW_TOLERANCE = 0.25  # single windows wobble more than periods do
+
+# The two kinds of comparison at each step: all up to it against all after, and it against the rest.
+SPLIT, LONE = 0, 1
+TOLERANCES = (TOLERANCE, LONE_WINDOW_TOLERANCE)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    evidence: float  # nats, for one pair
+    score: float  # standard errors, for pairs pooled
+
+    @classmethod
+    def of(cls, history: History, alpha: float) -> "Thresholds":
+        """Half of α goes to each kind of test, shared among all the comparisons it makes."""
+        comparisons = 2 * history.windows.size
+        pairs = int(np.count_nonzero(history.rounds_of_pair))
+        tail = alpha / 2 / (2 * comparisons * (history.groups + 1))
+        return cls(evidence_needed(pairs * comparisons, alpha / 2), float(-ndtri(tail)))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Rewards during `part` differ from those in the rest of `whole`."""
+
+    part: range
+    whole: range
+    pairs: Integers  # most evidence first
+    part_means: Floats  # on a scale of 0 to 1
+    rest_means: Floats
+
+    @property
+    def edges(self) -> list[int]:
+        """The first steps of new regimes."""
+        ends = (self.whole.start, self.whole.stop)
+        return [step for step in (self.part.start, self.part.stop) if step not in ends]
+
+
+def strongest_change(history: History, steps: range, thresholds: Thresholds) -> Finding | None:
+    tally = _Tally(history, steps, thresholds)
+    for block in history.during(steps):
+        tally.add(block)
+    fit = tally.fit()
+    if fit.max() <= 0:
+        return None
+    kind, offset = divmod(int(fit.argmax()), len(steps))
+    last = steps[offset]
+    part = range(steps.start if kind == SPLIT else last, last + 1)
+    return _attribute(history, part, steps, TOLERANCES[kind], thresholds)
+
+
+class _Tally:
+    """Sums over pairs, by kind of comparison and step.
+
+    A pair's part in a split only alters at steps where it has rounds, so splits are tallied as
+    differences and summed at the end. Nothing is ever as large as windows × pairs.
+    """
+
+    def __init__(self, history: History, steps: range, thresholds: Thresholds) -> None:
+        self.history, self.steps, self.thresholds = history, steps, thresholds
+        self.pooled = np.zeros((2, len(Pooled._fields), history.groups * len(steps)))
+        self.changed_pairs = np.zeros((2, len(steps)))
+        self.fit_of_pairs = np.zeros((2, len(steps)))
+
+    def add(self, block: Block) -> None:
+        owners = block.owners()
+        whole = self.history.baseline(block.totals()).take(owners)
+        parts = (block.running_totals(owners), block.sums)
+        contrasts = [Contrast(parts[kind], whole, TOLERANCES[kind]) for kind in (SPLIT, LONE)]
+        offset = block.step - self.steps.start
+        slot = self.history.group_of_pair[block.pair] * len(self.steps) + offset
+        ever_changed = np.zeros(block.starts.size, dtype=bool)
+        for kind, contrast in enumerate(contrasts):
+            for sums, terms in zip(self.pooled[kind], contrast.pooled(), strict=True):
+                _add_terms(kind, sums, slot, terms)
+            changed = contrast.beyond(self.thresholds.evidence)
+            if changed.size:
+                ever_changed[owners[changed]] = True
+                marks = np.bincount(changed, minlength=offset.size).astype(np.float64)
+                _add_terms(kind, self.changed_pairs[kind], offset, marks)
+        if ever_changed.any():
+            for kind, contrast in enumerate(contrasts):
+                fit = contrast.fit() * ever_changed[owners]
+                _add_terms(kind, self.fit_of_pairs[kind], offset, fit)
+
+    def fit(self) -> Floats:
+        """How well each comparison explains all that changed; zero unless it is significant."""
+        sums = _finish(self.pooled.reshape(2, len(Pooled._fields), self.history.groups, -1))
+        by_action = Pooled(*sums.swapaxes(0, 1))
+        overall = Pooled(*sums.sum(axis=2, keepdims=True).swapaxes(0, 1))
+        significant = _finish(self.changed_pairs) > 0
+        fit = _finish(self.fit_of_pairs)
+        for pooled in (by_action, overall):
+            changed = pooled.score() > self.thresholds.score  # kinds × groups × steps
+            significant |= changed.any(axis=1)
+            ever_changed = changed.any(axis=(0, 2))
+            fit = np.maximum(fit, pooled.fit()[:, ever_changed].sum(axis=1))
+        significant[SPLIT, -1] = False  # nothing comes after the last step
+        return np.where(significant, fit, 0)
+
+
+def _add_terms(kind: int, sums: Floats, slot: Integers, terms: Floats) -> None:
+    if kind == SPLIT:
+        # A pair's last term is zero, so the differences need no break between pairs.
+        sums[slot[0]] += terms[0]
+        np.add.at(sums, slot[1:], terms[1:] - terms[:-1])
+    else:
+        np.add.at(sums, slot, terms)
+
+
+def _finish(sums: Floats) -> Floats:
+    return np.stack([np.cumsum(sums[SPLIT], axis=-1), sums[LONE]])
+
+
+def _attribute(
+    history: History, part: range, whole: range, tolerance: float, thresholds: Thresholds
+) -> Finding | None:
+    """Name the pairs behind a significant comparison.
+
+    Pairs that changed beyond doubt are set aside before the others are pooled, so that one
+    pair's change is not laid on every pair that shares its action.
+    """
+    inside, everything = history.totals(part), history.totals(whole)
+    contrast = Contrast(inside, history.baseline(everything), tolerance)
+    changed = np.zeros(inside.rounds.size, dtype=bool)
+    changed[contrast.beyond(thresholds.evidence)] = True
+    moved = np.abs(contrast.shift) > contrast.tolerated
+    terms = [column * ~changed for column in contrast.pooled()]
+    for group in (history.group_of_pair, np.zeros_like(history.group_of_pair)):
+        pooled = Pooled(*(np.bincount(group, column).astype(np.float64) for column in terms))
+        direction = np.sign(pooled.shift) * (pooled.score() > thresholds.score)
+        changed |= moved & (direction[group] * contrast.shift > 0)
+    pairs = np.flatnonzero(changed)
+    if not pairs.size:
+        return None
+    pairs = pairs[np.argsort(-contrast.fit()[pairs], kind="stable")]
+    rest = everything.minus(inside)
+    return Finding(part, whole, pairs, inside.means()[pairs], rest.means()[pairs])

@@ -1,0 +1,140 @@
+"""Some of a pair's rounds against the rest of them, for many pairs at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from regretlab.stats._evidence import EDGE, dispersion, divergence, local_dispersion
+from regretlab.stats.arrays import Floats, Integers
+
+
+class Sums(NamedTuple):
+    """Totals of rewards on a scale of 0 to 1."""
+
+    rounds: Floats
+    total: Floats
+    squares: Floats
+
+    def take(self, index: Integers) -> "Sums":
+        return Sums(*(column[index] for column in self))
+
+    def plus(self, other: "Sums") -> "Sums":
+        return Sums(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def minus(self, other: "Sums") -> "Sums":
+        return Sums(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def means(self) -> Floats:
+        return self.total / np.maximum(self.rounds, 1)
+
+    def deviations(self, centre: Floats) -> Floats:
+        """Σ (reward − centre)²."""
+        return np.maximum(self.squares - centre * (2 * self.total - centre * self.rounds), 0)
+
+
+class Baseline(NamedTuple):
+    """What a pair looks like if it never changed."""
+
+    rounds: Floats
+    mean: Floats
+    deviations: Floats  # squared, about the mean
+    variance: Floats  # of one reward
+    size: Floats  # the mean reward that tolerances are a share of
+    luck: Floats  # the most that a lucky start can add to a sum of rewards
+    best_case: Floats  # turns a squared shift into an upper bound on the evidence
+
+    @classmethod
+    def of(cls, sums: Sums, size: Floats) -> "Baseline":
+        mean = np.clip(sums.means(), EDGE, 1 - EDGE)
+        deviations = sums.deviations(mean)
+        variance = deviations / np.maximum(sums.rounds - 1, 1)
+        coin = mean * (1 - mean)
+        luck = np.maximum(deviations / (np.maximum(sums.rounds, 1) * coin), 2 * np.sqrt(variance))
+        best_case = 1 / (coin * dispersion(deviations, sums.rounds, mean))
+        return cls(sums.rounds, mean, deviations, variance, size, luck, best_case)
+
+    def take(self, index: Integers) -> "Baseline":
+        return Baseline(*(column[index] for column in self))
+
+
+class Pooled(NamedTuple):
+    """The parts of a test of many pairs together. Each adds up over pairs."""
+
+    shift: Floats
+    variance: Floats  # of the shift, if nothing changed
+    scatter: Floats  # the same, from the squares on each side; larger after an outlier
+    tolerated: Floats
+    selection: Floats  # the shift that a learner causes by keeping actions that began well
+
+    def score(self) -> Floats:
+        """Standard errors by which the shift exceeds all that is allowed."""
+        excess = np.abs(self.shift) - np.maximum(self.tolerated, self.selection)
+        return excess / np.sqrt(np.maximum(np.maximum(self.variance, self.scatter), EDGE))
+
+    def fit(self) -> Floats:
+        return self.shift**2 / np.maximum(self.variance, EDGE)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """`part` of each pair's rounds against the rest. All is zero where either side is empty."""
+
+    part: Sums
+    whole: Baseline
+    tolerance: float
+
+    @cached_property
+    def share(self) -> Floats:
+        return self.part.rounds / np.maximum(self.whole.rounds, 1)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """n₁ n₂ / n: the rounds that the difference of means is worth."""
+        return self.part.rounds * (1 - self.share)
+
+    @cached_property
+    def shift(self) -> Floats:
+        """The weight times the difference of means, part minus rest."""
+        return (self.part.total - self.part.rounds * self.whole.mean) * (self.weight > 0)
+
+    @cached_property
+    def tolerated(self) -> Floats:
+        return self.weight * self.whole.size * self.tolerance
+
+    def pooled(self) -> Pooled:
+        whole, share = self.whole, self.share
+        variance = self.weight * whole.variance
+        # (1 − share)² of the part's deviations, plus share² of the rest's.
+        scatter = (1 - 2 * share) * self.part.deviations(whole.mean) + share**2 * whole.deviations
+        most_luck = 4 * self.weight * whole.mean * (1 - whole.mean)
+        selection = np.sqrt(variance) / 2 + np.minimum(whole.luck, most_luck)
+        return Pooled(self.shift, variance, scatter, self.tolerated, selection)
+
+    def fit(self) -> Floats:
+        """The share of the variance that the contrast explains, in squared standard errors."""
+        return self.shift**2 / np.maximum(self.weight * self.whole.variance, EDGE)
+
+    def beyond(self, needed: float) -> Integers:
+        """Where a pair alone differs by more than the tolerance, with `needed` nats of evidence."""
+        excess = np.maximum(np.abs(self.shift) - self.tolerated, 0)
+        # The divergence is at most chi-square, which rules out most pairs without a logarithm.
+        close = np.flatnonzero(excess**2 * self.whole.best_case > needed * self.weight)
+        if not close.size:
+            return close
+        signed = np.copysign(excess[close], self.shift[close])
+        return close[_evidence(self.part.take(close), self.whole.take(close), signed) > needed]
+
+
+def _evidence(part: Sums, whole: Baseline, shift: Floats) -> Floats:
+    mean, rest = whole.mean, whole.rounds - part.rounds
+    deviations = part.deviations(mean)
+    rest_mean = (mean * whole.rounds - part.total) / rest
+    usual = dispersion(whole.deviations, whole.rounds, mean)
+    of_part = local_dispersion(usual, deviations, part.rounds, part.means(), mean)
+    of_rest = local_dispersion(usual, whole.deviations - deviations, rest, rest_mean, mean)
+    return (
+        part.rounds * divergence(mean + shift / part.rounds, mean) / of_part
+        + rest * divergence(mean - shift / rest, mean) / of_rest
+    )
