@@ -191,6 +191,11 @@ def _detection_cases() -> Iterator[Case]:
         }
         for change, trial in trials.items():
             yield Case(measure, f"{change}, {name}", trial, 0.95, quick=scenario.contexts > 6)
+    for learner, label in LEARNER_NAMES.items():
+        for change, drift in {"two arms swap": swap, "20% fall": fall, "zeros": outage}.items():
+            scenario = Scenario(20, 3, rounds=300_000, learner=learner, drift=drift)
+            name = f"{label}, {change}, 60 pairs, 300,000 rounds"
+            yield Case(measure, name, partial(dated, scenario), 0.95)
     weekly = Scenario(6, 4, 35, 1_000_000, weekend=0.85, drift=fall)
     yield Case(measure, "20% fall under a weekend dip, 1M rounds", partial(dated, weekly), 0.95)
 
@@ -199,6 +204,10 @@ def _weak_cases() -> Iterator[Case]:
     for name, scenario in HARD_TO_SEE.items():
         yield Case("Found by `stationarity`", name, partial(found, scenario))
         yield Case("Found by `stationarity` or `oracle_fit`", name, partial(any_alarm, scenario))
+    sparse = Scenario(1_000, 10, 10, 200_000, learner="uniform", drift=fall)
+    name = "20% fall, 10,000 pairs, 20 rounds each"
+    yield Case("Found by `stationarity`", name, partial(found, sparse))
+    yield Case("Found by `stationarity` or `oracle_fit`", name, partial(any_alarm, sparse))
     faint = Scenario(rounds=24_000, means=(0.1, 0.2), drift=fall)
     yield Case(
         "Change found and dated to the window",

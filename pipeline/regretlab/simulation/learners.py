@@ -46,7 +46,7 @@ class EpsilonGreedy(Learner):
 
     def propensities(self, rng: np.random.Generator) -> Floats:
         greedy = _share_among_best(self._means())
-        return (1 - self.epsilon) * greedy + self.epsilon / greedy.shape[1]
+        return (1 - self.epsilon) * greedy + self.epsilon / len(greedy[0])
 
 
 class Ucb(Learner):

@@ -41,7 +41,7 @@ class Ratings:
     bounds = (1.0, 5.0)
 
     def draw(self, rng: np.random.Generator, means: Floats) -> Floats:
-        return 1.0 + rng.binomial(4, (means - 1) / 4)
+        return 1 + rng.binomial(4, (means - 1) / 4).astype(np.float64)
 
     def draw_sums(
         self, rng: np.random.Generator, means: Floats, rounds: Counts
@@ -49,7 +49,7 @@ class Ratings:
         stars = np.arange(1.0, 6.0)
         heads = (means[:, None] - 1) / 4
         chances = np.array([1, 4, 6, 4, 1]) * heads ** (stars - 1) * (1 - heads) ** (5 - stars)
-        counts = rng.multinomial(rounds, chances)
+        counts = rng.multinomial(rounds, chances).astype(np.float64)
         return counts @ stars, counts @ stars**2
 
 
@@ -63,7 +63,7 @@ class Revenue:
 
     def draw(self, rng: np.random.Generator, means: Floats) -> Floats:
         bought = rng.random(means.size) < means / self.mean_price
-        return bought * rng.choice(self.prices, means.size, p=self.shares)
+        return np.where(bought, rng.choice(self.prices, means.size, p=self.shares), 0.0)
 
     def draw_sums(
         self, rng: np.random.Generator, means: Floats, rounds: Counts

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from regretlab.stats._contrast import Contrast, Pooled
 from regretlab.stats._evidence import TOLERANCE, evidence_needed
 from regretlab.stats._history import Block, History
+from regretlab.stats._pair_windows import sum_by
 from regretlab.stats.arrays import Floats, Integers
 
 LONE_WINDOW_TOLERANCE = 0.25  # single windows wobble more than periods do
@@ -129,22 +130,25 @@ def _attribute(
 ) -> Finding | None:
     """Name the pairs behind a significant comparison.
 
-    Pairs that changed beyond doubt are set aside before the others are pooled, so that one
-    pair's change is not laid on every pair that shares its action.
+    Single pairs come first, then actions, then all pairs, each setting aside what is already
+    explained, so that one pair's change is not laid on its neighbours. A pool is named whole:
+    picking the pairs in it that moved most would exaggerate the change.
     """
     inside, everything = history.totals(part), history.totals(whole)
     contrast = Contrast(inside, history.baseline(everything), tolerance)
-    changed = np.zeros(inside.rounds.size, dtype=bool)
-    changed[contrast.beyond(thresholds.evidence)] = True
-    moved = np.abs(contrast.shift) > contrast.tolerated
-    terms = [column * ~changed for column in contrast.pooled()]
+    direction = np.zeros(inside.rounds.size)
+    alone = contrast.beyond(thresholds.evidence)
+    direction[alone] = np.sign(contrast.shift[alone])
+    terms = contrast.pooled()
     for group in (history.group_of_pair, np.zeros_like(history.group_of_pair)):
-        pooled = Pooled(*(np.bincount(group, column).astype(np.float64) for column in terms))
-        direction = np.sign(pooled.shift) * (pooled.score() > thresholds.score)
-        changed |= moved & (direction[group] * contrast.shift > 0)
-    pairs = np.flatnonzero(changed)
+        unexplained = (direction == 0) & (contrast.weight > 0)
+        pooled = Pooled(*(sum_by(group, column * unexplained) for column in terms))
+        direction_of_group = np.sign(pooled.shift) * (pooled.score() > thresholds.score)
+        direction += unexplained * direction_of_group[group]
+    pairs = np.flatnonzero(direction)
     if not pairs.size:
         return None
-    pairs = pairs[np.argsort(-contrast.fit()[pairs], kind="stable")]
+    support = contrast.fit() * np.sign(contrast.shift) * direction
+    pairs = pairs[np.argsort(-support[pairs], kind="stable")]
     rest = everything.minus(inside)
     return Finding(part, whole, pairs, inside.means()[pairs], rest.means()[pairs])

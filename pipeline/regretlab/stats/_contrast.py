@@ -71,7 +71,8 @@ class Pooled(NamedTuple):
     def score(self) -> Floats:
         """Standard errors by which the shift exceeds all that is allowed."""
         excess = np.abs(self.shift) - np.maximum(self.tolerated, self.selection)
-        return excess / np.sqrt(np.maximum(np.maximum(self.variance, self.scatter), EDGE))
+        variance = np.maximum(np.maximum(self.variance, self.scatter), EDGE)
+        return np.asarray(excess / np.sqrt(variance))
 
     def fit(self) -> Floats:
         return self.shift**2 / np.maximum(self.variance, EDGE)

@@ -22,7 +22,7 @@ def local_dispersion(
     Without this, one huge purchase in a small sample passes for a change of mean.
     """
     as_coin = rounds * (observed * (1 - expected) ** 2 + (1 - observed) * expected**2)
-    return np.maximum(usual, (squared_deviations + usual) / (as_coin + 1))
+    return np.maximum(usual, (squared_deviations + usual / 4) / (as_coin + 1 / 4))
 
 
 def divergence(observed: Floats, expected: Floats) -> Floats:

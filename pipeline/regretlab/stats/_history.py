@@ -15,6 +15,7 @@ from regretlab.stats._pair_windows import (
     group_actions,
     rank_windows,
     reward_scale,
+    sum_by,
 )
 from regretlab.stats._weekdays import factor_of_window, weekday_factors
 from regretlab.stats.arrays import Floats, Integers
@@ -66,8 +67,8 @@ class History:
         weekday_of_window_0: int | None,
     ) -> None:
         self.windows, step_of_window = rank_windows(cells.window)
-        self.rounds_of_pair = np.bincount(cells.pair, cells.rounds, action_of_pair.size)
-        earned = np.bincount(cells.pair, cells.reward_sum, action_of_pair.size)
+        self.rounds_of_pair = sum_by(cells.pair, cells.rounds, action_of_pair.size)
+        earned = sum_by(cells.pair, cells.reward_sum, action_of_pair.size)
         self.overall_mean = float(earned.sum() / self.rounds_of_pair.sum())
         actions, self.group_of_pair = group_actions(
             self.rounds_of_pair, action_of_pair, self.windows.size

@@ -80,6 +80,10 @@ def reward_scale(cells: PairWindows, bounds: tuple[float, float]) -> Scale:
     return Scale(float(low), float(high))
 
 
+def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
+    return np.asarray(np.bincount(index, values, size), dtype=np.float64)
+
+
 def rank_windows(window: Integers) -> tuple[Integers, Integers]:
     """The windows that occur, in order, and a look-up from a window to its place among them."""
     occurs = np.bincount(window) > 0
@@ -94,7 +98,7 @@ def group_actions(
     A table of actions × windows must stay small, so past a limit the least played actions
     share one more place, after the others.
     """
-    rounds = np.bincount(action_of_pair, rounds_of_pair)
+    rounds = sum_by(action_of_pair, rounds_of_pair)
     limit = min(np.count_nonzero(rounds), max(500_000 // windows, 1))
     actions = np.argsort(-rounds, kind="stable")[:limit]
     place = np.full(rounds.size, actions.size)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from regretlab.stats._pair_windows import PairWindows
+from regretlab.stats._pair_windows import PairWindows, sum_by
 from regretlab.stats.arrays import Floats
 
 WEEKS_NEEDED = 4
@@ -34,7 +34,7 @@ def weekday_factors(
     medians = np.clip([np.median(relative[weekday == day]) for day in seen], *FACTOR_LIMITS)
     factors = np.ones(7)
     factors[seen] = medians / medians.mean()
-    noise = np.bincount(weekday, variance[days] / expected[days] ** 2, 7)[seen]
+    noise = sum_by(weekday, variance[days] / expected[days] ** 2, 7)[seen]
     noise *= np.pi / 2 / counts[seen] ** 2  # the variance of a median
     departure = np.abs(factors[seen] - 1)
     is_clear = (departure**2 / np.maximum(noise, 1e-12)).sum() > CHANCE_PATTERN

@@ -48,13 +48,16 @@ def _usual_rounds(counts: Floats, season: int | None) -> tuple[Floats, Flags]:
     known = ~np.isnan(rhythm)
     rhythm[~known] = 1
     telling = (counts > 0) & (rhythm > 0.05)
-    return rhythm * _level(counts / np.maximum(rhythm, 0.05), telling), known
+    seasonal = rhythm * _level(counts / np.maximum(rhythm, 0.05), telling)
+    # With no other season to go by, traffic that tails off into a lull is taken for night.
+    nearby = np.minimum(_level(counts, counts > 0), _level(counts, counts > 0, neighbours=1))
+    return np.where(known, seasonal, nearby), known
 
 
-def _level(values: Floats, telling: Flags) -> Floats:
+def _level(values: Floats, telling: Flags, neighbours: int = NEIGHBOURS) -> Floats:
     """The lower of the medians before and after each window, which follows ramps and steps."""
     places, index = np.flatnonzero(telling), np.arange(values.size)
-    reach = np.arange(NEIGHBOURS)
+    reach = np.arange(neighbours)
     before = _median_at(values[places], np.searchsorted(places, index)[:, None] - 1 - reach)
     after = _median_at(values[places], np.searchsorted(places, index, "right")[:, None] + reach)
     return np.nan_to_num(np.fmin(before, after))
@@ -68,7 +71,6 @@ def _rhythm(counts: Floats, season: int) -> Floats:
     means = (sums[season:] - sums[:-season]) / season
     means = np.pad(means, (season // 2, (season - 1) // 2), mode="edge")
     relative = counts / np.where(means > 0, means, np.nan)
-    relative[[0, -1]] = np.nan
     cycles = np.delete(np.arange(-CYCLES, CYCLES + 1), CYCLES)
     return _median_at(relative, np.arange(counts.size)[:, None] + season * cycles)
 

@@ -15,10 +15,10 @@ from regretlab.stats._evidence import (
 )
 from regretlab.stats._pair_windows import (
     PairWindows,
-    Scale,
     group_actions,
     rank_windows,
     reward_scale,
+    sum_by,
 )
 from regretlab.stats._weekdays import factor_of_window, weekday_factors
 from regretlab.stats.arrays import Floats, Integers
@@ -88,13 +88,13 @@ class _Audit:
         self.cells, self.mu_of_pair, self.action_of_pair = cells, mu_of_pair, action_of_pair
         self.alpha = alpha / GRAINS
         self.windows, self.step_of_window = rank_windows(cells.window)
-        rounds = np.bincount(cells.pair, cells.rounds, mu_of_pair.size)
+        rounds = sum_by(cells.pair, cells.rounds, mu_of_pair.size)
         self.played = np.flatnonzero(rounds)
         self.actions, self.group_of_pair = group_actions(rounds, action_of_pair, self.windows.size)
         pattern = weekday_factors(cells, mu_of_pair, weekday_of_window_0)
         self.factors = factor_of_window(pattern, weekday_of_window_0, self.step_of_window.size)
         mu = mu_of_pair[self.played]
-        self.scale: Scale = reward_scale(cells, bounds).covering(mu)
+        self.scale = reward_scale(cells, bounds).covering(mu)
         self.overall_mean = float(np.average(mu, weights=rounds[self.played]))
         self.found: list[tuple[float, Misfit]] = []
 

@@ -24,7 +24,7 @@ class Change:
     """Means are in the reward's own units, over the periods either side, less weekday patterns."""
 
     window: int  # the first window of the new regime
-    pairs: Integers  # most evidence first
+    pairs: Integers  # most evidence first; a pooled finding lists its whole pool
     mean_before: Floats
     mean_after: Floats
     pooled_before: float  # each pair has the same weight on both sides
@@ -49,7 +49,7 @@ def find_changes(
     alpha: float,
     weekday_of_window_0: int | None,
 ) -> Stationarity:
-    """Search one μ version, policies pooled. Give a weekday (Monday is 0) only for daily windows."""
+    """Search one μ version, policies pooled. A weekday (Monday is 0) is for daily windows."""
     if not cells.window.size or cells.window.min() == cells.window.max():
         return Stationarity(False, [], 0.0, None, None)
     history = History(cells, action_of_pair, bounds, weekday_of_window_0)

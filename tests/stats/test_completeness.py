@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from regretlab.stats.completeness import thin_windows
+
+DAY = np.array([20, 5, 0, 0, 0, 5, 50, 300, 700, *[1_000] * 10, 800, 600, 400, 200, 80])
+WEEK = np.array([1, 1, 1, 1, 1, 0.2, 0.2])
+
+HEALTHY = {
+    "steady": (np.full(60, 1_000), None),
+    "sparse": (np.full(2_000, 1.5), 24),
+    "nearly sparse": (np.full(2_000, 12), None),
+    "quiet nights": (np.tile(DAY, 10), 24),
+    "quiet nights, two days": (np.tile(DAY, 2), 24),
+    "one quiet night": (np.roll(DAY, 12), 24),
+    "quiet nights and weekends": (np.outer(np.tile(WEEK, 3), DAY).ravel(), 24),
+    "closed at weekends, hourly": (np.outer(np.tile(WEEK == 1, 3), DAY).ravel(), 24),
+    "quiet nights, six-hour windows": (np.tile([0, 900, 1_000, 300], 20), None),
+    "quiet nights, quarter hours": (np.tile(DAY, 5).repeat(4), None),
+    "quiet weekends": (np.tile(WEEK, 6) * 1_000, 7),
+    "one quiet weekend": (np.tile(WEEK, 2)[:10] * 1_000, 7),
+    "closed at weekends": (np.tile(WEEK == 1, 4) * 1_000, 7),
+    "ramp up": (np.geomspace(1, 1e6, 30), 7),
+    "ramp down": (np.geomspace(1e6, 1, 30), None),
+    "ramp with weekends": (np.geomspace(100, 1e5, 35) * np.tile(WEEK, 5), 7),
+    "step down": (np.repeat([10_000, 500], 20), 7),
+    "one spike": (np.r_[[1_000] * 10, 50_000, [1_000] * 10], 7),
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_ordinary_traffic_raises_nothing(name):
+    rates, season = HEALTHY[name]
+    for seed in range(20):
+        assert thin_windows(np.random.default_rng(seed).poisson(rates), season) == []
+
+
+def test_bursty_traffic_raises_nothing():
+    rounds = np.random.default_rng(0).lognormal(7, 0.7, 200).astype(int)
+    assert thin_windows(rounds, None) == []
+
+
+@pytest.mark.parametrize("season", [None, 7, 24])
+@pytest.mark.parametrize("windows", [3, 10, 60])
+def test_an_empty_window_is_reported_with_the_usual_rounds(season, windows):
+    rounds = np.full(windows, 1_000)
+    rounds[windows // 2] = 0
+    assert thin_windows(rounds, season) == [(windows // 2, pytest.approx(1_000, rel=0.2))]
+
+
+@pytest.mark.parametrize(
+    ("name", "lost", "kept"),
+    [
+        ("steady", [30], 0.3),
+        ("steady", [30, 31, 32], 0.1),
+        ("steady", list(range(10, 50)), 0),
+        ("quiet weekends", [16], 0.3),
+        ("quiet weekends", [19], 0),
+        ("quiet nights", [110], 0.2),
+        ("quiet nights, six-hour windows", [41], 0),
+        ("ramp up", [20], 0),
+    ],
+)
+def test_lost_rows_are_found(name, lost, kept):
+    rates, season = HEALTHY[name]
+    rounds = np.random.default_rng(0).poisson(rates)
+    rounds[lost] = rounds[lost] * kept
+    assert [window for window, _ in thin_windows(rounds, season)] == lost
+
+
+@pytest.mark.parametrize("rounds", [[], [5], [9, 0], [1, 900, 900, 900, 1], [0, 0, 0, 0]])
+def test_the_ends_are_exempt(rounds):
+    assert thin_windows(np.array(rounds, dtype=int), 7) == []
