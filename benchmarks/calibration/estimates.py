@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
@@ -135,10 +135,9 @@ class _Evaluation:
         return sums
 
 
-@lru_cache(maxsize=1024)
-def _evaluate(evaluation: _Evaluation, seed: int) -> tuple[OffPolicyValue, float]:
-    """The estimates and the truth. Cached, since several cases read the same run."""
-    rng, world = np.random.default_rng(seed), evaluation.world
+def _evaluate(evaluation: _Evaluation, rng: np.random.Generator) -> tuple[OffPolicyValue, float]:
+    """The estimates and the truth."""
+    world = evaluation.world
     means = world.means(rng)
     target, sums = evaluation.target_policy(means), evaluation.sums(rng, means)
     pairs, context = world.totals(*sums[:3]), np.arange(means.size) // world.actions
@@ -152,11 +151,11 @@ def _evaluate(evaluation: _Evaluation, seed: int) -> tuple[OffPolicyValue, float
 
 
 def _reliable(evaluation: _Evaluation, rng: np.random.Generator) -> float:
-    return _evaluate(evaluation, int(rng.integers(2**32)))[0].reliable
+    return _evaluate(evaluation, rng)[0].reliable
 
 
 def _covered(evaluation: _Evaluation, estimator: str, rng: np.random.Generator) -> float | None:
-    found, truth = _evaluate(evaluation, int(rng.integers(2**32)))
+    found, truth = _evaluate(evaluation, rng)
     estimate = getattr(found, estimator)
     return estimate.low <= truth <= estimate.high if found.reliable else None
 
