@@ -200,13 +200,14 @@ _RATINGS = {"rate": 0.6, "rewards": Ratings()}
 _REVENUE = {"rate": 0.003, "rewards": Revenue()}
 
 _EVALUATIONS = [
-    _Evaluation("light weights", _World(6, 4, 5_000), 0.8, reliable_at_least=0.95, quick=True),
+    _Evaluation("light weights", _World(6, 4, 5_000), 0.8, reliable_at_least=0.95),
     _Evaluation("weights up to 200", _World(6, 4, 20_000), 0.02, "worst"),
     _Evaluation("a learning logger", _World(20, 5, 20_000), None, reliable_at_least=0.95),
     _Evaluation("the best actions as target", _World(1_000, 5, 5_000), 1.0, "best"),
     _Evaluation("0.5% clicks", _World(6, 10, 50_000, rate=0.005), 0.2),
     _Evaluation("ratings", _World(6, 4, 5_000, **_RATINGS), 0.2, reliable_at_least=0.95),
-    _Evaluation("revenue", _World(6, 4, 20_000, **_REVENUE), 0.3),
+    # Few runs cannot tell 95% from 93%, so the quick case is one with wide intervals.
+    _Evaluation("revenue", _World(6, 4, 20_000, **_REVENUE), 0.3, quick=True),
     _Evaluation("0.5% unsupported", _World(50, 4, 10**7), 0.8, ruled_out=0.02),
     _Evaluation(
         "5% unsupported, hidden by sparseness",
