@@ -1,0 +1,29 @@
+"""The names of the gate's checks, and the result of one."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+Status = Literal["passed", "warned", "failed", "skipped"]
+
+STATISTICAL_CHECKS = ("finite_sets", "completeness", "stationarity", "oracle_fit", "context_mix")
+
+
+class Fault(IntEnum):
+    """Why a row is not scored, in order of precedence. Each is the row check of the same name."""
+
+    required_values = 1
+    reward_bounds = 2
+    oracle_coverage = 3
+    duplicates = 4
+    propensities = 5
+
+
+@dataclass(frozen=True)
+class Check:
+    """The gate's verdict on one check. `failed_rounds` counts the rows that it concerns."""
+
+    name: str
+    status: Status
+    failed_rounds: int
+    message: str

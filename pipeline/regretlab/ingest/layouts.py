@@ -1,0 +1,145 @@
+"""Decides which column plays which role, and how each kind of file supplies it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import duckdb
+
+from regretlab.errors import InputError
+from regretlab.ingest.names import fold, match_column, missing_column
+from regretlab.log import Column, Derivation, Layout
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+from regretlab.wording import quoted
+
+USUAL_NAMES = {
+    "context": ["context"],
+    "segment": ["segment"],
+    "policy": ["policy"],
+    "time": ["timestamp", "t"],
+    "propensity": ["propensity"],
+}
+LABEL_OPTIONS = ("context", "segment", "policy", "action", "id", "unit")
+NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
+TEXT_TYPES = ("VARCHAR", "BLOB")
+NULL_TYPE = '"NULL"'
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What files must share to be read together."""
+
+    schema: str
+    names: tuple[str, ...]
+    constants: tuple[tuple[str, str | int | None], ...]
+    policy: str | None
+
+
+def named_columns(settings: Settings) -> dict[str, list[str]]:
+    """The columns that the user named, by option; empty where the usual name applies."""
+    options = [*LABEL_OPTIONS, "reward", "time", *(["propensity"] if settings.target else [])]
+    values = {option: getattr(settings, option) or [] for option in options}
+    return {option: [v] if isinstance(v, str) else v for option, v in values.items()}
+
+
+def candidate_columns(settings: Settings) -> dict[str, list[str]]:
+    """The columns that may be read, by option."""
+    named = named_columns(settings)
+    return {option: names or USUAL_NAMES.get(option, []) for option, names in named.items()}
+
+
+def choose_columns(settings: Settings, present: Collection[str]) -> dict[str, list[str]]:
+    """The columns that are read, by option. `present` holds the folded names of any file."""
+    chosen = {
+        option: names or [name for name in USUAL_NAMES.get(option, []) if name in present][:1]
+        for option, names in named_columns(settings).items()
+    }
+    if settings.target and not chosen["propensity"]:
+        chosen["propensity"] = USUAL_NAMES["propensity"]
+    return chosen
+
+
+def lay_out(
+    db: Database,
+    settings: Settings,
+    shape: Shape,
+    chosen: Mapping[str, list[str]],
+    computed: Sequence[str],
+    *,
+    path: str,
+    location: str,
+) -> Layout:
+    """The layout for files of one shape. The file at `path` stands for them all."""
+    roles = {
+        f"{option}_{index}"
+        if option in ("context", "segment", "policy", "action")
+        else option: name
+        for option, names in chosen.items()
+        for index, name in enumerate(names)
+        if not (option == "policy" and shape.policy)
+    }
+    layout = _sources(settings, shape, [*roles.values(), *computed], location)
+    types = _column_types(db, layout, path, location, shape.names)
+    columns = {}
+    for role, wanted in roles.items():
+        name = match_column(wanted, types, location)
+        if name is None:
+            option = role.partition("_")[0]
+            remedy = f"Name the column with --{option}. Every file of the log must have it."
+            raise missing_column(wanted, [*shape.names, *settings.derive], location, remedy)
+        columns[role] = Column(name, types[name])
+        _check_type(role, columns[role], location)
+    return replace(layout, roles=tuple(columns.items()))
+
+
+def is_number(column: Column) -> bool:
+    return (
+        column.type.removeprefix("U").partition("(")[0] in NUMBER_TYPES and "[" not in column.type
+    )
+
+
+def is_moment(column: Column) -> bool:
+    return column.type.startswith(("TIMESTAMP", "DATE")) and "[" not in column.type
+
+
+def _sources(settings: Settings, shape: Shape, wanted: Sequence[str], location: str) -> Layout:
+    stored: dict[str, str] = {}
+    for name in wanted:
+        if found := match_column(name, shape.names, location):
+            stored.setdefault(found, name)
+    known = {fold(name) for name in (*stored, *dict(shape.constants))}
+    derived = tuple(
+        Derivation(name, sql, replaces=fold(name) in known) for name, sql in settings.derive.items()
+    )
+    return Layout(tuple(stored.items()), shape.constants, derived, (), shape.policy)
+
+
+def _column_types(
+    db: Database, layout: Layout, path: str, location: str, names: Collection[str]
+) -> dict[str, str]:
+    try:
+        rows = db.rows("ingest/column_types", layout=layout, paths=[path])
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0]
+        if not isinstance(error, duckdb.ProgrammingError):
+            raise InputError(f"Cannot read {location}: {cause}") from None
+        raise InputError(
+            f"`where` or `[derive]` does not fit {location}: {cause}\n"
+            f"  Columns found: {', '.join(map(quoted, names))}."
+        ) from None
+    return {row["column_name"]: row["column_type"] for row in rows}
+
+
+def _check_type(role: str, column: Column, location: str) -> None:
+    if is_number(column) or column.type in (*TEXT_TYPES, NULL_TYPE):
+        return
+    if role == "time":
+        readable, kind = is_moment(column), "a timestamp, a date or a round number"
+    else:
+        readable = role not in ("reward", "propensity") or column.type == "BOOLEAN"
+        kind = "a number"
+    if not readable:
+        raise InputError(
+            f"In {location}, the {role} column {quoted(column.name)} is {column.type}, not {kind}."
+            f" Name another with --{role}, or convert it under [derive] in a config file."
+        )

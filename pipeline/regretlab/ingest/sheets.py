@@ -1,0 +1,154 @@
+"""Reads a small table as people save it (CSV, Excel or Parquet) into columns of text."""
+
+import csv
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regretlab.errors import InputError
+from regretlab.ingest.files import InputFile
+from regretlab.ingest.footers import read_footer
+from regretlab.ingest.headers import HEADER_WITHIN, dialect, find_header, header_score, open_text
+from regretlab.ingest.names import fold, match_column
+from regretlab.log import Column
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.failures import reading
+from regretlab.wording import listed, quoted
+
+THOUSANDS = r"^\s*-?[1-9]\d{0,2}(\.\d{3})+\s*$"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`rows` numbers each row as its user sees it: the line, or the row of the worksheet."""
+
+    source: str
+    names: list[str]
+    columns: list[pa.Array]
+    rows: pa.Array
+    decimal_commas: bool = False
+
+    def find(self, *wanted: str) -> str | None:
+        """The first of these names that the sheet has."""
+        matches = (match_column(name, self.names, self.source) for name in wanted)
+        return next(filter(None, matches), None)
+
+    def labels(self, name: str) -> pa.Array:
+        return self.columns[self.names.index(name)]
+
+    def numbers(self, name: str) -> pa.Array:
+        """Still text, with a decimal point where the file's convention is a comma."""
+        values = self.labels(name)
+        if not self.decimal_commas:
+            return values
+        dotted = values.filter(pc.match_substring(values, "."))
+        if len(dotted) and pc.all(pc.match_substring_regex(dotted, THOUSANDS)).as_py():
+            raise InputError(
+                f"In {self.source}, {quoted(dotted[0])} under {quoted(name)} could have a decimal"
+                " point or a thousands separator. Write it with a decimal comma and no separator."
+            )
+        return pc.replace_substring_regex(values, r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2")
+
+
+def read_sheet(db: Database, file: InputFile, expected: Collection[str]) -> Sheet:
+    """`expected` names help to find the header. Folders such as valid_from=… add columns."""
+    if file.format == "jsonl":
+        raise InputError(f"{file.location} is JSON. Save this table as CSV, Excel or Parquet.")
+    if file.format == "parquet":
+        sheet = _read_parquet(db, file)
+    else:
+        sheet = (_read_workbook if file.format == "excel" else _read_delimited)(file, expected)
+    for name, value in file.partitions.items():
+        if fold(name) in map(fold, expected) and not sheet.find(name):
+            sheet.names.append(name)
+            sheet.columns.append(pa.repeat(pa.scalar(value, pa.string()), len(sheet.rows)))
+    return sheet
+
+
+def _read_parquet(db: Database, file: InputFile) -> Sheet:
+    names = list(read_footer(file.location).names)
+    with reading([file.location]):
+        described = db.rows("ingest/parquet_types", path=file.location)
+        columns = [Column(row["column_name"], row["column_type"]) for row in described]
+        query = db.sql("ingest/parquet_as_text", path=file.location, columns=columns)
+        table = db.connection.sql(query).to_arrow_table()
+    # pandas stores an unnamed index as a column.
+    names = ["" if name.startswith("__index_level_") else name for name in names]
+    text = [column.combine_chunks().cast(pa.string()) for column in table.columns]
+    return Sheet(file.location, names, text, pa.arange(1, len(table) + 1))
+
+
+def _read_delimited(file: InputFile, expected: Collection[str]) -> Sheet:
+    with open_text(file) as text:
+        lines = list(text)
+        header = find_header(lines, expected)
+        reader = csv.reader(lines[header.line + 1 :], strict=False, **dialect(header.delimiter))
+        rows = [(header.line + 1 + reader.line_num, cells) for cells in reader]
+    return _assemble(file.location, header.names, rows, decimal_commas=header.delimiter == ";")
+
+
+def _read_workbook(file: InputFile, expected: Collection[str]) -> Sheet:
+    tables = {}
+    for title, grid in _worksheets(file):
+        scores = [header_score(cells, expected) for cells in grid[:HEADER_WITHIN]]
+        if scores:
+            tables[title] = max(scores), scores.index(max(scores)), grid
+    best = max((score[0] for score, _, _ in tables.values()), default=0)
+    titles = [title for title, (score, _, _) in tables.items() if score[0] == best and score[1]]
+    if len(titles) != 1:
+        problem = f"such a table on each of {listed(titles)}" if titles else "no table"
+        raise InputError(f"{file.location} has {problem}. It must have one.")
+    _, line, grid = tables[titles[0]]
+    return _assemble(file.location, grid[line], list(enumerate(grid, 1))[line + 1 :])
+
+
+def _worksheets(file: InputFile) -> Iterator[tuple[str, list[list[str]]]]:
+    from openpyxl import load_workbook  # slow to load, and seldom needed
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Path(file.location).open("rb") as stream:
+            values, formulas = (load_workbook(stream, data_only=only) for only in (True, False))
+    except (OSError, KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"Cannot read {file.location} as a workbook ({error}). Save it as .xlsx or CSV."
+        ) from None
+    for sheet in values.worksheets:
+        grid = list(sheet.iter_rows())
+        for cell in (cell for row in grid for cell in row if cell.value is None):
+            # A blank would mean "not offered". A formula that gave "" is stored as text.
+            if cell.data_type == "n" and formulas[sheet.title][cell.coordinate].value is not None:
+                raise InputError(
+                    f"In {file.location}, the formula in {cell.coordinate} has no stored result."
+                    " Open the workbook in a spreadsheet program and save it."
+                )
+        text = [["" if cell.value is None else str(cell.value) for cell in row] for row in grid]
+        yield sheet.title, text
+
+
+def _assemble(
+    source: str,
+    header: Sequence[str],
+    rows: Sequence[tuple[int, list[str]]],
+    decimal_commas: bool = False,
+) -> Sheet:
+    width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
+    rows = [(number, cells) for number, cells in rows if "".join(cells).strip()]
+    for number, cells in rows:
+        if stray := "".join(cells[width:]).strip():
+            raise InputError(
+                f"{source}, row {number} has a value, {quoted(stray)}, past the last heading. Add"
+                " a heading, or put quotes around a value that holds the delimiter."
+            )
+    padded = [cells + [""] * (width - len(cells)) for _, cells in rows]
+    columns = [pa.array([cells[index] for cells in padded], pa.string()) for index in range(width)]
+    # An apostrophe guards a label such as =A1 from a spreadsheet, and is no part of it.
+    columns = [pc.replace_substring_regex(column, r"^'([=+\-@])", r"\1") for column in columns]
+    numbers = pa.array([number for number, _ in rows], pa.int64())
+    return Sheet(
+        source, [name.strip() for name in header[:width]], columns, numbers, decimal_commas
+    )

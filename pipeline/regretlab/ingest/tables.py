@@ -1,0 +1,160 @@
+"""Loads the μ table, reference mixes and a target policy, labelled just as the log is."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regretlab.errors import InputError
+from regretlab.ingest.files import find_files
+from regretlab.ingest.names import match_column, missing_column
+from regretlab.ingest.sheets import Sheet, read_sheet
+from regretlab.log import Log
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+from regretlab.wording import quoted
+
+MU_NAMES = ("mu", "μ")
+ENTRY = pa.schema(
+    {
+        "file": pa.string(),
+        "file_row": pa.int64(),
+        "parts": pa.list_(pa.string()),
+        "action": pa.string(),
+        "value": pa.string(),
+        "valid_from": pa.string(),
+        "from_heading": pa.bool_(),
+    }
+)
+
+
+def load_oracle(db: Database, settings: Settings, log: Log) -> list[int]:
+    """Build `oracle_entries`, and return the tick at which each μ version starts."""
+    sheets = _sheets(db, settings.oracle, settings, log, MU_NAMES) if settings.oracle else []
+    entries = [_by_action(sheet, settings, log, MU_NAMES) for sheet in sheets]
+    db.store("raw_entries", pa.concat_tables([ENTRY.empty_table(), *entries]))
+    db.build("ingest/entries")
+    db.build("ingest/oracle_entries")
+    db.build("ingest/versions")
+    return [row["valid_from"] for row in db.rows("ingest/version_starts")]
+
+
+def load_target(db: Database, settings: Settings, log: Log, path: str) -> None:
+    """Build `target_entries`: a probability for each context and action."""
+    names = ("probability",)
+    sheets = _sheets(db, path, settings, log, names)
+    db.store("raw_entries", pa.concat_tables(_by_action(s, settings, log, names) for s in sheets))
+    db.build("ingest/entries")
+    _require_weights(db, path, "probability")
+    db.build("ingest/target_entries")
+
+
+def load_mixes(db: Database, settings: Settings, log: Log) -> None:
+    """Build `mix_entries`: a weight for each reference mix and context."""
+    weights = []
+    for name, path in settings.mix.items():
+        sheets = _sheets(db, path, settings, log, ("weight",))
+        db.store("raw_entries", pa.concat_tables(_weights(sheet, log) for sheet in sheets))
+        db.build("ingest/entries")
+        _require_weights(db, path, "weight")
+        weights += db.rows("ingest/mix_weights", mix=name)
+    columns = {"mix": pa.string(), "context": pa.string(), "weight": pa.float64()}
+    db.store_rows("mix_entries", weights, columns)
+
+
+def _sheets(
+    db: Database, path: str, settings: Settings, log: Log, values: Sequence[str]
+) -> list[Sheet]:
+    expected = [*log.context, "context", settings.action, "action", "valid_from", *values]
+    files = find_files([path])
+    if not any(file.size for file in files):
+        raise InputError(f"{path} is empty. It needs a header and a row for each entry.")
+    return [read_sheet(db, file, expected) for file in files if file.size]
+
+
+def _weights(sheet: Sheet, log: Log) -> pa.Table:
+    contexts = _context_columns(sheet, log)
+    weight = sheet.find("weight")
+    if weight is None:
+        remedy = "A mix has the context columns and 'weight'."
+        raise missing_column("weight", sheet.names, sheet.source, remedy)
+    return _entries(sheet, contexts, "all", sheet.numbers(weight))
+
+
+def _by_action(sheet: Sheet, settings: Settings, log: Log, values: Sequence[str]) -> pa.Table:
+    """Entries from a long table, or from a wide one with a column for each action."""
+    contexts = _context_columns(sheet, log)
+    action, value = sheet.find(settings.action, "action"), sheet.find(*values)
+    if action and value:
+        return _entries(sheet, contexts, sheet.labels(action), sheet.numbers(value))
+    keys = [*contexts, *filter(None, [sheet.find("valid_from")])]
+    actions = [name for name in sheet.names if name and name not in keys]
+    if action or value or not actions or not _one_row_each(sheet, keys):
+        remedy = (
+            f"It needs the context columns, {quoted(settings.action)} and {quoted(values[0])};"
+            " or one row for each context, with a column for each action."
+        )
+        missing = values[0] if action or not value else settings.action
+        raise missing_column(missing, sheet.names, sheet.source, remedy)
+    tables = []
+    for name in actions:
+        if actions.count(name) > 1:
+            match_column(name, actions, sheet.source)  # raises, and names the twins
+        numbers = sheet.numbers(name)
+        offered = pc.not_equal(pc.utf8_trim_whitespace(numbers), "")
+        tables.append(_entries(sheet, contexts, name, numbers).filter(offered))
+    return pa.concat_tables(tables)
+
+
+def _one_row_each(sheet: Sheet, keys: Sequence[str]) -> bool:
+    """Repeated contexts mean a long table with unexpected headings, rather than a wide one."""
+    if not keys:
+        return len(sheet.rows) == 1
+    table = pa.table({key: sheet.labels(key) for key in keys})
+    return bool(2 * len(table.group_by(keys).aggregate([])) > len(table))
+
+
+def _context_columns(sheet: Sheet, log: Log) -> list[str]:
+    """The log's context columns, or one column `context` that holds the finished label."""
+    found = {name: sheet.find(name) for name in log.context}
+    label = sheet.find("context")
+    if label and not log.context and log.filled and set(sheet.labels(label).to_pylist()) != {"all"}:
+        remedy = f"{sheet.source} lists contexts. Name the log's context columns with --context."
+        raise InputError(f"The log has no column 'context'.\n  {remedy}")
+    if log.context and all(found.values()):
+        return list(filter(None, found.values()))
+    if label or not log.context:
+        return [label] if label else []
+    missing = next(name for name, match in found.items() if not match)
+    remedy = "It must have the log's context columns, under the same names."
+    raise missing_column(missing, sheet.names, sheet.source, remedy)
+
+
+def _entries(
+    sheet: Sheet, contexts: Sequence[str], action: str | pa.Array, values: pa.Array
+) -> pa.Table:
+    def repeat(value: object) -> pa.Array:
+        return pa.repeat(value, len(sheet.rows))
+
+    parts = [sheet.labels(name) for name in contexts] or [repeat("all")]
+    # Row by row, the columns' values side by side.
+    order = pa.arange(0, len(parts) * len(sheet.rows)).to_numpy().reshape(len(parts), -1).T.ravel()
+    offsets = pa.arange(0, len(order) + 1, len(parts)).cast(pa.int32())
+    valid_from = sheet.find("valid_from")
+    columns = [
+        repeat(sheet.source),
+        sheet.rows,
+        pa.ListArray.from_arrays(offsets, pa.concat_arrays(parts).take(order)),
+        repeat(action) if isinstance(action, str) else action,
+        values,
+        sheet.labels(valid_from) if valid_from else repeat(None),
+        repeat(isinstance(action, str)),
+    ]
+    return pa.table(columns, names=ENTRY.names).cast(ENTRY)
+
+
+def _require_weights(db: Database, path: str, name: str) -> None:
+    for problem in db.rows("ingest/weight_problems", name=name):
+        raise InputError(f"{problem['file']}, row {problem['file_row']}: {problem['problem']}.")
+    if not db.row("ingest/total_weight")["total"]:
+        raise InputError(f"{path} has no {name} above zero.")

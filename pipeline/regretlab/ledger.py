@@ -1,0 +1,42 @@
+"""Where every row of the log went: rows read = rounds + rows filtered + rows rejected."""
+
+from dataclasses import dataclass
+
+from regretlab.checks import Fault
+
+
+@dataclass(frozen=True)
+class Reject:
+    """An example of a row that failed a row check. Rows count from 1, after any header."""
+
+    file: str
+    file_row: int
+    reason: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Ledger:
+    rows_read: int
+    rounds: int
+    rejected: dict[Fault, int]
+    examples: list[Reject]
+    files_scanned: int
+    files_cached: int
+    batch_files: list[str]  # the first file of each batch of the scan
+
+    @property
+    def rows_rejected(self) -> int:
+        return sum(self.rejected.values())
+
+    @property
+    def rows_checked(self) -> int:
+        return self.rounds + self.rows_rejected
+
+    @property
+    def rows_filtered(self) -> int:
+        return self.rows_read - self.rows_checked
+
+    def totals(self) -> dict[str, int]:
+        names = ("rows_read", "rounds", "rows_filtered", "rows_rejected")
+        return {name: getattr(self, name) for name in (*names, "files_scanned", "files_cached")}

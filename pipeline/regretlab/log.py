@@ -1,0 +1,113 @@
+"""A bandit log as the stages see it: Parquet files, and what their columns mean."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Clock = Literal["timestamp", "round_number", "file_order"]
+
+
+@dataclass(frozen=True)
+class Span:
+    """The ticks that some rows cover, both ends included, and how many rows have no time.
+
+    A tick is a microsecond since 1970 in UTC, or a round number.
+    """
+
+    first: int | None
+    last: int | None
+    untimed: int = 0
+
+    @classmethod
+    def covering(cls, spans: Iterable["Span"]) -> "Span":
+        spans = list(spans)
+        return cls(
+            min((span.first for span in spans if span.first is not None), default=None),
+            max((span.last for span in spans if span.last is not None), default=None),
+            sum(span.untimed for span in spans),
+        )
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's name and its DuckDB type."""
+
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A column that the user defines in SQL, perhaps in place of one in the file."""
+
+    name: str
+    sql: str
+    replaces: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read rounds from files that have the same columns and types."""
+
+    stored: tuple[tuple[str, str], ...]  # a column's name in the file, and the name to use
+    constants: tuple[tuple[str, str | int | None], ...]  # columns that only the path holds
+    derived: tuple[Derivation, ...]
+    roles: tuple[tuple[str, Column], ...]  # such as "reward" and "context_0"
+    policy: str | None  # from --policy-log
+
+    def column(self, role: str) -> Column | None:
+        return dict(self.roles).get(role)
+
+
+@dataclass(frozen=True)
+class LogFile:
+    """One input file. `path` is the Parquet to read: the file itself, or a converted copy."""
+
+    location: str
+    size: int
+    modified: int  # microseconds since 1970
+    version: str  # changes whenever the content may have
+    path: str
+    rows: int
+    layout: Layout | None  # None for a file without rows
+    span: Span | None  # where the footer gives it
+
+    @property
+    def is_remote(self) -> bool:
+        return "://" in self.location
+
+
+@dataclass(frozen=True)
+class Log:
+    """All input files in path order, and the columns that label a round."""
+
+    files: tuple[LogFile, ...]
+    clock: Clock
+    context: tuple[str, ...]
+    segment: tuple[str, ...]
+
+    @property
+    def filled(self) -> list[LogFile]:
+        return [file for file in self.files if file.layout]
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def keys(self) -> Mapping[str, list[str]]:
+        """The key columns of rows and cells, by the label that they make up."""
+        widths = {"policy": 1, "segment": len(self.segment), "context": len(self.context)}
+        return {
+            label: [f"{label}_{index}" for index in range(width or 1)]
+            for label, width in (widths | {"action": 1}).items()
+        }
+
+
+def by_layout(files: Iterable[LogFile]) -> list[tuple[Layout, list[str]]]:
+    """The paths that can be read together."""
+    groups: dict[Layout, list[str]] = {}
+    for file in files:
+        if file.layout:
+            groups.setdefault(file.layout, []).append(file.path)
+    return list(groups.items())

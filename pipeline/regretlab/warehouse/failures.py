@@ -1,0 +1,58 @@
+"""Turns the failures that are not bugs into messages with a remedy."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from regretlab.errors import InputError
+from regretlab.wording import counted
+
+FULL_DISK = ("No space left", "quota exceeded", "File too large", "max_temp_directory_size")
+
+
+@contextmanager
+def reading(locations: Sequence[str]) -> Iterator[None]:
+    """Blame the user's files, or the user's SQL, for what goes wrong while they are read."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.OutOfMemoryException) or is_full_disk(error):
+            raise
+        others = counted(len(locations) - 1, "file")
+        place = locations[0] + (f" or one of the {others} after it" if locations[1:] else "")
+        remedy = (
+            "Check `where` and `[derive]`; try_cast gives NULL where cast fails."
+            if isinstance(error, duckdb.DataError | duckdb.ProgrammingError)
+            else "If the file is damaged, write it again or move it away."
+        )
+        raise InputError(f"Cannot read {place}: {str(error).splitlines()[0]}\n  {remedy}") from None
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Explain a machine that runs out of disk or memory, or a folder that cannot be written."""
+    try:
+        yield
+    except (OSError, duckdb.Error) as error:
+        if is_full_disk(error):
+            raise InputError(
+                f"The disk that holds {folder} is full. Free some space (--keep N prunes old"
+                " runs) and run again. Runs that were published before are intact."
+            ) from None
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise InputError(
+                "The job needs more memory than it was given. Pass a higher --memory-limit, such"
+                " as 4GB, or fewer --threads."
+            ) from None
+        if isinstance(error, OSError | duckdb.IOException):
+            raise InputError(f"Cannot write to {folder}: {error}") from None
+        raise
+
+
+def is_full_disk(error: Exception) -> bool:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return True
+    return any(phrase in str(error) for phrase in FULL_DISK)

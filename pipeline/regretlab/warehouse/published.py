@@ -1,0 +1,125 @@
+"""Opens a published run, read-only."""
+
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from regretlab.checks import Check
+from regretlab.errors import InputError
+from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row
+from regretlab.warehouse.templates import literal
+from regretlab.wording import counted
+
+logger = logging.getLogger(__name__)
+
+
+class PublishedRun:
+    """`facts` is the one row of the table `run`. No connection is held between calls."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        """`path` is an output folder, whose latest run is meant, a run's folder, or its file."""
+        self.file = _find_warehouse(Path(path).expanduser())
+        self.folder = self.file.parent
+        self.facts: Row = {}
+        with self.connect() as db:
+            try:
+                self.facts = db.row("read/run")
+            except duckdb.CatalogException:
+                raise InputError(f"{self.file} was not written by regretlab.") from None
+        if self.facts["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.file} has format version {self.facts['format_version']}, and this"
+                f" regretlab reads up to {FORMAT_VERSION}. Upgrade regretlab."
+            )
+
+    @contextmanager
+    def connect(self) -> Iterator[Database]:
+        # Attaching, unlike opening, works beside the caller's own connection to the same file.
+        with tempfile.TemporaryDirectory(prefix="regretlab-") as spill:
+            config = OFFLINE | {
+                "temp_directory": spill,
+                "TimeZone": self.facts.get("timezone", "UTC"),
+            }
+            with Database(duckdb.connect(config=config)) as db:
+                try:
+                    db.connection.execute(
+                        f"ATTACH {literal(str(self.file))} AS regret (TYPE duckdb, READ_ONLY);"
+                        " USE regret; SET enable_progress_bar = false"
+                    )
+                except duckdb.Error as error:
+                    raise _cannot_open(self.file, error) from None
+                yield db
+
+    def checks(self) -> list[Check]:
+        with self.connect() as db:
+            return [Check(**row) for row in db.rows("read/checks")]
+
+    def table_names(self) -> list[str]:
+        with self.connect() as db:
+            return [row["name"] for row in db.rows("read/tables")]
+
+    @contextmanager
+    def query(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+        """Stream the result of one SELECT statement."""
+        with self.connect() as db:
+            try:
+                kinds = [statement.type for statement in db.connection.extract_statements(sql)]
+                if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
+                    raise InputError("A published run is read-only. Give one SELECT statement.")
+                if re.search(r'(?i)(from|join|,|\.)\s*"?(rounds|regret_curve)\b', sql):
+                    self._warn_about_rounds(db)
+                yield db.connection.sql(sql).to_arrow_reader()
+            except (duckdb.Error, pa.ArrowException) as error:
+                raise InputError(f"The query failed. {error}{self._hint(str(error))}") from None
+
+    def _warn_about_rounds(self, db: Database) -> None:
+        if self.facts["rounds_storage"] != "view":
+            return
+        changed = [row["file"] for row in db.rows("read/input_stamps") if _has_changed(row)]
+        if changed:
+            logger.warning(
+                "`rounds` and `regret_curve` read the logs, and %s changed or vanished since this"
+                " run, such as %s. They may disagree with the other tables; run again.",
+                counted(len(changed), "file"),
+                changed[0],
+            )
+
+    def _hint(self, error: str) -> str:
+        if self.facts["rounds_storage"] == "none" and re.search(
+            "name (rounds|regret_curve) ", error
+        ):
+            return "\nThis run keeps no single rounds. Run again with --rounds stored."
+        return ""
+
+
+def _find_warehouse(path: Path) -> Path:
+    for candidate in (path, path / FILE_NAME, path / "latest" / FILE_NAME):
+        if candidate.is_file():
+            return candidate.resolve()
+    if (path / "gate.json").is_file() or (path / "runs").is_dir():
+        raise InputError(f"Nothing was published in {path}. A run's gate.html says why.")
+    raise InputError(f"There is no run at {path}. Name the folder that was passed as --out.")
+
+
+def _cannot_open(file: Path, error: duckdb.Error) -> InputError:
+    if "lock" in str(error).lower():
+        return InputError(
+            f"Another program has {file} open for writing. Close it, and open it read-only there"
+            " (duckdb -readonly)."
+        )
+    return InputError(f"Cannot open {file}: {str(error).splitlines()[0]}")
+
+
+def _has_changed(stamp: Row) -> bool:
+    path = Path(stamp["file"])
+    if not path.is_file():
+        return True
+    status = path.stat()
+    return (status.st_size, status.st_mtime_ns // 1000) != (stamp["bytes"], stamp["modified"])

@@ -1,0 +1,49 @@
+"""Loads the SQL in sql/, which is Jinja so that it can follow the user's columns."""
+
+import re
+from importlib.resources import files
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from regretlab.checks import Fault
+
+SQL_FOLDER = files("regretlab") / "sql"
+
+
+def literal(value: object) -> str:
+    """A value as SQL, so that users' text stays text."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    if isinstance(value, float):
+        # Without an exponent, 0.1 would be a decimal.
+        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(literal, value)) + "]"
+    return str(value)
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_list(paths: list[str]) -> str:
+    """Paths for read_parquet, which would take log[1].parquet for a glob."""
+    return literal([re.sub(r"[\[*?]", r"[\g<0>]", path) for path in paths])
+
+
+def read_sql(name: str) -> str:
+    return SQL_FOLDER.joinpath(*name.split("/")).read_text(encoding="utf-8")
+
+
+ENVIRONMENT = Environment(
+    loader=FunctionLoader(read_sql), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+ENVIRONMENT.filters.update(literal=literal, identifier=identifier, file_list=file_list)
+ENVIRONMENT.globals.update({f"{fault.name}_fault": fault.value for fault in Fault})
+
+
+def render(query: str, /, **values: object) -> str:
+    """The text of sql/<query>.sql."""
+    return ENVIRONMENT.get_template(f"{query}.sql").render(values)

@@ -1,0 +1,1 @@
+DESCRIBE FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false)

@@ -1,0 +1,1 @@
+SELECT fsum(value) AS total FROM entries

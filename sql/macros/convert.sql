@@ -1,0 +1,77 @@
+{# Reads a column of any type as text, a number or a tick. NULL means missing or unreadable. #}
+
+{% macro text(column, type) -%}
+    {% if type == "VARCHAR" -%}
+        {{ column }}
+    {%- elif type == "BLOB" -%}
+        coalesce(try(decode({{ column }})), hex({{ column }}))
+    {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") and "[" not in type -%}
+        CASE
+            WHEN {{ column }} = floor({{ column }}) AND abs({{ column }}) < 1e38
+                THEN CAST(CAST({{ column }} AS HUGEINT) AS VARCHAR)
+            WHEN isfinite(CAST({{ column }} AS DOUBLE))
+                THEN CAST(CAST({{ column }} AS {{ "FLOAT" if type == "FLOAT" else "DOUBLE" }}) AS VARCHAR)
+        END
+    {%- else -%}
+        CAST({{ column }} AS VARCHAR)
+    {%- endif %}
+{%- endmacro %}
+
+{# Text may have a decimal comma, except in the form 1,250, which could also be 1250. #}
+{% macro number(column, type) -%}
+    {% if type in ("VARCHAR", "BLOB") -%}
+        {% set value = "trim(" ~ text(column, type) ~ ")" %}
+        coalesce(
+            try_cast({{ value }} AS DOUBLE),
+            CASE
+                WHEN lower({{ value }}) = 'true' THEN 1
+                WHEN lower({{ value }}) = 'false' THEN 0
+                WHEN ends_with({{ value }}, '%')
+                    THEN try_cast(replace(rtrim({{ value }}, ' %'), ',', '.') || 'e-2' AS DOUBLE)
+                WHEN NOT regexp_full_match({{ value }}, '-?[1-9]\d{0,2},\d{3}')
+                    THEN try_cast(replace({{ value }}, ',', '.') AS DOUBLE)
+            END
+        )
+    {%- else -%}
+        CAST({{ column }} AS DOUBLE)
+    {%- endif %}
+{%- endmacro %}
+
+{% macro tick(column, type, clock, zone) -%}
+    {% if type in ("VARCHAR", "BLOB") and clock == "timestamp" -%}
+        {{ text_tick("trim(" ~ text(column, type) ~ ")", zone) }}
+    {%- elif type in ("VARCHAR", "BLOB") -%}
+        try_cast(regexp_extract({{ text(column, type) }}, '^\s*(-?\d+)(\.0*)?\s*$', 1) AS BIGINT)
+    {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") -%}
+        CASE WHEN {{ column }} = floor({{ column }}) THEN try_cast({{ column }} AS BIGINT) END
+    {%- elif type == "TIMESTAMP WITH TIME ZONE" -%}
+        epoch_us({{ column }})
+    {%- elif type == "TIMESTAMPTZ_NS" -%}
+        {# A cast would round 23:59:59.9999999 into the next day. #}
+        (epoch_ns({{ column }}) // 1000)
+    {%- elif type == "TIMESTAMP_NS" -%}
+        {{ wall_tick("make_timestamp(epoch_ns(" ~ column ~ ") // 1000)", zone) }}
+    {%- elif type.startswith(("TIMESTAMP", "DATE")) -%}
+        {{ wall_tick("CAST(" ~ column ~ " AS TIMESTAMP)", zone) }}
+    {%- else -%}
+        try_cast({{ column }} AS BIGINT)
+    {%- endif %}
+{%- endmacro %}
+
+{% macro wall_tick(wall, zone) -%}
+    epoch_us({{ wall if zone == "UTC" else "timezone(" ~ zone | literal ~ ", " ~ wall ~ ")" }})
+{%- endmacro %}
+
+{# Year first only: a cast would read 01/02/26 as the year 1, and guess at zones such as IST. #}
+{% macro text_tick(value, zone) -%}
+    {% set date = "\\d{4}[-/]\\d\\d?[-/]\\d\\d?" %}
+    {% set time = "[T ]\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?" %}
+    CASE
+        WHEN regexp_full_match({{ value }}, '{{ date }}({{ time }})?')
+            THEN {{ wall_tick("try_cast(" ~ value ~ " AS TIMESTAMP)", zone) }}
+        WHEN regexp_full_match({{ value }}, '{{ date }}{{ time }} ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)')
+            THEN epoch_us(try_cast(regexp_replace(
+                regexp_replace({{ value }}, ' ?(Z|UTC|GMT)$', '+00'), ' ([+-])', '\1'
+            ) AS TIMESTAMPTZ))
+    END
+{%- endmacro %}

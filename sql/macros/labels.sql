@@ -1,0 +1,33 @@
+{# The one definition of a label, for logs and small tables alike. A blank is NULL. #}
+{% macro label(value) -%}
+    {% set trimmed = "trim(nfc_normalize(" ~ value ~ "), ' \t\r\n\u00a0')" %}
+    CASE
+        WHEN lower({{ trimmed }}) IN ('true', 'false') THEN lower({{ trimmed }})
+        ELSE nullif(regexp_replace({{ trimmed }}, '^(0|-?[1-9]\d*)\.0+$', '\1'), '')
+    END
+{%- endmacro %}
+
+{% macro parts(columns) -%}
+    [{% for column in columns %}{{ label(column) }}{{ ", " if not loop.last }}{% endfor %}]
+{%- endmacro %}
+
+{# One part is its own label, several make a JSON array, and a missing one leaves no label. #}
+{% macro joined(parts) -%}
+    CASE
+        WHEN list_count({{ parts }}) < len({{ parts }}) THEN NULL
+        WHEN len({{ parts }}) = 1 THEN {{ parts }}[1]
+        ELSE CAST(to_json({{ parts }}) AS VARCHAR)
+    END
+{%- endmacro %}
+
+{# An action in a column heading matches the logged one whatever its capitals. #}
+{% macro with_logged_actions(entries) -%}
+    SELECT entries.* REPLACE (coalesce(logged.action, entries.action) AS action)
+    FROM {{ entries }} AS entries
+    LEFT JOIN (
+        SELECT lower(action) AS folded, any_value(action) AS action
+        FROM (SELECT DISTINCT action FROM logged_pairs)
+        GROUP BY folded
+        HAVING count(*) = 1
+    ) AS logged ON logged.folded = CASE WHEN entries.from_heading THEN lower(entries.action) END
+{%- endmacro %}

@@ -1,0 +1,1 @@
+SELECT name, status, failed_rounds, message FROM main.checks

@@ -1,0 +1,1 @@
+SELECT file, bytes, epoch_us(modified_at) AS modified FROM main.inputs
