@@ -1,0 +1,1 @@
+"""Reads every round once, and reduces the log to cells."""
