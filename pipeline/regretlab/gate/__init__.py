@@ -1,0 +1,1 @@
+"""The checks, and the Great Expectations suite that turns what they measure into verdicts."""

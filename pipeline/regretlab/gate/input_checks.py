@@ -1,0 +1,76 @@
+"""Checks on the input as a whole: that there are rounds, and that the μ table is sound."""
+
+from regretlab.gate.findings import Finding, Limit
+from regretlab.ledger import Ledger
+from regretlab.log import Clock
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database, Row
+from regretlab.wording import bounds_text, counted, listed, quoted
+
+NO_ORACLE = "There is no μ table to check."
+
+
+def has_rounds(ledger: Ledger) -> Finding:
+    if ledger.rows_read == 0:
+        problem = "The logs hold no rows. Check the paths, and the job that writes them."
+    else:
+        problem = (
+            f"None of the {counted(ledger.rows_read, 'row')} is left to score:"
+            f" {ledger.rows_filtered:,} filtered and {ledger.rows_rejected:,} rejected."
+        )
+        if ledger.rows_filtered:
+            problem += " Check --since, --until, --settle and `where`."
+    limit = Limit("is_empty", ledger.rounds == 0, 0, True, problem)
+    return Finding("has_rounds", f"{counted(ledger.rounds, 'round')} to score.", [limit])
+
+
+def oracle_table(db: Database, settings: Settings, clock: Clock) -> Finding:
+    if not settings.oracle:
+        return Finding("oracle_table", NO_ORACLE)
+    size = db.row("gate/oracle_size")
+    problems = db.rows("gate/oracle_problems")
+    explanation = "\n".join(_explain(problem, settings, clock) for problem in problems)
+    limits = [
+        Limit("is_empty", size["entries"] == 0, 0, True, f"{settings.oracle} has no entries."),
+        Limit("bad_entries", sum(problem["entries"] for problem in problems), 0, True, explanation),
+    ]
+    counts = (counted(size[f"{noun}s"], noun) for noun in ("context", "action", "version"))
+    message = f"The μ table lists {', '.join(counts)}."
+    if size["never_played"]:
+        message += f" Never played, but counted towards μ*: {listed(size['never_played'])}."
+    return Finding("oracle_table", message, limits)
+
+
+def _explain(problem: Row, settings: Settings, clock: Clock) -> str:
+    start = (
+        "a date such as 2026-03-01"
+        if clock == "timestamp"
+        else "a round number, as the log's time is"
+    )
+    what, remedy = {
+        "blank": ("no context or no action", "Fill in every row, and unmerge merged cells."),
+        "undated": (
+            "a missing or unreadable valid_from",
+            f"Give every entry {start}; this one has {quoted(problem['valid_from_text'])}.",
+        ),
+        "unreadable": (
+            "a missing or unreadable μ",
+            "Write a plain number with no thousands separator, or remove an action that is not"
+            " offered.",
+        ),
+        "out_of_bounds": (
+            f"a μ outside {bounds_text(settings.reward_bounds)}",
+            "If that is the real scale, pass --reward-bounds.",
+        ),
+        "conflict": (
+            "another μ for the same context and action",
+            "Keep one, name all context columns with --context, or tell versions apart with a"
+            " valid_from column.",
+        ),
+    }[problem["problem"]]
+    return (
+        f"The μ table has {counted(problem['entries'], 'entry', 'entries')} with {what}.\n"
+        f"First: {problem['file']}, row {problem['file_row']:,}, context"
+        f" {quoted(problem['context'] or '')}, action {quoted(problem['action'] or '')},"
+        f" μ {quoted(problem['value_text'])}\n{remedy}"
+    )

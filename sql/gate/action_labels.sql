@@ -1,0 +1,1 @@
+SELECT DISTINCT action_id, action FROM pairs

@@ -1,0 +1,1 @@
+SELECT action_id FROM pairs ORDER BY pair_id

@@ -1,0 +1,1 @@
+SELECT version, pair_id, mu FROM work.means ORDER BY version
