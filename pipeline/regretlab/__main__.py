@@ -1,0 +1,3 @@
+from regretlab.cli import main
+
+main(prog_name="regretlab")

@@ -1,0 +1,1 @@
+"""From cells to regret, comparisons, an estimated μ and off-policy values."""

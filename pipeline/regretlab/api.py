@@ -1,0 +1,172 @@
+"""The Python API. Libraries load on first use, so that `import regretlab` is quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
+
+from regretlab.checks import Check
+from regretlab.errors import GateBlockedError, InputError
+from regretlab.progress import silent
+from regretlab.wording import listed, quoted, suggestion
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from regretlab.jobs.regret import Outcome
+
+
+class Frame(Protocol):
+    """A Polars, pandas or Arrow frame."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+PathLike = str | os.PathLike[str]
+Logs = PathLike | Sequence[PathLike] | Frame
+
+
+class Options(TypedDict, total=False):
+    """The settings of `regretlab run`, under the names that a config file uses."""
+
+    config: PathLike
+    policy_log: Mapping[str, Logs]
+    oracle: PathLike | Frame
+    estimate_oracle: bool
+    out: PathLike
+    context: str | Sequence[str]
+    action: str
+    reward: str
+    time: str
+    policy: str
+    segment: str | Sequence[str]
+    propensity: str
+    id: str
+    unit: str
+    where: str
+    derive: Mapping[str, str]
+    reward_bounds: tuple[float, float]
+    window: str | int
+    timezone: str
+    since: str | int | date
+    until: str | int | date
+    settle: str | int
+    policy_class: str | Sequence[str]
+    mix: Mapping[str, PathLike | Frame]
+    mix_tolerance: float
+    alpha: float
+    confidence: float
+    warn: str | Sequence[str]
+    block: str | Sequence[str]
+    max_rejected: float
+    rounds: Literal["auto", "stored", "view", "none"]
+    keep: int
+    engine: Literal["duckdb", "spark"]
+    spark_master: str
+    memory_limit: str
+    threads: int
+
+
+class Run:
+    """A published run. It stays the same run when a later one is published."""
+
+    def __init__(self, path: PathLike) -> None:
+        from regretlab.warehouse.published import PublishedRun
+
+        self._published = PublishedRun(path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @property
+    def folder(self) -> Path:
+        """Holds regret.duckdb, report.html and gate.json."""
+        return self._published.folder
+
+    @property
+    def checks(self) -> list[Check]:
+        return self._published.checks()
+
+    @property
+    def tables(self) -> list[str]:
+        return self._published.table_names()
+
+    def table(self, name: str) -> pl.DataFrame:
+        if name not in (tables := self.tables):
+            hint = suggestion(name, tables)
+            raise InputError(
+                f"This run has no table {quoted(name)}.{hint} It has {listed(tables, 99)}."
+            )
+        return self.query(f"FROM main.{name}")
+
+    def query(self, sql: str) -> pl.DataFrame:
+        """The result of one SELECT statement, in DuckDB's dialect."""
+        import polars as pl
+
+        with self._published.query(sql) as result:
+            return pl.DataFrame(result.read_all())
+
+
+def open_run(path: PathLike) -> Run:
+    """The latest run of an output folder, or the run in a folder under its `runs`."""
+    return Run(path)
+
+
+def run(logs: Logs | None = None, **options: Unpack[Options]) -> Run:
+    """Gate the logs and publish a run under `out`. Raises GateBlockedError if a check fails."""
+    outcome = _job(logs, options, publish=True)
+    if outcome.blocked or outcome.folder is None:
+        raise GateBlockedError(outcome.checks, outcome.folder)
+    return Run(outcome.folder)
+
+
+def check(logs: Logs | None = None, **options: Unpack[Options]) -> list[Check]:
+    """The gate alone. Raises GateBlockedError if a check fails."""
+    outcome = _job(logs, options, publish=False)
+    if outcome.blocked:
+        raise GateBlockedError(outcome.checks, outcome.folder)
+    return outcome.checks
+
+
+def compare(a: Run | PathLike, b: Run | PathLike) -> pl.DataFrame:
+    """One row for each policy that both runs have, or else for every pair of policies."""
+    import polars as pl
+
+    from regretlab.analysis.across_runs import compare_runs
+
+    first, second = (one if isinstance(one, Run) else Run(one) for one in (a, b))
+    return pl.DataFrame(compare_runs(first._published, second._published))
+
+
+def _job(logs: Logs | None, options: Mapping[str, Any], *, publish: bool) -> Outcome:
+    from regretlab.gate import validator
+
+    validator.start()
+    from regretlab.jobs.regret import run_job
+    from regretlab.settings import load_settings
+
+    with _frames_as_files({**options, "logs": logs}) as given:
+        return run_job(load_settings(given.pop("config", None), given), silent, publish=publish)
+
+
+@contextmanager
+def _frames_as_files(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Frames take the same road as files, so they get the same checks and the same answers."""
+    from regretlab.ingest.frames import frames_to_parquet
+
+    with TemporaryDirectory(prefix="regretlab-frames-") as folder:
+        given = {
+            name: frames_to_parquet(value, Path(folder, name)) for name, value in options.items()
+        }
+        if any(Path(folder, name).exists() for name in ("logs", "policy_log")):
+            if given.get("rounds") == "view":
+                raise InputError(
+                    "A view needs log files that last. Pass rounds='stored' or 'none'."
+                )
+            given["rounds"] = "none" if given.get("rounds") == "none" else "stored"
+        yield given

@@ -1,0 +1,51 @@
+"""Progress on standard error: a bar on a terminal, and plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from regretlab.progress import Progress
+
+SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+
+        def show(stage: str, done: int, total: int) -> None:
+            if not bar.tasks or bar.tasks[0].description != stage:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(stage, total=total or None)
+            bar.update(bar.task_ids[0], completed=done)
+
+        yield show
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._stage = ""
+        self._printed = 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if stage != self._stage or time.monotonic() - self._printed > SECONDS_BETWEEN_LINES:
+            count = f": {done:,} of {total:,}" if total else ""
+            click.echo(f"{time.strftime('%H:%M:%S')} {stage}{count}", err=True)
+            self._stage, self._printed = stage, time.monotonic()

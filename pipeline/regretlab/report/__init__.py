@@ -1,0 +1,1 @@
+"""HTML, PDF and CSV, made from a published run and nothing else."""

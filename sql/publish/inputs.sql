@@ -1,0 +1,2 @@
+-- One row per input file.
+SELECT file, rows, bytes, make_timestamp(modified) AS modified_at FROM work.log_files ORDER BY file

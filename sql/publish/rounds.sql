@@ -1,0 +1,11 @@
+{% from "macros/judged.sql" import judged_rows with context %}
+{% from "macros/time.sql" import moment %}
+-- One row per scored round.
+SELECT
+    policy,
+    {{ moment("tick", log.clock) }} AS logged_at,
+    window_id,
+    {{ moment("window_start", log.clock) }} AS window_start,
+    segment, context, action, reward, mu, mu_star, gap, file, file_row
+FROM ({{ judged_rows(groups, nan_safe) }})
+WHERE fault = 0

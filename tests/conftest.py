@@ -1,0 +1,21 @@
+import pytest
+
+from tests.support import job, write_mu
+
+
+@pytest.fixture
+def run(tmp_path):
+    """`regretlab run` into tmp_path/out, with the worked example's μ unless another is given."""
+
+    def run(*arguments, out="out"):
+        if not {"--oracle", "--estimate-oracle"} & set(arguments):
+            arguments += ("--oracle", write_mu(tmp_path / "worked_mu.parquet"))
+        return job("run", *arguments, "--out", tmp_path / out)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's run, which tests must not change. Its logs are two folders up."""
+    return job("demo", "--out", tmp_path_factory.mktemp("demo"))

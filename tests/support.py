@@ -1,0 +1,104 @@
+"""Writes logs, runs the real command on them, and reads back what it published."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+from regretlab.cli import main
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+COMMAND = [sys.executable, "-m", "regretlab"]
+MONDAY = datetime(2026, 3, 2)
+
+# The worked example: a1 is best in A, a2 in B, and they tie in C.
+MU = {
+    ("A", "a1"): 0.8,
+    ("A", "a2"): 0.2,
+    ("B", "a1"): 0.3,
+    ("B", "a2"): 0.9,
+    ("C", "a1"): 0.6,
+    ("C", "a2"): 0.6,
+}
+
+
+def outside_data(name):
+    folder = os.environ.get("REGRETLAB_TEST_DATA")
+    if not folder:
+        pytest.skip("REGRETLAB_TEST_DATA does not name a folder of public logs")
+    return Path(folder, name)
+
+
+def day(number, hours=0.0):
+    return MONDAY + timedelta(days=number, hours=hours)
+
+
+def write_parquet(path, rows):
+    """From a table, a dict of columns or a list of rows. PyArrow's files hide NaN from DuckDB."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.Table.from_pylist(rows) if isinstance(rows, list) else pa.table(rows), path)
+    return path
+
+
+def write_mu(path, mu=MU):
+    return write_parquet(path, [{"context": c, "action": a, "mu": v} for (c, a), v in mu.items()])
+
+
+def cli(*arguments):
+    """The command in this process. A bug is raised, and not turned into exit code 1."""
+    return CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False)
+
+
+def read(folder, sql):
+    """Rows as dicts, with nothing but a DuckDB client."""
+    with duckdb.connect(Path(folder, "regret.duckdb").resolve(), read_only=True) as connection:
+        return connection.sql(sql).to_arrow_table().to_pylist()
+
+
+@dataclass
+class Job:
+    exit_code: int
+    stderr: str
+    result: dict
+
+    @property
+    def folder(self):
+        return Path(self.result["run"])
+
+    def check(self, name):
+        (check,) = (check for check in self.result["checks"] if check["name"] == name)
+        return check
+
+    def rows(self, sql):
+        assert self.exit_code == 0, self.stderr
+        return read(self.folder, sql)
+
+    def value(self, sql):
+        ((value,),) = (row.values() for row in self.rows(sql))
+        return value
+
+    def pairs(self, sql):
+        """A dict from the last column, keyed by the other or by a tuple of the others."""
+        rows = [tuple(row.values()) for row in self.rows(sql)]
+        found = {row[0] if len(row) == 2 else row[:-1]: row[-1] for row in rows}
+        assert len(found) == len(rows)
+        return found
+
+    @property
+    def regret(self):
+        return self.pairs("SELECT policy, regret FROM regret_by_policy")
+
+
+def job(*arguments):
+    """`run`, `check` or `evaluate`, with --json."""
+    finished = cli(*arguments, "--json")
+    return Job(finished.exit_code, finished.stderr, json.loads(finished.stdout))
