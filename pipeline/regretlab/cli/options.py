@@ -22,7 +22,7 @@ def _option(flag: str, metavar: str, text: str, **details: Any) -> Decorator[Any
     return click.option(flag, metavar=metavar, help=text, **details)
 
 
-def _together(*decorators: Decorator[Any]) -> Decorator[Command]:
+def together(*decorators: Decorator[Any]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -33,7 +33,7 @@ def _together(*decorators: Decorator[Any]) -> Decorator[Command]:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
-log_options = _together(
+log_options = together(
     click.argument("logs", nargs=-1),
     _option("--config", "FILE", "A TOML file with any of these options. Flags win."),
     _option(
@@ -70,7 +70,7 @@ log_options = _together(
     json_option,
 )
 
-regret_options = _together(
+regret_options = together(
     click.option("--estimate-oracle", is_flag=True, default=None, help="Estimate μ from the logs."),
     _option("--out", "DIR", "The folder of runs and their cache."),
     _option("--unit", "COL", "A user id, where users come back."),
