@@ -64,7 +64,10 @@ def scan(
     sizes.refuse_early(db, log, unread)
     done, total = 0, sum(file.rows for file in unread)
     progress("Scanning rows", done, total)
-    for batch in duckdb_engine.scan_batches(db, settings, pending):
+    scan_batches = duckdb_engine.scan_batches
+    if settings.engine == "spark":
+        from regretlab.scan.spark import scan_batches  # an optional extra, and slow to import
+    for batch in scan_batches(db, settings, pending):
         batch.remember(cache)
         done += sum(file.rows for file in batch.files)
         progress("Scanning rows", done, total)
