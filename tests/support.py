@@ -3,11 +3,13 @@
 import json
 import os
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -102,3 +104,28 @@ def job(*arguments):
     """`run`, `check` or `evaluate`, with --json."""
     finished = cli(*arguments, "--json")
     return Job(finished.exit_code, finished.stderr, json.loads(finished.stdout))
+
+
+def simulate(days, rounds=6000, seed=0, mu=MU, start=0):
+    """Columns of a log in which policies p and q play at random, and rewards follow `mu`."""
+    rng, size = np.random.default_rng([seed, start]), days * rounds
+    contexts, actions = map(np.array, zip(*mu, strict=True))
+    pair = rng.integers(len(mu), size=size)
+    offsets = np.arange(size) * 86_400_000_000 // rounds
+    return {
+        "timestamp": np.datetime64(day(start)) + offsets.astype("timedelta64[us]"),
+        "policy": rng.choice(["p", "q"], size),
+        "context": contexts[pair],
+        "action": actions[pair],
+        "reward": (rng.random(size) < np.array(list(mu.values()))[pair]).astype(float),
+    }
+
+
+def regret_of(*logs, mu=MU):
+    """Each policy's regret, by a plain loop over the rounds of some `simulate`d logs."""
+    best = {context: max(v for (c, _), v in mu.items() if c == context) for context, _ in mu}
+    regret = Counter()
+    for log in logs:
+        for policy, *pair in zip(log["policy"], log["context"], log["action"], strict=True):
+            regret[str(policy)] += best[pair[0]] - mu[*pair]
+    return dict(regret)
