@@ -19,6 +19,7 @@ from regretlab.jobs import publishing
 from regretlab.jobs.intake import Intake, take_in, workspace
 from regretlab.ledger import Ledger
 from regretlab.progress import Progress
+from regretlab.report.pages import write_gate_page, write_report
 from regretlab.scan.cells import count_unit_rounds
 from regretlab.settings import Settings
 from regretlab.warehouse.database import FILE_NAME
@@ -59,8 +60,11 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             return Outcome(False, None, checks, intake.ledger)
         progress("Writing the report", 0, 0)
         publishing.write_gate_record(intake, settings, output, checks, expectations, published)
-        if not published:
+        if published:
+            write_report(output.draft)
+        else:
             (output.draft / FILE_NAME).unlink()
+            write_gate_page(output.draft)
         folder = output.file_draft()
         if published:
             output.publish(folder)

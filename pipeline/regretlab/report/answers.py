@@ -1,0 +1,213 @@
+"""The report's first screen: four questions, answered in plain sentences."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from regretlab.report.contest import LEAST_OVERLAP, Contest, advantage, reward_verdict
+from regretlab.report.phrasing import Level, Vocabulary, named, names
+from regretlab.warehouse.database import Row
+from regretlab.wording import counted, figure, percent
+
+FULL_OVERLAP = 0.9
+TRENDS = {"improving": "still improving", "worsening": "getting worse"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    lead: str
+    detail: str = ""
+    level: Level = "fine"
+
+
+def noise_answer(policies: Sequence[Row]) -> Answer:
+    """Stands in place of a headline where an estimated μ identifies nothing."""
+    regret, floor = (sum(row[name] for row in policies) for name in ("regret", "noise_floor"))
+    return Answer(
+        "How much is lost?",
+        "Regret is not distinguishable from noise.",
+        f"μ was estimated from these logs, and gives a regret of {figure(regret)} in all. Rewards"
+        f" redrawn so that no action is better than another give {figure(floor)}. So no policy is"
+        " ranked and no action advised. Log more rounds, use fewer context columns, or pass"
+        " --oracle.",
+        "flag",
+    )
+
+
+def least_regret(contest: Contest, recent: Contest) -> Answer:
+    if len(contest.policies) == 1:
+        return _lone_policy(*contest.policies.values())
+    question = "Which policy loses least?"
+    if not any(row["regret"] for row in contest.policies.values()):
+        return Answer(question, "No policy lost anything.", "Each always played a best action.")
+    lead, detail, level = _winner(contest) if contest.winner else _no_winner(contest)
+    if contest.loser and len(contest.policies) > 2:
+        detail += f" {named(contest.loser)} loses most."
+    if recent.winner and recent.winner != contest.winner:
+        mixes = {pair["mix_status"] for pair in recent.pairs if recent.winner in _sides(pair)}
+        detail += f" In the last quarter of the windows, {named(recent.winner)} loses least"
+        detail += ", once mismatched mixes are adjusted." if "mismatched" in mixes else "."
+    return Answer(question, lead, detail, level)
+
+
+def fairness(contest: Contest) -> Answer:
+    question, pairs = "Is the comparison fair?", contest.pairs
+    counts = Counter(pair["mix_status"] for pair in pairs)
+    versions = ""
+    if other_mu := sum(pair["other_mu"] for pair in pairs):
+        versions = (
+            f"Different μ versions scored the two sides of {_of(other_mu, pairs)}, and a new μ can"
+            " look like learning."
+        )
+    if mismatched := [pair for pair in pairs if pair["mix_status"] == "mismatched"]:
+        lead = f"Not on raw figures: {_who_is_mismatched(mismatched, pairs)}."
+        return Answer(question, lead, f"{_worst_trap(contest, mismatched)} {versions}", "flag")
+    if other_mu:
+        return Answer(question, "No: μ changed between the policies.", versions, "flag")
+    if counts["undetermined"]:
+        detail = (
+            f"The context mixes differ in {_of(counts['undetermined'], pairs)}, perhaps by chance."
+            " Go by the adjusted differences."
+        )
+        return Answer(question, "There are too few rounds to tell.", detail, "quiet")
+    return Answer(question, "Yes: the policies met matching context mixes.")
+
+
+def learning(policies: Sequence[Row]) -> Answer:
+    def having(trend: str) -> list[str]:
+        return [row["policy"] for row in policies if row["identified"] and row["trend"] == trend]
+
+    question = "Is it still learning?" if len(policies) == 1 else "Is each still learning?"
+    moving = [_are(having(trend), text) for trend, text in TRENDS.items() if having(trend)]
+    parts = [_are(having("flat"), "flat: no clear change")] if having("flat") else []
+    if unknown := having("unknown"):
+        parts.append(
+            f"There is no trend for {names(unknown)}: it takes four windows, with the last half"
+            " under one μ version and with contexts in common."
+        )
+    if noisy := [row["policy"] for row in policies if not row["identified"]]:
+        parts.append(f"The regret of {names(noisy)} is not distinguishable from noise.")
+    if moved := [row["policy"] for row in policies if row["trend_mix"] == "mismatched"]:
+        parts.append(f"The context mix of {names(moved)} moved; trends are adjusted for that.")
+    if moving:
+        lead = " ".join(moving)
+    else:
+        lead = "No clear change of late." if having("flat") else "The log cannot tell."
+    return Answer(question, lead, " ".join(parts), "flag" if having("worsening") else "fine")
+
+
+def main_source(contexts: Sequence[Row], words: Vocabulary, whose: str) -> Answer:
+    """`contexts` come costliest first, and `whose` names the regret that they share."""
+    question, top = "Where does regret come from?", contexts[0]
+    if not top["regret"]:
+        return Answer(question, "Nowhere: every round played a best action.")
+    estimated = words.facts["comparator"] == "estimated_oracle"
+    advice = f"{'The estimate favours' if estimated else 'Play'} {names(top['best'], 3, 'or')}"
+    culprit = next((one for one in top["actions"] if one["gap"] and one["regret"]), None)
+    if culprit:
+        share = percent(culprit["regret"] / top["regret"])
+        detail = f"Playing {named(culprit['action'])} cost {share} of that."
+    else:
+        detail = "It arose under an earlier μ version."
+    if top["round_share"] == 1:
+        return Answer(question, f"{advice}.", detail.replace("of that", f"of {whose}"))
+    return Answer(
+        question,
+        f"Context ‘{words.context(top['context'])}’ costs most. {advice} there.",
+        f"It holds {percent(top['regret_share'])} of {whose}, in {percent(top['round_share'])} of"
+        f" the rounds. {detail}",
+    )
+
+
+def _lone_policy(row: Row) -> Answer:
+    lost = f"loses {figure(row['avg_regret'])} a round" if row["regret"] else "lost nothing"
+    return Answer(
+        "How much is lost?",
+        f"{'The policy' if row['policy'] == 'all' else named(row['policy'])} {lost}.",
+        f"That is a regret of {figure(row['regret'])} over {counted(row['rounds'], 'round')}. It"
+        f" played a best action in {percent(row['optimal_share'])} of them. The log has no other"
+        " policy to compare.",
+    )
+
+
+def _winner(contest: Contest) -> tuple[str, str, Level]:
+    best, second = contest.order[:2]
+    pair = contest.pair(best, second)
+    value, low, high = map(figure, advantage(pair, best))
+    detail = (
+        f"Under the same context mix it loses {value} a round less than {named(second)} (95%"
+        f" interval {low} to {high})."
+    )
+    own = {other: contest.pair(best, other) for other in contest.order[1:]}
+    overlap = min(one["overlap"] for one in own.values())
+    lead = f"{named(best)} loses least"
+    if overlap < FULL_OVERLAP:
+        lead += " in the contexts that the policies share"
+        detail += f" Those hold as little as {percent(overlap)} of a policy’s rounds."
+    if richer := [other for other, one in own.items() if reward_verdict(one, best) < 0]:
+        detail += f" Yet {names(richer)} earned clearly more under the same mix: check μ."
+        return f"By μ, {lead}, but logged rewards disagree.", detail, "flag"
+    confirmed = "agree" if reward_verdict(pair, best) else "are too noisy to confirm that"
+    return f"{lead}.", f"{detail} Logged rewards alone {confirmed}.", "fine"
+
+
+def _no_winner(contest: Contest) -> tuple[str, str, Level]:
+    first = contest.order[0]
+    rival = next(one for one in contest.order[1:] if not contest.decide(contest.pair(first, one)))
+    pair, both = contest.pair(first, rival), names([first, rival])
+    if pair["adjusted_diff"] is None:
+        why = f"{both} have no context in common within a segment, so they cannot be compared."
+    elif pair["other_mu"]:
+        why = f"{both} were scored with different μ versions, so they cannot be ranked."
+    elif pair["overlap"] < LEAST_OVERLAP:
+        why = f"{both} share contexts in only {percent(pair['overlap'])} of one’s rounds."
+    elif (
+        pair["adjusted_low"] * pair["adjusted_high"] > 0 and contest.policies[first]["noise_floor"]
+    ):
+        why = f"{both} differ by no more than the noise in the estimated μ could explain."
+    else:
+        value, low, high = (figure(-one, signed=True) for one in advantage(pair, first))
+        why = (
+            f"{both} cannot be told apart: under the same context mix they differ by {value} a"
+            f" round (95% interval {high} to {low})."
+        )
+    if wins := contest.wins[first]:
+        why += f" {named(first)} is clearly ahead of {wins:,} of the {len(contest.order) - 1:,} others."
+    return "No policy is clearly best.", why, "fine"
+
+
+def _who_is_mismatched(mismatched: Sequence[Row], pairs: Sequence[Row]) -> str:
+    if len(mismatched) == 1:
+        return f"{names(_sides(mismatched[0]))} met mismatched context mixes"
+    if odd := set.intersection(*(set(_sides(pair)) for pair in mismatched)):
+        return f"{named(odd.pop())} met a mismatched context mix"
+    return f"context mixes are mismatched in {_of(len(mismatched), pairs)}"
+
+
+def _worst_trap(contest: Contest, mismatched: Sequence[Row]) -> str:
+    traps = [pair for pair in mismatched if pair["reversed"] and contest.decide(pair)]
+    if not traps:
+        if all(pair["adjusted_diff"] is None for pair in mismatched):
+            return "No adjustment can make up for that, as they have no context in common."
+        return "Go by the adjusted differences, not by raw regret or total reward."
+    pair = max(traps, key=lambda one: abs(one["adjusted_diff"]))
+    better, worse = (contest.policies[name] for name in contest.decide(pair) or ())
+    earns = worse["total_reward"] / worse["rounds"] > better["total_reward"] / better["rounds"]
+    return (
+        f"{named(worse['policy'])} looks better than {named(better['policy'])} on raw regret"
+        f"{' and on reward' if earns else ''}, only because it met easier contexts. Under the same"
+        f" mix it loses {figure(abs(pair['adjusted_diff']))} a round more."
+    )
+
+
+def _sides(pair: Row) -> tuple[str, str]:
+    return pair["a"], pair["b"]
+
+
+def _of(count: int, pairs: Sequence[Row]) -> str:
+    return "the pair" if len(pairs) == 1 else f"{count:,} of {len(pairs):,} pairs"
+
+
+def _are(labels: Sequence[str], state: str) -> str:
+    return f"{names(labels)} {'is' if len(labels) == 1 else 'are'} {state}."

@@ -1,0 +1,125 @@
+"""Chart geometry, in percent of the plot, so that a page can stretch the plot but not its text."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from regretlab.report.phrasing import Vocabulary
+from regretlab.warehouse.database import Row
+
+MOST_POINTS = 200
+MOST_TIME_TICKS = 4
+
+Point = tuple[float, float]
+Tick = tuple[float, str]
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    step: float
+
+    def at(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+    @property
+    def ticks(self) -> list[Tick]:
+        values = [self.low + n * self.step for n in range(self._steps + 1)]
+        decimals = max(0, -math.floor(math.log10(self.step)))
+        style = f"z,.{decimals}f" if 1e-6 <= self.step < 1e7 else "z.3g"
+        return [(self.at(value), format(value, style)) for value in values]
+
+    @property
+    def _steps(self) -> int:
+        return round((self.high - self.low) / self.step)
+
+
+def scale_for(values: Iterable[float | None], steps: int = 5) -> Scale:
+    """A scale with round ticks, that covers the values and zero."""
+    known = [0, *(value for value in values if value is not None and abs(value) > 1e-12)]
+    low, high = min(known), max(known)
+    if low == high:
+        return Scale(0, 1, 1)
+    power = 10 ** math.floor(math.log10((high - low) / steps))
+    step = next(n * power for n in (1, 2, 5, 10) if n * power * steps >= high - low)
+    return Scale(math.floor(low / step) * step, math.ceil(high / step) * step, step)
+
+
+@dataclass(frozen=True)
+class Change:
+    x: float
+    kind: str  # "period" or "version"
+    text: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`lines` holds each policy's unbroken stretches, and `mix_moves` the x of mismatched windows."""
+
+    lines: list[list[list[Point]]]
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    changes: list[Change]
+    mix_moves: list[float]
+
+
+class Curves:
+    """Regret over time, at one point for every `step` windows."""
+
+    def __init__(self, windows: Sequence[Row], words: Vocabulary) -> None:
+        self.step = math.ceil(len(windows) / MOST_POINTS)
+        self._windows, self._words = windows, words
+        self._edges = [window["window_start"] for window in windows] + [windows[-1]["window_end"]]
+        self._x = Scale(0, len(windows), 1)
+
+    def changes(self, periods: Sequence[Row], versions: Sequence[Row]) -> list[Change]:
+        found = [
+            Change(self._x.at(period["first_window"] - 1), "period", f"P{period['period']}")
+            for period in periods[1:]
+        ]
+        for version in versions[1:]:
+            index = bisect_right(self._edges, version["valid_from"]) - 1
+            start, end = self._edges[index : index + 2]
+            x = self._x.at(index + (version["valid_from"] - start) / (end - start))
+            found.append(Change(x, "version", f"μ{version['version']}"))
+        return found
+
+    def cumulative(self, series: Sequence[Sequence[Row]], changes: list[Change]) -> Plot:
+        y = scale_for(rows[-1]["cumulative_regret"] for rows in series)
+        lines = [[list(dict.fromkeys(self._running(rows, y)))] for rows in series]
+        return Plot(lines, self._time_ticks(), y.ticks, changes, [])
+
+    def per_round(self, series: Sequence[Sequence[Row]], changes: list[Change]) -> Plot:
+        everything = [row for rows in series for row in rows]
+        y = scale_for(row["avg_regret"] for row in everything)
+        lines = [list(self._stretches(rows, y)) for rows in series]
+        moves = sorted({self._middle(row) for row in everything if row["mix_moved"]})
+        return Plot(lines, self._time_ticks(), y.ticks, changes, moves)
+
+    def _running(self, rows: Sequence[Row], y: Scale) -> Iterator[Point]:
+        level = y.at(0)
+        for row in rows:
+            yield self._x.at(row["first_window"] - 1), level  # flat while it did not play
+            level = y.at(row["cumulative_regret"])
+            yield self._x.at(row["last_window"]), level
+
+    def _stretches(self, rows: Sequence[Row], y: Scale) -> Iterator[list[Point]]:
+        for _, stretch in groupby(enumerate(rows), lambda item: item[1]["bucket"] - item[0]):
+            run = [row for _, row in stretch]
+            points = [(self._middle(row), y.at(row["avg_regret"])) for row in run]
+            start, end = self._x.at(run[0]["first_window"] - 1), self._x.at(run[-1]["last_window"])
+            yield [(start, points[0][1]), *points, (end, points[-1][1])]
+
+    def _middle(self, row: Row) -> float:
+        return self._x.at((row["first_window"] - 1 + row["last_window"]) / 2)
+
+    def _time_ticks(self) -> list[Tick]:
+        count = len(self._windows)
+        years = {getattr(edge, "year", None) for edge in self._edges}
+        return [
+            (self._x.at(index), self._words.moment(self._edges[index], year=len(years) > 1))
+            for index in range(0, count + 1, math.ceil(count / MOST_TIME_TICKS))
+        ]

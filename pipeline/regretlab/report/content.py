@@ -1,0 +1,172 @@
+"""Everything that the report shows, read from a published run. HTML and PDF share it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+
+from regretlab.report import answers
+from regretlab.report.charts import Curves, Plot
+from regretlab.report.contest import Contest
+from regretlab.report.phrasing import Mark, Vocabulary, gate_mark, named
+from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.published import PublishedRun
+
+MOST_DRAWN = 6  # as many lines as can be told apart without colour
+MOST_ROWS = 12
+MOST_SEGMENTS = 20
+MOST_ACTIONS = 7
+FIT_BANDS = 16
+
+
+@dataclass(frozen=True)
+class Content:
+    """Lists hold the largest contributors only, except for `policies`, which come best first."""
+
+    facts: Row
+    settings: Row
+    words: Vocabulary
+    sizes: Row
+    checks: list[Row]
+    gate: Mark
+    answers: list[answers.Answer]
+    policies: list[Row]
+    drawn: list[Row]  # the policies that charts show
+    windows: list[Row]
+    windows_a_point: int
+    periods: list[Row]
+    versions: list[Row]
+    cumulative: Plot
+    per_round: Plot
+    differences: dict[str, list[Row]]
+    segments: list[Row]
+    contexts: list[Row]
+    actions: list[str]
+    choices: list[Row]
+    shares: dict[str, list[Row]]
+    fit: list[Row]
+    yardsticks: list[Row]
+
+    @property
+    def estimated(self) -> bool:
+        return bool(self.facts["comparator"] == "estimated_oracle")
+
+    @property
+    def identified(self) -> bool:
+        return any(row["identified"] for row in self.policies)
+
+    @property
+    def assumptions(self) -> list[str]:
+        unit = self.settings["unit"]
+        return [
+            "μ is estimated from these same logs. Intervals on regret leave out its error."
+            if self.estimated
+            else "The μ table is exact. Regret and its intervals are only as right as it is.",
+            "Expected rewards hold still within a period or μ version. The stationarity check"
+            " tests that, and says how small a change it could see.",
+            f"Rounds are independent, except for those that share a value of {named(unit)}."
+            if unit
+            else "Rounds are independent. If users come back, pass --unit, or mixes will be called"
+            " mismatched too often.",
+            "Contexts and actions are finite sets, every action that μ lists for a context was on"
+            " offer, and an action does not change what comes next.",
+            f"Two context mixes match up to a total variation distance of"
+            f" {self.facts['mix_tolerance']:g}.",
+            "A trend sets the last quarter of a policy’s windows against the quarter before. It"
+            " describes this log and promises nothing.",
+        ]
+
+
+def read_content(run: PublishedRun) -> Content:
+    with run.connect() as db:
+        return _read(db, run.facts)
+
+
+def _read(db: Database, facts: Row) -> Content:
+    words, estimated = Vocabulary(facts), facts["comparator"] == "estimated_oracle"
+    contest, recent = _contests(db, facts)
+    policies = [contest.policies[name] for name in contest.order]
+    drawn = policies if len(policies) <= MOST_DRAWN else [*policies[: MOST_DRAWN - 1], policies[-1]]
+    names = [row["policy"] for row in drawn]
+    # Advice rests only on regret that is more than noise.
+    sound = [row["policy"] for row in policies if row["identified"]] or contest.order
+    contexts = db.rows("report/costly_contexts", policies=sound, most=MOST_ROWS)
+    checks, sizes = db.rows("read/checks"), db.row("report/sizes")
+
+    windows, periods = db.rows("report/windows"), db.rows("report/periods")
+    versions = [] if estimated else db.rows("report/versions")  # they would repeat the periods
+    curves = Curves(windows, words)
+    points = _grouped(db.rows("report/curves", policies=names, step=curves.step), "policy")
+    series, changes = [points[name] for name in names], curves.changes(periods, versions)
+
+    return Content(
+        facts=facts,
+        settings=json.loads(facts["settings"]),
+        words=words,
+        sizes=sizes,
+        checks=checks,
+        gate=gate_mark({check["name"]: check["status"] for check in checks}),
+        answers=_answers(contest, recent, contexts, words),
+        policies=policies,
+        drawn=drawn,
+        windows=windows,
+        windows_a_point=curves.step,
+        periods=periods,
+        versions=versions,
+        cumulative=curves.cumulative(series, changes),
+        per_round=curves.per_round(series, changes),
+        differences=_grouped(db.rows("report/differences", most=MOST_ROWS), "kind"),
+        segments=db.rows("report/segments", policies=names, most=MOST_SEGMENTS)
+        if sizes["segments"] > 1
+        else [],
+        contexts=contexts,
+        actions=_costly_actions(contexts),
+        choices=db.rows("report/costly_choices", policies=sound, most=MOST_ROWS),
+        shares={
+            part: db.rows("report/shares", part=part, policies=names, most=MOST_ROWS)
+            for part in ("context", "segment")
+            if sizes[f"{part}s"] > 1
+        },
+        fit=db.rows("report/fit", most=FIT_BANDS),
+        yardsticks=db.rows("report/yardsticks"),
+    )
+
+
+def _contests(db: Database, facts: Row) -> tuple[Contest, Contest]:
+    """Over the whole log, and over its last quarter."""
+    policies, pairs = db.rows("report/standings", by_segment=False), db.rows("report/policy_pairs")
+    reward_range = facts["reward_high"] - facts["reward_low"]
+    whole, recent = (
+        Contest(policies, [pair for pair in pairs if pair["dimension"] == name], reward_range)
+        for name in ("policy", "policy_recent")
+    )
+    return whole, recent
+
+
+def _answers(
+    contest: Contest, recent: Contest, contexts: Sequence[Row], words: Vocabulary
+) -> list[answers.Answer]:
+    policies = [contest.policies[name] for name in contest.order]
+    fairness = [answers.fairness(contest)] if contest.pairs else []
+    identified = [row["identified"] for row in policies]
+    if not any(identified):
+        return [answers.noise_answer(policies), *fairness]
+    whose = "all regret" if all(identified) else "the regret that stands clear of noise"
+    return [
+        answers.least_regret(contest, recent),
+        *fairness,
+        answers.learning(policies),
+        answers.main_source(contexts, words, whose),
+    ]
+
+
+def _costly_actions(contexts: Sequence[Row]) -> list[str]:
+    totals: dict[str, float] = {}
+    for offer in (offer for context in contexts for offer in context["actions"]):
+        totals[offer["action"]] = totals.get(offer["action"], 0) + offer["regret"]
+    return sorted(sorted(totals, key=lambda action: -totals[action])[:MOST_ACTIONS])
+
+
+def _grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
+    return {key: list(group) for key, group in groupby(rows, itemgetter(column))}

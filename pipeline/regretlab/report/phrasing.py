@@ -1,0 +1,135 @@
+"""How labels, times and verdicts read on a page."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, time
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from regretlab.warehouse.database import Row
+from regretlab.wording import LONGEST_LABEL
+
+Level = Literal["flag", "quiet", "fine"]
+
+# Control characters, and those that would turn the text around them backward.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A verdict beside a figure. A flag is a warning; a quiet mark is a doubt."""
+
+    level: Level
+    text: str
+
+
+def label(text: str) -> str:
+    """On one line, and cut in the middle, since long labels often differ only at the end."""
+    if len(text) > LONGEST_LABEL:
+        text = re.sub(r"([0-9a-f]{6})[0-9a-f-]{10,}", r"\1…", text)
+    if len(text) > LONGEST_LABEL:
+        text = f"{text[: LONGEST_LABEL - 21]}…{text[-20:]}"
+    return UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def brief(value: float) -> str:
+    """Two significant digits, for a narrow cell."""
+    return f"{value:.2g}" if value < 10 else f"{value:,.0f}"
+
+
+def named(text: str) -> str:
+    return f"‘{label(text)}’"
+
+
+def names(labels: Sequence[str], most: int = 4, joint: str = "and") -> str:
+    """For example "‘a’, ‘b’ and 7 more"."""
+    parts = [named(one) for one in labels[:most]]
+    if len(labels) > most:
+        parts.append(f"{len(labels) - most:,} more")
+    return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def standing_mark(row: Row, rival: str = "policy") -> Mark | None:
+    """One side against all of its rivals. Only the odd ones out are flagged."""
+    rivals, mismatched = row["rivals"], row["mismatched"]
+    if not rivals:
+        return None
+    if mismatched == rivals:
+        return Mark("flag", f"mismatched with {'the' if rivals == 1 else 'every'} other {rival}")
+    also = "; other μ versions" if row["other_mu"] else ""
+    if mismatched:
+        level: Level = "flag" if 2 * mismatched > rivals or also else "quiet"
+        if mismatched == 1 and row.get("mismatched_with"):
+            return Mark(level, f"mismatched with {label(row['mismatched_with'])}{also}")
+        return Mark(level, f"mismatched in {mismatched:,} of {rivals:,} pairs{also}")
+    if row["undetermined"]:
+        return Mark("flag" if also else "quiet", f"undetermined{also}")
+    return Mark("flag" if also else "fine", f"matched{also}")
+
+
+def pair_mark(pair: Row) -> Mark:
+    text = pair["mix_status"] + ", order reversed" * pair["reversed"]
+    text += "; other μ versions" * pair["other_mu"]
+    if pair["mix_status"] == "mismatched" or pair["other_mu"]:
+        return Mark("flag", text)
+    return Mark("quiet" if pair["flagged"] else "fine", text)
+
+
+def gate_mark(statuses: dict[str, str]) -> Mark:
+    """The gate's verdict, from each check's status."""
+    failed, warned = (
+        ", ".join(name for name, status in statuses.items() if status == wanted)
+        for wanted in ("failed", "warned")
+    )
+    if failed:
+        return Mark("flag", f"blocked by {failed}")
+    untested = "; stationarity untested" if statuses.get("stationarity") == "skipped" else ""
+    if warned:
+        return Mark("flag", f"passed, with a warning from {warned}{untested}")
+    return Mark("quiet" if untested else "fine", f"passed{untested}")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The phrases that depend on a run's columns and clock. `facts` is the row of `run`."""
+
+    facts: Row
+
+    def context(self, text: str) -> str:
+        return _spelled(text, self.facts["context_columns"])
+
+    def segment(self, text: str) -> str:
+        return _spelled(text, self.facts["segment_columns"])
+
+    def moment(self, value: datetime | int, *, year: bool = True) -> str:
+        """A stored time, in the run's zone."""
+        if not isinstance(value, datetime):
+            return f"{value:,}"
+        local = value.replace(tzinfo=UTC).astimezone(ZoneInfo(self.facts["timezone"]))
+        day = f"{local.day} {local:%b}" + (f" {local.year}" if year else "")
+        if local.time() == time():
+            return day
+        return f"{day} {local:%H:%M}" + (f":{local:%S}" if local.second else "")
+
+    def start(self, value: datetime | int) -> str:
+        """To follow "from"."""
+        return self.moment(value) if isinstance(value, datetime) else f"round {value:,}"
+
+    @property
+    def time_axis(self) -> str:
+        return {
+            "timestamp": f"Time, {self.facts['timezone']}",
+            "round_number": "Round number",
+            "file_order": "Each policy’s rounds, in file order",
+        }[self.facts["clock"]]
+
+    @property
+    def window(self) -> str:
+        unit = "" if self.facts["clock"] == "timestamp" else " rounds"
+        return f"{self.facts['window_size']}{unit}"
+
+
+def _spelled(text: str, columns: Sequence[str]) -> str:
+    return label(" · ".join(json.loads(text)) if len(columns) > 1 else text)

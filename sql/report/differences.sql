@@ -1,0 +1,28 @@
+-- A few comparisons of each kind, the most misleading first, with the kind's totals.
+WITH kinds AS (
+    SELECT
+        *,
+        CASE WHEN dimension = 'policy' AND segment IS NOT NULL THEN 'policy_in_segment' ELSE dimension END
+            AS kind
+    FROM ({% include "report/verdicts.sql" %})
+),
+totals AS (
+    SELECT
+        kind, count(*) AS total, count(*) FILTER (flagged) AS total_flagged,
+        count(*) FILTER (mix_status = 'mismatched') AS total_mismatched
+    FROM kinds
+    GROUP BY kind
+),
+chosen AS (
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY kind
+            ORDER BY
+                reversed DESC, mix_status = 'mismatched' DESC, other_mu DESC,
+                abs(adjusted_diff) DESC, policy, segment, a, b
+        ) AS place
+    FROM kinds
+    QUALIFY place <= {{ most }}
+)
+FROM chosen JOIN totals USING (kind) ORDER BY kind, place

@@ -1,0 +1,24 @@
+-- Mean logged reward against mean μ, in bands of μ that hold similar numbers of rounds.
+WITH range AS (
+    SELECT min(mu) AS low, max(mu) - min(mu) AS width FROM regret_by_action
+),
+steps AS (
+    SELECT
+        floor(2000 * (mu - low) / nullif(width, 0)) AS step,
+        sum(rounds) AS rounds, fsum(rounds * mu) AS mu, fsum(rounds * mean_reward) AS reward
+    FROM regret_by_action, range
+    GROUP BY ALL
+),
+bands AS (
+    SELECT
+        *,
+        floor({{ most }} * (sum(rounds) OVER (ORDER BY step) - rounds / 2) / sum(rounds) OVER ()) AS band
+    FROM steps
+)
+SELECT
+    sum(rounds) AS rounds,
+    fsum(mu) / sum(rounds) AS mu,
+    fsum(reward) / sum(rounds) AS reward
+FROM bands
+GROUP BY band
+ORDER BY band

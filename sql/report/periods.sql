@@ -1,0 +1,12 @@
+-- One row per stationary period, with the pair that moved most at its start.
+WITH changes AS (
+    SELECT
+        window_id AS first_window, count(*) AS moved,
+        first(
+            {'context': context, 'action': action, 'before': mean_before, 'after': mean_after}
+            ORDER BY abs(mean_after - mean_before) DESC, context, action
+        ) AS largest
+    FROM drift
+    GROUP BY ALL
+)
+FROM stationary_periods LEFT JOIN changes USING (first_window) ORDER BY period

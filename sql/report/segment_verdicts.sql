@@ -1,0 +1,13 @@
+-- One row per policy and segment, with the verdicts on its mix against the policy's other segments.
+SELECT
+    policy, segment,
+    count(*) AS rivals,
+    count(*) FILTER (mix_status = 'mismatched') AS mismatched,
+    count(*) FILTER (mix_status = 'undetermined') AS undetermined,
+    count(*) FILTER (other_mu) AS other_mu
+FROM (
+    SELECT policy, unnest([a, b]) AS segment, mix_status, other_mu
+    FROM ({% include "report/verdicts.sql" %})
+    WHERE dimension = 'segment'
+)
+GROUP BY ALL

@@ -1,0 +1,1 @@
+FROM work.windows ORDER BY window_id
