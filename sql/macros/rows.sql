@@ -1,5 +1,6 @@
-{% from "macros/convert.sql" import number, text, tick %}
-{% from "macros/labels.sql" import label %}
+{% from "macros/convert.sql" import number, text, tick with context %}
+{% from "macros/dialect.sql" import all_but, is_finite, work %}
+{% from "macros/labels.sql" import label with context %}
 {% from "macros/source.sql" import source %}
 
 {% macro column(layout, role, read) -%}
@@ -23,10 +24,10 @@
         CAST({{ column(layout, role, number) }} AS DOUBLE) AS {{ role }},
         {% endfor %}
         {% for role in ("reward", "propensity", "time") %}
-        CAST({{ column(layout, role, as_stored) }} AS VARCHAR) AS {{ role }}_text,
+        CAST({{ column(layout, role, as_stored) }} AS STRING) AS {{ role }}_text,
         {% endfor %}
         {% for role in ("id", "unit") %}
-        CAST({{ column(layout, role, identity) }} AS VARCHAR) AS {{ role }},
+        CAST({{ column(layout, role, identity) }} AS STRING) AS {{ role }},
         {% endfor %}
         CAST({{ column(layout, "time", tick, log.clock, settings.timezone) }} AS BIGINT) AS tick
     FROM ({{ source(layout, paths, settings.where, nan_safe) }})
@@ -45,7 +46,7 @@
         log_rows.*,
         CAST(CASE
             WHEN NOT coalesce(reward BETWEEN {{ low | literal }} AND {{ high | literal }}, false)
-                THEN CASE WHEN isfinite(reward)
+                THEN CASE WHEN {{ is_finite("reward") }}
                     THEN {{ reward_bounds_fault }} ELSE {{ required_values_fault }} END
             {% if duplicates %}
             WHEN repeats.path IS NOT NULL THEN {{ duplicates_fault }}
@@ -58,17 +59,17 @@
         END AS TINYINT) AS fault
     FROM (
         {% if log.clock == "file_order" %}
-        SELECT timeless.* REPLACE (
+        SELECT
+            timeless.{{ all_but("tick") }},
             row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
-        )
         FROM ({{ all_typed_rows(groups, nan_safe) }}) AS timeless
-        JOIN work.log_files USING (path)
+        JOIN {{ work("log_files") }} USING (path)
         {% else %}
         {{ all_typed_rows(groups, nan_safe) }}
         {% endif %}
     ) AS log_rows
     {% if duplicates %}
-    LEFT JOIN work.duplicate_rows AS repeats USING (path, file_row)
+    LEFT JOIN {{ work("duplicate_rows") }} AS repeats USING (path, file_row)
     {% endif %}
 {%- endmacro %}
 

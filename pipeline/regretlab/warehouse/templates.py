@@ -1,6 +1,7 @@
 """Loads the SQL in sql/, which is Jinja so that it can follow the user's columns."""
 
 import re
+from collections.abc import Callable
 from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -37,11 +38,19 @@ def read_sql(name: str) -> str:
     return SQL_FOLDER.joinpath(*name.split("/")).read_text(encoding="utf-8")
 
 
-ENVIRONMENT = Environment(
-    loader=FunctionLoader(read_sql), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+def create_environment(read: Callable[[str], str], **filters: Callable[..., str]) -> Environment:
+    """Templates for one dialect of SQL."""
+    environment = Environment(
+        loader=FunctionLoader(read), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(filters)
+    environment.globals.update({f"{fault.name}_fault": fault.value for fault in Fault})
+    return environment
+
+
+ENVIRONMENT = create_environment(
+    read_sql, literal=literal, identifier=identifier, file_list=file_list
 )
-ENVIRONMENT.filters.update(literal=literal, identifier=identifier, file_list=file_list)
-ENVIRONMENT.globals.update({f"{fault.name}_fault": fault.value for fault in Fault})
 
 
 def render(query: str, /, **values: object) -> str:
