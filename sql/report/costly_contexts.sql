@@ -23,7 +23,9 @@ last_versions AS (
     GROUP BY context
 ),
 played AS (
-    SELECT context, action, fsum(regret) AS regret
+    SELECT
+        context, action, fsum(regret) AS regret,
+        first(policy ORDER BY regret DESC, policy) AS policy, max(regret) AS policy_regret
     FROM regret_by_action
     SEMI JOIN largest USING (context)
     WHERE policy IN {{ policies | literal }}
@@ -33,7 +35,10 @@ offers AS (
     SELECT
         context,
         list(
-            {'action': action, 'gap': gap, 'regret': coalesce(regret, 0)}
+            {
+                'action': action, 'gap': gap, 'regret': coalesce(regret, 0),
+                'mostly_under': CASE WHEN policy_regret > regret / 2 THEN policy END
+            }
             ORDER BY regret DESC NULLS LAST, action
         ) AS actions,
         list(action ORDER BY action) FILTER (gap = 0) AS best

@@ -5,7 +5,7 @@ Commands import what they need when they run, so that `--help` and `calc` start 
 
 import click
 
-from regretlab.cli import jobs, reading
+from regretlab.cli import calc, export, jobs, reading
 from regretlab.cli.exits import Commands
 
 
@@ -21,5 +21,8 @@ def main() -> None:
     """
 
 
-for command in (jobs.demo, jobs.run, jobs.check, jobs.evaluate, reading.query, reading.compare):
+for command in (
+    *(jobs.demo, jobs.run, jobs.check, jobs.evaluate),
+    *(reading.query, reading.compare, export.export, calc.calc),
+):
     main.add_command(command)

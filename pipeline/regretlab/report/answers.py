@@ -42,8 +42,6 @@ def least_regret(contest: Contest, recent: Contest) -> Answer:
     if not any(row["regret"] for row in contest.policies.values()):
         return Answer(question, "No policy lost anything.", "Each always played a best action.")
     lead, detail, level = _winner(contest) if contest.winner else _no_winner(contest)
-    if contest.loser and len(contest.policies) > 2:
-        detail += f" {named(contest.loser)} loses most."
     if recent.winner and recent.winner != contest.winner:
         mixes = {pair["mix_status"] for pair in recent.pairs if recent.winner in _sides(pair)}
         detail += f" In the last quarter of the windows, {named(recent.winner)} loses least"
@@ -97,21 +95,25 @@ def learning(policies: Sequence[Row]) -> Answer:
     return Answer(question, lead, " ".join(parts), "flag" if having("worsening") else "fine")
 
 
-def main_source(contexts: Sequence[Row], words: Vocabulary, whose: str) -> Answer:
-    """`contexts` come costliest first, and `whose` names the regret that they share."""
+def main_source(contexts: Sequence[Row], words: Vocabulary, identified: Sequence[bool]) -> Answer:
+    """`contexts` come costliest first, and `identified` has an entry for each policy."""
     question, top = "Where does regret come from?", contexts[0]
     if not top["regret"]:
         return Answer(question, "Nowhere: every round played a best action.")
+    whose = "all regret" if all(identified) else "the regret that stands clear of noise"
     estimated = words.facts["comparator"] == "estimated_oracle"
     advice = f"{'The estimate favours' if estimated else 'Play'} {names(top['best'], 3, 'or')}"
+    alone = len(contexts) == 1
     culprit = next((one for one in top["actions"] if one["gap"] and one["regret"]), None)
     if culprit:
         share = percent(culprit["regret"] / top["regret"])
-        detail = f"Playing {named(culprit['action'])} cost {share} of that."
+        detail = f"Playing {named(culprit['action'])} cost {share} of {whose if alone else 'that'}"
+        by = culprit["mostly_under"] if len(identified) > 1 else None
+        detail += f", mostly under {named(by)}." if by else "."
     else:
         detail = "It arose under an earlier μ version."
-    if top["round_share"] == 1:
-        return Answer(question, f"{advice}.", detail.replace("of that", f"of {whose}"))
+    if alone:
+        return Answer(question, f"{advice}.", detail)
     return Answer(
         question,
         f"Context ‘{words.context(top['context'])}’ costs most. {advice} there.",
@@ -136,14 +138,17 @@ def _winner(contest: Contest) -> tuple[str, str, Level]:
     pair = contest.pair(best, second)
     value, low, high = map(figure, advantage(pair, best))
     detail = (
-        f"Under the same context mix it loses {value} a round less than {named(second)} (95%"
+        f"Under the same context mix, {named(best)} loses {value} a round less than {named(second)} (95%"
         f" interval {low} to {high})."
     )
     own = {other: contest.pair(best, other) for other in contest.order[1:]}
     overlap = min(one["overlap"] for one in own.values())
     lead = f"{named(best)} loses least"
+    if contest.loser and len(own) > 1:
+        lead += f" and {named(contest.loser)} most"
+        overlap = min(overlap, *(p["overlap"] for p in contest.pairs if contest.loser in _sides(p)))
     if overlap < FULL_OVERLAP:
-        lead += " in the contexts that the policies share"
+        lead += ", in shared contexts"
         detail += f" Those hold as little as {percent(overlap)} of a policy’s rounds."
     if richer := [other for other, one in own.items() if reward_verdict(one, best) < 0]:
         detail += f" Yet {names(richer)} earned clearly more under the same mix: check μ."
@@ -174,6 +179,8 @@ def _no_winner(contest: Contest) -> tuple[str, str, Level]:
         )
     if wins := contest.wins[first]:
         why += f" {named(first)} is clearly ahead of {wins:,} of the {len(contest.order) - 1:,} others."
+    if contest.loser:
+        why += f" {named(contest.loser)} loses most."
     return "No policy is clearly best.", why, "fine"
 
 

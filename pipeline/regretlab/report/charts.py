@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from itertools import groupby
 
 from regretlab.report.phrasing import Vocabulary
@@ -117,9 +118,15 @@ class Curves:
         return self._x.at((row["first_window"] - 1 + row["last_window"]) / 2)
 
     def _time_ticks(self) -> list[Tick]:
-        count = len(self._windows)
-        years = {getattr(edge, "year", None) for edge in self._edges}
+        indexes = list(range(len(self._edges)))
+        if isinstance(self._edges[0], datetime):
+            midnights = [n for n in indexes if self._words.local(self._edges[n]).time() == time()]
+            indexes = midnights if len(midnights) > 2 else indexes
+            stride = math.ceil((len(indexes) - 1) / MOST_TIME_TICKS)
+            year = self._edges[0].year != self._edges[-1].year
+        else:
+            stride, year = math.ceil(scale_for(indexes[-1:], MOST_TIME_TICKS).step), False
         return [
-            (self._x.at(index), self._words.moment(self._edges[index], year=len(years) > 1))
-            for index in range(0, count + 1, math.ceil(count / MOST_TIME_TICKS))
+            (self._x.at(index), self._words.moment(self._edges[index], year=year))
+            for index in indexes[::stride]
         ]

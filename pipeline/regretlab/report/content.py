@@ -12,6 +12,7 @@ from regretlab.report.contest import Contest
 from regretlab.report.phrasing import Mark, Vocabulary, gate_mark, named
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
+from regretlab.wording import counted, figure
 
 MOST_DRAWN = 6  # as many lines as can be told apart without colour
 MOST_ROWS = 12
@@ -55,6 +56,42 @@ class Content:
     @property
     def identified(self) -> bool:
         return any(row["identified"] for row in self.policies)
+
+    @property
+    def period(self) -> str:
+        zone = f", {self.facts['timezone']}" if self.facts["clock"] == "timestamp" else ""
+        start = self.words.start(self.windows[0]["window_start"])
+        return f"{counted(len(self.windows), 'window')} of {self.words.window} from {start}{zone}"
+
+    @property
+    def mix_note(self) -> str:
+        """The verdict that goes wherever policies' figures stand together."""
+        if "policy" not in self.differences:
+            return ""
+        totals = self.differences["policy"][0]
+        pairs = f"of {counted(totals['total'], 'pair')} of policies"
+        if totals["total_mismatched"]:
+            return f"Context mixes are mismatched in {totals['total_mismatched']:,} {pairs}."
+        if any(row["other_mu"] for row in self.policies):
+            return "Different μ versions scored the policies."
+        if totals["total_flagged"]:
+            return (
+                f"The context mixes’ match is undetermined in {totals['total_flagged']:,} {pairs}."
+            )
+        return "The policies met matching context mixes."
+
+    @property
+    def estimate_note(self) -> str:
+        if not self.estimated:
+            return ""
+        rows = {r["policy"]: r for r in self.yardsticks if r["yardstick"] == "max_empirical_mean"}
+        shown = [rows[row["policy"]] for row in self.drawn]
+        figures = ", ".join(f"{figure(row['regret'])} for {named(row['policy'])}" for row in shown)
+        return (
+            "μ is estimated from these logs, which tends to understate regret. The noise floor is"
+            " what the estimate shows when no action is better than another. The usual shortcut,"
+            f" max_empirical_mean, gives {figures}. {shown[0]['caveat']}"
+        )
 
     @property
     def assumptions(self) -> list[str]:
@@ -152,12 +189,11 @@ def _answers(
     identified = [row["identified"] for row in policies]
     if not any(identified):
         return [answers.noise_answer(policies), *fairness]
-    whose = "all regret" if all(identified) else "the regret that stands clear of noise"
     return [
         answers.least_regret(contest, recent),
         *fairness,
         answers.learning(policies),
-        answers.main_source(contexts, words, whose),
+        answers.main_source(contexts, words, identified),
     ]
 
 

@@ -9,9 +9,9 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from regretlab.warehouse.database import Row
-from regretlab.wording import LONGEST_LABEL
+from regretlab.wording import LONGEST_LABEL, figure
 
-Level = Literal["flag", "quiet", "fine"]
+Level = Literal["flag", "partial", "quiet", "fine"]
 
 # Control characters, and those that would turn the text around them backward.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -19,7 +19,7 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 @dataclass(frozen=True)
 class Mark:
-    """A verdict beside a figure. A flag is a warning; a quiet mark is a doubt."""
+    """A verdict beside a figure. A flag warns; partial warns of a few pairs; quiet is a doubt."""
 
     level: Level
     text: str
@@ -51,18 +51,19 @@ def names(labels: Sequence[str], most: int = 4, joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def standing_mark(row: Row, rival: str = "policy") -> Mark | None:
+def standing_mark(row: Row) -> Mark | None:
     """One side against all of its rivals. Only the odd ones out are flagged."""
     rivals, mismatched = row["rivals"], row["mismatched"]
     if not rivals:
         return None
-    if mismatched == rivals:
-        return Mark("flag", f"mismatched with {'the' if rivals == 1 else 'every'} other {rival}")
     also = "; other μ versions" if row["other_mu"] else ""
+    if mismatched == rivals:
+        return Mark("flag", ("mismatched" if rivals == 1 else "mismatched with all others") + also)
     if mismatched:
-        level: Level = "flag" if 2 * mismatched > rivals or also else "quiet"
+        level: Level = "flag" if 2 * mismatched > rivals or also else "partial"
         if mismatched == 1 and row.get("mismatched_with"):
-            return Mark(level, f"mismatched with {label(row['mismatched_with'])}{also}")
+            rest = "undetermined; mismatched" if row["undetermined"] else "matched, except"
+            return Mark(level, f"{rest} with {label(row['mismatched_with'])}{also}")
         return Mark(level, f"mismatched in {mismatched:,} of {rivals:,} pairs{also}")
     if row["undetermined"]:
         return Mark("flag" if also else "quiet", f"undetermined{also}")
@@ -75,6 +76,15 @@ def pair_mark(pair: Row) -> Mark:
     if pair["mix_status"] == "mismatched" or pair["other_mu"]:
         return Mark("flag", text)
     return Mark("quiet" if pair["flagged"] else "fine", text)
+
+
+def with_margin(pair: Row, name: str) -> str:
+    """The difference called `name`, give or take the longer arm of its interval."""
+    value = pair[f"{name}_diff"]
+    if value is None:
+        return figure(None)
+    margin = max(pair[f"{name}_high"] - value, value - pair[f"{name}_low"])
+    return f"{figure(value, signed=True)} ± {figure(margin)}"
 
 
 def gate_mark(statuses: dict[str, str]) -> Mark:
@@ -103,11 +113,14 @@ class Vocabulary:
     def segment(self, text: str) -> str:
         return _spelled(text, self.facts["segment_columns"])
 
+    def local(self, stored: datetime) -> datetime:
+        return stored.replace(tzinfo=UTC).astimezone(ZoneInfo(self.facts["timezone"]))
+
     def moment(self, value: datetime | int, *, year: bool = True) -> str:
         """A stored time, in the run's zone."""
         if not isinstance(value, datetime):
             return f"{value:,}"
-        local = value.replace(tzinfo=UTC).astimezone(ZoneInfo(self.facts["timezone"]))
+        local = self.local(value)
         day = f"{local.day} {local:%b}" + (f" {local.year}" if year else "")
         if local.time() == time():
             return day

@@ -3,15 +3,20 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TextIO
 
 FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
+# Outside quotes, a spreadsheet may start a new cell at these, which the csv module leaves bare.
+SEPARATOR = re.compile(r"[\t\r;]")
 
 
 def write_csv(names: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO) -> None:
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_cell, names))
-    writer.writerows(map(_cell, row) for row in rows)
+    plain = csv.writer(stream, lineterminator="\n")
+    quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for row in chain([names], rows):
+        risky = any(isinstance(value, str) and SEPARATOR.search(value) for value in row)
+        (quoting if risky else plain).writerow(map(_cell, row))
 
 
 def _cell(value: object) -> object:

@@ -1,0 +1,115 @@
+"""Writes a published run's tables as CSV or Parquet, or its report as PDF."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from regretlab.errors import InputError
+from regretlab.report.pdf import report_pdf
+from regretlab.report.spreadsheet import write_csv
+from regretlab.warehouse.published import PublishedRun
+from regretlab.warehouse.templates import render
+from regretlab.wording import quoted, suggestion
+
+FORMATS = ("csv", "parquet", "pdf")
+SUMMARY = "summary"
+
+
+def export_run(
+    run: PublishedRun, to: Path, table: str | None = None, format: str | None = None
+) -> list[Path]:
+    """Write one file, if `to` ends in .csv, .parquet or .pdf, or else a folder of `format` files.
+
+    Without `table`, a file holds the summary and a folder every stored table too. Returns the
+    files written. They replace any of the same name, and only once all are whole.
+    """
+    to = Path(to).expanduser()
+    try:
+        format, is_folder = _format(to, format)
+        names = _table_names(run, table, format, is_folder)
+        targets = {name: to / f"{name}.{format}" if is_folder else to for name in names}
+        _write_all(run, targets, format)
+    except OSError as error:
+        raise InputError(f"Cannot write {to}: {error.strerror or error}.") from None
+    return list(targets.values())
+
+
+def _format(to: Path, format: str | None) -> tuple[str, bool]:
+    """The format, and whether `to` is a folder."""
+    suffix = to.suffix.lower().removeprefix(".")
+    if format not in (None, *FORMATS):
+        raise InputError(f"There is no format {quoted(format)}. Choose csv, parquet or pdf.")
+    if suffix in FORMATS and not to.is_dir():
+        if format not in (None, suffix):
+            raise InputError(f"{to} does not end in .{format}. Rename it, or leave out --format.")
+        return suffix, False
+    if format is None or to.is_file():
+        raise InputError(
+            f"Cannot tell what to write to {to}. Name a file that ends in .csv, .parquet or .pdf,"
+            " or name a folder and pass --format."
+        )
+    return format, True
+
+
+def _table_names(run: PublishedRun, table: str | None, format: str, is_folder: bool) -> list[str]:
+    if format == "pdf":
+        if table is not None:
+            raise InputError("A PDF holds the report. Leave out --table, or write CSV or Parquet.")
+        return ["report"]
+    if table is None:
+        with run.connect() as db:
+            stored = db.rows("report/stored_tables") if is_folder else []
+        return [SUMMARY, *(row["name"] for row in stored)]
+    known = [SUMMARY, *run.table_names()]
+    if table not in known:
+        raise InputError(
+            f"This run has no table {quoted(table)}.{suggestion(table, known)}\n"
+            f"  It has {', '.join(known)}."
+        )
+    return [table]
+
+
+def _write_all(run: PublishedRun, targets: dict[str, Path], format: str) -> None:
+    (folder,) = {path.parent for path in targets.values()}
+    if folder.resolve().is_relative_to(run.folder) and (run.folder / "gate.json").exists():
+        raise InputError(f"{folder} is a published run, which never changes. Choose another --to.")
+    for path in filter(Path.is_dir, targets.values()):
+        raise InputError(f"{path} is a folder. Move it away, or choose another --to.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".export-", dir=folder) as staging:
+        for name in targets:
+            _write(run, name, Path(staging, name), format)
+        for name, target in targets.items():
+            Path(staging, name).replace(target)
+
+
+def _write(run: PublishedRun, name: str, path: Path, format: str) -> None:
+    if format == "pdf":
+        path.write_bytes(report_pdf(run))
+        return
+    query = f"report/{name if name in (SUMMARY, 'oracle') else 'table'}"
+    with run.query(render(query, name=name)) as result:
+        zoned = result.cast(pa.schema(map(_with_zone, result.schema)))
+        if format == "csv":
+            with path.open("w", encoding="utf-8", newline="") as stream:
+                write_csv(zoned.schema.names, _rows(zoned), stream)
+        else:
+            with pq.ParquetWriter(path, zoned.schema) as writer:
+                for batch in zoned:
+                    writer.write_batch(batch)
+
+
+def _with_zone(field: pa.Field) -> pa.Field:
+    """Times are stored in UTC without saying so, and would be read back in the run's zone."""
+    is_time = pa.types.is_timestamp(field.type)
+    return field.with_type(pa.timestamp("us", "UTC")) if is_time else field
+
+
+def _rows(result: pa.RecordBatchReader) -> Iterator[tuple[object, ...]]:
+    for batch in result:
+        for start in range(0, len(batch), 10_000):  # Python objects take far more room
+            columns = batch.slice(start, 10_000).columns
+            yield from zip(*(column.to_pylist() for column in columns), strict=True)
