@@ -8,8 +8,11 @@ WITH kinds AS (
 ),
 totals AS (
     SELECT
-        kind, count(*) AS total, count(*) FILTER (flagged) AS total_flagged,
-        count(*) FILTER (mix_status = 'mismatched') AS total_mismatched
+        kind,
+        count(*) AS total,
+        count(*) FILTER (mix_status = 'mismatched') AS total_mismatched,
+        count(*) FILTER (mix_status = 'undetermined') AS total_undetermined,
+        count(*) FILTER (other_mu) AS total_other_mu
     FROM kinds
     GROUP BY kind
 ),

@@ -22,7 +22,7 @@ pooled AS (
     WHERE mix = 'pooled'
 ),
 moves AS (
-    SELECT {{ keys }}, mix_status AS trend_mix
+    SELECT {{ keys }}, mix_status AS trend_mix, adjusted_diff AS trend_diff
     FROM trends
     WHERE segment IS {{ "NOT " if by_segment }}NULL
 )

@@ -1,16 +1,20 @@
 """The report's first screen: four questions, answered in plain sentences."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from regretlab.report.contest import LEAST_OVERLAP, Contest, advantage, reward_verdict
-from regretlab.report.phrasing import Level, Vocabulary, named, names
+from regretlab.report.phrasing import Level, Vocabulary, among, named, names
 from regretlab.warehouse.database import Row
 from regretlab.wording import counted, figure, percent
 
 FULL_OVERLAP = 0.9
 TRENDS = {"improving": "still improving", "worsening": "getting worse"}
+DOUBTS = {
+    "oracle_fit": "Take care: logged rewards contradict the μ table that all this rests on.",
+    "stationarity": "Take care: rewards changed while the μ table did not.",
+}
 
 
 @dataclass(frozen=True)
@@ -49,27 +53,34 @@ def least_regret(contest: Contest, recent: Contest) -> Answer:
     return Answer(question, lead, detail, level)
 
 
+def doubted(headline: Answer, statuses: Mapping[str, str]) -> Answer:
+    """The headline, with the gate's warning if it has one about the supplied μ."""
+    for check, doubt in DOUBTS.items():
+        if statuses.get(check) == "warned":
+            return replace(headline, detail=f"{headline.detail} {doubt}", level="flag")
+    return headline
+
+
 def fairness(contest: Contest) -> Answer:
     question, pairs = "Is the comparison fair?", contest.pairs
     counts = Counter(pair["mix_status"] for pair in pairs)
-    versions = ""
-    if other_mu := sum(pair["other_mu"] for pair in pairs):
-        versions = (
-            f"Different μ versions scored the two sides of {_of(other_mu, pairs)}, and a new μ can"
-            " look like learning."
-        )
+    notes = _other_differences(contest)
     if mismatched := [pair for pair in pairs if pair["mix_status"] == "mismatched"]:
         lead = f"Not on raw figures: {_who_is_mismatched(mismatched, pairs)}."
-        return Answer(question, lead, f"{_worst_trap(contest, mismatched)} {versions}", "flag")
-    if other_mu:
-        return Answer(question, "No: μ changed between the policies.", versions, "flag")
+        return Answer(question, lead, " ".join([_worst_trap(contest, mismatched), *notes]), "flag")
+    if any(pair["other_mu"] for pair in pairs):
+        return Answer(question, "No: μ changed between the policies.", " ".join(notes), "flag")
     if counts["undetermined"]:
         detail = (
-            f"The context mixes differ in {_of(counts['undetermined'], pairs)}, perhaps by chance."
-            " Go by the adjusted differences."
+            f"Context mixes differ {among(counts['undetermined'], len(pairs))}, perhaps by chance."
         )
-        return Answer(question, "There are too few rounds to tell.", detail, "quiet")
-    return Answer(question, "Yes: the policies met matching context mixes.")
+        lead = "There are too few rounds to tell."
+        return Answer(question, lead, " ".join([detail, *notes]), "quiet")
+    if any(pair["disjoint"] for pair in pairs):
+        lead = "The context mixes match, but the periods do not."
+        return Answer(question, lead, " ".join(notes), "quiet")
+    detail = " ".join(notes) or "Raw figures compare like with like."
+    return Answer(question, "Yes: the policies met matching context mixes.", detail)
 
 
 def learning(policies: Sequence[Row]) -> Answer:
@@ -78,7 +89,14 @@ def learning(policies: Sequence[Row]) -> Answer:
 
     question = "Is it still learning?" if len(policies) == 1 else "Is each still learning?"
     moving = [_are(having(trend), text) for trend, text in TRENDS.items() if having(trend)]
-    parts = [_are(having("flat"), "flat: no clear change")] if having("flat") else []
+    parts = [
+        f"Regret a round under {named(row['policy'])} {'rose' if row['trend_diff'] > 0 else 'fell'}"
+        f" by {figure(abs(row['trend_diff']))} in the last quarter."
+        for row in policies
+        if row["identified"] and row["trend"] in TRENDS
+    ][:2]
+    if having("flat"):
+        parts.append(_are(having("flat"), "flat: no clear change"))
     if unknown := having("unknown"):
         parts.append(
             f"There is no trend for {names(unknown)}: it takes four windows, with the last half"
@@ -101,8 +119,8 @@ def main_source(contexts: Sequence[Row], words: Vocabulary, identified: Sequence
     if not top["regret"]:
         return Answer(question, "Nowhere: every round played a best action.")
     whose = "all regret" if all(identified) else "the regret that stands clear of noise"
-    estimated = words.facts["comparator"] == "estimated_oracle"
-    advice = f"{'The estimate favours' if estimated else 'Play'} {names(top['best'], 3, 'or')}"
+    verb = "The estimate favours" if words.estimated else "Play"
+    advice = f"{verb} {names(top['best'], 3, 'or')}"
     alone = len(contexts) == 1
     culprit = next((one for one in top["actions"] if one["gap"] and one["regret"]), None)
     if culprit:
@@ -116,14 +134,15 @@ def main_source(contexts: Sequence[Row], words: Vocabulary, identified: Sequence
         return Answer(question, f"{advice}.", detail)
     return Answer(
         question,
-        f"Context ‘{words.context(top['context'])}’ costs most. {advice} there.",
+        f"{words.heading('context')} ‘{words.context(top['context'])}’ costs most. {advice} there.",
         f"It holds {percent(top['regret_share'])} of {whose}, in {percent(top['round_share'])} of"
         f" the rounds. {detail}",
     )
 
 
 def _lone_policy(row: Row) -> Answer:
-    lost = f"loses {figure(row['avg_regret'])} a round" if row["regret"] else "lost nothing"
+    about = "" if row["noise_floor"] is None else "an estimated "
+    lost = f"loses {about}{figure(row['avg_regret'])} a round" if row["regret"] else "lost nothing"
     return Answer(
         "How much is lost?",
         f"{'The policy' if row['policy'] == 'all' else named(row['policy'])} {lost}.",
@@ -138,8 +157,8 @@ def _winner(contest: Contest) -> tuple[str, str, Level]:
     pair = contest.pair(best, second)
     value, low, high = map(figure, advantage(pair, best))
     detail = (
-        f"Under the same context mix, {named(best)} loses {value} a round less than {named(second)} (95%"
-        f" interval {low} to {high})."
+        f"Under the same context mix, {named(best)} loses {value} a round less than"
+        f" {named(second)} (95% interval {low} to {high})."
     )
     own = {other: contest.pair(best, other) for other in contest.order[1:]}
     overlap = min(one["overlap"] for one in own.values())
@@ -153,35 +172,39 @@ def _winner(contest: Contest) -> tuple[str, str, Level]:
     if richer := [other for other, one in own.items() if reward_verdict(one, best) < 0]:
         detail += f" Yet {names(richer)} earned clearly more under the same mix: check μ."
         return f"By μ, {lead}, but logged rewards disagree.", detail, "flag"
-    confirmed = "agree" if reward_verdict(pair, best) else "are too noisy to confirm that"
-    return f"{lead}.", f"{detail} Logged rewards alone {confirmed}.", "fine"
+    confirmed = "agree" if reward_verdict(pair, best) else "cannot tell those two apart"
+    return f"{lead}.", f"{detail} Logged rewards, which need no μ, {confirmed}.", "fine"
 
 
 def _no_winner(contest: Contest) -> tuple[str, str, Level]:
-    first = contest.order[0]
-    rival = next(one for one in contest.order[1:] if not contest.decide(contest.pair(first, one)))
-    pair, both = contest.pair(first, rival), names([first, rival])
-    if pair["adjusted_diff"] is None:
-        why = f"{both} have no context in common within a segment, so they cannot be compared."
-    elif pair["other_mu"]:
-        why = f"{both} were scored with different μ versions, so they cannot be ranked."
-    elif pair["overlap"] < LEAST_OVERLAP:
-        why = f"{both} share contexts in only {percent(pair['overlap'])} of one’s rounds."
-    elif (
-        pair["adjusted_low"] * pair["adjusted_high"] > 0 and contest.policies[first]["noise_floor"]
-    ):
-        why = f"{both} differ by no more than the noise in the estimated μ could explain."
-    else:
-        value, low, high = (figure(-one, signed=True) for one in advantage(pair, first))
-        why = (
-            f"{both} cannot be told apart: under the same context mix they differ by {value} a"
-            f" round (95% interval {high} to {low})."
-        )
+    first, *others = contest.order
+    rival = next(one for one in others if contest.decide(contest.pair(first, one)) != (first, one))
+    detail = f"{names([first, rival])} {_why_unranked(contest, first, rival)}."
     if wins := contest.wins[first]:
-        why += f" {named(first)} is clearly ahead of {wins:,} of the {len(contest.order) - 1:,} others."
+        detail += f" {named(first)} is clearly ahead of {wins:,} of the {len(others):,} others."
     if contest.loser:
-        why += f" {named(contest.loser)} loses most."
-    return "No policy is clearly best.", why, "fine"
+        detail += f" {named(contest.loser)} loses most."
+    return "No policy is clearly best.", detail, "fine"
+
+
+def _why_unranked(contest: Contest, first: str, rival: str) -> str:
+    pair = contest.pair(first, rival)
+    if contest.decide(pair):
+        return "each lose to another policy, as each pair is compared on its own contexts"
+    if pair["adjusted_diff"] is None:
+        return "never met the same context in the same segment, so they cannot be compared"
+    if pair["other_mu"]:
+        return "were scored with different μ versions, so they cannot be ranked"
+    if pair["overlap"] < LEAST_OVERLAP:
+        return f"share contexts in only {percent(pair['overlap'])} of the rounds of one of them"
+    estimated = contest.policies[first]["noise_floor"] is not None
+    if estimated and pair["adjusted_low"] * pair["adjusted_high"] > 0:
+        return "differ by no more than noise in the estimated μ could explain"
+    value, high, low = (figure(-one, signed=True) for one in advantage(pair, first))
+    return (
+        f"cannot be told apart: under the same context mix they differ by {value} a round (95%"
+        f" interval {low} to {high})"
+    )
 
 
 def _who_is_mismatched(mismatched: Sequence[Row], pairs: Sequence[Row]) -> str:
@@ -189,7 +212,23 @@ def _who_is_mismatched(mismatched: Sequence[Row], pairs: Sequence[Row]) -> str:
         return f"{names(_sides(mismatched[0]))} met mismatched context mixes"
     if odd := set.intersection(*(set(_sides(pair)) for pair in mismatched)):
         return f"{named(odd.pop())} met a mismatched context mix"
-    return f"context mixes are mismatched in {_of(len(mismatched), pairs)}"
+    return f"context mixes are mismatched {among(len(mismatched), len(pairs))}"
+
+
+def _other_differences(contest: Contest) -> list[str]:
+    notes, pairs = [], contest.pairs
+    if count := sum(pair["other_mu"] for pair in pairs):
+        notes.append(
+            f"μ versions differ {among(count, len(pairs))}, and a new μ can look like learning."
+        )
+    if count := sum(pair["disjoint"] for pair in pairs):
+        notes.append(f"The periods do not overlap {among(count, len(pairs))}.")
+    shortest, *_, longest = sorted(row["rounds"] for row in contest.policies.values())
+    if longest > 1.05 * shortest:
+        notes.append(
+            f"Horizons run from {shortest:,} to {longest:,} rounds, so totals do not compare."
+        )
+    return notes
 
 
 def _worst_trap(contest: Contest, mismatched: Sequence[Row]) -> str:
@@ -197,6 +236,10 @@ def _worst_trap(contest: Contest, mismatched: Sequence[Row]) -> str:
     if not traps:
         if all(pair["adjusted_diff"] is None for pair in mismatched):
             return "No adjustment can make up for that, as they have no context in common."
+        if not any(row["identified"] for row in contest.policies.values()):
+            return (
+                "The adjusted difference in logged reward, below, allows for that and needs no μ."
+            )
         return "Go by the adjusted differences, not by raw regret or total reward."
     pair = max(traps, key=lambda one: abs(one["adjusted_diff"]))
     better, worse = (contest.policies[name] for name in contest.decide(pair) or ())
@@ -210,10 +253,6 @@ def _worst_trap(contest: Contest, mismatched: Sequence[Row]) -> str:
 
 def _sides(pair: Row) -> tuple[str, str]:
     return pair["a"], pair["b"]
-
-
-def _of(count: int, pairs: Sequence[Row]) -> str:
-    return "the pair" if len(pairs) == 1 else f"{count:,} of {len(pairs):,} pairs"
 
 
 def _are(labels: Sequence[str], state: str) -> str:

@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import groupby
+from typing import Any
 
 from regretlab.report.phrasing import Vocabulary
 from regretlab.warehouse.database import Row
 
 MOST_POINTS = 200
 MOST_TIME_TICKS = 4
+MOST_FULL_LINES = 12
+LABEL_WIDTH = 10
 
 Point = tuple[float, float]
 Tick = tuple[float, str]
@@ -54,11 +57,12 @@ class Change:
     x: float
     kind: str  # "period" or "version"
     text: str
+    length: int  # of its line, down from the top
 
 
 @dataclass(frozen=True)
 class Plot:
-    """`lines` holds each policy's unbroken stretches, and `mix_moves` the x of mismatched windows."""
+    """`lines` holds each policy's unbroken stretches; `mix_moves`, the x of mismatched windows."""
 
     lines: list[list[list[Point]]]
     x_ticks: list[Tick]
@@ -77,16 +81,9 @@ class Curves:
         self._x = Scale(0, len(windows), 1)
 
     def changes(self, periods: Sequence[Row], versions: Sequence[Row]) -> list[Change]:
-        found = [
-            Change(self._x.at(period["first_window"] - 1), "period", f"P{period['period']}")
-            for period in periods[1:]
-        ]
-        for version in versions[1:]:
-            index = bisect_right(self._edges, version["valid_from"]) - 1
-            start, end = self._edges[index : index + 2]
-            x = self._x.at(index + (version["valid_from"] - start) / (end - start))
-            found.append(Change(x, "version", f"μ{version['version']}"))
-        return found
+        starts = {self._x.at(row["first_window"] - 1): f"P{row['period']}" for row in periods[1:]}
+        updates = {self._place(row["valid_from"]): f"μ{row['version']}" for row in versions[1:]}
+        return [*_changes("period", starts), *_changes("version", updates)]
 
     def cumulative(self, series: Sequence[Sequence[Row]], changes: list[Change]) -> Plot:
         y = scale_for(rows[-1]["cumulative_regret"] for rows in series)
@@ -114,6 +111,11 @@ class Curves:
             start, end = self._x.at(run[0]["first_window"] - 1), self._x.at(run[-1]["last_window"])
             yield [(start, points[0][1]), *points, (end, points[-1][1])]
 
+    def _place(self, moment: Any) -> float:
+        index = bisect_right(self._edges, moment) - 1
+        start, end = self._edges[index : index + 2]
+        return self._x.at(index + (moment - start) / (end - start))
+
     def _middle(self, row: Row) -> float:
         return self._x.at((row["first_window"] - 1 + row["last_window"]) / 2)
 
@@ -130,3 +132,12 @@ class Curves:
             (self._x.at(index), self._words.moment(self._edges[index], year=year))
             for index in indexes[::stride]
         ]
+
+
+def _changes(kind: str, labels: dict[float, str]) -> Iterator[Change]:
+    """Labels that would collide are left out, and lines that would hide the curves are stubs."""
+    length, free_from = 100 if len(labels) <= MOST_FULL_LINES else 4, 0.0
+    for x, text in labels.items():
+        yield Change(x, kind, text if x >= free_from else "", length)
+        if x >= free_from:
+            free_from = x + LABEL_WIDTH

@@ -1,6 +1,5 @@
 """Everything that the report shows, read from a published run. HTML and PDF share it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,7 +8,7 @@ from operator import itemgetter
 from regretlab.report import answers
 from regretlab.report.charts import Curves, Plot
 from regretlab.report.contest import Contest
-from regretlab.report.phrasing import Mark, Vocabulary, gate_mark, named
+from regretlab.report.phrasing import Mark, Vocabulary, among, gate_mark, named
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
 from regretlab.wording import counted, figure
@@ -26,7 +25,6 @@ class Content:
     """Lists hold the largest contributors only, except for `policies`, which come best first."""
 
     facts: Row
-    settings: Row
     words: Vocabulary
     sizes: Row
     checks: list[Row]
@@ -51,7 +49,7 @@ class Content:
 
     @property
     def estimated(self) -> bool:
-        return bool(self.facts["comparator"] == "estimated_oracle")
+        return self.words.estimated
 
     @property
     def identified(self) -> bool:
@@ -69,15 +67,13 @@ class Content:
         if "policy" not in self.differences:
             return ""
         totals = self.differences["policy"][0]
-        pairs = f"of {counted(totals['total'], 'pair')} of policies"
-        if totals["total_mismatched"]:
-            return f"Context mixes are mismatched in {totals['total_mismatched']:,} {pairs}."
-        if any(row["other_mu"] for row in self.policies):
-            return "Different μ versions scored the policies."
-        if totals["total_flagged"]:
-            return (
-                f"The context mixes’ match is undetermined in {totals['total_flagged']:,} {pairs}."
-            )
+        for name, verdict in (
+            ("mismatched", "Context mixes are mismatched"),
+            ("other_mu", "μ versions differ"),
+            ("undetermined", "Whether context mixes match is undetermined"),
+        ):
+            if count := totals[f"total_{name}"]:
+                return f"{verdict} {among(count, totals['total'])}."
         return "The policies met matching context mixes."
 
     @property
@@ -87,15 +83,16 @@ class Content:
         rows = {r["policy"]: r for r in self.yardsticks if r["yardstick"] == "max_empirical_mean"}
         shown = [rows[row["policy"]] for row in self.drawn]
         figures = ", ".join(f"{figure(row['regret'])} for {named(row['policy'])}" for row in shown)
+        bias = ", which tends to understate regret" if self.identified else ""
         return (
-            "μ is estimated from these logs, which tends to understate regret. The noise floor is"
-            " what the estimate shows when no action is better than another. The usual shortcut,"
+            f"μ is estimated from these logs{bias}. The noise floor is the regret that the"
+            " estimate shows when no action is better than another. The usual shortcut,"
             f" max_empirical_mean, gives {figures}. {shown[0]['caveat']}"
         )
 
     @property
     def assumptions(self) -> list[str]:
-        unit = self.settings["unit"]
+        unit = self.words.settings["unit"]
         return [
             "μ is estimated from these same logs. Intervals on regret leave out its error."
             if self.estimated
@@ -121,7 +118,7 @@ def read_content(run: PublishedRun) -> Content:
 
 
 def _read(db: Database, facts: Row) -> Content:
-    words, estimated = Vocabulary(facts), facts["comparator"] == "estimated_oracle"
+    words = Vocabulary(facts)
     contest, recent = _contests(db, facts)
     policies = [contest.policies[name] for name in contest.order]
     drawn = policies if len(policies) <= MOST_DRAWN else [*policies[: MOST_DRAWN - 1], policies[-1]]
@@ -130,21 +127,22 @@ def _read(db: Database, facts: Row) -> Content:
     sound = [row["policy"] for row in policies if row["identified"]] or contest.order
     contexts = db.rows("report/costly_contexts", policies=sound, most=MOST_ROWS)
     checks, sizes = db.rows("read/checks"), db.row("report/sizes")
+    statuses = {check["name"]: check["status"] for check in checks}
 
     windows, periods = db.rows("report/windows"), db.rows("report/periods")
-    versions = [] if estimated else db.rows("report/versions")  # they would repeat the periods
+    # The versions of an estimated μ would repeat the periods.
+    versions = [] if words.estimated else db.rows("report/versions")
     curves = Curves(windows, words)
     points = _grouped(db.rows("report/curves", policies=names, step=curves.step), "policy")
     series, changes = [points[name] for name in names], curves.changes(periods, versions)
 
     return Content(
         facts=facts,
-        settings=json.loads(facts["settings"]),
         words=words,
         sizes=sizes,
         checks=checks,
-        gate=gate_mark({check["name"]: check["status"] for check in checks}),
-        answers=_answers(contest, recent, contexts, words),
+        gate=gate_mark(statuses),
+        answers=_answers(contest, recent, contexts, words, statuses),
         policies=policies,
         drawn=drawn,
         windows=windows,
@@ -182,15 +180,20 @@ def _contests(db: Database, facts: Row) -> tuple[Contest, Contest]:
 
 
 def _answers(
-    contest: Contest, recent: Contest, contexts: Sequence[Row], words: Vocabulary
+    contest: Contest,
+    recent: Contest,
+    contexts: Sequence[Row],
+    words: Vocabulary,
+    statuses: dict[str, str],
 ) -> list[answers.Answer]:
     policies = [contest.policies[name] for name in contest.order]
     fairness = [answers.fairness(contest)] if contest.pairs else []
     identified = [row["identified"] for row in policies]
     if not any(identified):
         return [answers.noise_answer(policies), *fairness]
+    headline = answers.least_regret(contest, recent)
     return [
-        answers.least_regret(contest, recent),
+        headline if words.estimated else answers.doubted(headline, statuses),
         *fairness,
         answers.learning(policies),
         answers.main_source(contexts, words, identified),
@@ -201,7 +204,7 @@ def _costly_actions(contexts: Sequence[Row]) -> list[str]:
     totals: dict[str, float] = {}
     for offer in (offer for context in contexts for offer in context["actions"]):
         totals[offer["action"]] = totals.get(offer["action"], 0) + offer["regret"]
-    return sorted(sorted(totals, key=lambda action: -totals[action])[:MOST_ACTIONS])
+    return sorted(totals, key=lambda action: (-totals[action], action))[:MOST_ACTIONS]
 
 
 def _grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:

@@ -1,6 +1,7 @@
 """Writes a published run's tables as CSV or Parquet, or its report as PDF."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -90,8 +91,7 @@ def _write(run: PublishedRun, name: str, path: Path, format: str) -> None:
     if format == "pdf":
         path.write_bytes(report_pdf(run))
         return
-    query = f"report/{name if name in (SUMMARY, 'oracle') else 'table'}"
-    with run.query(render(query, name=name)) as result:
+    with _read(run, name) as result:
         zoned = result.cast(pa.schema(map(_with_zone, result.schema)))
         if format == "csv":
             with path.open("w", encoding="utf-8", newline="") as stream:
@@ -100,6 +100,16 @@ def _write(run: PublishedRun, name: str, path: Path, format: str) -> None:
             with pq.ParquetWriter(path, zoned.schema) as writer:
                 for batch in zoned:
                     writer.write_batch(batch)
+
+
+@contextmanager
+def _read(run: PublishedRun, name: str) -> Iterator[pa.RecordBatchReader]:
+    if name in (SUMMARY, "oracle"):
+        with run.connect() as db:
+            yield db.connection.sql(db.sql(f"report/{name}")).to_arrow_reader()
+    else:  # as a user's query, which warns where a view's logs have changed
+        with run.query(render("report/table", name=name)) as result:
+            yield result
 
 
 def _with_zone(field: pa.Field) -> pa.Field:

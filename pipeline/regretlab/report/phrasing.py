@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from regretlab.warehouse.database import Row
 from regretlab.wording import LONGEST_LABEL, figure
 
-Level = Literal["flag", "partial", "quiet", "fine"]
+Level = Literal["flag", "warning", "partial", "quiet", "fine"]
 
 # Control characters, and those that would turn the text around them backward.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -19,7 +19,7 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 @dataclass(frozen=True)
 class Mark:
-    """A verdict beside a figure. A flag warns; partial warns of a few pairs; quiet is a doubt."""
+    """A verdict beside a figure. Partial warns of a few pairs only, and quiet is a doubt."""
 
     level: Level
     text: str
@@ -49,6 +49,12 @@ def names(labels: Sequence[str], most: int = 4, joint: str = "and") -> str:
     if len(labels) > most:
         parts.append(f"{len(labels) - most:,} more")
     return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def among(count: int, pairs: int) -> str:
+    if pairs == 1:
+        return "between the two policies"
+    return f"in {count:,} of {pairs:,} pairs of policies"
 
 
 def standing_mark(row: Row) -> Mark | None:
@@ -97,7 +103,7 @@ def gate_mark(statuses: dict[str, str]) -> Mark:
         return Mark("flag", f"blocked by {failed}")
     untested = "; stationarity untested" if statuses.get("stationarity") == "skipped" else ""
     if warned:
-        return Mark("flag", f"passed, with a warning from {warned}{untested}")
+        return Mark("warning", f"passed, with a warning from {warned}{untested}")
     return Mark("quiet" if untested else "fine", f"passed{untested}")
 
 
@@ -106,6 +112,20 @@ class Vocabulary:
     """The phrases that depend on a run's columns and clock. `facts` is the row of `run`."""
 
     facts: Row
+
+    @property
+    def settings(self) -> Row:
+        return dict(json.loads(self.facts["settings"]))
+
+    @property
+    def estimated(self) -> bool:
+        return bool(self.facts["comparator"] == "estimated_oracle")
+
+    def heading(self, part: str) -> str:
+        """For example "Context" or "Context (page · device)"."""
+        columns = [self.settings["action"]] if part == "action" else self.facts[f"{part}_columns"]
+        own = label(" · ".join(columns))
+        return part.capitalize() + ("" if own.lower() in ("", part) else f" ({own})")
 
     def context(self, text: str) -> str:
         return _spelled(text, self.facts["context_columns"])

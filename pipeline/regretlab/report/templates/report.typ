@@ -12,11 +12,13 @@
 
 #let note(body) = text(size: 9pt, fill: soft, body)
 // A long label has no spaces, and would run into the next column.
-#let wrapped(label) = if label.len() > 16 { label.clusters().join(sym.zws) } else { label }
+#let wrapped(label) = label.replace(regex("[!-~]{18,}"), run => run.text.clusters().join(sym.zws))
 #let mark(verdict) = if verdict == none {} else if verdict.level == "flag" {
   box(fill: alarm, inset: (x: 3pt), outset: (y: 2.5pt), radius: 2pt)[
     #text(size: 8.5pt, fill: white, weight: "bold", "▲ " + verdict.text)
   ]
+} else if verdict.level == "warning" {
+  text(size: 9pt, fill: alarm, weight: "bold", "△ " + verdict.text)
 } else {
   note((partial: "△ ", quiet: "◇ ", fine: "").at(verdict.level) + verdict.text)
 }
@@ -54,11 +56,9 @@
     for change in plot.changes {
       let period = change.kind == "period"
       let stroke = (paint: ink, thickness: 0.5pt, dash: if not period { "dotted" })
-      place(line(start: at((change.x, 0)), end: at((change.x, 100)), stroke: stroke))
-      if plot.changes.len() <= 10 {
-        let (shift, side) = if period { (-1.4cm, right) } else { (1pt, left) }
-        caption(width * change.x / 100 + shift, -8pt, side, change.text)
-      }
+      place(line(start: at((change.x, 100 - change.length)), end: at((change.x, 100)), stroke: stroke))
+      let (shift, side) = if period { (-1.4cm, right) } else { (1pt, left) }
+      caption(width * change.x / 100 + shift, -8pt, side, change.text)
     }
     for x in plot.mix_moves { caption(width * x / 100 - 0.7cm, height - 6pt, center, "▲") }
     for (stretches, stroke) in plot.lines.zip(strokes) {
@@ -89,6 +89,7 @@
 ])
 #set text(size: 10pt, fill: ink)
 #set table(stroke: (_, _) => (bottom: 0.4pt + rule), inset: (x: 4pt, y: 4.5pt))
+#set table.cell(breakable: false)
 #show table: set text(size: 9pt)
 #show heading: set block(above: 1.6em)
 
@@ -180,7 +181,7 @@
 #table(
   columns: (auto, auto, 1fr),
   ..for check in data.checks {
-    let level = (passed: "fine", skipped: "quiet").at(check.status, default: "flag")
+    let level = (warned: "warning", passed: "fine", skipped: "quiet").at(check.status)
     (check.name, mark((level: level, text: check.status)), check.message)
   },
 )

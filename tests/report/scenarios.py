@@ -1,0 +1,58 @@
+"""Small logs whose answers are known, and a reader for the pages made from them."""
+
+import html
+import re
+
+from tests.support import MU, day
+
+HOSTILE = [
+    "</script><script>alert(1)</script>",
+    "<img src=//example.invalid/x onerror=alert(1)>",
+    "$x$ #panic() *b*",
+    "_leading",
+    "=cmd",
+    "推荐位置",
+    'it\'s "so" {{ 7*7 }}',
+    "long" * 100,
+]
+
+
+def plays(policy, counts, mu=MU, days=(0,), **columns):
+    """Each day, `counts[context, action]` rounds whose reward is exactly μ."""
+    return [
+        {"timestamp": day(number, 12), "policy": policy, "context": context, "action": action}
+        | {"reward": mu[context, action], **columns}
+        for number in days
+        for (context, action), count in counts.items()
+        for _ in range(count)
+    ]
+
+
+def hostile_log():
+    """Every label serves as a policy, a segment, a context and an action. Returns rows and μ."""
+    mu = {(c, a): 0.1 * (1 + n) for c in HOSTILE for n, a in enumerate(HOSTILE)}
+    rows = [
+        row
+        for label in HOSTILE
+        for segment in HOSTILE
+        for row in plays(label, {(c, label): 1 for c in HOSTILE}, mu, range(4), segment=segment)
+    ]
+    return rows, mu
+
+
+def source(job, name="report.html"):
+    return (job.folder / name).read_text(encoding="utf-8")
+
+
+def text(markup):
+    visible = re.sub(r"<style>.*?</style>|<[^>]*>", " ", markup, flags=re.DOTALL)
+    return " ".join(html.unescape(visible).split())
+
+
+def first_screen(job):
+    assert job.exit_code == 0, job.stderr
+    return text(source(job).partition("</header>")[0])
+
+
+def section(job, name):
+    return re.search(rf'<section id="{name}".*?</section>', source(job), re.DOTALL)[0]
