@@ -4,3 +4,4 @@ SELECT
     coalesce(converted_type = 'TIMESTAMP_MILLIS' OR logical_type LIKE '%MILLIS=Milli%', false)
         AS in_milliseconds
 FROM parquet_schema({{ [path] | file_list }})
+ORDER BY column_id

@@ -32,6 +32,12 @@
     END
 {%- endmacro %}
 
+{# Halves go away from zero. Spark's round() does that through slow decimals. #}
+{% macro rounded(value) -%}
+    if(abs({{ value }} - rint({{ value }})) = 0.5e0,
+        {{ value }} + signum({{ value }}) / 2, rint({{ value }}))
+{%- endmacro %}
+
 {% macro number(column, type) -%}
     {% if type in ("VARCHAR", "BLOB") -%}
         {% call let("value", trimmed(column)) %}
@@ -47,6 +53,16 @@
             END
         )
         {% endcall %}
+    {%- elif type == "FLOAT" -%}
+        {% set wide = "CAST(" ~ column ~ " AS DOUBLE)" %}
+        CASE
+            WHEN {{ wide }} = rint({{ wide }}) THEN {{ wide }}
+            {% for digits in (2, 4, 6) %}
+            {% set short = rounded(wide ~ " * 1e" ~ digits) ~ " / 1e" ~ digits %}
+            WHEN CAST({{ short }} AS FLOAT) = {{ column }} THEN {{ short }}
+            {% endfor %}
+            ELSE {{ wide }}
+        END
     {%- else -%}
         CAST({{ column }} AS DOUBLE)
     {%- endif %}

@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession
@@ -177,10 +177,9 @@ def _watching(spark: SparkSession) -> Iterator[None]:
     """Says why nothing happens on a cluster without workers, and mutes PySpark's stack traces."""
 
     def warn_if_idle() -> None:
-        context = spark.sparkContext
-        executors = spark._jsc.sc().getExecutorIds().size()
-        if not context.master.startswith("local") and not executors:
-            logger.warning("Still waiting for %s to provide a worker.", context.master)
+        master = str(spark.sparkContext.master)
+        if not master.startswith("local") and spark._jsc.sc().getExecutorIds().isEmpty():
+            logger.warning("Still waiting for %s to provide a worker.", master)
 
     timer = threading.Timer(PATIENCE_SECONDS, warn_if_idle)
     timer.start()

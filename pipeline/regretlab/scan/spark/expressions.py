@@ -14,7 +14,15 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
-from regretlab.scan.spark.dialect import NULL, ZONED, UnsupportedError, kind_of, literal, spark_type
+from regretlab.scan.spark.dialect import (
+    NULL,
+    ZONED,
+    UnsupportedError,
+    kind_of,
+    literal,
+    render,
+    spark_type,
+)
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.templates import read_sql
 from regretlab.wording import quoted
@@ -27,6 +35,7 @@ CONSTRUCTS: dict[str, str] = _TABLES["constructs"]
 CASTS: dict[str, str] = _TABLES["casts"]
 PATTERNS = {text: sqlglot.parse_one(text, read="duckdb") for text in CONSTRUCTS}
 NUMBERS = ("integer", "decimal", "float", "null")
+FROM_TEXT = ("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE")
 # Past these digits, the engines round a decimal to different floats.
 EXACT_DIGITS = {"FLOAT": 7, "DOUBLE": 15}
 
@@ -60,14 +69,16 @@ class Translator:
         if found == NULL:
             return f"CAST(NULL AS {spark_type(to)})"
         value = f"CAST({self._operation(node, found)} AS {spark_type(found)})"
-        if found == to:
+        kinds = self._kind(found), self._kind(to)
+        if found == to or kinds == ("timestamp", "timestamp"):
             return value
-        template = CASTS.get(f"{self._kind(found)} to {self._kind(to)}")
-        if self._kind(found) == self._kind(to) == "timestamp":
-            return value
+        values = {"value": value, "to": spark_type(to), "cast": cast}
+        if found == "VARCHAR" and to in FROM_TEXT:
+            return render("spark/text_cast", kind=kinds[1], **values)
+        template = CASTS.get(" to ".join(kinds))
         if template is None or not _casts_alike(found, to, cast):
             raise UnsupportedError(f"a cast from {found} to {to}")
-        return "(" + template.format(value=value, to=spark_type(to), cast=cast) + ")"
+        return f"({template.format(**values)})"
 
     def _kind(self, found: str) -> str:
         """In UTC, an instant and its wall-clock time are the same number."""
@@ -91,12 +102,21 @@ class Translator:
                 cast = "try_cast" if isinstance(node, exp.TryCast) else "CAST"
                 return self._as(node.this, result, cast)
             case exp.Coalesce():
-                values = (self._as(one, result) for one in (node.this, *node.expressions))
-                return f"coalesce({', '.join(values)})"
+                choices = (self._as(one, result) for one in (node.this, *node.expressions))
+                return f"coalesce({', '.join(choices)})"
+            case exp.Lower() | exp.Upper():
+                # By DuckDB's table, since Spark's follows other rules and another Unicode version.
+                changes = self.db.row("spark/case_changes", function=node.key).values()
+                return (
+                    f"translate({self._as(node.this, result)}, {', '.join(map(literal, changes))})"
+                )
             case exp.Case():
                 return self._case(node, result)
             case exp.In() if node.expressions:
                 return self._membership([node.this, *node.expressions])
+        return self._construct(node, result)
+
+    def _construct(self, node: Node, result: str) -> str:
         for text, pattern in PATTERNS.items():
             operands: Operands = {}
             if _matches(pattern, node, operands):
@@ -154,6 +174,7 @@ def _operand_type(letter: str, found: str, result: str) -> str | None:
         "f": (kind in NUMBERS and outcome == "float", result),
         "d": (kind in NUMBERS, "DOUBLE"),
         "n": (kind in ("integer", "null"), "BIGINT"),
+        "o": (found == "TIMESTAMP", found),
         "tuv": (kind in ("text", "integer", "null"), "VARCHAR"),
         "pq": (True, "BOOLEAN"),
     }

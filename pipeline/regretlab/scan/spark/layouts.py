@@ -106,10 +106,10 @@ class _Columns:
         return self.derived[-1].name
 
     def _read(self, names: tuple[str, ...], found: str) -> str:
-        constants = {(_fold(name),): value for name, value in self._layout.constants}
+        constants = {_fold(name): value for name, value in self._layout.constants}
         held = spark_type(found)
-        if names in constants or found == NULL:
-            return f"CAST({literal(constants.get(names))} AS {held})"
+        if names[0] in constants or found == NULL:
+            return f"CAST({literal(constants.get(names[0]))} AS {held})"
         in_file = {_fold(alias): _fold(name) for name, alias in self._layout.stored}
         leaf = self._leaves.get((in_file.get(names[0]), *names[1:]))
         if leaf is None:

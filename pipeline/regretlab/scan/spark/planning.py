@@ -1,8 +1,7 @@
 """Gathers batches into Spark jobs and writes their SQL, before Spark is started."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from regretlab.errors import InputError
 from regretlab.log import Layout, LogFile, by_layout
@@ -47,25 +46,45 @@ class Job:
 
 
 def plan_jobs(db: Database, settings: Settings, batches: Sequence[Batch]) -> Iterator[Job]:
-    alike: dict[Layout | None, list[Batch]] = {}
+    layouts = _restate_all(db, settings, [file for batch in batches for file in batch.files])
+    alike: dict[SparkLayout, list[Batch]] = {}
     for batch in batches:
-        alike.setdefault(batch.files[0].layout, []).append(batch)
+        alike.setdefault(layouts[batch.files[0].path], []).append(batch)
     for group in alike.values():
         for start in range(0, len(group), JOB_BATCHES):
-            yield _job(db, settings, tuple(group[start : start + JOB_BATCHES]))
+            yield _job(db, settings, tuple(group[start : start + JOB_BATCHES]), layouts)
 
 
-def _job(db: Database, settings: Settings, batches: tuple[Batch, ...]) -> Job:
+def _restate_all(
+    db: Database, settings: Settings, files: Sequence[LogFile]
+) -> dict[str, SparkLayout]:
+    """By path. Files of one layout can still store a time in different units."""
+    by_path = {file.path: file for file in files}
+    layouts = {}
+    for layout, paths in by_layout(files):
+        by_schema: dict[str, SparkLayout] = {}
+        with reading([by_path[path].location for path in paths]):
+            for row in db.rows("spark/schemas", paths=paths):
+                if row["schema"] not in by_schema:
+                    by_schema[row["schema"]] = restate(db, settings, layout, by_path[row["path"]])
+                layouts[row["path"]] = by_schema[row["schema"]]
+    return layouts
+
+
+def _job(
+    db: Database, settings: Settings, batches: tuple[Batch, ...], layouts: Mapping[str, SparkLayout]
+) -> Job:
     files = tuple(file for batch in batches for file in batch.files)
     cuts = tuple(sorted({cut for batch in batches for cut in batch.cuts}))
-    values = replace(batches[0], files=files, cuts=cuts, cells=Path()).scan_values()
-    by_path = {file.path: file for file in files}
-    sources = []
+    values = replace(batches[0], files=files, cuts=cuts).scan_values()
+    groups: dict[SparkLayout, list[LogFile]] = {}
+    for file in files:
+        groups.setdefault(layouts[file.path], []).append(file)
+    sources = tuple(
+        Source(f"files_{number}", layout, tuple(members))
+        for number, (layout, members) in enumerate(groups.items())
+    )
     with reading([file.location for file in files]):
-        for number, (layout, paths) in enumerate(by_layout(files)):
-            members = tuple(by_path[path] for path in paths)
-            restated = restate(db, settings, layout, members[0])
-            sources.append(Source(f"files_{number}", restated, members))
         values |= {
             "groups": [(source.layout, source.view) for source in sources],
             "offsets": _zone_offsets(db, settings, files) if values["runs"] else [],
@@ -74,7 +93,7 @@ def _job(db: Database, settings: Settings, batches: tuple[Batch, ...]) -> Job:
     sql = dialect.render(
         "scan/batch_cells", **(db.shared | values), duplicates=settings.id, in_parts=True
     )
-    return Job(batches, tuple(sources), sql)
+    return Job(batches, sources, sql)
 
 
 def _zone_offsets(db: Database, settings: Settings, files: Sequence[LogFile]) -> list[Row]:

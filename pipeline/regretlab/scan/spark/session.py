@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 from urllib.parse import urlsplit
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
@@ -114,7 +113,8 @@ def _java(scratch: Path) -> Iterator[None]:
     log = scratch / "spark.log"
     try:
         with log.open("wb") as stream:
-            gateway: Any = launch_gateway(popen_kwargs={"stdout": stream, "stderr": stream})
+            streams = {"stdout": stream, "stderr": stream}
+            gateway = launch_gateway(popen_kwargs=streams)  # type: ignore[no-untyped-call]
     except PySparkException:
         said = [line for line in log.read_text(errors="replace").splitlines() if line[:1].strip()]
         raise InputError(

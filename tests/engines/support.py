@@ -1,0 +1,109 @@
+"""Scans one log on both engines, and writes a log whose regret is known."""
+
+import math
+import os
+import random
+import shutil
+import socket
+from collections import Counter
+from importlib.util import find_spec
+
+import pyarrow as pa
+import pytest
+
+from regretlab.jobs.intake import take_in
+from regretlab.progress import silent
+from regretlab.settings import Settings
+from regretlab.warehouse.output import hold_output
+from tests.support import MU, day, write_parquet
+
+DAY_NS = 86_400 * 10**9
+MONDAY_NS = 20_514 * DAY_NS  # 2026-03-02 is day 20,514 since 1970
+LATER_MU = {pair: 1 - mu for pair, mu in MU.items()}
+SWITCH_HOURS = 36  # in the middle of a window
+
+
+def require_spark():
+    if not (find_spec("pyspark") and find_spec("sqlglot")):
+        pytest.skip("the extra `spark` is not installed")
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        pytest.skip("Java is not installed")
+
+
+def free_ports(count):
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [one.getsockname()[1] for one in sockets]
+    for one in sockets:
+        one.close()
+    return ports
+
+
+def cells(out, **options):
+    """The cells of a scan, by batch, keys, slice and fault, and the types of their columns."""
+    settings = Settings(estimate_oracle=True, **options)
+    with hold_output(out) as output, take_in(settings, output, silent) as intake:
+        table = intake.db.connection.sql("FROM raw_cells").to_arrow_table()
+    labels = table.column_names[: table.column_names.index("fault") + 1]
+    totals = Counter()
+    for row in table.to_pylist():
+        key = tuple(row.pop(name) for name in labels)
+        # Of a rejected row, only the count is ever used.
+        for name in ["rounds"] if key[-1] else row:
+            totals[*key, name] += row[name]
+    return dict(totals), table.schema
+
+
+def assert_same_cells(folder, **options):
+    """Returns the number of rounds without a fault, so that a test can show that there are some."""
+    expected, expected_schema = cells(folder / "duckdb", **options)
+    found, schema = cells(folder / "spark", engine="spark", **options)
+    assert schema == expected_schema
+    assert found == pytest.approx(expected, rel=1e-9)
+    return sum(
+        value for (*_, fault, name), value in found.items() if (fault, name) == (0, "rounds")
+    )
+
+
+def write_known_log(folder, days=3):
+    """Logs with nanosecond times and bad rows, and a μ table with two versions.
+
+    Returns the regret by policy and day, and the rejected rows by check, from a plain loop.
+    """
+    chance = random.Random(7)
+    switch = MONDAY_NS + SWITCH_HOURS * DAY_NS // 24
+    gaps, rejected = {}, Counter()
+    for number in range(days):
+        start = MONDAY_NS + number * DAY_NS
+        times = [start, start + DAY_NS - 1, switch - 1, switch]
+        times += [start + chance.randrange(DAY_NS) for _ in range(600)]
+        rows = []
+        for time in times:
+            (context, action), policy = chance.choice(list(MU)), chance.choice(["old", "new"])
+            mu = LATER_MU if time >= switch else MU
+            reward = float(chance.random() < mu[context, action])
+            row = {"context": context, "action": action, "policy": policy, "reward": reward}
+            rows.append(row | {"timestamp": time})
+            gap = max(mu[context, "a1"], mu[context, "a2"]) - mu[context, action]
+            gaps.setdefault((policy, day((time - MONDAY_NS) // DAY_NS)), []).append(gap)
+        for check, flaw in [
+            ("required_values", {"reward": math.nan}),
+            ("required_values", {"timestamp": None}),
+            ("required_values", {"context": None}),
+            ("reward_bounds", {"reward": 17.0}),
+            ("oracle_coverage", {"action": "a9"}),
+        ]:
+            rows.append(rows[0] | flaw)
+            rejected[check] += 1
+        table = pa.Table.from_pylist(rows)
+        stamps = table["timestamp"].cast(pa.timestamp("ns"))
+        write_parquet(
+            folder / "logs" / f"{number}.parquet", table.set_column(4, "timestamp", stamps)
+        )
+    versions = [(day(0), MU), (day(0, SWITCH_HOURS), LATER_MU)]
+    means = [
+        {"context": context, "action": action, "mu": value, "valid_from": start}
+        for start, mu in versions
+        for (context, action), value in mu.items()
+    ]
+    write_parquet(folder / "mu.parquet", means)
+    return {key: math.fsum(values) for key, values in gaps.items()}, rejected
