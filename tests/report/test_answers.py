@@ -67,7 +67,7 @@ def test_a_tie_for_first_names_no_winner_but_names_the_last(report):
     assert "‘c’ loses most." in screen
 
 
-def test_one_round_each_names_no_winner_and_gets_a_quiet_mark(report):
+def test_a_few_rounds_each_names_no_winner_and_gets_a_quiet_mark(report):
     rows = plays("a", {("A", "a1"): 1, ("B", "a2"): 2}) + plays("b", {("A", "a2"): 1})
     job = report(rows + plays("b", {("B", "a2"): 1}))
     assert "No policy is clearly best." in first_screen(job)
@@ -117,6 +117,13 @@ def test_trends_and_a_late_leader(report):
     assert "In the last quarter of the windows, ‘learns’ loses least." in screen
     assert "‘learns’ is still improving. ‘forgets’ is getting worse." in screen
     assert "under ‘learns’ fell by 0.120" in screen
+
+
+def test_one_trend_among_many_policies_is_no_headline(report):
+    rows = [row for n in range(11) for row in plays(f"p{n}", POOR, days=range(4))]
+    rows += plays("learns", POOR, days=range(3)) + plays("learns", GOOD, days=[3])
+    screen = first_screen(report(rows, "--window", "1d"))
+    assert "No clear change of late. A trend shows in 1 of 12 policies" in screen
 
 
 def test_no_regret_at_all(report):

@@ -11,6 +11,7 @@ from regretlab.wording import counted, figure, percent
 
 FULL_OVERLAP = 0.9
 TRENDS = {"improving": "still improving", "worsening": "getting worse"}
+CHANCE_TRENDS = 0.1  # twice the share of steady policies that a 95% interval calls moving
 DOUBTS = {
     "oracle_fit": "Take care: logged rewards contradict the μ table that all this rests on.",
     "stationarity": "Take care: rewards changed while the μ table did not.",
@@ -84,33 +85,28 @@ def fairness(contest: Contest) -> Answer:
 
 
 def learning(policies: Sequence[Row]) -> Answer:
-    def having(trend: str) -> list[str]:
-        return [row["policy"] for row in policies if row["identified"] and row["trend"] == trend]
-
     question = "Is it still learning?" if len(policies) == 1 else "Is each still learning?"
-    moving = [_are(having(trend), text) for trend, text in TRENDS.items() if having(trend)]
-    parts = [
+    tested = [row for row in policies if row["identified"] and row["trend"] != "unknown"]
+    moving = [row for row in tested if row["trend"] in TRENDS]
+    caveats = _trend_caveats(policies)
+    if not tested:
+        return Answer(question, "The log cannot tell.", " ".join(caveats))
+    if len(moving) <= len(tested) * CHANCE_TRENDS:
+        by_chance = (
+            f"A trend shows in {len(moving)} of {len(tested)} policies, as it may by chance."
+        )
+        flat = "The last quarter of the windows cannot be told from the quarter before."
+        detail = " ".join([by_chance if moving else flat, *caveats])
+        return Answer(question, "No clear change of late.", detail)
+    lead = " ".join(_are(moving, trend, text) for trend, text in TRENDS.items())
+    sizes = [
         f"Regret a round under {named(row['policy'])} {'rose' if row['trend_diff'] > 0 else 'fell'}"
         f" by {figure(abs(row['trend_diff']))} in the last quarter."
-        for row in policies
-        if row["identified"] and row["trend"] in TRENDS
-    ][:2]
-    if having("flat"):
-        parts.append(_are(having("flat"), "flat: no clear change"))
-    if unknown := having("unknown"):
-        parts.append(
-            f"There is no trend for {names(unknown)}: it takes four windows, with the last half"
-            " under one μ version and with contexts in common."
-        )
-    if noisy := [row["policy"] for row in policies if not row["identified"]]:
-        parts.append(f"The regret of {names(noisy)} is not distinguishable from noise.")
-    if moved := [row["policy"] for row in policies if row["trend_mix"] == "mismatched"]:
-        parts.append(f"The context mix of {names(moved)} moved; trends are adjusted for that.")
-    if moving:
-        lead = " ".join(moving)
-    else:
-        lead = "No clear change of late." if having("flat") else "The log cannot tell."
-    return Answer(question, lead, " ".join(parts), "flag" if having("worsening") else "fine")
+        for row in moving[:2]
+    ]
+    detail = " ".join([*sizes, _are(tested, "flat", "flat: no clear change"), *caveats])
+    worsening = any(row["trend"] == "worsening" for row in moving)
+    return Answer(question, lead.strip(), detail.strip(), "flag" if worsening else "fine")
 
 
 def main_source(contexts: Sequence[Row], words: Vocabulary, identified: Sequence[bool]) -> Answer:
@@ -180,8 +176,6 @@ def _no_winner(contest: Contest) -> tuple[str, str, Level]:
     first, *others = contest.order
     rival = next(one for one in others if contest.decide(contest.pair(first, one)) != (first, one))
     detail = f"{names([first, rival])} {_why_unranked(contest, first, rival)}."
-    if wins := contest.wins[first]:
-        detail += f" {named(first)} is clearly ahead of {wins:,} of the {len(others):,} others."
     if contest.loser:
         detail += f" {named(contest.loser)} loses most."
     return "No policy is clearly best.", detail, "fine"
@@ -255,5 +249,20 @@ def _sides(pair: Row) -> tuple[str, str]:
     return pair["a"], pair["b"]
 
 
-def _are(labels: Sequence[str], state: str) -> str:
-    return f"{names(labels)} {'is' if len(labels) == 1 else 'are'} {state}."
+def _trend_caveats(policies: Sequence[Row]) -> list[str]:
+    caveats = []
+    if unknown := [r["policy"] for r in policies if r["identified"] and r["trend"] == "unknown"]:
+        caveats.append(
+            f"There is no trend for {names(unknown)}: it takes four windows, with the last half"
+            " under one μ version and with contexts in common."
+        )
+    if noisy := [row["policy"] for row in policies if not row["identified"]]:
+        caveats.append(f"The regret of {names(noisy)} is not distinguishable from noise.")
+    if moved := [row["policy"] for row in policies if row["trend_mix"] == "mismatched"]:
+        caveats.append(f"The context mix of {names(moved)} moved; trends are adjusted for that.")
+    return caveats
+
+
+def _are(policies: Sequence[Row], trend: str, state: str) -> str:
+    labels = [row["policy"] for row in policies if row["trend"] == trend]
+    return f"{names(labels)} {'are' if labels[1:] else 'is'} {state}." if labels else ""

@@ -127,7 +127,8 @@ class Curves:
             stride = math.ceil((len(indexes) - 1) / MOST_TIME_TICKS)
             year = self._edges[0].year != self._edges[-1].year
         else:
-            stride, year = math.ceil(scale_for(indexes[-1:], MOST_TIME_TICKS).step), False
+            most = MOST_TIME_TICKS if abs(self._edges[-1]) < 1e6 else 2  # long numbers need room
+            stride, year = math.ceil(scale_for(indexes[-1:], most).step), False
         return [
             (self._x.at(index), self._words.moment(self._edges[index], year=year))
             for index in indexes[::stride]

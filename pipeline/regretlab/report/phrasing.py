@@ -9,7 +9,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from regretlab.warehouse.database import Row
-from regretlab.wording import LONGEST_LABEL, figure
+from regretlab.wording import LONGEST_LABEL, counted, figure
 
 Level = Literal["flag", "warning", "partial", "quiet", "fine"]
 
@@ -160,8 +160,8 @@ class Vocabulary:
 
     @property
     def window(self) -> str:
-        unit = "" if self.facts["clock"] == "timestamp" else " rounds"
-        return f"{self.facts['window_size']}{unit}"
+        size: str = self.facts["window_size"]
+        return size if self.facts["clock"] == "timestamp" else counted(int(size), "round")
 
 
 def _spelled(text: str, columns: Sequence[str]) -> str:
