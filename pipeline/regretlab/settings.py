@@ -31,8 +31,10 @@ LARGEST_BOUND = 1e100  # sums of squared rewards must stay finite
 
 def _as_text(value: object) -> object:
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return str(value) if isinstance(value, date) or type(value) is int else value
+        value = os.fspath(value)
+    if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+        raise ValueError(f"{value!a} is not UTF-8 text")
+    return str(value) if isinstance(value, date) or type(value) in (int, float) else value
 
 
 def _as_list(value: object) -> object:
@@ -106,6 +108,27 @@ class Settings(BaseModel):
     @classmethod
     def _once_each(cls, columns: list[str]) -> list[str]:
         return list({column.casefold(): column for column in columns}.values())
+
+    @field_validator("reward_bounds", "max_rejected", "keep", "threads", mode="before")
+    @classmethod
+    def _not_a_switch(cls, value: object) -> object:
+        """Read as 1, `max_rejected = true` would let every bad row through."""
+        if any(isinstance(one, bool) for one in (value if isinstance(value, list) else [value])):
+            raise ValueError("give a number, not true or false")
+        return value
+
+    @field_validator("derive")
+    @classmethod
+    def _distinct(cls, derived: dict[str, str]) -> dict[str, str]:
+        if len({name.casefold() for name in derived}) < len(derived):
+            raise ValueError("two names differ only in capitals; keep one")
+        return derived
+
+    @field_validator(*PATH_SETTINGS)
+    @classmethod
+    def _known_homes(cls, paths: object) -> object:
+        _beside(Path(), paths)
+        return paths
 
     @field_validator("reward_bounds")
     @classmethod
@@ -199,7 +222,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     stored = {key.replace("-", "_"): value for key, value in document.items()}
     if len(stored) < len(document):
@@ -217,7 +240,12 @@ def _beside(folder: Path, paths: object) -> object:
     if isinstance(paths, dict):
         return {name: _beside(folder, path) for name, path in paths.items()}
     if isinstance(paths, str) and paths and "://" not in paths:
-        return str(folder / Path(paths).expanduser())
+        try:
+            return str(folder / Path(paths).expanduser())
+        except (RuntimeError, ValueError):
+            raise InputError(
+                f"{quoted(paths)} starts in the home of an unknown user. Put ./ before a file name."
+            ) from None
     return paths
 
 

@@ -1,6 +1,19 @@
-{% from "macros/convert.sql" import tick %}
+{% from "macros/convert.sql" import tick, wall_tick %}
+{# Only spellings that cannot be misread: 01/02/2026 is another day on each side of the Atlantic. #}
+{% set formats = [
+    "%d.%m.%Y", "%d.%m.%Y %H:%M", "%d.%m.%Y %H:%M:%S", "%Y%m%d", "%Y-%m", "%Y.%m.%d",
+    "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y",
+] %}
 -- One row per entry of the μ table, sound or not. valid_from is a tick.
 SELECT
     * RENAME (value AS mu),
-    {{ tick("valid_from_text", "VARCHAR", log.clock, settings.timezone) }} AS valid_from
+    coalesce(
+        {{ tick("valid_from_text", "VARCHAR", log.clock, settings.timezone) }},
+        {% if log.clock == "timestamp" %}
+        CASE WHEN regexp_matches(valid_from_text, '\b(19|20)\d\d(\d{4})?\b')
+            THEN {{ wall_tick("try_strptime(valid_from_text, " ~ formats | literal ~ ")", settings.timezone) }}
+        END,
+        {% endif %}
+        NULL
+    ) AS valid_from
 FROM entries

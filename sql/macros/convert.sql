@@ -7,6 +7,11 @@
         coalesce(try(decode({{ column }})), hex({{ column }}))
     {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") and "[" not in type -%}
         CASE
+            {% if type in ("FLOAT", "DOUBLE") %}
+            {# Past this size, neighbouring ids have been rounded to the same float. #}
+            WHEN abs({{ column }}) >= {{ 2 ** (24 if type == "FLOAT" else 53) }} AND isfinite({{ column }})
+                THEN error('a label or an id is a float too large to be exact. Store it as an integer or as text.')
+            {% endif %}
             WHEN {{ column }} = floor({{ column }}) AND abs({{ column }}) < 1e38
                 THEN CAST(CAST({{ column }} AS HUGEINT) AS VARCHAR)
             WHEN isfinite(CAST({{ column }} AS DOUBLE))
@@ -32,6 +37,16 @@
                     THEN try_cast(replace({{ value }}, ',', '.') AS DOUBLE)
             END
         )
+    {%- elif type == "FLOAT" -%}
+        {# Widened, a 32-bit 0.1 is 0.10000000149, which is outside the bounds [0, 0.1]. #}
+        CASE
+            WHEN {{ column }} = floor({{ column }}) THEN CAST({{ column }} AS DOUBLE)
+            {% for digits in (2, 4, 6) %}
+            WHEN CAST(round(CAST({{ column }} AS DOUBLE), {{ digits }}) AS FLOAT) = {{ column }}
+                THEN round(CAST({{ column }} AS DOUBLE), {{ digits }})
+            {% endfor %}
+            ELSE CAST({{ column }} AS DOUBLE)
+        END
     {%- else -%}
         CAST({{ column }} AS DOUBLE)
     {%- endif %}

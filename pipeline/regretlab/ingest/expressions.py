@@ -1,12 +1,14 @@
 """Vets the SQL in `where` and `[derive]`, and finds the columns that it reads."""
 
 import json
-from collections.abc import Iterator
+import logging
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import duckdb
 
 from regretlab.errors import InputError
+from regretlab.ingest.names import fold
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.wording import quoted
@@ -14,8 +16,14 @@ from regretlab.wording import quoted
 # SQL spells these like columns, or DuckDB does not list them as changing.
 CLOCK_READINGS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
-    *("current_localtime", "current_localtimestamp", "ago"),
+    *("current_localtime", "current_localtimestamp"),
 }
+CLOCK_FUNCTIONS = {"age", "ago"}
+MULTIPLYING = {"unnest", "unlist"}  # they make several rows of one
+OTHER_ROWS = ("SUBQUERY", "WINDOW")
+UNNAMED_COLUMNS = ("STAR", "POSITIONAL_REFERENCE", "PARAMETER")
+
+logger = logging.getLogger(__name__)
 
 
 def columns_in_expressions(db: Database, settings: Settings) -> list[str]:
@@ -25,13 +33,18 @@ def columns_in_expressions(db: Database, settings: Settings) -> list[str]:
     """
     if not settings.expressions:
         return []
-    changing = CLOCK_READINGS | {row["name"] for row in db.rows("ingest/changing_functions")}
+    changing = {row["name"] for row in db.rows("ingest/changing_functions")}
+    changing |= CLOCK_READINGS | CLOCK_FUNCTIONS
     names = []
     for setting, sql in settings.expressions.items():
         for node in _nodes(_parse(db, setting, sql)):
-            columns = node.get("column_names", [])
-            words = [word.lower() for word in (*columns, node.get("function_name", ""))]
-            if node.get("class") in ("SUBQUERY", "WINDOW") or changing.intersection(words):
+            columns, function = node.get("column_names", []), node.get("function_name", "").lower()
+            if node.get("class") in UNNAMED_COLUMNS or function in MULTIPLYING:
+                raise InputError(
+                    f"{setting} = {quoted(sql)} must name its columns and give one value a row."
+                )
+            reads_clock = CLOCK_READINGS.intersection(name.lower() for name in columns[:1])
+            if node.get("class") in OTHER_ROWS or function in changing or reads_clock:
                 raise InputError(
                     f"{setting} = {quoted(sql)} depends on more than the row itself (the clock,"
                     " chance, other rows or other files), so a rerun could not repeat it."
@@ -39,6 +52,19 @@ def columns_in_expressions(db: Database, settings: Settings) -> list[str]:
                 )
             names += columns[:1]
     return list(dict.fromkeys(names))
+
+
+def require_derived_to_be_used(settings: Settings, wanted: Collection[str]) -> None:
+    """A slip here would otherwise drop a filter, or a change to the reward, unseen."""
+    for name in settings.derive:
+        if fold(name) in wanted or fold(name) == fold(settings.propensity or "propensity"):
+            continue
+        if fold(name).replace("-", "_") in Settings.model_fields:
+            raise InputError(
+                f"{quoted(name)} is under [derive], where it makes a column that nothing uses. If"
+                " it is meant as a setting, move it above the first [table] of the config file."
+            )
+        logger.warning("Nothing uses the column %s under [derive].", quoted(name))
 
 
 def _parse(db: Database, setting: str, sql: str) -> Any:

@@ -28,6 +28,6 @@ def frames_to_parquet(value: object, folder: Path) -> object:
             value.lazy().sink_parquet(path)
         else:
             pq.write_table(pa.table(value), path)
-    except (pa.ArrowException, pl.exceptions.PolarsError, ValueError) as error:
+    except (pa.ArrowException, pl.exceptions.PolarsError, ValueError, OverflowError) as error:
         raise InputError(f"Cannot read the frame: {error}. Give each column one type.") from None
     return path

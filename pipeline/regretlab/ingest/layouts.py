@@ -10,7 +10,8 @@ from regretlab.ingest.names import fold, match_column, missing_column
 from regretlab.log import Column, Derivation, Layout
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
-from regretlab.wording import quoted
+from regretlab.warehouse.templates import identifier
+from regretlab.wording import listed, quoted
 
 USUAL_NAMES = {
     "context": ["context"],
@@ -22,17 +23,22 @@ USUAL_NAMES = {
 LABEL_OPTIONS = ("context", "segment", "policy", "action", "id", "unit")
 NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
 TEXT_TYPES = ("VARCHAR", "BLOB")
+ROW_NUMBER = "file_row_number"  # DuckDB adds it, under no other name
 NULL_TYPE = '"NULL"'
 
 
 @dataclass(frozen=True)
 class Shape:
-    """What files must share to be read together."""
+    """What files must share to be read together.
+
+    `types` has the type to give each column, by folded name, that the file stores as another.
+    """
 
     schema: str
     names: tuple[str, ...]
     constants: tuple[tuple[str, str | int | None], ...]
     policy: str | None
+    types: tuple[tuple[str, str], ...]
 
 
 def named_columns(settings: Settings) -> dict[str, list[str]]:
@@ -78,6 +84,8 @@ def lay_out(
         for index, name in enumerate(names)
         if not (option == "policy" and shape.policy)
     }
+    if path == location and ROW_NUMBER in map(str.lower, shape.names):
+        raise InputError(f"{location} has a column {ROW_NUMBER!r}, a reserved name. Rename it.")
     layout = _sources(settings, shape, [*roles.values(), *computed], location)
     types = _column_types(db, layout, path, location, shape.names)
     columns = {}
@@ -111,7 +119,19 @@ def _sources(settings: Settings, shape: Shape, wanted: Sequence[str], location: 
     derived = tuple(
         Derivation(name, sql, replaces=fold(name) in known) for name, sql in settings.derive.items()
     )
-    return Layout(tuple(stored.items()), shape.constants, derived, (), shape.policy)
+    types = dict(shape.types)
+    typed = tuple(
+        Derivation(name, _as_type(identifier(name), types[fold(name)]), replaces=True)
+        for name in stored.values()
+        if fold(name) in types
+    )
+    return Layout(tuple(stored.items()), shape.constants, typed + derived, (), shape.policy)
+
+
+def _as_type(column: str, wanted: str) -> str:
+    if wanted == "INSTANT":
+        return f"{column} AT TIME ZONE 'UTC'"
+    return "NULL" if wanted == "NULL" else f"CAST(nullif(trim({column}), '') AS {wanted})"
 
 
 def _column_types(
@@ -125,7 +145,8 @@ def _column_types(
             raise InputError(f"Cannot read {location}: {cause}") from None
         raise InputError(
             f"`where` or `[derive]` does not fit {location}: {cause}\n"
-            f"  Columns found: {', '.join(map(quoted, names))}."
+            f"  Columns found: {listed(filter(None, names), most=30)}.\n"
+            "  A text column needs a cast to be used otherwise, as in try_cast(cost AS DOUBLE)."
         ) from None
     return {row["column_name"]: row["column_type"] for row in rows}
 

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from importlib.metadata import version
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import pyarrow.parquet as pq
 
 from regretlab.errors import InputError
 from regretlab.ingest import footers
-from regretlab.ingest.expressions import columns_in_expressions
-from regretlab.ingest.files import InputFile, describe_file, find_files
+from regretlab.ingest.expressions import columns_in_expressions, require_derived_to_be_used
+from regretlab.ingest.files import InputFile
 from regretlab.ingest.layouts import (
     LABEL_OPTIONS,
     TEXT_TYPES,
@@ -21,9 +22,11 @@ from regretlab.ingest.layouts import (
     lay_out,
 )
 from regretlab.ingest.names import fold
+from regretlab.ingest.storage import changed_files, find_files
+from regretlab.ingest.text_logs import common_types, copy_as_parquet
 from regretlab.log import Clock, Layout, Log, LogFile, Span
 from regretlab.settings import Settings
-from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 from regretlab.wording import quoted
@@ -35,23 +38,15 @@ class _Opened:
     policy: str | None
     path: str
     footer: footers.Footer
+    types: tuple[tuple[str, str], ...] = ()  # as in Shape
 
 
 def open_log(db: Database, settings: Settings, cache: Cache, ignore: Collection[Path]) -> Log:
     """Describe the log without scanning it. Folders and globs leave out what is in `ignore`."""
     computed = columns_in_expressions(db, settings)
-    candidates = candidate_columns(settings)
-    wanted = _folded(*candidates.values(), computed)
-    opened = []
-    for file, policy in _list_files(settings, ignore):
-        path = _as_parquet(file, cache, candidates, computed) if file.size else file.location
-        footer = (
-            footers.read_footer(path, _folded(candidates["time"]), settings.timezone)
-            if file.size
-            else footers.EMPTY
-        )
-        opened.append(_Opened(file, policy, path, footer))
-
+    wanted = _folded(*candidate_columns(settings).values(), computed)
+    require_derived_to_be_used(settings, wanted)
+    opened = _open_files(db, settings, cache, _list_files(db, settings, ignore), computed)
     shapes = _shapes([one for one in opened if one.footer.rows], wanted)
     chosen = choose_columns(settings, _present(settings, shapes))
     layouts = {
@@ -72,40 +67,58 @@ def open_log(db: Database, settings: Settings, cache: Cache, ignore: Collection[
 
 def require_unchanged(log: Log) -> None:
     """A file that changed while it was read may have been half counted."""
-    for file in log.files:
-        if describe_file(Path(file.location)).version != file.version:
-            raise InputError(f"{file.location} changed while it was being read. Run again.")
+    for location in changed_files(log):
+        raise InputError(f"{location} changed while it was being read. Run again.")
 
 
-def _list_files(settings: Settings, ignore: Collection[Path]) -> list[tuple[InputFile, str | None]]:
+def _list_files(
+    db: Database, settings: Settings, ignore: Collection[Path]
+) -> dict[InputFile, str | None]:
+    """Each file in order of location, with its policy if --policy-log gives one."""
+    tables = [settings.oracle, settings.target, *settings.mix.values()]
+    not_logs: list[Path | str] = [*ignore, *filter(None, tables)]
     found: dict[str, tuple[InputFile, str | None]] = {}
     for policy, patterns in [(None, settings.logs), *settings.policy_log.items()]:
-        for file in find_files(patterns, ignore):
+        for file in find_files(db, patterns, not_logs):
             if earlier := found.get(file.location, (file, None))[1]:
                 raise InputError(
                     f"--policy-log gives {file.location} to both {quoted(earlier)} and"
                     f" {quoted(policy)}. A file can belong to one."
                 )
             found[file.location] = file, policy
-    return [found[location] for location in sorted(found)]
+    return dict(found[location] for location in sorted(found))
 
 
-def _as_parquet(
-    file: InputFile, cache: Cache, candidates: Mapping[str, list[str]], computed: Sequence[str]
-) -> str:
-    if file.format == "parquet":
-        return file.location
-    if file.format == "excel":
-        raise InputError(f"{file.location} is a workbook. Save a log as CSV or Parquet.")
-    from regretlab.ingest import text_logs  # Parquet logs need not wait for Polars to load
-
+def _open_files(
+    db: Database,
+    settings: Settings,
+    cache: Cache,
+    policies: Mapping[InputFile, str | None],
+    computed: Sequence[str],
+) -> list[_Opened]:
+    candidates = candidate_columns(settings)
+    wanted = _folded(*candidates.values(), computed)
+    parquet = [file for file in policies if file.size and file.format == "parquet"]
+    read = footers.read_footers(parquet, cache, _folded(candidates["time"]), settings.timezone)
+    copies = {
+        file: copy_as_parquet(db, cache, file, wanted, _folded(computed))
+        for file in policies
+        if file.size and file.format != "parquet"
+    }
     labels = _folded(*(candidates[option] for option in LABEL_OPTIONS))
-    wanted = text_logs.Wanted(_folded(*candidates.values(), computed), _folded(computed), labels)
-    key = cache_key("text", file.location, file.version, wanted, version("regretlab"))
-    if cache.recall(key) is None:
-        text_logs.convert_to_parquet(file, wanted, cache.path(key))
-        cache.remember(key, {})
-    return str(cache.path(key))
+    common = common_types(copies.values(), labels)
+    opened = []
+    for file, policy in policies.items():
+        if copy := copies.get(file):
+            footer = footers.describe(pq.read_metadata(copy.path))
+            path, footer = copy.path, replace(footer, names=tuple(copy.names))
+            types = tuple((name, common[name]) for name in sorted(copy.fits))
+        else:
+            path, footer = file.location, read.get(file.location, footers.EMPTY)
+            zoned = footer.instants if settings.timezone != "UTC" else ()
+            types = tuple((fold(name), "INSTANT") for name in zoned)
+        opened.append(_Opened(file, policy, path, footer, types))
+    return opened
 
 
 def _shapes(opened: Sequence[_Opened], wanted: Collection[str]) -> dict[Shape, list[_Opened]]:
@@ -122,7 +135,7 @@ def _shapes(opened: Sequence[_Opened], wanted: Collection[str]) -> dict[Shape, l
             (name, value if value is None or name in textual else int(value))
             for name, value in columns.items()
         )
-        shape = Shape(one.footer.schema, one.footer.names, constants, one.policy)
+        shape = Shape(one.footer.schema, one.footer.names, constants, one.policy, one.types)
         shapes.setdefault(shape, []).append(one)
     return shapes
 

@@ -1,19 +1,19 @@
 """Reads a small table as people save it (CSV, Excel or Parquet) into columns of text."""
 
-import csv
+import io
 import warnings
-import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import datetime, time
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretlab.errors import InputError
+from regretlab.ingest.delimited import HEADER_WITHIN, find_header, header_score, read_rows
 from regretlab.ingest.files import InputFile
 from regretlab.ingest.footers import read_footer
-from regretlab.ingest.headers import HEADER_WITHIN, dialect, find_header, header_score, open_text
 from regretlab.ingest.names import fold, match_column
 from regretlab.log import Column
 from regretlab.warehouse.database import Database
@@ -71,24 +71,23 @@ def read_sheet(db: Database, file: InputFile, expected: Collection[str]) -> Shee
 
 
 def _read_parquet(db: Database, file: InputFile) -> Sheet:
-    names = list(read_footer(file.location).names)
+    footer = read_footer(file)
     with reading([file.location]):
         described = db.rows("ingest/parquet_types", path=file.location)
         columns = [Column(row["column_name"], row["column_type"]) for row in described]
-        query = db.sql("ingest/parquet_as_text", path=file.location, columns=columns)
+        query = db.sql(
+            "ingest/parquet_as_text", path=file.location, columns=columns, instants=footer.instants
+        )
         table = db.connection.sql(query).to_arrow_table()
     # pandas stores an unnamed index as a column.
-    names = ["" if name.startswith("__index_level_") else name for name in names]
+    names = ["" if name.startswith("__index_level_") else name for name in footer.names]
     text = [column.combine_chunks().cast(pa.string()) for column in table.columns]
     return Sheet(file.location, names, text, pa.arange(1, len(table) + 1))
 
 
 def _read_delimited(file: InputFile, expected: Collection[str]) -> Sheet:
-    with open_text(file) as text:
-        lines = list(text)
-        header = find_header(lines, expected)
-        reader = csv.reader(lines[header.line + 1 :], strict=False, **dialect(header.delimiter))
-        rows = [(header.line + 1 + reader.line_num, cells) for cells in reader]
+    header = find_header(file, expected)
+    rows = list(read_rows(file, header))
     return _assemble(file.location, header.names, rows, decimal_commas=header.delimiter == ";")
 
 
@@ -111,9 +110,12 @@ def _worksheets(file: InputFile) -> Iterator[tuple[str, list[list[str]]]]:
     from openpyxl import load_workbook  # slow to load, and seldom needed
 
     try:
-        with warnings.catch_warnings(action="ignore"), Path(file.location).open("rb") as stream:
-            values, formulas = (load_workbook(stream, data_only=only) for only in (True, False))
-    except (OSError, KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+        with file.open() as stream, warnings.catch_warnings(action="ignore"):
+            content = io.BytesIO(stream.read())
+            values, formulas = (load_workbook(content, data_only=only) for only in (True, False))
+    except InputError:
+        raise
+    except Exception as error:  # a damaged workbook can raise nearly anything
         raise InputError(
             f"Cannot read {file.location} as a workbook ({error}). Save it as .xlsx or CSV."
         ) from None
@@ -126,8 +128,20 @@ def _worksheets(file: InputFile) -> Iterator[tuple[str, list[list[str]]]]:
                     f"In {file.location}, the formula in {cell.coordinate} has no stored result."
                     " Open the workbook in a spreadsheet program and save it."
                 )
-        text = [["" if cell.value is None else str(cell.value) for cell in row] for row in grid]
+        text = [[_cell_text(cell.value) for cell in row] for row in grid]
+        for merged in sheet.merged_cells.ranges:
+            # Left blank, the rest of a merged μ would mean "not offered".
+            first = sheet.cell(merged.min_row, merged.min_col).value
+            if merged.min_row < merged.max_row or isinstance(first, int | float):
+                for row, column in merged.cells:
+                    text[row - 1][column - 1] = _cell_text(first)
         yield sheet.title, text
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, datetime) and value.time() == time.min:
+        value = value.date()  # a workbook has one type for both
+    return "" if value is None else str(value)
 
 
 def _assemble(

@@ -1,20 +1,27 @@
 """Loads the μ table, reference mixes and a target policy, labelled just as the log is."""
 
+import re
 from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import find_files
-from regretlab.ingest.names import match_column, missing_column
+from regretlab.ingest.names import fold, match_column, missing_column
 from regretlab.ingest.sheets import Sheet, read_sheet
+from regretlab.ingest.storage import find_files
 from regretlab.log import Log
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.wording import quoted
 
 MU_NAMES = ("mu", "μ")
+# Headings that people put beside a wide table. As an action, such a column could raise μ*.
+BOOKKEEPING = re.compile(
+    r"(.*_)?(total|sum|mean|average|avg|max|maximum|min|minimum|best|weight|share|count|rounds"
+    r"|mu|μ|gap|regret|reward|probability|notes?|comments?)|(best|max|mu|μ|unnamed:)(_.*|\*)"
+    r"|n|id|index|segment|policy|version|valid.?(from|to|until)"
+)
 ENTRY = pa.schema(
     {
         "file": pa.string(),
@@ -66,7 +73,7 @@ def _sheets(
     db: Database, path: str, settings: Settings, log: Log, values: Sequence[str]
 ) -> list[Sheet]:
     expected = [*log.context, "context", settings.action, "action", "valid_from", *values]
-    files = find_files([path])
+    files = find_files(db, [path])
     if not any(file.size for file in files):
         raise InputError(f"{path} is empty. It needs a header and a row for each entry.")
     return [read_sheet(db, file, expected) for file in files if file.size]
@@ -96,14 +103,33 @@ def _by_action(sheet: Sheet, settings: Settings, log: Log, values: Sequence[str]
         )
         missing = values[0] if action or not value else settings.action
         raise missing_column(missing, sheet.names, sheet.source, remedy)
+    _require_action_headings(sheet, actions, log, values[0])
     tables = []
     for name in actions:
-        if actions.count(name) > 1:
-            match_column(name, actions, sheet.source)  # raises, and names the twins
         numbers = sheet.numbers(name)
         offered = pc.not_equal(pc.utf8_trim_whitespace(numbers), "")
         tables.append(_entries(sheet, contexts, name, numbers).filter(offered))
     return pa.concat_tables(tables)
+
+
+def _require_action_headings(sheet: Sheet, actions: Sequence[str], log: Log, value: str) -> None:
+    # An unnamed first column is a data frame's index.
+    for position, name in enumerate(sheet.names[1:], 1):
+        cells = sheet.columns[position].to_pylist()
+        if not name and any(cell and cell.strip() for cell in cells):
+            raise InputError(
+                f"In {sheet.source}, column {position + 1} has values but no heading. Name its"
+                " action, or remove it."
+            )
+    for name in actions:
+        if actions.count(name) > 1:
+            match_column(name, actions, sheet.source)  # raises, and names the twins
+        if BOOKKEEPING.fullmatch(fold(name)) or fold(name) in map(fold, log.segment):
+            raise InputError(
+                f"{sheet.source} has a column for each action, but {quoted(name)} does not look"
+                " like one. Remove that column; or write the table long, with the context columns,"
+                f" the action and {quoted(value)}."
+            )
 
 
 def _one_row_each(sheet: Sheet, keys: Sequence[str]) -> bool:
@@ -123,11 +149,17 @@ def _context_columns(sheet: Sheet, log: Log) -> list[str]:
         raise InputError(f"The log has no column 'context'.\n  {remedy}")
     if log.context and all(found.values()):
         return list(filter(None, found.values()))
+    if label and len(log.context) > 1 and not _holds_arrays(sheet.labels(label)):
+        label = None
     if label or not log.context:
         return [label] if label else []
     missing = next(name for name, match in found.items() if not match)
     remedy = "It must have the log's context columns, under the same names."
     raise missing_column(missing, sheet.names, sheet.source, remedy)
+
+
+def _holds_arrays(labels: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring_regex(labels, r"^\s*\[")).as_py())
 
 
 def _entries(

@@ -1,99 +1,68 @@
-"""Converts CSV, TSV and JSON Lines logs to Parquet, so that one scan reads every format."""
+"""Keeps a Parquet copy of each text log, so that one scan reads every format."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from importlib.metadata import version
 
-import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from regretlab.errors import InputError
 from regretlab.ingest.files import InputFile
-from regretlab.ingest.headers import HEADER_WITHIN, find_header, not_utf8, open_text
-from regretlab.ingest.names import fold, match_column
+from regretlab.ingest.names import fold
+from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.database import Database
 
-# Spellings that lose nothing as a number, unlike 007.
-INTEGER = r"^-?(0|[1-9]\d{0,17})$"
-DECIMAL = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"
-BOOLEAN = r"(?i)^(true|false)$"
+TYPES = ("NULL", "BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR")  # narrowest first
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """Folded column names: all that may be read, those used in SQL, and those that are labels."""
+class Copy:
+    """`names` are all the original's columns. `fits` has the types that suit each computed one."""
 
-    columns: tuple[str, ...]
-    computed: tuple[str, ...]
-    labels: tuple[str, ...]
-
-
-def convert_to_parquet(file: InputFile, wanted: Wanted, target: Path) -> None:
-    try:
-        rows = _json_lines(file) if file.format == "jsonl" else _delimited(file, wanted)
-        rows.sink_parquet(target, compression="snappy")
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).strip().splitlines()[0]
-        if "utf-8" in cause.lower():
-            raise not_utf8(file) from None
-        remedy = (
-            "Each line must be one whole JSON object."
-            if file.format == "jsonl"
-            else "Each row must have the header's fields, with quotes around any that holds the"
-            " delimiter."
-        )
-        raise InputError(f"Cannot read {file.location}: {cause}. {remedy}") from None
+    path: str
+    names: list[str]
+    fits: dict[str, list[str]]
 
 
-def _json_lines(file: InputFile) -> pl.LazyFrame:
-    with open_text(file) as text:
-        if not any(line.strip() for line in text):
-            return pl.LazyFrame()
-    with Path(file.location).open("rb") as stream:
-        return pl.scan_ndjson(stream, infer_schema_length=None)
+def copy_as_parquet(
+    db: Database, cache: Cache, file: InputFile, wanted: Collection[str], computed: Collection[str]
+) -> Copy:
+    """`wanted` are the folded names of the columns to keep, and `computed` those used in SQL."""
+    if file.format == "excel":
+        raise InputError(f"{file.location} is a workbook. Save a log as CSV or Parquet.")
+    key = cache_key("text", file.location, file.version, wanted, computed, version("regretlab"))
+    target = cache.path(key)
+    if (facts := cache.recall(key)) is None:
+        from regretlab.ingest import csv_logs, json_logs  # Parquet logs need not load these
+
+        if file.format == "jsonl":
+            names = json_logs.convert(db, file, wanted, computed, target)
+        else:
+            names = csv_logs.convert(file, wanted, target)
+        fits = {
+            fold(column.name): _fitting_types(db, str(target), column.name)
+            for column in pq.read_schema(target)
+            if fold(column.name) in computed and column.type == pa.string()
+        }
+        facts = {"names": names, "fits": fits}
+        cache.remember(key, facts)
+    return Copy(str(target), **facts)
 
 
-def _delimited(file: InputFile, wanted: Wanted) -> pl.LazyFrame:
-    """Text throughout, since a guessed type turns 007 into 7."""
-    with open_text(file) as text:
-        lines = list(islice(text, HEADER_WITHIN))
-    header = find_header(lines, wanted.columns)
-    if not any(name.strip() for name in header.names):
-        return pl.LazyFrame()
-    for name in wanted.columns:
-        match_column(name, header.names, file.location)
-    rows = pl.scan_csv(
-        file.location,
-        glob=False,
-        separator=header.delimiter,
-        skip_lines=header.line,
-        eol_char="\r" if lines[0].endswith("\r") else "\n",
-        infer_schema=False,
-    ).filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-    return _typed(rows, wanted.computed, wanted.labels)
+def common_types(copies: Iterable[Copy], labels: Collection[str]) -> dict[str, str]:
+    """One type for each computed column, so that an expression means the same in every file."""
+    fits: dict[str, list[str]] = {}
+    for copy in copies:
+        for name, types in copy.fits.items():
+            fits[name] = [one for one in fits.get(name, TYPES) if one in types]
+    return {
+        # As labels, 1.1 and 1.10 differ.
+        name: next(one for one in types if one != "DOUBLE" or name not in labels)
+        for name, types in fits.items()
+    }
 
 
-def _typed(rows: pl.LazyFrame, computed: Collection[str], labels: Collection[str]) -> pl.LazyFrame:
-    """Give a type to the columns that `where` and `derive` compute with, if all values agree."""
-    for name in rows.collect_schema():
-        if fold(name) not in computed:
-            continue
-        values = pl.col(name).str.strip_chars().replace("", None)
-        empty, integer, decimal, boolean = (
-            rows.select(
-                empty=values.is_null().all(),
-                integer=values.str.contains(INTEGER).all(),
-                decimal=values.str.contains(DECIMAL).all(),
-                boolean=values.str.contains(BOOLEAN).all(),
-            )
-            .collect()
-            .row(0)
-        )
-        if empty:
-            rows = rows.with_columns(pl.lit(None).alias(name))
-        elif integer:
-            rows = rows.with_columns(values.cast(pl.Int64))
-        elif decimal and fold(name) not in labels:  # as labels, 1.1 and 1.10 differ
-            rows = rows.with_columns(values.cast(pl.Float64))
-        elif boolean:
-            rows = rows.with_columns(values.str.to_lowercase() == "true")
-    return rows
+def _fitting_types(db: Database, path: str, name: str) -> list[str]:
+    fits = db.row("ingest/fitting_types", path=path, name=name)
+    return [one for one in TYPES if fits.get(one) is not False]

@@ -1,0 +1,6 @@
+-- The nesting and the types that fit one field on every line.
+SELECT json_group_structure(value) AS structure, bool_or(regexp_matches(value, '\d{19}')) AS has_long_numbers
+FROM (
+    SELECT json_extract(text, {{ pointer | literal }}) AS value
+    FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false)
+)
