@@ -1,7 +1,9 @@
+from contextlib import ExitStack
+
 import pytest
 
 from regretlab.settings import Settings
-from tests.engines.support import require_spark
+from tests.engines.support import QUICK_JAVA, require_spark
 
 
 @pytest.fixture(scope="session")
@@ -10,7 +12,11 @@ def spark():
     require_spark()
     from regretlab.scan.spark.session import spark_session
 
-    with spark_session(Settings(logs="unused", threads=2)) as session:
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in QUICK_JAVA.items():
+                patch.setenv(name, value)
+            session = stack.enter_context(spark_session(Settings(logs="unused", threads=2)))
         yield session
 
 

@@ -20,6 +20,8 @@ from tests.support import MU, day, write_parquet
 DAY_NS = 86_400 * 10**9
 MONDAY_NS = 20_514 * DAY_NS  # 2026-03-02 is day 20,514 since 1970
 LATER_MU = {pair: 1 - mu for pair, mu in MU.items()}
+# Short-lived JVMs spend most of their time in the optimising compiler.
+QUICK_JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
 SWITCH_HOURS = 36  # in the middle of a window
 
 
@@ -58,7 +60,12 @@ def assert_same_cells(folder, **options):
     expected, expected_schema = cells(folder / "duckdb", **options)
     found, schema = cells(folder / "spark", engine="spark", **options)
     assert schema == expected_schema
-    assert found == pytest.approx(expected, rel=1e-9)
+    differences = {
+        key: (found.get(key), expected.get(key))
+        for key in found | expected
+        if found.get(key) != pytest.approx(expected.get(key, math.nan), rel=1e-9)
+    }
+    assert not differences, list(differences.items())[:10]
     return sum(
         value for (*_, fault, name), value in found.items() if (fault, name) == (0, "rounds")
     )

@@ -14,7 +14,15 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 import pytest
 
-from tests.engines.support import free_ports, require_spark, write_known_log
+from regretlab.errors import InputError
+from tests.engines.support import (
+    QUICK_JAVA,
+    assert_same_cells,
+    cells,
+    free_ports,
+    require_spark,
+    write_known_log,
+)
 from tests.support import FIXTURES, ROOT, read
 
 PORTS = ("7077", "8080", "8081", "8333", "8888", "9333", "18080", "18333", "18888", "19333")
@@ -68,7 +76,7 @@ class Host:
         )
         environment = {key: here(value) for key, value in service.get("environment", {}).items()}
         environment |= {"PATH": SEARCH_PATH, "HOME": str(self.folder), "LANG": "C.UTF-8"}
-        environment |= {"SPARK_LOCAL_IP": "127.0.0.1"}
+        environment |= QUICK_JAVA | {"SPARK_LOCAL_IP": "127.0.0.1"}
         environment |= {key: os.environ[key] for key in os.environ.keys() & {"JAVA_HOME"}}
         return [here(part) for part in (*entrypoint, *service["command"])], environment
 
@@ -143,19 +151,48 @@ def test_the_default_job(tmp_path):
     assert host.regret() == fixture_regret()
 
 
-def test_the_job_on_the_object_store(tmp_path):
+@contextmanager
+def filled_store(folder, **variables):
     if not shutil.which("weed"):
         pytest.skip("SeaweedFS (weed) is not on PATH")
-    host = Host(tmp_path, services("s3"))
+    host = Host(folder, services("s3", **variables))
     with host.serve("seaweedfs") as store:
         host.page("8333", "/healthz")
         host.run("s3-upload")
-        host.run("job-s3")
         assert listening_addresses(store) == {"127.0.0.1"}
+        yield host
+
+
+def test_the_job_on_the_object_store(tmp_path):
+    with filled_store(tmp_path) as host:
+        host.run("job-s3")
     assert host.regret() == fixture_regret()
     assert read(tmp_path / "out" / "latest", "SELECT file FROM inputs") == [
         {"file": "s3://logs/log.csv"}
     ]
+
+
+def test_spark_reads_a_bucket_through_s3a_or_names_the_connector(spark, tmp_path, monkeypatch):
+    data = tmp_path / "data"
+    write_known_log(data)
+    (data / "logs" / "0.parquet").rename(data / "logs" / "day [0] 5%.parquet")
+    # Hadoop's S3 connector is not on PyPI, so its mount table serves s3a:// from the same files.
+    mounted = {
+        "fs.s3a.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme",
+        "fs.viewfs.mounttable.logs.link./logs": (data / "logs").as_uri(),
+    }
+    with filled_store(tmp_path, REGRETLAB_DATA=str(data)) as host, ExitStack() as stack:
+        for name, value in host.process("job-s3")[1].items():
+            if name.startswith("AWS_"):
+                monkeypatch.setenv(name, value)
+        monkeypatch.delenv("AWS_ENDPOINT_URL_S3", raising=False)
+        with pytest.raises(InputError, match=r"--packages org\.apache\.hadoop:hadoop-aws:\d"):
+            cells(tmp_path / "refused", logs="s3://logs/logs/", engine="spark")
+        for key, value in mounted.items():
+            spark.conf.set(key, value)
+            stack.callback(spark.conf.unset, key)
+        # Of each day's 609 rows, two have a bad reward. Other faults show only after the scan.
+        assert assert_same_cells(tmp_path, logs="s3://logs/logs/") == 3 * 607
 
 
 def test_the_job_on_a_master_and_two_workers(tmp_path):

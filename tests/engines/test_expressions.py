@@ -78,7 +78,7 @@ def compare(spark, tmp_path):
             except (duckdb.Error, InputError):
                 return None
 
-        cases = {}
+        cases, differences = {}, {}
         for group in groups:
             tried = ((sql, case) for sql in group if (case := accepted(sql)))
             cases |= dict(case for _, case in zip(range(MIXES), tried, strict=False))
@@ -89,7 +89,9 @@ def compare(spark, tmp_path):
             rows = rows.selectExpr(*(f"{sql} AS {name}" for sql, name in layout.stored))
             found = rows.selectExpr(*(one.sql for one in layout.derived)).collect()
             for sql, values in zip(chunk, zip(*found, strict=True), strict=True):
-                assert list(map(exactly, values)) == in_spark_terms(cases[sql][1]), sql
+                pairs = zip(map(exactly, values), in_spark_terms(cases[sql][1]), strict=True)
+                differences |= {sql: pair for pair in pairs if pair[0] != pair[1]}
+        assert differences == {}
         return set(cases)
 
     with db:
@@ -123,6 +125,7 @@ def test_every_construct(compare):
 
     variadic = [
         "coalesce(r, s)",
+        "nullif(x, y)",
         "x IN (y, NULL)",
         "CASE WHEN flag THEN r WHEN tiny > 0 THEN s END",
     ]
@@ -145,7 +148,11 @@ def test_where_the_dialects_differ(compare):
         *("single = 0.1", "money / 3", "whole / 0", "wild / plain", "big // tiny", "big % tiny"),
         *("floor(wild)", "ceil(wild)", "round(wild)", "round(single)", "CAST(plain AS INTEGER)"),
         *("least(wild, 1)", "greatest(wild, plain)", "tiny * 0.1 = money", "to_timestamp(plain)"),
-        *("wild IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 'nan'::DOUBLE)", "tiny NOT IN (2, 7)"),
+        *(
+            "wild IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 'nan'::DOUBLE)",
+            "nullif(whole, 0.1)",
+            "tiny NOT IN (2, 7)",
+        ),
         *("words = 'a' IS NULL", "NOT flag IS TRUE", "words || 1 + 2", "-tiny::DOUBLE"),
         *("nanos < '2026-03-02'", "zoned > DATE '2026-03-01' + INTERVAL 1 DAY", "dated < naive"),
         *("extract(hour FROM naive)", "CASE tiny WHEN 2 THEN 'a' ELSE words END", "words < 'é'"),

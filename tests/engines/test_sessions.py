@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.engines.support import cells, free_ports, require_spark
+from tests.engines.support import QUICK_JAVA, cells, free_ports, require_spark
 from tests.support import COMMAND, FIXTURES
 
 SCENARIO = FIXTURES / "three_policies"
@@ -52,7 +52,7 @@ def test_local_mode_is_quiet_private_and_tidy(tmp_path):
     with psutil.Popen(
         [*COMMAND, *map(str, CHECK), "--json", "--threads", "1"],
         cwd=folder,
-        env=os.environ | {"TMPDIR": str(temporary)},
+        env=os.environ | QUICK_JAVA | {"TMPDIR": str(temporary)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as process:

@@ -151,7 +151,8 @@ def _gather(db: Database, settings: Settings, job: Job, folder: Path) -> Iterato
 def _require_s3a(spark: SparkSession) -> None:
     hadoop = _jvm(spark).org.apache.hadoop
     try:
-        hadoop.fs.FileSystem.getFileSystemClass("s3a", spark._jsc.hadoopConfiguration())
+        configuration = spark._jsparkSession.sessionState().newHadoopConf()
+        hadoop.fs.FileSystem.getFileSystemClass("s3a", configuration)
     except (Py4JError, PySparkException):
         package = f"org.apache.hadoop:hadoop-aws:{hadoop.util.VersionInfo.getVersion()}"
         raise InputError(

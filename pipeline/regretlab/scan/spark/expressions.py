@@ -110,6 +110,9 @@ class Translator:
                 return (
                     f"translate({self._as(node.this, result)}, {', '.join(map(literal, changes))})"
                 )
+            case exp.Nullif():  # compares in the shared type, but keeps the first operand's
+                equal = self._membership([node.this, node.expression])
+                return f"if({equal}, NULL, {self._as(node.this, result)})"
             case exp.Case():
                 return self._case(node, result)
             case exp.In() if node.expressions:
