@@ -7,6 +7,5 @@ SELECT
     fsum(reward_sum) AS reward_sum,
     fsum(reward_squares) AS reward_squares
 FROM cells
-WHERE fault = 0
+WHERE fault = 0 AND slice_id BETWEEN {{ first_slice }} AND {{ last_slice }}
 GROUP BY ALL
-ORDER BY pair_id, slice_id

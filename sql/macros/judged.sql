@@ -17,6 +17,6 @@
     LEFT JOIN work.audience_keys AS audience USING ({{ audience_keys | join(", ") }})
     LEFT JOIN work.pair_keys AS pair USING ({{ pair_keys | join(", ") }})
     LEFT JOIN work.slices ON slices.slice = {{ slice_start("tick", period_runs) }}
-    LEFT JOIN work.means ON means.version = slices.version AND means.pair_id = pair.pair_id
+    LEFT JOIN work.means ON mean_id = mean_offset + pair.pair_id
     WHERE tick IS NULL OR (tick >= {{ timeline.start }} AND tick < {{ timeline.end }})
 {%- endmacro %}

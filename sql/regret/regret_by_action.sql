@@ -4,17 +4,16 @@ WITH plays AS (
     SELECT
         policy_id, pair_id,
         sum(rounds)::BIGINT AS rounds,
-        fsum(regret) AS regret,
+        fsum(rounds * gap) AS regret,
         -- A μ that never changes is shown as it was given, without rounding error.
         CASE WHEN min(mu) = max(mu) THEN min(mu) ELSE fsum(rounds * mu) / sum(rounds) END AS mu,
         fsum(reward_sum) / sum(rounds) AS mean_reward
     FROM (
-        SELECT
-            policy_id, pair_id, version, mu,
-            sum(rounds) AS rounds, sum(rounds) * gap AS regret, fsum(reward_sum) AS reward_sum
+        SELECT policy_id, mean_id, sum(rounds) AS rounds, fsum(reward_sum) AS reward_sum
         FROM scored_cells
-        GROUP BY policy_id, pair_id, version, mu, gap
+        GROUP BY ALL
     )
+    JOIN work.means USING (mean_id)
     GROUP BY ALL
 )
 SELECT

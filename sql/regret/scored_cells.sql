@@ -1,6 +1,6 @@
 -- The cells that passed every row check, with their μ.
-SELECT cells.*, window_id, slices.version, context_id, mu, mu_star, gap
+SELECT cells.*, window_id, slices.version, mean_id, context_id, mu, mu_star, gap
 FROM cells
 JOIN work.slices USING (slice_id)
-JOIN work.means ON means.version = slices.version AND means.pair_id = cells.pair_id
+JOIN work.means ON mean_id = mean_offset + cells.pair_id
 WHERE fault = 0

@@ -9,4 +9,5 @@ SELECT
     sum(rounds) * any_value(mu_star) AS best_reward,
     sum(CASE WHEN gap = 0 THEN rounds ELSE 0 END)::BIGINT AS optimal_rounds
 FROM scored_cells
+WHERE slice_id BETWEEN {{ first_slice }} AND {{ last_slice }}
 GROUP BY ALL

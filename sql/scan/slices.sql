@@ -9,6 +9,7 @@ starts AS (
 SELECT
     row_number() OVER (ORDER BY slice)::INTEGER AS slice_id,
     dense_rank() OVER (ORDER BY window_start)::INTEGER AS window_id,
-    slice, window_start, window_end, version
+    slice, window_start, window_end, version,
+    (version - 1) * (SELECT count(*) FROM pairs) AS mean_offset
 FROM (FROM cuts, held WHERE window_end > held.first AND window_start <= held.last) AS kept
 ASOF LEFT JOIN starts ON kept.slice >= starts.valid_from

@@ -32,8 +32,8 @@ def policy_classes(settings: Settings, log: Log) -> list[PolicyClass]:
 def score(db: Database) -> None:
     """Join the cells to μ, and sum them to the strata that most figures come from."""
     db.build("regret/scored_cells", view=True)
-    for name in ("strata", "windows"):
-        db.build(f"regret/{name}", "work")
+    db.build("regret/windows", "work")
+    db.build_in_parts("regret/strata", "work", db.rows("scan/slice_ranges"))
     for name in ("segment_windows", "segment_contexts"):
         db.build(f"regret/{name}")
 

@@ -24,7 +24,8 @@ class RewardHistory:
 
 def load_history(db: Database, timeline: Timeline) -> RewardHistory:
     slices = db.arrays("gate/slice_places")
-    cells = db.arrays("gate/pair_windows")
+    parts = [db.arrays("gate/pair_windows", **part) for part in db.rows("scan/slice_ranges")]
+    cells = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     place = cells.pop("slice_id") - 1
     columns = {"window": slices["window_id"][place], "pair": cells.pop("pair_id"), **cells}
     version = slices["version"][place]

@@ -1,7 +1,7 @@
 """A DuckDB connection that runs the queries in sql/ by name."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -42,6 +42,13 @@ class Database:
     ) -> None:
         """Make the table, or the view, that the query's file is named for."""
         self._create(query.rpartition("/")[2], schema, self.sql(query, **values), view=view)
+
+    def build_in_parts(self, query: str, schema: Schema, parts: Sequence[Row]) -> None:
+        """Make the table from one run of the query for each set of values in `parts`."""
+        self.build(query, schema, **parts[0])
+        for part in parts[1:]:
+            table = f"{schema}.{query.rpartition('/')[2]}"
+            self.connection.execute(f"INSERT INTO {table}\n{self.sql(query, **part)}")
 
     def store(self, name: str, table: pa.Table, schema: Schema = "temp") -> None:
         self.connection.register("incoming", table)
