@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support import job, write_mu
@@ -19,3 +21,20 @@ def run(tmp_path):
 def demo(tmp_path_factory):
     """The demo's run, which tests must not change. Its logs are two folders up."""
     return job("demo", "--out", tmp_path_factory.mktemp("demo"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return forbid_skip((yield))
+
+
+def forbid_skip(report):
+    """Where everything should be installed, a skip means that a test was lost."""
+    if report.skipped and os.environ.get("REGRETLAB_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skipping is not allowed: {report.longrepr}"
+    return report

@@ -95,6 +95,13 @@ class Job:
         assert len(found) == len(rows)
         return found
 
+    def roughly(self, sql):
+        """Rows that equal another run's, but for the rounding of floats."""
+        return [
+            {name: pytest.approx(v, rel=1e-9) if type(v) is float else v for name, v in row.items()}
+            for row in self.rows(sql)
+        ]
+
     @property
     def regret(self):
         return self.pairs("SELECT policy, regret FROM regret_by_policy")

@@ -111,6 +111,18 @@ class Run:
         with self._published.query(sql) as result:
             return pl.DataFrame(result.read_all())
 
+    def export(
+        self,
+        to: PathLike,
+        *,
+        table: str | None = None,
+        format: Literal["csv", "parquet", "pdf"] | None = None,
+    ) -> list[Path]:
+        """Write what `regretlab export` writes, and return the files."""
+        from regretlab.report.export import export_run
+
+        return export_run(self._published, Path(to), table, format)
+
 
 def open_run(path: PathLike) -> Run:
     """The latest run of an output folder, or the run in a folder under its `runs`."""

@@ -1,0 +1,142 @@
+"""A rerun scans only what changed, and always equals a fresh run."""
+
+import os
+import shutil
+
+import pytest
+from pytest import approx
+
+from tests.support import MU, day, regret_of, simulate, write_mu, write_parquet
+
+TABLES = ("regret_by_segment_window", "regret_by_action", "comparisons")
+
+
+@pytest.fixture
+def logs(tmp_path):
+    for number in range(4):
+        write_day(tmp_path / "logs", number)
+    return tmp_path / "logs"
+
+
+def write_day(logs, number, seed=0, name=None):
+    log = simulate(days=1, rounds=300, seed=seed, start=number)
+    return write_parquet(logs / f"{name or number}.parquet", log)
+
+
+@pytest.fixture
+def rerun(run, logs, tmp_path):
+    """After a first run: run again, check against a fresh run, and give (scanned, cached)."""
+    run(logs)
+
+    def rerun(*options):
+        shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
+        cached, fresh = run(logs, *options), run(logs, *options, out="fresh")
+        for table in TABLES:
+            assert cached.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
+        assert cached.result["rows_filtered"] == fresh.result["rows_filtered"]
+        return cached.result["files_scanned"], cached.result["files_cached"]
+
+    return rerun
+
+
+def test_new_late_rewritten_and_deleted_files(rerun, logs, tmp_path):
+    assert rerun() == (0, 4)
+    write_day(logs, 4)
+    write_day(logs, 1, seed=1, name="late")
+    write_day(logs, 2, seed=2)
+    (logs / "0.parquet").unlink()
+    assert rerun() == (3, 2)
+    assert len(list((tmp_path / "out" / "cache").glob("*.parquet"))) == 5
+
+
+def test_a_rewrite_that_keeps_the_size_and_the_time_is_seen(run, tmp_path):
+    def write(action):
+        return write_parquet(
+            tmp_path / "log.parquet", [{"t": 1, "context": "A", "action": action, "reward": 1}]
+        )
+
+    before = write("a1").stat()
+    assert run(tmp_path / "log.parquet").regret == {"all": 0}
+    os.utime(path := write("a2"), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    assert run(path).regret == approx({"all": 0.6})
+
+
+@pytest.mark.parametrize(
+    ("options", "scanned"),
+    [
+        (("--window", "1w"), 0),  # days add up to weeks
+        (("--window", "6h"), 4),
+        (("--timezone", "Asia/Tokyo"), 4),
+        (("--reward-bounds", 0, 0.95, "--max-rejected", 1), 4),
+        (("--segment", "context"), 4),
+        (("--since", "2026-03-03"), 0),
+        (("--until", "2026-03-04 12:00"), 1),
+        (("--estimate-oracle",), 0),
+    ],
+)
+def test_a_change_of_settings(rerun, options, scanned):
+    assert rerun(*options)[0] == scanned
+
+
+def test_a_change_of_where_or_derive(rerun, tmp_path):
+    config = tmp_path / "job.toml"
+    for text in (
+        "where = \"context <> 'A'\"",
+        "where = \"context <> 'B'\"",
+        "derive.reward = '1 - reward'",
+    ):
+        config.write_text(text)
+        assert rerun("--config", config) == (4, 0)
+    assert rerun("--config", config) == (0, 4)
+
+
+def test_a_new_mu_rescans_only_the_file_that_a_version_cuts(rerun, tmp_path):
+    other = MU | {("A", "a2"): 0.1}
+    assert rerun("--oracle", write_mu(tmp_path / "other.parquet", other)) == (0, 4)
+    versions = [
+        {"valid_from": start, "context": context, "action": action, "mu": mu}
+        for start, table in ((day(0), MU), (day(2, hours=7), other))
+        for (context, action), mu in table.items()
+    ]
+    assert rerun("--oracle", write_parquet(tmp_path / "versions.parquet", versions)) == (1, 3)
+
+
+def test_a_damaged_cache_is_rebuilt(rerun, tmp_path):
+    cache = tmp_path / "out" / "cache"
+    first, second, third, fourth = sorted(cache.glob("*.parquet"))
+    first.write_bytes(first.read_bytes()[:-20])
+    second.unlink()
+    shutil.copy(fourth, third)  # sound Parquet, but another file's cells
+    assert rerun() == (3, 1)
+    (cache / "index").write_bytes(b"\xff not an index")
+    assert rerun() == (4, 0)
+
+
+def test_a_backlog_of_small_files_is_scanned_in_batches(run, tmp_path):
+    days = [simulate(days=1, rounds=5, seed=seed, start=seed % 7) for seed in range(250)]
+    for number, log in enumerate(days):
+        write_parquet(tmp_path / "logs" / f"{number:03}.parquet", log)
+    assert run(tmp_path / "logs").regret == approx(regret_of(*days))
+    assert len(list((tmp_path / "out" / "cache").glob("*.parquet"))) == 2
+    (tmp_path / "logs" / "249.parquet").unlink()
+    again = run(tmp_path / "logs")
+    assert again.regret == approx(regret_of(*days[:-1]))
+    assert (again.result["files_scanned"], again.result["files_cached"]) == (49, 200)
+
+
+def test_a_late_file_can_turn_a_cached_row_into_the_repeat(run, tmp_path):
+    def event(name, when, action):
+        row = {"timestamp": when, "event": 7, "context": "A", "action": action, "reward": 1}
+        write_parquet(tmp_path / "logs" / name, [row])
+
+    options = (tmp_path / "logs", "--id", "event", "--max-rejected", 0.5)
+    event("b.parquet", day(1), "a2")
+    assert run(*options).regret == approx({"all": 0.6})
+    event("c.parquet", day(0), "a1")
+    assert run(*options).regret == {"all": 0}
+
+
+def test_an_output_folder_and_a_mu_table_among_the_logs_are_not_read_as_logs(run, logs):
+    options = (logs, "--oracle", write_mu(logs / "mu.parquet"))
+    assert [run(*options, out="logs/out").result["rows_read"] for _ in range(2)] == [1200, 1200]

@@ -1,0 +1,107 @@
+"""Real processes that are killed, starved of disk or run side by side. `latest` stays whole."""
+
+import resource
+import subprocess
+import sys
+import time
+
+import pytest
+from pytest import approx
+
+from tests.support import COMMAND, cli, read, regret_of, simulate, write_mu, write_parquet
+
+OLD, NEW = simulate(days=3), simulate(days=3, start=3)
+WHOLE_RUN = ["gate.json", "regret.duckdb", "report.html"]
+
+
+class Nightly:
+    """An output folder with one published run, and a new file that the next run will add."""
+
+    def __init__(self, folder):
+        self.out = folder / "out"
+        oracle = write_mu(folder / "mu.parquet")
+        self.arguments = ["run", folder / "logs", "--oracle", oracle, "--out", self.out]
+        write_parquet(folder / "logs" / "old.parquet", OLD)
+        assert cli(*self.arguments).exit_code == 0
+        write_parquet(folder / "logs" / "new.parquet", NEW)
+
+    def start(self, **options):
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([*COMMAND, *self.arguments], **pipes, **options)
+
+    def latest_regret(self):
+        for folder in (self.out / "runs").iterdir():
+            assert (
+                sorted(file.name for file in folder.iterdir() if file.suffix != ".wal") == WHOLE_RUN
+            )
+        rows = read(self.out / "latest", "FROM regret_by_policy")
+        return {row["policy"]: row["regret"] for row in rows}
+
+    def assert_recovers(self):
+        assert cli(*self.arguments).exit_code == 0
+        assert self.latest_regret() == approx(regret_of(OLD, NEW))
+        assert {path.name for path in self.out.iterdir()} - {".lock"} == {"cache", "latest", "runs"}
+        assert len(list((self.out / "cache").iterdir())) == 3  # the index, and cells of two files
+
+
+@pytest.fixture
+def nightly(tmp_path):
+    return Nightly(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("stage", "delay"),
+    [("Scanning", 0), ("Scoring", 0), ("Writing the warehouse", 0.1), ("Writing the report", 0)],
+)
+def test_a_kill(nightly, stage, delay):
+    with nightly.start() as process:
+        next(line for line in process.stderr if stage in line)
+        time.sleep(delay)
+        process.kill()
+    assert nightly.latest_regret() in (approx(regret_of(OLD)), approx(regret_of(OLD, NEW)))
+    nightly.assert_recovers()
+
+
+@pytest.mark.parametrize("room", [1_000, 20_000, 1_000_000])
+def test_a_disk_that_fills(nightly, room):
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    with nightly.start(preexec_fn=fill_up) as process:
+        errors = process.stderr.read()
+    assert process.returncode == 2, errors
+    assert "is full" in errors
+    assert "Traceback" not in errors
+    assert nightly.latest_regret() == approx(regret_of(OLD))
+    nightly.assert_recovers()
+
+
+def test_two_jobs_at_once_take_turns(nightly):
+    with nightly.start() as first, nightly.start() as second:
+        errors = first.stderr.read() + second.stderr.read()
+    assert (first.returncode, second.returncode) == (0, 0), errors
+    runs = sorted((nightly.out / "runs").iterdir())
+    assert [read(run, "FROM run")[0]["files_scanned"] for run in runs] == [1, 1, 0]
+    assert (nightly.out / "latest").resolve() == runs[-1]
+    nightly.assert_recovers()
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_an_analyst_holds_the_last_file_open(nightly, read_only):
+    analyst = (
+        "import duckdb, sys\n"
+        f"db = duckdb.connect(sys.argv[1], read_only={read_only})\n"
+        + ("" if read_only else "db.execute('UPDATE regret_by_policy SET regret = -1')\n")
+        + "print('open', flush=True); input()\n"
+        "print(db.sql('SELECT rounds FROM run').fetchall()[0][0])"
+    )
+    command = [sys.executable, "-c", analyst, nightly.out / "latest" / "regret.duckdb"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as held:
+        assert held.stdout.readline() == "open\n"
+        query = cli("query", nightly.out, "FROM run")
+        assert query.exit_code == (0 if read_only else 2)
+        assert read_only or "open for writing" in query.stderr
+        nightly.assert_recovers()
+        assert held.communicate("\n")[0] == "18000\n"

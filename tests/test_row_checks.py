@@ -1,0 +1,169 @@
+"""The gate's checks on rows and on the μ table."""
+
+import json
+import math
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+from tests.support import MU, cli, day, job, regret_of, simulate, write_mu, write_parquet
+
+
+def without(log, rows):
+    return {name: np.delete(column, rows) for name, column in log.items()}
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "check", "detail"),
+    [
+        ("reward", math.nan, "required_values", "reward is NaN"),
+        ("reward", math.inf, "required_values", "reward is infinite"),
+        ("reward", 17, "reward_bounds", "reward 17.0"),
+        ("action", "a9", "oracle_coverage", "action 'a9'"),
+    ],
+)
+def test_one_bad_row_in_200_000_blocks_and_is_named(run, tmp_path, column, value, check, detail):
+    log, path = simulate(days=4, rounds=50_000), tmp_path / "log.parquet"
+    good = run(write_parquet(path, without(log, slice(100, None))))
+    log[column][123_455] = value
+    blocked = run(write_parquet(path, log))
+
+    assert (blocked.exit_code, blocked.result["published"]) == (3, False)
+    assert [c["name"] for c in blocked.result["checks"] if c["status"] == "failed"] == [check]
+    assert blocked.check(check)["failed_rounds"] == 1
+    assert f"{path}, row 123,456: " in blocked.stderr
+    assert detail in blocked.stderr
+    assert "--max-rejected 0.000005" in blocked.stderr
+    assert (tmp_path / "out" / "latest").resolve() == good.folder
+    assert sorted(file.name for file in blocked.folder.iterdir()) == ["gate.html", "gate.json"]
+    record = json.loads((blocked.folder / "gate.json").read_text())
+    assert [example["file_row"] for example in record["rejected_rounds"]] == [123_456]
+    assert any(
+        not one["success"] and one["severity"] == "critical" for one in record["expectations"]
+    )
+
+
+@pytest.fixture
+def dirty(tmp_path):
+    """3,000 rows, of which seven are bad; some in two ways, so that the order of reasons shows."""
+    log = simulate(days=3, rounds=1000)
+    columns = {name: column.tolist() for name, column in log.items()}
+    faults = {
+        10: {"context": None, "reward": 5},
+        500: {"timestamp": None},
+        900: {"policy": "  "},
+        1200: {"reward": math.nan, "action": "a9"},
+        1500: {"reward": -0.1, "action": "a9"},
+        2000: {"context": "Z"},
+        2999: {"action": "a9"},
+    }
+    for row, values in faults.items():
+        for name, value in values.items():
+            columns[name][row] = value
+    return write_parquet(tmp_path / "log.parquet", columns), without(log, list(faults))
+
+
+def test_one_run_reports_every_failed_check_and_each_row_once(run, dirty):
+    result = run(dirty[0])
+    failed = {
+        c["name"]: c["failed_rounds"] for c in result.result["checks"] if c["status"] == "failed"
+    }
+    assert failed == {"required_values": 4, "reward_bounds": 1, "oracle_coverage": 2}
+    assert result.check("stationarity")["status"] == "passed"
+
+
+@pytest.mark.parametrize("rounds", ["stored", "view"])
+def test_max_rejected_sets_rows_aside_and_accounts_for_them(run, dirty, rounds):
+    path, clean = dirty
+    result = run(path, "--max-rejected", 7 / 3000, "--rounds", rounds)
+    assert result.check("required_values")["status"] == "warned"
+    assert result.regret == approx(regret_of(clean))
+    assert result.pairs("SELECT policy, sum(gap) FROM rounds GROUP BY ALL") == approx(result.regret)
+    assert result.value("SELECT count(*) FROM rounds") == 2993
+    assert result.rows("SELECT rows_read, rounds, rows_filtered, rows_rejected FROM run") == [
+        {"rows_read": 3000, "rounds": 2993, "rows_filtered": 0, "rows_rejected": 7}
+    ]
+    details = result.pairs("SELECT file_row, detail FROM rejected_rounds")
+    assert [details[row] for row in (11, 501, 901)] == [
+        f"{name} is missing" for name in ("context", "time", "policy")
+    ]
+
+
+def test_max_rejected_limits_all_reasons_together(run, dirty):
+    assert run(dirty[0], "--max-rejected", 6 / 3000).exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "named"),
+    [
+        ("reward", math.nan, "The window from 2026-03-22"),
+        ("timestamp", np.datetime64("NaT", "us"), "20.parquet lost 100%"),
+    ],
+)
+def test_a_wholly_corrupt_day_cannot_hide_in_a_long_log(run, tmp_path, column, value, named):
+    for number in range(40):
+        log = simulate(days=1, rounds=200, start=number)
+        if number == 20:
+            log[column][:] = value
+        write_parquet(tmp_path / "logs" / f"{number}.parquet", log)
+    result = run(tmp_path / "logs", "--max-rejected", 0.05)
+    assert result.exit_code == 3
+    assert named in result.check("required_values")["message"]
+
+
+def test_a_wholly_rejected_policy_cannot_hide_either(run, tmp_path):
+    log = simulate(days=3, rounds=1000)
+    log["policy"][::100], log["action"][::100] = "r", "a9"
+    result = run(write_parquet(tmp_path / "log.parquet", log), "--max-rejected", 0.05)
+    assert result.exit_code == 3
+    assert "Policy 'r' lost 100% of its 30 rows" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "options", [(), ("--estimate-oracle",), ("--id", "policy", "--unit", "policy")]
+)
+@pytest.mark.parametrize(("rows", "period"), [(0, ()), (10, ("--since", "2027-01-01"))])
+def test_a_log_with_nothing_to_score_blocks(run, tmp_path, rows, period, options):
+    log = pa.table(simulate(days=1, rounds=10)).slice(0, rows)
+    result = run(write_parquet(tmp_path / "log.parquet", log), *period, *options)
+    assert (result.exit_code, result.check("has_rounds")["status"]) == (3, "failed")
+    assert result.result["rows_filtered"] == rows
+
+
+def test_every_fault_of_the_mu_table_is_reported_at_once(run, tmp_path):
+    entries = [{"context": c, "action": a, "mu": mu} for (c, a), mu in MU.items()]
+    entries[0]["mu"], entries[1]["mu"], entries[2]["mu"] = math.nan, None, 1.5
+    entries += [entries[3] | {"mu": 0.5}, entries[4]]  # an exact repeat is harmless
+    log = write_parquet(tmp_path / "log.parquet", simulate(days=1, rounds=100))
+    result = run(log, "--oracle", write_parquet(tmp_path / "mu.parquet", entries))
+    assert result.exit_code == 3
+    message = result.check("oracle_table")["message"]
+    assert "2 entries with a missing or unreadable μ" in message
+    assert "1 entry with a μ outside [0, 1]" in message
+    assert "2 entries with another μ" in message
+    assert result.check("oracle_coverage")["status"] == "passed"
+
+
+def test_rounds_before_the_first_mu_version_or_on_a_retired_action_are_uncovered(run, tmp_path):
+    oracle = {"valid_from": [day(1), day(1), day(2)], "action": ["x", "y", "x"], "mu": [0.5] * 3}
+    log = {"timestamp": [day(0), day(1), day(2), day(3)], "action": list("xyxy"), "reward": [1] * 4}
+    result = run(
+        write_parquet(tmp_path / "log.parquet", log),
+        *("--oracle", write_parquet(tmp_path / "mu.parquet", oracle)),
+    )
+    assert result.check("oracle_coverage")["failed_rounds"] == 2
+    assert "first μ version starts at 2026-03-03" in result.stderr
+
+
+def test_check_gives_the_verdict_and_publishes_nothing(tmp_path, dirty):
+    clean = write_parquet(tmp_path / "clean.parquet", dirty[1])
+    oracle = ("--oracle", write_mu(tmp_path / "mu.parquet"))
+    passed = job("check", clean, *oracle, "--out", tmp_path / "out")
+    assert (passed.exit_code, passed.result["published"]) == (0, False)
+    assert sorted(file.name for file in passed.folder.iterdir()) == ["gate.html", "gate.json"]
+    assert not (tmp_path / "out" / "latest").is_symlink()
+    blocked = cli("check", dirty[0], *oracle)
+    assert blocked.exit_code == 3
+    assert "Blocked: reward_bounds. 1 of 3,000 rows has a reward outside [0, 1]." in blocked.stderr

@@ -1,0 +1,124 @@
+"""The statistical checks, through the command. Their error rates are in the calibration study."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from tests.support import MU, day, regret_of, simulate, write_parquet
+
+SWAPPED = MU | {("A", "a1"): 0.2, ("A", "a2"): 0.8}
+
+
+@pytest.fixture
+def swap(tmp_path):
+    """Two arms of context A trade places after six of ten days, so the mean reward stays level."""
+    before, after = simulate(days=6), simulate(days=4, start=6, mu=SWAPPED)
+    write_parquet(tmp_path / "logs" / "before.parquet", before)
+    write_parquet(tmp_path / "logs" / "after.parquet", after)
+    early, late = regret_of(before), regret_of(after, mu=SWAPPED)
+    return tmp_path / "logs", {policy: early[policy] + late[policy] for policy in early}
+
+
+def test_a_swap_blocks_and_the_message_says_when_where_and_what_to_do(run, swap):
+    result = run(swap[0])
+    assert result.exit_code == 3
+    message = result.check("stationarity")["message"]
+    for part in ("From 2026-03-08", "context 'A', action 'a1' from 0.", "valid_from", "--warn"):
+        assert part in message
+    assert result.check("oracle_fit")["status"] == "warned"
+
+
+def test_a_warned_swap_is_published_by_period(run, swap):
+    result = run(swap[0], "--warn", "stationarity")
+    periods = result.rows(
+        "SELECT first_window, last_window, starts_at, rounds FROM stationary_periods"
+    )
+    assert [tuple(row.values()) for row in periods] == [
+        (1, 6, day(0), 36_000),
+        (7, 10, day(6), 24_000),
+    ]
+    drift = result.pairs("SELECT window_id, context, action, mean_after - mean_before FROM drift")
+    assert drift == approx({(7, "A", "a1"): -0.6, (7, "A", "a2"): 0.6}, abs=0.03)
+    by_period = result.pairs("SELECT policy, sum(regret) FROM regret_by_period GROUP BY policy")
+    assert by_period == approx(result.regret)
+
+
+def test_a_mu_version_at_the_change_clears_it_and_flags_the_windows_around_it(run, swap, tmp_path):
+    for start, table in ((0, MU), (6, SWAPPED)):
+        rows = [
+            {"valid_from": day(start), "context": context, "action": action, "mu": mu}
+            for (context, action), mu in table.items()
+        ]
+        write_parquet(tmp_path / "mu" / f"{start}.parquet", rows)
+    result = run(swap[0], "--oracle", tmp_path / "mu", "--mix-tolerance", 0.2)
+    assert {result.check(name)["status"] for name in ("stationarity", "oracle_fit")} == {"passed"}
+    assert result.regret == approx(swap[1])
+    flagged = result.rows("FROM comparisons WHERE flagged AND policy = 'p'")
+    assert [(row["a"], row["b"]) for row in flagged] == [("7", "6"), ("10", "1")]
+    assert all(row["mix_status"] == "matched" and "μ versions" in row["reason"] for row in flagged)
+
+
+def test_an_estimated_mu_follows_the_periods(run, swap):
+    result = run(swap[0], "--estimate-oracle")
+    assert result.check("stationarity")["status"] == "warned"
+    assert result.regret == approx(swap[1], rel=0.05)
+    means = result.pairs("SELECT valid_from, mu FROM oracle WHERE context = 'A' AND action = 'a1'")
+    assert means == approx({day(0): 0.8, day(6): 0.2}, abs=0.03)
+
+
+def test_a_day_of_zero_rewards_is_dated(run, tmp_path):
+    log = simulate(days=9)
+    log["reward"][4 * 6000 : 5 * 6000] = 0
+    result = run(write_parquet(tmp_path / "log.parquet", log))
+    assert result.exit_code == 3
+    assert "In the one window from 2026-03-06" in result.stderr
+
+
+def test_a_weekend_dip_is_allowed_for_and_put_on_the_right_days(run, tmp_path):
+    log = simulate(days=35, start=2)  # from a Wednesday
+    weekend = ~np.is_busday(log["timestamp"].astype("datetime64[D]"))
+    log["reward"][weekend & (np.random.default_rng(0).random(weekend.size) < 0.2)] = 0
+    check = run(write_parquet(tmp_path / "log.parquet", log)).check("stationarity")
+    assert check["status"] == "passed"
+    assert "Fri 1.0" in check["message"]
+    assert "Sat 0.8" in check["message"]
+
+
+def test_one_window_is_skipped_with_the_reason(run, tmp_path):
+    result = run(write_parquet(tmp_path / "log.parquet", simulate(days=3)), "--window", "1w")
+    assert result.check("stationarity")["status"] == "skipped"
+    assert "--window" in result.check("stationarity")["message"]
+
+
+def test_a_wrong_mu_warns_and_can_be_made_to_block(run, tmp_path):
+    log = write_parquet(tmp_path / "log.parquet", simulate(days=3, mu=MU | {("B", "a2"): 0.6}))
+    warned = run(log)
+    assert (warned.exit_code, warned.check("oracle_fit")["status"]) == (0, "warned")
+    assert "context 'B', action 'a2'" in warned.check("oracle_fit")["message"]
+    assert run(log, "--block", "oracle_fit").exit_code == 3
+
+
+def test_a_missing_day_warns_and_keeps_its_window_number(run, tmp_path):
+    for number in (0, 1, 2, 4, 5):
+        write_parquet(tmp_path / "logs" / f"{number}.parquet", simulate(1, 500, start=number))
+    result = run(tmp_path / "logs")
+    assert result.check("completeness")["status"] == "warned"
+    assert "2026-03-05 has 0 rounds" in result.check("completeness")["message"]
+    windows = "SELECT list(DISTINCT window_id ORDER BY window_id) FROM regret_by_window"
+    assert result.value(windows) == [1, 2, 3, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("contexts", "sign"),
+    [
+        (np.arange(600), "look like ids"),
+        (np.random.default_rng(0).random(150).repeat(4), "continuous"),
+    ],
+)
+def test_contexts_that_do_not_recur_warn(run, tmp_path, contexts, sign):
+    log = simulate(days=1, rounds=600) | {"context": contexts}
+    check = run(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle").check(
+        "finite_sets"
+    )
+    assert check["status"] == "warned"
+    assert sign in check["message"]
