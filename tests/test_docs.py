@@ -1,0 +1,111 @@
+"""The examples in the docs run, and the reference pages cover the product."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import regretlab
+from docs.table_reference import PAGE, reference
+from regretlab.cli import main
+from regretlab.settings import load_settings
+from tests.support import ROOT, cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def beside_demo(demo, tmp_path, monkeypatch):
+    shutil.copytree(demo.folder.parent.parent, tmp_path / "demo", symlinks=True)
+    monkeypatch.chdir(tmp_path)
+
+
+@pages_with("console")
+@pytest.mark.usefixtures("beside_demo")
+def test_commands_print_the_lines_that_are_shown(page):
+    for example in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]:
+        command, *shown = example.replace("\\\n", "").splitlines()
+        program, *arguments = shlex.split(command, comments=True)
+        finished = cli(*arguments)
+        code = re.search(r"# exits with (\d)", command)
+        assert (program, finished.exit_code) == ("regretlab", int(code[1]) if code else 0), command
+        for line in shown:
+            assert line in finished.output, command
+
+
+@pages_with("python")
+@pytest.mark.usefixtures("beside_demo")
+def test_python_runs(page, capsys):
+    exec("\n".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out
+
+
+@pages_with("sql")
+def test_queries_give_rows(page, demo):
+    for query in blocks(page, "sql"):
+        assert demo.rows(query), query
+
+
+@pages_with("toml")
+def test_config_files_load(page, tmp_path):
+    for text in blocks(page, "toml"):
+        (tmp_path / "job.toml").write_text(text, encoding="utf-8")
+        assert load_settings(tmp_path / "job.toml", {"logs": "logs"}).model_fields_set > {"logs"}
+
+
+@pytest.mark.usefixtures("beside_demo")
+def test_the_scheduler_examples(tmp_path):
+    page = ROOT / "docs" / "scheduling.md"
+    compile(*blocks(page, "py"), "airflow example", "exec")
+    (script,) = blocks(page, "sh")
+    settings = (
+        'logs = "demo/logs"\noracle = "demo/mu.parquet"\nout = "out"\nreward-bounds = [0, 0.9]'
+    )
+    (tmp_path / "job.toml").write_text(settings)
+    finished = subprocess.run(
+        ["sh", "-c", script.replace("/srv/bandit", str(tmp_path))],
+        env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 3
+    assert "Blocked: reward_bounds" in finished.stdout
+
+
+def test_the_table_reference_is_current(demo):
+    current = reference(regretlab.open_run(demo.folder))
+    assert PAGE.read_text(encoding="utf-8") == current, "Run python docs/table_reference.py"
+
+
+def test_every_command_option_and_check_is_documented(demo):
+    def names(command):
+        yield from (p.opts[0] for p in command.params if isinstance(p, click.Option))
+        for name, subcommand in getattr(command, "commands", {}).items():
+            yield name
+            yield from names(subcommand)
+
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    wanted = {*names(main), *(check["name"] for check in demo.result["checks"])} - {"--version"}
+    assert wanted - set(re.findall(r"[\w-]+", page)) == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
