@@ -78,7 +78,7 @@ def compare(spark, tmp_path):
             except (duckdb.Error, InputError):
                 return None
 
-        cases, differences = {}, {}
+        cases, differences = {}, []
         for group in groups:
             tried = ((sql, case) for sql in group if (case := accepted(sql)))
             cases |= dict(case for _, case in zip(range(MIXES), tried, strict=False))
@@ -90,8 +90,8 @@ def compare(spark, tmp_path):
             found = rows.selectExpr(*(one.sql for one in layout.derived)).collect()
             for sql, values in zip(chunk, zip(*found, strict=True), strict=True):
                 pairs = zip(map(exactly, values), in_spark_terms(cases[sql][1]), strict=True)
-                differences |= {sql: pair for pair in pairs if pair[0] != pair[1]}
-        assert differences == {}
+                differences += [(sql, *pair) for pair in pairs if pair[0] != pair[1]][:1]
+        assert differences == []
         return set(cases)
 
     with db:
