@@ -251,7 +251,9 @@ def _beside(folder: Path, paths: object) -> object:
 
 def _explain(problem: Mapping[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] != "value_error":
+    if isinstance(problem["input"], str) and not problem["input"]:
+        message = "give a value, or leave the setting out"
+    elif problem["type"] != "value_error":
         message += f", not {quoted(problem['input'])}"
     if problem["loc"]:
         message = f"{problem['loc'][0].replace('_', '-')}: {message}"

@@ -41,11 +41,13 @@
         {# Widened, a 32-bit 0.1 is 0.10000000149, which is outside the bounds [0, 0.1]. #}
         CASE
             WHEN {{ column }} = floor({{ column }}) THEN CAST({{ column }} AS DOUBLE)
-            {% for digits in (2, 4, 6) %}
+            WHEN CAST(round(CAST({{ column }} AS DOUBLE), 6) AS FLOAT) <> {{ column }}
+                THEN CAST({{ column }} AS DOUBLE)
+            {% for digits in (2, 4) %}
             WHEN CAST(round(CAST({{ column }} AS DOUBLE), {{ digits }}) AS FLOAT) = {{ column }}
                 THEN round(CAST({{ column }} AS DOUBLE), {{ digits }})
             {% endfor %}
-            ELSE CAST({{ column }} AS DOUBLE)
+            ELSE round(CAST({{ column }} AS DOUBLE), 6)
         END
     {%- else -%}
         CAST({{ column }} AS DOUBLE)

@@ -56,6 +56,15 @@ def test_every_spelling_gives_the_same_rounds(run, tmp_path):
     assert rounds_by_policy(run(tmp_path / "logs")) == dict.fromkeys(spellings, ROWS)
 
 
+def test_a_damaged_copy_is_made_again(run, tmp_path):
+    write(tmp_path / "logs/policy=csv/log.csv", CSV)
+    write(tmp_path / "logs/policy=json/log.jsonl", JSONL)
+    run(tmp_path / "logs")
+    copies = [write(path, "junk") for path in (tmp_path / "out/cache").glob("text-*")]
+    assert len(copies) == 2
+    assert rounds_by_policy(run(tmp_path / "logs")) == {"csv": ROWS, "json": ROWS}
+
+
 def test_no_type_is_guessed_from_the_first_rows(run, tmp_path):
     rows = ["context,action,reward", *["7,1,0"] * 60_000, "007,1,0.4", "NA,1.0,1"]
     done = run(write(tmp_path / "log.csv", "\n".join(rows)), "--estimate-oracle")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import unicodedata
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -68,6 +69,12 @@ def require_derived_to_be_used(settings: Settings, wanted: Collection[str]) -> N
 
 
 def _parse(db: Database, setting: str, sql: str) -> Any:
+    if not unicodedata.is_normalized("NFC", sql):
+        raise InputError(
+            f"{setting} = {quoted(sql)} has an accent that is stored apart from its letter, so it"
+            " would not equal the same word in most logs. Type it again as one character. If the"
+            " log stores it apart too, compare with nfc_normalize(column)."
+        )
     try:
         duckdb.SQLExpression(sql)
         tree = json.loads(db.row("ingest/syntax_tree", expression=sql)["tree"])

@@ -25,7 +25,7 @@ def convert(
     db: Database, file: InputFile, wanted: Collection[str], computed: Collection[str], target: Path
 ) -> list[str]:
     """Write the wanted fields, and return the names of all. `computed` ones keep their nesting."""
-    lines = target.with_name(f"tmp_{target.name}")
+    lines = target.with_name(f"raw{target.name}")  # not tmp_, which DuckDB uses to replace a file
     _write_lines(file, lines)
     with reading([file.location]):
         names = _field_names(db, file, str(lines))
