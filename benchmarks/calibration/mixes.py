@@ -150,7 +150,7 @@ CASES: list[Case] = [
     _equal(50_000, (10_000, 10_000), at_most=0.02),
     _equal(50_000, (10_000, 10**6), zipf=True, at_most=0.02),
     _equal(50_000, (10**6, 10**6), at_most=0.02),
-    _equal(50_000, (100, 100)),
+    _equal(50_000, (100, 100), at_most=0.02),
     Case(
         FALSE_MISMATCH,
         "returning users, with --unit",

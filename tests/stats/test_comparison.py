@@ -72,6 +72,12 @@ def test_disjoint_sides_are_mismatched_and_not_adjusted():
     assert found.adjusted_diff is found.reward_low is found.mix_effect is None
 
 
+def test_sharing_none_of_many_strata_is_a_mismatch_only_beyond_chance():
+    for repeats, status in ((1, "undetermined"), (20, "mismatched")):
+        a, b = list(range(5)) * repeats, list(range(5, 10)) * repeats
+        assert compare(side(a, [0.1] * len(a)), side(b, [0.1] * len(b))).mix_status == status
+
+
 @pytest.mark.parametrize(
     ("a", "b", "status"),
     [

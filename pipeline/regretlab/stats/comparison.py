@@ -13,6 +13,7 @@ from regretlab.stats.mix_distance import MixDistance, measure_distance
 MixStatus = Literal["matched", "mismatched", "undetermined"]
 
 _DRIVERS = 3
+_FEW_STRATA = 6  # among more, short logs of one mix often share none
 _ROUNDING = 1e-12  # relative size below which a difference is an artefact of summing floats
 # The mix matters, however close, once it explains this much of the raw difference and the regret.
 _MATERIAL_SHARE_OF_DIFFERENCE = 0.5
@@ -118,17 +119,24 @@ def compare_sides(a: Side, b: Side, *, tolerance: float, alpha: float) -> Differ
         overlap=float(min(a.rounds[in_a].sum() / rounds_a, b.rounds[in_b].sum() / rounds_b)),
         tv_distance=distance.observed,
         p_value=distance.p_value,
-        mix_status=_verdict(distance, mix_effect, material, tolerance, alpha),
+        mix_status=_verdict(distance, strata.size, mix_effect, material, tolerance, alpha),
         reversed=gap is not None and (gap.high < 0 < raw or raw < 0 < gap.low),
         drivers=_drivers(strata, counts_a / rounds_a, counts_b / rounds_b),
     )
 
 
 def _verdict(
-    distance: MixDistance, mix_effect: float | None, material: float, tolerance: float, alpha: float
+    distance: MixDistance,
+    strata: int,
+    mix_effect: float | None,
+    material: float,
+    tolerance: float,
+    alpha: float,
 ) -> MixStatus:
     beyond_chance = distance.p_value < alpha
-    if mix_effect is None or (beyond_chance and abs(mix_effect) > material):
+    if mix_effect is None:
+        return "mismatched" if beyond_chance or strata <= _FEW_STRATA else "undetermined"
+    if beyond_chance and abs(mix_effect) > material:
         return "mismatched"
     if min(distance.observed, distance.upper_bound) <= tolerance + _ROUNDING:
         return "matched"
