@@ -3,9 +3,11 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 LONGEST_LABEL = 60
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def counted(number: float, noun: str, plural: str | None = None) -> str:
@@ -13,12 +15,21 @@ def counted(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
+def shortened(text: str) -> str:
+    """Hashes go first and then the middle, since long labels often differ only at the end."""
+    if len(text) > LONGEST_LABEL:
+        text = re.sub(r"([0-9a-f]{6})[0-9a-f-]{10,}", r"\1…", text)
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 21]}…{text[-20:]}"
+
+
+def printable(text: str) -> str:
+    """On one line, with control characters and those that turn text backward spelt out."""
+    return UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
+
+
 def quoted(label: object) -> str:
     """A value from the data, short and on one line."""
-    text = str(label)
-    if len(text) > LONGEST_LABEL:  # hashes go first, so that a label's later parts still show
-        text = re.sub(r"([0-9a-f]{6})[0-9a-f-]{10,}", r"\1…", text)
-    return repr(text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…")
+    return repr(shortened(str(label)))
 
 
 def listed(labels: Iterable[object], most: int = 5) -> str:
@@ -55,3 +66,12 @@ def figure(value: float | None, *, signed: bool = False) -> str:
         return f"{value:{sign}.3g}"
     decimals = max(0, (3 if abs(value) >= 1 else 2) - math.floor(math.log10(abs(value))))
     return f"{value:{sign},.{decimals}f}"
+
+
+def with_margin(pair: Mapping[str, Any], name: str) -> str:
+    """The difference called `name`, give or take the longer arm of its interval."""
+    value = pair[f"{name}_diff"]
+    if value is None:
+        return figure(None)
+    margin = max(pair[f"{name}_high"] - value, value - pair[f"{name}_low"])
+    return f"{figure(value, signed=True)} ± {figure(margin)}"

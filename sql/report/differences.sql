@@ -4,7 +4,7 @@ WITH kinds AS (
         *,
         CASE WHEN dimension = 'policy' AND segment IS NOT NULL THEN 'policy_in_segment' ELSE dimension END
             AS kind
-    FROM ({% include "report/verdicts.sql" %})
+    FROM main.comparisons
 ),
 totals AS (
     SELECT
@@ -12,7 +12,7 @@ totals AS (
         count(*) AS total,
         count(*) FILTER (mix_status = 'mismatched') AS total_mismatched,
         count(*) FILTER (mix_status = 'undetermined') AS total_undetermined,
-        count(*) FILTER (other_mu) AS total_other_mu
+        count(*) FILTER (different_mu) AS total_different_mu
     FROM kinds
     GROUP BY kind
 ),
@@ -22,7 +22,7 @@ chosen AS (
         row_number() OVER (
             PARTITION BY kind
             ORDER BY
-                reversed DESC, mix_status = 'mismatched' DESC, other_mu DESC,
+                reversed DESC, mix_status = 'mismatched' DESC, different_mu DESC,
                 abs(adjusted_diff) DESC, policy, segment, a, b
         ) AS place
     FROM kinds

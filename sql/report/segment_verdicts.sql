@@ -4,10 +4,10 @@ SELECT
     count(*) AS rivals,
     count(*) FILTER (mix_status = 'mismatched') AS mismatched,
     count(*) FILTER (mix_status = 'undetermined') AS undetermined,
-    count(*) FILTER (other_mu) AS other_mu
+    count(*) FILTER (different_mu) AS different_mu
 FROM (
-    SELECT policy, unnest([a, b]) AS segment, mix_status, other_mu
-    FROM ({% include "report/verdicts.sql" %})
+    SELECT policy, unnest([a, b]) AS segment, mix_status, different_mu
+    FROM main.comparisons
     WHERE dimension = 'segment'
 )
 GROUP BY ALL

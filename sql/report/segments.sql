@@ -5,7 +5,7 @@ WITH totals AS (
 verdicts AS (
     SELECT
         segment, sum(rivals) AS rivals, sum(mismatched) AS mismatched,
-        sum(undetermined) AS undetermined, sum(other_mu) AS other_mu
+        sum(undetermined) AS undetermined, sum(different_mu) AS different_mu
     FROM ({% include "report/segment_verdicts.sql" %})
     GROUP BY ALL
 ),

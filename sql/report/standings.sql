@@ -1,8 +1,8 @@
 {% set keys = "policy, segment" if by_segment else "policy" %}
 -- One row per policy, or per policy and segment, with the verdicts on its mix against its rivals'.
 WITH sides AS (
-    SELECT unnest([a, b]) AS policy, unnest([b, a]) AS rival, segment, mix_status, other_mu
-    FROM ({% include "report/verdicts.sql" %})
+    SELECT unnest([a, b]) AS policy, unnest([b, a]) AS rival, segment, mix_status, different_mu
+    FROM main.comparisons
     WHERE dimension = 'policy' AND segment IS {{ "NOT " if by_segment }}NULL
 ),
 verdicts AS (
@@ -11,7 +11,7 @@ verdicts AS (
         count(*) AS rivals,
         count(*) FILTER (mix_status = 'mismatched') AS mismatched,
         count(*) FILTER (mix_status = 'undetermined') AS undetermined,
-        count(*) FILTER (other_mu) AS other_mu,
+        count(*) FILTER (different_mu) AS different_mu,
         min(rival) FILTER (mix_status = 'mismatched') AS mismatched_with
     FROM sides
     GROUP BY ALL

@@ -6,7 +6,7 @@
     END
 {%- endmacro %}
 {% macro flagged(side) -%}
-    coalesce({{ side }}.mismatched + {{ side }}.undetermined + {{ side }}.other_mu > 0, false)
+    coalesce({{ side }}.mismatched + {{ side }}.undetermined + {{ side }}.different_mu > 0, false)
 {%- endmacro %}
 -- One row per policy and segment, with all that its figures must be read with.
 SELECT

@@ -207,7 +207,7 @@ def contest(differences, noise_floor=None):
     names = sorted({name for sides in differences for name in sides})
     policies = [row | {"policy": name, "noise_floor": noise_floor} for name in names]
     pairs = [
-        {"a": a, "b": b, "overlap": 1, "other_mu": False, "adjusted_diff": value}
+        {"a": a, "b": b, "overlap": 1, "different_mu": False, "adjusted_diff": value}
         | {"adjusted_low": value - 0.01, "adjusted_high": value + 0.01}
         for (a, b), value in differences.items()
     ]

@@ -120,9 +120,7 @@ class _Comparer:
                     yield verdict | {
                         "policy": self._policies[policy],
                         "segment": self._segments[segment[0]] if segment else None,
-                        "trend": "unknown"
-                        if judge.versions_differ(last, before)
-                        else _trend(verdict),
+                        "trend": _trend(verdict),
                     }
 
     def _labels(self, name: str, table: str) -> dict[int, str]:
@@ -146,7 +144,7 @@ def _grouped(parties: Mapping[Key, Party], position: int) -> dict[int, dict[Key,
 
 
 def _trend(verdict: Row) -> str:
-    if verdict["adjusted_low"] is None:
+    if verdict["adjusted_low"] is None or verdict["different_mu"]:
         return "unknown"
     if verdict["adjusted_high"] < 0:
         return "improving"

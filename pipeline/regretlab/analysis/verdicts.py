@@ -20,6 +20,8 @@ VERDICT_COLUMNS = {
     **dict.fromkeys(FIGURES, pa.float64()),
     "mix_status": pa.string(),
     "reversed": pa.bool_(),
+    "different_mu": pa.bool_(),
+    "disjoint_periods": pa.bool_(),
     "flagged": pa.bool_(),
     "reason": pa.string(),
     "note": pa.string(),
@@ -51,19 +53,21 @@ class Judge:
         `differences` names what else sets the sides apart, such as "reward bounds".
         """
         result = compare_sides(a.side, b.side, tolerance=self.tolerance, alpha=self.alpha / pairs)
-        if not differences and self.versions_differ(a, b):
+        if not differences and self._versions_differ(a, b):
             differences = ["μ versions, and a new μ can look like learning"]
         reason = self._describe_mixes(a, b, result)
         if differences:
             joint = ", but" if result.mix_status == "matched" else "; also,"
             reason += f"{joint} they were scored with different {' and '.join(differences)}"
         return {name: getattr(result, name, None) for name in VERDICT_COLUMNS} | {
+            "different_mu": bool(differences),
+            "disjoint_periods": _apart(a, b),
             "flagged": result.mix_status != "matched" or bool(differences),
             "reason": reason[0].upper() + reason[1:] + ".",
             "note": _note(a, b, result),
         }
 
-    def versions_differ(self, a: Party, b: Party) -> bool:
+    def _versions_differ(self, a: Party, b: Party) -> bool:
         """Whether the sides saw other versions, or the same ones in clearly other shares."""
         if a.versions.keys() != b.versions.keys():
             return True
@@ -92,12 +96,16 @@ class Judge:
         return f"{both} met different context mixes ({distance}){effect}: {drivers}"
 
 
+def _apart(a: Party, b: Party) -> bool:
+    (start_a, end_a), (start_b, end_b) = a.period, b.period
+    return type(start_a) is type(start_b) and bool(end_a <= start_b or end_b <= start_a)
+
+
 def _note(a: Party, b: Party, result: Difference) -> str | None:
     notes = []
     if result.rounds_a != result.rounds_b:
         notes.append(f"The horizons differ: {result.rounds_a:,} and {result.rounds_b:,} rounds.")
-    (start_a, end_a), (start_b, end_b) = a.period, b.period
-    if type(start_a) is type(start_b) and (end_a <= start_b or end_b <= start_a):
+    if _apart(a, b):
         notes.append("The periods do not overlap.")
     if 0 < result.overlap < 0.9:
         notes.append(f"The adjustment covers only {percent(result.overlap)} of one side's rounds.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regretlab.cli.printing import print_table
-from regretlab.wording import figure
+from regretlab.wording import figure, with_margin
 
 
 def print_comparisons(pairs: Sequence[Mapping[str, Any]]) -> None:
@@ -19,15 +19,6 @@ def print_comparisons(pairs: Sequence[Mapping[str, Any]]) -> None:
         for pair in pairs
     ]
     print_table(("a", "b", "raw", "adjusted, 95%", "mixes"), rows, numbers=(2, 3))
-
-
-def with_margin(pair: Mapping[str, Any], name: str) -> str:
-    """The difference called `name`, give or take the longer arm of its interval."""
-    value = pair[f"{name}_diff"]
-    if value is None:
-        return figure(None)
-    margin = max(pair[f"{name}_high"] - value, value - pair[f"{name}_low"])
-    return f"{figure(value, signed=True)} ± {figure(margin)}"
 
 
 def verdict(pair: Mapping[str, Any]) -> str:

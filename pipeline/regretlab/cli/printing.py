@@ -1,7 +1,6 @@
 """Writes text, tables and JSON, so that a label from the data is never taken for markup."""
 
 import json
-import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
@@ -13,13 +12,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from regretlab.wording import printable
+
 UNWRAPPED_WIDTH = 10_000
 
 
 def harmless(text: str) -> str:
     """Spell out the characters that would steer a terminal."""
-    return CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def say(text: str = "", *, style: str = "", indent: int = 0, error: bool = False) -> None:

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from regretlab.cli.comparisons import verdict, with_margin
+from regretlab.cli.comparisons import verdict
 from regretlab.cli.options import json_option
 from regretlab.cli.printing import print_json, print_table, say
 from regretlab.errors import InputError
-from regretlab.wording import bounds_text, counted, figure, quoted
+from regretlab.wording import bounds_text, counted, figure, quoted, with_margin
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -69,7 +69,7 @@ def fairness(contest: Contest) -> Answer:
     if mismatched := [pair for pair in pairs if pair["mix_status"] == "mismatched"]:
         lead = f"Not on raw figures: {_who_is_mismatched(mismatched, pairs)}."
         return Answer(question, lead, " ".join([_worst_trap(contest, mismatched), *notes]), "flag")
-    if any(pair["other_mu"] for pair in pairs):
+    if any(pair["different_mu"] for pair in pairs):
         return Answer(question, "No: μ changed between the policies.", " ".join(notes), "flag")
     if counts["undetermined"]:
         detail = (
@@ -77,7 +77,7 @@ def fairness(contest: Contest) -> Answer:
         )
         lead = "There are too few rounds to tell."
         return Answer(question, lead, " ".join([detail, *notes]), "quiet")
-    if any(pair["disjoint"] for pair in pairs):
+    if any(pair["disjoint_periods"] for pair in pairs):
         lead = "The context mixes match, but the periods do not."
         return Answer(question, lead, " ".join(notes), "quiet")
     detail = " ".join(notes) or "Raw figures compare like with like."
@@ -187,7 +187,7 @@ def _why_unranked(contest: Contest, first: str, rival: str) -> str:
         return "each lose to another policy, as each pair is compared on its own contexts"
     if pair["adjusted_diff"] is None:
         return "never met the same context in the same segment, so they cannot be compared"
-    if pair["other_mu"]:
+    if pair["different_mu"]:
         return "were scored with different μ versions, so they cannot be ranked"
     if pair["overlap"] < LEAST_OVERLAP:
         return f"share contexts in only {percent(pair['overlap'])} of the rounds of one of them"
@@ -211,11 +211,11 @@ def _who_is_mismatched(mismatched: Sequence[Row], pairs: Sequence[Row]) -> str:
 
 def _other_differences(contest: Contest) -> list[str]:
     notes, pairs = [], contest.pairs
-    if count := sum(pair["other_mu"] for pair in pairs):
+    if count := sum(pair["different_mu"] for pair in pairs):
         notes.append(
             f"μ versions differ {among(count, len(pairs))}, and a new μ can look like learning."
         )
-    if count := sum(pair["disjoint"] for pair in pairs):
+    if count := sum(pair["disjoint_periods"] for pair in pairs):
         notes.append(f"The periods do not overlap {among(count, len(pairs))}.")
     shortest, *_, longest = sorted(row["rounds"] for row in contest.policies.values())
     if longest > 1.05 * shortest:

@@ -69,7 +69,7 @@ class Content:
         totals = self.differences["policy"][0]
         for name, verdict in (
             ("mismatched", "Context mixes are mismatched"),
-            ("other_mu", "μ versions differ"),
+            ("different_mu", "μ versions differ"),
             ("undetermined", "Whether context mixes match is undetermined"),
         ):
             if count := totals[f"total_{name}"]:

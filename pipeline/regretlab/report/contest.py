@@ -38,7 +38,7 @@ class Contest:
 
     def decide(self, pair: Row) -> tuple[str, str] | None:
         """The better side and the worse, if the adjusted interval sets them apart."""
-        if pair["adjusted_diff"] is None or pair["other_mu"] or pair["overlap"] < LEAST_OVERLAP:
+        if pair["adjusted_diff"] is None or pair["different_mu"] or pair["overlap"] < LEAST_OVERLAP:
             return None
         a, b = self.policies[pair["a"]], self.policies[pair["b"]]
         # The interval takes μ as exact, so an estimated μ must also clear its own noise.

@@ -48,7 +48,7 @@ def _environment() -> Environment:
         label=phrasing.label,
         standing_mark=phrasing.standing_mark,
         pair_mark=phrasing.pair_mark,
-        with_margin=phrasing.with_margin,
+        with_margin=wording.with_margin,
         scale=scale_for,
         thousands="{:,}".format,
         setting=lambda value: value if isinstance(value, str) else _as_json(value),

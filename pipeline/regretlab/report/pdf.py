@@ -5,11 +5,11 @@ from dataclasses import asdict
 
 from regretlab.report.charts import scale_for
 from regretlab.report.content import Content, read_content
-from regretlab.report.phrasing import Mark, label, pair_mark, standing_mark, with_margin
+from regretlab.report.phrasing import Mark, label, pair_mark, standing_mark
 from regretlab.report.typesetting import typeset
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
-from regretlab.wording import bounds_text, counted, figure, percent
+from regretlab.wording import bounds_text, counted, figure, percent, with_margin
 
 
 def report_pdf(run: PublishedRun) -> bytes:

@@ -1,7 +1,6 @@
 """How labels, times and verdicts read on a page."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
@@ -9,12 +8,9 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from regretlab.warehouse.database import Row
-from regretlab.wording import LONGEST_LABEL, counted, figure
+from regretlab.wording import counted, printable, shortened
 
 Level = Literal["flag", "warning", "partial", "quiet", "fine"]
-
-# Control characters, and those that would turn the text around them backward.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -26,12 +22,7 @@ class Mark:
 
 
 def label(text: str) -> str:
-    """On one line, and cut in the middle, since long labels often differ only at the end."""
-    if len(text) > LONGEST_LABEL:
-        text = re.sub(r"([0-9a-f]{6})[0-9a-f-]{10,}", r"\1…", text)
-    if len(text) > LONGEST_LABEL:
-        text = f"{text[: LONGEST_LABEL - 21]}…{text[-20:]}"
-    return UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
+    return printable(shortened(text))
 
 
 def brief(value: float) -> str:
@@ -62,7 +53,7 @@ def standing_mark(row: Row) -> Mark | None:
     rivals, mismatched = row["rivals"], row["mismatched"]
     if not rivals:
         return None
-    also = "; other μ versions" if row["other_mu"] else ""
+    also = "; other μ versions" if row["different_mu"] else ""
     if mismatched == rivals:
         return Mark("flag", ("mismatched" if rivals == 1 else "mismatched with all others") + also)
     if mismatched:
@@ -78,19 +69,10 @@ def standing_mark(row: Row) -> Mark | None:
 
 def pair_mark(pair: Row) -> Mark:
     text = pair["mix_status"] + ", order reversed" * pair["reversed"]
-    text += "; other μ versions" * pair["other_mu"]
-    if pair["mix_status"] == "mismatched" or pair["other_mu"]:
+    text += "; other μ versions" * pair["different_mu"]
+    if pair["mix_status"] == "mismatched" or pair["different_mu"]:
         return Mark("flag", text)
     return Mark("quiet" if pair["flagged"] else "fine", text)
-
-
-def with_margin(pair: Row, name: str) -> str:
-    """The difference called `name`, give or take the longer arm of its interval."""
-    value = pair[f"{name}_diff"]
-    if value is None:
-        return figure(None)
-    margin = max(pair[f"{name}_high"] - value, value - pair[f"{name}_low"])
-    return f"{figure(value, signed=True)} ± {figure(margin)}"
 
 
 def gate_mark(statuses: dict[str, str]) -> Mark:
