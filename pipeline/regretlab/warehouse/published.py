@@ -73,7 +73,7 @@ class PublishedRun:
                 kinds = [statement.type for statement in db.connection.extract_statements(sql)]
                 if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
                     raise InputError("A published run is read-only. Give one SELECT statement.")
-                if re.search(r'(?i)(from|join|,|\.)\s*"?(rounds|regret_curve)\b', sql):
+                if db.row("read/reads_rounds", sql=sql)["reads_rounds"]:
                     self._warn_about_rounds(db)
                 yield db.connection.sql(sql).to_arrow_reader()
             except (duckdb.Error, pa.ArrowException) as error:
