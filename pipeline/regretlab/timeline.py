@@ -131,7 +131,7 @@ def _calendar_edges(start: int, end: int, width: int, zone: ZoneInfo) -> list[in
     try:
         walls = [origin + step * width * TICK for step in range(first - margin, last + margin + 1)]
     except OverflowError:
-        raise InputError("The windows reach past the year 9999. Pass a shorter --window.") from None
+        raise _off_the_calendar() from None
     edges = sorted({_tick(wall.replace(fold=fold)) for wall in walls for fold in folds})
     return edges[bisect_right(edges, start) - 1 : bisect_right(edges, end - 1) + 1]
 
@@ -180,10 +180,7 @@ def _local(tick: int, zone: ZoneInfo) -> datetime:
     try:
         return (EPOCH + tick * TICK).astimezone(zone)
     except OverflowError:
-        raise InputError(
-            "The log holds a time outside the years 1 to 9999. Check the unit of the time column,"
-            " or leave such rows out with --since and --until."
-        ) from None
+        raise _off_the_calendar() from None
 
 
 def _describe(tick: int, clock: Clock, zone: ZoneInfo) -> str:
@@ -191,3 +188,10 @@ def _describe(tick: int, clock: Clock, zone: ZoneInfo) -> str:
         return f"round {tick:,}"
     moment = _local(tick, zone).replace(tzinfo=None)
     return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
+
+
+def _off_the_calendar() -> InputError:
+    return InputError(
+        "A time in the log, or its window, lies outside the years 1 to 9999. Check the unit of the"
+        " time column and --window, or leave such rows out with --since and --until."
+    )

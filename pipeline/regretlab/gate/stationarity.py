@@ -103,7 +103,8 @@ def _describe(
     remedy = (
         "One μ cannot hold on both sides of a change. Add a μ version with valid_from at that time,"
         " or keep to one period with --since and --until. Leave out an outage with `where`, and"
-        " rewards that are still pending with --settle."
+        " rewards that are still pending with --settle. If rewards follow a daily or weekly rhythm,"
+        " pass a --window of that length."
     )
     return "\n".join([*lines, remedy])
 
