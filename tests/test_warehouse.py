@@ -1,6 +1,7 @@
 """The published file: for any DuckDB client, wherever it is moved, in every later release."""
 
 import csv
+import gzip
 import json
 import os
 import shutil
@@ -12,13 +13,21 @@ from pytest import approx
 
 from tests.support import FIXTURES, cli, read, regret_of, simulate, write_parquet
 
-FROZEN = FIXTURES / "format_1"
 PUBLIC = "FROM information_schema.tables WHERE table_schema = 'main'"
 COLUMNS = (
     "SELECT table_name, column_name, data_type FROM duckdb_columns()"
     " WHERE NOT internal AND schema_name = 'main'"
 )
 LOG = simulate(days=3, rounds=100)
+
+
+@pytest.fixture(scope="module")
+def frozen(tmp_path_factory):
+    """The run of format version 1, which is kept compressed as it is mostly empty blocks."""
+    folder = shutil.copytree(FIXTURES / "format_1", tmp_path_factory.mktemp("frozen") / "run")
+    packed = (folder / "regret.duckdb.gz").read_bytes()
+    (folder / "regret.duckdb").write_bytes(gzip.decompress(packed))
+    return folder
 
 
 @pytest.fixture
@@ -77,17 +86,17 @@ def test_a_run_without_rounds_says_how_to_get_them(run, tmp_path):
     assert "--rounds stored" in cli("query", result.folder, "FROM regret_curve").stderr
 
 
-def test_query_formats():
+def test_query_formats(frozen):
     sql = "SELECT '=1+1' AS label, sum(rounds) AS n, NULL AS nothing FROM regret_by_policy"
-    assert json.loads(cli("query", FROZEN, sql, "--format", "json").stdout) == [
+    assert json.loads(cli("query", frozen, sql, "--format", "json").stdout) == [
         {"label": "=1+1", "n": 18, "nothing": None}
     ]
-    assert cli("query", FROZEN, sql, "--format", "csv").stdout.splitlines() == [
+    assert cli("query", frozen, sql, "--format", "csv").stdout.splitlines() == [
         "label,n,nothing",
         "'=1+1,18,",
     ]
-    assert cli("query", FROZEN, sql).stdout.splitlines()[-1].split() == ["=1+1", "18", "NULL"]
-    assert json.loads(cli("query", FROZEN, "FROM drift", "--format", "json").stdout) == []
+    assert cli("query", frozen, sql).stdout.splitlines()[-1].split() == ["=1+1", "18", "NULL"]
+    assert json.loads(cli("query", frozen, "FROM drift", "--format", "json").stdout) == []
 
 
 @pytest.mark.parametrize(
@@ -99,15 +108,15 @@ def test_query_formats():
         ("SELECT policy::INT FROM rounds", "Could not convert"),
     ],
 )
-def test_a_bad_query_exits_with_2(sql, named):
-    finished = cli("query", FROZEN, sql)
+def test_a_bad_query_exits_with_2(frozen, sql, named):
+    finished = cli("query", frozen, sql)
     assert finished.exit_code == 2
     assert named in finished.stderr
 
 
-def test_what_is_not_a_run_of_a_known_format_is_refused(tmp_path):
+def test_what_is_not_a_run_of_a_known_format_is_refused(frozen, tmp_path):
     assert "no run at" in cli("query", tmp_path, "SELECT 1").stderr
-    shutil.copy(FROZEN / "regret.duckdb", tmp_path)
+    shutil.copy(frozen / "regret.duckdb", tmp_path)
     with duckdb.connect(tmp_path / "regret.duckdb") as connection:
         connection.execute("UPDATE run SET format_version = 99")
     assert "Upgrade regretlab" in cli("query", tmp_path, "SELECT 1").stderr
@@ -120,23 +129,23 @@ class TestFormatVersion1:
     def today(self, run):
         return run(FIXTURES / "three_policies" / "log.csv").folder
 
-    def test_compare_opens_it(self, today):
-        pairs = json.loads(cli("compare", FROZEN, today, "--json").stdout)["comparisons"]
+    def test_compare_opens_it(self, frozen, today):
+        pairs = json.loads(cli("compare", frozen, today, "--json").stdout)["comparisons"]
         assert {pair["a"]: pair["regret_a"] for pair in pairs} == approx(
             {"exploring": 0.6, "greedy": 1.2, "one_mistake": 0.6}
         )
         assert not any(pair["flagged"] for pair in pairs)
 
-    def test_export_opens_it(self, tmp_path):
+    def test_export_opens_it(self, frozen, tmp_path):
         assert (
-            cli("export", FROZEN, "--to", tmp_path / "out.csv", "--table", "rounds").exit_code == 0
+            cli("export", frozen, "--to", tmp_path / "out.csv", "--table", "rounds").exit_code == 0
         )
         rows = csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
         assert sum(float(row["gap"]) for row in rows) == approx(2.4)
-        assert cli("export", FROZEN, "--to", tmp_path / "out.parquet").exit_code == 0
+        assert cli("export", frozen, "--to", tmp_path / "out.parquet").exit_code == 0
         pytest.importorskip("typst")
-        assert cli("export", FROZEN, "--to", tmp_path / "out.pdf").exit_code == 0
+        assert cli("export", frozen, "--to", tmp_path / "out.pdf").exit_code == 0
 
-    def test_todays_file_still_has_each_of_its_columns(self, today):
+    def test_todays_file_still_has_each_of_its_columns(self, frozen, today):
         current = read(today, COLUMNS)
-        assert [column for column in read(FROZEN, COLUMNS) if column not in current] == []
+        assert [column for column in read(frozen, COLUMNS) if column not in current] == []
