@@ -158,7 +158,8 @@ def test_where_the_dialects_differ(compare):
         *("extract(hour FROM naive)", "CASE tiny WHEN 2 THEN 'a' ELSE words END", "words < 'é'"),
         *("try_cast(whole || '.5' AS DOUBLE)", "try_cast(words AS DOUBLE)"),
     ]
-    assert compare([sql] for sql in expressions) == set(expressions)
+    refused = ["whole / single", "greatest(tiny, single)", "hour(nanos)", "money::DOUBLE::VARCHAR"]
+    assert compare([sql] for sql in expressions + refused) == set(expressions)
 
 
 def test_case_and_spaces_of_every_character(compare):

@@ -38,6 +38,11 @@ NUMBERS = ("integer", "decimal", "float", "null")
 FROM_TEXT = ("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE")
 # Past these digits, the engines round a decimal to different floats.
 EXACT_DIGITS = {"FLOAT": 7, "DOUBLE": 15}
+# Spark's optimiser skips the rounding to FLOAT when the value is widened again.
+TOO_WIDE = {
+    "FLOAT": ("INTEGER", "UINTEGER", "BIGINT", "UBIGINT", "HUGEINT", "DOUBLE"),
+    "DOUBLE": ("HUGEINT",),
+}
 
 
 @dataclass(frozen=True)
@@ -172,6 +177,7 @@ def _operand_type(letter: str, found: str, result: str) -> str | None:
     signed = outcome in NUMBERS and not result.startswith("U") and _digits(result)[1] <= 9
     choices = {
         "rs": (True, result),
+        "gh": (result != "FLOAT", result),  # DuckDB drops the sign of a 32-bit zero
         "ab": (kind in NUMBERS and signed, result),
         "ij": (kind in ("integer", "null") and outcome == "integer", result),
         "f": (kind in NUMBERS and outcome == "float", result),
@@ -191,8 +197,7 @@ def _casts_alike(found: str, to: str, cast: str) -> bool:
         widens = found.startswith("U") or to == "HUGEINT"
         return kind_of(found) == "integer" and widens and cast == "CAST"
     if to_kind == "float":
-        huge = found in ("HUGEINT", "UBIGINT") and (found, to) != ("UBIGINT", "DOUBLE")
-        return precision <= EXACT_DIGITS[to] and not huge and (found, to) != ("DOUBLE", "FLOAT")
+        return precision <= EXACT_DIGITS[to] and found not in TOO_WIDE[to]
     return to_kind != "decimal" or scale <= _digits(to)[1]
 
 
