@@ -54,6 +54,7 @@ class Layout:
     derived: tuple[Derivation, ...]
     roles: tuple[tuple[str, Column], ...]  # such as "reward" and "context_0"
     policy: str | None  # from --policy-log
+    schema: str  # keeps files apart whose types differ, or the first file's types would win
 
     def column(self, role: str) -> Column | None:
         return dict(self.roles).get(role)

@@ -127,3 +127,11 @@ def test_a_derived_column_that_nothing_uses_is_pointed_out(run, tmp_path):
 def test_config_errors(run, tmp_path, text, message):
     log, config = write(tmp_path / "log.csv", CSV), write(tmp_path / "job.toml", text)
     assert_refused(run(log, "--config", config), message)
+
+
+def test_a_filtered_column_whose_type_changes_between_files(run, tmp_path):
+    for name, score in (("1", 1), ("2", 0.6)):  # read with the first file's type, 0.6 would be 1
+        rows = [{"context": "A", "action": "a2", "reward": 0, "score": score}]
+        write_parquet(tmp_path / "logs" / f"{name}.parquet", rows)
+    config = write(tmp_path / "job.toml", 'where = "score >= 1"')
+    assert run(tmp_path / "logs", "--config", config).regret == approx({"all": 0.6})

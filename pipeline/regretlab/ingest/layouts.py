@@ -125,7 +125,9 @@ def _sources(settings: Settings, shape: Shape, wanted: Sequence[str], location: 
         for name in stored.values()
         if fold(name) in types
     )
-    return Layout(tuple(stored.items()), shape.constants, typed + derived, (), shape.policy)
+    return Layout(
+        tuple(stored.items()), shape.constants, typed + derived, (), shape.policy, shape.schema
+    )
 
 
 def _as_type(column: str, wanted: str) -> str:

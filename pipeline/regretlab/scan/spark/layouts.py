@@ -27,7 +27,6 @@ class SparkLayout(Layout):
     Spark is told the schema, or a column that it cannot read would stop it even if unused.
     """
 
-    schema: str
     where: str | None
 
 

@@ -58,16 +58,12 @@ def plan_jobs(db: Database, settings: Settings, batches: Sequence[Batch]) -> Ite
 def _restate_all(
     db: Database, settings: Settings, files: Sequence[LogFile]
 ) -> dict[str, SparkLayout]:
-    """By path. Files of one layout can still store a time in different units."""
+    """By path."""
     by_path = {file.path: file for file in files}
-    layouts = {}
+    layouts: dict[str, SparkLayout] = {}
     for layout, paths in by_layout(files):
-        by_schema: dict[str, SparkLayout] = {}
-        with reading([by_path[path].location for path in paths]):
-            for row in db.rows("spark/schemas", paths=paths):
-                if row["schema"] not in by_schema:
-                    by_schema[row["schema"]] = restate(db, settings, layout, by_path[row["path"]])
-                layouts[row["path"]] = by_schema[row["schema"]]
+        with reading([by_path[paths[0]].location]):
+            layouts |= dict.fromkeys(paths, restate(db, settings, layout, by_path[paths[0]]))
     return layouts
 
 
