@@ -1,26 +1,28 @@
 PYTHON ?= python3
-BIN := .venv/bin
 EXTRAS ?= dev,pdf
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint
 
-demo: .venv/base
+demo: .venv/installed
 	$(BIN)/regretlab demo
 
-test: .venv/extras
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+test: .venv/with-$(EXTRAS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-lint: .venv/extras
+# The type checker reads the optional libraries too.
+lint: .venv/with-dev,pdf,spark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/base: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) .
 	touch $@
 
-.venv/extras: .venv/base
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+.venv/with-%: .venv/installed
+	$(INSTALL) ".[$*]"
 	touch $@

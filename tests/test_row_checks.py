@@ -167,3 +167,13 @@ def test_check_gives_the_verdict_and_publishes_nothing(tmp_path, dirty):
     blocked = cli("check", dirty[0], *oracle)
     assert blocked.exit_code == 3
     assert "Blocked: reward_bounds. 1 of 3,000 rows has a reward outside [0, 1]." in blocked.stderr
+
+
+def test_a_stray_column_beside_a_wide_mu_table_warns(run, tmp_path):
+    (tmp_path / "mu.csv").write_text(
+        "context,a1,a2,ctr,a3\nA,.8,.2,.9,0\nB,.3,.9,.1,0\nC,.6,.6,.1,0"
+    )
+    log = write_parquet(tmp_path / "log.parquet", simulate(days=1, rounds=100))
+    result = run(log, "--oracle", tmp_path / "mu.csv")
+    assert (result.exit_code, result.check("oracle_table")["status"]) == (0, "warned")
+    assert "columns 'ctr' count as actions" in result.stderr

@@ -52,6 +52,7 @@ def test_policy_summary(three):
 
 def test_regret_under_each_mix(three):
     # greedy's mean gap is 0 in A and C, and 0.6 in B. It never met Z.
+    assert "neither the log nor the μ table has: 'Z'" in three.stderr
     rows = three.rows("FROM regret_by_mix WHERE policy = 'greedy'")
     assert {row["mix"]: (row["regret"], row["coverage"]) for row in rows} == {
         "own": approx((1.2, 1)),

@@ -1,5 +1,7 @@
 """Builds the regret tables. The arithmetic is in sql/regret."""
 
+import logging
+
 from regretlab.analysis.estimation import NOISE_GAPS
 from regretlab.errors import InputError
 from regretlab.log import Log
@@ -9,6 +11,8 @@ from regretlab.wording import listed, quoted
 
 # A comparator's name, and the table and position (from 1) of the one label that it may see.
 PolicyClass = tuple[str, str | None, int | None]
+
+logger = logging.getLogger(__name__)
 
 
 def policy_classes(settings: Settings, log: Log) -> list[PolicyClass]:
@@ -40,7 +44,14 @@ def score(db: Database) -> None:
 
 def require_mixes_to_join(db: Database) -> None:
     for stray in db.rows("regret/stray_mixes"):
-        if stray["logged"]:
+        if stray["joins"]:
+            logger.warning(
+                "--mix %s has contexts that neither the log nor the μ table has: %s. They lower its"
+                " coverage.",
+                quoted(stray["mix"]),
+                listed(stray["unknown"]),
+            )
+        elif stray["logged"]:
             raise InputError(
                 f"--mix {quoted(stray['mix'])} shares no context with the log. It has"
                 f" {listed(stray['listed'])}, and the log has {listed(stray['logged'])}."

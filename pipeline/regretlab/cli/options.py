@@ -66,7 +66,7 @@ log_options = together(
     _option("--engine", "duckdb|spark", "What scans the logs. [duckdb]"),
     _option("--spark-master", "URL", "Such as spark://host:7077. [Spark's own setting, or local]"),
     _option("--memory-limit", "SIZE", "DuckDB spills to disk past this. [300MB a thread, or 1GB]"),
-    _option("--threads", "N", "DuckDB's threads. [one a core]", type=int),
+    _option("--threads", "N", "Threads of DuckDB and local Spark. [one a core]", type=int),
     json_option,
 )
 

@@ -30,9 +30,15 @@ def oracle_table(db: Database, settings: Settings, clock: Clock) -> Finding:
     size = db.row("gate/oracle_size")
     problems = db.rows("gate/oracle_problems")
     explanation = "\n".join(_explain(problem, settings, clock) for problem in problems)
+    strays = [row["action"] for row in db.rows("gate/unplayed_headings")]
+    doubt = (
+        f"The μ table's columns {listed(strays)} count as actions and raise μ*, but were never"
+        " played.\nRemove a column that is no action. If all are, give the table in long form."
+    )
     limits = [
         Limit("is_empty", size["entries"] == 0, 0, True, f"{settings.oracle} has no entries."),
         Limit("bad_entries", sum(problem["entries"] for problem in problems), 0, True, explanation),
+        Limit("unplayed_headings", len(strays), 0, False, doubt),
     ]
     counts = (counted(size[f"{noun}s"], noun) for noun in ("context", "action", "version"))
     message = f"The μ table lists {', '.join(counts)}."

@@ -83,8 +83,8 @@ def _remedies(db: Database, timeline: Timeline, fault: Fault) -> list[str]:
     match fault:
         case Fault.required_values:
             return [
-                "Repair the log, or convert the column under [derive] in a config file, as in"
-                ' reward = "coalesce(reward, 0)".'
+                "Repair the log, or convert the column under [derive] in a config file: coalesce"
+                " fills in missing values, and strptime reads other forms of time."
             ]
         case Fault.reward_bounds:
             return ["If that is the real scale, pass --reward-bounds LOW HIGH."]

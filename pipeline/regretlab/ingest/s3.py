@@ -1,6 +1,5 @@
 """Finds and reads objects on S3-compatible storage, for PyArrow and for DuckDB."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -42,8 +41,6 @@ REMEDIES = {
     "does not exist": "It was deleted while it was being read. Run again.",
     "": "Check the address, and that {endpoint} is an S3 service.",
 }
-
-logger = logging.getLogger(__name__)
 
 
 class Store:
@@ -163,11 +160,7 @@ class FoundObjects(AbstractFileSystem):  # type: ignore[misc]
         return datetime.fromtimestamp(self._file(path).modified / 1e6, UTC)
 
     def _open(self, path: str, *arguments: Any, **options: Any) -> pa.NativeFile:
-        try:
-            return self._file(path).open()
-        except InputError as error:
-            logger.warning("%s", error)  # DuckDB passes it on only as the text of a traceback
-            raise
+        return self._file(path).open()
 
     def _file(self, path: str) -> InputFile:
         if file := self._files.get(path.removeprefix(SCHEME)):

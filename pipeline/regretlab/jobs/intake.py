@@ -40,7 +40,7 @@ class Intake:
     @property
     def oracle_is_sound(self) -> bool:
         (finding,) = (one for one in self.findings if one.name == "oracle_table")
-        return not any(limit.observed for limit in finding.limits)
+        return not any(limit.observed for limit in finding.limits if limit.blocks)
 
 
 @contextmanager

@@ -21,6 +21,9 @@ def reading(locations: Sequence[str]) -> Iterator[None]:
     except duckdb.Error as error:
         if isinstance(error, duckdb.OutOfMemoryException) or is_full_disk(error):
             raise
+        # An error of ours, raised inside a file system, comes back as the text of a traceback.
+        if cause := str(error).partition(f"{InputError.__name__}: ")[2].strip():
+            raise InputError(cause) from None
         others = counted(len(locations) - 1, "file")
         place = locations[0] + (f" or one of the {others} after it" if locations[1:] else "")
         remedy = (
