@@ -1,12 +1,16 @@
 """What a check measured, before the suite has said what it means."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from regretlab.checks import Check, Status
 from regretlab.gate import validator
+from regretlab.ledger import Ledger
 from regretlab.settings import Settings
+from regretlab.wording import percent
+
+TELLING_REJECTED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,16 @@ class Finding:
 
 def blocks(name: str, settings: Settings, by_default: bool = False) -> bool:
     return name in settings.block or (by_default and name not in settings.warn)
+
+
+def in_light_of_rejects(finding: Finding, ledger: Ledger) -> Finding:
+    """Losing every click to a wrong bound, say, also looks like a wrong μ."""
+    if ledger.rows_rejected <= TELLING_REJECTED_SHARE * ledger.rows_checked:
+        return finding
+    share = percent(ledger.rows_rejected / ledger.rows_checked)
+    caveat = f"\nThis leaves out the {share} of rows that were rejected, which may be the cause."
+    limits = [replace(limit, message=limit.message + caveat) for limit in finding.limits]
+    return replace(finding, limits=limits)
 
 
 def decide(findings: Sequence[Finding]) -> tuple[list[Check], list[dict[str, Any]]]:

@@ -9,7 +9,7 @@ from regretlab.analysis.estimation import estimate_by_period
 from regretlab.checks import STATISTICAL_CHECKS, Check
 from regretlab.errors import InputError
 from regretlab.gate import shape_checks
-from regretlab.gate.findings import Finding, decide
+from regretlab.gate.findings import Finding, decide, in_light_of_rejects
 from regretlab.gate.history import load_history
 from regretlab.gate.input_checks import NO_ORACLE
 from regretlab.gate.oracle_fit import oracle_fit
@@ -109,5 +109,5 @@ def _analyse(intake: Intake, settings: Settings, progress: Progress) -> list[Fin
             count_unit_rounds(db, intake.files)
         build_comparisons(db, settings)
         found.append(shape_checks.context_mix(db, settings))
-    by_name = {finding.name: finding for finding in found}
+    by_name = {finding.name: in_light_of_rejects(finding, intake.ledger) for finding in found}
     return [by_name.get(name, Finding(name, why_not)) for name in STATISTICAL_CHECKS]
