@@ -127,3 +127,40 @@ def test_a_target_or_log_that_cannot_be_used(evaluate, log, target, named):
     result = evaluate(log, target)
     assert result.exit_code == 2
     assert named in result.stderr
+
+
+def test_an_action_that_is_no_longer_played_still_counts_after_a_change(run, tmp_path):
+    # Week 2 plays only a2 in A, which loses 0.6 as before. What changes is a mean in B.
+    stuck = {("A", "a2"): 0.2, ("B", "a2"): 0.6}
+    first, second = simulate(days=7), simulate(days=7, start=7, mu=stuck)
+    write_parquet(tmp_path / "logs" / "1.parquet", first)
+    write_parquet(tmp_path / "logs" / "2.parquet", second)
+    result = run(tmp_path / "logs", "--estimate-oracle")
+    assert result.value("SELECT count(*) FROM stationary_periods") == 2
+    assert result.regret == approx(regret_of(first, second, mu=MU), rel=0.05)
+    assert (
+        result.value("SELECT DISTINCT best_action FROM regret_by_context WHERE context = 'A'")
+        == "a1"
+    )
+
+
+def test_a_last_day_without_rewards_adds_no_regret_and_does_not_change_the_advice(run, tmp_path):
+    week = simulate(days=7)
+    write_parquet(tmp_path / "logs" / "1.parquet", week)
+    outage = simulate(days=1, start=7, mu={("A", "a2"): 0, ("B", "a1"): 0, ("B", "a2"): 0})
+    write_parquet(tmp_path / "logs" / "2.parquet", outage)
+    result = run(tmp_path / "logs", "--estimate-oracle")
+    assert result.regret == approx(regret_of(week), rel=0.05)
+    best = result.pairs(
+        "SELECT DISTINCT context, best_action FROM regret_by_context WHERE context < 'C'"
+    )
+    assert best == {"A": "a1", "B": "a2"}
+    assert " or ‘a2’" not in (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_reward_model_is_the_mu_in_force(evaluate, tmp_path):
+    (tmp_path / "mu.csv").write_text(
+        "valid_from,context,a1,a2\n-9,A,0,0\n1,A,0.8,0.2\n4,A,0.4,0.4\n"  # 0, 3 and 1 rounds
+    )
+    (policy,) = evaluate(ROUNDS, TARGET, "--oracle", tmp_path / "mu.csv").result["policies"]
+    assert values(policy)["dm"] == approx((3 * (0.25 * 0.8 + 0.75 * 0.2) + 0.4) / 4)

@@ -19,10 +19,19 @@ wanted AS (
     FROM (SELECT DISTINCT scope, context_id FROM logged)
     JOIN target USING (context_id)
 ),
-model AS (
-    SELECT means.context_id, action, avg(mu) AS mu
-    FROM work.means
+met AS (
+    SELECT version, context_id, sum(rounds) AS rounds
+    FROM cells
+    JOIN work.slices USING (slice_id)
     JOIN pairs USING (pair_id)
+    WHERE fault = 0 AND policy_id = {{ policy_id }}
+    GROUP BY ALL
+),
+model AS (
+    SELECT context_id, action, fsum(rounds * mu) / sum(rounds) AS mu
+    FROM work.means
+    JOIN met USING (version, context_id)
+    JOIN pairs USING (pair_id, context_id)
     GROUP BY ALL
 )
 SELECT

@@ -85,3 +85,12 @@
     LEFT JOIN weighed USING ({{ keys }}, mix)
     ORDER BY {{ keys }}, mix
 {%- endmacro %}
+
+{# The versions that say which action is best in a context. One whose gaps have all but
+   vanished, as in an outage, says less than the version before. #}
+{% macro telling_versions(means, context) -%}
+    SELECT version, {{ context }}
+    FROM {{ means }}
+    GROUP BY version, {{ context }}
+    QUALIFY max(gap) >= max(max(gap)) OVER (PARTITION BY {{ context }} ORDER BY version) / 10
+{%- endmacro %}

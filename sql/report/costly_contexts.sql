@@ -1,5 +1,6 @@
+{% from "macros/regret.sql" import telling_versions %}
 -- The contexts in which the chosen policies lose most, with each action's gap under the last μ
--- version that scored a round there. Costly actions come first.
+-- version that scored a round there and tells actions apart. Costly actions come first.
 WITH totals AS (
     SELECT context, fsum(regret) AS regret, sum(rounds) AS rounds
     FROM regret_by_context
@@ -15,12 +16,19 @@ largest AS (
     ORDER BY regret DESC, rounds DESC, context
     LIMIT {{ most }}
 ),
-last_versions AS (
+last_met AS (
     SELECT context, max(version) AS version
     FROM work.strata
     JOIN work.contexts USING (context_id)
     SEMI JOIN largest USING (context)
     GROUP BY context
+),
+last_versions AS (
+    SELECT context, telling.version
+    FROM last_met
+    ASOF JOIN (
+        {{ telling_versions("main.oracle SEMI JOIN largest USING (context)", "context") }}
+    ) AS telling USING (context, version)
 ),
 played AS (
     SELECT

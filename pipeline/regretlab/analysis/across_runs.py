@@ -1,5 +1,6 @@
 """Compares the policies of two published runs."""
 
+import json
 from collections.abc import Mapping
 from itertools import product
 
@@ -47,14 +48,24 @@ def compare_runs(run_a: PublishedRun, run_b: PublishedRun) -> pa.Table:
     ]
     pairs = [(name, name) for name in parties_a if name in parties_b]
     pairs = pairs or list(product(parties_a, parties_b))
+    rewards_differ = _reward_of(run_a) != _reward_of(run_b)
     rows = []
     for a, b in pairs:
         row = judge.compare(parties_a[a], parties_b[b], len(pairs), differences)
-        if not (policies_a[a]["identified"] and policies_b[b]["identified"]):
-            caveat = "Estimated regret here is not distinguishable from noise."
-            row["note"] = f"{caveat} {row['note'] or ''}".strip()
+        identified = policies_a[a]["identified"] and policies_b[b]["identified"]
+        notes = {
+            "Estimated regret here is not distinguishable from noise.": not identified,
+            "The runs take their rewards from different columns or expressions.": rewards_differ,
+            row["note"]: row["note"],
+        }
+        row["note"] = " ".join(note for note, applies in notes.items() if applies) or None
         rows.append(row | _figures("a", run_a, policies_a[a]) | _figures("b", run_b, policies_b[b]))
     return pa.Table.from_pylist(rows, pa.schema(COLUMNS))
+
+
+def _reward_of(run: PublishedRun) -> tuple[str, str | None]:
+    settings = json.loads(run.facts["settings"])
+    return settings["reward"].lower(), settings["derive"].get(settings["reward"])
 
 
 def _load(

@@ -61,7 +61,7 @@ def require_mixes_to_join(db: Database) -> None:
 def build_regret_tables(db: Database, settings: Settings, classes: list[PolicyClass]) -> None:
     if settings.oracle:
         db.store("noise_gaps", NOISE_GAPS.empty_table())
-    for name in ("noise_floors", "mixes", "window_periods"):
+    for name in ("noise_floors", "mixes", "best_actions", "window_periods"):
         db.build(f"regret/{name}")
     db.build("regret/stationary_periods", "main")
     for grain in (
