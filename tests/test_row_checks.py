@@ -177,3 +177,28 @@ def test_a_stray_column_beside_a_wide_mu_table_warns(run, tmp_path):
     result = run(log, "--oracle", tmp_path / "mu.csv")
     assert (result.exit_code, result.check("oracle_table")["status"]) == (0, "warned")
     assert "columns 'ctr' count as actions" in result.stderr
+
+
+def test_a_wholly_rejected_segment_cannot_hide(run, tmp_path):
+    log = simulate(days=3, rounds=1000) | {"segment": np.arange(3000) % 100 == 0}
+    log["reward"][::100] = math.nan
+    result = run(write_parquet(tmp_path / "log.parquet", log), "--max-rejected", 0.05)
+    assert "Segment 'true' lost 100% of its 30 rows" in result.stderr
+
+
+def test_a_file_without_times_cannot_hide_in_a_backlog(run, tmp_path):
+    for number in range(210):
+        log = simulate(days=1, rounds=10, seed=number)
+        if number == 100:
+            log["timestamp"][:] = np.datetime64("NaT", "us")
+        write_parquet(tmp_path / "logs" / f"{number}.parquet", log)
+    assert "100.parquet lost 100%" in run(tmp_path / "logs", "--max-rejected", 0.05).stderr
+
+
+def test_a_day_that_was_delivered_three_times_has_lost_nothing(run, tmp_path):
+    log = simulate(days=5, rounds=100) | {"event": np.arange(500)}
+    write_parquet(tmp_path / "logs" / "all.parquet", log)
+    for name in ("again", "and_again"):
+        write_parquet(tmp_path / "logs" / f"{name}.parquet", without(log, slice(100, None)))
+    result = run(tmp_path / "logs", "--id", "event", "--max-rejected", 0.3)
+    assert result.regret == approx(regret_of(log))

@@ -129,3 +129,26 @@ def test_a_finding_says_when_rejected_rows_may_have_caused_it(run, tmp_path):
     result = run(write_parquet(tmp_path / "log.parquet", log), "--reward-bounds", 0, 0.95)
     share = f"{log['reward'].mean():.0%} of rows that were rejected"
     assert share in result.check("oracle_fit")["message"]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (("--since", "2026-02-20"), "no row from --since until 2026-03-02"),
+        (("--until", "2026-03-20"), "no row from 2026-03-10 to the end"),
+        (("--settle", "2d"), "--settle counts back from the newest row"),
+    ],
+)
+def test_a_log_that_falls_short_of_its_period_warns(run, tmp_path, options, said):
+    log = simulate(days=8, rounds=100)
+    if "--settle" in options:
+        log["timestamp"][-1] = day(40)
+    check = run(write_parquet(tmp_path / "log.parquet", log), *options).check("completeness")
+    assert check["status"] == "warned"
+    assert said in check["message"]
+
+
+def test_a_log_that_fills_its_period_passes(run, tmp_path):
+    log = write_parquet(tmp_path / "log.parquet", simulate(days=8, rounds=100))
+    result = run(log, "--since", "2026-03-02", "--until", "2026-03-10", "--settle", "1d")
+    assert result.check("completeness")["status"] == "passed"

@@ -39,6 +39,7 @@ class Timeline:
     end: int
     edges: tuple[int, ...]
     cuts: tuple[int, ...]
+    expected: Span  # what the user's own limits lead one to expect of the log
 
     @property
     def window_size(self) -> str:
@@ -73,7 +74,7 @@ def plan_timeline(
 ) -> Timeline:
     """Choose the period and the windows for a log that covers `span`."""
     zone = ZoneInfo(settings.timezone)
-    start, end = _period(settings, clock, zone, span)
+    start, end, expected = _period(settings, clock, zone, span)
     if settings.window == "auto":
         width = _auto_width(clock, zone, start, end)
     else:
@@ -97,18 +98,21 @@ def plan_timeline(
         edges = list(range(start - (start - origin) % width, end + width, width))
     inside = (tick for tick in (*edges, *versions) if start < tick < end)
     cuts = tuple(sorted({start, end, *inside}))
-    return Timeline(clock, zone, width, start, end, tuple(edges), cuts)
+    return Timeline(clock, zone, width, start, end, tuple(edges), cuts, expected)
 
 
-def _period(settings: Settings, clock: Clock, zone: ZoneInfo, span: Span) -> tuple[int, int]:
+def _period(settings: Settings, clock: Clock, zone: ZoneInfo, span: Span) -> tuple[int, int, Span]:
     if span.first is None or span.last is None:
-        return 0, 0
+        return 0, 0, span
     since = _moment("--since", settings.since, clock, zone) if settings.since else span.first
     until = _moment("--until", settings.until, clock, zone) if settings.until else span.last + 1
     if settings.since and settings.until and since >= until:
         raise InputError("--since must come before --until, which is the first time left out.")
     pending = _duration("--settle", settings.settle, clock) if settings.settle else 0
-    return max(since, span.first), min(until, span.last + 1 - pending)
+    end = min(until, span.last + 1 - pending)
+    due = min(until, max(end, _tick(datetime.now(UTC)))) if clock == "timestamp" else until
+    expected = Span(since, (end if pending else due) - 1)
+    return max(since, span.first), end, expected
 
 
 def _auto_width(clock: Clock, zone: ZoneInfo, start: int, end: int) -> int:
@@ -138,7 +142,9 @@ def _calendar_edges(start: int, end: int, width: int, zone: ZoneInfo) -> list[in
 
 def _duration(option: str, text: str, clock: Clock) -> int:
     if clock != "timestamp":
-        return _whole_number(option, text, clock)
+        if (rounds := _whole_number(option, text, clock)) < 0:
+            raise InputError(f"{option} cannot be negative.")
+        return rounds
     match = re.fullmatch(r"(\d{1,6}) ?(min|h|d|w)", text.strip().lower())
     if not match:
         raise InputError(f"{option} {quoted(text)} is not a duration such as 30min, 6h, 1d or 1w.")
@@ -158,7 +164,7 @@ def _moment(option: str, text: str, clock: Clock, zone: ZoneInfo) -> int:
 
 
 def _whole_number(option: str, text: str, clock: Clock) -> int:
-    if re.fullmatch(r"\d{1,18}", text.strip()):
+    if re.fullmatch(r"-?\d{1,19}", text.strip()):
         return int(text)
     cause, remedy = (
         ("has no time column", "Name the column that holds the time with --time.")

@@ -12,7 +12,7 @@ from regretlab.timeline import Timeline
 from regretlab.warehouse.database import Database, Row
 from regretlab.wording import bounds_text, counted, listed, percent, quoted
 
-# Whatever --max-rejected allows overall, a window or a policy may not lose most of its rows,
+# Whatever --max-rejected allows overall, no part of the log may lose most of its rows,
 # unless they are so few that chance could explain it.
 RUINED_SHARE = 0.5
 RUINED_ROWS = 5
@@ -119,6 +119,7 @@ def _coverage_remedies(db: Database, timeline: Timeline) -> list[str]:
 def _part(part: Row, ledger: Ledger, timeline: Timeline) -> str:
     if part["window_start"] is not None:
         return f"The window from {timeline.describe(part['window_start'])}"
-    if part["policy"] is not None:
-        return f"Policy {quoted(part['policy'])}"
-    return f"The input from {ledger.batch_files[part['batch']]}"
+    for name in ("policy", "segment"):
+        if part[name] is not None:
+            return f"{name.capitalize()} {quoted(part[name])}"
+    return f"The file {ledger.batch_files[part['batch']]}"

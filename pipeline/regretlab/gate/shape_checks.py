@@ -40,10 +40,12 @@ def _looks_unbounded(spread: Row) -> str | None:
 
 def completeness(db: Database, settings: Settings, timeline: Timeline) -> Finding:
     windows = db.rows("gate/window_rounds")
-    if len(windows) < 3:
-        return Finding("completeness", "With under three windows, none lies inside the period.")
     if timeline.clock == "file_order":
         return Finding("completeness", "Without a time column, missing rows leave no trace.")
+    severe = blocks("completeness", settings)
+    ends = _empty_ends(settings, timeline, windows[0]["window_start"], windows[-1]["window_end"])
+    if len(windows) < 3 and not ends:
+        return Finding("completeness", "With under three windows, none lies inside the period.")
     season = {HOUR: 24, DAY: 7}.get(timeline.width) if timeline.clock == "timestamp" else None
     thin = thin_windows(np.array([window["rounds"] for window in windows]), season)
     lines = [
@@ -58,9 +60,32 @@ def completeness(db: Database, settings: Settings, timeline: Timeline) -> Findin
             "Look for missing or late files. Regret covers only the rounds that are there.",
         ]
     )
-    limit = Limit("thin_windows", len(thin), 0, blocks("completeness", settings), problem)
+    limits = [
+        Limit("empty_ends", len(ends), 0, severe, "\n".join([*ends, problem] if thin else ends)),
+        Limit("thin_windows", len(thin), 0, severe, problem),
+    ]
     held = sum(windows[index]["rounds"] for index, _ in thin)
-    return Finding("completeness", "No window inside the period is unusually thin.", [limit], held)
+    return Finding("completeness", "No window inside the period is unusually thin.", limits, held)
+
+
+def _empty_ends(settings: Settings, timeline: Timeline, start: int, end: int) -> list[str]:
+    """Stretches of a window or more that were asked for, before or after the log's windows."""
+    first, last = timeline.expected.first, timeline.expected.last
+    lines = []
+    if settings.since and first is not None and start - first >= timeline.width:
+        lines.append(f"There is no row from --since until {timeline.describe(start)}.")
+    if (
+        (settings.until or settings.settle)
+        and last is not None
+        and last + 1 - end >= timeline.width
+    ):
+        lines.append(f"There is no row from {timeline.describe(end)} to the end of the period.")
+        if settings.settle:
+            lines[-1] += (
+                " --settle counts back from the newest row. If that is misdated, pending rewards"
+                " were scored: leave it out with `where`."
+            )
+    return lines
 
 
 def context_mix(db: Database, settings: Settings) -> Finding:

@@ -80,6 +80,9 @@ def _grouped(files: Sequence[LogFile]) -> Iterator[list[LogFile]]:
     most = BATCH_FILES if len(files) > BACKLOG else 1
     open_groups: dict[Layout | None, list[LogFile]] = {}
     for file in files:
+        if file.span and file.span.untimed:  # the gate judges such a file on its own
+            yield [file]
+            continue
         group = open_groups.setdefault(file.layout, [])
         group.append(file)
         if len(group) >= most or sum(member.rows for member in group) >= BATCH_ROWS:
