@@ -171,3 +171,30 @@ class TestTwoRuns:
         assert not compare(plays("p", CAREFUL), "--oracle", reordered)[0]["flagged"]
         changed = write_mu(tmp_path / "mu.parquet", MU | {("A", "a2"): 0.21})
         assert "μ tables" in compare(plays("p", CAREFUL), "--oracle", changed)[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    "since",
+    [
+        "'2026-03-03'",
+        "DATE '2026-03-03'",
+        "'2026-03-02T23:00Z'",
+        "TIMESTAMPTZ '2026-03-03 00:00+01'",
+    ],
+)
+def test_the_macro_reads_times_as_since_does(run, tmp_path, since):
+    rows = [
+        row
+        for n in range(3)
+        for p in "pq"
+        for row in plays(p, {("A", "a1"): 10**n}, timestamp=day(n, 12))
+    ]
+    result = run(
+        write_parquet(tmp_path / "log.parquet", rows),
+        "--timezone",
+        "Europe/Berlin",
+        "--window",
+        "1d",
+    )
+    macro = f"compare_policies('p', 'q', since := {since}, until := '2026-03-04')"
+    assert result.value(f"SELECT rounds_a FROM {macro}") == 10

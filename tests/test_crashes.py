@@ -1,10 +1,13 @@
 """Real processes that are killed, starved of disk or run side by side. `latest` stays whole."""
 
 import resource
+import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import psutil
 import pytest
 from pytest import approx
 
@@ -105,3 +108,31 @@ def test_an_analyst_holds_the_last_file_open(nightly, read_only):
         assert read_only or "open for writing" in query.stderr
         nightly.assert_recovers()
         assert held.communicate("\n")[0] == "18000\n"
+
+
+def test_a_reader_that_goes_away_does_not_stop_the_job(nightly):
+    with subprocess.Popen(
+        [*COMMAND, *nightly.arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as job:
+        job.stdout.close()
+    assert job.returncode == 0
+    assert nightly.latest_regret() == approx(regret_of(OLD, NEW))
+
+
+def test_a_query_that_is_cut_short_is_no_bug(nightly):
+    def query(sql, **options):
+        command = [*COMMAND, "query", nightly.out, sql, "--format", "csv"]
+        return subprocess.Popen(
+            command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        )
+
+    with query("FROM range(1000000)") as piped:
+        piped.stdout.close()
+        assert (piped.stderr.read(), piped.wait()) == (b"", 0)
+    with Path("/dev/full").open("w") as full, query("FROM run", stdout=full) as starved:
+        assert (b"is full" in starved.stderr.read(), starved.wait()) == (True, 2)
+    with query("SELECT sum(range) FROM range(10000000000000)") as endless:
+        while sum(psutil.Process(endless.pid).cpu_times()[:2]) < 4:  # well inside the query
+            time.sleep(0.1)
+        endless.send_signal(signal.SIGINT)
+        assert (endless.stderr.read(), endless.wait()) == (b"Interrupted.\n", 130)

@@ -106,6 +106,8 @@ def test_query_formats(frozen):
         ("SELECT 1; DROP TABLE run", "one SELECT"),
         ("FROM regret_by_polcy", "regret_by_policy"),
         ("SELECT policy::INT FROM rounds", "Could not convert"),
+        ("SELECT 'infinity'::TIMESTAMP", "out of range"),
+        ("FROM compare_policies('greedy', 'exploring', since := 'March')", "a round number"),
     ],
 )
 def test_a_bad_query_exits_with_2(frozen, sql, named):
@@ -122,6 +124,24 @@ def test_what_is_not_a_run_of_a_known_format_is_refused(frozen, tmp_path):
     assert "Upgrade regretlab" in cli("query", tmp_path, "SELECT 1").stderr
     (tmp_path / "regret.duckdb").write_text("not a database")
     assert cli("query", tmp_path, "SELECT 1").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("SELECT INTERVAL 1 DAY AS x", [{"x": "1 day"}]),
+        ("SELECT {'n': sum(1), 'v': 'nan'::DOUBLE} AS x", [{"x": {"n": 1, "v": None}}]),
+        ("PIVOT (SELECT 'p' AS policy, 6 AS n) ON policy USING max(n)", [{"p": 6}]),
+    ],
+)
+def test_query_gives_plain_json_for_any_result(frozen, sql, rows):
+    assert json.loads(cli("query", frozen, sql, "--json").stdout) == rows
+
+
+def test_an_error_deep_in_a_streamed_result_exits_with_2(frozen):
+    sql = "SELECT CASE WHEN range < 1500000 THEN 1 ELSE error('late') END FROM range(2000000)"
+    finished = cli("query", frozen, sql, "--format", "csv")
+    assert (finished.exit_code, "late" in finished.stderr) == (2, True)
 
 
 class TestFormatVersion1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
@@ -51,11 +51,11 @@ class Options(TypedDict, total=False):
     where: str
     derive: Mapping[str, str]
     reward_bounds: tuple[float, float]
-    window: str | int
+    window: str | int | timedelta
     timezone: str
     since: str | int | date
     until: str | int | date
-    settle: str | int
+    settle: str | int | timedelta
     policy_class: str | Sequence[str]
     mix: Mapping[str, PathLike | Frame]
     mix_tolerance: float
@@ -108,7 +108,7 @@ class Run:
         """The result of one SELECT statement, in DuckDB's dialect."""
         import polars as pl
 
-        with self._published.query(sql) as result:
+        with self._published.query(sql, distinct_names=True) as result:
             return pl.DataFrame(result.read_all())
 
     def export(

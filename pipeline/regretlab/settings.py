@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -30,6 +30,8 @@ LARGEST_BOUND = 1e100  # sums of squared rewards must stay finite
 
 
 def _as_text(value: object) -> object:
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds() / 60:.12g}min"
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
@@ -166,7 +168,7 @@ class Settings(BaseModel):
     @field_validator("memory_limit")
     @classmethod
     def _size(cls, size: str | None) -> str | None:
-        if size and not re.fullmatch(r"(?i)\d+(\.\d+)? ?[MGT]i?B", size):
+        if size and not re.fullmatch(r"(?i)\d{1,6}(\.\d+)? ?[MGT]i?B", size):
             raise ValueError(f"{quoted(size)} is not a size such as 800MB or 4GB")
         return size
 
@@ -205,7 +207,8 @@ def load_settings(config: str | os.PathLike[str] | None, options: Mapping[str, A
 def _not_overruled(stored: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """A flag also wins over the file's opposite choice."""
     kept = dict(stored)
-    for one, other in (("oracle", "estimate_oracle"), ("estimate_oracle", "oracle")):
+    rivals = (("oracle", "estimate_oracle"), ("logs", "policy_log"))
+    for one, other in (*rivals, *(pair[::-1] for pair in rivals)):
         if given.get(one):
             kept.pop(other, None)
     for one, other in (("warn", "block"), ("block", "warn")):
@@ -254,7 +257,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
     if isinstance(problem["input"], str) and not problem["input"]:
         message = "give a value, or leave the setting out"
     elif problem["type"] != "value_error":
-        message += f", not {quoted(problem['input'])}"
+        message += f", not the {type(problem['input']).__name__} {quoted(problem['input'])}"
     if problem["loc"]:
         message = f"{problem['loc'][0].replace('_', '-')}: {message}"
     return str(message if message.endswith((".", "?")) else message + ".")

@@ -1,3 +1,12 @@
+{% from "macros/convert.sql" import tick %}
+{% macro bound(name) -%}
+    {% set text = "CAST(" ~ name ~ " AS VARCHAR)" %}
+    coalesce(
+        {{ tick(text, "VARCHAR", log.clock, settings.timezone) }},
+        error('{{ name }} must be {{ "a time such as 2026-03-01" if log.clock == "timestamp" else "a round number" }}')
+    )
+{%- endmacro %}
+{% set start = "epoch_us(w.window_start)" if log.clock == "timestamp" else "w.window_start" %}
 -- Any two policies over a segment and a period, from the stored strata alone. The period takes
 -- the windows that start in [since, until). Differences are a minus b, per round.
 CREATE MACRO main.compare_policies(
@@ -9,8 +18,8 @@ WITH chosen AS (
     JOIN work.windows AS w USING (window_id)
     WHERE s.policy IN (policy_a, policy_b)
         AND (in_segment IS NULL OR s.segment = in_segment::VARCHAR)
-        AND (since IS NULL OR w.window_start >= since::{{ time_type }})
-        AND (until IS NULL OR w.window_start < until::{{ time_type }})
+        AND CASE WHEN since IS NULL THEN true ELSE {{ start }} >= {{ bound("since") }} END
+        AND CASE WHEN until IS NULL THEN true ELSE {{ start }} < {{ bound("until") }} END
 ),
 {% for name, keys in (("strata", "segment_id, context_id"), ("versions", "version")) %}
 {{ name }} AS (

@@ -5,8 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import click
-
+from regretlab.cli.printing import write_line
 from regretlab.progress import Progress
 
 SECONDS_BETWEEN_LINES = 10
@@ -47,5 +46,5 @@ class _Lines:
     def __call__(self, stage: str, done: int, total: int) -> None:
         if stage != self._stage or time.monotonic() - self._printed > SECONDS_BETWEEN_LINES:
             count = f": {done:,} of {total:,}" if total else ""
-            click.echo(f"{time.strftime('%H:%M:%S')} {stage}{count}", err=True)
+            write_line(f"{time.strftime('%H:%M:%S')} {stage}{count}", error=True)
             self._stage, self._printed = stage, time.monotonic()

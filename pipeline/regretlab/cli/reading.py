@@ -15,7 +15,6 @@ import click
 from regretlab.cli.comparisons import verdict
 from regretlab.cli.options import json_option
 from regretlab.cli.printing import print_json, print_table, say
-from regretlab.errors import InputError
 from regretlab.wording import bounds_text, counted, figure, quoted, with_margin
 
 if TYPE_CHECKING:
@@ -28,7 +27,8 @@ MOST_TABLE_ROWS = 1000
 @click.argument("folder", metavar="DIR")
 @click.argument("sql")
 @click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table")
-def query(folder: str, sql: str, style: str) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
+def query(folder: str, sql: str, style: str, as_json: bool) -> None:
     """Run one SELECT on the latest run in DIR, read-only.
 
     \b
@@ -38,7 +38,8 @@ def query(folder: str, sql: str, style: str) -> None:
     from regretlab.report.spreadsheet import write_csv
     from regretlab.warehouse.published import PublishedRun
 
-    with PublishedRun(folder).query(sql) as result:
+    style = "json" if as_json else style
+    with PublishedRun(folder).query(sql, distinct_names=style == "json") as result:
         if style == "csv":
             write_csv(result.schema.names, _rows(result), sys.stdout)
         elif style == "json":
@@ -116,8 +117,6 @@ def _cell(value: object) -> str:
 def _print_records(result: pa.RecordBatchReader) -> None:
     """A JSON array of objects, one a line, written as the rows arrive."""
     names = result.schema.names
-    if len(set(names)) < len(names):
-        raise InputError("JSON needs distinct column names. Rename the repeated ones with AS.")
     separator = "[\n"
     for row in _rows(result):
         record = dict(zip(names, map(_json_value, row), strict=True))
@@ -129,6 +128,8 @@ def _print_records(result: pa.RecordBatchReader) -> None:
 def _json_value(value: object) -> object:
     if isinstance(value, Decimal):  # as DuckDB hands over a sum of integers
         return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, list):
+    if isinstance(value, dict):
+        return {name: _json_value(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
         return [_json_value(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -19,7 +19,6 @@ from regretlab.warehouse.failures import reading
 from regretlab.warehouse.output import Output
 
 MOST_STORED_ROUNDS = 1_000_000
-TIME_TYPES = {"timestamp": "TIMESTAMP", "round_number": "BIGINT", "file_order": "BIGINT"}
 # Only a view of the rounds needs these once the job is over.
 LOOKUPS = ("log_files", "duplicate_rows", "audience_keys", "pair_keys", "slices", "means")
 
@@ -35,9 +34,7 @@ def finish_warehouse(
     db.store("checks", pa.Table.from_pylist([asdict(check) for check in checks]), "main")
     storage = _publish_rounds(intake, settings)
     db.store("run", _run_row(intake, settings, output, storage), "main")
-    db.connection.execute(
-        db.sql("publish/compare_policies", time_type=TIME_TYPES[intake.log.clock])
-    )
+    db.connection.execute(db.sql("publish/compare_policies"))
     described = dict.fromkeys(own_columns.values(), "The value of the log's column of this name.")
     comment_on_everything(db, described)
     db.connection.execute("CHECKPOINT")  # closing would hide a full disk
@@ -69,8 +66,9 @@ def _context_columns(names: Sequence[str]) -> dict[int, str]:
     """By position from 1. The label itself has taken the name `context`."""
     if [name.lower() for name in names] == ["context"]:
         return {}
+    spare = "context_value" + "_" * sum(name.lower().startswith("context_value") for name in names)
     return {
-        position: "context_value" if name.lower() == "context" else name
+        position: spare if name.lower() == "context" else name
         for position, name in enumerate(names, 1)
     }
 

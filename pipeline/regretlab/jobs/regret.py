@@ -68,7 +68,7 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
         folder = output.file_draft()
         if published:
             output.publish(folder)
-        if settings.keep:
+        if settings.keep and publish:
             output.prune(settings.keep)
         return Outcome(published, folder, checks, intake.ledger)
 

@@ -81,6 +81,8 @@ def hold_output(root: Path) -> Iterator[Output]:
     root = root.expanduser().resolve()
     if root.exists() and not root.is_dir():
         raise InputError(f"--out {root} is a file. Name a folder.")
+    if "?" in str(root):
+        raise InputError(f"DuckDB cannot write under {root}. Choose an --out without a '?'.")
     root.mkdir(parents=True, exist_ok=True)
     lock = FileLock(root / ".lock")
     try:

@@ -14,8 +14,12 @@ import pyarrow as pa
 from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row
-from regretlab.warehouse.templates import literal
+from regretlab.warehouse.templates import identifier, literal
 from regretlab.wording import counted
+
+ONE_QUERY = "A published run is read-only. Give one SELECT statement."
+# PIVOT counts as several statements.
+QUERIES = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 logger = logging.getLogger(__name__)
 
@@ -66,17 +70,21 @@ class PublishedRun:
             return [row["name"] for row in db.rows("read/tables")]
 
     @contextmanager
-    def query(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+    def query(self, sql: str, *, distinct_names: bool = False) -> Iterator[pa.RecordBatchReader]:
         """Stream the result of one SELECT statement."""
         with self.connect() as db:
             try:
                 kinds = [statement.type for statement in db.connection.extract_statements(sql)]
-                if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
-                    raise InputError("A published run is read-only. Give one SELECT statement.")
+                if len(kinds) != 1 or kinds[0] not in QUERIES:
+                    raise InputError(ONE_QUERY)
                 if db.row("read/reads_rounds", sql=sql)["reads_rounds"]:
                     self._warn_about_rounds(db)
-                yield db.connection.sql(sql).to_arrow_reader()
-            except (duckdb.Error, pa.ArrowException) as error:
+                yield _with_portable_types(db.connection.sql(sql), distinct_names).to_arrow_reader()
+            except OverflowError:
+                raise InputError("A time in the result is out of range. Cast it to text.") from None
+            except (duckdb.Error, pa.ArrowException, OSError) as error:
+                if getattr(error, "errno", None):  # the caller's own output failed
+                    raise
                 raise InputError(f"The query failed. {error}{self._hint(str(error))}") from None
 
     def _warn_about_rounds(self, db: Database) -> None:
@@ -97,6 +105,23 @@ class PublishedRun:
         ):
             return "\nThis run keeps no single rounds. Run again with --rounds stored."
         return ""
+
+
+def _with_portable_types(
+    result: duckdb.DuckDBPyRelation | None, distinct_names: bool
+) -> duckdb.DuckDBPyRelation:
+    """Intervals become text, as neither Polars nor JSON has a type for them."""
+    if result is None:
+        raise InputError(ONE_QUERY)
+    if distinct_names and len(set(result.columns)) < len(result.columns):
+        raise InputError("The result repeats a column name. Rename one with AS.")
+    if "INTERVAL" not in map(str, result.types):
+        return result
+    columns = (
+        f"#{place}{'::VARCHAR' * (str(kind) == 'INTERVAL')} AS {identifier(name)}"
+        for place, (name, kind) in enumerate(zip(result.columns, result.types, strict=True), 1)
+    )
+    return result.project(", ".join(columns))
 
 
 def _find_warehouse(path: Path) -> Path:
