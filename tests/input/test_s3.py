@@ -112,10 +112,10 @@ def test_more_objects_than_one_listing_holds(run, put):
     assert (second.result["files_scanned"], second.result["files_cached"]) == (1, 1020)
 
 
-def test_a_large_object_is_read_in_ranges(run, put):
+def test_threads_read_ranges_of_one_object_at_once(run, put):
     columns = {name: values * 40_000 for name, values in ROUNDS.items()}
     columns["noise"] = np.random.default_rng(1).random(240_000)
-    done = run(put("large.parquet", parquet(columns, row_group_size=50_000)))
+    done = run(put("large.parquet", parquet(columns, row_group_size=1000)), "--threads", 16)
     assert done.regret == approx({"all": 40_000 * REGRET})
     assert done.value("SELECT sum(reward) FROM rounds") == 160_000
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -136,6 +137,32 @@ class Store:
             ) from None
 
 
+class _SharedObject:
+    """An open object with a position for each thread.
+
+    DuckDB's threads share one handle and each seeks and then reads, so with one position a thread
+    could get the bytes that another asked for.
+    """
+
+    def __init__(self, stream: pa.NativeFile) -> None:
+        self._stream = stream
+        self._thread = threading.local()
+
+    def seek(self, position: int) -> None:
+        self._thread.position = position
+
+    def tell(self) -> int:
+        return getattr(self._thread, "position", 0)
+
+    def read(self, size: int) -> bytes:
+        content: bytes = self._stream.read_at(size, self.tell())
+        self.seek(self.tell() + len(content))
+        return content
+
+    def close(self) -> None:
+        self._stream.close()
+
+
 class FoundObjects(AbstractFileSystem):  # type: ignore[misc]
     """Lets DuckDB read the objects that were found, and no others, with no extension."""
 
@@ -159,8 +186,8 @@ class FoundObjects(AbstractFileSystem):  # type: ignore[misc]
     def modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(self._file(path).modified / 1e6, UTC)
 
-    def _open(self, path: str, *arguments: Any, **options: Any) -> pa.NativeFile:
-        return self._file(path).open()
+    def _open(self, path: str, *arguments: Any, **options: Any) -> _SharedObject:
+        return _SharedObject(self._file(path).open())
 
     def _file(self, path: str) -> InputFile:
         if file := self._files.get(path.removeprefix(SCHEME)):
