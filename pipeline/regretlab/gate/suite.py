@@ -4,13 +4,16 @@ Importing the library takes seconds, which this way pass while the log is being 
 """
 
 import gc
+import importlib
 import json
 import os
 import signal
 import sys
+from types import ModuleType
 from typing import Any
 
 UNUSED_BACK_ENDS = ("pyspark", "sqlalchemy", "boto3", "botocore")
+SLOW_AND_SELDOM_USED = ("scipy.stats", "altair")  # by other expectations than ours
 
 
 def validate(limits: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -49,11 +52,27 @@ def validate(limits: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [limit | {"success": results[limit["measure"]]} for limit in limits]
 
 
+def defer(name: str) -> None:
+    """Stand in for a module until something in it is used."""
+
+    def load(attribute: str) -> Any:
+        if attribute.startswith("__"):  # the import system's own probing
+            raise AttributeError(attribute)
+        if sys.modules[name] is stand_in:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), attribute)
+
+    stand_in = sys.modules[name] = ModuleType(name)
+    stand_in.__dict__["__getattr__"] = load
+
+
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the job answers Ctrl-C, and then closes the pipe
     replies, sys.stdout = sys.stdout, sys.stderr
     # The gate uses none of these back ends, but the library loads any that it finds.
     sys.modules.update(dict.fromkeys(UNUSED_BACK_ENDS))  # type: ignore[arg-type]
+    for name in SLOW_AND_SELDOM_USED:
+        defer(name)
     gc.disable()  # the import makes many objects and little garbage
     import great_expectations  # noqa: F401
 
