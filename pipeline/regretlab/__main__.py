@@ -1,3 +1,16 @@
+"""The `regretlab` process."""
+
+import atexit
+import gc
+
 from regretlab.cli import main
 
-main(prog_name="regretlab")
+
+def run() -> None:
+    # Otherwise Python ends by searching every library's objects for garbage, which is slow.
+    atexit.register(gc.freeze)
+    main(prog_name="regretlab")
+
+
+if __name__ == "__main__":
+    run()
