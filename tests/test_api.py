@@ -1,4 +1,5 @@
 import pickle
+import os
 import subprocess
 import sys
 
@@ -81,3 +82,20 @@ def test_a_script_needs_no_main_guard(tmp_path):
         [sys.executable, "-W", "error", "job.py"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (finished.stdout, finished.stderr) == ("started\n2.4\n", "")
+
+
+def test_a_run_ends_quietly_where_python_does_not_fork(tmp_path):
+    """As on macOS, and everywhere from Python 3.14."""
+    log, oracle = (str(FIXTURES / "three_policies" / name) for name in ("log.csv", "mu.csv"))
+    (tmp_path / "sitecustomize.py").write_text(
+        "import multiprocessing\nmultiprocessing.set_start_method('spawn')\n"
+    )
+    job = f"import regretlab; regretlab.run({log!r}, oracle={oracle!r}, out='out')"
+    finished = subprocess.run(
+        [sys.executable, "-c", job],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (finished.returncode, finished.stderr) == (0, "")

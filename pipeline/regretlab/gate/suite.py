@@ -9,6 +9,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from types import ModuleType
 from typing import Any
 
@@ -75,7 +76,10 @@ def serve() -> None:
         defer(name)
     gc.disable()  # the import makes many objects and little garbage
     import great_expectations  # noqa: F401
+    from tqdm import tqdm
 
+    # The library's hidden progress bar would make a semaphore, which outlives a killed process.
+    tqdm.set_lock(threading.RLock())
     gc.freeze()
     gc.enable()
     for line in sys.stdin:
