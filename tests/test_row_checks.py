@@ -132,6 +132,22 @@ def test_a_log_with_nothing_to_score_blocks(run, tmp_path, rows, period, options
     assert result.result["rows_filtered"] == rows
 
 
+@pytest.mark.parametrize("starts", [("2026-03-01", "2026-03-08"), ("1", "500")])
+@pytest.mark.parametrize(
+    ("later_mu", "status", "said"), [(0.9, "passed", "2 versions"), (1.9, "failed", "μ '1.9'")]
+)
+def test_an_empty_log_is_not_held_against_versions_of_mu(tmp_path, starts, later_mu, status, said):
+    log, oracle = tmp_path / "log.csv", tmp_path / "mu.csv"
+    log.write_text("timestamp,context,action,reward\n")
+    first, later = starts
+    oracle.write_text(f"valid_from,context,action,mu\n{first},A,a1,0.8\n{later},A,a1,{later_mu}\n")
+    result = job("check", log, "--oracle", oracle)
+    assert result.check("has_rounds")["status"] == "failed"
+    assert result.check("oracle_table")["status"] == status
+    assert "valid_from" not in result.check("oracle_table")["message"]
+    assert said in result.check("oracle_table")["message"]
+
+
 def test_every_fault_of_the_mu_table_is_reported_at_once(run, tmp_path):
     entries = [{"context": c, "action": a, "mu": mu} for (c, a), mu in MU.items()]
     entries[0]["mu"], entries[1]["mu"], entries[2]["mu"] = math.nan, None, 1.5
