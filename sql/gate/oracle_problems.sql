@@ -1,19 +1,17 @@
 {% set low, high = settings.reward_bounds %}
-{# An empty log does not say whether time is a date or a number, so versions stay as typed. #}
-{% set version = "valid_from" if log.filled else "valid_from_text" %}
 -- One row per kind of problem in the μ table: how many entries have it, and the first.
 WITH judged AS (
     SELECT
         *,
         CASE
             WHEN context IS NULL OR action IS NULL THEN 'blank'
-            WHEN {{ version }} IS NULL AND count(valid_from_text) OVER () > 0 THEN 'undated'
+            WHEN valid_from IS NULL AND count(valid_from_text) OVER () > 0 THEN 'undated'
             WHEN NOT coalesce(isfinite(mu), false) THEN 'unreadable'
             WHEN mu NOT BETWEEN {{ low | literal }} AND {{ high | literal }} THEN 'out_of_bounds'
             WHEN min(mu) OVER pair < max(mu) FILTER (isfinite(mu)) OVER pair THEN 'conflict'
         END AS problem
     FROM oracle_entries
-    WINDOW pair AS (PARTITION BY {{ version }}, context, action)
+    WINDOW pair AS (PARTITION BY valid_from, context, action)
 )
 SELECT
     problem, count(*) OVER (PARTITION BY problem) AS entries,

@@ -7,6 +7,7 @@
 -- One row per entry of the μ table, sound or not. valid_from is a tick.
 SELECT
     * RENAME (value AS mu),
+    {% if log.filled %}
     coalesce(
         {{ tick("valid_from_text", "VARCHAR", log.clock, settings.timezone) }},
         {% if log.clock == "timestamp" %}
@@ -16,4 +17,9 @@ SELECT
         {% endif %}
         NULL
     ) AS valid_from
+    {% else %}
+    -- An empty log does not say whether time is a date or a number, so only tell the versions apart.
+    CASE WHEN valid_from_text IS NOT NULL THEN dense_rank() OVER (ORDER BY valid_from_text) END
+        AS valid_from
+    {% endif %}
 FROM entries
