@@ -122,7 +122,8 @@ def test_a_wholly_rejected_policy_cannot_hide_either(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [(), ("--estimate-oracle",), ("--id", "policy", "--unit", "policy")]
+    "options",
+    [(), ("--estimate-oracle",), ("--id", "policy", "--unit", "policy"), ("--window", "1d")],
 )
 @pytest.mark.parametrize(("rows", "period"), [(0, ()), (10, ("--since", "2027-01-01"))])
 def test_a_log_with_nothing_to_score_blocks(run, tmp_path, rows, period, options):

@@ -75,7 +75,7 @@ def plan_timeline(
     """Choose the period and the windows for a log that covers `span`."""
     zone = ZoneInfo(settings.timezone)
     start, end, expected = _period(settings, clock, zone, span)
-    if settings.window == "auto":
+    if settings.window == "auto" or span.first is None:  # with no times, the clock is unknown
         width = _auto_width(clock, zone, start, end)
     else:
         width = _duration("--window", settings.window, clock)
