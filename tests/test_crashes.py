@@ -131,8 +131,13 @@ def test_a_query_that_is_cut_short_is_no_bug(nightly):
         assert (piped.stderr.read(), piped.wait()) == (b"", 0)
     with Path("/dev/full").open("w") as full, query("FROM run", stdout=full) as starved:
         assert (b"is full" in starved.stderr.read(), starved.wait()) == (True, 2)
-    with query("SELECT sum(range) FROM range(10000000000000)") as endless:
+    # With two branches, one is sure to run on a thread other than the one that takes the signal.
+    sums = (f"SELECT sum(range) FROM range({start}, 10000000000000)" for start in (0, 1))
+    with query(f"SELECT max(total) FROM ({' UNION ALL '.join(sums)}) t(total)") as endless:
         while sum(psutil.Process(endless.pid).cpu_times()[:2]) < 4:  # well inside the query
             time.sleep(0.1)
         endless.send_signal(signal.SIGINT)
-        assert (endless.stderr.read(), endless.wait()) == (b"Interrupted.\n", 130)
+        try:
+            assert (endless.wait(timeout=30), endless.stderr.read()) == (130, b"Interrupted.\n")
+        finally:
+            endless.kill()

@@ -50,6 +50,8 @@ class PublishedRun:
             config = OFFLINE | {
                 "temp_directory": spill,
                 "TimeZone": self.facts.get("timezone", "UTC"),
+                # Otherwise Ctrl-C waits for any task that another thread has begun.
+                "scheduler_process_partial": True,
             }
             with Database(duckdb.connect(config=config)) as db:
                 try:
