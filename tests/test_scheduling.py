@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
-from regretlab import limits
+from regretlab.domain import limits
 from tests.support import COMMAND, cli, day, regret_of, simulate, write_mu, write_parquet
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
 
 from regretlab.checks import Check
 from regretlab.errors import GateBlockedError, InputError
-from regretlab.progress import silent
-from regretlab.wording import listed, quoted, suggestion
+from regretlab.messages.progress import silent
+from regretlab.messages.wording import listed, quoted, suggestion
 
 if TYPE_CHECKING:
     import polars as pl

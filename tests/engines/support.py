@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from regretlab.jobs.intake import take_in
-from regretlab.progress import silent
+from regretlab.messages.progress import silent
 from regretlab.settings import Settings
 from regretlab.warehouse.output import hold_output
 from tests.support import MU, day, write_parquet

@@ -12,8 +12,8 @@ import duckdb
 import pyarrow as pa
 import pytest
 
+from regretlab.domain.log import Column, Derivation, Layout, LogFile
 from regretlab.errors import InputError
-from regretlab.log import Column, Derivation, Layout, LogFile
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from tests.support import write_parquet

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from regretlab.analysis.sides import SUMS
 from regretlab.analysis.verdicts import VERDICT_COLUMNS, Judge, Party
+from regretlab.messages.wording import quoted
 from regretlab.stats.comparison import Side
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
-from regretlab.wording import quoted
 
 Stratum = tuple[str | None, str]  # segment and context
 

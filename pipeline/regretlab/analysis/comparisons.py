@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from regretlab.analysis.sides import SEGMENT_STRIDE, Key, all_but_each, load_parties
 from regretlab.analysis.verdicts import VERDICT_COLUMNS, Judge, Party
+from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
-from regretlab.wording import quoted
 
 MOST_PAIRED_SEGMENTS = 50
 THE_REST = "(other segments)"

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from regretlab.errors import InputError
+from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.stats.off_policy import OffPolicyValue, WeightedPairs, estimate_value
 from regretlab.warehouse.database import Database, Row
-from regretlab.wording import listed, quoted
 
 ROUNDING_SLACK = 0.011  # lets three actions have 0.33 each
 WHOLE_LOG = -1

@@ -3,11 +3,11 @@
 import logging
 
 from regretlab.analysis.estimation import NOISE_GAPS
+from regretlab.domain.log import Log
 from regretlab.errors import InputError
-from regretlab.log import Log
+from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
-from regretlab.wording import listed, quoted
 
 # A comparator's name, and the table and position (from 1) of the one label that it may see.
 PolicyClass = tuple[str, str | None, int | None]

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from regretlab.messages.wording import percent
 from regretlab.stats.comparison import Difference, Side, compare_sides
-from regretlab.wording import percent
 
 FIGURES = (
     *("raw_diff", "adjusted_diff", "adjusted_low", "adjusted_high", "mix_effect"),

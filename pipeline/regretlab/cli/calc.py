@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from regretlab.calculator import Calculation, empirical_regret, expected_regret
 from regretlab.cli.options import json_option, together
 from regretlab.cli.printing import print_json, print_table, say
+from regretlab.messages.wording import quoted
 from regretlab.report import calculation
-from regretlab.wording import quoted
+from regretlab.stats.calculator import Calculation, empirical_regret, expected_regret
 
 DIGITS_SHOWN = 4
 LARGEST = 1e100

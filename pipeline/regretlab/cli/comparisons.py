@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regretlab.cli.printing import print_table
-from regretlab.wording import figure, with_margin
+from regretlab.messages.wording import figure, with_margin
 
 
 def print_comparisons(pairs: Sequence[Mapping[str, Any]]) -> None:

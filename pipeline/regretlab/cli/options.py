@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from regretlab.errors import InputError
-from regretlab.wording import quoted
+from regretlab.messages.wording import quoted
 
 if TYPE_CHECKING:
     from regretlab.settings import Settings

@@ -13,7 +13,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from regretlab.wording import printable
+from regretlab.messages.wording import printable
 
 UNWRAPPED_WIDTH = 10_000
 

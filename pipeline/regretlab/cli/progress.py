@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from regretlab.cli.printing import write_line
-from regretlab.progress import Progress
+from regretlab.messages.progress import Progress
 
 SECONDS_BETWEEN_LINES = 10
 

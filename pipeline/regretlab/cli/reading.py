@@ -15,7 +15,7 @@ import click
 from regretlab.cli.comparisons import verdict
 from regretlab.cli.options import json_option
 from regretlab.cli.printing import print_json, print_table, say
-from regretlab.wording import bounds_text, counted, figure, quoted, with_margin
+from regretlab.messages.wording import bounds_text, counted, figure, quoted, with_margin
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -7,12 +7,12 @@ from pathlib import Path
 from regretlab.checks import Check
 from regretlab.cli.comparisons import print_comparisons
 from regretlab.cli.printing import print_table, say
+from regretlab.domain.ledger import Ledger
 from regretlab.jobs.regret import Outcome
-from regretlab.ledger import Ledger
+from regretlab.messages.wording import bounds_text, counted, figure, listed, percent, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
-from regretlab.wording import bounds_text, counted, figure, listed, percent, quoted
 
 MOST_COMPARISONS = 10
 HEADINGS = {"failed": ("Blocked", "bold red"), "warned": ("Warning", "yellow")}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from regretlab.checks import Check, Status
+from regretlab.domain.ledger import Ledger
 from regretlab.gate import validator
-from regretlab.ledger import Ledger
+from regretlab.messages.wording import percent
 from regretlab.settings import Settings
-from regretlab.wording import percent
 
 TELLING_REJECTED_SHARE = 0.01
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regretlab.domain.timeline import Timeline
+from regretlab.messages.wording import quoted
 from regretlab.stats.arrays import Integers
 from regretlab.stats.stationarity import PairWindows
-from regretlab.timeline import Timeline
 from regretlab.warehouse.database import Database
-from regretlab.wording import quoted
 
 
 @dataclass(frozen=True)

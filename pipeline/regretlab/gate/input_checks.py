@@ -1,11 +1,11 @@
 """Checks on the input as a whole: that there are rounds, and that the μ table is sound."""
 
+from regretlab.domain.ledger import Ledger
+from regretlab.domain.log import Clock
 from regretlab.gate.findings import Finding, Limit
-from regretlab.ledger import Ledger
-from regretlab.log import Clock
+from regretlab.messages.wording import bounds_text, counted, listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
-from regretlab.wording import bounds_text, counted, listed, quoted
 
 NO_ORACLE = "There is no μ table to check."
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from regretlab.gate.findings import Finding, Limit, blocks
 from regretlab.gate.history import RewardHistory, pair_names
+from regretlab.messages.wording import counted, quoted
 from regretlab.settings import Settings
 from regretlab.stats.oracle_fit import Misfit, find_misfits
 from regretlab.warehouse.database import Database
-from regretlab.wording import counted, quoted
 
 MISFITS_SHOWN = 3
 

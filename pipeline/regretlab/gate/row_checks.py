@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context
 
 from regretlab.checks import Fault
+from regretlab.domain.ledger import Ledger
+from regretlab.domain.timeline import Timeline
 from regretlab.gate.findings import Finding, Limit
 from regretlab.gate.input_checks import NO_ORACLE
-from regretlab.ledger import Ledger
+from regretlab.messages.wording import bounds_text, counted, listed, percent, quoted
 from regretlab.settings import Settings
-from regretlab.timeline import Timeline
 from regretlab.warehouse.database import Database, Row
-from regretlab.wording import bounds_text, counted, listed, percent, quoted
 
 # Whatever --max-rejected allows overall, no part of the log may lose most of its rows,
 # unless they are so few that chance could explain it.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from regretlab.domain.timeline import DAY, HOUR, Timeline
 from regretlab.gate.findings import Finding, Limit, blocks
+from regretlab.messages.wording import counted, percent, quoted
 from regretlab.settings import Settings
 from regretlab.stats.completeness import thin_windows
-from regretlab.timeline import DAY, HOUR, Timeline
 from regretlab.warehouse.database import Database, Row
-from regretlab.wording import counted, percent, quoted
 
 MANY_LABELS = 100
 MOST_SHOWN = 3

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from regretlab.gate.findings import Finding, Limit, blocks
 from regretlab.gate.history import RewardHistory, pair_names
+from regretlab.messages.wording import counted, percent
 from regretlab.settings import Settings
 from regretlab.stats.stationarity import Change, Stationarity, find_changes
 from regretlab.warehouse.database import Database
-from regretlab.wording import counted, percent
 
 BLOCKING_SHARE = 0.01  # of all rounds; changes in rarer pairs only warn
 CHANGES_SHOWN = 4

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
+from regretlab.domain.names import match_column
 from regretlab.errors import InputError
 from regretlab.ingest.delimited import Header, find_header, open_bytes, read_rows
 from regretlab.ingest.files import InputFile
-from regretlab.ingest.names import match_column
-from regretlab.wording import counted
+from regretlab.messages.wording import counted
 
 BLOCK_BYTES = 8 << 20
 BLOCK_ROWS = 100_000

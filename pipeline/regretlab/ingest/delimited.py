@@ -10,9 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from regretlab.domain.names import fold
 from regretlab.errors import InputError
 from regretlab.ingest.files import InputFile
-from regretlab.ingest.names import fold
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30  # lines

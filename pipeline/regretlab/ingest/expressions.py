@@ -8,11 +8,11 @@ from typing import Any
 
 import duckdb
 
+from regretlab.domain.names import fold
 from regretlab.errors import InputError
-from regretlab.ingest.names import fold
+from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
-from regretlab.wording import quoted
 
 # SQL spells these like columns, or DuckDB does not list them as changing.
 CLOCK_READINGS = {

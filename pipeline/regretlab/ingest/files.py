@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from regretlab.errors import InputError
-from regretlab.wording import counted
+from regretlab.messages.wording import counted
 
 Format = Literal["parquet", "csv", "jsonl", "excel"]
 

@@ -9,11 +9,11 @@ from importlib.metadata import version
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from regretlab.domain.log import Span
+from regretlab.domain.names import fold
+from regretlab.domain.timeline import DAY
 from regretlab.errors import InputError
 from regretlab.ingest.files import InputFile, concurrently
-from regretlab.ingest.names import fold
-from regretlab.log import Span
-from regretlab.timeline import DAY
 from regretlab.warehouse.cache import Cache, Facts, cache_key
 
 NANOSECONDS = {"milliseconds": 1_000_000, "microseconds": 1_000, "nanoseconds": 1}

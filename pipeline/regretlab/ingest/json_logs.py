@@ -9,13 +9,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
 from regretlab.ingest.delimited import read_lines
 from regretlab.ingest.files import InputFile
-from regretlab.ingest.names import fold, match_column
+from regretlab.messages.wording import quoted
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
-from regretlab.wording import quoted
 
 BLOCK_LINES = 50_000
 LINES = pa.schema({"line": pa.int64(), "text": pa.string()})

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
+from regretlab.domain.log import Column, Derivation, Layout
+from regretlab.domain.names import fold, match_column, missing_column
 from regretlab.errors import InputError
-from regretlab.ingest.names import fold, match_column, missing_column
-from regretlab.log import Column, Derivation, Layout
+from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.templates import identifier
-from regretlab.wording import listed, quoted
 
 USUAL_NAMES = {
     "context": ["context"],

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from regretlab.domain.log import Clock, Layout, Log, LogFile, Span
+from regretlab.domain.names import fold
 from regretlab.errors import InputError
 from regretlab.ingest import footers
 from regretlab.ingest.expressions import columns_in_expressions, require_derived_to_be_used
@@ -21,15 +23,13 @@ from regretlab.ingest.layouts import (
     is_number,
     lay_out,
 )
-from regretlab.ingest.names import fold
 from regretlab.ingest.storage import changed_files, find_files
 from regretlab.ingest.text_logs import common_types, copy_as_parquet
-from regretlab.log import Clock, Layout, Log, LogFile, Span
+from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
-from regretlab.wording import quoted
 
 
 @dataclass(frozen=True)

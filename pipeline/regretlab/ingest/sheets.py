@@ -10,15 +10,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regretlab.domain.log import Column
+from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
 from regretlab.ingest.delimited import HEADER_WITHIN, find_header, header_score, read_rows
 from regretlab.ingest.files import InputFile
 from regretlab.ingest.footers import read_footer
-from regretlab.ingest.names import fold, match_column
-from regretlab.log import Column
+from regretlab.messages.wording import listed, quoted
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
-from regretlab.wording import listed, quoted
 
 THOUSANDS = r"^\s*-?[1-9]\d{0,2}(\.\d{3})+\s*$"
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from regretlab.domain.log import Log
 from regretlab.errors import InputError
 from regretlab.ingest import disk
 from regretlab.ingest.files import InputFile
-from regretlab.log import Log
 from regretlab.warehouse.database import Database
 
 if TYPE_CHECKING:

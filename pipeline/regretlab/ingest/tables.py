@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regretlab.domain.log import Log
+from regretlab.domain.names import fold, match_column, missing_column
 from regretlab.errors import InputError
-from regretlab.ingest.names import fold, match_column, missing_column
 from regretlab.ingest.sheets import Sheet, read_sheet
 from regretlab.ingest.storage import find_files
-from regretlab.log import Log
+from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
-from regretlab.wording import quoted
 
 MU_NAMES = ("mu", "μ")
 # Headings that people put beside a wide table. As an action, such a column could raise μ*.

@@ -7,9 +7,9 @@ from importlib.metadata import version
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from regretlab.domain.names import fold
 from regretlab.errors import InputError
 from regretlab.ingest.files import InputFile
-from regretlab.ingest.names import fold
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 

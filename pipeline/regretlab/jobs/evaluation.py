@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from regretlab.analysis.estimation import estimate_means
 from regretlab.analysis.off_policy import build_target, evaluate_target
 from regretlab.checks import Check
+from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.gate.findings import decide
 from regretlab.jobs.intake import take_in, workspace
-from regretlab.ledger import Ledger
-from regretlab.progress import Progress
+from regretlab.messages.progress import Progress
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Row
 

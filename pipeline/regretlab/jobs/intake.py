@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from regretlab.domain.ledger import Ledger
+from regretlab.domain.log import Log, LogFile, Span
+from regretlab.domain.timeline import Timeline, plan_timeline
 from regretlab.gate import validator
 from regretlab.gate.findings import Finding
 from regretlab.gate.input_checks import has_rounds, oracle_table
 from regretlab.gate.row_checks import row_checks
 from regretlab.ingest.logs import open_log, require_unchanged
 from regretlab.ingest.tables import load_mixes, load_oracle, load_target
-from regretlab.ledger import Ledger
-from regretlab.log import Log, LogFile, Span
-from regretlab.progress import Progress
+from regretlab.messages.progress import Progress
 from regretlab.scan.cells import describe_log, load_cells, scan
 from regretlab.scan.rejects import account_for_rows
 from regretlab.scan.spans import measure_spans
 from regretlab.settings import Settings
-from regretlab.timeline import Timeline, plan_timeline
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database, create_database
 from regretlab.warehouse.failures import writing

@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from regretlab.checks import Check
+from regretlab.domain.log import by_layout
 from regretlab.errors import InputError
 from regretlab.jobs.intake import Intake
-from regretlab.log import by_layout
 from regretlab.settings import Settings
 from regretlab.warehouse.comments import comment_on_everything
 from regretlab.warehouse.database import FORMAT_VERSION, Database

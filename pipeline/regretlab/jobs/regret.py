@@ -7,6 +7,7 @@ from regretlab.analysis import regret
 from regretlab.analysis.comparisons import build_comparisons
 from regretlab.analysis.estimation import estimate_by_period
 from regretlab.checks import STATISTICAL_CHECKS, Check
+from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.gate import shape_checks
 from regretlab.gate.findings import Finding, decide, in_light_of_rejects
@@ -17,8 +18,7 @@ from regretlab.gate.stationarity import stationarity
 from regretlab.ingest.logs import require_unchanged
 from regretlab.jobs import publishing
 from regretlab.jobs.intake import Intake, take_in, workspace
-from regretlab.ledger import Ledger
-from regretlab.progress import Progress
+from regretlab.messages.progress import Progress
 from regretlab.report.pages import write_gate_page, write_report
 from regretlab.scan.cells import count_unit_rounds
 from regretlab.settings import Settings

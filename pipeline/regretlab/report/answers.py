@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from regretlab.messages.wording import counted, figure, percent
 from regretlab.report.contest import LEAST_OVERLAP, Contest, advantage, reward_verdict
 from regretlab.report.phrasing import Level, Vocabulary, among, named, names
 from regretlab.warehouse.database import Row
-from regretlab.wording import counted, figure, percent
 
 FULL_OVERLAP = 0.9
 TRENDS = {"improving": "still improving", "worsening": "getting worse"}

@@ -3,10 +3,10 @@
 import io
 from pathlib import Path
 
-from regretlab.calculator import Calculation
 from regretlab.errors import InputError
 from regretlab.report.spreadsheet import write_csv
 from regretlab.report.typesetting import typeset
+from regretlab.stats.calculator import Calculation
 
 
 def summary(result: Calculation, digits: int) -> list[tuple[str, str]]:

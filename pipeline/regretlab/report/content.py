@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
+from regretlab.messages.wording import counted, figure
 from regretlab.report import answers
 from regretlab.report.charts import Curves, Plot
 from regretlab.report.contest import Contest
 from regretlab.report.phrasing import Mark, Vocabulary, among, gate_mark, named
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
-from regretlab.wording import counted, figure
 
 MOST_DRAWN = 6  # as many lines as can be told apart without colour
 MOST_ROWS = 12

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regretlab.errors import InputError
+from regretlab.messages.wording import quoted, suggestion
 from regretlab.report.pdf import report_pdf
 from regretlab.report.spreadsheet import write_csv
 from regretlab.warehouse.published import PublishedRun
 from regretlab.warehouse.templates import render
-from regretlab.wording import quoted, suggestion
 
 FORMATS = ("csv", "parquet", "pdf")
 SUMMARY = "summary"

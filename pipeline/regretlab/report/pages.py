@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from regretlab import wording
+from regretlab.messages import wording
 from regretlab.report import phrasing
 from regretlab.report.charts import scale_for
 from regretlab.report.content import read_content

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from regretlab.messages.wording import bounds_text, counted, figure, percent, with_margin
 from regretlab.report.charts import scale_for
 from regretlab.report.content import Content, read_content
 from regretlab.report.phrasing import Mark, label, pair_mark, standing_mark
 from regretlab.report.typesetting import typeset
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
-from regretlab.wording import bounds_text, counted, figure, percent, with_margin
 
 
 def report_pdf(run: PublishedRun) -> bytes:

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, time
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from regretlab.messages.wording import counted, printable, shortened
 from regretlab.warehouse.database import Row
-from regretlab.wording import counted, printable, shortened
 
 Level = Literal["flag", "warning", "partial", "quiet", "fine"]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from regretlab.log import Layout, LogFile, Span, by_layout
+from regretlab.domain.log import Layout, LogFile, Span, by_layout
+from regretlab.domain.timeline import Timeline
 from regretlab.scan.slicing import even_runs
-from regretlab.timeline import Timeline
 from regretlab.warehouse.cache import Cache, cache_key
 
 # One file a batch lets a rerun redo only what changed. But cells of small files barely shrink,

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from regretlab.log import Log, LogFile, by_layout
-from regretlab.progress import Progress
+from regretlab.domain.log import Log, LogFile, by_layout
+from regretlab.domain.timeline import Timeline
+from regretlab.messages.progress import Progress
 from regretlab.scan import duckdb_engine, sizes
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.slicing import EvenRun, even_runs
 from regretlab.scan.spans import recipes
 from regretlab.settings import Settings
-from regretlab.timeline import Timeline
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading

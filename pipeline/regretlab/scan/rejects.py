@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from regretlab.checks import Fault
-from regretlab.ledger import Ledger, Reject
-from regretlab.log import Log, by_layout
+from regretlab.domain.ledger import Ledger, Reject
+from regretlab.domain.log import Log, by_layout
+from regretlab.messages.wording import quoted
 from regretlab.scan.batches import Batch
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.failures import reading
-from regretlab.wording import quoted
 
 EXAMPLES = 20  # for each reason
 BATCHES_SEARCHED = 5

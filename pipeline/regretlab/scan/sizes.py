@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from regretlab import limits
+from regretlab.domain import limits
+from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.errors import InputError
-from regretlab.log import Log, LogFile, by_layout
+from regretlab.messages.wording import listed
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
-from regretlab.wording import listed
 
 EARLY_ROWS = 2 * limits.PAIRS
 

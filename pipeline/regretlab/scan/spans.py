@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from importlib.metadata import version
 
-from regretlab.log import Log, LogFile, Span, by_layout
+from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading

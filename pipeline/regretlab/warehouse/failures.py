@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from regretlab.errors import InputError
-from regretlab.wording import counted
+from regretlab.messages.wording import counted
 
 FULL_DISK = ("No space left", "quota exceeded", "File too large", "max_temp_directory_size")
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from regretlab.checks import Check
 from regretlab.errors import InputError
+from regretlab.messages.wording import counted
 from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row
 from regretlab.warehouse.templates import identifier, literal
-from regretlab.wording import counted
 
 ONE_QUERY = "A published run is read-only. Give one SELECT statement."
 # PIVOT counts as several statements.

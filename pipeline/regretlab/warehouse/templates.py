@@ -9,6 +9,8 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from regretlab.checks import Fault
 
 SQL_FOLDER = files("regretlab") / "sql"
+# Folders are numbered in the order that data flows, and named without the number.
+FOLDERS = {re.sub(r"^\d_", "", folder.name): folder for folder in SQL_FOLDER.iterdir()}
 
 
 def literal(value: object) -> str:
@@ -35,7 +37,8 @@ def file_list(paths: list[str]) -> str:
 
 
 def read_sql(name: str) -> str:
-    return SQL_FOLDER.joinpath(*name.split("/")).read_text(encoding="utf-8")
+    folder, *rest = name.split("/")
+    return FOLDERS[folder].joinpath(*rest).read_text(encoding="utf-8")
 
 
 def create_environment(read: Callable[[str], str], **filters: Callable[..., str]) -> Environment:

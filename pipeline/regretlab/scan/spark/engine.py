@@ -18,13 +18,13 @@ from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession
 
 from regretlab.errors import InputError
+from regretlab.messages.wording import counted
 from regretlab.scan.batches import Batch
 from regretlab.scan.spark.planning import Job, Source, plan_jobs
 from regretlab.scan.spark.session import private_session, root_cause, spark_session
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
-from regretlab.wording import counted
 
 JOBS_AT_ONCE = 4
 PATIENCE_SECONDS = 60

@@ -14,6 +14,7 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
+from regretlab.messages.wording import quoted
 from regretlab.scan.spark.dialect import (
     NULL,
     ZONED,
@@ -25,7 +26,6 @@ from regretlab.scan.spark.dialect import (
 )
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.templates import read_sql
-from regretlab.wording import quoted
 
 Node = exp.Expr
 Operands = dict[str, Node]

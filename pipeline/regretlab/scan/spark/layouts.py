@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+from regretlab.domain.log import Column, Derivation, Layout, LogFile
 from regretlab.errors import InputError
-from regretlab.log import Column, Derivation, Layout, LogFile
+from regretlab.messages.wording import quoted
 from regretlab.scan.spark.dialect import NULL, UnsupportedError, identifier, literal, spark_type
 from regretlab.scan.spark.expressions import Translator
 from regretlab.settings import Settings
 from regretlab.warehouse import templates
 from regretlab.warehouse.database import Database
-from regretlab.wording import quoted
 
 # DuckDB ignores the case of these letters in a name, and of no others.
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from regretlab.domain.log import Layout, LogFile, by_layout
+from regretlab.domain.timeline import DAY, HOUR
 from regretlab.errors import InputError
-from regretlab.log import Layout, LogFile, by_layout
+from regretlab.messages.wording import quoted
 from regretlab.scan.batches import Batch, span_of
 from regretlab.scan.spark import dialect
 from regretlab.scan.spark.layouts import SparkLayout, restate
 from regretlab.settings import Settings
-from regretlab.timeline import DAY, HOUR
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.failures import reading
-from regretlab.wording import quoted
 
 # A job costs about a second however small it is, but cells are cached only when theirs ends.
 JOB_BATCHES = 500

@@ -19,9 +19,9 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from regretlab.errors import InputError
+from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import thread_count
-from regretlab.wording import quoted
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5

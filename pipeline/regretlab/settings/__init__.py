@@ -22,7 +22,7 @@ from pydantic import (
 
 from regretlab.checks import STATISTICAL_CHECKS
 from regretlab.errors import InputError
-from regretlab.wording import listed, quoted, suggestion
+from regretlab.messages.wording import listed, quoted, suggestion
 
 BUILT_IN_MIXES = ("own", "pooled", "uniform")
 PATH_SETTINGS = ("logs", "policy_log", "oracle", "out", "mix", "target")

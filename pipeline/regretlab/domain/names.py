@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 
 from regretlab.errors import InputError
-from regretlab.wording import listed, quoted, suggestion
+from regretlab.messages.wording import listed, quoted, suggestion
 
 
 def fold(name: str) -> str:

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, time, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
-from regretlab import limits
+from regretlab.domain import limits
+from regretlab.domain.log import Clock, Span
 from regretlab.errors import InputError
-from regretlab.log import Clock, Span
+from regretlab.messages.wording import counted, quoted
 from regretlab.settings import Settings
-from regretlab.wording import counted, quoted
 
 MINUTE = 60_000_000
 HOUR = 60 * MINUTE

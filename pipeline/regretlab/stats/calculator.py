@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from regretlab.errors import InputError
-from regretlab.wording import counted
+from regretlab.messages.wording import counted
 
 
 @dataclass(frozen=True)

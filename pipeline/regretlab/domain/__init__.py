@@ -1,0 +1,1 @@
+"""The values that pass between stages: the log, its columns, its timeline and its rows."""

@@ -1,0 +1,1 @@
+"""How any stage speaks to the user: shared phrases, and progress."""
