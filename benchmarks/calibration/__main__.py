@@ -6,19 +6,28 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from benchmarks.calibration.study import CASES, HEADER, Outcome, figures_of, name_of
+from benchmarks.calibration.study import (
+    CASES,
+    CASES_BY_MODULE,
+    HEADER,
+    Outcome,
+    figures_of,
+    name_of,
+)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration", description=__doc__)
     parser.add_argument("--runs", type=int, default=200, help="runs of each case (default: 200)")
     parser.add_argument("--only", default="", metavar="TEXT", help="cases whose name holds TEXT")
+    parser.add_argument("--module", choices=CASES_BY_MODULE, help="the cases of one module")
     parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
     options = parser.parse_args()
     if min(options.runs, options.jobs) < 1:
         parser.error("--runs and --jobs must be at least 1")
     wanted = options.only.casefold()
-    chosen = [index for index, case in enumerate(CASES) if wanted in name_of(case).casefold()]
+    cases = CASES_BY_MODULE[options.module] if options.module else CASES
+    chosen = [CASES.index(case) for case in cases if wanted in name_of(case).casefold()]
     if not chosen:
         parser.error(f"no measure or scenario holds {options.only!r}")
     print(HEADER)

@@ -1,14 +1,28 @@
 """Run cases and judge them against their targets."""
 
 import hashlib
+import importlib
+import pkgutil
 from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.calibration import drift, estimates, mixes
+from benchmarks import calibration
 from benchmarks.calibration.case import Case
 
-CASES: list[Case] = [*drift.CASES, *mixes.CASES, *estimates.CASES]
+
+def _find_cases() -> dict[str, list[Case]]:
+    """The `CASES` of each module in this package that has any."""
+    names = {module.name for module in pkgutil.iter_modules(calibration.__path__)}
+    modules = {
+        name: importlib.import_module(f"{calibration.__name__}.{name}")
+        for name in sorted(names - {"__main__", "study"})
+    }
+    return {name: module.CASES for name, module in modules.items() if hasattr(module, "CASES")}
+
+
+CASES_BY_MODULE = _find_cases()
+CASES = [case for cases in CASES_BY_MODULE.values() for case in cases]
 
 HEADER = "| Measure | Scenario | Result | Target | Runs counted | Met |\n|---|---|--:|--:|--:|---|"
 
