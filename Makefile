@@ -1,5 +1,5 @@
 PYTHON ?= python3
-EXTRAS ?= dev,pdf
+EXTRAS ?= dev,delta,pdf
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -12,7 +12,7 @@ test: .venv/with-$(EXTRAS)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # The type checker reads the optional libraries too.
-lint: .venv/with-dev,pdf,spark
+lint: .venv/with-dev,delta,pdf,spark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
