@@ -10,8 +10,7 @@ import pytest
 from pytest import approx
 
 import regretlab
-from regretlab.api import Options
-from regretlab.settings import Settings
+from regretlab.settings import OPTIONS, Settings
 from tests.support import FIXTURES, MU, day, regret_of, simulate, write_parquet
 
 LOG = simulate(days=3, rounds=200)
@@ -66,8 +65,8 @@ def test_a_misspelt_option_gets_a_suggestion():
         regretlab.check(pa.table(LOG), oracle=ORACLE, segments="context")
 
 
-def test_the_typed_options_are_the_settings():
-    assert Options.__optional_keys__ ^ Settings.model_fields.keys() == {"config", "logs", "target"}
+def test_every_setting_is_declared_as_an_option():
+    assert OPTIONS.keys() == Settings.model_fields.keys()
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from regretlab.checks import Check
 from regretlab.errors import GateBlockedError, InputError
@@ -29,47 +28,6 @@ class Frame(Protocol):
 
 PathLike = str | os.PathLike[str]
 Logs = PathLike | Sequence[PathLike] | Frame
-
-
-class Options(TypedDict, total=False):
-    """The settings of `regretlab run`, under the names that a config file uses."""
-
-    config: PathLike
-    policy_log: Mapping[str, Logs]
-    oracle: PathLike | Frame
-    estimate_oracle: bool
-    out: PathLike
-    context: str | Sequence[str]
-    action: str
-    reward: str
-    time: str
-    policy: str
-    segment: str | Sequence[str]
-    propensity: str
-    id: str
-    unit: str
-    where: str
-    derive: Mapping[str, str]
-    reward_bounds: tuple[float, float]
-    window: str | int | timedelta
-    timezone: str
-    since: str | int | date
-    until: str | int | date
-    settle: str | int | timedelta
-    policy_class: str | Sequence[str]
-    mix: Mapping[str, PathLike | Frame]
-    mix_tolerance: float
-    alpha: float
-    confidence: float
-    warn: str | Sequence[str]
-    block: str | Sequence[str]
-    max_rejected: float
-    rounds: Literal["auto", "stored", "view", "none"]
-    keep: int
-    engine: Literal["duckdb", "spark"]
-    spark_master: str
-    memory_limit: str
-    threads: int
 
 
 class Run:
@@ -129,15 +87,18 @@ def open_run(path: PathLike) -> Run:
     return Run(path)
 
 
-def run(logs: Logs | None = None, **options: Unpack[Options]) -> Run:
-    """Gate the logs and publish a run under `out`. Raises GateBlockedError if a check fails."""
+def run(logs: Logs | None = None, **options: Any) -> Run:
+    """Gate the logs and publish a run under `out`. Raises GateBlockedError if a check fails.
+
+    `options` are `config` and the settings of `regretlab run`, named as in a config file.
+    """
     outcome = _job(logs, options, publish=True)
     if outcome.blocked or outcome.folder is None:
         raise GateBlockedError(outcome.checks, outcome.folder)
     return Run(outcome.folder)
 
 
-def check(logs: Logs | None = None, **options: Unpack[Options]) -> list[Check]:
+def check(logs: Logs | None = None, **options: Any) -> list[Check]:
     """The gate alone. Raises GateBlockedError if a check fails."""
     outcome = _job(logs, options, publish=False)
     if outcome.blocked:

@@ -14,9 +14,10 @@ class Fault(IntEnum):
 
     required_values = 1
     reward_bounds = 2
-    oracle_coverage = 3
-    duplicates = 4
-    propensities = 5
+    weights = 3
+    oracle_coverage = 4
+    duplicates = 5
+    propensities = 6
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@
         CAST({{ column(layout, role, identity) }} AS STRING) AS {{ role }},
         {% endfor %}
         CAST({{ column(layout, "time", tick, log.clock, settings.timezone) }} AS BIGINT) AS tick
-    FROM ({{ source(layout, paths, settings.where, nan_safe) }})
+    FROM ({{ source(layout, paths, layout.where, nan_safe) }})
 {%- endmacro %}
 
 {% macro as_stored(name, type) %}{{ name }}{% endmacro %}

@@ -68,7 +68,9 @@ def compare(spark, tmp_path):
         def translated(expressions):
             derived = tuple(Derivation(f"e{n}", sql, False) for n, sql in enumerate(expressions))
             roles = tuple((one.name, Column(one.name, "")) for one in derived)
-            layout = Layout(tuple((name, name) for name in table), (), derived, roles, None, "")
+            layout = Layout(
+                tuple((name, name) for name in table), (), derived, roles, None, None, ""
+            )
             return restate(db, Settings(logs=path), layout, file)
 
         def accepted(sql):

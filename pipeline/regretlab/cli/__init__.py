@@ -1,16 +1,39 @@
 """The command line: arguments, terminal output and exit codes.
 
-Commands import what they need when they run, so that `--help` and `calc` start at once.
+Commands import what they need when they run, so that `calc` starts at once.
 """
+
+from importlib import import_module
 
 import click
 
-from regretlab.cli import calc, export, jobs, reading
 from regretlab.cli.exits import Commands
+
+MODULES = {
+    "calc": "calc",
+    "check": "jobs",
+    "compare": "reading",
+    "demo": "jobs",
+    "evaluate": "jobs",
+    "export": "export",
+    "query": "reading",
+    "run": "jobs",
+}
+
+
+class _LoadedOnUse(Commands):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for name in [cmd_name] if cmd_name in MODULES else MODULES:  # all, to suggest a near one
+            self.add_command(getattr(import_module(f"{__name__}.{MODULES[name]}"), name))
+        return super().get_command(ctx, cmd_name)
 
 
 @click.group(
-    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_LoadedOnUse,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="regretlab")
 def main() -> None:
@@ -19,10 +42,3 @@ def main() -> None:
     Start with `regretlab demo`. Exit codes: 0 done, 2 bad usage or unreadable input, 3 blocked by
     the gate.
     """
-
-
-for command in (
-    *(jobs.demo, jobs.run, jobs.check, jobs.evaluate),
-    *(reading.query, reading.compare, export.export, calc.calc),
-):
-    main.add_command(command)

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from regretlab.cli.exits import BLOCKED
-from regretlab.cli.options import json_option, log_options, regret_options, to_settings
+from regretlab.cli.flags import job_parameters, to_settings
+from regretlab.cli.options import json_option
 from regretlab.cli.printing import print_json, say
 from regretlab.cli.progress import shown_progress
 from regretlab.errors import InputError
@@ -17,9 +18,8 @@ from regretlab.gate import validator
 DEMO_MARK = ".regretlab-demo"
 
 
-@click.command()
-@log_options
-@regret_options
+@click.command(params=job_parameters("run"))
+@json_option
 def run(as_json: bool, **options: Any) -> None:
     """Gate the logs, then publish a regret warehouse and report.
 
@@ -32,9 +32,8 @@ def run(as_json: bool, **options: Any) -> None:
     _regret_job(options, as_json, publish=True)
 
 
-@click.command()
-@log_options
-@regret_options
+@click.command(params=job_parameters("run"))
+@json_option
 def check(as_json: bool, **options: Any) -> None:
     """Run the gate alone, and publish nothing.
 
@@ -73,9 +72,8 @@ def demo(out: str, as_json: bool) -> None:
         say(f"The same job by hand: {same}")
 
 
-@click.command()
-@click.option("--target", metavar="uniform|FILE", help="A table of context, action, probability.")
-@log_options
+@click.command(params=job_parameters("evaluate"))
+@json_option
 def evaluate(as_json: bool, **options: Any) -> None:
     """Estimate what another policy would have earned, from logged propensities.
 

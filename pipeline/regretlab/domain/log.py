@@ -4,7 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from regretlab.settings import ROLES
+
 Clock = Literal["timestamp", "round_number", "file_order"]
+
+
+def column_key(role: str, index: int) -> str:
+    """A role's column as the scan names it. Those of a role that may have several are numbered."""
+    return f"{role}_{index}" if ROLES[role].kind == "label" else role
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,7 @@ class Layout:
     derived: tuple[Derivation, ...]
     roles: tuple[tuple[str, Column], ...]  # such as "reward" and "context_0"
     policy: str | None  # from --policy-log
+    where: str | None  # the condition that a row must meet
     schema: str  # keeps files apart whose types differ, or the first file's types would win
 
     def column(self, role: str) -> Column | None:

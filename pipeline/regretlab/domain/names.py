@@ -1,16 +1,12 @@
 """Matches the column names that a user asks for to those that a file has."""
 
-import re
-import unicodedata
 from collections.abc import Collection
 
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted, suggestion
+from regretlab.settings.names import fold
 
-
-def fold(name: str) -> str:
-    """A name without the capitals and stray spaces that headers pick up."""
-    return re.sub(r"\s+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+__all__ = ["fold", "match_column", "missing_column"]
 
 
 def match_column(wanted: str, names: Collection[str], source: str) -> str | None:

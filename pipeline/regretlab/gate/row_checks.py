@@ -23,7 +23,7 @@ def row_checks(
 ) -> Iterator[Finding]:
     worst = {row["fault"]: row for row in db.rows("gate/worst_parts", fewest=RUINED_ROWS)}
     for fault in Fault:
-        if fault is Fault.propensities and not settings.target:
+        if (fault is Fault.propensities and not settings.target) or fault is Fault.weights:
             continue
         if fault is Fault.oracle_coverage and not settings.oracle:
             yield Finding(fault.name, NO_ORACLE)
@@ -88,6 +88,8 @@ def _remedies(db: Database, timeline: Timeline, fault: Fault) -> list[str]:
             ]
         case Fault.reward_bounds:
             return ["If that is the real scale, pass --reward-bounds LOW HIGH."]
+        case Fault.weights:
+            return ["A weight is the number of rounds that a row stands for."]
         case Fault.oracle_coverage:
             return _coverage_remedies(db, timeline)
         case Fault.duplicates:

@@ -5,22 +5,16 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
-from regretlab.domain.log import Column, Derivation, Layout
+from regretlab.domain.log import Column, Derivation, Layout, column_key
 from regretlab.domain.names import fold, match_column, missing_column
 from regretlab.errors import InputError
-from regretlab.messages.wording import listed, quoted
-from regretlab.settings import Settings
+from regretlab.messages.wording import flag, listed, quoted
+from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.database import Database
+from regretlab.warehouse.failures import reading
 from regretlab.warehouse.templates import identifier
 
-USUAL_NAMES = {
-    "context": ["context"],
-    "segment": ["segment"],
-    "policy": ["policy"],
-    "time": ["timestamp", "t"],
-    "propensity": ["propensity"],
-}
-LABEL_OPTIONS = ("context", "segment", "policy", "action", "id", "unit")
+LABEL_OPTIONS = [name for name, role in ROLES.items() if role.kind in ("label", "identifier")]
 NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
 TEXT_TYPES = ("VARCHAR", "BLOB")
 ROW_NUMBER = "file_row_number"  # DuckDB adds it, under no other name
@@ -43,25 +37,24 @@ class Shape:
 
 def named_columns(settings: Settings) -> dict[str, list[str]]:
     """The columns that the user named, by option; empty where the usual name applies."""
-    options = [*LABEL_OPTIONS, "reward", "time", *(["propensity"] if settings.target else [])]
-    values = {option: getattr(settings, option) or [] for option in options}
+    values = {option: getattr(settings, option) or [] for option in settings.roles}
     return {option: [v] if isinstance(v, str) else v for option, v in values.items()}
 
 
 def candidate_columns(settings: Settings) -> dict[str, list[str]]:
     """The columns that may be read, by option."""
     named = named_columns(settings)
-    return {option: names or USUAL_NAMES.get(option, []) for option, names in named.items()}
+    return {option: names or list(ROLES[option].usual) for option, names in named.items()}
 
 
 def choose_columns(settings: Settings, present: Collection[str]) -> dict[str, list[str]]:
     """The columns that are read, by option. `present` holds the folded names of any file."""
     chosen = {
-        option: names or [name for name in USUAL_NAMES.get(option, []) if name in present][:1]
+        option: names or [name for name in ROLES[option].usual if name in present][:1]
         for option, names in named_columns(settings).items()
     }
     if settings.target and not chosen["propensity"]:
-        chosen["propensity"] = USUAL_NAMES["propensity"]
+        chosen["propensity"] = list(ROLES["propensity"].usual)
     return chosen
 
 
@@ -77,9 +70,7 @@ def lay_out(
 ) -> Layout:
     """The layout for files of one shape. The file at `path` stands for them all."""
     roles = {
-        f"{option}_{index}"
-        if option in ("context", "segment", "policy", "action")
-        else option: name
+        (option, column_key(option, index)): name
         for option, names in chosen.items()
         for index, name in enumerate(names)
         if not (option == "policy" and shape.policy)
@@ -89,14 +80,13 @@ def lay_out(
     layout = _sources(settings, shape, [*roles.values(), *computed], location)
     types = _column_types(db, layout, path, location, shape.names)
     columns = {}
-    for role, wanted in roles.items():
+    for (option, key), wanted in roles.items():
         name = match_column(wanted, types, location)
         if name is None:
-            option = role.partition("_")[0]
-            remedy = f"Name the column with --{option}. Every file of the log must have it."
+            remedy = f"Name the column with {flag(option)}. Every file of the log must have it."
             raise missing_column(wanted, [*shape.names, *settings.derive], location, remedy)
-        columns[role] = Column(name, types[name])
-        _check_type(role, columns[role], location)
+        columns[key] = Column(name, types[name])
+        _check_type(option, columns[key], location)
     return replace(layout, roles=tuple(columns.items()))
 
 
@@ -126,7 +116,13 @@ def _sources(settings: Settings, shape: Shape, wanted: Sequence[str], location: 
         if fold(name) in types
     )
     return Layout(
-        tuple(stored.items()), shape.constants, typed + derived, (), shape.policy, shape.schema
+        tuple(stored.items()),
+        shape.constants,
+        typed + derived,
+        (),
+        shape.policy,
+        settings.where,
+        shape.schema,
     )
 
 
@@ -145,6 +141,10 @@ def _column_types(
         cause = str(error).splitlines()[0]
         if not isinstance(error, duckdb.ProgrammingError):
             raise InputError(f"Cannot read {location}: {cause}") from None
+        with reading([location]):  # if it fails without the user's SQL too, that is not the cause
+            db.rows(
+                "ingest/column_types", layout=replace(layout, derived=(), where=None), paths=[path]
+            )
         raise InputError(
             f"`where` or `[derive]` does not fit {location}: {cause}\n"
             f"  Columns found: {listed(filter(None, names), most=30)}.\n"
@@ -156,13 +156,13 @@ def _column_types(
 def _check_type(role: str, column: Column, location: str) -> None:
     if is_number(column) or column.type in (*TEXT_TYPES, NULL_TYPE):
         return
-    if role == "time":
+    if ROLES[role].kind == "time":
         readable, kind = is_moment(column), "a timestamp, a date or a round number"
     else:
-        readable = role not in ("reward", "propensity") or column.type == "BOOLEAN"
+        readable = ROLES[role].kind != "number" or column.type == "BOOLEAN"
         kind = "a number"
     if not readable:
         raise InputError(
             f"In {location}, the {role} column {quoted(column.name)} is {column.type}, not {kind}."
-            f" Name another with --{role}, or convert it under [derive] in a config file."
+            f" Name another with {flag(role)}, or convert it under [derive] in a config file."
         )

@@ -75,8 +75,7 @@ def _list_files(
     db: Database, settings: Settings, ignore: Collection[Path]
 ) -> dict[InputFile, str | None]:
     """Each file in order of location, with its policy if --policy-log gives one."""
-    tables = [settings.oracle, settings.target, *settings.mix.values()]
-    not_logs: list[Path | str] = [*ignore, *filter(None, tables)]
+    not_logs: list[Path | str] = [*ignore, *settings.other_inputs]
     found: dict[str, tuple[InputFile, str | None]] = {}
     for policy, patterns in [(None, settings.logs), *settings.policy_log.items()]:
         for file in find_files(db, patterns, not_logs):

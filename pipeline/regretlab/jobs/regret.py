@@ -19,6 +19,7 @@ from regretlab.ingest.logs import require_unchanged
 from regretlab.jobs import publishing
 from regretlab.jobs.intake import Intake, take_in, workspace
 from regretlab.messages.progress import Progress
+from regretlab.messages.wording import listed, quoted, suggestion
 from regretlab.report.pages import write_gate_page, write_report
 from regretlab.scan.cells import count_unit_rounds
 from regretlab.settings import Settings
@@ -79,6 +80,12 @@ def _require_options(settings: Settings, publish: bool) -> None:
             "Regret needs expected rewards. Pass --oracle with a table of context, action and mu,"
             " or --estimate-oracle to estimate one from the logs."
         )
+    for setting in ("warn", "block"):
+        for name in set(getattr(settings, setting)) - set(STATISTICAL_CHECKS):
+            raise InputError(
+                f"{setting}: {quoted(name)} is not one of {listed(STATISTICAL_CHECKS)}. Bad rows can"
+                f" only be set aside, with --max-rejected.{suggestion(name, STATISTICAL_CHECKS)}"
+            )
     if publish and not settings.out:
         raise InputError("Pass --out with the folder to publish to.")
 

@@ -51,6 +51,10 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.1 or share == 0 else f"{100 * share:.2g}%"
 
 
+def flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
 def bounds_text(bounds: tuple[float, float]) -> str:
     return f"[{bounds[0]:.12g}, {bounds[1]:.12g}]"
 

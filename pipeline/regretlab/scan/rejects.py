@@ -55,6 +55,8 @@ def _detail(row: Row, fault: Fault) -> str:
             return _what_is_missing(row)
         case Fault.reward_bounds:
             return f"reward {row['reward']}"
+        case Fault.weights:
+            return _value("weight", row["weight_text"], "is not a number above 0")
         case Fault.oracle_coverage:
             return f"context {quoted(row['context'])}, action {quoted(row['action'])}"
         case Fault.duplicates:

@@ -17,6 +17,7 @@ from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession
 
+from regretlab.domain.log import by_layout
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
 from regretlab.scan.batches import Batch
@@ -140,7 +141,10 @@ def _gather(db: Database, settings: Settings, job: Job, folder: Path) -> Iterato
             values = batch.scan_values()
             db.write_parquet(query, batch.cells, parts=parts, duplicates=False, **values)
         rounds = db.row("spark/rounds", path=str(batch.cells))["rounds"]
-        if written or not (settings.where or rounds == sum(file.rows for file in batch.files)):
+        if written or not (
+            any(layout.where for layout, _ in by_layout(batch.files))
+            or rounds == sum(file.rows for file in batch.files)
+        ):
             raise InputError(
                 f"Spark's cells do not account for the rows of {batch.locations[0]}. Check that"
                 f" the workers share {batch.cells.parent} and the logs, or use --engine duckdb."

@@ -27,8 +27,6 @@ class SparkLayout(Layout):
     Spark is told the schema, or a column that it cannot read would stop it even if unused.
     """
 
-    where: str | None
-
 
 def restate(db: Database, settings: Settings, layout: Layout, file: LogFile) -> SparkLayout:
     """`file` stands for all files of the layout."""
@@ -42,11 +40,11 @@ def restate(db: Database, settings: Settings, layout: Layout, file: LogFile) -> 
             if column.type == "TIMESTAMPTZ_NS" and role != "time":
                 raise UnsupportedError("a zoned nanosecond time as a label")
             roles.append((role, Column(columns.find(steps, [column.name]), column.type)))
-    with _refusing(f"where = {quoted(settings.where)}"):
-        where = settings.where and columns.translator(steps).translate(settings.where, "BOOLEAN")
+    with _refusing(f"where = {quoted(layout.where)}"):
+        where = layout.where and columns.translator(steps).translate(layout.where, "BOOLEAN")
     stored, derived = tuple(columns.stored), tuple(columns.derived)
     schema = _schema(columns.fields)
-    return SparkLayout(stored, (), derived, tuple(roles), layout.policy, schema, where)
+    return SparkLayout(stored, (), derived, tuple(roles), layout.policy, where, schema)
 
 
 @contextmanager

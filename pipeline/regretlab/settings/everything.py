@@ -1,0 +1,64 @@
+"""All areas together, and what follows from their declarations."""
+
+from typing import TypeVar
+
+from pydantic import ConfigDict
+
+from regretlab.settings.columns import ColumnSettings
+from regretlab.settings.comparisons import ComparisonSettings
+from regretlab.settings.declaring import Option, Role
+from regretlab.settings.engine import EngineSettings
+from regretlab.settings.evaluation import EvaluationSettings
+from regretlab.settings.gate import GateSettings
+from regretlab.settings.oracles import OracleSettings
+from regretlab.settings.period import PeriodSettings
+from regretlab.settings.publishing import PublishingSettings
+from regretlab.settings.sources import SourceSettings
+
+Note = TypeVar("Note")
+
+
+# Pydantic lists the fields of the last base first.
+class Settings(
+    EngineSettings,
+    PublishingSettings,
+    GateSettings,
+    ComparisonSettings,
+    PeriodSettings,
+    EvaluationSettings,
+    ColumnSettings,
+    OracleSettings,
+    SourceSettings,
+):
+    """A stage is annotated with just the areas that it uses, so the type checker keeps it to those."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        """The roles that this job reads from the log, by setting."""
+        return {
+            name: role
+            for name, role in ROLES.items()
+            if not role.only_with or getattr(self, role.only_with)
+        }
+
+    @property
+    def other_inputs(self) -> list[str]:
+        """The paths of every input but the logs, so that a folder of logs can leave them out."""
+        paths = []
+        for name, option in OPTIONS.items():
+            if option.is_path and name not in ("logs", "policy_log", "out"):
+                value = getattr(self, name)
+                for part in value.values() if isinstance(value, dict) else [value]:
+                    paths += part if isinstance(part, list) else [part]
+        return list(filter(None, paths))
+
+
+def _annotated_with(kind: type[Note]) -> dict[str, Note]:
+    fields = Settings.model_fields.items()
+    return {name: note for name, one in fields for note in one.metadata if isinstance(note, kind)}
+
+
+OPTIONS = _annotated_with(Option)
+ROLES = _annotated_with(Role)

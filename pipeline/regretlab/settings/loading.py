@@ -1,0 +1,93 @@
+"""Reads settings from a TOML file, and lays flags or keyword arguments over them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from regretlab.errors import InputError
+from regretlab.messages.wording import quoted, suggestion
+from regretlab.settings.declaring import as_list
+from regretlab.settings.everything import OPTIONS, Settings
+
+
+def load_settings(config: str | os.PathLike[str] | None, options: Mapping[str, Any]) -> Settings:
+    """Settings from a TOML file, if any, with `options` laid over it."""
+    stored = _read_config(Path(config)) if config else {}
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in sorted((stored.keys() | given.keys()) - OPTIONS.keys()):
+        place = f" in {config}" if name in stored else ""
+        hint = suggestion(name, OPTIONS)
+        raise InputError(f"Unknown setting {quoted(name)}{place}.{hint}")
+    try:
+        settings = Settings(**(_not_overruled(stored, given) | given))
+    except ValidationError as error:
+        raise InputError("\n".join(map(_explain, error.errors()))) from None
+    _paths_beside(Path(), dict(settings))  # refuses the home of an unknown user
+    return settings
+
+
+def _not_overruled(stored: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag also wins over the file's opposite choice."""
+    kept = dict(stored)
+    for name in filter(given.get, OPTIONS):
+        for other in OPTIONS[name].overrules:
+            kept.pop(other, None)
+    for one, other in (("warn", "block"), ("block", "warn")):
+        names = as_list(kept.get(other))
+        if one in given and isinstance(names, list):
+            kept[other] = [name for name in names if name not in given[one]]
+    return kept
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    stored = {key.replace("-", "_"): value for key, value in document.items()}
+    if len(stored) < len(document):
+        raise InputError(f"{path} spells one setting both with - and with _. Keep one.")
+    return stored | _paths_beside(path.parent, stored)
+
+
+def _paths_beside(folder: Path, values: Mapping[str, object]) -> dict[str, object]:
+    return {
+        name: _beside(folder, value)
+        for name, value in values.items()
+        if name in OPTIONS and OPTIONS[name].is_path and value not in OPTIONS[name].keywords
+    }
+
+
+def _beside(folder: Path, paths: object) -> object:
+    """Paths in a config file are relative to it, since a scheduler starts a job anywhere."""
+    if isinstance(paths, list):
+        return [_beside(folder, path) for path in paths]
+    if isinstance(paths, dict):
+        return {name: _beside(folder, path) for name, path in paths.items()}
+    if isinstance(paths, str) and paths and "://" not in paths:
+        try:
+            return str(folder / Path(paths).expanduser())
+        except (RuntimeError, ValueError):
+            raise InputError(
+                f"{quoted(paths)} starts in the home of an unknown user. Put ./ before a file name."
+            ) from None
+    return paths
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    message = problem["msg"].removeprefix("Value error, ")
+    if isinstance(problem["input"], str) and not problem["input"]:
+        message = "give a value, or leave the setting out"
+    elif problem["type"] != "value_error":
+        message += f", not the {type(problem['input']).__name__} {quoted(problem['input'])}"
+    if problem["loc"]:
+        message = f"{problem['loc'][0].replace('_', '-')}: {message}"
+    return str(message if message.endswith((".", "?")) else message + ".")

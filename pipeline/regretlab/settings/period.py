@@ -1,0 +1,32 @@
+"""The period that a run covers, and its windows."""
+
+from typing import Annotated
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, field_validator
+
+from regretlab.messages.wording import quoted, suggestion
+from regretlab.settings.declaring import Option, Text
+
+
+class PeriodSettings(BaseModel):
+    window: Annotated[
+        Text, Option("SIZE", "Such as 30min, 6h, 1d or 1w, or a number of rounds.", "auto")
+    ] = "auto"
+    timezone: Annotated[
+        Text, Option("ZONE", "For day boundaries, and for times that name no zone.", "UTC")
+    ] = "UTC"
+    since: Annotated[Text | None, Option("TIME", "Leave out rounds before this.")] = None
+    until: Annotated[Text | None, Option("TIME", "Leave out rounds at or after this.")] = None
+    settle: Annotated[
+        Text | None, Option("SPAN", "Leave out rounds this close to the newest, such as 2d.")
+    ] = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        zones = {"UTC"} if zone == "UTC" else available_timezones() - {"localtime", "Factory"}
+        if zone not in zones:
+            hint = suggestion(zone, zones)
+            raise ValueError(f"{quoted(zone)} is not a zone name such as Europe/Berlin.{hint}")
+        return zone
