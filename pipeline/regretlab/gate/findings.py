@@ -4,18 +4,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import polars as pl
+
 from regretlab.checks import Check, Status
 from regretlab.domain.ledger import Ledger
-from regretlab.gate import validator
+from regretlab.gate import rules, validator
+from regretlab.gate.decision import Decision, crash_of, summarise
+from regretlab.gate.validator import Json
 from regretlab.messages.wording import percent
 from regretlab.settings import Settings
 
-TELLING_REJECTED_SHARE = 0.01
+NOTABLE_REJECTED_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """One of `gate.rules` on a frame. `message` is for when it fails.
+
+    The first that fails, blocking ones first, gives the check its message. Expectations on the same
+    frame object make one suite, which is quicker than several.
+    """
+
+    measure: str
+    frame: pl.DataFrame
+    rule: Json
+    blocks: bool
+    message: str
 
 
 @dataclass(frozen=True)
 class Limit:
-    """One expectation. The first broken one, blocking ones first, gives the check its message."""
+    """An expectation on a single number, for a measure that belongs to no table."""
 
     measure: str
     observed: float
@@ -30,7 +49,7 @@ class Finding:
 
     name: str
     message: str
-    limits: Sequence[Limit] = ()
+    limits: Sequence[Any] = ()
     failed_rounds: int = 0
 
 
@@ -40,7 +59,7 @@ def blocks(name: str, settings: Settings, by_default: bool = False) -> bool:
 
 def in_light_of_rejects(finding: Finding, ledger: Ledger) -> Finding:
     """Losing every click to a wrong bound, say, also looks like a wrong μ."""
-    if ledger.rows_rejected <= TELLING_REJECTED_SHARE * ledger.rows_checked:
+    if ledger.rows_rejected <= NOTABLE_REJECTED_SHARE * ledger.rows_checked:
         return finding
     share = percent(ledger.rows_rejected / ledger.rows_checked)
     caveat = f"\nThis leaves out the {share} of rows that were rejected, which may be the cause."
@@ -48,22 +67,66 @@ def in_light_of_rejects(finding: Finding, ledger: Ledger) -> Finding:
     return replace(finding, limits=limits)
 
 
-def decide(findings: Sequence[Finding]) -> tuple[list[Check], list[dict[str, Any]]]:
-    """The checks, and the results of the expectations, which alone decide their status."""
-    results = validator.validate(
-        [
-            {
-                "measure": f"{finding.name}.{limit.measure}",
-                "observed": float(limit.observed),
-                "at_most": limit.at_most,
-                "severity": "critical" if limit.blocks else "warning",
-            }
-            for finding in findings
-            for limit in finding.limits
-        ]
+def decide(findings: Sequence[Finding]) -> tuple[list[Check], list[Json]]:
+    decision = judge(findings)
+    return decision.checks, decision.expectations
+
+
+def judge(findings: Sequence[Finding]) -> Decision:
+    """Run the expectations, whose results alone decide each check's status."""
+    stated = {f"{one.name}.{limit.measure}": limit for one in findings for limit in one.limits}
+    if len(stated) < sum(len(finding.limits) for finding in findings):
+        raise RuntimeError("Two expectations of one check have the same measure.")
+    suites = _suites(stated)
+    requests = (_request(name, members) for name, members in suites.items())
+    replies = dict(zip(suites, validator.ask("validate_frames", stream=requests), strict=True))
+    results = {}
+    for name, (_, validation) in replies.items():
+        for measure, result in zip(suites[name], validation["results"], strict=True):
+            if crash := crash_of(result):
+                raise RuntimeError(f"The expectation {measure} did not run: {crash}")
+            results[measure] = result
+    broken = {measure for measure, result in results.items() if not result["success"]}
+    return Decision(
+        [_check(finding, broken) for finding in findings],
+        [summarise(measure, results[measure]) for measure in stated],
+        {name: suite for name, (suite, _) in replies.items()},
+        {name: validation for name, (_, validation) in replies.items()},
     )
-    broken = {result["measure"] for result in results if not result["success"]}
-    return [_check(finding, broken) for finding in findings], results
+
+
+def _suites(stated: dict[str, Expectation | Limit]) -> dict[str, dict[str, Expectation]]:
+    """One for each frame, named for its first measure. The single numbers share a frame."""
+    numbers = pl.DataFrame(
+        {name: [float(one.observed)] for name, one in stated.items() if isinstance(one, Limit)}
+    )
+    names = {id(numbers): "measures"}
+    suites: dict[str, dict[str, Expectation]] = {}
+    for measure, one in stated.items():
+        if isinstance(one, Limit):
+            rule = rules.max_at_most(measure, one.at_most)
+            one = Expectation(one.measure, numbers, rule, one.blocks, one.message)
+        suites.setdefault(names.setdefault(id(one.frame), measure), {})[measure] = one
+    return suites
+
+
+def _request(name: str, members: dict[str, Expectation]) -> tuple[str, list[Json], object]:
+    saved: list[Json] = [
+        one.rule | {"severity": "critical" if one.blocks else "warning", "meta": {"measure": key}}
+        for key, one in members.items()
+    ]
+    frame = next(iter(members.values())).frame
+    named = [value for one in saved for key, value in one["kwargs"].items() if "column" in key]
+    used = [column for column in frame.columns if column in named or _in_lists(column, named)]
+    for column in used:
+        # Great Expectations would skip it as a null, and pass.
+        if frame[column].dtype.is_float() and frame[column].is_nan().any():
+            raise RuntimeError(f"The column {column} of {name} holds NaN.")
+    return name, saved, frame.select(used or frame.columns[:1]).to_arrow()
+
+
+def _in_lists(column: str, named: Sequence[object]) -> bool:
+    return any(column in one for one in named if isinstance(one, list))
 
 
 def _check(finding: Finding, broken: set[str]) -> Check:

@@ -1,0 +1,85 @@
+"""The process that runs Great Expectations. `gate.validator` starts it and sends it tasks."""
+
+import gc
+import importlib
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+UNUSED_BACK_ENDS = ("pyspark", "sqlalchemy", "boto3", "botocore")
+WATCH_SECONDS = 0.2
+
+
+def serve(job: int) -> NoReturn:
+    _end_with(job)
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must stay out of the replies
+    logging.disable()  # errors come back in the results
+    warnings.simplefilter("ignore")
+    with quick_import():
+        from regretlab.gate.helper import library, streams
+
+    def receive() -> Any:
+        try:
+            return pickle.load(requests)
+        except (EOFError, pickle.UnpicklingError):
+            os._exit(0)  # the job is gone, and nothing here is worth a slow shutdown
+
+    while True:
+        task, arguments = receive()
+        stream = iter(receive, None)
+        reply: object
+        match task:
+            case "validate_frames":
+                reply = [library.validate_table(*one) for one in stream]
+            case "find_problems":
+                reply = [library.find_problem(one) for one in stream]
+            case "validate_stream":
+                reply = streams.validate_stream(*arguments, batches=stream)
+        pickle.dump(reply, replies)
+        replies.flush()
+
+
+def _end_with(job: int) -> None:
+    """A killed job cannot stop us. A timer, unlike a thread, also interrupts a regex."""
+
+    def look(*_: object) -> None:
+        if os.getppid() != job:
+            os._exit(0)
+
+    signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, WATCH_SECONDS, WATCH_SECONDS)
+
+
+class _StatsOnFirstUse:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib.import_module("scipy.stats"), name)
+
+
+@contextmanager
+def quick_import() -> Iterator[None]:
+    """Halves the time of importing the library. Afterwards every import works as it did before."""
+    gc.disable()  # the import makes many objects and little garbage
+    import scipy
+    from tqdm import tqdm
+
+    # The library's hidden progress bar would make a semaphore, which outlives a killed process.
+    tqdm.set_lock(threading.RLock())
+    # It loads any back end that it finds, and scipy.stats for one expectation in sixty.
+    hidden = [name for name in UNUSED_BACK_ENDS if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    vars(scipy).setdefault("stats", _StatsOnFirstUse())
+    yield
+    if isinstance(vars(scipy)["stats"], _StatsOnFirstUse):
+        del vars(scipy)["stats"]
+    for name in hidden:
+        del sys.modules[name]
+    gc.freeze()
+    gc.enable()

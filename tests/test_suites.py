@@ -1,0 +1,217 @@
+"""Great Expectations itself: the built-in rules, teams' suites on long tables, and the helper."""
+
+import json
+import subprocess
+import sys
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import psutil
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+from regretlab.errors import InputError
+from regretlab.gate import rules, team_suites
+from regretlab.gate.findings import Expectation, Finding, judge
+from regretlab.gate.rules import rule
+from tests.support import MONDAY
+
+ROWS = 1000
+NUMBERS = np.arange(ROWS)
+TABLE = pa.table(
+    {
+        "n": NUMBERS,
+        "x": NUMBERS / 10,
+        "big id": [None if n % 400 == 7 else 2**60 + int(n) for n in NUMBERS],
+        "twice": NUMBERS % 500,
+        "kind": np.where(NUMBERS < 990, "usual", "rare"),
+        "at": [MONDAY + timedelta(hours=int(n)) for n in NUMBERS],
+    }
+)
+
+
+@pytest.fixture
+def validate(tmp_path, monkeypatch):
+    def validate(*expectations, chunk_rows=300, table=TABLE, **suite):
+        monkeypatch.setattr(team_suites, "CHUNK_ROWS", chunk_rows)
+        path = tmp_path / "team.json"
+        path.write_text(json.dumps({"expectations": expectations, **suite}))
+        (loaded,) = team_suites.load_suites([("logs", str(path))])
+        decision = team_suites.run_suite(
+            loaded, table.schema, lambda columns: table.select(columns).to_batches(100)
+        )
+        return decision.checks[0], decision.validations["expect:logs:team"]["results"]
+
+    return validate
+
+
+def test_the_rules_result_alone_decides_a_check():
+    frame = pl.DataFrame({"a": [1.0, 2.0, None, 9.0], "b": [1, 1, 1, 10], "c": list("xxyz")})
+    cases = {
+        "between": (rules.each_between("a", 0, 2), 1),
+        "within": (rules.each_between("a", high=9), 0),
+        "in": (rules.each_in("c", "x"), 2),
+        "at_least": (rules.each_at_least("a", "b"), 1),
+        "null": (rules.none_null("a"), 1),
+        "sum": (rules.sum_between("b", high=0), 13),
+        "rows": (rules.row_count(low=4), 0),
+    }
+    decision = judge(
+        [
+            Finding(name, "fine", [Expectation("it", frame, stated, name != "in", "broken")])
+            for name, (stated, _) in cases.items()
+        ]
+    )
+    statuses = " ".join(check.status for check in decision.checks)
+    assert statuses == "failed passed warned failed failed failed passed"
+    assert [one["observed"] for one in decision.expectations] == [n for _, n in cases.values()]
+    assert all(
+        (one["observed"] <= one["at_most"]) == one["success"] for one in decision.expectations
+    )
+
+
+@pytest.mark.parametrize("frame", [{"other": [1.0]}, {"a": [float("nan")]}])
+def test_a_built_in_expectation_that_cannot_judge_is_a_bug(frame):
+    stated = Expectation("it", pl.DataFrame(frame), rules.each_between("a", 0, 1), True, "")
+    with pytest.raises(RuntimeError):
+        judge([Finding("check", "", [stated])])
+
+
+@pytest.mark.parametrize("chunk_rows", [300, ROWS])
+def test_chunks_give_the_verdict_of_the_whole_table(validate, chunk_rows):
+    rare = {"row_condition": 'kind == "rare"', "condition_parser": "pandas"}
+    usual = {"column": "kind", "value_set": ["usual"]}
+    cases = [
+        # All ten rare rows are in the last chunk, where they are 5%.
+        (rule("column_values_to_be_in_set", **usual, mostly=0.99), True, 10),
+        (rule("column_values_to_be_in_set", **usual, mostly=0.991), False, 10),
+        (rule("column_values_to_not_be_null", column="big id", mostly=0.997), True, 3),
+        (rule("column_values_to_be_between", column="n", max_value=994, **rare), False, 5),
+        (rule("column_pair_values_to_be_equal", column_A="n", column_B="twice"), False, 500),
+        (rule("column_values_to_be_of_type", column="big id", type_="int64"), True, "int64"),
+        (rule("column_min_to_be_between", column="n", min_value=990, **rare), True, 990),
+        (rule("column_max_to_be_between", column="n", max_value=999, strict_max=True), False, 999),
+        (
+            rule("column_min_to_be_between", column="at", min_value="2026-03-03T00:00:00"),
+            False,
+            "2026-03-02T00:00:00",
+        ),
+        (rule("column_sum_to_be_between", column="n", min_value=499_500), True, 999 * 1000 / 2),
+        (rule("column_mean_to_be_between", column="x", max_value=50), True, 49.95),
+        (
+            rule("column_stdev_to_be_between", column="n", max_value=9),
+            False,
+            (1000 * 1001 / 12) ** 0.5,
+        ),
+        (rule("column_unique_value_count_to_be_between", column="kind", max_value=1), False, 2),
+        (
+            rule(
+                "column_proportion_of_non_null_values_to_be_between", column="big id", min_value=1
+            ),
+            False,
+            0.997,
+        ),
+        (rule("table_row_count_to_equal", value=ROWS), True, ROWS),
+        (rule("table_column_count_to_equal", value=6), True, 6),
+    ]
+    check, results = validate(*(case[0] for case in cases), chunk_rows=chunk_rows)
+    for (stated, success, value), result in zip(cases, results, strict=True):
+        found = result["result"].get("observed_value", result["result"].get("unexpected_count"))
+        assert (result["success"], found) == (success, approx(value)), stated
+    assert (check.status, check.failed_rounds) == ("failed", 500)
+    assert "not met in 10 of 1,000 rows, such as 'rare'" in check.message
+    assert "sample" not in check.message
+
+
+def test_an_expectation_on_the_whole_column_says_that_it_got_a_sample(validate):
+    weights = {"values": ["usual", "rare"], "weights": [0.99, 0.01]}
+    check, results = validate(
+        rule("column_median_to_be_between", column="n", min_value=400, max_value=600),
+        rule("column_values_to_be_increasing", column="at"),
+        rule("column_values_to_be_unique", column="big id"),
+        rule(
+            "column_kl_divergence_to_be_less_than",
+            column="kind",
+            partition_object=weights,
+            threshold=0.1,
+        ),
+        rule("column_values_to_be_unique", column="twice") | {"severity": "warning"},
+    )
+    assert [result["success"] for result in results] == [True, True, True, True, False]
+    assert results[-1]["result"]["unexpected_count"] == 300  # a value's repeats stay together
+    assert check.status == "warned"
+    assert check.message.count("saw a sample of 300 of 1,000 rows") == 5
+
+
+@pytest.mark.parametrize("chunk_rows", [300, ROWS])
+def test_an_expectation_that_cannot_run_never_passes(validate, chunk_rows):
+    check, results = validate(
+        rule("column_values_to_not_be_null", column="gone"),
+        rule("column_mean_to_be_between", column="gone", max_value=1),
+        rule("column_values_to_be_unique", column="gone"),
+        rule("column_mean_to_be_between", column="kind", max_value=1),
+        chunk_rows=chunk_rows,
+    )
+    assert not any(result["success"] for result in results)
+    assert check.message.count("a column that is not there. The table has 'n'") == 3
+    assert "could not run" in check.message
+
+
+def test_parameters_and_a_table_with_no_rows(validate):
+    stated = rule("table_row_count_to_be_between", min_value={"$PARAMETER": "least"})
+    check, _ = validate(stated, table=TABLE.slice(0, 0), suite_parameters={"least": 1})
+    assert check.status == "failed"
+    assert "min_value=1): found 0." in check.message
+
+
+@pytest.mark.parametrize(
+    ("stated", "cause"),
+    [
+        (rule("column_values_to_be_nice", column="n"), "no standard expectation"),
+        (rule("column_values_to_be_between", column="n", maximum=1), "maximum"),
+        (rule("column_values_to_match_like_pattern", column="n", like_pattern="a%"), "only on SQL"),
+        (rule("table_row_count_to_equal", value={"$PARAMETER": "rows"}), "suite_parameters"),
+        ({"expectation_type": "expect_column_to_exist"}, "1.0 or later"),
+    ],
+)
+def test_a_suite_that_cannot_run_is_refused(validate, stated, cause):
+    with pytest.raises(InputError, match=cause):
+        validate(stated)
+
+
+def test_the_helper_takes_any_import_path_and_dies_with_a_killed_job(tmp_path):
+    (tmp_path / "great_expectations.py").write_text("raise SystemExit('shadowed')")
+    (tmp_path / "job.py").write_text(
+        "import pathlib, sys\n"
+        "sys.path.insert(0, 'elsewhere'); sys.path.append(pathlib.Path('lib'))\n"
+        "import pyarrow as pa\n"
+        "from regretlab.gate import rules, validator\n"
+        "endless = rules.rule('column_values_to_match_regex', column='a', regex=r'(?=a)(a+)+$')\n"
+        "problems = validator.ask('find_problems', stream=[endless])\n"
+        "print(validator.start().pid, problems, flush=True)\n"
+        "table = pa.table({'a': ['a' * 99 + 'b']})\n"
+        "validator.ask('validate_frames', stream=[('s', [endless], table)])"
+    )
+    with subprocess.Popen([sys.executable, "job.py"], cwd=tmp_path, stdout=subprocess.PIPE) as job:
+        pid, problems = job.stdout.readline().split()
+        helper = psutil.Process(int(pid))
+        ready = helper.cpu_times().user
+        while helper.cpu_times().user < ready + 0.5:
+            psutil.wait_procs([helper], timeout=0.1)
+        job.kill()
+        assert (problems, job.communicate(timeout=30)[0]) == (b"[None]", b"")
+    psutil.wait_procs([helper], timeout=2)
+    assert not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_quick_import_leaves_every_import_working():
+    program = (
+        "from regretlab.gate.helper import quick_import\n"
+        "with quick_import(): import great_expectations\n"
+        "import sys; assert None not in sys.modules.values()\n"
+        "import scipy.stats.distributions, altair.utils\n"
+        "print(scipy.stats.distributions.norm.cdf(0))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"0.5\n"
