@@ -3,13 +3,28 @@ EXTRAS ?= dev,delta,pdf
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+LOWEST := .tools/lowest
+LOWEST_TESTS ?= tests/test_worked_values.py tests/test_suites.py tests/test_row_checks.py \
+	tests/input/test_text_logs.py
+
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/regretlab demo
 
 test: .venv/with-$(EXTRAS)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# A few tests of each library, with every dependency at its lower bound.
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -W ignore::DeprecationWarning $(LOWEST_TESTS)
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -nE 's/^    "([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml >$(LOWEST)/bounds.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/bounds.txt --editable ".[delta]" \
+		hypothesis psutil pytest xlsxwriter
+	touch $@
 
 # The type checker reads the optional libraries too.
 lint: .venv/with-dev,delta,pdf,spark

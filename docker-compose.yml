@@ -65,7 +65,8 @@ services:
       -filer.port=8888 -filer.port.grpc=18888
       -s3 -s3.ip.bind=0.0.0.0 -s3.port=8333 -s3.port.grpc=18333 -s3.port.iceberg=0
     environment: *s3-settings
-    tmpfs: ["/store:mode=1777"]
+    # The image keeps the filer's index in /data, which it gives to uid 1000 alone.
+    tmpfs: ["/store:mode=1777", "/data:mode=1777"]
     ports: ["127.0.0.1:8333:8333"]
     healthcheck:
       test: [CMD, wget, --quiet, --output-document=-, "http://127.0.0.1:8333/healthz"]

@@ -18,7 +18,8 @@ WATCH_SECONDS = 0.2
 
 
 def serve(job: int) -> NoReturn:
-    _end_with(job)
+    if sys.platform != "win32":
+        _end_with(job)
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the replies
     logging.disable()  # errors come back in the results
