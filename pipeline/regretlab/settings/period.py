@@ -1,12 +1,13 @@
 """The period that a run covers, and its windows."""
 
+from datetime import date
 from typing import Annotated
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, BeforeValidator, field_validator
 
 from regretlab.messages.wording import quoted, suggestion
-from regretlab.settings.declaring import Option, Text
+from regretlab.settings.declaring import Option, Text, Texts
 
 
 class PeriodSettings(BaseModel):
@@ -21,6 +22,11 @@ class PeriodSettings(BaseModel):
     settle: Annotated[
         Text | None, Option("SPAN", "Leave out rounds this close to the newest, such as 2d.")
     ] = None
+    incident: Annotated[
+        Texts,
+        BeforeValidator(lambda value: [value] if isinstance(value, date) else value),
+        Option("DAY|FROM/UNTIL", "Leave out a known incident. A reason may follow a colon."),
+    ] = []
 
     @field_validator("timezone")
     @classmethod
