@@ -1,5 +1,10 @@
--- One row per list of keys, with the first line that has it. NULL stands for a line that is no object.
-SELECT CASE WHEN regexp_matches(text, '^\s*\{') THEN try(json_keys(text)) END AS keys, min(line) AS line
-FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false)
-GROUP BY keys
-ORDER BY line
+-- One row per key that the object at a pointer has on any line, in the order of first use.
+WITH lists AS (
+    SELECT json_keys(text, {{ pointer | literal }}) AS keys, min(position) AS position
+    FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false)
+    GROUP BY keys
+)
+SELECT key
+FROM lists, unnest(keys) WITH ORDINALITY AS listed (key, place)
+GROUP BY key
+ORDER BY min((position, place))

@@ -1,6 +1,9 @@
--- The nesting and the types that fit one field on every line.
+-- The nesting and the types that fit the value at a pointer on every line, or on the first ones.
 SELECT json_group_structure(value) AS structure, bool_or(regexp_matches(value, '\d{19}')) AS has_long_numbers
 FROM (
     SELECT json_extract(text, {{ pointer | literal }}) AS value
     FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false)
+    {% if most %}
+    WHERE position < {{ most }}
+    {% endif %}
 )

@@ -128,10 +128,11 @@ def test_an_overwrite_that_keeps_the_size_and_the_second_is_rescanned(run, put, 
     assert run(address).regret == approx({"all": 2 * REGRET})
 
     # A run takes too long to fit between two writes in one second, so ask the store directly.
-    from regretlab.ingest.s3 import Store
+    from regretlab.ingest.s3 import S3
 
     def write(content):
-        (file,) = Store().find(put("same/log.csv", content))
+        store = S3()
+        (file,) = store.describe(store.match(put("same/log.csv", content), ()).paths)
         return file
 
     pairs = ((write(old), write(new)) for _ in range(20))

@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regretlab.ingest import csv_logs, disk
+from regretlab.ingest import disk
+from regretlab.ingest.formats import csv as csv_format
+from regretlab.ingest.parts import Request
 from tests.input.samples import CSV, ROWS, assert_refused, rounds_by_policy, write
 
 HEADER, *LINES = CSV.splitlines()
@@ -161,6 +163,8 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, rows, delim
     source = tmp_path_factory.getbasetemp() / "written.csv"
     with source.open("w", encoding="utf-8", newline="") as text:
         csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([["x", "y"], *rows])
-    csv_logs.convert(disk.describe(source), ["x", "y"], source.with_suffix(".parquet"))
+    csv_format.copy(
+        None, disk.describe(source), Request(("x", "y")), source.with_suffix(".parquet")
+    )
     copy = pq.read_table(source.with_suffix(".parquet")).to_pylist()
     assert trimmed([row["x"], row["y"]] for row in copy) == trimmed(rows)

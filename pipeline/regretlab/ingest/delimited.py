@@ -1,21 +1,24 @@
-"""Opens text, finds the header of a table below any title, and splits delimited rows."""
+"""Finds the header of a table below any title, and splits delimited rows.
+
+The parser is Python's. Those of PyArrow, Polars and DuckDB are quicker, but each either lets a
+stray quote swallow rows or misreads a quote that follows spaces.
+"""
 
 import csv
-import io
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import pyarrow as pa
-
 from regretlab.domain.names import fold
 from regretlab.errors import InputError
 from regretlab.ingest.files import InputFile
+from regretlab.ingest.text import not_utf8, read_lines
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30  # lines
+LONGEST_FIELD = 16 << 20  # characters
 
 
 @dataclass(frozen=True)
@@ -23,25 +26,6 @@ class Header:
     lines: int  # up to and including the header
     delimiter: str
     names: list[str]
-
-
-def open_bytes(file: InputFile) -> pa.NativeFile:
-    compression = {".gz": "gzip", ".zst": "zstd"}.get(file.name.suffix.lower())
-    return pa.input_stream(file.open(), compression=compression, buffer_size=1 << 20)
-
-
-def read_lines(file: InputFile) -> Generator[str, None, None]:
-    not_utf8 = f'{file.location} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
-    try:
-        with io.TextIOWrapper(open_bytes(file), encoding="utf-8-sig", newline="") as text:
-            for line in text:
-                if "\0" in line:
-                    raise InputError(not_utf8)
-                yield line
-    except UnicodeDecodeError:
-        raise InputError(not_utf8) from None
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot read {file.location}: {error}. Export it again.") from None
 
 
 def header_score(cells: Sequence[str], expected: Collection[str]) -> tuple[int, int]:
@@ -56,6 +40,8 @@ def find_header(file: InputFile, expected: Collection[str]) -> Header:
         candidates = [header for mark in DELIMITERS for header in _candidates(first, mark)]
         candidates.sort(key=lambda header: header.lines)
         best = max(candidates, key=lambda one: header_score(one.names, expected), default=None)
+        if best and "\0" in "".join(best.names):  # in UTF-16, every other byte is one
+            raise not_utf8(file)
         if best and "".join(best.names).strip():
             return best
         if any(line.strip(DELIMITERS + " \r\n") for part in (first, lines) for line in part):
@@ -65,19 +51,29 @@ def find_header(file: InputFile, expected: Collection[str]) -> Header:
 
 def read_rows(file: InputFile, header: Header) -> Iterator[tuple[int, list[str]]]:
     """Each row below the header that is not blank, with the line on which it starts."""
-    start = header.lines + 1
+    start, line = header.lines + 1, ""
     with closing(read_lines(file)) as lines:
-        reader = _reader(islice(lines, header.lines, None), header.delimiter)
-        try:
-            for cells in reader:
-                if "".join(cells).strip():
-                    yield start, cells
-                start = header.lines + reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"{file.location}, line {start:,} has a quote that is not closed where its field"
-                f' ends ({error}). Close it, and write a quote inside a quoted field as "".'
-            ) from None
+        below = ((line := one) for one in islice(lines, header.lines, None))
+        reader = _reader(below, header.delimiter)
+        while True:
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                # Text after a closing quote, as in "a" , is harmless if the row ends on its line.
+                alone = header.lines + reader.line_num == start and len(line) < LONGEST_FIELD
+                if alone:
+                    cells = next(_reader([line + "\n"], header.delimiter, strict=False))
+                if not alone or cells[-1].endswith("\n"):
+                    raise InputError(
+                        f"{file.location}, line {start:,} has a quote that is not closed where its"
+                        f" field ends ({error}). Close it, and write a quote inside a quoted field"
+                        ' as "".'
+                    ) from None
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                yield start, cells
+            start = header.lines + reader.line_num + 1
 
 
 def _candidates(lines: Sequence[str], delimiter: str) -> Iterator[Header]:
@@ -88,6 +84,7 @@ def _candidates(lines: Sequence[str], delimiter: str) -> Iterator[Header]:
             yield Header(reader.line_num, delimiter, names)
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
+def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_FIELD))
     # Unless it is strict, a stray quote swallows the rows after it.
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)

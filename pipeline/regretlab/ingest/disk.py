@@ -3,29 +3,54 @@
 import glob
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import InputFile, is_marker, of_known_format, require_plain_folders
+from regretlab.ingest.files import BOOKKEEPING, InputFile, Matches, is_hidden
 
 
-def find(pattern: str, ignore: Collection[Path]) -> list[InputFile]:
-    """The files at a path or a glob. Folders and globs do not descend into `ignore`."""
-    path = Path(pattern).expanduser()
-    try:
-        if path.exists() and not path.is_dir():
-            return [describe(path)]
-        matches = [path] if path.is_dir() else _glob(path)
-        found = [file.absolute() for match in matches for file in _walk(match, ignore)]
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    folders = {str(above) for folder in {file.parent for file in found} for above in _up(folder)}
-    require_plain_folders(folders, os.path.exists)
-    return [describe(Path(file)) for file in of_known_format(list(map(str, found)))]
+class Disk:
+    """The Store for local paths."""
+
+    def match(self, pattern: str, ignore: Collection[str]) -> Matches:
+        path = Path(pattern).expanduser().absolute()
+        ignored = [Path(one).expanduser().resolve() for one in ignore]
+        paths: list[str] = []
+        hidden: list[str] = []
+        with _explained():
+            if path.exists() and not path.is_dir():
+                return Matches([str(path)], named=True)
+            for start, hiding in [(path, [])] if path.is_dir() else _glob(path):
+                if not any(map(BOOKKEEPING.fullmatch, hiding)):
+                    for found, is_visible in _walk(start, ignored, visible=not hiding):
+                        (paths if is_visible else hidden).append(str(found))
+        return Matches(paths, hidden, folder=str(path) if path.is_dir() else None)
+
+    def describe(self, paths: Sequence[str]) -> list[InputFile]:
+        return [describe(Path(path)) for path in paths]
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)  # noqa: PTH110 (Path.exists raises where it may not look)
+
+    def names(self, folder: str) -> list[str]:
+        with _explained():
+            children = Path(folder).iterdir() if Path(folder).is_dir() else ()
+            return [child.name for child in children if child.is_file()]
+
+    def read(self, path: str, most: int | None = None) -> bytes:
+        with _explained():
+            if not Path(path).is_file():  # a pipe would never answer
+                return b""
+            with Path(path).open("rb") as stream:
+                return stream.read(most)
 
 
 def describe(path: Path) -> InputFile:
@@ -46,31 +71,34 @@ def describe(path: Path) -> InputFile:
     return InputFile(location, path.absolute(), status.st_size, modified, version, opener)
 
 
-def _up(folder: Path) -> list[Path]:
-    return [folder, *folder.parents]
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
-def _glob(pattern: Path) -> list[Path]:
-    """Matches, less those where a wildcard stands for a marker such as _temporary."""
+def _glob(pattern: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each match, with the hidden names in it that a wildcard stands for."""
     # Folders that exist are meant literally, even with brackets in their names.
-    root = next(folder for folder in pattern.absolute().parents if folder.is_dir())
-    rest = pattern.absolute().relative_to(root)
-    matches = map(Path, glob.glob(str(rest), root_dir=root, recursive=True))  # noqa: PTH207
-    return [
-        root / match
-        for match in matches
-        if not any(is_marker(part) and part not in rest.parts for part in match.parts)
-    ]
+    root = next(folder for folder in pattern.parents if folder.is_dir())
+    rest = pattern.relative_to(root)
+    for match in map(Path, glob.glob(str(rest), root_dir=root, recursive=True)):  # noqa: PTH207
+        yield root / match, [p for p in match.parts if is_hidden(p) and p not in rest.parts]
 
 
-def _walk(path: Path, ignore: Collection[Path], above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _walk(
+    path: Path, ignore: Collection[Path], above: tuple[Path, ...] = (), *, visible: bool
+) -> Iterator[tuple[Path, bool]]:
+    """Files, and whether each is visible. A hidden folder stands for all that it holds."""
     real = Path(os.path.realpath(path))
     loops = any(folder.is_relative_to(real) for folder in above)
     if loops or any(real.is_relative_to(ignored) for ignored in ignore):
         return
-    if not path.is_dir():
-        yield path
+    if not (visible and path.is_dir()):
+        yield path, visible
         return
     for child in path.iterdir():
-        if not is_marker(child.name):
-            yield from _walk(child, ignore, (*above, real))
+        if not BOOKKEEPING.fullmatch(child.name):
+            yield from _walk(child, ignore, (*above, real), visible=not is_hidden(child.name))

@@ -27,8 +27,8 @@ UNNAMED_COLUMNS = ("STAR", "POSITIONAL_REFERENCE", "PARAMETER")
 logger = logging.getLogger(__name__)
 
 
-def columns_in_expressions(db: Database, settings: Settings) -> list[str]:
-    """Every name that the expressions could mean as a column.
+def columns_in_expressions(db: Database, settings: Settings) -> list[tuple[str, ...]]:
+    """Every name that the expressions could mean as a column, with any fields below it.
 
     An expression must depend on its own row alone, or cached cells would go stale unseen.
     """
@@ -51,7 +51,7 @@ def columns_in_expressions(db: Database, settings: Settings) -> list[str]:
                     " chance, other rows or other files), so a rerun could not repeat it."
                     " For a period, pass --since and --until."
                 )
-            names += columns[:1]
+            names += [tuple(columns)] if columns else []
     return list(dict.fromkeys(names))
 
 

@@ -1,40 +1,35 @@
-"""An input file, wherever it is kept, and what its name says about it."""
+"""An input file, and what any place that keeps files must be able to do."""
 
-import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Literal, TypeVar
+from typing import Protocol, TypeVar
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from regretlab.errors import InputError
-from regretlab.messages.wording import counted
 
-Format = Literal["parquet", "csv", "jsonl", "excel"]
-
-FORMATS: dict[Format, re.Pattern[str]] = {
-    "parquet": re.compile(r"(?is).*\.(parquet|parq|pq)|\d{6}_\d+"),  # Hive names files 000000_0
-    "csv": re.compile(r"(?is).*\.(csv|tsv)(\.gz|\.zst)?"),
-    "jsonl": re.compile(r"(?is).*\.(jsonl|ndjson|json)(\.gz|\.zst)?"),
-    "excel": re.compile(r"(?is).*\.(xlsx|xlsm|xls|ods)"),
-}
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-# What gives away a table whose folder is more than its current rows.
-TABLE_FORMATS = {
-    "_delta_log": "a Delta",
-    ".hoodie": "a Hudi",
-    "metadata/version-hint.text": "an Iceberg",
-}
+# What writers and editors leave beside the data, such as .part-0.crc and the lock of a workbook.
+BOOKKEEPING = re.compile(
+    r"(?s)(\.|~\$).*|.*_\$folder\$|__MACOSX|_(SUCCESS|temporary|(common_|spark_)?metadata"
+    r"|delta_log|change_data|symlink_format_manifest|(started|committed)_.*)"
+)
 REQUESTS_AT_ONCE = 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-logger = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class TableEntry:
+    """What a table's own log says of one of its files, in place of the file's path and footer."""
+
+    partitions: Mapping[str, str | None]
+    instants: Collection[str]  # the times that are in UTC, whatever the footer says
 
 
 @dataclass(frozen=True)
@@ -45,22 +40,20 @@ class InputFile:
     name: PurePath
     size: int
     modified: int
-    version: str
+    version: str  # a fingerprint, which changes whenever the content may have
     open: Callable[[], pa.NativeFile] = field(compare=False, repr=False)
+    format: str = "parquet"
+    entry: TableEntry | None = field(default=None, compare=False)
 
     @property
     def is_remote(self) -> bool:
         return "://" in self.location
 
     @property
-    def format(self) -> Format:
-        if self.name.suffix.lower() == ".txt":
-            return "csv"
-        return _format_of(self.name) or "parquet"
-
-    @property
-    def partitions(self) -> dict[str, str | None]:
+    def partitions(self) -> Mapping[str, str | None]:
         """The columns in folder names such as policy=ucb."""
+        if self.entry:
+            return self.entry.partitions
         folders = (part.partition("=") for part in self.name.parts[:-1] if "=" in part)
         return {
             unquote(name): None if value == NULL_PARTITION else unquote(value)
@@ -68,28 +61,49 @@ class InputFile:
         }
 
 
-def of_known_format(paths: Sequence[str]) -> list[str]:
-    """Those that can be read, with a warning about the rest."""
-    if others := [path for path in paths if not _format_of(PurePath(path))]:
-        skipped = counted(len(others), "file")
-        logger.warning("Skipped %s of no known format, such as %r.", skipped, min(others))
-    return sorted(set(paths) - set(others))
+@dataclass(frozen=True)
+class Matches:
+    """What a path, a folder or a glob leads to. Bookkeeping is in neither list."""
+
+    paths: Sequence[str]
+    hidden: Sequence[str] = ()  # passed over for a name that starts with _
+    named: bool = False  # whether the user named this one file
+    folder: str | None = None  # the folder, if the user named one
 
 
-def is_marker(name: str) -> bool:
-    """Such as _SUCCESS, .part-0.crc, _temporary and the lock file of an open workbook."""
-    hidden = name.startswith((".", "~$")) or name.endswith("_$folder$")
-    return hidden or (name.startswith("_") and "=" not in name)
+class Store(Protocol):
+    """A disk or an object store. Paths are absolute, or addresses."""
+
+    def match(self, pattern: str, ignore: Collection[str]) -> Matches:
+        """Folders and globs leave out what is in `ignore`."""
+
+    def describe(self, paths: Sequence[str]) -> list[InputFile]: ...
+
+    def resolve(self, path: str) -> str:
+        """With links followed."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def names(self, folder: str) -> list[str]:
+        """Those of the files directly in a folder."""
+
+    def read(self, path: str, most: int | None = None) -> bytes:
+        """The first `most` bytes, or all."""
 
 
-def require_plain_folders(folders: Iterable[str], exists: Callable[[str], bool]) -> None:
-    for folder in sorted(folders):
-        for sign, kind in TABLE_FORMATS.items():
-            if exists(f"{folder}/{sign}"):
-                raise InputError(
-                    f"{folder} is {kind} table, whose folder also holds deleted and replaced rows."
-                    " Export it to plain Parquet first."
-                )
+def is_hidden(name: str) -> bool:
+    """By Hadoop's convention, which Spark and Hive follow."""
+    return bool(BOOKKEEPING.fullmatch(name)) or (name.startswith("_") and "=" not in name)
+
+
+def read_failure(file: InputFile, error: Exception, manner: str, remedy: str) -> InputError:
+    """Blames the file, unless it is the store that failed while the file was being read."""
+    if file.is_remote and "AWS Error" in str(error):
+        from regretlab.ingest.s3 import explain
+
+        return explain(file.location, error)
+    cause = str(error).strip().rstrip(".")
+    return InputError(f"Cannot read {file.location}{manner}: {cause}.\n  {remedy}")
 
 
 def concurrently(request: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -99,7 +113,3 @@ def concurrently(request: Callable[[Item], Result], items: Iterable[Item]) -> li
         return list(pool.map(request, items))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _format_of(path: PurePath) -> Format | None:
-    return next((name for name, pattern in FORMATS.items() if pattern.fullmatch(path.name)), None)

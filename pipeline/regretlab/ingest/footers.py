@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,92 +12,98 @@ import pyarrow.parquet as pq
 from regretlab.domain.log import Span
 from regretlab.domain.names import fold
 from regretlab.domain.timeline import DAY
-from regretlab.errors import InputError
-from regretlab.ingest.files import InputFile, concurrently
-from regretlab.warehouse.cache import Cache, Facts, cache_key
+from regretlab.ingest.files import InputFile, read_failure
+from regretlab.ingest.unread_formats import naming_the_format
+from regretlab.warehouse.cache import Facts
 
 NANOSECONDS = {"milliseconds": 1_000_000, "microseconds": 1_000, "nanoseconds": 1}
 
 
 @dataclass(frozen=True)
 class Footer:
-    """`schema` is equal for files whose columns read alike. `spans` is by folded column name.
+    """`schema` is equal for files whose columns read alike. `fields` are the paths in structs.
 
-    `instants` are the INT96 columns, which name no zone but which Spark writes in UTC.
+    `spans` is by folded column name, and takes a time with no zone for UTC. `instants` are the
+    times that are in UTC by the format's rules, though DuckDB reads them as having no zone.
     """
 
-    names: tuple[str, ...]
-    schema: str
-    rows: int
-    spans: dict[str, Span]
-    instants: tuple[str, ...]
+    names: tuple[str, ...] = ()
+    fields: tuple[tuple[str, ...], ...] = ()
+    schema: str = ""
+    rows: int = 0
+    spans: dict[str, Span] = field(default_factory=dict)
+    instants: tuple[str, ...] = ()
+    wall_times: tuple[str, ...] = ()  # the times that say that they have no zone
+
+    @classmethod
+    def of(cls, facts: Facts) -> Self:
+        """From what `asdict` gave, by way of JSON."""
+        spans = {name: Span(**span) for name, span in facts["spans"].items()}
+        names = {key: tuple(facts[key]) for key in ("names", "instants", "wall_times")}
+        fields = tuple(map(tuple, facts["fields"]))
+        return cls(fields=fields, schema=facts["schema"], rows=facts["rows"], spans=spans, **names)
 
 
-EMPTY = Footer((), "", 0, {}, ())
+def read_footer(file: InputFile, time_columns: Collection[str] = ()) -> Footer:
+    with naming_the_format(file):
+        try:
+            with file.open() as stream:
+                return describe(pq.read_metadata(stream), time_columns)
+        except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
+            remedy = "If it is still being written, wait. If it is text, name it .csv or .jsonl."
+            raise read_failure(file, error, " as Parquet", remedy) from None
 
 
-def read_footers(
-    files: Sequence[InputFile], cache: Cache, time_columns: Collection[str], zone: str
-) -> dict[str, Footer]:
-    """By location. Those of remote files cost a request each, so they are cached."""
-
-    def read(file: InputFile) -> Footer:
-        return read_footer(file, time_columns, zone)
-
-    recipe = time_columns, zone, version("regretlab")
-    keys = {
-        file: cache_key("footer", file.location, file.version, recipe)
-        for file in files
-        if file.is_remote
-    }
-    known = {file: _restored(facts) for file, key in keys.items() if (facts := cache.recall(key))}
-    unread = [file for file in keys if file not in known]
-    for file, footer in zip(unread, concurrently(read, unread), strict=True):
-        cache.remember(keys[file], asdict(footer))
-        known[file] = footer
-    return {file.location: known.get(file) or read(file) for file in files}
-
-
-def read_footer(file: InputFile, time_columns: Collection[str] = (), zone: str = "UTC") -> Footer:
-    try:
-        with file.open() as stream:
-            return describe(pq.read_metadata(stream), time_columns, zone)
-    except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
-        raise InputError(
-            f"Cannot read {file.location} as Parquet: {str(error).strip().rstrip('.')}.\n"
-            "  If it is still being written, wait. If it is text, name it .csv, .tsv or .jsonl."
-        ) from None
-
-
-def describe(
-    metadata: pq.FileMetaData, time_columns: Collection[str] = (), zone: str = "UTC"
-) -> Footer:
+def describe(metadata: pq.FileMetaData, time_columns: Collection[str] = ()) -> Footer:
     columns = list(metadata.schema)
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     spans = {
         fold(column.path): span
         for index, column in enumerate(columns)
-        if fold(column.path) in time_columns and (span := _span(metadata, index, zone))
+        if fold(column.path) in time_columns and (span := _span(column, index, groups))
     }
-    # The first line of the text is the object's address.
-    schema = hashlib.sha256(str(metadata.schema).partition("\n")[2].encode()).hexdigest()[:32]
-    names = tuple(metadata.schema.to_arrow_schema().names)
-    instants = tuple(column.path for column in columns if column.physical_type == "INT96")
-    return Footer(names, schema, metadata.num_rows, spans, instants)
+    arrow = metadata.schema.to_arrow_schema()
+    return Footer(
+        names=tuple(arrow.names),
+        fields=tuple(path for path in _paths(arrow) if len(path) > 1),
+        # The first line of the text is the object's address.
+        schema=hashlib.sha256(str(metadata.schema).partition("\n")[2].encode()).hexdigest()[:32],
+        rows=sum(group.num_rows for group in groups),  # some writers leave the file's own count 0
+        spans=spans,
+        instants=tuple(column.path for column in columns if _is_unmarked_instant(column)),
+        wall_times=tuple(column.path for column in columns if _is_wall_time(column)),
+    )
 
 
-def _restored(facts: Facts) -> Footer:
-    spans = {name: Span(**span) for name, span in facts["spans"].items()}
-    names, instants = tuple(facts["names"]), tuple(facts["instants"])
-    return Footer(names, facts["schema"], facts["rows"], spans, instants)
+def _paths(fields: Iterable[pa.Field]) -> Iterator[tuple[str, ...]]:
+    for one in fields:
+        yield (one.name,)
+        if pa.types.is_struct(one.type):
+            yield from ((one.name, *path) for path in _paths(one.type))
 
 
-def _span(metadata: pq.FileMetaData, index: int, zone: str) -> Span | None:
+def _is_unmarked_instant(column: pq.ColumnSchema) -> bool:
+    """Spark's INT96, and a time from before Parquet had logical types."""
+    if column.logical_type.type == "TIMESTAMP":
+        return bool(_logical_type(column)["is_from_converted_type"])
+    return bool(column.physical_type == "INT96")
+
+
+def _is_wall_time(column: pq.ColumnSchema) -> bool:
+    return column.logical_type.type == "TIMESTAMP" and not _logical_type(column)["isAdjustedToUTC"]
+
+
+def _logical_type(column: pq.ColumnSchema) -> Any:
+    return json.loads(column.logical_type.to_json())
+
+
+def _span(column: pq.ColumnSchema, index: int, groups: Iterable[Any]) -> Span | None:
     """None where the statistics are missing, or would need more than a change of unit."""
-    nanoseconds = _nanoseconds_per_unit(metadata.schema.column(index), zone)
+    nanoseconds = _nanoseconds_per_unit(column)
     if nanoseconds is None:
         return None
     spans = []
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+    for group in groups:
         stats = group.column(index).statistics
         if not (stats and stats.has_min_max and stats.has_null_count and stats.min_raw >= 0):
             return None
@@ -108,12 +114,10 @@ def _span(metadata: pq.FileMetaData, index: int, zone: str) -> Span | None:
     return Span.covering(spans)
 
 
-def _nanoseconds_per_unit(column: pq.ColumnSchema, zone: str) -> int | None:
+def _nanoseconds_per_unit(column: pq.ColumnSchema) -> int | None:
     if column.physical_type not in ("INT32", "INT64"):
         return None
-    logical = json.loads(column.logical_type.to_json())
-    if logical["Type"] in ("None", "Int"):
-        return 1000  # a round number is its own tick
-    if logical["Type"] == "Timestamp" and (logical["isAdjustedToUTC"] or zone == "UTC"):
+    logical = _logical_type(column)
+    if logical["Type"] == "Timestamp":
         return NANOSECONDS[logical["timeUnit"]]
-    return 1000 * DAY if logical["Type"] == "Date" and zone == "UTC" else None
+    return {"None": 1000, "Int": 1000, "Date": 1000 * DAY}.get(logical["Type"])  # a number: 1 tick

@@ -1,93 +1,51 @@
-"""Decides which column plays which role, and how each kind of file supplies it."""
+"""Works out how files of one shape supply each role."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import duckdb
 
-from regretlab.domain.log import Column, Derivation, Layout, column_key
-from regretlab.domain.names import fold, match_column, missing_column
+from regretlab.domain.log import Column, Derivation, Layout
+from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
+from regretlab.ingest.json_nesting import pointer
+from regretlab.ingest.missing_columns import missing_columns
+from regretlab.ingest.parts import NO_ROUND, PROBLEM, Part
+from regretlab.ingest.plans import Plan, Wanted
+from regretlab.ingest.shapes import COLUMN, Shape
+from regretlab.ingest.unread_formats import naming_the_format
 from regretlab.messages.wording import flag, listed, quoted
-from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
-from regretlab.warehouse.templates import identifier
+from regretlab.warehouse.templates import identifier, literal
 
-LABEL_OPTIONS = [name for name, role in ROLES.items() if role.kind in ("label", "identifier")]
 NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
-TEXT_TYPES = ("VARCHAR", "BLOB")
+TEXT_TYPES = ("VARCHAR", "BLOB", "JSON")
 ROW_NUMBER = "file_row_number"  # DuckDB adds it, under no other name
 NULL_TYPE = '"NULL"'
 
 
-@dataclass(frozen=True)
-class Shape:
-    """What files must share to be read together.
-
-    `types` has the type to give each column, by folded name, that the file stores as another.
-    """
-
-    schema: str
-    names: tuple[str, ...]
-    constants: tuple[tuple[str, str | int | None], ...]
-    policy: str | None
-    types: tuple[tuple[str, str], ...]
-
-
-def named_columns(settings: Settings) -> dict[str, list[str]]:
-    """The columns that the user named, by option; empty where the usual name applies."""
-    values = {option: getattr(settings, option) or [] for option in settings.roles}
-    return {option: [v] if isinstance(v, str) else v for option, v in values.items()}
-
-
-def candidate_columns(settings: Settings) -> dict[str, list[str]]:
-    """The columns that may be read, by option."""
-    named = named_columns(settings)
-    return {option: names or list(ROLES[option].usual) for option, names in named.items()}
-
-
-def choose_columns(settings: Settings, present: Collection[str]) -> dict[str, list[str]]:
-    """The columns that are read, by option. `present` holds the folded names of any file."""
-    chosen = {
-        option: names or [name for name in ROLES[option].usual if name in present][:1]
-        for option, names in named_columns(settings).items()
-    }
-    if settings.target and not chosen["propensity"]:
-        chosen["propensity"] = list(ROLES["propensity"].usual)
-    return chosen
-
-
 def lay_out(
-    db: Database,
-    settings: Settings,
-    shape: Shape,
-    chosen: Mapping[str, list[str]],
-    computed: Sequence[str],
-    *,
-    path: str,
-    location: str,
+    db: Database, plan: Plan, shape: Shape, chosen: Mapping[Wanted, str], parts: Sequence[Part]
 ) -> Layout:
-    """The layout for files of one shape. The file at `path` stands for them all."""
-    roles = {
-        (option, column_key(option, index)): name
-        for option, names in chosen.items()
-        for index, name in enumerate(names)
-        if not (option == "policy" and shape.policy)
-    }
-    if path == location and ROW_NUMBER in map(str.lower, shape.names):
+    """The layout for `parts`, which have this shape. `chosen` names the column for each role."""
+    first, location = parts[0], parts[0].file.location
+    chosen = {one: n for one, n in chosen.items() if not (one.option == "policy" and shape.policy)}
+    if first.path == location and ROW_NUMBER in map(str.lower, first.names):
         raise InputError(f"{location} has a column {ROW_NUMBER!r}, a reserved name. Rename it.")
-    layout = _sources(settings, shape, [*roles.values(), *computed], location)
-    types = _column_types(db, layout, path, location, shape.names)
+    layout = _sources(db, plan, shape, [*chosen.values(), *plan.in_sql], parts)
+    with naming_the_format(first.file):
+        known = [*dict(layout.stored).values(), *dict(layout.constants)]
+        known = list(map(fold, known + [one.name for one in layout.derived]))
+        if missing := {one: name for one, name in chosen.items() if fold(name) not in known}:
+            raise missing_columns(missing, chosen.values(), first, plan.derive)
+        types = _column_types(db, layout, first)
     columns = {}
-    for (option, key), wanted in roles.items():
-        name = match_column(wanted, types, location)
-        if name is None:
-            remedy = f"Name the column with {flag(option)}. Every file of the log must have it."
-            raise missing_column(wanted, [*shape.names, *settings.derive], location, remedy)
-        columns[key] = Column(name, types[name])
-        _check_type(option, columns[key], location)
-    return replace(layout, roles=tuple(columns.items()))
+    for wanted, asked in chosen.items():
+        name = match_column(asked, types, location) or asked
+        columns[wanted.key] = Column(name, types[name])
+        _check_type(wanted, columns[wanted.key], location)
+    return _with_marks(replace(layout, roles=tuple(columns.items())), shape.marks)
 
 
 def is_number(column: Column) -> bool:
@@ -100,69 +58,104 @@ def is_moment(column: Column) -> bool:
     return column.type.startswith(("TIMESTAMP", "DATE")) and "[" not in column.type
 
 
-def _sources(settings: Settings, shape: Shape, wanted: Sequence[str], location: str) -> Layout:
-    stored: dict[str, str] = {}
-    for name in wanted:
-        if found := match_column(name, shape.names, location):
-            stored.setdefault(found, name)
-    known = {fold(name) for name in (*stored, *dict(shape.constants))}
-    derived = tuple(
-        Derivation(name, sql, replaces=fold(name) in known) for name, sql in settings.derive.items()
+def _sources(
+    db: Database, plan: Plan, shape: Shape, names: Iterable[str], parts: Sequence[Part]
+) -> Layout:
+    """Stored columns, then fields inside them, then conversions, and last the user's SQL."""
+    spelled = {fold(name): name for name in reversed(list(names))}
+    constants = {spelled[name]: value for name, value in shape.constants if name in spelled}
+    layout = Layout((), tuple(constants.items()), (), (), shape.policy, None, shape.schema)
+    stored, derived = {mark: mark for mark in shape.marks}, []
+    for name in sorted(set(spelled.values()) - set(constants)):
+        path, rest = _locate(name, shape, parts[0].file.location)
+        if not path or (rest and name in plan.derive):
+            continue
+        alias = stored.get(path[0]) or spelled.get(fold(path[0]), path[0])
+        sql = ".".join(map(identifier, (alias, *path[1:])))
+        if rest:  # in a map, or in JSON that is stored as text
+            sql = f"try(json_extract_string(CAST({sql} AS JSON), {literal(pointer(rest))}))"
+            if not _has_values(db, replace(layout, stored=((path[0], alias),)), sql, parts):
+                continue
+        stored[path[0]] = alias
+        if rest or path[1:]:
+            derived.append(Derivation(name, sql, replaces=False))
+    known = set(map(fold, [*stored.values(), *constants, *(one.name for one in derived)]))
+    for folded, sql in shape.conversions:
+        if folded in known and folded in spelled:
+            name = spelled[folded]
+            derived.append(Derivation(name, sql.replace(COLUMN, identifier(name), 1), True))
+    derived += [Derivation(name, sql, fold(name) in known) for name, sql in plan.derive.items()]
+    return replace(layout, stored=tuple(stored.items()), derived=tuple(derived), where=plan.where)
+
+
+def _locate(name: str, shape: Shape, location: str) -> tuple[Sequence[str], Sequence[str]]:
+    """The longest stored path with which a name such as user.page starts, and what is left."""
+    pieces = name.split(".")
+    for end in range(len(pieces), 0, -1):
+        for nested in (False, True):  # a column with a dot in its name comes first
+            paths = [path for path in shape.stored if (len(path) > 1) == nested]
+            names = [".".join(path) for path in paths]
+            if found := match_column(".".join(pieces[:end]), names, location):
+                return paths[names.index(found)], pieces[end:]
+    return (), ()
+
+
+def _has_values(db: Database, layout: Layout, sql: str, parts: Sequence[Part]) -> bool:
+    """No footer lists such a key, so a slip in its name would otherwise read as NULL."""
+    with reading([part.file.location for part in parts]):
+        paths = [part.path for part in parts]
+        return bool(db.rows("ingest/first_value", layout=layout, paths=paths, expression=sql))
+
+
+def _with_marks(layout: Layout, marks: Sequence[str]) -> Layout:
+    """Filter what is not a round. Keep a broken row from any filter, and make it a bad one."""
+    where = layout.where and f"({layout.where}\n)"
+    if NO_ROUND in marks:
+        layout = replace(layout, where=f"NOT {NO_ROUND} AND {where or 'true'}")
+    if PROBLEM not in marks:
+        return layout
+    needed = [column for key, column in layout.roles if key in ("action_0", "id")]
+    nulled = [
+        Derivation(name, f"CASE WHEN {PROBLEM} IS NULL THEN {identifier(name)} END", replaces=True)
+        for name in dict.fromkeys(column.name for column in needed)
+    ]
+    return replace(
+        layout,
+        derived=(*layout.derived, *nulled),
+        roles=(*layout.roles, ("problem", Column(PROBLEM, "VARCHAR"))),
+        where=layout.where and f"{PROBLEM} IS NOT NULL OR ({layout.where}\n)",
     )
-    types = dict(shape.types)
-    typed = tuple(
-        Derivation(name, _as_type(identifier(name), types[fold(name)]), replaces=True)
-        for name in stored.values()
-        if fold(name) in types
-    )
-    return Layout(
-        tuple(stored.items()),
-        shape.constants,
-        typed + derived,
-        (),
-        shape.policy,
-        settings.where,
-        shape.schema,
-    )
 
 
-def _as_type(column: str, wanted: str) -> str:
-    if wanted == "INSTANT":
-        return f"{column} AT TIME ZONE 'UTC'"
-    return "NULL" if wanted == "NULL" else f"CAST(nullif(trim({column}), '') AS {wanted})"
-
-
-def _column_types(
-    db: Database, layout: Layout, path: str, location: str, names: Collection[str]
-) -> dict[str, str]:
+def _column_types(db: Database, layout: Layout, part: Part) -> dict[str, str]:
+    location = part.file.location
     try:
-        rows = db.rows("ingest/column_types", layout=layout, paths=[path])
+        rows = db.rows("ingest/column_types", layout=layout, paths=[part.path])
     except duckdb.Error as error:
-        cause = str(error).splitlines()[0]
-        if not isinstance(error, duckdb.ProgrammingError):
-            raise InputError(f"Cannot read {location}: {cause}") from None
         with reading([location]):  # if it fails without the user's SQL too, that is not the cause
-            db.rows(
-                "ingest/column_types", layout=replace(layout, derived=(), where=None), paths=[path]
-            )
+            bare = replace(layout, derived=(), where=None)
+            db.rows("ingest/column_types", layout=bare, paths=[part.path])
         raise InputError(
-            f"`where` or `[derive]` does not fit {location}: {cause}\n"
-            f"  Columns found: {listed(filter(None, names), most=30)}.\n"
+            f"`where` or `[derive]` does not fit {location}: {str(error).splitlines()[0]}\n"
+            f"  Columns found: {listed(filter(None, part.names), most=30)}.\n"
             "  A text column needs a cast to be used otherwise, as in try_cast(cost AS DOUBLE)."
         ) from None
     return {row["column_name"]: row["column_type"] for row in rows}
 
 
-def _check_type(role: str, column: Column, location: str) -> None:
-    if is_number(column) or column.type in (*TEXT_TYPES, NULL_TYPE):
-        return
-    if ROLES[role].kind == "time":
-        readable, kind = is_moment(column), "a timestamp, a date or a round number"
-    else:
-        readable = ROLES[role].kind != "number" or column.type == "BOOLEAN"
-        kind = "a number"
-    if not readable:
+def _check_type(wanted: Wanted, column: Column, location: str) -> None:
+    is_list = column.type.endswith("]")
+    is_keyed = column.type.startswith(("MAP", "STRUCT"))
+    needs = {
+        "time": (is_number(column) or is_moment(column), "a timestamp, a date or a round number"),
+        "number": (is_number(column) or column.type == "BOOLEAN", "a number"),
+        "offers": (is_list, "a list of actions"),
+        "scores": (is_list or is_keyed, "a list of scores, or a map from action to score"),
+    }
+    readable, kind = needs.get(wanted.kind, (True, ""))
+    if not readable and column.type not in (*TEXT_TYPES, NULL_TYPE):
         raise InputError(
-            f"In {location}, the {role} column {quoted(column.name)} is {column.type}, not {kind}."
-            f" Name another with {flag(role)}, or convert it under [derive] in a config file."
+            f"In {location}, the {wanted.option} column {quoted(column.name)} is {column.type},"
+            f" not {kind}. Name another with {flag(wanted.option)}, or convert it under [derive]"
+            " in a config file."
         )

@@ -1,32 +1,23 @@
-"""Finds and reads objects on S3-compatible storage, for PyArrow and for DuckDB."""
+"""Finds and reads objects on S3-compatible storage."""
 
 import os
 import re
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
 from urllib.parse import urlsplit
 
 import pyarrow as pa
-from fsspec import AbstractFileSystem
 from fsspec.utils import glob_translate
 from pyarrow import fs
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import (
-    InputFile,
-    concurrently,
-    is_marker,
-    of_known_format,
-    require_plain_folders,
-)
+from regretlab.ingest.files import BOOKKEEPING, InputFile, Matches, concurrently, is_hidden
 
 SCHEME = "s3://"
 SMALL_OBJECT = 1 << 20  # bytes; one request for all of it beats one for each column
+DENIED = "ACCESS_DENIED|ACCESS_KEY|SIGNATURE|Token|status 40[13]"
 
 # By a phrase of the client's message. The first that fits applies.
 REMEDIES = {
@@ -34,83 +25,110 @@ REMEDIES = {
         "The bucket is in another region. Set AWS_REGION."
     ),
     "NO_SUCH_BUCKET": "There is no such bucket at {endpoint}. Check its name and AWS_ENDPOINT_URL.",
-    "ACCESS_DENIED|ACCESS_KEY|SIGNATURE|Token|status 40[13]": (
+    "INVALID_OBJECT_STATE|InvalidObjectState": (
+        "The object is archived. Restore it, or leave it out of the logs that you name."
+    ),
+    "SLOW_DOWN|THROTTLING|TooManyRequests|status (429|503)": (
+        "The store is throttling requests. Run again later, or with fewer --threads."
+    ),
+    "TIME_TOO_SKEWED": "This machine's clock is too far from the store's. Set it right.",
+    "ExpiredToken": "The credentials have expired. Renew them, and run again.",
+    DENIED: (
         "Access was denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE,"
         " and that they allow s3:ListBucket and s3:GetObject."
     ),
+    r"curlCode: (60|77)\b": (
+        "The certificate of {endpoint} is not trusted. Check that the address has the name on the"
+        " certificate, and set SSL_CERT_FILE to the authority that signed it."
+    ),
+    r"curlCode: 35\b": "{endpoint} does not answer in TLS. Check the port, and http or https.",
+    r"curlCode: (18|52|56)\b": "The connection to {endpoint} broke off. Run again.",
     "NETWORK_CONN|TIMEOUT": "Cannot reach {endpoint}. Check the network and AWS_ENDPOINT_URL.",
-    "does not exist": "It was deleted while it was being read. Run again.",
+    "does not exist|NO_SUCH_KEY": "It was deleted while it was being read. Run again.",
+    # The client loses the store's answer if that is longer than the bytes that were asked for.
+    "Failed to flush": "The store refused to send it. Fetch it with another client to see why.",
+    "INTERNAL_FAILURE|InternalError|SERVICE_UNAVAILABLE|status 5": (
+        "The store at {endpoint} has a fault of its own. Run again later."
+    ),
     "": "Check the address, and that {endpoint} is an S3 service.",
 }
 
 
-class Store:
-    """The storage that the environment's AWS settings lead to."""
+class S3:
+    """The Store that the environment's AWS settings lead to."""
 
     def __init__(self) -> None:
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        if endpoint and not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", endpoint):
-            raise InputError("AWS_ENDPOINT_URL must be an address such as https://host:9000.")
-        self._endpoint = endpoint or "Amazon S3"
-        self._client = fs.S3FileSystem(
-            endpoint_override=endpoint.partition("://")[2].rstrip("/") if endpoint else None,
-            scheme=urlsplit(endpoint).scheme if endpoint else "https",
-            region=os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"),
-            connect_timeout=5,
-            request_timeout=30,
-        )
+        self._client = _client()
+        self._listed: dict[str, fs.FileInfo] = {}
+        self._listed_prefixes: set[str] = set()
 
-    def find(self, pattern: str, ignore: Collection[str] = ()) -> list[InputFile]:
-        """The objects at an address or a glob. Prefixes and globs leave out those in `ignore`."""
-        with self._explained(pattern):
-            found = self._expand(pattern, tuple(f"{one.rstrip('/')}/" for one in ignore))
-        return concurrently(self._describe, found)
+    def match(self, pattern: str, ignore: Collection[str]) -> Matches:
+        path = pattern.removeprefix(SCHEME).rstrip("/")
+        if re.search(r"^$|^/|^[^/]*[*?\[]", path):
+            raise InputError(f"{pattern} names no bucket. Write s3://bucket/prefix.")
+        with explained(pattern):
+            # With a slash, a prefix needs no right but to list it.
+            named = None if pattern.endswith("/") else self._client.get_file_info(path)
+            is_glob = re.search(r"[*?\[]", path) and named and named.type == fs.FileType.NotFound
+            root = re.split(r"/[^/]*[*?\[]", path)[0] if is_glob else path
+            keys = [] if named and named.is_file and named.size else self._list(root)
+            if named and named.is_file and not keys:
+                self._listed[pattern] = named
+                return Matches([pattern], named=True)
+            if not keys and not self._has(path.partition("/")[0]):
+                raise OSError("NO_SUCH_BUCKET")
+        ignored = tuple(f"{one.rstrip('/')}/" for one in ignore)
+        keys = [key for key in keys if not f"{key}/".startswith(ignored)]
+        return _matches(keys, SCHEME + root, path.removeprefix(root).lstrip("/"))
+
+    def describe(self, paths: Sequence[str]) -> list[InputFile]:
+        return concurrently(self._describe, paths)
+
+    def resolve(self, path: str) -> str:
+        return path
+
+    def exists(self, path: str) -> bool:
+        """False, too, where the credentials reach no further than the prefix that was named."""
+        if path.startswith(tuple(self._listed_prefixes)):
+            return path in self._listed
+        with explained(path):
+            try:
+                return self._has(path.removeprefix(SCHEME))
+            except OSError as error:
+                if re.search(DENIED, str(error)):
+                    return False
+                raise
+
+    def names(self, folder: str) -> list[str]:
+        with explained(folder):
+            found = self._client.get_file_info(fs.FileSelector(folder.removeprefix(SCHEME), True))
+        return [info.base_name for info in found if info.is_file]
+
+    def read(self, path: str, most: int | None = None) -> bytes:
+        with explained(path), self._client.open_input_file(_key(path)) as stream:
+            return bytes(stream.read(most))
 
     def versions(self, locations: Iterable[str]) -> list[str]:
         return concurrently(self._version, locations)
 
-    def _expand(self, pattern: str, ignore: tuple[str, ...]) -> list[fs.FileInfo]:
-        path = pattern.removeprefix(SCHEME).rstrip("/")
-        if re.search(r"^$|^/|^[^/]*[*?\[]", path):
-            raise InputError(f"{pattern} names no bucket. Write s3://bucket/prefix.")
-        # With a slash, a prefix needs no right but to list it.
-        named = None if pattern.endswith("/") else self._client.get_file_info(path)
-        if named and named.is_file and named.size:
-            return [named]
-        is_glob = re.search(r"[*?\[]", path) and named and named.type == fs.FileType.NotFound
-        root = re.split(r"/[^/]*[*?\[]", path)[0] if is_glob else path
-        listing = self._client.get_file_info(fs.FileSelector(root, True, recursive=True))
-        everything = {SCHEME + info.path: info for info in listing}
-        if not everything:
-            if named and named.is_file:
-                return [named]
-            self._require_bucket(path.partition("/")[0])
-        matches = _matcher(path.removeprefix(root).lstrip("/"))
-        keys = [
-            key
-            for key, info in everything.items()
-            if info.is_file
-            and not f"{key}/".startswith(ignore)
-            and matches(PurePosixPath(info.path[len(root) + 1 :]))
-        ]
-        folders = {up for key in keys for up in PurePosixPath(everything[key].path).parents}
-        require_plain_folders((f"{SCHEME}{up}" for up in folders), everything.__contains__)
-        return [everything[key] for key in of_known_format(keys)]
+    def _has(self, key: str) -> bool:
+        return bool(self._client.get_file_info(key).type != fs.FileType.NotFound)
 
-    def _require_bucket(self, bucket: str) -> None:
-        if self._client.get_file_info(bucket).type == fs.FileType.NotFound:
-            raise OSError("NO_SUCH_BUCKET")
+    def _list(self, root: str) -> list[str]:
+        found = self._client.get_file_info(fs.FileSelector(root, True, recursive=True))
+        self._listed |= {SCHEME + info.path: info for info in found}
+        self._listed_prefixes.add(f"{SCHEME}{root}/")
+        return [SCHEME + info.path for info in found if info.is_file]
 
-    def _describe(self, info: fs.FileInfo) -> InputFile:
-        location = SCHEME + info.path
+    def _describe(self, location: str) -> InputFile:
+        info = self._listed[location]
         modified = (info.mtime_ns or 0) // 1000
         version, opener = self._version(location, info.size), partial(self._open, info)
         return InputFile(location, PurePosixPath(info.path), info.size, modified, version, opener)
 
     def _version(self, location: str, size: int | None = None) -> str:
         """A listing gives only the size and the second, which a quick overwrite can keep."""
-        path = location.removeprefix(SCHEME)
-        with self._explained(location), self._client.open_input_file(path) as stream:
+        with explained(location), self._client.open_input_file(_key(location)) as stream:
             if size not in (None, stream.size()):
                 raise InputError(f"{location} changed while it was being read. Run again.")
             headers = stream.metadata()
@@ -118,91 +136,67 @@ class Store:
             return ":".join([str(stream.size()), *(mark.decode() for mark in marks)])
 
     def _open(self, info: fs.FileInfo) -> pa.NativeFile:
-        with self._explained(SCHEME + info.path):
+        with explained(SCHEME + info.path):
             stream = self._client.open_input_file(info.path)
             if info.size > SMALL_OBJECT:
                 return stream
             with stream:
                 return pa.BufferReader(stream.read_buffer())
 
-    @contextmanager
-    def _explained(self, location: str) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, pa.ArrowException) as error:
-            cause = str(error)
-            remedy = next(text for sign, text in REMEDIES.items() if re.search(sign, cause))
-            raise InputError(
-                f"Cannot read {location}. {remedy.format(endpoint=self._endpoint)}\n  {cause}"
-            ) from None
+
+@contextmanager
+def explained(location: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowException) as error:
+        raise explain(location, error) from None
 
 
-class _SharedObject:
-    """An open object with a position for each thread.
-
-    DuckDB's threads share one handle and each seeks and then reads, so with one position a thread
-    could get the bytes that another asked for.
-    """
-
-    def __init__(self, stream: pa.NativeFile) -> None:
-        self._stream = stream
-        self._thread = threading.local()
-
-    def seek(self, position: int) -> None:
-        self._thread.position = position
-
-    def tell(self) -> int:
-        return getattr(self._thread, "position", 0)
-
-    def read(self, size: int) -> bytes:
-        content: bytes = self._stream.read_at(size, self.tell())
-        self.seek(self.tell() + len(content))
-        return content
-
-    def close(self) -> None:
-        self._stream.close()
+def explain(location: str, error: Exception) -> InputError:
+    # The key is left out, or one named Token would pass for a cause.
+    cause = str(error).rpartition("AWS Error ")[2]
+    remedy = next(text for sign, text in REMEDIES.items() if re.search(sign, cause))
+    endpoint = _endpoint() or "Amazon S3"
+    return InputError(f"Cannot read {location}. {remedy.format(endpoint=endpoint)}\n  {error}")
 
 
-class FoundObjects(AbstractFileSystem):  # type: ignore[misc]
-    """Lets DuckDB read the objects that were found, and no others, with no extension."""
-
-    protocol = "s3"
-    cachable = False
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._files: dict[str, InputFile] = {}
-
-    def add(self, files: Iterable[InputFile]) -> None:
-        self._files |= {file.location.removeprefix(SCHEME): file for file in files}
-
-    def glob(self, path: str, **options: Any) -> list[str]:
-        """Every path is literal: brackets are there to escape a wildcard."""
-        return [re.sub(r"\[([\[*?])\]", r"\1", path.removeprefix(SCHEME))]
-
-    def info(self, path: str, **options: Any) -> dict[str, Any]:
-        return {"name": path, "size": self._file(path).size, "type": "file"}
-
-    def modified(self, path: str) -> datetime:
-        return datetime.fromtimestamp(self._file(path).modified / 1e6, UTC)
-
-    def _open(self, path: str, *arguments: Any, **options: Any) -> _SharedObject:
-        return _SharedObject(self._file(path).open())
-
-    def _file(self, path: str) -> InputFile:
-        if file := self._files.get(path.removeprefix(SCHEME)):
-            return file
-        raise FileNotFoundError(path)
+def _endpoint() -> str | None:
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
 
 
-def _matcher(glob: str) -> Callable[[PurePosixPath], bool]:
-    """Whether the glob matches a key or a prefix of it, with no wildcard for a marker."""
+def _client() -> fs.S3FileSystem:
+    endpoint = _endpoint()
+    if endpoint and not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", endpoint):
+        raise InputError("AWS_ENDPOINT_URL must be an address such as https://host:9000.")
+    return fs.S3FileSystem(
+        endpoint_override=endpoint.partition("://")[2].rstrip("/") if endpoint else None,
+        scheme=urlsplit(endpoint).scheme if endpoint else "https",
+        region=os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"),
+        connect_timeout=5,
+        request_timeout=30,
+    )
+
+
+def _key(location: str) -> str:
+    key = location.removeprefix(SCHEME)
+    if odd := re.search(r"/\.{0,2}/", key):
+        raise InputError(
+            f"Cannot read {location}: the S3 client cannot ask for a key with {odd[0]} in it."
+            " Move the object to a key without that."
+        )
+    return key
+
+
+def _matches(keys: Iterable[str], root: str, glob: str) -> Matches:
+    """The keys under `root` that the glob matches, whole or by a prefix."""
     pattern = re.compile(glob_translate(re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", "*", glob or "*")))
     spelled = glob.split("/")
-
-    def matches(key: PurePosixPath) -> bool:
-        if any(is_marker(part) and part not in spelled for part in key.parts):
-            return False
-        return any(pattern.match(str(prefix)) for prefix in (key, *key.parents[:-1]))
-
-    return matches
+    paths: list[str] = []
+    hidden: list[str] = []
+    for key in keys:
+        parts = [part for part in key[len(root) :].split("/") if part not in ("", ".", "..")]
+        hiding = [part for part in parts if is_hidden(part) and part not in spelled]
+        prefixes = ("/".join(parts[: end + 1]) for end in range(len(parts)))
+        if any(map(pattern.match, prefixes)) and not any(map(BOOKKEEPING.fullmatch, hiding)):
+            (hidden if hiding else paths).append(key)
+    return Matches(paths, hidden, folder=None if glob else root)

@@ -57,12 +57,15 @@ class Sheet:
 
 def read_sheet(db: Database, file: InputFile, expected: Collection[str]) -> Sheet:
     """`expected` names help to find the header. Folders such as valid_from=… add columns."""
-    if file.format == "jsonl":
-        raise InputError(f"{file.location} is JSON. Save this table as CSV, Excel or Parquet.")
-    if file.format == "parquet":
-        sheet = _read_parquet(db, file)
-    else:
-        sheet = (_read_workbook if file.format == "excel" else _read_delimited)(file, expected)
+    match file.format:
+        case "parquet":
+            sheet = _read_parquet(db, file)
+        case "excel":
+            sheet = _read_workbook(file, expected)
+        case "csv":
+            sheet = _read_delimited(file, expected)
+        case _:
+            raise InputError(f"{file.location} is JSON. Save this table as CSV, Excel or Parquet.")
     for name, value in file.partitions.items():
         if fold(name) in map(fold, expected) and not sheet.find(name):
             sheet.names.append(name)

@@ -1,39 +1,186 @@
-"""Turns paths, globs and s3:// addresses into a sorted list of files that DuckDB can read."""
+"""Turns paths, globs and s3:// addresses into the files to read, and a record of the rest."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from regretlab.domain.log import Log
+from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
 from regretlab.ingest import disk
-from regretlab.ingest.files import InputFile
+from regretlab.ingest.files import InputFile, Matches, Store, TableEntry, concurrently
+from regretlab.ingest.folders import LiveFiles, TableFormat, table_formats
+from regretlab.ingest.formats import format_by_name
+from regretlab.ingest.unread_formats import HEAD_BYTES, identify
 from regretlab.warehouse.database import Database
 
 if TYPE_CHECKING:
-    from regretlab.ingest.s3 import FoundObjects
+    from regretlab.ingest.s3_for_duckdb import FoundObjects
+
+# Reading one of these beside the file that it copies would count the rows twice.
+SPARE_COPY = re.compile(
+    r"(?is).*(\.(parquet|parq|pq)\W.*|~|\.(te?mp|bak|old|orig|part|partial|inprogress|_copying_))"
+)
+PLAIN_TEXT = re.compile(r"(?is)(.*\.(log|txt)|[^.]*)(\.\d+)?(\.gz|\.zst)?")
 
 # A connection takes one file system for each scheme.
 _registered: WeakKeyDictionary[Database, "FoundObjects"] = WeakKeyDictionary()
 
 
-def find_files(
-    db: Database, patterns: Iterable[str], ignore: Collection[Path | str] = ()
-) -> list[InputFile]:
-    """Each file once, by location. Folders and globs leave out paths and addresses in `ignore`."""
-    found: dict[str, InputFile] = {}
-    for pattern in patterns:
-        if "://" in pattern:
-            files = _find_objects(db, pattern, [one for one in ignore if isinstance(one, str)])
-        else:
-            files = disk.find(pattern, [one for one in ignore if isinstance(one, Path)])
-        if not files:
+@dataclass(frozen=True)
+class _Table:
+    folder: str
+    format: TableFormat
+    live: LiveFiles
+
+
+class Finder:
+    """Finds files, and notes in `skipped` each one that it passes over.
+
+    Folders and globs leave out the paths and addresses in `ignore`.
+    """
+
+    def __init__(self, ignore: Collection[Path | str] = (), log_format: str | None = None) -> None:
+        self.skipped: dict[str, SkippedFile] = {}
+        self._ignore, self._log_format = list(map(str, ignore)), log_format
+        self._store = cache(_open_store)
+        self._tables: dict[str, _Table | None] = {}
+
+    def find(self, patterns: Sequence[str]) -> list[InputFile]:
+        """Each file once, by location."""
+        found = {file.location: file for pattern in patterns for file in self._find(pattern)}
+        if patterns and not found:
+            dead = min(self.skipped.values(), key=lambda file: not file.routine)
+            raise InputError(f"Found no file to read at {patterns[0]}: {dead.path} {dead.reason}.")
+        return [found[location] for location in sorted(found)]
+
+    def left_out(self, files: Collection[InputFile]) -> list[SkippedFile]:
+        """Those that were passed over, unless they are among `files` for being named as well."""
+        read = {name for file in files for name in (file.location, str(file.name))}
+        return [self.skipped[path] for path in sorted(self.skipped.keys() - read)]
+
+    def _find(self, pattern: str) -> list[InputFile]:
+        remote = "://" in pattern
+        if remote and not pattern.startswith("s3://"):
+            raise InputError(f"Cannot read {pattern}. Give a local path or an s3:// address.")
+        store = self._store(remote)
+        matches = self._match(store, pattern)
+        for path in matches.hidden:
+            self._skip(path, "has a name that starts with _, which marks it as not data")
+        entries = dict(self._live(store, matches))
+        formats = self._formats(store, list(entries), named=matches.named)
+        if not formats and len(entries) == len(matches.paths):
+            others = [self.skipped[path] for path in sorted([*entries, *matches.hidden])]
+            remedy = f"{others[0].path} {others[0].reason}." if others else "Check the path."
             raise InputError(
-                f"Found no Parquet, CSV, TSV or JSON Lines file at {pattern}. Check the path."
+                f"Found no Parquet, CSV, TSV or JSON Lines file at {pattern}. {remedy}"
             )
-        found |= {file.location: file for file in files}
-    return [found[location] for location in sorted(found)]
+        files = zip(formats, store.describe(list(formats)), strict=True)
+        return [replace(file, format=formats[path], entry=entries[path]) for path, file in files]
+
+    def _skip(self, path: str, reason: str, *, routine: bool = False) -> None:
+        printable = path.encode(errors="backslashreplace").decode()
+        self.skipped[path] = SkippedFile(printable, reason, routine)
+
+    def _match(self, store: Store, pattern: str) -> Matches:
+        ignore = [one for one in self._ignore if ("://" in one) == ("://" in pattern)]
+        matches = store.match(pattern, ignore)
+        if matches.named or not any([self._table_of(store, path) for path in matches.paths]):  # noqa: C419
+            return matches
+        # Listed after its log was read, a table that is being written has all its live files.
+        matches = store.match(pattern, ignore)
+        if matches.folder:
+            self._require_live_files(store, matches.folder, matches.paths)
+        return matches
+
+    def _require_live_files(self, store: Store, folder: str, paths: Sequence[str]) -> None:
+        found, inside = set(map(store.resolve, paths)), store.resolve(folder) + "/"
+        for table in filter(None, self._tables.values()):
+            for path in (f"{table.folder}/{name}" for name in table.live):
+                if path.startswith(inside) and store.resolve(path) not in found:
+                    raise InputError(
+                        f"The {table.format.name} {table.folder} lists {path}, which is not"
+                        " there. Restore the file, or repair the table."
+                    )
+
+    def _live(self, store: Store, matches: Matches) -> Iterator[tuple[str, TableEntry | None]]:
+        """A shell expands table/*.parquet, so even a file that is named may be a dead one."""
+        for path in sorted(matches.paths):
+            held = self._table_of(store, path, named=matches.named)
+            if held is None:
+                yield path, None
+                continue
+            table, name = held
+            if name in table.live:
+                yield path, table.live[name]
+            else:
+                kind = table.format
+                routine = kind.keeps_dead_files and bool(kind.data_names.fullmatch(name))
+                self._skip(path, f"is not among the live files of its {kind.name}", routine=routine)
+
+    def _table_of(
+        self, store: Store, path: str, *, named: bool = False
+    ) -> tuple[_Table, str] | None:
+        """The table that a file lies in, and the file's path within it."""
+        folder, _, name = path.rpartition("/")
+        if named and not any(kind.data_names.fullmatch(name) for kind in table_formats()):
+            return None
+        folder = store.resolve(folder or "/")
+        while folder.strip("/") not in ("", "s3:"):
+            if folder not in self._tables:
+                self._tables[folder] = _open_table(store, folder)
+            if table := self._tables[folder]:
+                return table, name
+            folder, _, child = folder.rpartition("/")
+            name = f"{child}/{name}"
+        return None
+
+    def _formats(self, store: Store, paths: Sequence[str], *, named: bool) -> dict[str, str]:
+        """The format of each file that is to be read: by its name, or else by how it starts."""
+        formats = {path: self._format_by_name(path, named=named) for path in paths}
+        unknown = [path for path in paths if not formats[path]]
+        heads = concurrently(lambda path: store.read(path, HEAD_BYTES), unknown)
+        for path, head in zip(unknown, heads, strict=True):
+            if SPARE_COPY.fullmatch(path.rpartition("/")[2]):
+                self._skip(path, "is named like a backup or an unfinished copy")
+            elif head.startswith(b"PAR1"):
+                formats[path] = "parquet"
+            else:
+                kind = identify(head)
+                reason = f"is {kind[0]}, which is not read" if kind else "is of no known format"
+                self._skip(path, reason)
+        return {path: name for path, name in formats.items() if name}
+
+    def _format_by_name(self, path: str, *, named: bool) -> str | None:
+        name = path.rpartition("/")[2]
+        known = format_by_name(name)
+        if self._log_format and (named or known or PLAIN_TEXT.fullmatch(name)):
+            return self._log_format
+        if known or not named:
+            return known
+        return "csv" if name.lower().endswith(".txt") else "parquet"
+
+
+def find_files(db: Database, patterns: Sequence[str]) -> list[InputFile]:
+    """The files of a small table, ready for DuckDB to read."""
+    files = Finder().find(patterns)
+    expose(db, files)
+    return files
+
+
+def expose(db: Database, files: Iterable[InputFile]) -> None:
+    """Let DuckDB read those of the files that are remote."""
+    if remote := [file for file in files if file.is_remote]:
+        from regretlab.ingest.s3_for_duckdb import FoundObjects
+
+        if db not in _registered:
+            _registered[db] = FoundObjects()
+            db.connection.register_filesystem(_registered[db])
+        _registered[db].add(remote)
 
 
 def changed_files(log: Log) -> list[str]:
@@ -42,20 +189,24 @@ def changed_files(log: Log) -> list[str]:
     local = [file.location for file in log.files if not file.is_remote]
     versions = {location: disk.describe(Path(location)).version for location in local}
     if remote:
-        from regretlab.ingest.s3 import Store
+        from regretlab.ingest.s3 import S3
 
-        versions.update(zip(remote, Store().versions(remote), strict=True))
+        versions.update(zip(remote, S3().versions(remote), strict=True))
     return [file.location for file in log.files if versions[file.location] != file.version]
 
 
-def _find_objects(db: Database, pattern: str, ignore: Collection[str]) -> list[InputFile]:
-    if not pattern.startswith("s3://"):
-        raise InputError(f"Cannot read {pattern}. Give a local path or an s3:// address.")
-    from regretlab.ingest.s3 import FoundObjects, Store  # local runs need not load the client
+def _open_store(remote: bool) -> Store:
+    if not remote:
+        return disk.Disk()
+    from regretlab.ingest.s3 import S3  # local runs need not load the client
 
-    files = Store().find(pattern, ignore)
-    if db not in _registered:
-        _registered[db] = FoundObjects()
-        db.connection.register_filesystem(_registered[db])
-    _registered[db].add(files)
-    return files
+    return S3()
+
+
+def _open_table(store: Store, folder: str) -> _Table | None:
+    for kind in table_formats():
+        if store.exists(f"{folder}/{kind.sign}"):
+            live = kind.live_files(store, folder)
+            if live is not None:
+                return _Table(folder, kind, live)
+    return None

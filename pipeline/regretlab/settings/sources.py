@@ -1,6 +1,6 @@
 """Where the logs are."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
@@ -20,6 +20,17 @@ class SourceSettings(BaseModel):
             "NAME PATH", "Logs whose policy is in no column.", is_path=True, overrules=("logs",)
         ),
     ] = {}
+    log_format: Annotated[
+        Text | None,
+        Option(
+            "NAME",
+            "The logs' format, where their names do not tell it: parquet, csv, jsonl or dsjson.",
+        ),
+    ] = None
+    time_unit: Annotated[
+        Literal["s", "ms", "us", "ns"] | None,
+        Option("s|ms|us|ns", "Numeric times are Unix times in this unit, not round numbers."),
+    ] = None
 
     @model_validator(mode="after")
     def _has_logs(self) -> Self:

@@ -1,0 +1,71 @@
+"""Decides what a log's times are: timestamps, round numbers or Unix times."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from regretlab.domain.log import Clock, Column, Derivation, Layout, Span
+from regretlab.domain.names import fold
+from regretlab.errors import InputError
+from regretlab.ingest.layouts import TEXT_TYPES, is_moment, is_number
+from regretlab.ingest.parts import Part
+from regretlab.ingest.plans import Plan
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.failures import reading
+from regretlab.warehouse.templates import identifier
+
+NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+ZONED_TYPES = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS")
+TICKS = Column("regretlab_ticks", "BIGINT")
+
+
+def clock_of(db: Database, layout: Layout, parts: Sequence[Part]) -> Clock | None:
+    """None where these parts have no time to judge by."""
+    column = layout.column("time")
+    if column and column.type in TEXT_TYPES:
+        with reading([part.file.location for part in parts]):
+            paths = [part.path for part in parts]
+            numbers = db.row("ingest/numeric_times", layout=layout, paths=paths)["share"]
+        return None if numbers is None else "round_number" if numbers > 0.5 else "timestamp"
+    if column and is_number(column):
+        return "round_number"
+    return "timestamp" if column and is_moment(column) else None
+
+
+def one_clock(examples: Mapping[Clock | None, Part]) -> Clock:
+    if "round_number" not in examples:
+        return "timestamp"
+    if "timestamp" in examples:
+        raise InputError(
+            f"Time is a timestamp in {examples['timestamp'].file.location} but a plain number in"
+            f" {examples['round_number'].file.location}. If the numbers are Unix times, pass"
+            " --time-unit. Otherwise rewrite one kind, or run them apart."
+        )
+    return "round_number"
+
+
+def as_unix_times(layout: Layout, unit: str) -> Layout:
+    """The layout with its numeric time in microseconds since 1970, as a timestamp's ticks are."""
+    roles = dict(layout.roles)
+    time = identifier(roles["time"].name)
+    # A double holds every microsecond until the year 2255, but not every nanosecond.
+    sql = (
+        f"try_cast({time} AS BIGINT) // 1000"
+        if unit == "ns"
+        else f"try_cast(try_cast({time} AS DOUBLE) * {NANOSECONDS[unit] // 1000} AS BIGINT)"
+    )
+    derived = (*layout.derived, Derivation(TICKS.name, sql, replaces=False))
+    return replace(layout, derived=derived, roles=tuple((roles | {"time": TICKS}).items()))
+
+
+def span_in_footer(part: Part, layout: Layout, plan: Plan) -> Span | None:
+    """The ticks that a part covers, if its footer tells. `layout` has times as stored."""
+    time = layout.column("time")
+    if not time or layout.where or fold(time.name) in map(fold, plan.derive):
+        return None
+    span = part.footer.spans.get(fold(time.name))
+    if is_moment(time):
+        return span if plan.timezone == "UTC" or time.type in ZONED_TYPES else None
+    if not (span and plan.time_unit and span.first is not None and span.last is not None):
+        return span
+    first, last = (one * NANOSECONDS[plan.time_unit] // 1000 for one in (span.first, span.last))
+    return replace(span, first=first, last=last) if last < 2**53 else None

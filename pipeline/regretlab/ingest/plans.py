@@ -1,0 +1,76 @@
+"""What a job wants from a table's columns, before any file has been opened."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from regretlab.domain.log import column_key
+from regretlab.domain.names import fold
+from regretlab.ingest.parts import Request
+from regretlab.settings import Settings
+
+LABEL_KINDS = ("label", "identifier")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column that is to play a role. `key` is the scan's name for it, `option` the user's."""
+
+    key: str
+    option: str
+    kind: str  # as in Role
+    names: tuple[str, ...]  # the first that any file has is taken
+    required: bool = True
+
+    def name_among(self, present: Collection[str]) -> str | None:
+        found = next((name for name in self.names if fold(name) in present), None)
+        return found or (self.names[0] if self.required else None)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`computed` are the columns that `derive` and `where` read, each with any fields below it."""
+
+    wanted: Sequence[Wanted]
+    timezone: str
+    time_unit: str | None
+    allows_broken_rows: bool
+    derive: Mapping[str, str] = field(default_factory=dict)
+    where: str | None = None
+    computed: Sequence[Sequence[str]] = ()
+
+    @property
+    def in_sql(self) -> list[str]:
+        return list(dict.fromkeys(path[0] for path in self.computed))
+
+    def names(self, *kinds: str) -> set[str]:
+        """The folded names that may be read for roles of these kinds, or of any."""
+        chosen = (one for one in self.wanted if one.kind in kinds or not kinds)
+        return {fold(name) for one in chosen for name in one.names}
+
+    @property
+    def request(self) -> Request:
+        in_sql = set(map(fold, self.in_sql))
+        paths = {tuple(map(fold, path)) for path in self.computed}
+        paths |= {(name,) for name in in_sql & self.names()}  # a role needs the whole value
+        return Request(
+            columns=_ordered(self.names() | in_sql),
+            typed=_ordered(self.names("raw") | in_sql),
+            computed=tuple(sorted(paths)),
+            times=_ordered(self.names("time")),
+        )
+
+
+def wanted_by(settings: Settings) -> list[Wanted]:
+    wanted = []
+    for option, role in settings.roles.items():
+        value = getattr(settings, option) or []
+        for index, name in enumerate([value] if isinstance(value, str) else value):
+            wanted.append(Wanted(column_key(option, index), option, role.kind, (name,)))
+        if role.usual and not value:
+            needed = option == "propensity" and bool(settings.target)
+            wanted.append(Wanted(column_key(option, 0), option, role.kind, role.usual, needed))
+    return wanted
+
+
+def _ordered(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(names))

@@ -1,0 +1,71 @@
+"""Lets DuckDB read objects on S3 through PyArrow's client, so that it needs no extension."""
+
+import re
+import threading
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from fsspec import AbstractFileSystem
+
+from regretlab.ingest.files import InputFile
+from regretlab.ingest.s3 import SCHEME, explained
+
+
+class _SharedObject:
+    """An open object with a position for each thread.
+
+    DuckDB's threads share one handle and each seeks and then reads, so with one position a thread
+    could get the bytes that another asked for.
+    """
+
+    def __init__(self, file: InputFile) -> None:
+        self._location, self._stream = file.location, file.open()
+        self._thread = threading.local()
+
+    def seek(self, position: int) -> None:
+        self._thread.position = position
+
+    def tell(self) -> int:
+        return getattr(self._thread, "position", 0)
+
+    def read(self, size: int) -> bytes:
+        with explained(self._location):
+            content: bytes = self._stream.read_at(size, self.tell())
+        self.seek(self.tell() + len(content))
+        return content
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class FoundObjects(AbstractFileSystem):  # type: ignore[misc]
+    """The objects that were found, and no others."""
+
+    protocol = "s3"
+    cachable = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._files: dict[str, InputFile] = {}
+
+    def add(self, files: Iterable[InputFile]) -> None:
+        self._files |= {file.location.removeprefix(SCHEME): file for file in files}
+
+    def glob(self, path: str, **options: Any) -> list[str]:
+        """Every path is literal: brackets are there to escape a wildcard."""
+        return [re.sub(r"\[([\[*?])\]", r"\1", path.removeprefix(SCHEME))]
+
+    def info(self, path: str, **options: Any) -> dict[str, Any]:
+        return {"name": path, "size": self._file(path).size, "type": "file"}
+
+    def modified(self, path: str) -> datetime:
+        return datetime.fromtimestamp(self._file(path).modified / 1e6, UTC)
+
+    def _open(self, path: str, *arguments: Any, **options: Any) -> _SharedObject:
+        return _SharedObject(self._file(path))
+
+    def _file(self, path: str) -> InputFile:
+        if file := self._files.get(path.removeprefix(SCHEME)):
+            return file
+        raise FileNotFoundError(path)

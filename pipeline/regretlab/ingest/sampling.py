@@ -1,0 +1,55 @@
+"""The first rows of a file in any format, for when its columns' roles are not yet known."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from regretlab.domain.names import fold
+from regretlab.ingest.files import InputFile
+from regretlab.ingest.formats import format_by_columns
+from regretlab.ingest.logs import read_parts
+from regretlab.ingest.parts import NO_ROUND, PROBLEM, Part, Request
+from regretlab.warehouse.cache import Cache
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.failures import reading
+
+
+def with_true_format(db: Database, file: InputFile) -> InputFile:
+    """The file in the format that its columns give away, such as DSJSON in a .json file."""
+    with TemporaryDirectory(prefix="regretlab-") as folder:
+        names = _first_rows(db, Path(folder), file, (), 1000).names
+    return replace(file, format=format_by_columns(names) or file.format)
+
+
+def sample_file(db: Database, file: InputFile, rows: int) -> pa.Table:
+    """At most `rows` rounds, with a column for each name that an option could take.
+
+    Text formats give text. A nested field is a column such as user.page, beside its holder.
+    """
+    with TemporaryDirectory(prefix="regretlab-") as folder:
+        names = Counter(map(fold, _first_rows(db, Path(folder), file, (), rows).names))
+        usable = tuple(name for name, count in names.items() if name and count == 1)
+        part = _first_rows(db, Path(folder), file, usable, rows)
+        if not part.footer.rows:
+            return pa.table({})
+        stored = (*((name,) for name in part.footer.names), *part.footer.fields)
+        paths = [path for path in stored if fold(path[0]) in usable]
+        unsound = {PROBLEM: f"{PROBLEM} IS NULL", NO_ROUND: f"NOT {NO_ROUND}"}
+        conditions = [unsound[mark] for mark in part.marks]
+        with reading([file.location]):
+            query = db.sql("ingest/sample", part=part, paths=paths, keep=conditions, rows=rows)
+            table = db.connection.sql(query).to_arrow_table()
+    for name, value in file.partitions.items():
+        if fold(name) not in names:
+            table = table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(table)))
+    return table
+
+
+def _first_rows(
+    db: Database, folder: Path, file: InputFile, columns: tuple[str, ...], rows: int
+) -> Part:
+    (part,) = read_parts(db, Cache(folder), [file], Request(columns, most_rows=rows))
+    return part

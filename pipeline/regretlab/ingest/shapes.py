@@ -1,0 +1,132 @@
+"""Sorts parts into those that can be read together, and makes their columns agree."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from regretlab.domain.names import fold
+from regretlab.ingest.json_nesting import UNKNOWN, filled_in
+from regretlab.ingest.parts import Part
+from regretlab.ingest.plans import LABEL_KINDS, Plan
+from regretlab.warehouse.templates import literal
+
+MOMENT_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ")
+COLUMN = "{column}"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What parts must share to be read together. Columns go by their folded names."""
+
+    schema: str
+    stored: tuple[tuple[str, ...], ...]  # the path of each column, and of each field in one
+    constants: tuple[tuple[str, str | int | None], ...]
+    conversions: tuple[tuple[str, str], ...]  # SQL in which COLUMN stands for the column
+    marks: tuple[str, ...]
+    policy: str | None
+
+
+def shapes_of(parts: Sequence[Part], policies: Mapping[str, str], plan: Plan) -> list[Shape]:
+    """One for each part. `policies` has those that --policy-log gives, by location."""
+    wanted = plan.request.columns
+    constants = _constants(parts, wanted)
+    types = _common_types(parts, plan)
+    nesting = _common_nesting(parts)
+    return [
+        Shape(
+            part.footer.schema,
+            (*((name,) for name in part.footer.names), *part.footer.fields),
+            tuple(sorted(fixed.items())),
+            tuple(sorted(_conversions(part, fixed, types, nesting, plan.timezone).items())),
+            tuple(part.marks),
+            policies.get(part.file.location),
+        )
+        for part, fixed in zip(parts, constants, strict=True)
+    ]
+
+
+def _constants(parts: Sequence[Part], wanted: Collection[str]) -> list[dict[str, str | int | None]]:
+    """For each part, the columns in its folders' names, and those that it lacks and may."""
+    stored = _stored_names(parts, wanted)
+    in_path = [
+        {
+            fold(name): value
+            for name, value in part.file.partitions.items()
+            if fold(name) in wanted and fold(name) not in own  # a file's own column wins
+        }
+        for part, own in zip(parts, stored, strict=True)
+    ]
+    textual = {
+        name
+        for columns in in_path
+        for name, value in columns.items()
+        if value is not None and not re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value)
+    }
+    anywhere: set[str] = set().union(*stored, *in_path)
+    return [
+        dict.fromkeys(anywhere - own if part.sparse else ())
+        | {n: v if v is None or n in textual else int(v) for n, v in columns.items()}
+        for part, own, columns in zip(parts, stored, in_path, strict=True)
+    ]
+
+
+def _stored_names(parts: Sequence[Part], wanted: Collection[str]) -> list[set[str]]:
+    footers = {part.footer.schema: part.footer for part in parts}
+    names = {
+        schema: {fold(name) for name in (*one.names, *map(".".join, one.fields))} & set(wanted)
+        for schema, one in footers.items()
+    }
+    return [names[part.footer.schema] for part in parts]
+
+
+def _common_types(parts: Iterable[Part], plan: Plan) -> dict[str, str]:
+    """One type for each text column that needs one, so that it means the same in every file."""
+    labels = plan.names(*LABEL_KINDS)
+    # Other roles read times in their own way, and SQL is written for text.
+    roles = {fold(name) for one in plan.wanted if one.kind != "raw" for name in one.names}
+    undated = roles | set(map(fold, plan.in_sql))
+
+    def suits(name: str, kind: str) -> bool:
+        if kind == "DOUBLE":
+            return name not in labels  # as labels, 1.1 and 1.10 differ
+        return kind not in MOMENT_TYPES or name not in undated
+
+    fits: dict[str, Sequence[str]] = {}
+    for part in parts:
+        for name, types in part.fits.items():
+            fits[name] = [one for one in fits.get(name, types) if one in types and suits(name, one)]
+    return {name: types[0] for name, types in fits.items()}
+
+
+def _common_nesting(parts: Sequence[Part]) -> dict[str, Any]:
+    """Every field that any file has in each nested column."""
+    return {
+        name: reduce(filled_in, (part.nesting.get(name, UNKNOWN) for part in parts))
+        for name in {name for part in parts for name in part.nesting}
+    }
+
+
+def _conversions(
+    part: Part,
+    constants: Mapping[str, object],
+    types: Mapping[str, str],
+    nesting: Mapping[str, Any],
+    zone: str,
+) -> dict[str, str]:
+    conversions = {
+        name: "NULL"
+        if types[name] == "NULL"
+        else f"CAST(nullif(trim({COLUMN}), '') AS {types[name]})"
+        for name in part.fits
+    }
+    if zone != "UTC":
+        conversions |= {fold(name): f"{COLUMN} AT TIME ZONE 'UTC'" for name in part.footer.instants}
+    for name, everywhere in nesting.items():
+        is_null = UNKNOWN in part.fits.get(name, ()) or constants.get(name, "") is None
+        own = part.nesting.get(name, UNKNOWN if is_null else None)
+        if own and (filled := filled_in(own, everywhere)) != own:
+            conversions[name] = f"from_json(to_json({COLUMN}), {literal(json.dumps(filled))})"
+    return conversions
