@@ -1,12 +1,10 @@
-"""The names of the gate's checks, and the result of one."""
+"""The result of a check, and the faults that a single row can have."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
 Status = Literal["passed", "warned", "failed", "skipped"]
-
-STATISTICAL_CHECKS = ("finite_sets", "completeness", "stationarity", "oracle_fit", "context_mix")
 
 
 class Fault(IntEnum):

@@ -1,4 +1,6 @@
+-- @table
 {% from "macros/convert.sql" import tick, wall_tick %}
+{% from "macros/entries.sql" import entries %}
 {# Only spellings that cannot be misread: 01/02/2026 is another day on each side of the Atlantic. #}
 {% set formats = [
     "%d.%m.%Y", "%d.%m.%Y %H:%M", "%d.%m.%Y %H:%M:%S", "%Y%m%d", "%Y-%m", "%Y.%m.%d",
@@ -7,10 +9,10 @@
 -- One row per entry of the μ table, sound or not. valid_from is a tick.
 SELECT
     * RENAME (value AS mu),
-    {% if log.filled %}
+    {% if opened_log.filled %}
     coalesce(
-        {{ tick("valid_from_text", "VARCHAR", log.clock, settings.timezone) }},
-        {% if log.clock == "timestamp" %}
+        {{ tick("valid_from_text", "VARCHAR", opened_log.clock, settings.timezone) }},
+        {% if opened_log.clock == "timestamp" %}
         CASE WHEN regexp_matches(valid_from_text, '\b(19|20)\d\d(\d{4})?\b')
             THEN {{ wall_tick("try_strptime(valid_from_text, " ~ formats | literal ~ ")", settings.timezone) }}
         END,
@@ -22,4 +24,4 @@ SELECT
     CASE WHEN valid_from_text IS NOT NULL THEN dense_rank() OVER (ORDER BY valid_from_text) END
         AS valid_from
     {% endif %}
-FROM entries
+FROM ({{ entries(ref("raw_oracle_entries")) }})

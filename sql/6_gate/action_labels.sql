@@ -1,1 +1,1 @@
-SELECT DISTINCT action_id, action FROM pairs
+SELECT DISTINCT action_id, action FROM {{ ref("pairs") }}

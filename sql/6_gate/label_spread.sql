@@ -9,7 +9,7 @@ SELECT
     count(*) FILTER (regexp_matches({{ name }}, '(^|")-?\d+\.\d{4,}(e-?\d+)?("|$)')) AS measured
 FROM (
     SELECT {{ name }}, sum(rounds) AS rounds
-    FROM logged_pairs
+    FROM {{ ref("logged_pairs") }}
     WHERE {{ name }} IS NOT NULL
     GROUP BY {{ name }}
 )

@@ -1,7 +1,7 @@
 -- Pairs of policies whose mixes differ overall, or in a segment by more than the number of
 -- segments would produce by chance.
 WITH policy_pairs AS (
-    SELECT *, count(*) OVER () AS tests FROM comparisons WHERE dimension = 'policy'
+    SELECT *, count(*) OVER () AS tests FROM {{ ref("comparisons") }} WHERE dimension = 'policy'
 )
 SELECT a, b, segment, reason, mix_status, rounds_a, rounds_b
 FROM policy_pairs

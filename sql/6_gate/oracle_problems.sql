@@ -1,3 +1,4 @@
+-- @table
 {% set low, high = settings.reward_bounds %}
 -- One row per kind of problem in the μ table: how many entries have it, and the first.
 WITH judged AS (
@@ -10,7 +11,7 @@ WITH judged AS (
             WHEN mu NOT BETWEEN {{ low | literal }} AND {{ high | literal }} THEN 'out_of_bounds'
             WHEN min(mu) OVER pair < max(mu) FILTER (isfinite(mu)) OVER pair THEN 'conflict'
         END AS problem
-    FROM oracle_entries
+    FROM {{ ref("oracle_entries") }}
     WINDOW pair AS (PARTITION BY valid_from, context, action)
 )
 SELECT

@@ -1,1 +1,1 @@
-SELECT pair_id, context, action FROM pairs WHERE pair_id IN (SELECT unnest({{ pairs | literal }}))
+SELECT pair_id, context, action FROM {{ ref("pairs") }} WHERE pair_id IN (SELECT unnest({{ pairs | literal }}))

@@ -1,5 +1,5 @@
 SELECT DISTINCT policy
-FROM row_counts
-JOIN work.policies USING (policy_id)
+FROM {{ ref("row_counts") }}
+JOIN {{ ref("policies") }} USING (policy_id)
 WHERE fault = {{ fault }}
 ORDER BY policy

@@ -6,9 +6,9 @@ SELECT
     (
         SELECT list({{ name }} ORDER BY {{ name }})
         FROM (
-            SELECT {{ name }} FROM logged_pairs WHERE {{ name }} IS NOT NULL
-            EXCEPT SELECT {{ name }} FROM listed_means
+            SELECT {{ name }} FROM {{ ref("logged_pairs") }} WHERE {{ name }} IS NOT NULL
+            EXCEPT SELECT {{ name }} FROM {{ ref("supplied_means") }}
         )
     ) AS unlisted,
-    (SELECT list(DISTINCT {{ name }} ORDER BY {{ name }}) FROM listed_means) AS listed
+    (SELECT list(DISTINCT {{ name }} ORDER BY {{ name }}) FROM {{ ref("supplied_means") }}) AS listed
 {% endfor %}

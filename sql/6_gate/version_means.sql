@@ -1,1 +1,1 @@
-SELECT version, pair_id, mu FROM work.means ORDER BY version
+SELECT version, pair_id, mu FROM {{ ref("means") }} ORDER BY version

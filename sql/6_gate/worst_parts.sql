@@ -1,12 +1,12 @@
--- For each fault, the part of the log that it ruins most: a window, a policy, a segment, or a
--- file that has lost times. A repeat loses no event, so it ruins nothing.
+-- For each fault, the part of the log that it costs most: a window, a policy, a segment, or a
+-- file that has lost times. A repeat loses no event, so it does not count.
 WITH parts AS (
     SELECT window_id, policy_id, segment_id, batch, fault, sum(rounds) AS rounds
-    FROM row_counts
+    FROM {{ ref("row_counts") }}
     WHERE fault <> {{ duplicates_fault }}
     GROUP BY fault, GROUPING SETS (window_id, policy_id, segment_id, batch)
     HAVING coalesce(window_id, policy_id, segment_id) IS NOT NULL
-        OR batch IN (SELECT batch FROM row_counts WHERE window_id IS NULL)
+        OR batch IN (SELECT batch FROM {{ ref("row_counts") }} WHERE window_id IS NULL)
 ),
 totals AS (
     SELECT
@@ -18,9 +18,9 @@ totals AS (
 )
 SELECT fault, window_start, policy, segment, batch, rejected, rows
 FROM totals
-LEFT JOIN (SELECT DISTINCT window_id, window_start FROM work.slices) USING (window_id)
-LEFT JOIN work.policies USING (policy_id)
-LEFT JOIN work.segments USING (segment_id)
+LEFT JOIN (SELECT DISTINCT window_id, window_start FROM {{ ref("slices") }}) USING (window_id)
+LEFT JOIN {{ ref("policies") }} USING (policy_id)
+LEFT JOIN {{ ref("segments") }} USING (segment_id)
 WHERE fault > 0 AND rejected >= {{ fewest }}
 QUALIFY row_number() OVER (
     PARTITION BY fault ORDER BY rejected / rows DESC, window_id, policy_id, segment_id, batch

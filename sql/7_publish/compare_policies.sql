@@ -14,8 +14,8 @@ CREATE MACRO main.compare_policies(
 ) AS TABLE
 WITH chosen AS (
     SELECT s.policy = policy_a AS is_a, s.policy = policy_b AS is_b, s.*
-    FROM work.labelled_strata AS s
-    JOIN work.windows AS w USING (window_id)
+    FROM {{ ref("labelled_strata") }} AS s
+    JOIN {{ ref("windows") }} AS w USING (window_id)
     WHERE s.policy IN (policy_a, policy_b)
         AND (in_segment IS NULL OR s.segment = in_segment::VARCHAR)
         AND CASE WHEN since IS NULL THEN true ELSE {{ start }} >= {{ bound("since") }} END

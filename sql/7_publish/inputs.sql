@@ -1,2 +1,3 @@
+-- @table main
 -- One row per input file.
-SELECT file, rows, bytes, make_timestamp(modified) AS modified_at FROM work.log_files ORDER BY file
+SELECT file, rows, bytes, make_timestamp(modified) AS modified_at FROM {{ ref("log_files") }} ORDER BY file

@@ -2,4 +2,4 @@
 SELECT sha256(
     coalesce(sum(md5_number_lower(to_json((context, action, mu, valid_from))::VARCHAR)), 0)::VARCHAR
 ) AS fingerprint
-FROM main.oracle
+FROM {{ ref("oracle") }}

@@ -6,7 +6,7 @@ WITH earlier AS (
         window_id,
         coalesce(sum(rounds) OVER before, 0)::BIGINT AS rounds_before,
         coalesce(fsum(regret) OVER before, 0) AS regret_before
-    FROM main.regret_by_window
+    FROM {{ ref("regret_by_window") }}
     WINDOW before AS (
         PARTITION BY policy ORDER BY window_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     )
@@ -14,8 +14,8 @@ WITH earlier AS (
 SELECT
     rounds.*,
     rounds_before + row_number() OVER so_far AS t,
-    regret_before + sum(gap) OVER so_far AS cumulative_regret
-FROM main.rounds
+    regret_before + sum({{ "weight * " if settings.weight }}gap) OVER so_far AS cumulative_regret
+FROM {{ ref("rounds") }}
 JOIN earlier USING (policy, window_id)
 WINDOW so_far AS (
     PARTITION BY policy, window_id, window_start

@@ -6,6 +6,9 @@ SELECT
     {{ moment("tick", log.clock) }} AS logged_at,
     window_id,
     {{ moment("window_start", log.clock) }} AS window_start,
-    segment, context, action, reward, mu, mu_star, gap, file, file_row
-FROM ({{ judged_rows(groups, nan_safe) }})
+    segment, context, action, reward, mu, mu_star, gap, file, file_row,
+    {% for name in ("weight", "id", "unit") if settings[name] %}
+    {{ name }},
+    {% endfor %}
+FROM ({{ judged_rows(layouts, nan_safe, scored=true) }})
 WHERE fault = 0

@@ -3,10 +3,6 @@
 {# Plain sum() would differ from run to run under threads. #}
 {% macro total(value) %}fsum({{ value }}){% endmacro %}
 
-{% macro ratio(above, below) %}({{ above }} / {{ below }}){% endmacro %}
-
 {% macro is_finite(value) %}isfinite({{ value }}){% endmacro %}
 
 {% macro all_but(column) %}* EXCLUDE ({{ column }}){% endmacro %}
-
-{% macro work(table) %}work.{{ table }}{% endmacro %}

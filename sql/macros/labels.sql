@@ -26,7 +26,7 @@
     FROM {{ entries }} AS entries
     LEFT JOIN (
         SELECT lower(action) AS folded, any_value(action) AS action
-        FROM (SELECT DISTINCT action FROM logged_pairs)
+        FROM (SELECT DISTINCT action FROM {{ ref("logged_pairs") }})
         GROUP BY folded
         HAVING count(*) = 1
     ) AS logged ON logged.folded = CASE WHEN entries.from_heading THEN lower(entries.action) END

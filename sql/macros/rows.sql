@@ -1,5 +1,5 @@
 {% from "macros/convert.sql" import number, text, tick with context %}
-{% from "macros/dialect.sql" import all_but, is_finite, work %}
+{% from "macros/dialect.sql" import all_but, is_finite %}
 {% from "macros/labels.sql" import label with context %}
 {% from "macros/source.sql" import source %}
 
@@ -13,21 +13,28 @@
     SELECT
         regretlab_path AS path,
         regretlab_row AS file_row,
-        {% for key in keys %}
+        {% for key in log.all_keys %}
             {% if layout.column(key) %}
         {{ column(layout, key, text) }} AS {{ key }},
             {% else %}
         {{ (layout.policy if key == "policy_0" and layout.policy else "all") | literal }} AS {{ key }},
             {% endif %}
         {% endfor %}
-        {% for role in ("reward", "propensity") %}
-        CAST({{ column(layout, role, number) }} AS DOUBLE) AS {{ role }},
+        {% for name, role in ROLES.items() if role.kind == "number" %}
+            {% if name == "weight" and not settings.weight %}
+        1e0 AS weight,
+            {% else %}
+        {{ within("CAST(" ~ column(layout, name, number) ~ " AS DOUBLE)", role.limits) }} AS {{ name }},
+            {% endif %}
         {% endfor %}
-        {% for role in ("reward", "propensity", "time") %}
-        CAST({{ column(layout, role, as_stored) }} AS STRING) AS {{ role }}_text,
+        {% for name, role in ROLES.items() if role.kind in ("number", "time") %}
+        CAST({{ column(layout, name, as_stored) }} AS STRING) AS {{ name }}_text,
         {% endfor %}
-        {% for role in ("id", "unit") %}
-        CAST({{ column(layout, role, identity) }} AS STRING) AS {{ role }},
+        {% for name, role in ROLES.items() if role.kind == "identifier" %}
+        CAST({{ column(layout, name, identity) }} AS STRING) AS {{ name }},
+        {% endfor %}
+        {% for key in log.other_columns %}
+        {{ column(layout, key, as_stored) }} AS {{ key }},
         {% endfor %}
         CAST({{ column(layout, "time", tick, log.clock, settings.timezone) }} AS BIGINT) AS tick
     FROM ({{ source(layout, paths, layout.where, nan_safe) }})
@@ -39,8 +46,16 @@
     {{ label(text(name, type)) if type in ("VARCHAR", "BLOB") else text(name, type) }}
 {%- endmacro %}
 
+{% macro within(value, limits) -%}
+    {% if limits -%}
+    CASE WHEN {{ value }} BETWEEN {{ limits | map("literal") | join(" AND ") }} THEN {{ value }} END
+    {%- else -%}
+    {{ value }}
+    {%- endif %}
+{%- endmacro %}
+
 {# The rows of several layouts, each with the first fault that the row alone can show. #}
-{% macro log_rows(groups, duplicates=false, nan_safe=true) -%}
+{% macro log_rows(layouts, joined=false, nan_safe=true) -%}
     {% set low, high = settings.reward_bounds %}
     SELECT
         log_rows.*,
@@ -48,13 +63,11 @@
             WHEN NOT coalesce(reward BETWEEN {{ low | literal }} AND {{ high | literal }}, false)
                 THEN CASE WHEN {{ is_finite("reward") }}
                     THEN {{ reward_bounds_fault }} ELSE {{ required_values_fault }} END
-            {% if duplicates %}
+            {{ role_faults(0, duplicates_fault) }}
+            {% if joined and settings.id %}
             WHEN repeats.path IS NOT NULL THEN {{ duplicates_fault }}
             {% endif %}
-            {% if settings.target %}
-            -- Below this, the square of a weight would overflow.
-            WHEN NOT coalesce(propensity BETWEEN 1e-30 AND 1, false) THEN {{ propensities_fault }}
-            {% endif %}
+            {{ role_faults(duplicates_fault, 127) }}
             ELSE 0
         END AS TINYINT) AS fault
     FROM (
@@ -62,19 +75,25 @@
         SELECT
             timeless.{{ all_but("tick") }},
             row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
-        FROM ({{ all_typed_rows(groups, nan_safe) }}) AS timeless
-        JOIN {{ work("log_files") }} USING (path)
+        FROM ({{ all_typed_rows(layouts, nan_safe) }}) AS timeless
+        JOIN {{ ref("log_files") }} USING (path)
         {% else %}
-        {{ all_typed_rows(groups, nan_safe) }}
+        {{ all_typed_rows(layouts, nan_safe) }}
         {% endif %}
     ) AS log_rows
-    {% if duplicates %}
-    LEFT JOIN {{ work("duplicate_rows") }} AS repeats USING (path, file_row)
+    {% if joined and settings.id %}
+    LEFT JOIN {{ ref("duplicate_rows") }} AS repeats USING (path, file_row)
     {% endif %}
 {%- endmacro %}
 
-{% macro all_typed_rows(groups, nan_safe) -%}
-    {% for layout, paths in groups %}
+{% macro role_faults(above, below) -%}
+    {% for name, fault in settings.role_faults.items() if above < fault < below %}
+    WHEN {{ name }} IS NULL THEN {{ fault.value }}
+    {% endfor %}
+{%- endmacro %}
+
+{% macro all_typed_rows(layouts, nan_safe) -%}
+    {% for layout, paths in layouts %}
     {{ "UNION ALL" if not loop.first }}
     {{ typed_rows(layout, paths, nan_safe) }}
     {% endfor %}

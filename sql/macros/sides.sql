@@ -2,7 +2,7 @@
 {% macro in_sides(table, by) -%}
     {{ table }}
     {% if "quarter" in by or "recent" in by %}
-    JOIN phases USING (policy_id, window_id)
+    JOIN {{ ref("phases") }} USING (policy_id, window_id)
     WHERE {{ "recent" if "recent" in by else "quarter IS NOT NULL" }}
     {% endif %}
 {%- endmacro %}

@@ -17,7 +17,7 @@
 {% for layout, paths in parts %}
 {{ "UNION ALL" if not loop.first }}
 SELECT * REPLACE (
-    {% for key in keys if layout.column(key) %}
+    {% for key in log.all_keys if layout.column(key) %}
     {% set type = layout.column(key).type %}
     {{ text(restored(key, type), type) }} AS {{ key }},
     {% endfor %}

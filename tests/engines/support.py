@@ -43,8 +43,8 @@ def free_ports(count):
 def cells(out, **options):
     """The cells of a scan, by batch, keys, slice and fault, and the types of their columns."""
     settings = Settings(estimate_oracle=True, **options)
-    with hold_output(out) as output, take_in(settings, output, silent) as intake:
-        table = intake.db.connection.sql("FROM raw_cells").to_arrow_table()
+    with hold_output(out) as output, take_in(settings, output, silent) as graph:
+        table = graph.reader().arrow("raw_cells").drop_columns("in_period")
     labels = table.column_names[: table.column_names.index("fault") + 1]
     totals = Counter()
     for row in table.to_pylist():

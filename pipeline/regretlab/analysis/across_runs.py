@@ -10,6 +10,7 @@ import pyarrow as pa
 from regretlab.analysis.sides import SUMS
 from regretlab.analysis.verdicts import VERDICT_COLUMNS, Judge, Party
 from regretlab.messages.wording import quoted
+from regretlab.settings.names import fold
 from regretlab.stats.comparison import Side
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
@@ -65,7 +66,8 @@ def compare_runs(run_a: PublishedRun, run_b: PublishedRun) -> pa.Table:
 
 def _reward_of(run: PublishedRun) -> tuple[str, str | None]:
     settings = json.loads(run.facts["settings"])
-    return settings["reward"].lower(), settings["derive"].get(settings["reward"])
+    derived = {fold(name): sql for name, sql in settings["derive"].items()}
+    return fold(settings["reward"]), derived.get(fold(settings["reward"]))
 
 
 def _load(

@@ -10,16 +10,47 @@ import pyarrow as pa
 
 from regretlab.analysis.sides import SEGMENT_STRIDE, Key, all_but_each, load_parties
 from regretlab.analysis.verdicts import VERDICT_COLUMNS, Judge, Party
+from regretlab.domain.log import by_layout
 from regretlab.messages.wording import quoted
+from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
 
 MOST_PAIRED_SEGMENTS = 50
 THE_REST = "(other segments)"
 
 
+@step(reads=["compare/unit_rounds"], makes={"unit_rounds": "temp"})
+def count_unit_rounds(db: Database, batches: list[Batch]) -> None:
+    """Units are too many for the cells, so this reads the log again."""
+    files = [file for batch in batches for file in batch.files]
+    with reading_rows(files):
+        db.build("unit_rounds", "compare/unit_rounds", layouts=by_layout(files))
+
+
+@step(reads=["compare/design_effects"], makes={"design_effects": "work"})
+def keep_design_effects(db: Database) -> None:
+    db.build("design_effects", "compare/design_effects", by=("policy_id",))
+
+
+@step(reads=["publish/compare_policies"], makes={"compare_policies": "main"})
+def publish_macro(db: Database) -> None:
+    db.connection.execute(db.sql("publish/compare_policies"))
+
+
+@step(
+    reads=[
+        "compare/labels",
+        "compare/side_versions",
+        "compare/design_effects",
+        "compare/side_strata",
+    ],
+    makes={"comparisons": "main", "trends": "main"},
+    stage="Scoring and comparing",
+)
 def build_comparisons(db: Database, settings: Settings) -> None:
-    db.build("compare/phases")
     run = _Comparer(db, settings)
     by_segment = load_parties(db, ("policy_id", "segment_id"), lambda *_: "")
     rows = (
@@ -31,17 +62,13 @@ def build_comparisons(db: Database, settings: Settings) -> None:
     )
     _store(db, settings, "comparisons", rows, ("dimension", "policy", "segment", "a", "b"))
     _store(db, settings, "trends", run.trends(), ("policy", "segment", "trend"))
-    db.build("compare/design_effects", "work", by=("policy_id",))
-    db.build("compare/labelled_strata", "work", view=True)
 
 
 def _store(
     db: Database, settings: Settings, name: str, rows: Iterable[Row], labels: Sequence[str]
 ) -> None:
     columns = dict.fromkeys((*labels, "comparator"), pa.string()) | VERDICT_COLUMNS
-    db.store_rows(
-        name, (row | {"comparator": settings.comparator} for row in rows), columns, "main"
-    )
+    db.store_rows(name, (row | {"comparator": settings.comparator} for row in rows), columns)
 
 
 class _Comparer:
@@ -51,7 +78,7 @@ class _Comparer:
         self._db = db
         self._policies = self._labels("policy", "policies")
         self._segments = self._labels("segment", "segments")
-        self._contexts = self._labels("context", "contexts")
+        self._contexts = self._labels("context", "context_ids")
         self._by_context = Judge(settings.mix_tolerance, settings.alpha, self._context_name)
         self._by_stratum = replace(self._by_context, name_stratum=self._stratum_name)
 

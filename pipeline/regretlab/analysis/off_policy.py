@@ -10,15 +10,15 @@ from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.stats.off_policy import OffPolicyValue, WeightedPairs, estimate_value
 from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.declarations import step
 
 ROUNDING_SLACK = 0.011  # lets three actions have 0.33 each
 WHOLE_LOG = -1
 ESTIMATORS = ("ips", "snips", "dm", "dr")
 
 
-def build_target(db: Database, settings: Settings) -> None:
-    db.build("estimate/target")
-    problems = db.row("estimate/target_problems", slack=ROUNDING_SLACK)
+def _require_a_target(db: Database, settings: Settings) -> None:
+    problems = db.row("evaluate/target_problems", slack=ROUNDING_SLACK)
     if problems["missing"]:
         raise InputError(
             f"{settings.target} does not say what the target plays in the logged contexts"
@@ -32,15 +32,22 @@ def build_target(db: Database, settings: Settings) -> None:
         )
 
 
-def evaluate_target(db: Database, settings: Settings) -> list[Row]:
+@step(
+    reads=[
+        *("evaluate/target_problems", "evaluate/scored_policies", "evaluate/unlogged_targets"),
+        *("evaluate/weighted_pairs", "segments"),
+    ],
+    stage="Estimating",
+)
+def target_values(db: Database, settings: Settings) -> list[Row]:
     """For each logging policy: the estimates overall, and under `segments` for each segment."""
-    rows = db.rows("compare/labels", name="segment", table="segments")
-    segments = {row["id"]: row["label"] for row in rows}
+    _require_a_target(db, settings)
+    segments = {row["segment_id"]: row["segment"] for row in db.rows("segments")}
     policies = []
-    for policy in db.rows("estimate/scored_policies"):
+    for policy in db.rows("evaluate/scored_policies"):
         values = _values_by_scope(db, settings, policy["policy_id"])
         overall = _as_row(values.pop(WHOLE_LOG))
-        unlogged = db.rows("estimate/unlogged_targets", policy_id=policy["policy_id"])
+        unlogged = db.rows("evaluate/unlogged_targets", policy_id=policy["policy_id"])
         policies.append(
             {
                 "policy": policy["policy"],
@@ -53,7 +60,7 @@ def evaluate_target(db: Database, settings: Settings) -> list[Row]:
 
 
 def _values_by_scope(db: Database, settings: Settings, policy_id: int) -> dict[int, OffPolicyValue]:
-    columns = db.arrays("estimate/weighted_pairs", policy_id=policy_id)
+    columns = db.arrays("evaluate/weighted_pairs", policy_id=policy_id)
     scope = columns.pop("scope")
     return {
         int(scope[start]): estimate_value(

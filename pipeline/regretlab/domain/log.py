@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from regretlab.settings import ROLES
@@ -80,6 +81,7 @@ class LogFile:
     rows: int
     layout: Layout | None  # None for a file without rows
     span: Span | None  # where the footer gives it
+    filtered: int = 0  # the rows that fail the layout's `where`, once the span is known
 
     @property
     def is_remote(self) -> bool:
@@ -102,6 +104,24 @@ class Log:
     @property
     def rows(self) -> int:
         return sum(file.rows for file in self.files)
+
+    @property
+    def group_keys(self) -> list[str]:
+        return self.keys["policy"] + self.keys["segment"]
+
+    @property
+    def pair_keys(self) -> list[str]:
+        return self.keys["context"] + self.keys["action"]
+
+    @property
+    def all_keys(self) -> list[str]:
+        return self.group_keys + self.pair_keys
+
+    @cached_property
+    def other_columns(self) -> list[str]:
+        """The columns that some layout supplies and no role converts. They pass as stored."""
+        supplied = {key for layout, _ in by_layout(self.files) for key, _ in layout.roles}
+        return sorted(supplied - {*self.all_keys, *ROLES})
 
     @property
     def keys(self) -> Mapping[str, list[str]]:

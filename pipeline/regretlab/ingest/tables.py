@@ -1,7 +1,7 @@
 """Loads the μ table, reference mixes and a target policy, labelled just as the log is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +14,7 @@ from regretlab.ingest.storage import find_files
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
 
 MU_NAMES = ("mu", "μ")
 # Headings that people put beside a wide table. As an action, such a column could raise μ*.
@@ -35,38 +36,44 @@ ENTRY = pa.schema(
 )
 
 
-def load_oracle(db: Database, settings: Settings, log: Log) -> list[int]:
-    """Build `oracle_entries`, and return the tick at which each μ version starts."""
-    sheets = _sheets(db, settings.oracle, settings, log, MU_NAMES) if settings.oracle else []
+@step(makes={"raw_oracle_entries": "temp"})
+def load_oracle(db: Database, settings: Settings, opened_log: Log) -> None:
+    log, path = opened_log, settings.oracle
+    sheets = _sheets(db, path, settings, log, MU_NAMES) if path else []
     entries = [_by_action(sheet, settings, log, MU_NAMES) for sheet in sheets]
-    db.store("raw_entries", pa.concat_tables([ENTRY.empty_table(), *entries]))
-    db.build("ingest/entries")
-    db.build("ingest/oracle_entries")
-    db.build("ingest/versions")
-    return [row["valid_from"] for row in db.rows("ingest/version_starts")]
+    db.store("raw_oracle_entries", _by_source({"": entries}))
 
 
-def load_target(db: Database, settings: Settings, log: Log, path: str) -> None:
-    """Build `target_entries`: a probability for each context and action."""
+@step(makes={"raw_target_entries": "temp"})
+def load_target(db: Database, settings: Settings, log: Log) -> None:
     names = ("probability",)
-    sheets = _sheets(db, path, settings, log, names)
-    db.store("raw_entries", pa.concat_tables(_by_action(s, settings, log, names) for s in sheets))
-    db.build("ingest/entries")
-    _require_weights(db, path, "probability")
-    db.build("ingest/target_entries")
+    paths = {path: path for path in [settings.target] if path and path != "uniform"}
+    entries = {
+        path: [
+            _by_action(one, settings, log, names) for one in _sheets(db, path, settings, log, names)
+        ]
+        for path in paths
+    }
+    db.store("raw_target_entries", _by_source(entries))
+    _require_weights(db, "raw_target_entries", paths, "probability")
 
 
+@step(makes={"raw_mix_entries": "temp"})
 def load_mixes(db: Database, settings: Settings, log: Log) -> None:
-    """Build `mix_entries`: a weight for each reference mix and context."""
-    weights = []
-    for name, path in settings.mix.items():
-        sheets = _sheets(db, path, settings, log, ("weight",))
-        db.store("raw_entries", pa.concat_tables(_weights(sheet, log) for sheet in sheets))
-        db.build("ingest/entries")
-        _require_weights(db, path, "weight")
-        weights += db.rows("ingest/mix_weights", mix=name)
-    columns = {"mix": pa.string(), "context": pa.string(), "weight": pa.float64()}
-    db.store_rows("mix_entries", weights, columns)
+    entries = {
+        name: [_weights(sheet, log) for sheet in _sheets(db, path, settings, log, ("weight",))]
+        for name, path in settings.mix.items()
+    }
+    db.store("raw_mix_entries", _by_source(entries))
+    _require_weights(db, "raw_mix_entries", settings.mix, "weight")
+
+
+def _by_source(entries: Mapping[str, Sequence[pa.Table]]) -> pa.Table:
+    named = [("", ENTRY.empty_table())]
+    named += [(source, table) for source, tables in entries.items() for table in tables]
+    return pa.concat_tables(
+        table.append_column("source", pa.repeat(source, len(table))) for source, table in named
+    )
 
 
 def _sheets(
@@ -185,8 +192,12 @@ def _entries(
     return pa.table(columns, names=ENTRY.names).cast(ENTRY)
 
 
-def _require_weights(db: Database, path: str, name: str) -> None:
-    for problem in db.rows("ingest/weight_problems", name=name):
+def _require_weights(db: Database, table: str, paths: Mapping[str, str], name: str) -> None:
+    """`paths` is by source."""
+    if not paths:
+        return
+    for problem in db.rows("ingest/weight_problems", table=table, name=name):
         raise InputError(f"{problem['file']}, row {problem['file_row']}: {problem['problem']}.")
-    if not db.row("ingest/total_weight")["total"]:
-        raise InputError(f"{path} has no {name} above zero.")
+    weighted = {row["source"] for row in db.rows("ingest/weighted_sources", table=table)}
+    for source in paths.keys() - weighted:
+        raise InputError(f"{paths[source]} has no {name} above zero.")

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from regretlab.analysis.estimation import estimate_means
-from regretlab.analysis.off_policy import build_target, evaluate_target
+from regretlab.analysis.off_policy import target_values
 from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
-from regretlab.gate.findings import decide
+from regretlab.jobs.gating import run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
+from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Row
 
@@ -26,14 +26,9 @@ class Evaluation:
 def evaluate_job(settings: Settings, progress: Progress) -> Evaluation:
     if not settings.target:
         raise InputError("Pass --target uniform, or a table of context, action and probability.")
+    settings = settings.model_copy(update={"policy_class": []})  # one config file may serve `run`
     # Its cells hold other sums than a run's, so it leaves the output folder's cache alone.
-    with workspace(None) as output, take_in(settings, output, progress) as intake:
-        progress("Running the gate", 0, 0)
-        checks, _ = decide(intake.findings)
-        if any(check.status == "failed" for check in checks):
-            return Evaluation(checks, intake.ledger, [])
-        progress("Estimating", 0, 0)
-        build_target(intake.db, settings)
-        if not settings.oracle:
-            estimate_means(intake.db, settings)
-        return Evaluation(checks, intake.ledger, evaluate_target(intake.db, settings))
+    with workspace(None) as output, take_in(settings, output, progress) as graph:
+        decision = run_gate(graph, progress, statistical=False)
+        policies = [] if decision.blocked else graph.result(target_values)
+        return Evaluation(decision.checks, graph.result(ledger), policies)

@@ -1,29 +1,28 @@
 """The main job: logs to a gated warehouse and report."""
 
-from dataclasses import dataclass
+import json
+import sys
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from regretlab.analysis import regret
-from regretlab.analysis.comparisons import build_comparisons
-from regretlab.analysis.estimation import estimate_by_period
-from regretlab.checks import STATISTICAL_CHECKS, Check
+from regretlab.analysis import contexts
+from regretlab.analysis.regret import require_mixes_to_join
+from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
-from regretlab.gate import shape_checks
-from regretlab.gate.findings import Finding, decide, in_light_of_rejects
-from regretlab.gate.history import load_history
-from regretlab.gate.input_checks import NO_ORACLE
-from regretlab.gate.oracle_fit import oracle_fit
-from regretlab.gate.stationarity import stationarity
+from regretlab.gate.decision import Decision
 from regretlab.ingest.logs import require_unchanged
-from regretlab.jobs import publishing
-from regretlab.jobs.intake import Intake, take_in, workspace
+from regretlab.jobs.gating import require_known_checks, run_gate
+from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
-from regretlab.messages.wording import listed, quoted, suggestion
+from regretlab.publish.contexts import context_columns
 from regretlab.report.pages import write_gate_page, write_report
-from regretlab.scan.cells import count_unit_rounds
+from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
-from regretlab.warehouse.database import FILE_NAME
+from regretlab.warehouse.comments import comment_on_everything
+from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION
+from regretlab.warehouse.graph import Graph
+from regretlab.warehouse.output import Output
 
 
 @dataclass(frozen=True)
@@ -42,25 +41,21 @@ class Outcome:
 
 def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> Outcome:
     """Gate the logs and, if `publish` and the gate allows it, publish a run."""
-    settings = settings.model_copy(update={"target": None})  # one config file may serve `evaluate`
+    settings = settings.for_job("run")
     _require_options(settings, publish)
     with workspace(settings.out) as output:
-        with take_in(settings, output, progress) as intake:
-            classes = regret.policy_classes(settings, intake.log)
-            regret.require_mixes_to_join(intake.db)
-            findings = intake.findings + _analyse(intake, settings, progress)
-            progress("Running the gate", 0, 0)
-            checks, expectations = decide(findings)
-            published = publish and all(check.status != "failed" for check in checks)
+        with take_in(settings, output, progress) as graph:
+            rows = graph.result(ledger)
+            graph.result(require_mixes_to_join)
+            decision = run_gate(graph, progress)
+            published = publish and not decision.blocked
             if published:
                 progress("Writing the warehouse", 0, 0)
-                regret.build_regret_tables(intake.db, settings, classes)
-                publishing.finish_warehouse(intake, settings, output, checks)
-                require_unchanged(intake.log)
+                _finish_warehouse(graph, decision)
         if not settings.out:
-            return Outcome(False, None, checks, intake.ledger)
+            return Outcome(False, None, decision.checks, rows)
         progress("Writing the report", 0, 0)
-        publishing.write_gate_record(intake, settings, output, checks, expectations, published)
+        _write_gate_record(settings, output, decision, rows, published)
         if published:
             write_report(output.draft)
         else:
@@ -71,50 +66,48 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             output.publish(folder)
         if settings.keep and publish:
             output.prune(settings.keep)
-        return Outcome(published, folder, checks, intake.ledger)
+        return Outcome(published, folder, decision.checks, rows)
 
 
 def _require_options(settings: Settings, publish: bool) -> None:
+    require_known_checks(settings)
     if not settings.oracle and not settings.estimate_oracle:
         raise InputError(
             "Regret needs expected rewards. Pass --oracle with a table of context, action and mu,"
             " or --estimate-oracle to estimate one from the logs."
         )
-    for setting in ("warn", "block"):
-        for name in set(getattr(settings, setting)) - set(STATISTICAL_CHECKS):
-            raise InputError(
-                f"{setting}: {quoted(name)} is not one of {listed(STATISTICAL_CHECKS)}. Bad rows can"
-                f" only be set aside, with --max-rejected.{suggestion(name, STATISTICAL_CHECKS)}"
-            )
+    if settings.out and sys.platform == "win32":
+        raise InputError(
+            "Publishing needs symbolic links and folder syncs, which Windows lacks. Run regretlab"
+            " under WSL or in a container."
+        )
     if publish and not settings.out:
         raise InputError("Pass --out with the folder to publish to.")
 
 
-def _analyse(intake: Intake, settings: Settings, progress: Progress) -> list[Finding]:
-    """Score and compare as far as the input allows, so that one run reports every failed check."""
-    db, timeline = intake.db, intake.timeline
-    found = []
-    why_not = "No round is left to test."
-    if intake.ledger.rows_checked:
-        found.append(shape_checks.finite_sets(db, settings))
-    if intake.ledger.rounds:
-        why_not = "It needs a sound μ table." if settings.oracle else NO_ORACLE
-        progress("Testing rewards over time", 0, 0)
-        history = load_history(db, timeline)
-        found.append(shape_checks.completeness(db, settings, timeline))
-        found.append(stationarity(db, settings, history))
-        if settings.oracle and intake.oracle_is_sound:
-            found.append(oracle_fit(db, settings, history))
-        del history  # it can be large
-    if intake.ledger.rounds and intake.oracle_is_sound:
-        if settings.estimate_oracle:
-            progress("Estimating μ", 0, 0)
-            estimate_by_period(db, settings)
-        progress("Scoring and comparing", 0, 0)
-        regret.score(db)
-        if settings.unit:
-            count_unit_rounds(db, intake.files)
-        build_comparisons(db, settings)
-        found.append(shape_checks.context_mix(db, settings))
-    by_name = {finding.name: in_light_of_rejects(finding, intake.ledger) for finding in found}
-    return [by_name.get(name, Finding(name, why_not)) for name in STATISTICAL_CHECKS]
+def _finish_warehouse(graph: Graph, decision: Decision) -> None:
+    graph.give("checks", decision.checks)
+    graph.build_what_is_kept()
+    db = graph.reader()
+    db.connection.execute("CREATE VIEW work.contexts AS FROM work.context_ids")
+    own = dict.fromkeys(graph.result(context_columns).values(), "The log's column of this name.")
+    comment_on_everything(db, {"contexts": own})
+    db.connection.execute("CHECKPOINT")  # closing would hide a full disk
+    require_unchanged(graph.result(contexts.log))
+
+
+def _write_gate_record(
+    settings: Settings, output: Output, decision: Decision, rows: Ledger, published: bool
+) -> None:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "published": published,
+        "run": str(output.runs / output.run_id),
+        "checks": [asdict(check) for check in decision.checks],
+        **rows.totals(),
+        "rejected_rounds": [asdict(example) for example in rows.examples],
+        "expectations": decision.expectations,
+        "settings": settings.model_dump(),
+    }
+    text = json.dumps(record, indent=2, ensure_ascii=False)
+    (output.draft / "gate.json").write_text(text + "\n", encoding="utf-8")

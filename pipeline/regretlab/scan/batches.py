@@ -26,17 +26,13 @@ class Batch:
     cells: Path
     cached: bool
 
-    @property
-    def locations(self) -> list[str]:
-        return [file.location for file in self.files]
-
     def scan_values(self) -> dict[str, object]:
         """What scan/batch_cells.sql needs to know of this batch."""
         span = span_of(self.files)
         runs = []
         if span.first is not None and span.last is not None and (self.cuts or span.untimed):
             runs = even_runs([span.first, *self.cuts, span.last + 1])
-        return {"groups": by_layout(self.files), "runs": runs, "only_slice": span.first}
+        return {"layouts": by_layout(self.files), "runs": runs, "only_slice": span.first}
 
     def remember(self, cache: Cache) -> None:
         cache.remember(self.cells.stem, {"members": self.members, "cuts": self.cuts})

@@ -7,7 +7,7 @@ from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed
 from regretlab.warehouse.database import Database
-from regretlab.warehouse.failures import reading
+from regretlab.warehouse.failures import reading_rows
 
 EARLY_ROWS = 2 * limits.PAIRS
 
@@ -22,8 +22,8 @@ def refuse_early(db: Database, log: Log, files: Sequence[LogFile]) -> None:
         first.append(file)
         if (rows := rows + file.rows) >= EARLY_ROWS:
             break
-    with reading([file.location for file in first]):
-        found = db.row("scan/early_pairs", groups=by_layout(first), rows=EARLY_ROWS)
+    with reading_rows(first):
+        found = db.row("scan/early_pairs", layouts=by_layout(first), rows=EARLY_ROWS)
     require_few_pairs(log, found["pairs"])
 
 
@@ -37,7 +37,7 @@ def require_few_pairs(log: Log, pairs: int) -> None:
         )
 
 
-def require_few_audiences(policies: int, segments: int) -> None:
+def require_few_groups(policies: int, segments: int) -> None:
     for option, plural, found, most in (
         ("--policy", "policies", policies, limits.POLICIES),
         ("--segment", "segments", segments, limits.SEGMENTS),

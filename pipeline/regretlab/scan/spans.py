@@ -1,54 +1,83 @@
-"""Finds the stretch of time that each file covers."""
+"""Finds the stretch of time that each file covers, and from those the run's timeline."""
 
 from dataclasses import asdict, replace
 from importlib.metadata import version
 
 from regretlab.domain.log import Log, LogFile, Span, by_layout
-from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.domain.timeline import Timeline, plan_timeline
+from regretlab.settings import Settings
+from regretlab.settings.period import PeriodSettings
+from regretlab.warehouse.cache import Cache, Facts, cache_key
 from regretlab.warehouse.database import Database
-from regretlab.warehouse.failures import reading
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
 
 FILES_AT_ONCE = 100
 
 
-def measure_spans(db: Database, log: Log, cache: Cache, zone: str) -> Log:
-    """Give a span to each file whose footer had none, by reading its times."""
+@step(reads=["scan/spans"])
+def timed_log(db: Database, settings: PeriodSettings, cache: Cache, opened_log: Log) -> Log:
+    """Give a span to each file whose footer had none, and count the rows that `where` drops."""
+    log = opened_log
     unknown = [file for file in log.filled if file.span is None]
     if log.clock == "file_order":
-        spans = _read_spans(db, unknown)  # a round's number depends on all earlier files
+        found = _measure(db, log, unknown)  # a round's number depends on all earlier files
     else:
-        spans = _recall_or_read(db, unknown, cache, zone)
-    files = (replace(file, span=spans.get(file.path, file.span)) for file in log.files)
+        found = _recall_or_measure(db, log, unknown, cache, settings.timezone)
+    files = (
+        replace(file, span=Span(**facts["span"]), filtered=facts["filtered"])
+        if (facts := found.get(file.path))
+        else file
+        for file in log.files
+    )
     return replace(log, files=tuple(files))
 
 
-def recipes(db: Database, query: str, files: list[LogFile], zone: str) -> dict[str, str]:
+@step(reads=["supplied_versions"])
+def timeline(db: Database, settings: Settings, timed_log: Log) -> Timeline:
+    span = Span.covering(file.span for file in timed_log.files if file.span)
+    starts = (row["valid_from"] for row in db.rows("supplied_versions"))
+    versions = sorted(start for start in starts if start is not None)
+    return plan_timeline(settings, timed_log.clock, span, versions)
+
+
+def file_keys(
+    db: Database, query: str, log: Log, files: list[LogFile], zone: str
+) -> dict[str, str]:
     """By path, a key for all that shapes the query's result for that file, other than cuts."""
     keys = {}
     by_path = {file.path: file for file in files}
     for layout, paths in by_layout(files):
-        sql = db.sql(query, groups=[(layout, [])], runs=(), only_slice=None, duplicates=False)
-        recipe = cache_key("recipe", sql, layout, zone, version("regretlab"), version("duckdb"))
+        sql = db.sql(query, log=log, layouts=[(layout, [])], runs=(), only_slice=None, joined=False)
+        method = cache_key("method", sql, layout, zone, version("regretlab"), version("duckdb"))
         for file in map(by_path.__getitem__, paths):
-            keys[file.path] = cache_key("file", recipe, file.location, file.version)
+            keys[file.path] = cache_key("file", method, file.location, file.version)
     return keys
 
 
-def _recall_or_read(db: Database, files: list[LogFile], cache: Cache, zone: str) -> dict[str, Span]:
-    keys = recipes(db, "scan/spans", files, zone)
-    spans = {path: Span(**facts) for path, key in keys.items() if (facts := cache.recall(key))}
-    unread = [file for file in files if file.path not in spans]
+def _recall_or_measure(
+    db: Database, log: Log, files: list[LogFile], cache: Cache, zone: str
+) -> dict[str, Facts]:
+    keys = file_keys(db, "scan/spans", log, files, zone)
+    found = {path: facts for path, key in keys.items() if (facts := cache.recall(key))}
+    unread = [file for file in files if file.path not in found]
     for start in range(0, len(unread), FILES_AT_ONCE):
-        for path, span in _read_spans(db, unread[start : start + FILES_AT_ONCE]).items():
-            spans[path] = span
-            cache.remember(keys[path], asdict(span))
-    return spans
+        for path, facts in _measure(db, log, unread[start : start + FILES_AT_ONCE]).items():
+            found[path] = facts
+            cache.remember(keys[path], facts)
+    return found
 
 
-def _read_spans(db: Database, files: list[LogFile]) -> dict[str, Span]:
-    spans = {file.path: Span(None, None) for file in files}  # `where` may leave a file no rows
-    if files:
-        with reading([file.location for file in files]):
-            rows = db.rows("scan/spans", groups=by_layout(files))
-        spans |= {row.pop("path"): Span(**row) for row in rows}
-    return spans
+def _measure(db: Database, log: Log, files: list[LogFile]) -> dict[str, Facts]:
+    # `where` may leave a file no rows.
+    found: dict[str, Facts] = {
+        file.path: {"span": asdict(Span(None, None)), "filtered": 0} for file in files
+    }
+    layouts = by_layout(files)
+    with_filter = [(layout, paths) for layout, paths in layouts if layout.where]
+    with reading_rows(files):
+        for row in db.rows("scan/spans", log=log, layouts=layouts) if files else []:
+            found[row.pop("path")]["span"] = row
+        for row in db.rows("scan/filtered_rows", layouts=with_filter) if with_filter else []:
+            found[row["path"]]["filtered"] = row["filtered"]
+    return found

@@ -21,7 +21,7 @@ class EngineSettings(BaseModel):
         Option(
             "SIZE",
             "DuckDB spills to disk past this. Python needs about 0.5 GB more.",
-            "300MB a thread, at least 1GB",
+            "300MB a thread, at least 1GB, within a container's limit",
         ),
     ] = None
     threads: Annotated[

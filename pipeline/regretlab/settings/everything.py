@@ -1,12 +1,13 @@
 """All areas together, and what follows from their declarations."""
 
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pydantic import ConfigDict
 
+from regretlab.checks import Fault
 from regretlab.settings.columns import ColumnSettings
 from regretlab.settings.comparisons import ComparisonSettings
-from regretlab.settings.declaring import Option, Role
+from regretlab.settings.declaring import Job, Option, Role
 from regretlab.settings.engine import EngineSettings
 from regretlab.settings.evaluation import EvaluationSettings
 from regretlab.settings.gate import GateSettings
@@ -30,7 +31,7 @@ class Settings(
     OracleSettings,
     SourceSettings,
 ):
-    """A stage is annotated with just the areas that it uses, so the type checker keeps it to those."""
+    """A stage is annotated with the areas that it uses, and the type checker keeps it to them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -42,6 +43,22 @@ class Settings(
             for name, role in ROLES.items()
             if not role.only_with or getattr(self, role.only_with)
         }
+
+    @property
+    def role_faults(self) -> dict[str, Fault]:
+        """By role, in order of precedence, the fault of a row that lacks a usable value."""
+        faults = {
+            name: role.fault
+            for name, role in self.roles.items()
+            if role.fault and (role.only_with or getattr(self, name))
+        }
+        return dict(sorted(faults.items(), key=lambda item: item[1]))
+
+    def for_job(self, job: Job) -> Self:
+        """Without what only another job takes, since one config file may serve both."""
+        others = [name for name, option in OPTIONS.items() if option.only not in (None, job)]
+        fields = type(self).model_fields
+        return self.model_copy(update={name: fields[name].default for name in others})
 
     @property
     def other_inputs(self) -> list[str]:

@@ -1,68 +1,62 @@
 """A DuckDB connection that runs the queries in sql/ by name."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from regretlab.settings import Settings
-from regretlab.warehouse.templates import literal, render
+from regretlab.settings.engine import EngineSettings
+from regretlab.warehouse.machine import memory_limit, thread_count
+from regretlab.warehouse.templates import UNKNOWN, literal, render
 
-# main is public, work is kept for the public views and macros, and temp ends with the job.
-Schema = Literal["main", "work", "temp"]
+if TYPE_CHECKING:
+    import polars as pl
+
 Row = dict[str, Any]
 
 FILE_NAME = "regret.duckdb"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 OFFLINE = {"autoinstall_known_extensions": False}
 
 
+class Scope:
+    """What the names in a query stand for. This one has no tables and no values."""
+
+    def read(self, table: str, query: str) -> str:
+        """The SQL for `{{ ref(table) }}`."""
+        raise LookupError(f"{query} reads the table {table}, and there is none here.")
+
+    def value(self, name: str) -> object:
+        """A template's variable that the caller did not pass."""
+        return UNKNOWN
+
+    def making(self, table: str) -> AbstractContextManager[str]:
+        """Gives the name under which to create the table."""
+        raise LookupError(f"The table {table} cannot be stored here.")
+
+    def keep(self, table: str) -> None:
+        """A published view reads this table."""
+
+
 class Database:
-    """`shared` holds the template values that every query sees."""
+    """A `query` is a file in sql/, such as "scan/spans". A name with no slash is a whole table."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, scope: Scope | None = None) -> None:
         self.connection = connection
-        self.shared: dict[str, object] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.connection.close()
+        self.scope = scope or Scope()
+        self._cursors: set[duckdb.DuckDBPyConnection] = set()
 
     def sql(self, query: str, /, **values: object) -> str:
-        return render(query, **(self.shared | values))
-
-    def build(
-        self, query: str, schema: Schema = "temp", /, *, view: bool = False, **values: object
-    ) -> None:
-        """Make the table, or the view, that the query's file is named for."""
-        self._create(query.rpartition("/")[2], schema, self.sql(query, **values), view=view)
-
-    def build_in_parts(self, query: str, schema: Schema, parts: Sequence[Row]) -> None:
-        """Make the table from one run of the query for each set of values in `parts`."""
-        self.build(query, schema, **parts[0])
-        for part in parts[1:]:
-            table = f"{schema}.{query.rpartition('/')[2]}"
-            self.connection.execute(f"INSERT INTO {table}\n{self.sql(query, **part)}")
-
-    def store(self, name: str, table: pa.Table, schema: Schema = "temp") -> None:
-        self.connection.register("incoming", table)
-        self._create(name, schema, "FROM incoming")
-        self.connection.unregister("incoming")
-
-    def store_rows(
-        self,
-        name: str,
-        rows: Iterable[Mapping[str, object]],
-        columns: Mapping[str, pa.DataType],
-        schema: Schema = "temp",
-    ) -> None:
-        self.store(name, pa.Table.from_pylist(list(rows), pa.schema(columns)), schema)
+        if "/" not in query:
+            return f"FROM {self.scope.read(query, query)}"
+        names = {"ref": lambda table: self.scope.read(table, query), "lookup": self.scope.value}
+        return render(query, **(names | values))
 
     def rows(self, query: str, /, **values: object) -> list[Row]:
         result = self.connection.sql(self.sql(query, **values))
@@ -72,41 +66,80 @@ class Database:
         (row,) = self.rows(query, **values)
         return row
 
+    def arrow(self, query: str, /, **values: object) -> pa.Table:
+        return self.connection.sql(self.sql(query, **values)).to_arrow_table()
+
     def arrays(self, query: str, /, **values: object) -> dict[str, NDArray[Any]]:
-        table = self.connection.sql(self.sql(query, **values)).to_arrow_table()
+        table = self.arrow(query, **values)
         return {name: table[name].to_numpy() for name in table.column_names}
+
+    def frame(self, query: str, /, **values: object) -> pl.DataFrame:
+        import polars as pl  # readers of a published run seldom need it
+
+        return pl.DataFrame(self.arrow(query, **values))
 
     def write_parquet(self, query: str, path: Path, /, **values: object) -> None:
         """Safe to call from several threads, but it sees no temporary table."""
         with self.connection.cursor() as cursor:
             select = self.sql(query, **values)
-            cursor.execute(f"COPY (\n{select}\n) TO {literal(str(path))} (FORMAT parquet)")
+            self._cursors.add(cursor)
+            try:
+                cursor.execute(f"COPY (\n{select}\n) TO {literal(str(path))} (FORMAT parquet)")
+            finally:
+                self._cursors.discard(cursor)
 
-    def _create(self, name: str, schema: Schema, select: str, *, view: bool = False) -> None:
-        kind = "VIEW" if view else "TABLE"
-        target = f"TEMP {kind} {name}" if schema == "temp" else f"{kind} {schema}.{name}"
-        try:
-            self.connection.execute(f"CREATE OR REPLACE {target} AS\n{select}")
-        except duckdb.Error as error:
-            error.add_note(f"While building the table {name}.")
-            raise
+    def interrupt(self) -> None:
+        """Stop what other threads are writing."""
+        for cursor in list(self._cursors):
+            with suppress(duckdb.ConnectionException):
+                cursor.interrupt()
+
+    def build(self, table: str, query: str, /, *, view: bool = False, **values: object) -> None:
+        with self.scope.making(table) as name:
+
+            def read_later(other: str) -> str:
+                self.scope.keep(other)
+                return self.scope.read(other, query)
+
+            if view and not name.startswith("temp."):
+                values["ref"] = read_later
+            self._create(name, self.sql(query, **values), "VIEW" if view else "TABLE")
+
+    def build_in_parts(self, table: str, query: str, parts: Sequence[object]) -> None:
+        """From one run of the query for each `part`, so that no run needs much memory."""
+        with self.scope.making(table) as name:
+            self._create(name, self.sql(query, part=parts[0]))
+            for part in parts[1:]:
+                self.connection.execute(f"INSERT INTO {name}\n{self.sql(query, part=part)}")
+
+    def store(self, table: str, content: pa.Table | pl.DataFrame) -> None:
+        with self.scope.making(table) as name:
+            self.connection.register("incoming", pa.table(content))
+            self._create(name, "FROM incoming")
+            self.connection.unregister("incoming")
+
+    def store_rows(
+        self, table: str, rows: Iterable[Mapping[str, object]], columns: Mapping[str, pa.DataType]
+    ) -> None:
+        self.store(table, pa.Table.from_pylist(list(rows), pa.schema(columns)))
+
+    def _create(self, name: str, select: str, kind: str = "TABLE") -> None:
+        temporary = "TEMP" if name.startswith("temp.") else ""
+        self.connection.execute(f"CREATE {temporary} {kind} {name} AS\n{select}")
 
 
-def thread_count(settings: Settings) -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return settings.threads or usable or 1
-
-
-def create_database(folder: Path, spill: Path, settings: Settings) -> Database:
+def create_database(
+    folder: Path, spill: Path, settings: EngineSettings, zone: str
+) -> duckdb.DuckDBPyConnection:
     """A new warehouse in `folder`, in the storage format that DuckDB 1.1 can open."""
-    threads = thread_count(settings)
     config: dict[str, Any] = OFFLINE | {
         "storage_compatibility_version": "v1.0.0",
         "temp_directory": str(spill),
-        "threads": threads,
-        "memory_limit": settings.memory_limit or f"{max(1000, 300 * threads)}MB",
-        "TimeZone": settings.timezone,
+        "threads": thread_count(settings),
+        "memory_limit": memory_limit(settings),
+        "scheduler_process_partial": True,  # or a signal waits for the tasks of other threads
+        "TimeZone": zone,
     }
     connection = duckdb.connect(folder / FILE_NAME, config=config)
     connection.execute("SET enable_progress_bar = false; CREATE SCHEMA work")
-    return Database(connection)
+    return connection

@@ -2,24 +2,39 @@
 
 import errno
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import duckdb
 
+from regretlab.domain.log import LogFile, by_layout
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
 
 FULL_DISK = ("No space left", "quota exceeded", "File too large", "max_temp_directory_size")
 
 
+# Users' expressions are bound before any row is read, so after that these can only be ours.
+MISTAKES_IN_SQL = (
+    duckdb.ParserException,
+    duckdb.SyntaxException,
+    duckdb.BinderException,
+    duckdb.CatalogException,
+    duckdb.InternalException,
+)
+
+
 @contextmanager
-def reading(locations: Sequence[str]) -> Iterator[None]:
-    """Blame the user's files, or the user's SQL, for what goes wrong while they are read."""
+def reading(locations: Sequence[str], *, with_user_sql: bool = False) -> Iterator[None]:
+    """Explain what the user's files, or the user's SQL, make go wrong. Let our own faults pass."""
     try:
         yield
     except duckdb.Error as error:
         if isinstance(error, duckdb.OutOfMemoryException) or is_full_disk(error):
+            raise
+        if isinstance(error, MISTAKES_IN_SQL) or (
+            isinstance(error, duckdb.DataError) and not with_user_sql
+        ):
             raise
         # An error of ours, raised inside a file system, comes back as the text of a traceback.
         if cause := str(error).partition(f"{InputError.__name__}: ")[2].strip():
@@ -28,10 +43,17 @@ def reading(locations: Sequence[str]) -> Iterator[None]:
         place = locations[0] + (f" or one of the {others} after it" if locations[1:] else "")
         remedy = (
             "Check `where` and `[derive]`; try_cast gives NULL where cast fails."
-            if isinstance(error, duckdb.DataError | duckdb.ProgrammingError)
+            if with_user_sql and isinstance(error, duckdb.DataError | duckdb.ProgrammingError)
             else "If the file is damaged, write it again or move it away."
         )
         raise InputError(f"Cannot read {place}: {str(error).splitlines()[0]}\n  {remedy}") from None
+
+
+def reading_rows(files: Sequence[LogFile]) -> AbstractContextManager[None]:
+    """As `reading`, for a query over files of the log."""
+    layouts = (layout for layout, _ in by_layout(files))
+    with_user_sql = any(layout.where or layout.derived for layout in layouts)
+    return reading([file.location for file in files], with_user_sql=with_user_sql)
 
 
 @contextmanager

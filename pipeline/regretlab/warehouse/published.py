@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
@@ -14,14 +15,32 @@ import pyarrow as pa
 from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
-from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row
-from regretlab.warehouse.templates import identifier, literal
+from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row, Scope
+from regretlab.warehouse.templates import FOLDERS, identifier, literal
 
 ONE_QUERY = "A published run is read-only. Give one SELECT statement."
 # PIVOT counts as several statements.
 QUERIES = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 logger = logging.getLogger(__name__)
+
+
+class _StoredTables(Scope):
+    """Gives a run of an earlier format today's tables, through the queries in sql/upgrades."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, facts: Row) -> None:
+        self._connection, self._facts = connection, facts
+
+    def read(self, table: str, query: str) -> str:
+        is_old = self._facts["format_version"] < FORMAT_VERSION
+        if is_old and FOLDERS["upgrades"].joinpath(f"{table}.sql").is_file():
+            upgrade = Database(self._connection, self).sql(f"upgrades/{table}")
+            return f"(\n{upgrade}\n)"
+        return f"{'main' if table in self._public else 'work'}.{table}"
+
+    @cached_property
+    def _public(self) -> set[str]:
+        return {row["name"] for row in Database(self._connection).rows("read/tables")}
 
 
 class PublishedRun:
@@ -53,7 +72,8 @@ class PublishedRun:
                 # Otherwise Ctrl-C waits for any task that another thread has begun.
                 "scheduler_process_partial": True,
             }
-            with Database(duckdb.connect(config=config)) as db:
+            with duckdb.connect(config=config) as connection:
+                db = Database(connection, _StoredTables(connection, self.facts))
                 try:
                     db.connection.execute(
                         f"ATTACH {literal(str(self.file))} AS regret (TYPE duckdb, READ_ONLY);"

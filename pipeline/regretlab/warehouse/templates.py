@@ -3,11 +3,16 @@
 import re
 from collections.abc import Callable
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2.runtime import Context
+from jinja2.utils import missing
 
 from regretlab.checks import Fault
+from regretlab.settings import ROLES
 
+UNKNOWN: object = missing
 SQL_FOLDER = files("regretlab") / "sql"
 # Folders are numbered in the order that data flows, and named without the number.
 FOLDERS = {re.sub(r"^\d_", "", folder.name): folder for folder in SQL_FOLDER.iterdir()}
@@ -38,7 +43,19 @@ def file_list(paths: list[str]) -> str:
 
 def read_sql(name: str) -> str:
     folder, *rest = name.split("/")
-    return FOLDERS[folder].joinpath(*rest).read_text(encoding="utf-8")
+    if not (file := FOLDERS[folder].joinpath(*rest)).is_file():
+        raise LookupError(f"There is no sql/{name}.")  # an OSError would be blamed on the disk
+    return file.read_text(encoding="utf-8")
+
+
+class _LookingUp(Context):
+    """Asks the template's `lookup` for any variable that was not passed."""
+
+    def resolve_or_missing(self, key: str) -> Any:
+        found = super().resolve_or_missing(key)
+        if found is UNKNOWN and "lookup" in self:
+            return self["lookup"](key)
+        return found
 
 
 def create_environment(read: Callable[[str], str], **filters: Callable[..., str]) -> Environment:
@@ -46,8 +63,10 @@ def create_environment(read: Callable[[str], str], **filters: Callable[..., str]
     environment = Environment(
         loader=FunctionLoader(read), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.context_class = _LookingUp
     environment.filters.update(filters)
     environment.globals.update({f"{fault.name}_fault": fault.value for fault in Fault})
+    environment.globals["ROLES"] = ROLES
     return environment
 
 

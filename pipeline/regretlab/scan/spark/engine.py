@@ -13,11 +13,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
-from pyspark.errors import PySparkException
+from pyspark.errors import ParseException, PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession
 
-from regretlab.domain.log import by_layout
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
 from regretlab.scan.batches import Batch
@@ -25,7 +24,7 @@ from regretlab.scan.spark.planning import Job, Source, plan_jobs
 from regretlab.scan.spark.session import private_session, root_cause, spark_session
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
-from regretlab.warehouse.failures import reading
+from regretlab.warehouse.failures import reading_rows
 
 JOBS_AT_ONCE = 4
 PATIENCE_SECONDS = 60
@@ -136,18 +135,16 @@ def _gather(db: Database, settings: Settings, job: Job, folder: Path) -> Iterato
             found[batch.cells].append((layout, paths))
     for batch in job.batches:
         parts = found[batch.cells]
-        with reading(batch.locations):
+        with reading_rows(batch.files):
             query = "spark/cells" if parts else "spark/no_cells"
             values = batch.scan_values()
-            db.write_parquet(query, batch.cells, parts=parts, duplicates=False, **values)
+            db.write_parquet(query, batch.cells, parts=parts, joined=False, **values)
         rounds = db.row("spark/rounds", path=str(batch.cells))["rounds"]
-        if written or not (
-            any(layout.where for layout, _ in by_layout(batch.files))
-            or rounds == sum(file.rows for file in batch.files)
-        ):
+        if written or rounds != sum(file.rows - file.filtered for file in batch.files):
             raise InputError(
-                f"Spark's cells do not account for the rows of {batch.locations[0]}. Check that"
-                f" the workers share {batch.cells.parent} and the logs, or use --engine duckdb."
+                f"Spark's cells do not account for the rows of {batch.files[0].location}. Check"
+                f" that the workers share {batch.cells.parent} and the logs, or use --engine"
+                " duckdb."
             )
         yield batch
 
@@ -203,6 +200,8 @@ def _explained(job: Job, shared: Path) -> Iterator[None]:
     try:
         yield
     except (Py4JError, PySparkException) as error:
+        if isinstance(error, ParseException) or "[UNRESOLVED_" in str(error):
+            raise  # a mistake in our own SQL
         first, *others = job.files
         after = f" or one of the {counted(len(others), 'file')} after it" if others else ""
         raise InputError(

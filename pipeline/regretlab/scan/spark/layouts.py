@@ -18,6 +18,7 @@ from regretlab.warehouse.database import Database
 
 # DuckDB ignores the case of these letters in a name, and of no others.
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+READ_BY_DUCKDB = ("id", "unit", "carry", "feature", "problem")  # in passes of their own
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def restate(db: Database, settings: Settings, layout: Layout, file: LogFile) -> 
     steps = len(layout.derived)
     roles = []
     for role, column in layout.roles:
-        if role in ("id", "unit"):  # DuckDB reads these, in passes of their own
+        if role.partition("_")[0] in READ_BY_DUCKDB:
             continue
         with _refusing(f"the column {quoted(column.name)} of {file.location}"):
             if column.type == "TIMESTAMPTZ_NS" and role != "time":

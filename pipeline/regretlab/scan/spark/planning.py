@@ -12,7 +12,7 @@ from regretlab.scan.spark import dialect
 from regretlab.scan.spark.layouts import SparkLayout, restate
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
-from regretlab.warehouse.failures import reading
+from regretlab.warehouse.failures import reading_rows
 
 # A job costs about a second however small it is, but cells are cached only when theirs ends.
 JOB_BATCHES = 500
@@ -62,7 +62,7 @@ def _restate_all(
     by_path = {file.path: file for file in files}
     layouts: dict[str, SparkLayout] = {}
     for layout, paths in by_layout(files):
-        with reading([by_path[paths[0]].location]):
+        with reading_rows([by_path[paths[0]]]):
             layouts |= dict.fromkeys(paths, restate(db, settings, layout, by_path[paths[0]]))
     return layouts
 
@@ -80,14 +80,14 @@ def _job(
         Source(f"files_{number}", layout, tuple(members))
         for number, (layout, members) in enumerate(groups.items())
     )
-    with reading([file.location for file in files]):
+    with reading_rows(files):
         values |= {
-            "groups": [(source.layout, source.view) for source in sources],
+            "layouts": [(source.layout, source.view) for source in sources],
             "offsets": _zone_offsets(db, settings, files) if values["runs"] else [],
             "policy_labels": _policy_labels(db, files),
         }
     sql = dialect.render(
-        "scan/batch_cells", **(db.shared | values), duplicates=settings.id, in_parts=True
+        "scan/batch_cells", **values, joined=True, in_parts=True, ref=str, lookup=db.scope.value
     )
     return Job(batches, sources, sql)
 
@@ -120,4 +120,6 @@ def _policy_labels(db: Database, files: Sequence[LogFile]) -> list[tuple[str, st
                 f"Without a time column, --engine spark needs the policy {quoted(policy.name)} to"
                 f" be text or an integer, not {policy.type}. Use --engine duckdb."
             )
-    return [(row["spelling"], row["name"]) for row in db.rows("spark/policy_labels", groups=groups)]
+    return [
+        (row["spelling"], row["name"]) for row in db.rows("spark/policy_labels", layouts=groups)
+    ]

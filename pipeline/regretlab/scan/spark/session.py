@@ -21,7 +21,7 @@ from pyspark.sql import SparkSession
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
-from regretlab.warehouse.database import thread_count
+from regretlab.warehouse.machine import thread_count
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5

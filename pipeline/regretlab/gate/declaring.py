@@ -1,0 +1,46 @@
+"""How a check is declared: one function, in a file of `gate/checks`, that only reads."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from regretlab.gate.findings import Finding
+from regretlab.warehouse.declarations import step
+
+Function = TypeVar("Function", bound=Callable[..., Finding | None])
+# What a statistical check cannot do without: rows in the period, sound ones, or their gaps.
+Need = Literal["rows", "rounds", "gaps"]
+
+
+@dataclass(frozen=True)
+class Declared:
+    name: str
+    place: int
+    needs: Need | None
+
+    @property
+    def step(self) -> str:
+        return f"{self.name}_check"
+
+
+CHECKS: list[Declared] = []
+
+
+def check(
+    place: int, *, reads: Collection[str] = (), needs: Need | None = None
+) -> Callable[[Function], Function]:
+    """Declare the check that the function is named for. Its parameters and `reads` are a step's.
+
+    Checks are listed by `place`. One that `needs` something is statistical: it is skipped without
+    it, `--warn` and `--block` set its severity, and `evaluate` leaves it out. A check that returns
+    None does not apply to the job, and is not listed.
+    """
+
+    def declare(function: Function) -> Function:
+        declared = Declared(function.__name__, place, needs)
+        step(reads=reads, name=declared.step)(function)
+        CHECKS.append(declared)
+        CHECKS.sort(key=lambda one: (one.place, one.name))
+        return function
+
+    return declare

@@ -1,0 +1,41 @@
+"""Runs every declared check as far as the input allows, so that one run reports every failure."""
+
+from regretlab.errors import InputError
+from regretlab.gate.checks.oracle_table import oracle_is_sound
+from regretlab.gate.decision import Decision
+from regretlab.gate.declaring import CHECKS, Declared
+from regretlab.gate.findings import Finding, in_light_of_rejects, judge
+from regretlab.jobs.intake import load_declarations
+from regretlab.messages.progress import Progress
+from regretlab.messages.wording import listed, quoted, suggestion
+from regretlab.scan.accounting import ledger
+from regretlab.settings.gate import GateSettings
+from regretlab.warehouse.graph import Graph
+
+
+def require_known_checks(settings: GateSettings) -> None:
+    load_declarations()
+    known = [check.name for check in CHECKS if check.needs]
+    for setting, names in (("warn", settings.warn), ("block", settings.block)):
+        for name in set(names) - set(known):
+            raise InputError(
+                f"{setting}: {quoted(name)} is not one of {listed(known, len(known))}. Bad rows can"
+                f" only be set aside, with --max-rejected.{suggestion(name, known)}"
+            )
+
+
+def run_gate(graph: Graph, progress: Progress, *, statistical: bool = True) -> Decision:
+    found = (_finding(graph, check) for check in CHECKS if statistical or not check.needs)
+    findings = [finding for finding in found if finding]
+    progress("Running the gate", 0, 0)
+    return judge(findings)
+
+
+def _finding(graph: Graph, check: Declared) -> Finding | None:
+    rows = graph.result(ledger)
+    if check.needs and not (rows.rows_checked if check.needs == "rows" else rows.rounds):
+        return Finding(check.name, "No round is left to test.")
+    if check.needs == "gaps" and not graph.result(oracle_is_sound):
+        return Finding(check.name, "It needs a sound μ table.")
+    finding: Finding | None = graph.value(check.step)
+    return in_light_of_rejects(finding, rows) if finding and check.needs else finding

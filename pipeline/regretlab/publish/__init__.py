@@ -1,0 +1,1 @@
+"""The tables that exist only for the published file."""

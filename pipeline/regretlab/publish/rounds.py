@@ -1,0 +1,52 @@
+"""The table of single rounds, and the running regret over it."""
+
+from regretlab.domain.ledger import Ledger
+from regretlab.domain.log import LogFile, by_layout
+from regretlab.errors import InputError
+from regretlab.scan.batches import Batch
+from regretlab.settings import Settings
+from regretlab.settings.publishing import PublishingSettings
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+
+MOST_STORED_ROUNDS = 1_000_000
+
+
+@step()
+def rounds_storage(settings: PublishingSettings, batches: list[Batch], ledger: Ledger) -> str:
+    """A view can only be over Parquet files that any client on this machine can read."""
+    unviewable = [file for file in _files(batches) if file.is_remote or file.path != file.location]
+    if settings.rounds == "view" and unviewable:
+        raise InputError(
+            f"--rounds view needs local Parquet logs, unlike {unviewable[0].location}."
+            " Pass --rounds stored or --rounds none."
+        )
+    if settings.rounds != "auto":
+        return settings.rounds
+    if ledger.rounds <= MOST_STORED_ROUNDS:
+        return "stored"
+    if any(file.is_remote for file in unviewable):
+        return "none"
+    return "stored" if unviewable else "view"
+
+
+@step(
+    reads=["publish/rounds", "publish/regret_curve"],
+    makes={"rounds": "main", "regret_curve": "main"},
+)
+def publish_rounds(
+    db: Database, settings: Settings, batches: list[Batch], ledger: Ledger, rounds_storage: str
+) -> None:
+    if rounds_storage == "none":
+        return
+    files, view = _files(batches), rounds_storage == "view"
+    # DuckDB 1.1 lacks the option that finds NaN, so a view uses it only if it could matter.
+    nan_safe = not view or ledger.rows_rejected or settings.expressions
+    with reading_rows(files):
+        db.build("rounds", "publish/rounds", view=view, layouts=by_layout(files), nan_safe=nan_safe)
+    db.build("regret_curve", "publish/regret_curve", view=True)
+
+
+def _files(batches: list[Batch]) -> list[LogFile]:
+    return [file for batch in batches for file in batch.files]

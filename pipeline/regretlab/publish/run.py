@@ -1,0 +1,55 @@
+"""The tables that describe the run itself."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+
+import pyarrow as pa
+
+from regretlab.checks import Check
+from regretlab.domain.ledger import Ledger, LostRowsError
+from regretlab.domain.log import Log
+from regretlab.domain.timeline import Timeline
+from regretlab.settings import Settings
+from regretlab.warehouse.database import FORMAT_VERSION, Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.output import Output
+
+
+@step(makes={"checks": "main"})
+def publish_checks(db: Database, checks: list[Check]) -> None:
+    db.store("checks", pa.Table.from_pylist([asdict(check) for check in checks]))
+
+
+@step(reads=["regret_by_policy", "publish/oracle_fingerprint"], makes={"run": "main"})
+def publish_run(
+    db: Database,
+    settings: Settings,
+    output: Output,
+    log: Log,
+    timeline: Timeline,
+    ledger: Ledger,
+    rounds_storage: str,
+) -> None:
+    if (scored := sum(row["rounds"] for row in db.rows("regret_by_policy"))) != ledger.rounds:
+        raise LostRowsError(f"{ledger.rounds:,} rows are sound, but {scored:,} were scored.")
+    facts = {
+        "run_id": output.run_id,
+        "created_at": output.started.replace(tzinfo=None),
+        "format_version": FORMAT_VERSION,
+        "regretlab_version": version("regretlab"),
+        **ledger.totals(),
+        "comparator": settings.comparator,
+        "reward_low": settings.reward_bounds[0],
+        "reward_high": settings.reward_bounds[1],
+        "oracle_fingerprint": db.row("publish/oracle_fingerprint")["fingerprint"],
+        "clock": log.clock,
+        "window_size": timeline.window_size,
+        "timezone": settings.timezone,
+        "context_columns": pa.scalar(log.context, pa.list_(pa.string())),
+        "segment_columns": pa.scalar(log.segment, pa.list_(pa.string())),
+        "mix_tolerance": settings.mix_tolerance,
+        "alpha": settings.alpha,
+        "rounds_storage": rounds_storage,
+        "settings": settings.model_dump_json(),
+    }
+    db.store("run", pa.table({name: [value] for name, value in facts.items()}))

@@ -1,0 +1,56 @@
+"""Scans the files that the cache lacks, each batch to one file of cells."""
+
+from regretlab.domain.log import Log, LogFile, by_layout
+from regretlab.domain.timeline import Timeline
+from regretlab.messages.progress import Progress
+from regretlab.scan import duckdb_engine, sizes
+from regretlab.scan.batches import Batch, plan_batches
+from regretlab.scan.spans import file_keys
+from regretlab.settings import Settings
+from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+
+
+def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
+    """In file order a round's number depends on all earlier files, so none can be left out."""
+    files = [file for file in log.filled if file.span and not timeline.excludes(file.span)]
+    return log.filled if files and log.clock == "file_order" else files
+
+
+@step(
+    reads=["log_files"],
+    makes={"duplicate_rows": "lookup"},
+    stage="Looking for repeated ids",
+)
+def find_duplicates(db: Database, timed_log: Log, timeline: Timeline) -> None:
+    files = files_in_period(timed_log, timeline)
+    with reading_rows(files):
+        db.build("duplicate_rows", "scan/duplicate_rows", log=timed_log, layouts=by_layout(files))
+
+
+@step(reads=["log_files", "duplicate_rows"])
+def batches(
+    db: Database, settings: Settings, log: Log, timeline: Timeline, cache: Cache, progress: Progress
+) -> list[Batch]:
+    """Leave a file of cells for every batch of files that reaches into the period."""
+    files = files_in_period(log, timeline)
+    members = file_keys(db, "scan/batch_cells", log, files, settings.timezone)
+    if settings.id and files:
+        for row in db.rows("scan/duplicate_digests"):
+            members[row["path"]] = cache_key("file", members[row["path"]], row["digest"])
+    planned = plan_batches(files, members, timeline, cache)
+    pending = [batch for batch in planned if not batch.cached]
+    unread = [file for batch in pending for file in batch.files]
+    sizes.refuse_early(db, log, unread)
+    done, total = 0, sum(file.rows for file in unread)
+    progress("Scanning rows", done, total)
+    scan_batches = duckdb_engine.scan_batches
+    if settings.engine == "spark":
+        from regretlab.scan.spark import scan_batches  # an optional extra, and slow to import
+    for batch in scan_batches(db, settings, pending):
+        batch.remember(cache)
+        done += sum(file.rows for file in batch.files)
+        progress("Scanning rows", done, total)
+    return planned

@@ -1,1 +1,0 @@
-SELECT fsum(value) AS total FROM entries

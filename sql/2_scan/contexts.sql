@@ -1,4 +1,0 @@
--- One row per logged context, with the value of each of its columns.
-SELECT context_id, context, parts
-FROM (SELECT context, any_value(parts) AS parts FROM logged_pairs GROUP BY context)
-JOIN (SELECT DISTINCT context_id, context FROM pairs) USING (context)

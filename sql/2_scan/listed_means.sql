@@ -1,7 +1,0 @@
-{% from "macros/labels.sql" import with_logged_actions %}
--- One row per version, context and action of the μ table. The gate reports any conflict.
-SELECT version, context, action, min(mu) AS mu
-FROM ({{ with_logged_actions("oracle_entries") }}) AS entries
-JOIN versions ON versions.valid_from IS NOT DISTINCT FROM entries.valid_from
-WHERE context IS NOT NULL AND action IS NOT NULL
-GROUP BY ALL

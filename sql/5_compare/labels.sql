@@ -1,0 +1,1 @@
+SELECT {{ name }}_id AS id, {{ name }} AS label FROM {{ ref(table) }}

@@ -1,0 +1,1 @@
+SELECT action_id FROM {{ ref("pairs") }} ORDER BY pair_id

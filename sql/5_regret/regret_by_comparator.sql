@@ -1,0 +1,30 @@
+-- @table main
+-- One row per policy and comparator.
+WITH figures AS (
+    SELECT
+        policy, comparator, rounds, weight, regret,
+        CASE WHEN noise_floor >= regret / 2
+            THEN 'Not distinguishable from noise: the noise floor reaches half of it.'
+            ELSE {{ oracle.caveat | literal }}
+        END AS caveat
+    FROM {{ ref("regret_by_policy") }}
+    UNION ALL
+    SELECT
+        policy, restricted.comparator, rounds, weight, regret - own_regret,
+        CASE WHEN own_regret IS NULL
+            THEN 'Undefined: no one action has a μ in all of the contexts that it would serve.'
+            ELSE {{ ("A weaker comparator than the oracle, so this can be negative." ~ oracle.basis) | literal }}
+        END
+    FROM {{ ref("restricted_regrets") }} AS restricted
+    JOIN {{ ref("regret_by_policy") }} USING (policy)
+    UNION ALL
+    SELECT
+        policy, 'max_empirical_mean', rounds, weight, best_reward - total_reward,
+        'Biased upward, badly so on sparse logs: the best observed mean is partly luck.'
+    FROM {{ ref("regret_by_policy") }}
+    JOIN {{ ref("policies") }} USING (policy)
+    JOIN {{ ref("best_observed") }} USING (policy_id)
+)
+SELECT policy, comparator, rounds, regret, regret / weight AS avg_regret, caveat, weight
+FROM figures
+ORDER BY policy, comparator

@@ -1,1 +1,0 @@
-SELECT action_id FROM pairs ORDER BY pair_id

@@ -1,1 +1,0 @@
-SELECT {{ name }}_id AS id, {{ name }} AS label FROM work.{{ table }}

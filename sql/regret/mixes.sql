@@ -1,9 +1,0 @@
--- One row per reference mix and context. Each mix's weights add up to 1.
-WITH weights AS (
-    SELECT 'pooled' AS mix, context, sum(rounds)::DOUBLE AS weight FROM segment_contexts GROUP BY ALL
-    UNION ALL
-    SELECT DISTINCT 'uniform', context, 1 FROM segment_contexts
-    UNION ALL
-    SELECT mix, context, weight FROM mix_entries
-)
-SELECT mix, context, weight / fsum(weight) OVER (PARTITION BY mix) AS weight FROM weights

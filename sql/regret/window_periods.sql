@@ -1,6 +1,0 @@
--- One row per window, with the stationary period that it belongs to.
-SELECT
-    window_id, window_start,
-    (1 + count(changed.window_id) OVER (ORDER BY window_id))::INTEGER AS period
-FROM (SELECT DISTINCT window_id, window_start FROM work.slices)
-LEFT JOIN (SELECT DISTINCT window_id FROM drift) AS changed USING (window_id)

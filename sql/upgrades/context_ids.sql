@@ -1,0 +1,1 @@
+FROM work.contexts

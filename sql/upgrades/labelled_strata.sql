@@ -1,0 +1,1 @@
+{% include "regret/labelled_strata.sql" %}

@@ -1,0 +1,1 @@
+SELECT *, rounds::DOUBLE AS weight FROM main.regret_by_window
