@@ -14,7 +14,7 @@ from pytest import approx
 from tests.support import COMMAND, cli, read, regret_of, simulate, write_mu, write_parquet
 
 OLD, NEW = simulate(days=3), simulate(days=3, start=3)
-WHOLE_RUN = ["gate.json", "regret.duckdb", "report.html"]
+WHOLE_RUN = ["gate.json", "regret.duckdb", "report.html", "suites.json", "validations.json"]
 
 
 class Nightly:

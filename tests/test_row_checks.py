@@ -4,11 +4,14 @@ import json
 import math
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from pytest import approx
 
 from tests.support import MU, cli, day, job, regret_of, simulate, write_mu, write_parquet
+
+RECORD = ["gate.html", "gate.json", "suites.json", "validations.json"]
 
 
 def without(log, rows):
@@ -37,7 +40,7 @@ def test_one_bad_row_in_200_000_blocks_and_is_named(run, tmp_path, column, value
     assert detail in blocked.stderr
     assert "--max-rejected 0.000005" in blocked.stderr
     assert (tmp_path / "out" / "latest").resolve() == good.folder
-    assert sorted(file.name for file in blocked.folder.iterdir()) == ["gate.html", "gate.json"]
+    assert sorted(file.name for file in blocked.folder.iterdir()) == RECORD
     record = json.loads((blocked.folder / "gate.json").read_text())
     assert [example["file_row"] for example in record["rejected_rounds"]] == [123_456]
     assert any(
@@ -179,7 +182,7 @@ def test_check_gives_the_verdict_and_publishes_nothing(tmp_path, dirty):
     oracle = ("--oracle", write_mu(tmp_path / "mu.parquet"))
     passed = job("check", clean, *oracle, "--out", tmp_path / "out")
     assert (passed.exit_code, passed.result["published"]) == (0, False)
-    assert sorted(file.name for file in passed.folder.iterdir()) == ["gate.html", "gate.json"]
+    assert sorted(file.name for file in passed.folder.iterdir()) == RECORD
     assert not (tmp_path / "out" / "latest").is_symlink()
     blocked = cli("check", dirty[0], *oracle)
     assert blocked.exit_code == 3
@@ -219,3 +222,25 @@ def test_a_day_that_was_delivered_three_times_has_lost_nothing(run, tmp_path):
         write_parquet(tmp_path / "logs" / f"{name}.parquet", without(log, slice(100, None)))
     result = run(tmp_path / "logs", "--id", "event", "--max-rejected", 0.3)
     assert result.regret == approx(regret_of(log))
+
+
+def test_a_wrong_bound_is_the_one_thing_reported(run, tmp_path):
+    log = simulate(days=3, rounds=1000)
+    log["reward"][(log["policy"] == "q") & (log["context"] != "A")] = 1
+    path = tmp_path / "log.csv"
+    pl.DataFrame(log).write_csv(path)
+    result = run(path, "--reward-bounds", 0, 0.95)
+    assert [c["name"] for c in result.result["checks"] if c["status"] in ("failed", "warned")] == [
+        "reward_bounds"
+    ]
+    assert "run from 0 to 1. If that is the real scale, pass --reward-bounds 0 1." in result.stderr
+    assert f"row {np.argmax(log['reward']) + 1} after the header" in result.stderr
+    assert "Repair it" not in result.stderr
+    assert result.check("oracle_fit")["message"].startswith("Held back")
+
+    suite = json.loads((result.folder / "validations.json").read_text())["rows_by_window"]
+    sums = {
+        one["expectation_config"]["kwargs"]["column"]: one["result"]["observed_value"]
+        for one in suite["results"]
+    }
+    assert (sums["reward_bounds"], sums["rounds"]) == (sum(log["reward"]), sum(1 - log["reward"]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
@@ -22,7 +21,7 @@ class Expectation:
     """One of `gate.rules` on a frame. `message` is for when it fails.
 
     The first that fails, blocking ones first, gives the check its message. Expectations on the same
-    frame object make one suite, which is quicker than several.
+    frame object make one suite, which is quicker than several. `suite` names one that checks share.
     """
 
     measure: str
@@ -30,6 +29,7 @@ class Expectation:
     rule: Json
     blocks: bool
     message: str
+    suite: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Finding:
 
     name: str
     message: str
-    limits: Sequence[Any] = ()
+    limits: Sequence[Expectation | Limit] = ()
     failed_rounds: int = 0
 
 
@@ -65,11 +65,6 @@ def in_light_of_rejects(finding: Finding, ledger: Ledger) -> Finding:
     caveat = f"\nThis leaves out the {share} of rows that were rejected, which may be the cause."
     limits = [replace(limit, message=limit.message + caveat) for limit in finding.limits]
     return replace(finding, limits=limits)
-
-
-def decide(findings: Sequence[Finding]) -> tuple[list[Check], list[Json]]:
-    decision = judge(findings)
-    return decision.checks, decision.expectations
 
 
 def judge(findings: Sequence[Finding]) -> Decision:
@@ -96,7 +91,7 @@ def judge(findings: Sequence[Finding]) -> Decision:
 
 
 def _suites(stated: dict[str, Expectation | Limit]) -> dict[str, dict[str, Expectation]]:
-    """One for each frame, named for its first measure. The single numbers share a frame."""
+    """One for each frame, named for its check. The single numbers share a frame."""
     numbers = pl.DataFrame(
         {name: [float(one.observed)] for name, one in stated.items() if isinstance(one, Limit)}
     )
@@ -106,7 +101,9 @@ def _suites(stated: dict[str, Expectation | Limit]) -> dict[str, dict[str, Expec
         if isinstance(one, Limit):
             rule = rules.max_at_most(measure, one.at_most)
             one = Expectation(one.measure, numbers, rule, one.blocks, one.message)
-        suites.setdefault(names.setdefault(id(one.frame), measure), {})[measure] = one
+        check = measure.partition(".")[0]
+        name = names.setdefault(id(one.frame), one.suite or (measure if check in suites else check))
+        suites.setdefault(name, {})[measure] = one
     return suites
 
 

@@ -1,13 +1,17 @@
 """Runs every declared check as far as the input allows, so that one run reports every failure."""
 
+from dataclasses import replace
+
+from regretlab.checks import Check, Fault
+from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.gate.checks.oracle_table import oracle_is_sound
 from regretlab.gate.decision import Decision
 from regretlab.gate.declaring import CHECKS, Declared
-from regretlab.gate.findings import Finding, in_light_of_rejects, judge
+from regretlab.gate.findings import NOTABLE_REJECTED_SHARE, Finding, in_light_of_rejects, judge
 from regretlab.jobs.intake import load_declarations
 from regretlab.messages.progress import Progress
-from regretlab.messages.wording import listed, quoted, suggestion
+from regretlab.messages.wording import listed, percent, quoted, suggestion
 from regretlab.scan.accounting import ledger
 from regretlab.settings.gate import GateSettings
 from regretlab.warehouse.graph import Graph
@@ -28,7 +32,24 @@ def run_gate(graph: Graph, progress: Progress, *, statistical: bool = True) -> D
     found = (_finding(graph, check) for check in CHECKS if statistical or not check.needs)
     findings = [finding for finding in found if finding]
     progress("Running the gate", 0, 0)
-    return judge(findings)
+    return _without_echoes(judge(findings), graph.result(ledger))
+
+
+def _without_echoes(decision: Decision, rows: Ledger) -> Decision:
+    """Where many bad rows block the run anyway, what they do to the statistics is no news."""
+    share = rows.rows_rejected / max(rows.rows_checked, 1)
+    failed = {check.name for check in decision.checks if check.status == "failed"}
+    if share <= NOTABLE_REJECTED_SHARE or failed.isdisjoint(fault.name for fault in Fault):
+        return decision
+    on_rounds = {check.name for check in CHECKS if check.needs in ("rounds", "gaps")}
+    why = f"Held back: {percent(share)} of rows were rejected, which may explain what it found."
+    checks = [
+        Check(check.name, "skipped", 0, why)
+        if check.name in on_rounds and check.status in ("warned", "failed")
+        else check
+        for check in decision.checks
+    ]
+    return replace(decision, checks=checks)
 
 
 def _finding(graph: Graph, check: Declared) -> Finding | None:

@@ -111,3 +111,4 @@ def _write_gate_record(
     }
     text = json.dumps(record, indent=2, ensure_ascii=False)
     (output.draft / "gate.json").write_text(text + "\n", encoding="utf-8")
+    decision.write(output.draft)

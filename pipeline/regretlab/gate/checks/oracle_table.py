@@ -2,8 +2,9 @@
 
 from regretlab.domain.log import Clock
 from regretlab.domain.timeline import Timeline
+from regretlab.gate import rules
 from regretlab.gate.declaring import check
-from regretlab.gate.findings import Finding, Limit
+from regretlab.gate.findings import Expectation, Finding
 from regretlab.gate.row_checks import NO_ORACLE
 from regretlab.messages.wording import bounds_text, counted, listed, quoted
 from regretlab.settings import Settings
@@ -18,28 +19,32 @@ def oracle_is_sound(db: Database, settings: Settings) -> bool:
     return db.row("oracle_size")["entries"] > 0 and not db.rows("oracle_problems")
 
 
-@check(20, reads=["oracle_size", "oracle_problems", "gate/unplayed_headings"])
+@check(20, reads=["oracle_size", "oracle_problems", "gate/oracle_values", "gate/unplayed_headings"])
 def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Finding:
     if not settings.oracle:
         return Finding("oracle_table", NO_ORACLE)
     size = db.row("oracle_size")
     problems = db.rows("oracle_problems")
     explanation = "\n".join(_explain(problem, settings, timeline.clock) for problem in problems)
-    strays = [row["action"] for row in db.rows("gate/unplayed_headings")]
+    entries, strays = db.frame("gate/oracle_values"), db.frame("gate/unplayed_headings")
     doubt = (
-        f"The μ table's columns {listed(strays)} count as actions and raise μ*, but were never"
-        " played.\nRemove a column that is no action. If all are, give the table in long form."
+        f"The μ table's columns {listed(strays['action'])} count as actions and raise μ*, but"
+        " were never played.\nRemove a column that is no action. If all are, give the table in long form."
     )
-    limits = [
-        Limit("is_empty", size["entries"] == 0, 0, True, f"{settings.oracle} has no entries."),
-        Limit("bad_entries", sum(problem["entries"] for problem in problems), 0, True, explanation),
-        Limit("unplayed_headings", len(strays), 0, False, doubt),
+    empty = f"{settings.oracle} has no entries."
+    within_bounds = rules.each_between("mu", *settings.reward_bounds)
+    sound = rules.rule("column_values_to_be_null", column="problem")
+    expectations = [
+        Expectation("is_empty", entries, rules.row_count(low=1), True, empty),
+        Expectation("mu_bounds", entries, within_bounds, True, explanation),
+        Expectation("bad_entries", entries, sound, True, explanation),
+        Expectation("unplayed_headings", strays, rules.row_count(high=0), False, doubt),
     ]
     counts = (counted(size[f"{noun}s"], noun) for noun in ("context", "action", "version"))
     message = f"The μ table lists {', '.join(counts)}."
     if size["never_played"]:
         message += f" Never played, but counted towards μ*: {listed(size['never_played'])}."
-    return Finding("oracle_table", message, limits)
+    return Finding("oracle_table", message, expectations)
 
 
 def _explain(problem: Row, settings: Settings, clock: Clock) -> str:

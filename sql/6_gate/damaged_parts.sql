@@ -1,5 +1,5 @@
--- For each fault, the part of the log that it costs most: a window, a policy, a segment, or a
--- file that has lost times. A repeat loses no event, so it does not count.
+-- For each fault, the parts of the log that it touches, worst first: windows, policies, segments,
+-- and files that have lost times. A repeat loses no event, so it does not count.
 WITH parts AS (
     SELECT window_id, policy_id, segment_id, batch, fault, sum(rounds) AS rounds
     FROM {{ ref("row_counts") }}
@@ -16,12 +16,10 @@ totals AS (
     FROM parts
     WINDOW part AS (PARTITION BY window_id, policy_id, segment_id, batch)
 )
-SELECT fault, window_start, policy, segment, batch, rejected, rows
+SELECT fault, window_start, policy, segment, batch, rejected, rows, rejected / rows AS lost_share
 FROM totals
 LEFT JOIN (SELECT DISTINCT window_id, window_start FROM {{ ref("slices") }}) USING (window_id)
 LEFT JOIN {{ ref("policies") }} USING (policy_id)
 LEFT JOIN {{ ref("segments") }} USING (segment_id)
 WHERE fault > 0 AND rejected >= {{ fewest }}
-QUALIFY row_number() OVER (
-    PARTITION BY fault ORDER BY rejected / rows DESC, window_id, policy_id, segment_id, batch
-) = 1
+ORDER BY lost_share DESC, window_id, policy_id, segment_id, batch
