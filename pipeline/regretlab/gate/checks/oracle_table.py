@@ -29,7 +29,8 @@ def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Findin
     entries, strays = db.frame("gate/oracle_values"), db.frame("gate/unplayed_headings")
     doubt = (
         f"The μ table's columns {listed(strays['action'])} count as actions and raise μ*, but"
-        " were never played.\nRemove a column that is no action. If all are, give the table in long form."
+        " were never played.\nRemove a column that is no action. If all are, give the table in"
+        " long form."
     )
     empty = f"{settings.oracle} has no entries."
     within_bounds = rules.each_between("mu", *settings.reward_bounds)
