@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote
 from xml.sax.saxutils import escape
 
+MESSAGES = {"InvalidObjectState": "The operation is not valid for the object's storage class"}
+
 
 class Handler(BaseHTTPRequestHandler):
     """Serves `server.objects` as one bucket. `server.fault(method, key)` may give an error."""
@@ -48,7 +50,8 @@ class Handler(BaseHTTPRequestHandler):
         return f"<ListBucketResult><KeyCount>{len(entries)}</KeyCount>{found}</ListBucketResult>"
 
     def fail(self, status, code):
-        self.answer(status, f"<Error><Code>{code}</Code><Message>No.</Message></Error>".encode())
+        body = f"<Error><Code>{code}</Code><Message>{MESSAGES.get(code, '')}</Message></Error>"
+        self.answer(status, body.encode())
 
     def answer(self, status, body):
         self.send_response(status)

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable, write_deltalake
 from pytest import approx
 
 from regretlab.errors import InputError
@@ -158,6 +159,18 @@ def test_an_object_that_changes_during_the_run(put, server, tmp_path, caplog, ch
     with pytest.raises(InputError, match=address) as raised:
         run_job(load_settings(None, options), meddle)
     assert message in f"{raised.value} {caplog.text}"
+
+
+def test_a_delta_table_or_one_of_its_partitions(run, put, tmp_path):
+    write_deltalake(tmp_path / "t", pa.table(ROUNDS), partition_by=["context"])
+    DeltaTable(tmp_path / "t").create_checkpoint()
+    write_deltalake(tmp_path / "t", pa.table(ROUNDS), mode="overwrite")
+    for file in (path for path in (tmp_path / "t").rglob("*") if path.is_file()):
+        for table in ("whole", "part"):
+            put(f"lake/{table}/{file.relative_to(tmp_path / 't')}", file.read_bytes())
+    whole, part = "s3://bandit/lake/whole", "s3://bandit/lake/part/context=B/"
+    found = rounds_by_policy(run("--policy-log", "whole", whole, "--policy-log", "part", part))
+    assert found == {"whole": ROWS, "part": [row for row in ROWS if row["context"] == "B"]}
 
 
 def test_a_target_and_a_mu_folder(put):

@@ -132,3 +132,17 @@ def test_without_a_time_rounds_follow_the_files(run, tmp_path):
     write_parquet(tmp_path / "logs/a.parquet", [{"context": "C", "action": "a1", "reward": 1}])
     done = run(tmp_path / "logs/b.csv", tmp_path / "logs/a.parquet")
     assert done.pairs("SELECT t, context FROM regret_curve") == {1: "C", 2: "B", 3: "A"}
+
+
+@pytest.mark.parametrize(("unit", "per_second"), {"s": 1, "ms": 10**3, "ns": 10**9}.items())
+def test_unix_times_are_instants(run, tmp_path, unit, per_second):
+    ticks = int(INSTANT.replace(tzinfo=UTC).timestamp()) * per_second
+    spellings = {"int": [ticks], "text": [f" {ticks}"], "float": [float(ticks)], "date": [BERLIN]}
+    for policy, times in spellings.items():
+        write_times(tmp_path / "logs", policy, times)
+    expected = dict.fromkeys(spellings, INSTANT)
+    if unit != "ms":  # a fraction of a second is kept, and one of a microsecond is cut
+        write_times(tmp_path / "logs", "part", [ticks + (0.25 if unit == "s" else 250_000_999)])
+        expected["part"] = INSTANT + timedelta(seconds=0.25)
+    done = run(tmp_path / "logs", "--time-unit", unit, "--timezone", "Europe/Berlin")
+    assert done.pairs(TIMES) == expected

@@ -25,14 +25,21 @@ REMEDIES = {
         "The bucket is in another region. Set AWS_REGION."
     ),
     "NO_SUCH_BUCKET": "There is no such bucket at {endpoint}. Check its name and AWS_ENDPOINT_URL.",
-    "INVALID_OBJECT_STATE|InvalidObjectState": (
+    "object's (storage class|access tier)": (
         "The object is archived. Restore it, or leave it out of the logs that you name."
     ),
-    "SLOW_DOWN|THROTTLING|TooManyRequests|status (429|503)": (
+    # The client often loses the reason for a failed download. This one's HEAD was allowed.
+    "ACCESS_DENIED during GetObject": (
+        "The store lists the object but will not send it, so it is archived, or encrypted with a"
+        " key that these credentials may not use. Restore it, or allow kms:Decrypt."
+    ),
+    "SLOW_DOWN|THROTTLING|SERVICE_UNAVAILABLE|TooManyRequests|status (429|503)": (
         "The store is throttling requests. Run again later, or with fewer --threads."
     ),
     "TIME_TOO_SKEWED": "This machine's clock is too far from the store's. Set it right.",
-    "ExpiredToken": "The credentials have expired. Renew them, and run again.",
+    r"ExpiredToken|status 400\) during (Get|Head)Object": (
+        "The store refused the request, as it does when credentials have expired. Renew them."
+    ),
     DENIED: (
         "Access was denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE,"
         " and that they allow s3:ListBucket and s3:GetObject."
@@ -47,7 +54,7 @@ REMEDIES = {
     "does not exist|NO_SUCH_KEY": "It was deleted while it was being read. Run again.",
     # The client loses the store's answer if that is longer than the bytes that were asked for.
     "Failed to flush": "The store refused to send it. Fetch it with another client to see why.",
-    "INTERNAL_FAILURE|InternalError|SERVICE_UNAVAILABLE|status 5": (
+    "INTERNAL_FAILURE|InternalError|status 5": (
         "The store at {endpoint} has a fault of its own. Run again later."
     ),
     "": "Check the address, and that {endpoint} is an S3 service.",
