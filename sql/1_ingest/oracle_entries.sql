@@ -1,6 +1,7 @@
 -- @table
 {% from "macros/convert.sql" import tick, wall_tick %}
 {% from "macros/entries.sql" import entries %}
+{% from "macros/unix_time.sql" import unix_tick %}
 {# Only spellings that cannot be misread: 01/02/2026 is another day on each side of the Atlantic. #}
 {% set formats = [
     "%d.%m.%Y", "%d.%m.%Y %H:%M", "%d.%m.%Y %H:%M:%S", "%Y%m%d", "%Y-%m", "%Y.%m.%d",
@@ -16,6 +17,9 @@ SELECT
         CASE WHEN regexp_matches(valid_from_text, '\b(19|20)\d\d(\d{4})?\b')
             THEN {{ wall_tick("try_strptime(valid_from_text, " ~ formats | literal ~ ")", settings.timezone) }}
         END,
+            {% if settings.time_unit %}
+        {{ unix_tick("valid_from_text", settings.time_unit) }},
+            {% endif %}
         {% endif %}
         NULL
     ) AS valid_from

@@ -7,8 +7,16 @@
     END
 {%- endmacro %}
 
+{# A label that may be a JSON object, whose keys can come in any order. Old clients cannot run it. #}
+{% macro object_label(value) -%}
+    {{ label(
+        "CASE WHEN starts_with(" ~ value ~ ", '{') AND json_valid(" ~ value ~ ")"
+        ~ " THEN CAST(json_normalize(" ~ value ~ ") AS VARCHAR) ELSE " ~ value ~ " END"
+    ) }}
+{%- endmacro %}
+
 {% macro parts(columns) -%}
-    [{% for column in columns %}{{ label(column) }}{{ ", " if not loop.last }}{% endfor %}]
+    [{% for column in columns %}{{ object_label(column) }}{{ ", " if not loop.last }}{% endfor %}]
 {%- endmacro %}
 
 {# One part is its own label, several make a JSON array, and a missing one leaves no label. #}

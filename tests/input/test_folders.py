@@ -152,7 +152,7 @@ def test_only_committed_files_of_a_spark_stream_count(tmp_path):
     for patterns in ([tmp_path], [tmp_path / "day=a b"], files):
         found, skipped = find(*patterns)
         assert found == ["part-0.csv", "part-1.csv", "part-3.csv"]
-        assert skipped == {"part-2.csv": "is not among the live files of its Spark stream"}
+        assert skipped == {"part-2.csv": "outside the live files of a Spark stream"}
     commit("12", "part-2.csv")
     with pytest.raises(InputError, match="lacks a batch"):
         find(tmp_path)

@@ -91,6 +91,12 @@ def test_broken_lines_are_rejected_rows_that_no_filter_hides(run, tmp_path):
     counts = [done.result[name] for name in ("rounds", "rows_filtered", "rows_rejected")]
     assert counts == [50, 10, 5]
     assert done.regret == approx({"all": 10 * REGRET})
+    details = done.pairs("SELECT file_row, detail FROM rejected_rounds")
+    assert [details[13], details[15], details[17]] == [
+        "line 14 is not one whole JSON object",
+        "line 16 is not UTF-8 text",
+        "line 18 has the key 'action' twice",
+    ]
     assert run(log, "--max-rejected", 0.01).check("required_values")["status"] == "failed"
 
 

@@ -12,7 +12,7 @@ Clock = Literal["timestamp", "round_number", "file_order"]
 
 def column_key(role: str, index: int) -> str:
     """A role's column as the scan names it. Those of a role that may have several are numbered."""
-    return f"{role}_{index}" if ROLES[role].kind == "label" else role
+    return f"{role}_{index}" if ROLES[role].kind in ("label", "raw") else role
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ class Log:
     clock: Clock
     context: tuple[str, ...]
     segment: tuple[str, ...]
+    warnings: tuple[str, ...] = ()  # what a format has to say about its files
 
     @property
     def filled(self) -> list[LogFile]:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SkippedFile:
-    """`reason` follows the path in a sentence. A routine skip, of a dead file, loses no row."""
+    """`reason` follows "a file" in a sentence. A routine skip, of a dead file, loses no row."""
 
     path: str
     reason: str
     routine: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.path}, a file {self.reason}"

@@ -37,14 +37,22 @@ def lay_out(
     with naming_the_format(first.file):
         known = [*dict(layout.stored).values(), *dict(layout.constants)]
         known = list(map(fold, known + [one.name for one in layout.derived]))
+        chosen = {one: n for one, n in chosen.items() if fold(n) in known or not one.lenient}
         if missing := {one: name for one, name in chosen.items() if fold(name) not in known}:
             raise missing_columns(missing, chosen.values(), first, plan.derive)
         types = _column_types(db, layout, first)
     columns = {}
     for wanted, asked in chosen.items():
         name = match_column(asked, types, location) or asked
-        columns[wanted.key] = Column(name, types[name])
-        _check_type(wanted, columns[wanted.key], location)
+        column = Column(name, types[name])
+        if not (needed := _unmet_need(wanted.kind, column)):
+            columns[wanted.key] = column
+        elif not wanted.lenient:
+            raise InputError(
+                f"In {location}, the {wanted.option} column {quoted(name)} is {column.type}, not"
+                f" {needed}. Name another with {flag(wanted.option)}, or convert it under [derive]"
+                " in a config file."
+            )
     return _with_marks(replace(layout, roles=tuple(columns.items())), shape.marks)
 
 
@@ -143,7 +151,8 @@ def _column_types(db: Database, layout: Layout, part: Part) -> dict[str, str]:
     return {row["column_name"]: row["column_type"] for row in rows}
 
 
-def _check_type(wanted: Wanted, column: Column, location: str) -> None:
+def _unmet_need(kind: str, column: Column) -> str | None:
+    """What a column must be for a role of this kind, if it is not. Text is always tried."""
     is_list = column.type.endswith("]")
     is_keyed = column.type.startswith(("MAP", "STRUCT"))
     needs = {
@@ -152,10 +161,5 @@ def _check_type(wanted: Wanted, column: Column, location: str) -> None:
         "offers": (is_list, "a list of actions"),
         "scores": (is_list or is_keyed, "a list of scores, or a map from action to score"),
     }
-    readable, kind = needs.get(wanted.kind, (True, ""))
-    if not readable and column.type not in (*TEXT_TYPES, NULL_TYPE):
-        raise InputError(
-            f"In {location}, the {wanted.option} column {quoted(column.name)} is {column.type},"
-            f" not {kind}. Name another with {flag(wanted.option)}, or convert it under [derive]"
-            " in a config file."
-        )
+    suits, needed = needs.get(kind, (True, None))
+    return None if suits or column.type in (*TEXT_TYPES, NULL_TYPE) else needed

@@ -1,6 +1,5 @@
 """Opens the logs: lists the files, has each format read its own, and lays out their columns."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,12 +18,10 @@ from regretlab.ingest.parts import Part, Request
 from regretlab.ingest.plans import Plan, Wanted, wanted_by
 from regretlab.ingest.shapes import Shape, shapes_of
 from regretlab.ingest.storage import Finder, changed_files, expose
-from regretlab.messages.wording import counted, listed, quoted
+from regretlab.messages.wording import listed, quoted
 from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,19 +61,17 @@ def list_logs(settings: Settings, ignore: Collection[Path] = ()) -> Listing:
     return Listing(settings.model_copy(update=implied), ordered, policies, finder.left_out(ordered))
 
 
-def open_log(db: Database, settings: Settings, cache: Cache, ignore: Collection[Path]) -> Log:
-    """Describe the log without scanning it."""
-    listing = list_logs(settings, ignore)
-    if skipped := [file.path for file in listing.skipped if not file.routine]:
-        count = counted(len(skipped), "file")
-        logger.warning("Skipped %s of no known format, such as %r.", count, min(skipped))
+def open_log(db: Database, listing: Listing, cache: Cache, extra: Sequence[Wanted] = ()) -> Log:
+    """Describe the log without scanning it. `extra` are columns to read beside the roles'."""
+    settings = listing.settings
     plan = replace(
-        _plan(settings, wanted_by(settings)),
+        _plan(settings, [*wanted_by(settings), *extra]),
         derive=settings.derive,
         where=settings.where,
         computed=columns_in_expressions(db, settings),
     )
-    require_derived_to_be_used(settings, plan.request.columns)
+    if not extra:
+        require_derived_to_be_used(settings, plan.request.columns)
     log = _open(db, cache, listing.files, listing.policies, plan)
     if settings.time_unit and log.filled and log.clock == "file_order":
         raise InputError("--time-unit is set, but the log has no time. Name it with --time.")
@@ -141,6 +136,7 @@ def _open(
         clock=one_clock(clocks) if any(one.kind == "time" for one in chosen) else "file_order",
         context=tuple(name for one, name in chosen.items() if one.option == "context"),
         segment=tuple(name for one, name in chosen.items() if one.option == "segment"),
+        warnings=tuple(warning for part in parts for warning in part.warnings),
     )
 
 

@@ -20,6 +20,7 @@ class Wanted:
     kind: str  # as in Role
     names: tuple[str, ...]  # the first that any file has is taken
     required: bool = True
+    lenient: bool = False  # whether a file may lack it, or hold it in a type of no use
 
     def name_among(self, present: Collection[str]) -> str | None:
         found = next((name for name in self.names if fold(name) in present), None)
@@ -64,11 +65,11 @@ def wanted_by(settings: Settings) -> list[Wanted]:
     wanted = []
     for option, role in settings.roles.items():
         value = getattr(settings, option) or []
-        for index, name in enumerate([value] if isinstance(value, str) else value):
-            wanted.append(Wanted(column_key(option, index), option, role.kind, (name,)))
-        if role.usual and not value:
-            needed = option == "propensity" and bool(settings.target)
-            wanted.append(Wanted(column_key(option, 0), option, role.kind, role.usual, needed))
+        named = [(name,) for name in ([value] if isinstance(value, str) else value)]
+        lenient = option == "propensity" and not settings.target  # `run` can do without it
+        for index, names in enumerate(named or filter(None, [role.usual])):
+            key = column_key(option, index)
+            wanted.append(Wanted(key, option, role.kind, names, bool(named), lenient))
     return wanted
 
 

@@ -1,22 +1,25 @@
 """The log, described but not yet read."""
 
-from pathlib import Path
-
 import pyarrow as pa
 
 from regretlab.domain.log import Log
-from regretlab.ingest.logs import open_log
-from regretlab.settings import Settings
+from regretlab.domain.skipped import SkippedFile
+from regretlab.ingest.logs import Listing, open_log
+from regretlab.ingest.storage import Finder
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.output import Output
 
 
-@step(stage="Opening the logs")
-def opened_log(db: Database, settings: Settings, cache: Cache, output: Output) -> Log:
-    others = (Path(path).expanduser().resolve() for path in settings.other_inputs)
-    return open_log(db, settings, cache, [output.runs, output.cache, *others])
+@step()
+def opened_log(db: Database, cache: Cache, listing: Listing) -> Log:
+    return open_log(db, listing, cache)
+
+
+@step()
+def skipped_files(listing: Listing) -> list[SkippedFile]:
+    """Those among the logs, and then those in the folders of the other inputs."""
+    return [*listing.skipped, *Finder().skipped_at(listing.settings.other_inputs)]
 
 
 @step(makes={"log_files": "lookup"})

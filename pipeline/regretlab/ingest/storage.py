@@ -55,7 +55,7 @@ class Finder:
         found = {file.location: file for pattern in patterns for file in self._find(pattern)}
         if patterns and not found:
             dead = min(self.skipped.values(), key=lambda file: not file.routine)
-            raise InputError(f"Found no file to read at {patterns[0]}: {dead.path} {dead.reason}.")
+            raise InputError(f"Found no file to read at {patterns[0]}. It skipped {dead}.")
         return [found[location] for location in sorted(found)]
 
     def left_out(self, files: Collection[InputFile]) -> list[SkippedFile]:
@@ -63,24 +63,33 @@ class Finder:
         read = {name for file in files for name in (file.location, str(file.name))}
         return [self.skipped[path] for path in sorted(self.skipped.keys() - read)]
 
+    def skipped_at(self, patterns: Sequence[str]) -> list[SkippedFile]:
+        """What `find` would pass over, without the cost of describing the rest."""
+        for pattern in patterns:
+            self._choose(pattern)
+        return self.left_out(())
+
     def _find(self, pattern: str) -> list[InputFile]:
-        remote = "://" in pattern
-        if remote and not pattern.startswith("s3://"):
-            raise InputError(f"Cannot read {pattern}. Give a local path or an s3:// address.")
-        store = self._store(remote)
-        matches = self._match(store, pattern)
-        for path in matches.hidden:
-            self._skip(path, "has a name that starts with _, which marks it as not data")
-        entries = dict(self._live(store, matches))
-        formats = self._formats(store, list(entries), named=matches.named)
-        if not formats and len(entries) == len(matches.paths):
-            others = [self.skipped[path] for path in sorted([*entries, *matches.hidden])]
-            remedy = f"{others[0].path} {others[0].reason}." if others else "Check the path."
+        matches, entries, formats = self._choose(pattern)
+        if not formats and (entries or not matches.paths):  # a shell's glob may name a dead file
+            others = [self.skipped[path] for path in [*entries, *sorted(matches.hidden)]]
+            remedy = f"It skipped {others[0]}." if others else "Check the path."
             raise InputError(
                 f"Found no Parquet, CSV, TSV or JSON Lines file at {pattern}. {remedy}"
             )
-        files = zip(formats, store.describe(list(formats)), strict=True)
+        files = zip(formats, self._store("://" in pattern).describe(list(formats)), strict=True)
         return [replace(file, format=formats[path], entry=entries[path]) for path, file in files]
+
+    def _choose(self, pattern: str) -> tuple[Matches, LiveFiles, dict[str, str]]:
+        """What the pattern matches, the live files among those, and the formats of the readable."""
+        if "://" in pattern and not pattern.startswith("s3://"):
+            raise InputError(f"Cannot read {pattern}. Give a local path or an s3:// address.")
+        store = self._store("://" in pattern)
+        matches = self._match(store, pattern)
+        for path in matches.hidden:
+            self._skip(path, "with a name that starts with _")
+        entries = dict(self._live(store, matches))
+        return matches, entries, self._formats(store, list(entries), named=matches.named)
 
     def _skip(self, path: str, reason: str, *, routine: bool = False) -> None:
         printable = path.encode(errors="backslashreplace").decode()
@@ -120,7 +129,7 @@ class Finder:
             else:
                 kind = table.format
                 routine = kind.keeps_dead_files and bool(kind.data_names.fullmatch(name))
-                self._skip(path, f"is not among the live files of its {kind.name}", routine=routine)
+                self._skip(path, f"outside the live files of a {kind.name}", routine=routine)
 
     def _table_of(
         self, store: Store, path: str, *, named: bool = False
@@ -146,13 +155,13 @@ class Finder:
         heads = concurrently(lambda path: store.read(path, HEAD_BYTES), unknown)
         for path, head in zip(unknown, heads, strict=True):
             if SPARE_COPY.fullmatch(path.rpartition("/")[2]):
-                self._skip(path, "is named like a backup or an unfinished copy")
+                self._skip(path, "named like a backup or an unfinished copy")
             elif head.startswith(b"PAR1"):
                 formats[path] = "parquet"
             else:
                 kind = identify(head)
-                reason = f"is {kind[0]}, which is not read" if kind else "is of no known format"
-                self._skip(path, reason)
+                unread = kind and f"in a format that is not read ({kind[0]})"
+                self._skip(path, unread or "of no known format")
         return {path: name for path, name in formats.items() if name}
 
     def _format_by_name(self, path: str, *, named: bool) -> str | None:

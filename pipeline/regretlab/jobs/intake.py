@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from regretlab.analysis import contexts, regret
 from regretlab.gate import validator
-from regretlab.ingest.logs import require_unchanged
+from regretlab.ingest.logs import list_logs, require_unchanged
 from regretlab.messages.progress import Progress
 from regretlab.scan.scanning import batches
 from regretlab.settings import Settings
@@ -48,12 +48,15 @@ def workspace(out: str | None) -> Iterator[Output]:
 @contextmanager
 def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[Graph]:
     load_declarations()
+    progress("Opening the logs", 0, 0)
+    listing = list_logs(settings, [output.runs, output.cache])
+    settings = listing.settings  # a format may name columns
     spill = output.scratch / "spill"
     with (
         Cache(output.cache) as cache,
         create_database(output.draft, spill, settings, settings.timezone) as connection,
     ):
-        given = {"settings": settings, "cache": cache, "output": output}
+        given = {"settings": settings, "cache": cache, "output": output, "listing": listing}
         graph = Graph(connection, settings.comparator, progress, given)
         # A slip in a small table or an option should not have to wait for the scan.
         for table in ("oracle_entries", "mix_entries", "target_entries"):
