@@ -60,9 +60,8 @@ def values(scope):
 
 
 def test_each_estimator_by_hand(evaluate, tmp_path):
-    (policy,) = evaluate(ROUNDS, TARGET, "--oracle", write_mu(tmp_path / "mu.parquet")).result[
-        "policies"
-    ]
+    options = "--oracle", write_mu(tmp_path / "mu.parquet"), "--reward-bounds", 0, 2
+    (policy,) = evaluate(ROUNDS, TARGET, *options).result["policies"]
     weights = np.array([0.25 / 0.5, 0.75 / 0.5, 0.25 / 0.8, 0.75 / 0.25])
     rewards, model = np.array(ROUNDS["reward"]), np.array([0.8, 0.2, 0.8, 0.2])
     direct = 0.25 * 0.8 + 0.75 * 0.2

@@ -68,7 +68,7 @@ class _World:
         logits = logits + rng.normal(0, self.taste_sd, (self.kinds, *logits.shape))
         logits += rng.normal(0, self.level_sd, (self.kinds, 1, 1))
         low, high = self.rewards.bounds
-        return low + (high - low) * expit(logits)
+        return low + (high - low) * np.minimum(expit(logits), 15 * self.rate)
 
     def __str__(self) -> str:
         size = f"{self.contexts:,} × {self.actions} pairs, {self.rounds:,} rounds"

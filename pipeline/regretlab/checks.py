@@ -13,9 +13,11 @@ class Fault(IntEnum):
     required_values = 1
     reward_bounds = 2
     weights = 3
-    oracle_coverage = 4
-    duplicates = 5
-    propensities = 6
+    availability = 4
+    oracle_coverage = 5
+    duplicates = 6
+    propensities = 7
+    candidates = 8
 
 
 @dataclass(frozen=True)

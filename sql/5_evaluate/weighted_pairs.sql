@@ -1,11 +1,15 @@
-{% from "macros/propensity_sums.sql" import propensity_sums with context %}
-{% set sums = ["reward_sum", "reward_squares"] + propensity_sums | reject("eq", "max_inverse") | list %}
+{% set sums = [
+    "weight", "reward_sum", "inverse", "reward_inverse",
+    "weight_w2", "reward_sum_w2", "reward_squares_w2",
+    "inverse_w2", "reward_inverse_w2", "reward_squares_inverse_w2",
+    "inverse_squares", "reward_inverse_squares", "reward_squares_inverse_squares",
+] %}
 -- For one logging policy, overall (segment -1) and in each segment: one row per pair that was
 -- logged or that the target plays. A pair that the model lacks gets its context's mean μ.
 WITH logged AS (
     SELECT
         coalesce(segment_id, -1) AS scope, context_id, action,
-        fsum(weight) AS rounds,
+        sum(rounds)::DOUBLE AS rounds,
         {% for name in sums %}
         fsum({{ name }}) AS {{ name }},
         {% endfor %}
@@ -21,7 +25,7 @@ wanted AS (
     JOIN {{ ref("target") }} USING (context_id)
 ),
 met AS (
-    SELECT version, context_id, sum(rounds) AS rounds
+    SELECT version, context_id, fsum(weight) AS weight
     FROM {{ ref("cells") }}
     JOIN {{ ref("versioned_slices") }} USING (slice_id)
     JOIN {{ ref("pairs") }} USING (pair_id)
@@ -29,7 +33,7 @@ met AS (
     GROUP BY ALL
 ),
 model AS (
-    SELECT context_id, action, fsum(rounds * mu) / sum(rounds) AS mu
+    SELECT context_id, action, fsum(weight * mu) / fsum(weight) AS mu
     FROM {{ ref("means") }}
     JOIN met USING (version, context_id)
     JOIN {{ ref("pairs") }} USING (pair_id, context_id)

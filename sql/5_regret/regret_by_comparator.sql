@@ -1,4 +1,5 @@
 -- @table main
+{% set hidden = "Not identified: a policy chose by something that affects reward and is not in the context." %}
 -- One row per policy and comparator.
 WITH figures AS (
     SELECT
@@ -25,6 +26,10 @@ WITH figures AS (
     JOIN {{ ref("policies") }} USING (policy)
     JOIN {{ ref("best_observed") }} USING (policy_id)
 )
-SELECT policy, comparator, rounds, regret, regret / weight AS avg_regret, caveat, weight
+SELECT
+    policy, comparator, rounds, regret, regret / weight AS avg_regret,
+    CASE WHEN distorts AND regret IS NOT NULL THEN {{ hidden | literal }} ELSE caveat END AS caveat,
+    weight
 FROM figures
+JOIN {{ ref("hidden_context") }} USING (policy)
 ORDER BY policy, comparator

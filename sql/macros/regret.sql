@@ -32,9 +32,10 @@
         totals.* EXCLUDE (weight),
         coalesce(trend, 'unknown') AS trend,
         noise_floor,
-        coalesce(noise_floor < regret / 2, true) AS identified,
+        coalesce(noise_floor < regret / 2, true) AND NOT distorts AS identified,
         weight
     FROM totals
+    JOIN {{ ref("hidden_context") }} USING (policy)
     LEFT JOIN floors USING ({{ keys }})
     LEFT JOIN (FROM {{ ref("trends") }} WHERE segment IS {{ "NOT " if by_segment }}NULL) USING ({{ keys }})
     ORDER BY {{ keys }}

@@ -87,7 +87,7 @@
 {%- endmacro %}
 
 {% macro role_faults(above, below) -%}
-    {% for name, fault in settings.role_faults.items() if above < fault < below %}
+    {% for name, fault in settings.role_faults.items() if above < fault < below and (name != "propensity" or has_propensities) %}
     WHEN {{ name }} IS NULL THEN {{ fault.value }}
     {% endfor %}
 {%- endmacro %}

@@ -15,11 +15,12 @@ MEANS = np.array([[0.8, 0.2], [0.3, 0.9]])
 UNIFORM = np.full((2, 2), 0.5)
 
 
-def evaluate(log, target, model=None, bounds=(0, 1)):
+def evaluate(log, target, model=None, bounds=(0, 1), weight=1.0):
     """`log` has a context, action, reward and propensity per round; tables are context × action."""
     context, action, r, p = (np.asarray(column) for column in log)
-    pair, size = context * target.shape[1] + action, target.size
-    columns = (np.ones(r.size), r, r**2, 1 / p, 1 / p**2, r / p, r / p**2, r**2 / p**2)
+    pair, size, s = context * target.shape[1] + action, target.size, np.full(r.size, weight)
+    squared = (s**2 * r**j / p**k for k in range(3) for j in range(3))
+    columns = (np.ones(r.size), s, s * r, s / p, s * r / p, *squared)
     sums = [np.bincount(pair, column, size) for column in columns]
     largest = np.zeros(size)
     np.maximum.at(largest, pair, 1 / p)
@@ -130,6 +131,53 @@ def test_a_target_that_shares_no_round_with_the_log_could_earn_anything():
     assert (found.effective_sample_size, found.reliable) == (0, False)
 
 
+def test_the_gain_has_the_normal_interval_of_paired_differences():
+    _, action, reward, p = log = simulate([0.7, 0.3], 100_000)
+    found = evaluate(log, np.array([[0.65, 0.35]] * 2))
+    w = np.where(action, 0.35, 0.65) / p
+    terms = w * (reward - np.average(reward, weights=w)) / w.mean() - (reward - reward.mean())
+    gain = np.average(reward, weights=w) - reward.mean()
+    normal = stats.norm.interval(0.95, gain, stats.sem(terms))
+    assert (found.gain.low, found.gain.high) == pytest.approx(normal, abs=2e-5)
+    assert found.gain.high - found.gain.low < (found.snips.high - found.snips.low) / 5
+
+
+def test_weights_that_depend_on_the_reward_give_the_sandwich_interval():
+    log = simulate([0.7, 0.3], 400_000)
+    kept = (log[2] == 1) | (np.arange(400_000) % 10 == 0)
+    *_, reward, p = log = [column[kept] for column in log]
+    weight = np.where(reward, 1.0, 10.0)
+    found, w = evaluate(log, UNIFORM, MEANS, weight=weight), weight * 0.5 / p
+    value = np.average(reward, weights=w)
+    normal = stats.norm.interval(0.95, value, np.linalg.norm(w * (reward - value)) / w.sum())
+    assert (found.snips.low, found.snips.high) == pytest.approx(normal, abs=1e-4)
+    assert found.effective_sample_size == pytest.approx(w.sum() ** 2 / (w @ w))
+    assert (found.rounds, found.reliable) == (kept.sum(), True)
+    assert covers(found, 0.55)
+
+
+def test_the_scale_of_the_weights_changes_no_estimate():
+    log = simulate([0.7, 0.3], 2_000)
+    plain, scaled = evaluate(log, UNIFORM), evaluate(log, UNIFORM, weight=250.0)
+    for name in ("ips", "snips", "dm", "dr", "gain"):
+        assert vars(getattr(scaled, name)) == pytest.approx(vars(getattr(plain, name)))
+    assert (scaled.too_wide, scaled.reliable) == (plain.too_wide, plain.reliable)
+
+
+@pytest.mark.parametrize(("rounds", "too_wide"), [(2_000, True), (50_000, False)])
+def test_an_interval_wider_than_the_value_is_marked(rounds, too_wide):
+    assert evaluate(simulate([0.5, 0.5], rounds, MEANS / 100), UNIFORM).too_wide is too_wide
+
+
+def test_a_target_picked_from_the_log_is_not_reliable_but_the_true_best_is():
+    means = np.random.default_rng(1).uniform(0.2, 0.25, (300, 4))
+    context, action, reward, _ = log = simulate(np.full(4, 0.25), 60_000, means)
+    pair = context * 4 + action
+    observed = (np.bincount(pair, reward) / np.bincount(pair)).reshape(means.shape)
+    assert "picked from these rounds" in evaluate(log, np.eye(4)[observed.argmax(axis=1)]).reason
+    assert evaluate(log, np.eye(4)[means.argmax(axis=1)]).reliable
+
+
 ROUND = st.tuples(
     st.integers(0, 1),
     st.integers(0, 1),
@@ -148,8 +196,10 @@ def test_any_log_agrees_with_sums_over_its_rounds(rows, bounds):
     w, direct = target[context, action] / p, (target * model).sum(axis=1)[context].mean()
     correction = np.mean(w * (reward - model[context, action]))
     expected = [np.mean(w * reward), w @ reward / w.sum(), direct, direct + correction]
-    assert [e.value for e in estimates(found)] == pytest.approx(expected, abs=1e-6)
-    assert all(e.low <= e.value <= e.high for e in estimates(found))
+    inside = np.clip(expected, *bounds)
+    assert [e.value for e in estimates(found)] == pytest.approx(inside, abs=1e-6)
+    assert found.gain.value == pytest.approx(expected[1] - reward.mean(), abs=1e-6)
+    assert all(bounds[0] <= e.low <= e.value <= e.high <= bounds[1] for e in estimates(found))
     assert found.dm.low <= found.dr.low <= found.dr.high <= found.dm.high
 
 

@@ -66,12 +66,18 @@ def _detail(row: Row, fault: Fault) -> str:
             return f"reward {row['reward']}"
         case Fault.weights:
             return _value("weight", row["weight_text"], "is not a number above 0")
+        case Fault.availability:
+            return f"action {quoted(row['action'])} is not on offer"
         case Fault.oracle_coverage:
             return f"context {quoted(row['context'])}, action {quoted(row['action'])}"
         case Fault.duplicates:
             return f"id {quoted(row['id'])}"
         case Fault.propensities:
             return _value("propensity", row["propensity_text"], "is not above 0 and at most 1")
+        case Fault.candidates:
+            if text := row.get("target_probability_text"):
+                return _value("the target's probability", text, "is not from 0 to 1")
+            return "the target's choice is missing"
 
 
 def _what_is_missing(row: Row) -> str:

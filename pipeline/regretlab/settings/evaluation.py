@@ -23,5 +23,9 @@ class EvaluationSettings(BaseModel):
         Text | None,
         Option("COL", "The probability with which the logged action was chosen.", "propensity"),
         # Below this, the square of an importance weight would overflow.
-        Role("number", ("propensity",), (1e-30, 1.0), Fault.propensities, only_with="target"),
+        Role("number", ("propensity",), (1e-30, 1.0), Fault.propensities),
     ] = None
+
+    @property
+    def evaluating(self) -> bool:
+        return bool(self.target)

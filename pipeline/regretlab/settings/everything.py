@@ -46,11 +46,14 @@ class Settings(
 
     @property
     def role_faults(self) -> dict[str, Fault]:
-        """By role, in order of precedence, the fault of a row that lacks a usable value."""
+        """By role, in order of precedence, the fault of a row that lacks a usable value.
+
+        Only `evaluate` cannot do without a propensity, in a log that has them.
+        """
         faults = {
             name: role.fault
             for name, role in self.roles.items()
-            if role.fault and (role.only_with or getattr(self, name))
+            if role.fault and (self.evaluating if name == "propensity" else getattr(self, name))
         }
         return dict(sorted(faults.items(), key=lambda item: item[1]))
 

@@ -1,38 +1,27 @@
 """What a target policy would have earned per round, from one logging policy's propensities."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats
+from regretlab.stats.importance import TERMS, Choices, Moments
+from regretlab.stats.importance import WeightedPairs as WeightedPairs
+from regretlab.stats.target_choices import (
+    BEYOND_CHANCE_Z,
+    follows_luck,
+    unlogged_share,
+    unsupported_share,
+)
 
 _Z = 1.959964  # 95% intervals
-_BEYOND_CHANCE_Z = 3.0
 _MIN_EFFECTIVE_ROUNDS = 100
 _MIN_EFFECTIVE_REWARDS = 5
+_MIN_EFFECTIVE_UNITS = 30
 _MAX_UNACCOUNTED = 0.01  # of the target's choices; a smaller share only widens the intervals
-
-
-@dataclass(frozen=True)
-class WeightedPairs:
-    """One entry per (context, action) that is logged, or that the target plays in a logged context.
-
-    Sums are over the entry's rounds, with reward r and propensity p, and 0 where it has none.
-    """
-
-    context: Integers
-    target: Floats  # π(action | context), which sums to 1 in each context
-    model: Floats  # a reward model's μ, which may have been fitted to these rounds
-    rounds: Floats
-    reward_sum: Floats
-    reward_squares: Floats
-    inverse: Floats  # Σ 1/p
-    inverse_squares: Floats  # Σ 1/p²
-    reward_inverse: Floats  # Σ r/p
-    reward_inverse_squares: Floats  # Σ r/p²
-    reward_squares_inverse_squares: Floats  # Σ r²/p²
-    max_inverse: Floats  # the largest 1/p
+_ONE, _REWARD, _IMPORTANCE, _IMPORTANCE_REWARD, _MODELLED, _CORRECTION = np.eye(len(TERMS))
 
 
 @dataclass(frozen=True)
@@ -42,6 +31,9 @@ class Estimate:
     value: float | None
     low: float | None
     high: float | None
+
+
+UNDEFINED = Estimate(None, None, None)
 
 
 @dataclass(frozen=True)
@@ -58,116 +50,183 @@ class OffPolicyValue:
     snips: Estimate
     dm: Estimate
     dr: Estimate
+    gain: Estimate  # the target's value less the logged one, on the same rounds
+    too_wide: bool
     reliable: bool
     reason: str | None
 
 
 @dataclass(frozen=True)
-class _Weights:
-    """The importance weights w = π / p of all rounds."""
+class _Point:
+    """An estimate, and how much each of TERMS moves it, which gives its variance."""
 
-    rounds: float
-    total: float
-    squares: float
-    largest: float
-
-    @property
-    def mean(self) -> float:
-        return self.total / self.rounds
-
-    @property
-    def effective_rounds(self) -> float:
-        return self.total**2 / self.squares if self.squares else 0.0
-
-    @property
-    def imbalance(self) -> float:
-        """How far the mean is from 1, as it is with true propensities; 0 if chance explains it."""
-        variance = max(self.squares / self.rounds - self.mean**2, 0.0) / self.rounds
-        margin = _margin(variance, self.largest / self.rounds, _BEYOND_CHANCE_Z)
-        return abs(self.mean - 1) if abs(self.mean - 1) > margin else 0.0
+    value: float
+    influence: Floats
 
 
 @dataclass(frozen=True)
-class _Point:
-    """An estimate, and the range of rewards that it implicitly gives to rounds it has not seen."""
+class _Log:
+    """Ratios of the totals of TERMS. A vector argument is a combination of those terms."""
 
-    value: float
-    variance: float
-    assumed: tuple[float, float]
+    moments: Moments
+    bounds: tuple[float, float]
+
+    def total(self, terms: Floats) -> float:
+        return float(terms @ self.moments.totals)
+
+    def squares(self, terms: Floats) -> float:
+        return max(float(terms @ self.moments.products @ terms), 0.0)
+
+    def ratio(self, above: Floats, below: Floats = _ONE) -> _Point:
+        value = self.total(above) / self.total(below)
+        return _Point(value, (above - value * below) / self.total(below))
+
+    def effective_size(self, terms: Floats) -> float:
+        return self.total(terms) ** 2 / self.squares(terms) if self.squares(terms) else 0.0
+
+    def effective_units(self) -> float:
+        by_unit = self.moments.unit_products
+        return math.inf if by_unit is None else self.total(_ONE) ** 2 / float(by_unit[0, 0])
+
+    def variance(self, point: _Point) -> float:
+        """Between units if there are any, and raised by as much as Student's t exceeds z."""
+        by_round, by_unit = self.squares(point.influence), self.moments.unit_products
+        if by_unit is None:
+            return by_round
+        freedom = max(self.effective_units() - 1, 1.0)
+        few = (1 + 1 / freedom) * float(stdtrit(freedom, 0.975) / _Z) ** 2
+        return max(by_round, few * float(point.influence @ by_unit @ point.influence))
+
+    def row_share(self, terms: Floats) -> float:
+        """The share of the log that one row stands for, among rows where `terms` is large."""
+        terms = terms if self.total(terms) > 0 else _ONE
+        return float(_ONE @ self.moments.products @ terms) / self.total(terms) / self.total(_ONE)
+
+    def jumps(self, assumed: tuple[float, float], importance: float) -> tuple[float, float]:
+        """How far one more round, with a reward at either bound, lowers and raises an estimate.
+
+        `assumed` is the range of rewards that the estimate gives to rounds that it has not seen.
+        """
+        low, high = self.bounds
+        fall, rise = self.room(assumed)
+        return (
+            importance * fall * self.row_share(high * _ONE - _REWARD),
+            importance * rise * self.row_share(_REWARD - low * _ONE),
+        )
+
+    def room(self, assumed: tuple[float, float]) -> tuple[float, float]:
+        return max(assumed[1] - self.bounds[0], 0.0), max(self.bounds[1] - assumed[0], 0.0)
+
+    def inside(self, value: float) -> float:
+        return min(max(value, self.bounds[0]), self.bounds[1])
+
+    def imbalance(self) -> float:
+        """How far the mean importance weight is from 1; 0 if chance explains it."""
+        mean = self.ratio(_IMPORTANCE)
+        jump = self.moments.largest_importance * self.row_share(_ONE)
+        margin = _margin(self.variance(mean), jump, BEYOND_CHANCE_Z)
+        return abs(mean.value - 1) if abs(mean.value - 1) > margin else 0.0
+
+    def estimate(self, point: _Point, assumed: tuple[float, float], unaccounted: float) -> Estimate:
+        """Allows for the heaviest rounds, and for unaccounted choices, at either reward bound."""
+        jumps = self.jumps(assumed, self.moments.largest_importance)
+        below, above = self.margins(point, jumps, assumed, unaccounted)
+        value = self.inside(point.value)
+        return Estimate(value, self.inside(value - below), self.inside(value + above))
+
+    def gain(self, target: _Point, unaccounted: float) -> Estimate:
+        """Paired: a round on which the target and the logging policy agree adds no variance."""
+        logged, assumed = self.ratio(_REWARD), (target.value, target.value)
+        point = _Point(target.value - logged.value, target.influence - logged.influence)
+        fall, rise = self.jumps(assumed, self.moments.largest_importance)
+        logged_fall, logged_rise = self.jumps((logged.value, logged.value), 1.0)
+        jumps = max(fall, logged_rise), max(rise, logged_fall)
+        below, above = self.margins(point, jumps, assumed, unaccounted)
+        widest = self.bounds[1] - self.bounds[0]
+        ends = max(point.value - below, -widest), min(point.value + above, widest)
+        return Estimate(point.value, *ends)
+
+    def margins(
+        self,
+        point: _Point,
+        jumps: tuple[float, float],
+        assumed: tuple[float, float],
+        unaccounted: float,
+    ) -> list[float]:
+        sides = zip(jumps, self.room(assumed), strict=True)
+        return [
+            _margin(self.variance(point), jump, _Z) + unaccounted * room for jump, room in sides
+        ]
 
 
 def estimate_value(pairs: WeightedPairs, bounds: tuple[float, float]) -> OffPolicyValue:
+    """For a target that is one distribution in each context."""
+    return estimate_from_moments(pairs.moments(), pairs.choices(), bounds)
+
+
+def estimate_from_moments(
+    moments: Moments, choices: Choices, bounds: tuple[float, float]
+) -> OffPolicyValue:
     """IPS, self-normalised IPS, the direct method and doubly robust, from at least one round."""
-    weights = _Weights(
-        rounds=float(pairs.rounds.sum()),
-        total=float(pairs.target @ pairs.inverse),
-        squares=float(pairs.target**2 @ pairs.inverse_squares),
-        largest=float((pairs.target * pairs.max_inverse).max()),
-    )
-    context = np.unique(pairs.context, return_inverse=True)[1]
-    choices = pairs.target * np.bincount(context, pairs.rounds)[context] / weights.rounds
-    unlogged = min(float(choices[pairs.rounds == 0].sum()), 1.0)
-    unsupported = _unsupported_share(pairs, choices, unlogged)
-    unaccounted = max(unsupported, weights.imbalance)
-
-    def interval(point: _Point) -> tuple[float, float]:
-        return _interval(point, bounds, weights.largest / weights.rounds, unaccounted)
-
-    ips, dr = _ips(pairs, weights), _doubly_robust(pairs, context)
-    snips = _snips(pairs, weights) if weights.squares else None
-    model_free = interval(snips) if snips else bounds
-    # A model fitted to these rounds follows their noise, which biases the doubly robust estimate
-    # and hides its variance. Nothing here tells such a model apart, so none narrows an interval.
-    with_model = (*interval(dr), *model_free)
-    reasons = _reasons(weights, _effective_rewards(pairs, bounds[0]), unsupported)
+    log = _Log(moments, bounds)
+    logged = log.ratio(_REWARD).value
+    unsupported = unsupported_share(choices)
+    unaccounted = max(unsupported, log.imbalance())
+    plain = log.ratio(_IMPORTANCE_REWARD)
+    ips = log.estimate(plain, (min(plain.value, 0.0), max(plain.value, 0.0)), unaccounted)
+    snips, gain, dm, dr = (UNDEFINED,) * 4
+    if log.total(_IMPORTANCE) > 0:
+        normalised = log.ratio(_IMPORTANCE_REWARD, _IMPORTANCE)
+        snips = log.estimate(normalised, (normalised.value, normalised.value), unaccounted)
+        gain = log.gain(normalised, unaccounted)
+    model_free = Estimate(None, *bounds) if snips is UNDEFINED else snips
+    if moments.model_range:
+        # A model fitted to these rounds follows their noise, which biases the doubly robust
+        # estimate and hides its variance. Nothing tells such a model apart, so none narrows.
+        robust = log.estimate(log.ratio(_MODELLED + _CORRECTION), moments.model_range, unaccounted)
+        dr = _spanning(robust.value, robust, model_free)
+        dm = _spanning(log.inside(log.ratio(_MODELLED).value), dr)
+    spread = _reward_variance(log)
+    reasons = _reasons(log, unsupported, follows_luck(choices, spread))
     return OffPolicyValue(
-        rounds=round(weights.rounds),
-        logged_value=float(pairs.reward_sum.sum()) / weights.rounds,
-        effective_sample_size=weights.effective_rounds,
-        mean_weight=weights.mean,
-        unlogged_share=unlogged,
+        rounds=moments.rounds,
+        logged_value=logged,
+        effective_sample_size=log.effective_size(_IMPORTANCE),
+        mean_weight=log.ratio(_IMPORTANCE).value,
+        unlogged_share=unlogged_share(choices),
         unsupported_share=unsupported,
-        ips=_spanning(ips.value, interval(ips)),
-        snips=_spanning(snips.value, model_free) if snips else Estimate(None, None, None),
-        dm=_spanning(float(choices @ pairs.model), (dr.value, *with_model)),
-        dr=_spanning(dr.value, with_model),
+        ips=ips,
+        snips=snips,
+        dm=dm,
+        dr=dr,
+        gain=gain,
+        too_wide=_too_wide(snips, logged, bounds[0], spread),
         reliable=not reasons,
         reason=" ".join(reasons) or None,
     )
 
 
-def _ips(pairs: WeightedPairs, weights: _Weights) -> _Point:
-    value = float(pairs.target @ pairs.reward_inverse) / weights.rounds
-    variance = _residual_squares(pairs, 0.0) / weights.rounds - value**2
-    return _Point(value, variance / weights.rounds, (min(value, 0.0), max(value, 0.0)))
+def direct_only(value: OffPolicyValue) -> OffPolicyValue:
+    """What stands of estimates whose propensities were each pair's share of the logged rounds.
 
-
-def _snips(pairs: WeightedPairs, weights: _Weights) -> _Point:
-    value = float(pairs.target @ pairs.reward_inverse) / weights.total
-    return _Point(value, _residual_squares(pairs, value) / weights.total**2, (value, value))
-
-
-def _doubly_robust(pairs: WeightedPairs, context: Integers) -> _Point:
-    """The mean over rounds of the model's value of the target in that context, plus w (r − μ)."""
-    rounds = float(pairs.rounds.sum())
-    modelled = np.bincount(context, pairs.target * pairs.model)[context]
-    correction = pairs.target * (pairs.reward_inverse - pairs.model * pairs.inverse)
-    value = float(pairs.rounds @ modelled + correction.sum()) / rounds
-    offset = modelled - value
-    scatter = float(pairs.rounds @ offset**2 + 2 * offset @ correction)
-    scatter += _residual_squares(pairs, pairs.model)
-    played = pairs.model[pairs.target > 0]
-    return _Point(value, scatter / rounds**2, (float(played.min()), float(played.max())))
-
-
-def _residual_squares(pairs: WeightedPairs, centre: Floats | float) -> float:
-    """Σ w² (r − centre)² over all rounds."""
-    squares = (
-        pairs.reward_squares_inverse_squares
-        - 2 * centre * pairs.reward_inverse_squares
-        + centre**2 * pairs.inverse_squares
+    Those weights are the ones that the direct method implies, so they give it an interval.
+    """
+    assert value.dm.value is not None
+    reason = (
+        "The log has no propensities, so this is the direct method alone. It holds only if the"
+        " logging policy chose by nothing that affects reward but the context, and that cannot be"
+        " checked. If the log has propensities, name their column with --propensity."
     )
-    return float(pairs.target**2 @ np.maximum(squares, 0.0))
+    gain = value.dm.value - value.logged_value
+    return replace(
+        value,
+        ips=UNDEFINED,
+        snips=UNDEFINED,
+        dr=UNDEFINED,
+        gain=UNDEFINED if value.gain is UNDEFINED else _spanning(gain, value.gain),
+        reliable=False,
+        reason=" ".join(filter(None, (reason, value.reason))),
+    )
 
 
 def _margin(variance: float, jump: float, z: float) -> float:
@@ -176,66 +235,63 @@ def _margin(variance: float, jump: float, z: float) -> float:
     If the truth is d away because the log lacks rounds that each move the estimate by `jump`, it
     also lacks their variance. That is what makes a normal interval too short under heavy weights.
     """
-    half = z**2 * jump / 2
-    return half + math.sqrt(half**2 + z**2 * max(variance, 0.0))
+    half = z**2 * max(jump, 0.0) / 2
+    return half + math.sqrt(half**2 + z**2 * variance)
 
 
-def _interval(
-    point: _Point, bounds: tuple[float, float], heaviest: float, unaccounted: float
-) -> tuple[float, float]:
-    """Allows for rounds of the heaviest share, and unaccounted choices, at either reward bound."""
-    low, high = bounds
-    fall, rise = max(point.assumed[1] - low, 0.0), max(high - point.assumed[0], 0.0)
-    below = _margin(point.variance, heaviest * fall, _Z) + unaccounted * fall
-    above = _margin(point.variance, heaviest * rise, _Z) + unaccounted * rise
-    return max(point.value - below, low), min(point.value + above, high)
+def _spanning(value: float | None, *others: Estimate) -> Estimate:
+    ends = (value, *(end for other in others for end in (other.low, other.high)))
+    known = [end for end in ends if end is not None]
+    return Estimate(value, min(known), max(known))
 
 
-def _spanning(value: float, ends: tuple[float, ...]) -> Estimate:
-    return Estimate(value, float(min(value, *ends)), float(max(value, *ends)))
+def _reward_variance(log: _Log) -> float:
+    """Of one row's reward: the variance of the mean, times the number of rows."""
+    return log.squares(log.ratio(_REWARD).influence) * log.moments.rounds
 
 
-def _unsupported_share(pairs: WeightedPairs, choices: Floats, unlogged: float) -> float:
-    """The unlogged share less what a sparse log misses by chance; 0 if chance explains it all.
-
-    As in Good–Turing, pairs seen once show how much is missed: in a context of n rounds, a pair
-    is (1 − p) / (n p) times as likely to be seen never as once.
-    """
-    once = pairs.rounds == 1
-    missed = pairs.target[once] * np.maximum(pairs.inverse[once] - 1, 0.0) / pairs.rounds.sum()
-    excess = unlogged - float(missed.sum())
-    error = math.sqrt(missed @ (missed + choices[once]))
-    return excess if excess > _BEYOND_CHANCE_Z * error else 0.0
+def _too_wide(estimate: Estimate, logged: float, low: float, reward_variance: float) -> bool:
+    """Wider than the value itself, or than the spread of single rewards."""
+    if estimate.value is None or estimate.low is None or estimate.high is None:
+        return True
+    level = max(logged, estimate.value) - low
+    return estimate.high - estimate.low > min(level, math.sqrt(reward_variance) or level)
 
 
-def _effective_rewards(pairs: WeightedPairs, low: float) -> float:
-    """The effective sample size of w (r − low): for clicks of equal weight, their number."""
-    total = float(pairs.target @ (pairs.reward_inverse - low * pairs.inverse))
-    squares = _residual_squares(pairs, low)
-    return total**2 / squares if squares else 0.0
-
-
-def _reasons(weights: _Weights, effective_rewards: float, unsupported: float) -> list[str]:
-    reasons = []
+def _reasons(log: _Log, unsupported: float, picked_from_log: bool) -> list[str]:
+    reasons, mean = [], log.ratio(_IMPORTANCE).value
+    rounds = log.effective_size(_IMPORTANCE)
+    rewards = log.effective_size(_IMPORTANCE_REWARD - log.bounds[0] * _IMPORTANCE)
     if unsupported > _MAX_UNACCOUNTED:
         reasons.append(
             f"About {unsupported:.1%} of the target's choices are actions that the logging policy "
             "does not play in that context, so the log cannot say what they earn."
         )
-    if weights.imbalance > _MAX_UNACCOUNTED and (weights.mean > 1 or not reasons):
-        cause = "" if weights.mean > 1 else ", or at times it ruled out actions of the target"
+    if log.imbalance() > _MAX_UNACCOUNTED and (mean > 1 or not reasons):
+        cause = "" if mean > 1 else ", or at times it ruled out actions of the target"
         reasons.append(
-            f"The mean importance weight is {weights.mean:.3g} and should be 1: the propensities "
+            f"The mean importance weight is {mean:.3g} and should be 1: the propensities "
             f"are not those that the logging policy used{cause}."
         )
-    if round(weights.effective_rounds) < _MIN_EFFECTIVE_ROUNDS:
+    if round(rounds) < _MIN_EFFECTIVE_ROUNDS:
         reasons.append(
-            f"The effective sample size is {weights.effective_rounds:,.0f} of "
-            f"{weights.rounds:,.0f} rounds, and an estimate needs {_MIN_EFFECTIVE_ROUNDS}."
+            f"The effective sample size is {rounds:,.0f} of {log.moments.rounds:,} rounds, "
+            f"and an estimate needs {_MIN_EFFECTIVE_ROUNDS}."
         )
-    elif round(effective_rewards, 1) < _MIN_EFFECTIVE_REWARDS:
+    elif round(rewards, 1) < _MIN_EFFECTIVE_REWARDS:
         reasons.append(
-            f"After weighting, the estimate rests on {effective_rewards:.1f} rewarded rounds, "
+            f"After weighting, the estimate rests on {rewards:.1f} rewarded rounds, "
             f"and it needs {_MIN_EFFECTIVE_REWARDS}."
+        )
+    if log.effective_units() < _MIN_EFFECTIVE_UNITS:
+        reasons.append(
+            f"The rounds come in effect from {log.effective_units():.1f} units, "
+            f"and an interval needs {_MIN_EFFECTIVE_UNITS}."
+        )
+    if picked_from_log:
+        reasons.append(
+            "The target seems to have been picked from these rounds: wherever two actions are too "
+            "close to call, it plays the luckier. It will earn less than this. Evaluate it on "
+            "later rounds, or read the headroom that `regretlab run` reports."
         )
     return reasons

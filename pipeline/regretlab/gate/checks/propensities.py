@@ -10,8 +10,10 @@ from regretlab.warehouse.database import Database
 
 
 @check(70, reads=["gate/policies_with_fault"])
-def propensities(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | None:
-    if not settings.target:
+def propensities(
+    db: Database, settings: Settings, has_propensities: bool, bad_rows: BadRows
+) -> Finding | None:
+    if not (settings.evaluating and has_propensities):
         return None
     policies = db.rows("gate/policies_with_fault", fault=Fault.propensities.value)
     remedy = (

@@ -1,0 +1,94 @@
+"""Which policies chose by something that affects reward and is missing from the context."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from regretlab.messages.wording import quoted
+from regretlab.settings import Settings
+from regretlab.stats.hidden_context import (
+    Evidence,
+    PlayedCells,
+    PropensityCells,
+    Verdict,
+    find_hidden_context,
+)
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+
+COLUMNS = {
+    "policy": pa.string(),
+    "status": pa.string(),
+    "distorts": pa.bool_(),
+    "sign": pa.string(),
+    "reason": pa.string(),
+    "policy_id": pa.int32(),
+}
+QUERIES = ("played_cells", "propensity_cells", "rounds_per_unit", "labels")
+
+
+@step(
+    reads=["policies", *(f"hidden_context/{name}" for name in QUERIES)],
+    makes={"hidden_context": "main"},
+    stage="Looking for hidden context",
+)
+def look_for_hidden_context(db: Database, settings: Settings, has_propensities: bool) -> None:
+    names = {row["policy_id"]: row["policy"] for row in db.rows("policies")}
+    verdicts = _verdicts(db, settings)
+    # An estimated μ is fitted to every policy's rounds, so one policy's choices distort it for all.
+    pooled = settings.estimate_oracle and any(one.evidence for one in verdicts.values())
+    rows = []
+    for policy, verdict in sorted(verdicts.items()):
+        row = {"policy": names[policy], "policy_id": policy, "distorts": pooled}
+        if evidence := verdict.evidence:
+            reason = _describe(db, evidence, policy, names)
+            row |= {"status": "found", "distorts": True, "sign": evidence.sign, "reason": reason}
+        elif verdict.tested:
+            row |= {"status": "not_found"}
+        else:
+            row |= {"status": "untested", "reason": _why_untested(settings, has_propensities)}
+        rows.append(row)
+    db.store_rows("hidden_context", rows, COLUMNS)
+
+
+def _verdicts(db: Database, settings: Settings) -> dict[int, Verdict]:
+    played = PlayedCells(**db.arrays("hidden_context/played_cells"))
+    if settings.comparator == "logged_scores":
+        return dict.fromkeys(set(played.policy.tolist()), Verdict(None, tested=False))
+    logged = PropensityCells(**db.arrays("hidden_context/propensity_cells"))
+    returning = db.row("hidden_context/rounds_per_unit")["rounds"] if settings.unit else 1.0
+    return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)
+
+
+def _why_untested(settings: Settings, has_propensities: bool) -> str:
+    if settings.comparator == "logged_scores":
+        return "Each round has its own scores, so regret does not rest on the context."
+    no_other = "no other policy played the same actions in the same contexts and windows"
+    if not has_propensities:
+        return f"The log has no propensities (see --propensity), and {no_other}."
+    return (
+        "Most propensities are missing or impossible, or they say too little, as when a policy"
+        f" never explores or contexts seldom repeat; and {no_other}."
+    )
+
+
+def _describe(db: Database, evidence: Evidence, policy: int, names: Mapping[int, str]) -> str:
+    name, size = quoted(names[policy]), f"{abs(evidence.size):.2g}"
+    more = "more" if evidence.size > 0 else "less"
+    if evidence.other_policy is not None:
+        return (
+            f"In the same contexts, {name} earns {size} a round {more} than"
+            f" {quoted(names[evidence.other_policy])}, yet μ puts them in the opposite order."
+        )
+    labels = db.row("hidden_context/labels", context=evidence.context, action=evidence.action)
+    action = f"action {quoted(labels['action'])}" if labels["action"] else "the same action"
+    context = f"context {quoted(labels['context'])}" if labels["context"] else "the same context"
+    if evidence.sign == "propensity":
+        return (
+            f"In {context}, {action} earns {more} when {name} was likelier to play it, so its"
+            f" logged mean is too {'high' if evidence.size > 0 else 'low'} by about {size}."
+        )
+    return (
+        f"In {context}, {action} earns {size} a round {more} under {name} than under other"
+        " policies at the same time."
+    )

@@ -1,0 +1,97 @@
+"""`hidden_context` through the command, on logs whose policies know who is keen."""
+
+import numpy as np
+import pytest
+
+from tests.support import job, write_mu, write_parquet
+
+ROUNDS = 20_000
+MEANS = np.array([[0.10, 0.04], [0.20, 0.30]])  # of other and of keen users, by action
+MU = {("all", "basic"): 0.13, ("all", "premium"): 0.118}  # 0.7 and 0.3 of those rows
+
+
+def played(policy, chances):
+    """`chances` of premium, for other and for keen users."""
+    rng = np.random.default_rng(len(policy))
+    keen = (rng.random(ROUNDS) < 0.3).astype(int)
+    chance = np.array(chances)[keen]
+    action = (rng.random(ROUNDS) < chance).astype(int)
+    return {
+        "t": np.arange(ROUNDS),
+        "policy": [policy] * ROUNDS,
+        "keen": keen,
+        "action": np.array(["basic", "premium"])[action],
+        "reward": (rng.random(ROUNDS) < MEANS[keen, action]).astype(float),
+        "propensity": np.where(action, chance, 1 - chance),
+    }
+
+
+PERSONAL, RANDOM = played("personal", [0.1, 0.9]), played("random", [0.5, 0.5])
+
+
+def without_propensities(log):
+    return {name: column for name, column in log.items() if name != "propensity"}
+
+
+@pytest.fixture
+def run_on(tmp_path):
+    def run_on(*logs, options=("--estimate-oracle",), command="run"):
+        for number, log in enumerate(logs):
+            write_parquet(tmp_path / "logs" / f"{number}.parquet", log)
+        return job(command, tmp_path / "logs", "--out", tmp_path / "out", *options)
+
+    return run_on
+
+
+def test_an_estimated_mu_identifies_no_policy_once_one_is_found(run_on):
+    result = run_on(PERSONAL, RANDOM)
+    check = result.check("hidden_context")
+    assert (check["status"], check["failed_rounds"]) == ("warned", ROUNDS)
+    assert "choices of 'personal'" in check["message"]
+    assert "--context" in check["message"]
+    statuses = result.pairs("SELECT policy, status FROM hidden_context WHERE distorts")
+    assert statuses == {"personal": "found", "random": "not_found"}
+    for table in ("regret_by_policy", "regret_by_segment"):
+        assert result.value(f"SELECT bool_or(identified) FROM {table}") is False
+    assert result.value("SELECT bool_and(caveat LIKE 'Not identified%') FROM regret_by_comparator")
+
+
+def test_a_supplied_mu_still_serves_the_policy_that_chose_blindly(run_on, tmp_path):
+    result = run_on(PERSONAL, RANDOM, options=["--oracle", write_mu(tmp_path / "mu.parquet", MU)])
+    identified = result.pairs("SELECT policy, identified FROM regret_by_policy")
+    assert identified == {"personal": False, "random": True}
+
+
+def test_naming_the_feature_is_the_remedy(run_on):
+    result = run_on(PERSONAL, options=["--estimate-oracle", "--context", "keen"])
+    assert result.check("hidden_context")["status"] == "passed"
+    truth = 0.1 * (0.7 * 0.06 + 0.3 * 0.10)
+    assert result.value("SELECT distorts FROM hidden_context") is False
+    assert result.value("SELECT avg_regret FROM regret_by_policy") == pytest.approx(truth, rel=0.25)
+
+
+def test_a_segment_is_no_remedy_and_the_check_can_block(run_on):
+    options = ["--estimate-oracle", "--segment", "keen", "--block", "hidden_context"]
+    result = run_on(PERSONAL, options=options, command="check")
+    assert (result.exit_code, result.check("hidden_context")["status"]) == (3, "failed")
+
+
+def test_two_policies_need_no_propensities(run_on):
+    logs = map(without_propensities, (PERSONAL, RANDOM))
+    check = run_on(*logs, command="check").check("hidden_context")
+    assert check["status"] == "warned"
+    assert "a round more under 'personal' than under other policies" in check["message"]
+
+
+def test_one_policy_without_propensities_is_assumed_and_not_passed(run_on):
+    check = run_on(without_propensities(PERSONAL), command="check").check("hidden_context")
+    assert check["status"] == "skipped"
+    assert "Regret assumes that 'personal' chose by nothing" in check["message"]
+
+
+def test_bad_propensities_cost_no_round_and_the_rest_are_used(run_on):
+    propensity = PERSONAL["propensity"].copy()
+    propensity[::7], propensity[1::7], propensity[2::7] = np.nan, 0.0, 17.0
+    result = run_on(PERSONAL | {"propensity": propensity}, command="check")
+    assert (result.exit_code, result.result["rows_rejected"]) == (0, 0)
+    assert result.check("hidden_context")["status"] == "warned"
