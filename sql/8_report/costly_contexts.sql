@@ -2,8 +2,8 @@
 -- The contexts in which the chosen policies lose most, with each action's gap under the last μ
 -- version that scored a round there and tells actions apart. Costly actions come first.
 WITH totals AS (
-    SELECT context, fsum(regret) AS regret, sum(rounds) AS rounds
-    FROM regret_by_context
+    SELECT context, fsum(regret) AS regret, fsum(weight) AS weight
+    FROM {{ ref("regret_by_context") }}
     WHERE policy IN {{ policies | literal }}
     GROUP BY ALL
 ),
@@ -11,15 +11,14 @@ largest AS (
     SELECT
         *,
         regret / nullif(fsum(regret) OVER (), 0) AS regret_share,
-        rounds / sum(rounds) OVER () AS round_share
+        weight / fsum(weight) OVER () AS round_share
     FROM totals
-    ORDER BY regret DESC, rounds DESC, context
+    ORDER BY regret DESC, weight DESC, context
     LIMIT {{ most }}
 ),
 last_met AS (
     SELECT context, max(version) AS version
-    FROM work.strata
-    JOIN work.contexts USING (context_id)
+    FROM {{ ref("labelled_strata") }}
     SEMI JOIN largest USING (context)
     GROUP BY context
 ),
@@ -27,14 +26,14 @@ last_versions AS (
     SELECT context, telling.version
     FROM last_met
     ASOF JOIN (
-        {{ telling_versions("main.oracle SEMI JOIN largest USING (context)", "context") }}
+        {{ telling_versions(ref("oracle") ~ " SEMI JOIN largest USING (context)", "context") }}
     ) AS telling USING (context, version)
 ),
 played AS (
     SELECT
         context, action, fsum(regret) AS regret,
         first(policy ORDER BY regret DESC, policy) AS policy, max(regret) AS policy_regret
-    FROM regret_by_action
+    FROM {{ ref("regret_by_action") }}
     SEMI JOIN largest USING (context)
     WHERE policy IN {{ policies | literal }}
     GROUP BY ALL
@@ -50,9 +49,9 @@ offers AS (
             ORDER BY regret DESC NULLS LAST, action
         ) AS actions,
         list(action ORDER BY action) FILTER (gap = 0) AS best
-    FROM main.oracle
+    FROM {{ ref("oracle") }}
     JOIN last_versions USING (context, version)
     LEFT JOIN played USING (context, action)
     GROUP BY context
 )
-FROM largest JOIN offers USING (context) ORDER BY regret DESC, rounds DESC, context
+FROM largest JOIN offers USING (context) ORDER BY regret DESC, weight DESC, context

@@ -4,7 +4,7 @@ WITH kinds AS (
         *,
         CASE WHEN dimension = 'policy' AND segment IS NOT NULL THEN 'policy_in_segment' ELSE dimension END
             AS kind
-    FROM main.comparisons
+    FROM {{ ref("comparisons") }}
 ),
 totals AS (
     SELECT

@@ -1,12 +1,12 @@
 -- Mean logged reward against mean μ, in bands of μ that hold similar numbers of rounds.
 WITH range AS (
-    SELECT min(mu) AS low, max(mu) - min(mu) AS width FROM regret_by_action
+    SELECT min(mu) AS low, max(mu) - min(mu) AS width FROM {{ ref("regret_by_action") }}
 ),
 steps AS (
     SELECT
         floor(2000 * (mu - low) / nullif(width, 0)) AS step,
-        sum(rounds) AS rounds, fsum(rounds * mu) AS mu, fsum(rounds * mean_reward) AS reward
-    FROM regret_by_action, range
+        fsum(weight) AS rounds, fsum(weight * mu) AS mu, fsum(weight * mean_reward) AS reward
+    FROM {{ ref("regret_by_action") }}, range
     GROUP BY ALL
 ),
 bands AS (

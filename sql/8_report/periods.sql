@@ -6,7 +6,7 @@ WITH changes AS (
             {'context': context, 'action': action, 'before': mean_before, 'after': mean_after}
             ORDER BY abs(mean_after - mean_before) DESC, context, action
         ) AS largest
-    FROM drift
+    FROM {{ ref("drift") }}
     GROUP BY ALL
 )
-FROM stationary_periods LEFT JOIN changes USING (first_window) ORDER BY period
+FROM {{ ref("stationary_periods") }} LEFT JOIN changes USING (first_window) ORDER BY period

@@ -4,10 +4,10 @@ SELECT
     count(*) AS rivals,
     count(*) FILTER (mix_status = 'mismatched') AS mismatched,
     count(*) FILTER (mix_status = 'undetermined') AS undetermined,
-    count(*) FILTER (different_mu) AS different_mu
+    bool_or(flagged) AS flagged
 FROM (
-    SELECT policy, unnest([a, b]) AS segment, mix_status, different_mu
-    FROM main.comparisons
+    SELECT policy, unnest([a, b]) AS segment, mix_status, flagged
+    FROM {{ ref("comparisons") }}
     WHERE dimension = 'segment'
 )
 GROUP BY ALL

@@ -1,7 +1,7 @@
 -- The contexts, or segments, whose share of rounds differs most between the chosen policies.
 WITH shares AS (
-    SELECT policy, {{ part }} AS label, rounds / sum(rounds) OVER (PARTITION BY policy) AS share
-    FROM regret_by_{{ part }}
+    SELECT policy, {{ part }} AS label, weight / fsum(weight) OVER (PARTITION BY policy) AS share
+    FROM {{ ref("regret_by_" ~ part) }}
     WHERE policy IN {{ policies | literal }}
 )
 SELECT label, map(list(policy), list(share)) AS shares

@@ -1,4 +1,6 @@
 SELECT
-    (SELECT count(*) FROM main.contexts) AS contexts,
-    (SELECT count(DISTINCT segment) FROM regret_by_segment) AS segments,
-    (SELECT count(DISTINCT action) FROM main.oracle) AS actions
+    (SELECT count(*) FROM {{ ref("contexts") }}) AS contexts,
+    (SELECT count(DISTINCT segment) FROM {{ ref("regret_by_segment") }}) AS segments,
+    (SELECT count(*) FROM {{ ref("regret_by_segment") }}) AS policy_segments,
+    (SELECT count(*) FROM {{ ref("regret_by_context") }}) AS policy_contexts,
+    (SELECT count(DISTINCT action) FROM {{ ref("oracle") }}) AS actions

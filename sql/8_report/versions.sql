@@ -1,5 +1,5 @@
 -- The μ versions that scored a round.
 SELECT DISTINCT version, valid_from
-FROM main.oracle
-WHERE version IN (SELECT version FROM work.strata)
+FROM {{ ref("oracle") }}
+WHERE version IN (SELECT version FROM {{ ref("strata") }})
 ORDER BY version

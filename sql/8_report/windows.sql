@@ -1,1 +1,1 @@
-FROM work.windows ORDER BY window_id
+FROM {{ ref("windows") }} ORDER BY window_id

@@ -3,7 +3,9 @@
 import html
 import re
 
-from tests.support import MU, day
+import numpy as np
+
+from tests.support import MU, day, job, write_mu, write_parquet
 
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -45,7 +47,8 @@ def source(job, name="report.html"):
 
 
 def text(markup):
-    visible = re.sub(r"<style>.*?</style>|<[^>]*>", " ", markup, flags=re.DOTALL)
+    joined = re.sub(r'<wbr>|<span class="option">([^<]*)</span>', r"\1", markup)
+    visible = re.sub(r"<(style|script|template)\b.*?</\1>|<[^>]*>", " ", joined, flags=re.DOTALL)
     return " ".join(html.unescape(visible).split())
 
 
@@ -56,3 +59,15 @@ def first_screen(job):
 
 def section(job, name):
     return re.search(rf'<section id="{name}".*?</section>', source(job), re.DOTALL)[0]
+
+
+def published(folder, rows, mu, *options):
+    log, oracle = write_parquet(folder / "log.parquet", rows), write_mu(folder / "mu.parquet", mu)
+    return job("run", log, "--oracle", oracle, "--out", folder / "out", *options)
+
+
+def clicks(policy, counts, mu, seed, **columns):
+    """As `plays`, but each reward is 1 with probability μ."""
+    rng = np.random.default_rng(seed)
+    rows = plays(policy, counts, mu, **columns)
+    return [row | {"reward": float(rng.random() < row["reward"])} for row in rows]

@@ -1,12 +1,12 @@
 """The first screen, on logs whose answers follow from the worked example's gaps of 0.6."""
 
-import numpy as np
+import re
+
 import pytest
 
-from regretlab.report.answers import least_regret
-from regretlab.report.contest import Contest
-from tests.report.scenarios import first_screen, plays, section, source, text
-from tests.support import MU, day, outside_data, write_mu, write_parquet
+from regretlab.report.ranking import Ranking
+from tests.report.scenarios import clicks, first_screen, plays, section, source, text
+from tests.support import MU, day, job, outside_data, write_mu, write_parquet
 
 GOOD = {("A", "a1"): 100, ("B", "a2"): 90, ("B", "a1"): 10}  # 10 × 0.6 / 200 = 0.03 a round
 POOR = {("A", "a1"): 100, ("B", "a2"): 50, ("B", "a1"): 50}  # 50 × 0.6 / 200 = 0.15 a round
@@ -28,25 +28,30 @@ def versions(path, *starts):
 
 def test_the_demo_exposes_the_policy_that_only_looks_good(demo):
     screen = first_screen(demo)
-    assert "‘thompson’ loses least and ‘loyalty_pilot’ most." in screen
+    assert "‘thompson’ is best, and ‘loyalty_pilot’ worst." in screen
     assert "‘loyalty_pilot’ met a mismatched context mix" in screen
-    assert "‘loyalty_pilot’ looks better than ‘ucb’ on raw regret and on reward" in screen
-    assert "Comparator oracle Horizon 420,000 rounds in all Reward bounds [0, 1]" in screen
+    assert (
+        "‘loyalty_pilot’ looks better than ‘thompson’, earning 0.570 a round to its 0.376" in screen
+    )
+    assert "Comparator oracle What regret is measured against" in screen
+    assert "Horizon 420,000 rounds Reward bounds [0, 1]" in screen
+    assert screen.count("μ is the expected reward") == screen.count("Regret is the expected") == 1
     assert "passed, with a warning from context_mix" in screen
 
 
-@pytest.mark.parametrize("name", ["policies", "time", "differences", "segments", "gaps", "fit"])
+@pytest.mark.parametrize("name", ["explore", "costs", "comparisons", "segments", "mixes", "mu"])
 def test_figures_of_two_policies_never_stand_without_the_verdict(demo, name):
     assert "mismatched" in text(section(demo, name))
 
 
 def test_a_fair_comparison_names_the_winner_and_the_action_to_play(report):
     screen = first_screen(report(plays("z_good", GOOD) + plays("a_poor", POOR)))
-    assert "‘z_good’ loses least." in screen
-    assert "loses 0.120 a round less than ‘a_poor’" in screen
-    assert "Logged rewards, which need no μ, agree." in screen
+    assert re.search("‘z_good’ earns .* more than ‘a_poor’ by μ", screen)
+    assert "that is about 24 in reward over 200 rounds" in screen  # 0.12 × 200
+    assert "Logged rewards agree" in screen
+    assert "About 36 in reward over 400 rounds." in screen  # 60 × 0.6
     assert "Yes: the policies met matching context mixes." in screen
-    assert "Context ‘B’ costs most. Play ‘a2’ there." in screen
+    assert "In context ‘B’, play ‘a2’." in screen
     assert "100% of all regret, in 50% of the rounds" in screen
     assert "Playing ‘a1’ cost 100% of that, mostly under ‘a_poor’." in screen
     assert "The log cannot tell." in screen  # one window has no trend
@@ -63,30 +68,29 @@ def test_the_same_play_in_easier_contexts_is_not_a_win(report):
 
 def test_a_tie_for_first_names_no_winner_but_names_the_last(report):
     screen = first_screen(report(plays("a", GOOD) + plays("b", GOOD) + plays("c", POOR)))
-    assert "No policy is clearly best. ‘a’ and ‘b’ cannot be told apart" in screen
-    assert "‘c’ loses most." in screen
+    assert "clearly best, but ‘c’ is worst. ‘a’ and ‘b’ cannot be told apart" in screen
 
 
 def test_a_few_rounds_each_names_no_winner_and_gets_a_quiet_mark(report):
     rows = plays("a", {("A", "a1"): 1, ("B", "a2"): 2}) + plays("b", {("A", "a2"): 1})
-    job = report(rows + plays("b", {("B", "a2"): 1}))
-    assert "No policy is clearly best." in first_screen(job)
-    assert "There are too few rounds to tell." in first_screen(job)
-    assert '<span class="mark quiet">undetermined' in section(job, "policies")
-    assert 'class="answer flag"' not in source(job)
+    result = report(rows + plays("b", {("B", "a2"): 1}))
+    assert "No policy is clearly best." in first_screen(result)
+    assert "There are too few rounds to tell." in first_screen(result)
+    assert '<span class="mark quiet">undetermined' in source(result).partition("</header>")[0]
+    assert 'class="answer flag"' not in source(result)
 
 
 def test_policies_with_nothing_in_common_are_not_ranked(report):
-    job = report(plays("a", {("A", "a1"): 200}) + plays("b", {("B", "a1"): 200}))
-    assert "No policy is clearly best." in first_screen(job)
-    assert "cannot be compared" in first_screen(job)
-    assert "adjusted n/a" in text(section(job, "differences"))
-    assert "met 50% of it" in text(section(job, "policies"))
+    result = report(plays("a", {("A", "a1"): 200}) + plays("b", {("B", "a1"): 200}))
+    assert "No policy is clearly best." in first_screen(result)
+    assert "cannot be compared" in first_screen(result)
+    assert "a b n/a n/a mismatched" in text(section(result, "explore"))
+    assert "met 50% of it" in text(section(result, "mu"))
 
 
 @pytest.mark.parametrize(
     ("elsewhere", "expected"),
-    [(50, "‘good’ loses least, in shared contexts."), (800, "share contexts in only 20%")],
+    [(50, "more than ‘poor’, in shared contexts."), (800, "share contexts in only 20%")],
 )
 def test_partial_overlap_limits_the_claim(report, elsewhere, expected):
     rows = plays("good", GOOD) + plays("poor", POOR | {("C", "a1"): elsewhere})
@@ -105,16 +109,17 @@ def test_policies_under_different_mu_versions_are_not_ranked(report, tmp_path):
 def test_rewards_that_contradict_the_ranking_reach_the_headline(report):
     opposite = {pair: 1 - mu for pair, mu in MU.items()}
     screen = first_screen(report(plays("good", GOOD, opposite) + plays("poor", POOR, opposite)))
-    assert "By μ, ‘good’ loses least, but logged rewards disagree." in screen
-    assert "logged rewards contradict the μ table" in screen
+    assert re.search("better\\? ‘poor’ earns .* more than ‘good’", screen)
+    assert "μ favours ‘good’, but logged rewards disagree." in screen
+    assert "ogged rewards contradict the μ table" in screen
 
 
 def test_trends_and_a_late_leader(report):
     rows = plays("learns", POOR, days=range(3)) + plays("learns", GOOD, days=[3])
     rows += plays("forgets", GOOD, days=range(3)) + plays("forgets", POOR, days=[3])
     screen = first_screen(report(rows, "--window", "1d"))
-    assert "‘forgets’ loses least." in screen
-    assert "In the last quarter of the windows, ‘learns’ loses least." in screen
+    assert "better? ‘forgets’ earns" in screen
+    assert "In the last 25% of the log’s time, ‘learns’ is best." in screen
     assert "‘learns’ is still improving. ‘forgets’ is getting worse." in screen
     assert "under ‘learns’ fell by 0.120" in screen
 
@@ -130,16 +135,16 @@ def test_no_regret_at_all(report):
     best = {("A", "a1"): 5, ("C", "a1"): 5, ("C", "a2"): 5}
     screen = first_screen(report(plays("a", best) + plays("b", best)))
     assert "No policy lost anything." in screen
-    assert "Nowhere: every round played a best action." in screen
+    assert "Nothing: there is no regret." in screen
 
 
 def test_one_round_with_no_context_policy_or_time(report, tmp_path):
     mu = write_parquet(tmp_path / "mu.parquet", {"action": ["x", "y", "z"], "mu": [0.2, 0.7, 0.7]})
-    job = report({"action": ["x"], "reward": [1.0]}, "--oracle", mu)
-    assert "The policy loses 0.500 a round." in first_screen(job)
-    assert "Play ‘y’ or ‘z’." in first_screen(job)
-    assert "fair" not in first_screen(job)
-    assert "in file order" in text(section(job, "time"))
+    result = report({"action": ["x"], "reward": [1.0]}, "--oracle", mu)
+    assert "the regret of the policy: 0.500 a round" in first_screen(result)
+    assert "Play ‘y’ or ‘z’." in first_screen(result)
+    assert "fair" not in first_screen(result)
+    assert "in file order" in text(section(result, "explore"))
 
 
 def test_advice_follows_the_last_mu_version_that_scored_a_round(report, tmp_path):
@@ -150,75 +155,108 @@ def test_advice_follows_the_last_mu_version_that_scored_a_round(report, tmp_path
         for action, value in zip(("a1", "a2"), values, strict=True)
     ]
     rows = plays("p", {("A", "a2"): 3}, days=[0, 1])
-    job = report(rows, "--oracle", write_parquet(tmp_path / "mu.parquet", mu))
-    assert "Play ‘a2’. It arose under an earlier μ version." in first_screen(job)
-
-
-def clicks(policy, counts, mu, seed):
-    rng = np.random.default_rng(seed)
-    rows = plays(policy, counts, mu)
-    return [row | {"reward": float(rng.random() < row["reward"])} for row in rows]
+    result = report(rows, "--oracle", write_parquet(tmp_path / "mu.parquet", mu))
+    assert "Play ‘a2’. The regret arose under an earlier μ version." in first_screen(result)
 
 
 def test_an_identified_estimate_stands_beside_its_floor_and_the_shortcut(report):
     good, poor = ({pair: 20 * n for pair, n in counts.items()} for counts in (GOOD, POOR))
-    job = report(clicks("good", good, MU, 1) + clicks("poor", poor, MU, 2), "--estimate-oracle")
-    assert "‘good’ loses least." in first_screen(job)
-    assert "The estimate favours ‘a2’" in first_screen(job)
-    assert "Comparator estimated_oracle" in first_screen(job)
-    table = text(section(job, "policies"))
+    result = report(clicks("good", good, MU, 1) + clicks("poor", poor, MU, 2), "--estimate-oracle")
+    assert re.search("‘good’ earns .* more than ‘poor’ in logged reward", first_screen(result))
+    assert "μ favours ‘a2’" in first_screen(result)
+    assert "understate" not in source(result)
+    assert "Comparator estimated_oracle" in first_screen(result)
+    table = first_screen(result)
     assert "Noise floor" in table
-    assert "max_empirical_mean, gives" in table
-    assert "Biased upward" in table
+    assert "max_empirical_mean, takes each context’s best observed mean" in table
+    assert "biased upward" in table
 
 
 def test_equal_actions_get_no_headline(report):
     flat = {(f"c{c}", f"a{a}"): 0.05 for c in range(40) for a in range(10)}
     counts = dict.fromkeys(flat, 2)
-    job = report(clicks("a", counts, flat, 1) + clicks("b", counts, flat, 2), "--estimate-oracle")
-    assert "Regret is not distinguishable from noise." in first_screen(job)
-    assert "loses least" not in text(source(job))
-    assert 'id="gaps"' not in source(job)
+    result = report(
+        clicks("a", counts, flat, 1) + clicks("b", counts, flat, 2), "--estimate-oracle"
+    )
+    assert "Regret is not distinguishable from noise." in first_screen(result)
+    assert "No policy is clearly best." in first_screen(result)
+    assert "What should change" not in source(result)
+    assert 'id="costs"' not in source(result)
 
 
 def test_open_bandit_with_its_full_context_identifies_nothing(run):
     features = [f"--context=user_feature_{n}" for n in range(4)]
-    job = run(
+    result = run(
         outside_data("open-bandit/parquet"),
         *("--estimate-oracle", "--action=item_id", "--reward=click", "--context=position"),
         *features,
     )
-    assert "Regret is not distinguishable from noise." in first_screen(job)
+    assert "Regret is not distinguishable from noise." in first_screen(result)
 
 
 def test_a_changed_reward_under_one_mu_qualifies_the_headline(report, tmp_path):
     fallen = {pair: mu / 2 for pair, mu in MU.items()}
     rows = plays("p", POOR, days=range(6)) + plays("p", POOR, fallen, days=range(6, 12))
     mu = write_mu(tmp_path / "mu.parquet")
-    job = report(rows, "--oracle", mu, "--warn", "stationarity", "--window", "1d")
-    assert "Take care" in first_screen(job)
-    assert 'class="change period" style="left:50.0%' in section(job, "time")
-    assert "P2 , from 8 Mar 2026" in text(section(job, "time"))
+    result = report(rows, "--oracle", mu, "--warn", "stationarity", "--window", "1d")
+    assert "Did anything go wrong?" in first_screen(result)
+    assert ">P2</text>" in section(result, "explore")
+    assert "P2, from 8 Mar 2026" in text(section(result, "time"))
 
 
-def contest(differences, noise_floor=None):
-    """Policies of 100 rounds each, with the given adjusted differences, each ± 0.01."""
-    row = {"rounds": 100, "regret": 30, "pooled_avg_regret": 0.3, "identified": True}
-    names = sorted({name for sides in differences for name in sides})
-    policies = [row | {"policy": name, "noise_floor": noise_floor} for name in names]
-    pairs = [
-        {"a": a, "b": b, "overlap": 1, "different_mu": False, "adjusted_diff": value}
-        | {"adjusted_low": value - 0.01, "adjusted_high": value + 0.01}
-        for (a, b), value in differences.items()
-    ]
-    return Contest(policies, pairs, 1)
+def test_an_estimated_mu_still_puts_the_easy_mix_last_and_names_the_trap(demo, tmp_path):
+    logs = demo.folder.parents[1] / "logs"
+    screen = first_screen(job("run", logs, "--estimate-oracle", "--out", tmp_path))
+    assert re.findall(r"(\w+) 84,000", screen)[-1] == "loyalty_pilot"
+    assert re.search("‘loyalty_pilot’ looks better than .* only because it met easier", screen)
+
+
+def test_one_question_gets_one_number(demo):
+    screen = first_screen(demo)
+    ahead_of_ucb = re.search(r"earns (\S+) .*?more than ‘ucb’", screen)[1]
+    ahead_of_pilot = re.search(r"‘thompson’ earns (\S+) (a round )?more\.", screen)[1]
+    assert f"ucb 84,000 0.375 +{ahead_of_ucb}" in screen
+    assert f"loyalty_pilot 84,000 0.570 +{ahead_of_pilot}" in screen
+    assert "quarter" not in screen
+
+
+def test_open_bandit_opens_with_its_clicks(run):
+    options = ("--estimate-oracle", "--action=item_id", "--reward=click", "--context=position")
+    screen = first_screen(run(outside_data("open-bandit/parquet"), *options))
+    assert (
+        "better? ‘bts’ got 69 clicks to 46 for ‘random’, which is only just evidence that it is"
+        " better." in screen
+    )
+    assert "about 23 clicks a week" in screen
 
 
 def test_wins_that_go_in_a_circle_name_no_winner():
-    circle = contest({"ab": -0.1, "bc": -0.1, "ac": 0.1})
-    assert least_regret(circle, circle).lead == "No policy is clearly best."
+    comparisons = [
+        {"a": a, "b": b, "overlap": 1, "different_mu": False, "reward_diff": value}
+        | {"reward_low": value - 0.01, "reward_high": value + 0.01}
+        for (a, b), value in {"ab": 0.1, "bc": 0.1, "ac": -0.1}.items()
+    ]
+    policies = {name: {"avg_reward": 0.5} for name in "abc"}
+    assert Ranking(policies, comparisons, by_mu=False).winner is None
+    assert Ranking(policies, comparisons[:1], by_mu=False).winner == "a"
 
 
-def test_a_difference_must_clear_the_noise_floor():
-    assert contest({"ab": -0.1}, noise_floor=8).winner == "a"  # 0.09 against 0.08 a round
-    assert contest({"ab": -0.1}, noise_floor=10).winner is None
+def test_hidden_context_leaves_the_ranking_to_rewards_and_gives_no_advice_by_gaps(report):
+    """Each action pays 0.9 to the users whom it suits and 0.1 to others, and `keen` knows whom."""
+    both = {("A", "a1"): 600, ("A", "a2"): 200}
+    rows = clicks("keen", both, dict.fromkeys(both, 0.9), 1)
+    rows += clicks("blind", {("A", "a1"): 100, ("A", "a2"): 700}, dict.fromkeys(both, 0.5), 2)
+    for options in (["--estimate-oracle"], []):
+        result = report(rows, *options)
+        screen = first_screen(result)
+        assert re.search("‘keen’ earns .* more than ‘blind’ in logged reward", screen)
+        assert "chose by something that the context leaves out" in screen
+        assert "with --context or --feature" in screen
+        assert "Regret cannot be measured from these contexts." in screen
+        assert "noise" not in screen
+        for hidden in ("What should change", "Regret a round", "costliest"):
+            assert hidden not in source(result)
+
+
+def test_a_lone_policy_without_propensities_gets_the_assumption_in_its_headline(report):
+    assert "which this run could not test" in first_screen(report(plays("p", POOR)))

@@ -158,7 +158,7 @@ def test_no_cell_is_a_formula(value, cell):
 
 def test_the_pdf_has_the_answers_their_basis_and_the_flags(demo, tmp_path):
     text = pdf_text(demo, tmp_path / "report.pdf")
-    assert "‘thompson’ loses least and ‘loyalty_pilot’ most." in text
+    assert "‘thompson’ is best, and ‘loyalty_pilot’ worst." in text
     assert "Against the oracle, with rewards in [0, 1]" in text
     assert "loyalty_pilot 84,000" in text
     assert "mismatched, order reversed" in text

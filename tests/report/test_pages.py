@@ -2,75 +2,42 @@ import html
 import re
 import shutil
 
-import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regretlab.report.charts import scale_for
-from regretlab.report.pages import write_report
-from tests.report.scenarios import HOSTILE, first_screen, hostile_log, plays, section, source, text
+import regretlab
+from regretlab.report.charts import HEIGHT, Line, line_chart
+from regretlab.report.pages import notebook_summary, write_report
+from regretlab.warehouse.published import PublishedRun
+from tests.report.scenarios import HOSTILE, first_screen, plays, section, source, text
 from tests.support import MU, cli, day, job, write_mu, write_parquet
 
-QUIET_CHROMIUM = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--no-first-run", "--disable-quic"),
-]
 
-
-def published(folder, rows, mu, *options):
-    log, oracle = write_parquet(folder / "log.parquet", rows), write_mu(folder / "mu.parquet", mu)
-    return job("run", log, "--oracle", oracle, "--out", folder / "out", *options)
-
-
-@pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
-    return published(tmp_path_factory.mktemp("hostile"), *hostile_log())
-
-
-@pytest.fixture(scope="module")
-def blocked(tmp_path_factory):
-    rows, _ = hostile_log()
-    return published(tmp_path_factory.mktemp("blocked"), rows, MU)
-
-
-@pytest.fixture(scope="module")
-def wide(tmp_path_factory):
-    """3,000 contexts, 300 segments, 8 policies and 250 windows, with no `rounds` table."""
-    rng, rounds = np.random.default_rng(0), 6_000
-    means = rng.uniform(0.1, 0.9, (3_000, 12))
-    context, action = np.arange(rounds) % 3_000, rng.integers(12, size=rounds)
-    rows = {
-        "t": np.arange(rounds),
-        "policy": np.arange(rounds) // 500 % 8,
-        "segment": np.arange(rounds) // 20,
-        "context": context,
-        "action": action,
-        "reward": means[context, action],
-    }
-    mu = dict(np.ndenumerate(means))
-    return published(tmp_path_factory.mktemp("wide"), rows, mu, "--window=24", "--rounds=none")
-
-
-def test_a_wide_log_gives_a_small_page(wide):
+def test_a_wide_log_gives_a_small_page_that_says_what_it_leaves_out(wide):
     assert len(source(wide).encode()) < 3_000_000
-    assert "All 300 segments" in text(source(wide))
-    assert "All 8 policies" in text(source(wide))
-    assert "Each point covers 2 windows" in text(source(wide))
+    page = text(source(wide))
+    assert "the 8 largest of 300 segments" in page
+    assert "the first 7 and the last of 10 policies" in page
+    assert "Each point covers 3 windows" in page
 
 
-def test_the_sql_for_the_rest_runs(wide):
-    queries = set(re.findall(r'<code class="sql">(.*?)</code>', source(wide)))
-    assert len(queries) >= 6
-    for sql in queries:
-        result = cli("query", wide.folder, html.unescape(sql), "--format", "csv")
-        assert result.exit_code == 0, result.stderr
-        assert len(result.stdout.splitlines()) > 12, sql
+def test_the_sql_for_the_rest_gives_as_many_rows_as_the_page_says(wide, demo):
+    counted = 0
+    for published in (wide, demo):
+        queries = re.findall(r'"note rest">(.*?)<code class="sql">(.*?)</code>', source(published))
+        for lead, sql in set(queries):
+            rows = published.rows(html.unescape(sql))
+            if total := re.search(r"shows \d+ of ([\d,]+)", lead):
+                assert len(rows) == int(total[1].replace(",", "")), sql
+                counted += 1
+            assert rows, sql
+    assert counted >= 8
 
 
 def test_labels_stay_text(hostile, blocked):
-    for page in (source(hostile), source(blocked, "gate.html")):
-        assert "<script" not in page
+    summary = notebook_summary(PublishedRun(hostile.folder))
+    for page, scripts in ((source(hostile), 1), (source(blocked, "gate.html"), 1), (summary, 0)):
+        assert page.count("<script") == page.count("</script") == scripts
         assert "<img" not in page
     shown = text(source(hostile))
     assert all(label in shown for label in HOSTILE[:-1])
@@ -78,12 +45,11 @@ def test_labels_stay_text(hostile, blocked):
 
 
 def test_curves_and_versions_are_drawn_where_they_belong(run, tmp_path):
-    """Regret is 6, nothing and 3 on three Tokyo days, on an axis that ends at 10."""
+    """Regret is 6, nothing and 3 on three Tokyo days."""
     rows = plays("p", {("A", "a2"): 10}) + plays("p", {("A", "a2"): 5}, days=[2])
-    starts = (day(-1), day(2, 6))
     mu = [
         {"context": c, "action": a, "mu": value, "valid_from": start}
-        for start in starts
+        for start in (day(-1), day(2, 6))
         for (c, a), value in MU.items()
     ]
     result = run(
@@ -91,13 +57,45 @@ def test_curves_and_versions_are_drawn_where_they_belong(run, tmp_path):
         *("--oracle", write_parquet(tmp_path / "mu.parquet", mu)),
         *("--window=1d", "--timezone=Asia/Tokyo"),
     )
-    charts = section(result, "time")
-    cumulative, per_round = re.findall(r'<svg viewBox="0 0 100 100".*?d="(.*?)"', charts, re.DOTALL)
-    assert cumulative.split() == ["M0.0,100.0", "33.33,40.0", "66.67,40.0", "100.0,10.0"]
-    assert per_round.count("M") == 2  # the empty day is a gap, not a zero
-    assert 'class="change version" style="left:75.0%' in charts  # 2¼ of 3 days
-    assert "μ2 from 4 Mar 2026 06:00" in text(charts)
-    assert "3 windows of 1d from 2 Mar 2026, Asia/Tokyo" in first_screen(result)
+    _, per_round, cumulative = re.findall("<figure.*?</figure>", section(result, "explore"))[:3]
+    bands = 'data-exact="(.*?)" data-values="(.*?)"'
+    assert re.findall(bands, cumulative) == [("2 Mar", "0:6"), ("3 Mar", "0:6"), ("4 Mar", "0:9")]
+    (x1, y1), (x2, y2), (x3, y3) = points(cumulative)
+    assert x1 < x2 < x3
+    assert y1 == y2 > y3
+    assert per_round.count('class="s0"') == 2  # the empty day is a gap, not a zero
+    assert f'class="event" d="M{x3} ' in cumulative
+    assert "μ2 from 4 Mar 2026 06:00" in text(section(result, "time"))
+    assert "3 days from 2 Mar 2026" in first_screen(result)
+    assert "Times are in Asia/Tokyo" in text(section(result, "explore"))
+
+
+def points(svg):
+    return [(float(x), float(y)) for x, y in re.findall(r"[ML] ([-\d.eE+]+) ([-\d.eE+]+)", svg)]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.lists(st.floats(-1e15, 1e15), min_size=1, max_size=5))
+def test_a_chart_holds_its_values_and_has_distinct_ticks(values):
+    svg = line_chart("", [f"t{n}" for n in range(len(values))], [Line(0, values)]).svg
+    assert [-0.1 <= y <= HEIGHT for _, y in points(svg)] == [True] * len(values)
+    labels = re.findall(">([^<]+)</text>", svg)
+    assert len(set(labels)) == len(labels) >= 3
+
+
+def test_the_terminal_and_a_notebook_give_the_answers_of_the_page(tmp_path):
+    opposite = {pair: 1 - mu for pair, mu in MU.items()}
+    rows = plays("good", {("A", "a1"): 100}, opposite) + plays("poor", {("A", "a2"): 100}, opposite)
+    log, mu = write_parquet(tmp_path / "log.parquet", rows), write_mu(tmp_path / "mu.parquet")
+    printed = " ".join(cli("run", log, "--oracle", mu, "--out", tmp_path / "out").stdout.split())
+    folder = regretlab.open_run(tmp_path / "out").folder
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    answers = page.partition('<div class="answers">')[2].partition("<table")[0]
+    lines = [text(line) for line in answers.splitlines() if text(line)]
+    assert len(lines) >= 12
+    assert "logged rewards disagree" in printed
+    summary = text(notebook_summary(PublishedRun(folder)))
+    assert [line for line in lines if line not in printed or line not in summary] == []
 
 
 def test_the_report_needs_no_logs(run, tmp_path):
@@ -114,9 +112,16 @@ def test_a_blocked_run_gets_the_gate_page_alone(run, tmp_path):
     rows = plays("p", {("A", "a2"): 1234})  # a regret of 740.4
     rows[6]["reward"] = 17.0
     result = run(write_parquet(tmp_path / "log.parquet", rows))
-    assert {path.name for path in result.folder.iterdir()} == {"gate.json", "gate.html"}
+    assert {path.name for path in result.folder.iterdir()} == {
+        "gate.json",
+        "gate.html",
+        "suites.json",
+        "validations.json",
+    }
     page = text(source(result, "gate.html"))
-    assert "Blocked: nothing was published. The check reward_bounds failed" in page
+    assert "Blocked: nothing was published." in page
+    assert "The check reward_bounds failed" in page
+    assert "in a CSV, row 10 is line 11" in page
     assert "log.parquet 7 reward_bounds reward 17.0" in page
     assert "Rows read 1,234 = sound 1,233 + filtered out 0 + rejected 1" in page
     assert not re.search(r"\b(739\.8|740\.4)\b", page)
@@ -129,44 +134,12 @@ def test_a_check_that_passes_says_so(tmp_path):
     assert "The gate would let this through." in text(source(result, "gate.html"))
 
 
-@settings(derandomize=True, deadline=None, database=None)
-@given(st.lists(st.floats(-1e15, 1e15), max_size=5))
-def test_a_scale_holds_its_values_and_has_few_distinct_ticks(values):
-    scale = scale_for(values)
-    assert all(-0.01 <= scale.at(value) <= 100.01 for value in [0, *values])
-    labels = [label for _, label in scale.ticks]
-    assert 2 <= len(set(labels)) == len(labels) <= 8
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
-        yield browser
-        browser.close()
-
-
-@pytest.mark.parametrize("width", [375, 850, 1280])
-@pytest.mark.parametrize("name", ["demo", "hostile", "wide", "blocked"])
-def test_in_a_browser(browser, request, name, width):
-    (file,) = request.getfixturevalue(name).folder.glob("*.html")
-    page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
-    requests, complaints = [], []
-    page.on("request", lambda sent: requests.append(sent.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda complaint: complaints.append(str(complaint)))
-    page.goto(file.as_uri())
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-
-    assert requests == [file.as_uri()]
-    assert complaints == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    if name == "demo":
-        for selector, count in {".plot path.line": 11, "#policies .bar": 5}.items():
-            boxes = [one.bounding_box() for one in page.locator(selector).all()]
-            assert [box["width"] > 0 and box["height"] > 0 for box in boxes] == [True] * count
-        tick = page.locator(".plot .y span").first
-        assert tick.evaluate("one => parseFloat(getComputedStyle(one).fontSize)") >= 12
-    page.close()
+def test_wrong_bounds_are_the_only_thing_that_a_blocked_page_blames(demo, tmp_path):
+    folder = demo.folder.parents[1]
+    options = ("--oracle", folder / "mu.parquet", "--reward-bounds", 0, 0.9, "--out", tmp_path)
+    page = text(source(job("run", folder / "logs", *options), "gate.html"))
+    opening = page.partition("Where every row went")[0]
+    assert "from 0 to 1" in opening
+    assert "--reward-bounds 0 1" in opening
+    assert "Repair" not in page
+    assert "Refit" not in page

@@ -1,20 +1,24 @@
 """What the terminal shows when a job ends. A flag stands beside each figure that it qualifies."""
 
 import shlex
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from regretlab.checks import Check
-from regretlab.cli.comparisons import print_comparisons
 from regretlab.cli.printing import print_table, say
 from regretlab.domain.ledger import Ledger
 from regretlab.jobs.regret import Outcome
-from regretlab.messages.wording import bounds_text, counted, figure, listed, percent, quoted
+from regretlab.messages.wording import bounds_text, counted, figure, listed, quoted
+from regretlab.report.answers import answers_for
+from regretlab.report.document import Cell
+from regretlab.report.results import read_results
+from regretlab.report.sections import overview
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
 
-MOST_COMPARISONS = 10
+MOST_POLICIES = 20
 HEADINGS = {"failed": ("Blocked", "bold red"), "warned": ("Warning", "yellow")}
 ESTIMATORS = {
     "ips": "IPS",
@@ -27,7 +31,7 @@ ESTIMATORS = {
 def print_outcome(settings: Settings, outcome: Outcome) -> None:
     say(_accounting(outcome.ledger))
     if outcome.published and outcome.folder:
-        _print_regret(settings, PublishedRun(outcome.folder))
+        _print_results(PublishedRun(outcome.folder))
     say()
     for status in ("passed", "skipped"):
         if names := [check.name for check in outcome.checks if check.status == status]:
@@ -112,67 +116,35 @@ def _accounting(ledger: Ledger) -> str:
     )
 
 
-def _print_regret(settings: Settings, run: PublishedRun) -> None:
-    with run.connect() as db:
-        policies = db.rows("read/policy_summary")
-        pairs = db.rows("read/policy_comparisons")
-        flags = db.row("read/flag_counts")
-    say(
-        f"\nRegret against the {settings.comparator}, with rewards in"
-        f" {bounds_text(settings.reward_bounds)}",
-        style="bold",
-    )
-    headings = ("policy", "rounds T", "regret", "per round", "common mix", "trend", "context mix")
-    print_table(headings, [_policy_row(policy, pairs) for policy in policies], numbers=range(1, 5))
-    if pairs:
-        say("common mix: regret per round, had the policy met the contexts of all policies pooled.")
-    if settings.estimate_oracle:
-        _print_noise(policies)
-    if not pairs or not any(policy["identified"] for policy in policies):
-        return
-    say("\nDifferences in regret per round, a minus b", style="bold")
-    print_comparisons(pairs[:MOST_COMPARISONS])
-    if len(pairs) > MOST_COMPARISONS:
-        say(f"The table `comparisons` has {counted(len(pairs) - MOST_COMPARISONS, 'more pair')}.")
-    say(
-        f"With segments and windows, {flags['flagged']:,} of"
-        f" {counted(flags['comparisons'], 'comparison')} are flagged,"
-        f" {flags['mismatched']:,} as mismatched.\nIntervals take μ as exact"
-        + ("." if settings.unit else " and rounds as independent.")
-    )
+def _print_results(run: PublishedRun) -> None:
+    """The report's own first screen, so that the two cannot differ."""
+    with read_results(run) as results:
+        answers, policies = answers_for(results), overview.policies(results, MOST_POLICIES)
+    for answer in answers:
+        flagged = answer.level == "flag"
+        say(f"\n{answer.question}")
+        say(f"{'! ' * flagged}{answer.lead}", style="bold yellow" if flagged else "bold", indent=2)
+        for line in filter(None, [answer.detail, *(f"- {point}" for point in answer.points)]):
+            say(line, indent=2)
+        if answer.terms:
+            say(answer.terms, style="dim", indent=2)
+    bounds = bounds_text((run.facts["reward_low"], run.facts["reward_high"]))
+    say(f"\nRegret against the {run.facts['comparator']}, with rewards in {bounds}", style="bold")
+    rows = [[_cell_text(cell) for cell in row.cells] for row in policies.rows]
+    print_table([_in_two_lines(name) for name in policies.headings], rows, policies.numbers)
+    if policies.note:
+        say(policies.note)
+    if policies.rest:
+        say(f"{policies.rest.lead}: {policies.rest.sql}")
 
 
-def _policy_row(policy: Row, pairs: Sequence[Row]) -> list[str]:
-    own = [pair for pair in pairs if policy["policy"] in (pair["a"], pair["b"])]
-    verdict = "matched" if own else ""
-    for status, label in (("undetermined", "undetermined"), ("mismatched", "MISMATCHED")):
-        if count := sum(pair["mix_status"] == status for pair in own):
-            verdict = f"{label} {count} of {len(own)}"
-    if verdict == "matched" and any(pair["flagged"] for pair in own):
-        verdict = "matched; OTHER μ"
-    figures = [figure(policy[name]) for name in ("regret", "avg_regret", "pooled_regret")]
-    if policy["coverage"] < 0.95:
-        figures[2] += f" ({percent(policy['coverage'])} met)"
-    trend = policy["trend"] + (" (mix moved)" if policy["trend_mix"] == "mismatched" else "")
-    if not policy["identified"]:
-        figures, trend = ["noise", "", ""], ""
-    return [policy["policy"], f"{policy['rounds']:,}", *figures, trend, verdict]
+def _cell_text(cell: Cell) -> str:
+    if cell.mark:
+        text = cell.mark.text
+        return text.replace("mismatched", "MISMATCHED") if cell.mark.level == "flag" else text
+    return f"{cell.text} ({cell.note})" if cell.note else cell.text
 
 
-def _print_noise(policies: Sequence[Row]) -> None:
-    say()
-    for policy in policies:
-        verdict = (
-            "regret stands clear of the noise floor"
-            if policy["identified"]
-            else "regret is not distinguishable from noise; the floor reaches half the estimate"
-        )
-        say(
-            f"{quoted(policy['policy'])}: {verdict} (noise floor {figure(policy['noise_floor'])};"
-            f" max_empirical_mean {figure(policy['max_empirical_mean'])}).",
-            style="" if policy["identified"] else "yellow",
-        )
-    say(
-        "An estimated μ tends to understate regret. max_empirical_mean takes the best observed mean"
-        " for μ*, and is biased upward."
-    )
+def _in_two_lines(heading: str) -> str:
+    """So that a long heading does not widen its column."""
+    return textwrap.fill(heading, max(8, len(heading) * 2 // 3), break_long_words=False)

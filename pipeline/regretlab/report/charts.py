@@ -1,144 +1,193 @@
-"""Chart geometry, in percent of the plot, so that a page can stretch the plot but not its text."""
+"""Draws charts as SVG, which the page and the PDF both embed. leather does scales and axes."""
 
 import math
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time
-from itertools import groupby
 from typing import Any
+from xml.etree import ElementTree
 
-from regretlab.report.phrasing import Vocabulary
-from regretlab.warehouse.database import Row
+import leather
 
-MOST_POINTS = 200
-MOST_TIME_TICKS = 4
-MOST_FULL_LINES = 12
-LABEL_WIDTH = 10
+from regretlab.report.document import Chart
 
-Point = tuple[float, float]
-Tick = tuple[float, str]
+WIDTH, HEIGHT = 370, 250  # about a phone's width, so that text is never shrunk
+MOST_TICKS = 4
+MOST_RULES = 12
+SOFT, INK, RULE = "#586170", "#1d2430", "#dde1e7"
+# Lines differ in their dashes too, so that they need no colour.
+STYLES = (
+    ("#1f5fa8", "none"),
+    ("#0b8a6a", "7 3"),
+    ("#8a55b0", "2 2.5"),
+    ("#c8551b", "10 3 2 3"),
+    ("#a07c00", "14 5"),
+    ("#b83280", "4 4"),
+    ("#0e7c99", "9 3 2 3 2 3"),
+    ("#586170", "1 4"),
+)
 
 
 @dataclass(frozen=True)
-class Scale:
-    low: float
-    high: float
-    step: float
+class Line:
+    """One value for each position of a chart, or None where the line has a gap."""
 
-    def at(self, value: float) -> float:
-        return round(100 * (value - self.low) / (self.high - self.low), 2)
-
-    @property
-    def ticks(self) -> list[Tick]:
-        values = [self.low + n * self.step for n in range(self._steps + 1)]
-        decimals = max(0, -math.floor(math.log10(self.step)))
-        style = f"z,.{decimals}f" if 1e-6 <= self.step < 1e7 else "z.3g"
-        return [(self.at(value), format(value, style)) for value in values]
-
-    @property
-    def _steps(self) -> int:
-        return round((self.high - self.low) / self.step)
+    style: int
+    values: Sequence[float | None]
 
 
-def scale_for(values: Iterable[float | None], steps: int = 5) -> Scale:
-    """A scale with round ticks, that covers the values and zero."""
-    known = [0, *(value for value in values if value is not None and abs(value) > 1e-12)]
+def line_chart(
+    title: str,
+    positions: Sequence[str],
+    lines: Sequence[Line],
+    events: Mapping[int, str] | None = None,
+    *,
+    shares: bool = False,
+) -> Chart:
+    """Lines over evenly spaced, named positions. `events` labels some of the positions."""
+    places = list(range(len(positions)))
+    chart = leather.Chart()
+    chart.set_x_scale(leather.Ordinal(places))
+    most = MOST_TICKS if max(map(len, positions)) < 10 else 2
+    chart.add_x_axis(places[:: math.ceil(len(places) / most)], lambda place, *_: positions[place])
+    chart.set_y_scale(_from_zero(value for line in lines for value in line.values))
+    chart.add_y_axis(tick_formatter=_share_tick if shares else _tick)
+    for line in lines:
+        if any(value is not None for value in line.values):
+            chart.add_series(leather.Series(list(enumerate(line.values))), _Stroke(line))
+    overlay = _Overlay(positions, lines, events or {})
+    chart.add_series(leather.Series([(0, 0)]), overlay)
+    return Chart(title, _as_svg(chart))
+
+
+def diagonal_chart(title: str, points: Sequence[tuple[float, float, float, str]]) -> Chart:
+    """Dots that should lie on the diagonal. Each is x, y, a size up to 1, and its exact values."""
+    scale = _from_zero(value for point in points for value in point[:2])
+    chart = leather.Chart()
+    chart.set_x_scale(scale)
+    chart.set_y_scale(scale)
+    chart.add_x_axis(scale.ticks()[::2], _tick)
+    chart.add_y_axis(tick_formatter=_tick)
+    ends = [(end, end) for end in scale.ends]
+    chart.add_series(leather.Series(ends), _Diagonal(SOFT, 1))
+    chart.add_series(leather.Series(points), _Dots(STYLES[0][0], lambda dot: 2 + 4 * dot.row[2]))
+    return Chart(title, _as_svg(chart))
+
+
+def swatch(style: int) -> str:
+    """A short stretch of a line, for a legend."""
+    colour, dashes = STYLES[style]
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" class="swatch" viewBox="0 0 28 8"'
+        f' aria-hidden="true"><path class="s{style}" d="M0 4H28" stroke="{colour}"'
+        f' stroke-width="2" stroke-dasharray="{dashes}"/></svg>'
+    )
+
+
+class _Scale(leather.Linear):  # type: ignore[misc]
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(low, high)
+        self.ends = low, high
+
+
+def _from_zero(values: Iterable[float | None]) -> _Scale:
+    known = [0.0, *(value for value in values if value is not None)]
     low, high = min(known), max(known)
-    if low == high:
-        return Scale(0, 1, 1)
-    power = 10 ** math.floor(math.log10((high - low) / steps))
-    step = next(n * power for n in (1, 2, 5, 10) if n * power * steps >= high - low)
-    return Scale(math.floor(low / step) * step, math.ceil(high / step) * step, step)
+    return _Scale(low, high if high - low > 1e-12 else 1.0)
 
 
-@dataclass(frozen=True)
-class Change:
-    x: float
-    kind: str  # "period" or "version"
-    text: str
-    length: int  # of its line, down from the top
+def _tick(value: Any, *_: int) -> str:
+    number = float(value)
+    return f"{number:z,.10g}" if number == 0 or 1e-4 <= abs(number) < 1e7 else f"{number:.3g}"
 
 
-@dataclass(frozen=True)
-class Plot:
-    """`lines` holds each policy's unbroken stretches; `mix_moves`, the x of mismatched windows."""
-
-    lines: list[list[list[Point]]]
-    x_ticks: list[Tick]
-    y_ticks: list[Tick]
-    changes: list[Change]
-    mix_moves: list[float]
+def _share_tick(value: Any, *_: int) -> str:
+    return f"{100 * float(value):z.4g}%"
 
 
-class Curves:
-    """Regret over time, at one point for every `step` windows."""
+class _Unlisted:
+    """Legends are laid out as text beside the charts, where long names can wrap."""
 
-    def __init__(self, windows: Sequence[Row], words: Vocabulary) -> None:
-        self.step = math.ceil(len(windows) / MOST_POINTS)
-        self._windows, self._words = windows, words
-        self._edges = [window["window_start"] for window in windows] + [windows[-1]["window_end"]]
-        self._x = Scale(0, len(windows), 1)
-
-    def changes(self, periods: Sequence[Row], versions: Sequence[Row]) -> list[Change]:
-        starts = {self._x.at(row["first_window"] - 1): f"P{row['period']}" for row in periods[1:]}
-        updates = {self._place(row["valid_from"]): f"μ{row['version']}" for row in versions[1:]}
-        return [*_changes("period", starts), *_changes("version", updates)]
-
-    def cumulative(self, series: Sequence[Sequence[Row]], changes: list[Change]) -> Plot:
-        y = scale_for(rows[-1]["cumulative_regret"] for rows in series)
-        lines = [[list(dict.fromkeys(self._running(rows, y)))] for rows in series]
-        return Plot(lines, self._time_ticks(), y.ticks, changes, [])
-
-    def per_round(self, series: Sequence[Sequence[Row]], changes: list[Change]) -> Plot:
-        everything = [row for rows in series for row in rows]
-        y = scale_for(row["avg_regret"] for row in everything)
-        lines = [list(self._stretches(rows, y)) for rows in series]
-        moves = sorted({self._middle(row) for row in everything if row["mix_moved"]})
-        return Plot(lines, self._time_ticks(), y.ticks, changes, moves)
-
-    def _running(self, rows: Sequence[Row], y: Scale) -> Iterator[Point]:
-        level = y.at(0)
-        for row in rows:
-            yield self._x.at(row["first_window"] - 1), level  # flat while it did not play
-            level = y.at(row["cumulative_regret"])
-            yield self._x.at(row["last_window"]), level
-
-    def _stretches(self, rows: Sequence[Row], y: Scale) -> Iterator[list[Point]]:
-        for _, stretch in groupby(enumerate(rows), lambda item: item[1]["bucket"] - item[0]):
-            run = [row for _, row in stretch]
-            points = [(self._middle(row), y.at(row["avg_regret"])) for row in run]
-            start, end = self._x.at(run[0]["first_window"] - 1), self._x.at(run[-1]["last_window"])
-            yield [(start, points[0][1]), *points, (end, points[-1][1])]
-
-    def _place(self, moment: Any) -> float:
-        index = bisect_right(self._edges, moment) - 1
-        start, end = self._edges[index : index + 2]
-        return self._x.at(index + (moment - start) / (end - start))
-
-    def _middle(self, row: Row) -> float:
-        return self._x.at((row["first_window"] - 1 + row["last_window"]) / 2)
-
-    def _time_ticks(self) -> list[Tick]:
-        indexes = list(range(len(self._edges)))
-        if isinstance(self._edges[0], datetime):
-            midnights = [n for n in indexes if self._words.local(self._edges[n]).time() == time()]
-            indexes = midnights if len(midnights) > 2 else indexes
-            stride = math.ceil((len(indexes) - 1) / MOST_TIME_TICKS)
-            year = self._edges[0].year != self._edges[-1].year
-        else:
-            most = MOST_TIME_TICKS if abs(self._edges[-1]) < 1e6 else 2  # long numbers need room
-            stride, year = math.ceil(scale_for(indexes[-1:], most).step), False
-        return [
-            (self._x.at(index), self._words.moment(self._edges[index], year=year))
-            for index in indexes[::stride]
-        ]
+    def legend_to_svg(self, *_: object) -> list[object]:
+        return []
 
 
-def _changes(kind: str, labels: dict[float, str]) -> Iterator[Change]:
-    """Labels that would collide are left out, and lines that would hide the curves are stubs."""
-    length, free_from = 100 if len(labels) <= MOST_FULL_LINES else 4, 0.0
-    for x, text in labels.items():
-        yield Change(x, kind, text if x >= free_from else "", length)
-        if x >= free_from:
-            free_from = x + LABEL_WIDTH
+class _Diagonal(_Unlisted, leather.Line):  # type: ignore[misc]
+    pass
+
+
+class _Dots(_Unlisted, leather.Dots):  # type: ignore[misc]
+    def to_svg(self, width: float, height: float, x: Any, y: Any, series: Any, palette: Any) -> Any:
+        group = super().to_svg(width, height, x, y, series, palette)
+        for circle, dot in zip(group, series.data(), strict=True):
+            circle.set("data-exact", dot.row[3])
+        return group
+
+
+class _Stroke(_Unlisted, leather.Line):  # type: ignore[misc]
+    def __init__(self, line: Line) -> None:
+        colour, dashes = STYLES[line.style]
+        super().__init__(colour, 2, dashes)
+        self._style = line.style
+
+    def to_svg(self, *arguments: Any) -> Any:
+        group = super().to_svg(*arguments)
+        group.attrib = {"data-policies": str(self._style)}
+        for path in group:
+            path.set("class", f"s{self._style}")
+            if "L" not in path.get("d"):  # a lone point would draw nothing
+                path.attrib |= {"d": path.get("d") + "h0.1", "stroke-linecap": "round"}
+                path.attrib |= {"stroke-width": "6", "stroke-dasharray": "none"}
+        return group
+
+
+class _Overlay(_Unlisted, leather.Shape):  # type: ignore[misc]
+    """The events, and over each position an unseen band that holds its exact values."""
+
+    def __init__(
+        self, positions: Sequence[str], lines: Sequence[Line], events: Mapping[int, str]
+    ) -> None:
+        self._positions, self._lines, self._events = positions, lines, events
+
+    def validate_series(self, series: object) -> None:
+        pass
+
+    def to_svg(self, width: float, height: float, x: Any, *_: object) -> ElementTree.Element:
+        group, band = ElementTree.Element("g"), width / len(self._positions)
+        # Many rules would hide the lines, and labels that would collide are left out.
+        length, free_from = height if len(self._events) <= MOST_RULES else 6, -1.0
+        for place, text in sorted(self._events.items()):
+            at = float(x.project(place, 0, width))
+            rule = {"class": "event", "d": f"M{at} 0V{length}", "stroke-dasharray": "2 2"}
+            ElementTree.SubElement(group, "path", rule, stroke=INK)
+            if at >= free_from:
+                label = ElementTree.SubElement(group, "text", x=str(at), y="-4", fill=INK)
+                label.set("text-anchor", "end" if at > width - 30 else "middle")
+                label.text, free_from = text, at + 14 + 7 * len(text)
+        for place, name in enumerate(self._positions):
+            values = ((line.style, line.values[place]) for line in self._lines)
+            exact = " ".join(f"{style}:{one:.10g}" for style, one in values if one is not None)
+            box = {"x": str(place * band), "width": str(band), "height": str(height)}
+            ElementTree.SubElement(group, "rect", box | {"data-exact": name, "data-values": exact})
+        return group
+
+
+def _as_svg(chart: Any) -> str:
+    """Restyled here, since leather's theme is global and would change other programs' charts."""
+    group = chart.to_svg_group(WIDTH, HEIGHT)
+    group.remove(group.find("rect"))  # the background
+    for element in group.iter():
+        for name in ("font-family", "font-size"):
+            element.attrib.pop(name, None)
+        for name in {"x", "y", "x1", "x2", "y1", "y2", "cx", "cy", "r", "d", "width"}:
+            if name in element.attrib:
+                element.set(name, re.sub(r"(\.\d)\d+(?![\deE])", r"\1", element.get(name)))
+        if element.get("class") == "tick":
+            line, text = element
+            line.set("stroke", RULE)
+            text.set("fill", SOFT)
+    frame = {"viewBox": f"12 16 {WIDTH - 12} {HEIGHT - 30}", "font-size": "13", "fill": "none"}
+    frame |= {"xmlns": "http://www.w3.org/2000/svg", "font-family": "Libertinus Serif"}
+    root = ElementTree.Element("svg", frame)
+    root.append(group)
+    return ElementTree.tostring(root, encoding="unicode")

@@ -1,33 +1,101 @@
-"""Writes report.html and gate.html: single files with no script, that load nothing."""
+"""Writes report.html and gate.html, single files that load nothing, and a notebook's summary."""
 
+import base64
+import hashlib
 import json
+import re
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from regretlab.messages import wording
-from regretlab.report import phrasing
-from regretlab.report.charts import scale_for
-from regretlab.report.content import read_content
+from regretlab.report.answers import answers_for
+from regretlab.report.charts import swatch
+from regretlab.report.explorer import Explorer
+from regretlab.report.phrasing import label
+from regretlab.report.results import MOST_ROWS, read_results
+from regretlab.report.sections import overview, record, sections_for
 from regretlab.warehouse.published import PublishedRun
+
+MOST_VIEW_BYTES = 2_200_000  # which keeps the page under 3 MB
+OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
+LONG_WORD = re.compile(r"\S{18,}")
+WORD_JOINT = re.compile(r"(?<=[^\W_]{2}[_/.:])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 
 def write_report(folder: Path) -> None:
-    """From the warehouse and gate.json in a run's folder."""
-    content = read_content(PublishedRun(folder))
-    _write(folder, "report.html", report=content, words=content.words)
+    """From the warehouse in a run's folder."""
+    with read_results(PublishedRun(folder)) as results:
+        explorer = Explorer(results)
+        views = _views(explorer)
+        page = _render(
+            "report.html",
+            facts=results.facts,
+            period=results.words.span(results.windows),
+            answers=answers_for(results),
+            overview=[overview.policies(results), overview.basis(results)],
+            policies=[label(policy) for policy in results.drawn],
+            policy_count=len(results.policies),
+            segments=[
+                results.words.segment(one)
+                for one in explorer.segments[: len(views)]
+                if one is not None
+            ],
+            segment_count=results.sizes["segments"],
+            periods=[explorer.name(span) for span in explorer.spans[1:]],
+            views=views,
+            sections=sections_for(results),
+        )
+    (folder / "report.html").write_text(page, encoding="utf-8")
 
 
 def write_gate_page(folder: Path) -> None:
     """For a run that was not published, from its gate.json alone."""
-    _write(folder, "gate.html")
+    found = json.loads((folder / "gate.json").read_text(encoding="utf-8"))
+    sections = [
+        record.rows(found, found["rejected_rounds"], "sound"),
+        record.checks(found["checks"]),
+        record.settings(found["settings"]),
+    ]
+    page = _render("gate.html", record=found, sections=sections)
+    (folder / "gate.html").write_text(page, encoding="utf-8")
 
 
-def _write(folder: Path, page: str, **values: object) -> None:
-    record = json.loads((folder / "gate.json").read_text(encoding="utf-8"))
-    html = _environment().get_template(page).render(values, record=record)
-    (folder / page).write_text(html, encoding="utf-8")
+def notebook_summary(run: PublishedRun) -> str:
+    """The answers and the table of policies, as HTML that takes on the notebook's own style."""
+    with read_results(run) as results:
+        return _render(
+            "notebook.html",
+            answers=answers_for(results),
+            policies=overview.policies(results, MOST_ROWS),
+            folder=str(run.folder),
+        )
+
+
+def _views(explorer: Explorer) -> list[list[Markup]]:
+    """By segment and then by period. Smaller segments are left out once the page is full."""
+    views: list[list[Markup]] = []
+    room = MOST_VIEW_BYTES
+    for segment in explorer.segments:
+        blocks = (explorer.view(segment, span) for span in explorer.spans)
+        periods = [Markup(_render("view.html", blocks=one)) for one in blocks]
+        room -= sum(len(view.encode()) for view in periods)
+        if views and room < 0:
+            break
+        views.append(periods)
+    return views
+
+
+def _render(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def _breakable(text: str) -> Markup:
+    """Text as text, in which a long name may break at its joints and an option never breaks."""
+    safe = LONG_WORD.sub(lambda word: WORD_JOINT.sub("<wbr>", word[0]), escape(text))
+    return Markup(OPTION.sub(r'<span class="option">\g<0></span>', safe))
 
 
 @cache
@@ -39,22 +107,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        counted=wording.counted,
-        figure=wording.figure,
-        percent=wording.percent,
-        bounds=wording.bounds_text,
-        brief=phrasing.brief,
-        label=phrasing.label,
-        standing_mark=phrasing.standing_mark,
-        pair_mark=phrasing.pair_mark,
-        with_margin=wording.with_margin,
-        scale=scale_for,
-        thousands="{:,}".format,
-        setting=lambda value: value if isinstance(value, str) else _as_json(value),
-    )
+    script = (files("regretlab.report") / "templates" / "page.js").read_text(encoding="utf-8")
+    # The page's security policy lets this one script run, and no other.
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(script=Markup(script), script_digest=digest)
+    environment.filters.update(text=_breakable, swatch=lambda style: Markup(swatch(style)))
     return environment
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -1,33 +1,14 @@
-"""How labels, times and verdicts read on a page."""
+"""How labels, changes and verdicts read in a report."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, time
-from typing import Literal
-from zoneinfo import ZoneInfo
+from collections.abc import Mapping, Sequence
 
-from regretlab.messages.wording import counted, printable, shortened
+from regretlab.messages.wording import percent, printable, shortened
+from regretlab.report.document import Level, Mark
 from regretlab.warehouse.database import Row
-
-Level = Literal["flag", "warning", "partial", "quiet", "fine"]
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A verdict beside a figure. Partial warns of a few pairs only, and quiet is a doubt."""
-
-    level: Level
-    text: str
 
 
 def label(text: str) -> str:
     return printable(shortened(text))
-
-
-def brief(value: float) -> str:
-    """Two significant digits, for a narrow cell."""
-    return f"{value:.2g}" if value < 10 else f"{value:,.0f}"
 
 
 def named(text: str) -> str:
@@ -42,109 +23,75 @@ def names(labels: Sequence[str], most: int = 4, joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def among(count: int, pairs: int) -> str:
-    if pairs == 1:
+def sentences(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
+
+
+def signed_percent(share: float) -> str:
+    return ("-" if share < 0 else "+" if share else "") + percent(abs(share))
+
+
+def roughly(value: float) -> str:
+    """Two significant digits."""
+    return f"{float(f'{value:.2g}'):,.0f}" if abs(value) >= 10 else f"{value:.2g}"
+
+
+def among(count: int, comparisons: int) -> str:
+    if comparisons == 1:
         return "between the two policies"
-    return f"in {count:,} of {pairs:,} pairs of policies"
+    return f"in {count:,} of {comparisons:,} comparisons of policies"
 
 
-def standing_mark(row: Row) -> Mark | None:
-    """One side against all of its rivals. Only the odd ones out are flagged."""
-    rivals, mismatched = row["rivals"], row["mismatched"]
-    if not rivals:
+def policy_mark(policy: str, comparisons: Sequence[Row]) -> Mark | None:
+    """One policy's mix against all the others'. Only the odd ones out are flagged."""
+    own = [row for row in comparisons if policy in (row["a"], row["b"])]
+    if not own:
         return None
-    also = "; other μ versions" if row["different_mu"] else ""
-    if mismatched == rivals:
-        return Mark("flag", ("mismatched" if rivals == 1 else "mismatched with all others") + also)
+    mismatched = [row for row in own if row["mix_status"] == "mismatched"]
+    undetermined = any(row["mix_status"] == "undetermined" for row in own)
+    also = "; other μ versions" if any(row["different_mu"] for row in own) else ""
+    if len(mismatched) == len(own):
+        return Mark("flag", ("mismatched with all others" if own[1:] else "mismatched") + also)
     if mismatched:
-        level: Level = "flag" if 2 * mismatched > rivals or also else "partial"
-        if mismatched == 1 and row.get("mismatched_with"):
-            rest = "undetermined; mismatched" if row["undetermined"] else "matched, except"
-            return Mark(level, f"{rest} with {label(row['mismatched_with'])}{also}")
-        return Mark(level, f"mismatched in {mismatched:,} of {rivals:,} pairs{also}")
-    if row["undetermined"]:
+        level: Level = "flag" if 2 * len(mismatched) > len(own) or also else "partial"
+        if mismatched[1:]:
+            return Mark(level, f"mismatched with {len(mismatched):,} of {len(own):,}{also}")
+        other = mismatched[0]["b" if mismatched[0]["a"] == policy else "a"]
+        rest = "undetermined; mismatched" if undetermined else "matched, except"
+        return Mark(level, f"{rest} with {label(other)}{also}")
+    if undetermined:
         return Mark("flag" if also else "quiet", f"undetermined{also}")
     return Mark("flag" if also else "fine", f"matched{also}")
 
 
-def pair_mark(pair: Row) -> Mark:
-    text = pair["mix_status"] + ", order reversed" * pair["reversed"]
-    text += "; other μ versions" * pair["different_mu"]
-    if pair["mix_status"] == "mismatched" or pair["different_mu"]:
+def comparison_mark(row: Row) -> Mark:
+    text = row["mix_status"] + ", order reversed" * row["reversed"]
+    text += "; other μ versions" * row["different_mu"]
+    if row["mix_status"] == "mismatched" or row["different_mu"]:
         return Mark("flag", text)
-    return Mark("quiet" if pair["flagged"] else "fine", text)
+    if row.get("hidden_context"):
+        return Mark("warning", f"{text}; hidden context")
+    return Mark("quiet" if row["flagged"] else "fine", text)
 
 
-def gate_mark(statuses: dict[str, str]) -> Mark:
-    """The gate's verdict, from each check's status."""
-    failed, warned = (
-        ", ".join(name for name, status in statuses.items() if status == wanted)
-        for wanted in ("failed", "warned")
-    )
-    if failed:
-        return Mark("flag", f"blocked by {failed}")
+def mix_note(comparisons: Sequence[Row]) -> str:
+    """The verdict that goes wherever policies' figures stand together."""
+    for verdict, count in {
+        "Context mixes are mismatched": sum(r["mix_status"] == "mismatched" for r in comparisons),
+        "μ versions differ": sum(row["different_mu"] for row in comparisons),
+        "Whether context mixes match is undetermined": sum(
+            row["mix_status"] == "undetermined" for row in comparisons
+        ),
+    }.items():
+        if count:
+            return f"{verdict} {among(count, len(comparisons))}."
+    return "The policies met matching context mixes." if comparisons else ""
+
+
+def gate_mark(statuses: Mapping[str, str]) -> Mark:
+    """The verdict on a published run, from each check's status."""
+    warned = ", ".join(name for name, status in statuses.items() if status == "warned")
     untested = "; stationarity untested" if statuses.get("stationarity") == "skipped" else ""
     if warned:
         return Mark("warning", f"passed, with a warning from {warned}{untested}")
     return Mark("quiet" if untested else "fine", f"passed{untested}")
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """The phrases that depend on a run's columns and clock. `facts` is the row of `run`."""
-
-    facts: Row
-
-    @property
-    def settings(self) -> Row:
-        return dict(json.loads(self.facts["settings"]))
-
-    @property
-    def estimated(self) -> bool:
-        return bool(self.facts["comparator"] == "estimated_oracle")
-
-    def heading(self, part: str) -> str:
-        """For example "Context" or "Context (page · device)"."""
-        columns = [self.settings["action"]] if part == "action" else self.facts[f"{part}_columns"]
-        own = label(" · ".join(columns))
-        return part.capitalize() + ("" if own.lower() in ("", part) else f" ({own})")
-
-    def context(self, text: str) -> str:
-        return _spelled(text, self.facts["context_columns"])
-
-    def segment(self, text: str) -> str:
-        return _spelled(text, self.facts["segment_columns"])
-
-    def local(self, stored: datetime) -> datetime:
-        return stored.replace(tzinfo=UTC).astimezone(ZoneInfo(self.facts["timezone"]))
-
-    def moment(self, value: datetime | int, *, year: bool = True) -> str:
-        """A stored time, in the run's zone."""
-        if not isinstance(value, datetime):
-            return f"{value:,}"
-        local = self.local(value)
-        day = f"{local.day} {local:%b}" + (f" {local.year}" if year else "")
-        if local.time() == time():
-            return day
-        return f"{day} {local:%H:%M}" + (f":{local:%S}" if local.second else "")
-
-    def start(self, value: datetime | int) -> str:
-        """To follow "from"."""
-        return self.moment(value) if isinstance(value, datetime) else f"round {value:,}"
-
-    @property
-    def time_axis(self) -> str:
-        return {
-            "timestamp": f"Time, {self.facts['timezone']}",
-            "round_number": "Round number",
-            "file_order": "Each policy’s rounds, in file order",
-        }[self.facts["clock"]]
-
-    @property
-    def window(self) -> str:
-        size: str = self.facts["window_size"]
-        return size if self.facts["clock"] == "timestamp" else counted(int(size), "round")
-
-
-def _spelled(text: str, columns: Sequence[str]) -> str:
-    return label(" · ".join(json.loads(text)) if len(columns) > 1 else text)

@@ -1,0 +1,156 @@
+"""What a published run found, as every part of the report needs it. Each is read on first use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from regretlab.report.phrasing import policy_mark
+from regretlab.report.ranking import Ranking
+from regretlab.report.vocabulary import Vocabulary
+from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.published import PublishedRun
+
+MOST_ROWS = 12
+MOST_COMPARED_BY_PERIOD = 12
+MOST_DRAWN = 8  # as many lines as can be told apart
+
+
+class Results:
+    def __init__(self, db: Database, facts: Row) -> None:
+        self.db, self.facts = db, facts
+        self.words = Vocabulary(facts)
+        self.estimated = facts["comparator"] == "estimated_oracle"
+        self.from_scores = facts["comparator"] == "logged_scores"
+
+    def rows_if(self, table: str, query: str, /, **values: object) -> list[Row]:
+        """The rows of a query, or none where the run has no such table, as older runs may not."""
+        return self.db.rows(query, **values) if table in self._tables else []
+
+    def table(self, name: str) -> list[Row]:
+        """All of a small published table, if the run has it."""
+        return self.rows_if(name, "report/table", name=name)
+
+    @cached_property
+    def _tables(self) -> set[str]:
+        return {row["name"] for row in self.db.rows("report/all_tables")}
+
+    @cached_property
+    def checks(self) -> list[Row]:
+        return self.db.rows("read/checks")
+
+    @cached_property
+    def statuses(self) -> dict[str, str]:
+        return {check["name"]: check["status"] for check in self.checks}
+
+    @cached_property
+    def windows(self) -> list[Row]:
+        return self.db.rows("report/windows")
+
+    @cached_property
+    def periods(self) -> list[Row]:
+        return self.db.rows("report/periods")
+
+    @cached_property
+    def versions(self) -> list[Row]:
+        """Of a supplied μ table. Those of an estimated one would repeat the periods."""
+        return [] if self.estimated or self.from_scores else self.db.rows("report/versions")
+
+    @property
+    def compares_periods(self) -> bool:
+        """Whether the run has a verdict on its policies' mixes in each recent period."""
+        return "recent_periods" in self._tables and len(self.policies) <= MOST_COMPARED_BY_PERIOD
+
+    @cached_property
+    def sizes(self) -> Row:
+        return self.db.row("report/sizes")
+
+    @cached_property
+    def hidden_context(self) -> list[Row]:
+        return self.db.rows("report/hidden_context")
+
+    @property
+    def distorted(self) -> bool:
+        """Whether a policy chose by something that the context leaves out."""
+        return any(row["distorts"] for row in self.hidden_context)
+
+    @property
+    def trusts_mu(self) -> bool:
+        """Whether μ may rank policies: it was supplied as a table, and nothing contradicts it."""
+        supplied = not (self.estimated or self.from_scores)
+        return supplied and not self.distorted and self.statuses.get("oracle_fit") != "warned"
+
+    @cached_property
+    def identified(self) -> list[str]:
+        """The policies whose gaps may be shown and advised by."""
+        if self.distorted:
+            return []
+        return [row["policy"] for row in self.policies if row["identified"]]
+
+    @cached_property
+    def comparisons(self) -> list[Row]:
+        """Of policies: over the whole log, and in the latest windows."""
+        return self.db.rows("report/policy_comparisons")
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        policies = {row["policy"]: row for row in self.db.rows("report/policies")}
+        return Ranking(policies, self._whole("policy"), by_mu=self.trusts_mu)
+
+    @cached_property
+    def recent_ranking(self) -> Ranking:
+        return Ranking(self.ranking.policies, self._whole("policy_recent"), by_mu=self.trusts_mu)
+
+    @cached_property
+    def policies(self) -> list[Row]:
+        """Best first, each with the `mark` on its context mix."""
+        ranking = self.ranking
+        return [
+            ranking.policies[name] | {"mark": policy_mark(name, ranking.comparisons)}
+            for name in ranking.order
+        ]
+
+    @cached_property
+    def drawn(self) -> list[str]:
+        """The policies that charts show: the first few, and the last."""
+        order = self.ranking.order
+        return order if len(order) <= MOST_DRAWN else [*order[: MOST_DRAWN - 1], order[-1]]
+
+    @cached_property
+    def whole_log(self) -> Row:
+        """All policies together, with the columns that Vocabulary.amount reads."""
+        totals = ("weight", "regret", "total_reward")
+        return {name: sum(row[name] for row in self.policies) for name in totals} | {
+            "windows": len(self.windows),
+            "starts_at": self.windows[0]["window_start"],
+            "ends_at": self.windows[-1]["window_end"],
+        }
+
+    @cached_property
+    def costly_contexts(self) -> list[Row]:
+        if not self.identified:
+            return []
+        return self.db.rows("report/costly_contexts", policies=self.identified, most=MOST_ROWS)
+
+    @cached_property
+    def other_comparators(self) -> list[Row]:
+        return self.db.rows("report/other_comparators", policies=self.drawn)
+
+    @cached_property
+    def headroom(self) -> list[Row]:
+        """Best policy first."""
+        rows = {row["policy"]: row for row in self.table("headroom_by_policy")}
+        return [rows[name] for name in self.ranking.order if name in rows]
+
+    @cached_property
+    def changes(self) -> list[Row]:
+        """The suggested rules that gain for a policy whose gain is proven, largest first."""
+        return self.rows_if("headroom_by_rule", "report/changes", most=MOST_ROWS)
+
+    def _whole(self, dimension: str) -> list[Row]:
+        return [row for row in self.comparisons if row["dimension"] == dimension]
+
+
+@contextmanager
+def read_results(run: PublishedRun) -> Iterator[Results]:
+    with run.connect() as db:
+        yield Results(db, run.facts)

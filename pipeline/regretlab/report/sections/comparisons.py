@@ -1,0 +1,193 @@
+"""Segments, the comparisons of every kind, and the context mixes behind their verdicts."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from regretlab.messages.wording import counted, figure, percent
+from regretlab.report.document import (
+    Cell,
+    Mark,
+    Paragraph,
+    Section,
+    Table,
+    TableRow,
+    count,
+    number,
+    the_rest,
+)
+from regretlab.report.phrasing import comparison_mark, label, mix_note, sentences
+from regretlab.report.ranking import logged_lead
+from regretlab.report.results import MOST_ROWS, Results
+from regretlab.report.sections.overview import lead_cell, regret_cell
+from regretlab.warehouse.database import Row
+
+MOST_SEGMENTS = 20
+# Each kind's title, and the condition that picks its rows of `comparisons`.
+KINDS = {
+    "policy": ("Policies", "dimension = 'policy' AND segment IS NULL"),
+    "policy_recent": ("Policies in the last 25% of the log’s time", "dimension = 'policy_recent'"),
+    "policy_in_segment": (
+        "Policies within a segment",
+        "dimension = 'policy' AND segment IS NOT NULL",
+    ),
+    "segment": ("Segments under one policy", "dimension = 'segment'"),
+    "window": ("Windows under one policy", "dimension = 'window'"),
+}
+
+
+def segments(results: Results) -> Section | None:
+    if results.sizes["segments"] == 1:
+        return None
+    found = results.db.rows("report/segments", policies=results.drawn, most=MOST_SEGMENTS)
+    columns: dict[str, Callable[[Row], Cell]] = {
+        results.words.heading("segment"): lambda row: Cell(results.words.segment(row["segment"])),
+        "Policy": lambda row: Cell(label(row["policy"])),
+        "Rounds": lambda row: count(row["weight"]),
+        "Reward a round, raw": lambda row: number(row["avg_reward"]),
+    }
+    if results.identified:
+        columns["Regret"] = lambda row: regret_cell(row, "regret")
+        columns["Regret a round, raw"] = lambda row: regret_cell(row, "avg_regret")
+    if results.policies[1:]:
+        columns["Mix against other policies here"] = lambda row: Cell(mark=_standing(row))
+    columns["Mix against its other segments"] = lambda row: Cell(mark=_against_segments(row))
+    table = Table(
+        "segments",
+        list(columns),
+        [TableRow([cell(row) for cell in columns.values()]) for row in found],
+        title=f"Each policy in each segment: {counted(len(found), 'row')}",
+        note="Raw figures compare only where the mixes match.",
+        rest=the_rest(
+            len(found), results.sizes["policy_segments"], "row", "FROM regret_by_segment"
+        ),
+        folded=len(found) > 2 * MOST_ROWS,
+    )
+    return Section("segments", "Segments", [table])
+
+
+def _standing(row: Row) -> Mark | None:
+    if not row["rivals"]:
+        return None
+    if row["mismatched"]:
+        most = 2 * row["mismatched"] > row["rivals"]
+        text = f"mismatched with {row['mismatched']:,} of {row['rivals']:,}"
+        return Mark("flag" if most else "partial", text)
+    if row["different_mu"]:
+        return Mark("flag", "other μ versions")
+    return Mark("quiet", "undetermined") if row["undetermined"] else Mark("fine", "matched")
+
+
+def _against_segments(row: Row) -> Mark | None:
+    if row["mismatched_segments"]:
+        return Mark("partial", f"mismatched with {row['mismatched_segments']:,}")
+    if row["undetermined_segments"] is None:
+        return None
+    return (
+        Mark("quiet", "undetermined") if row["undetermined_segments"] else Mark("fine", "matched")
+    )
+
+
+def comparisons(results: Results) -> Section | None:
+    found = results.db.rows("report/differences", most=MOST_ROWS)
+    kinds = {kind: list(rows) for kind, rows in groupby(found, itemgetter("kind"))}
+    if results.sizes["segments"] == 1:
+        kinds.pop("policy_in_segment", None)
+    # The explorer already has every comparison of the policies that it draws.
+    if len(results.drawn) == len(results.policies):
+        kinds.pop("policy", None)
+    if not kinds:
+        return None
+    introduction = Paragraph(
+        "Each row sets the first against the second, the most misleading first. The lead in"
+        " logged reward gives both the same context mix, has a 95% interval, and needs no μ."
+        + " Regret is the first’s less the second’s, a round."
+        * bool(results.identified)
+    )
+    tables = [_kind_table(results, kind, kinds[kind]) for kind in KINDS if kind in kinds]
+    return Section("comparisons", "More comparisons", [introduction, *tables])
+
+
+def _kind_table(results: Results, kind: str, rows: Sequence[Row]) -> Table:
+    title, condition = KINDS[kind]
+    totals = rows[0]
+    verdicts = {"mismatched": "mismatched", "different_mu": "across μ versions"}
+    verdicts["undetermined"] = "undetermined"
+    tally = [f"{n:,} {text}" for name, text in verdicts.items() if (n := totals[f"total_{name}"])]
+    headings = ["First", "Second", "Lead in logged reward"]
+    headings += ["Regret, raw", "Regret, same mix"] * bool(results.identified)
+    return Table(
+        kind,
+        [*headings, "Context mix"],
+        [_comparison(results, row) for row in rows],
+        title=f"{title}: {counted(totals['total'], 'comparison')}, "
+        + (", ".join(tally) or "all matched"),
+        rest=the_rest(
+            len(rows), totals["total"], "comparison", f"FROM comparisons WHERE {condition}"
+        ),
+        folded=True,
+    )
+
+
+def _comparison(results: Results, row: Row) -> TableRow:
+    within = f"under {label(row['policy'])}" if row["policy"] is not None else ""
+    if row["segment"] is not None:
+        within = f"in {results.words.segment(row['segment'])}"
+    cells = [
+        Cell(_name(results, row, "a"), note=within),
+        Cell(_name(results, row, "b")),
+        lead_cell(logged_lead(row, row["a"])),
+    ]
+    if results.identified:
+        ends = [figure(row[f"adjusted_{end}"], signed=True) for end in ("low", "high")]
+        note = "" if row["adjusted_diff"] is None else " to ".join(ends)
+        cells.append(number(row["raw_diff"], signed=True))
+        cells.append(number(row["adjusted_diff"], note, signed=True))
+    verdict = verdict_cell(row)
+    return TableRow([*cells, verdict], flagged=comparison_mark(row).level == "flag")
+
+
+def verdict_cell(row: Row) -> Cell:
+    mark = comparison_mark(row)
+    return Cell(mark=mark, note=sentences(row["reason"] * (mark.level == "flag"), row["note"]))
+
+
+def _name(results: Results, row: Row, which: str) -> str:
+    if row["dimension"] == "window":
+        window = results.windows[int(row[which]) - 1]
+        return f"window from {results.words.start(window['window_start'])}"
+    return (results.words.segment if row["dimension"] == "segment" else label)(row[which])
+
+
+def mixes(results: Results) -> Section | None:
+    tables = [_shares(results, part) for part in ("context", "segment")]
+    if not any(tables):
+        return None
+    introduction = sentences(
+        "The share of each policy’s rounds"
+        + (", where the policies differ most." if results.policies[1:] else "."),
+        mix_note(results.ranking.comparisons),
+    )
+    return Section("mixes", "Context mixes", [Paragraph(introduction), *filter(None, tables)])
+
+
+def _shares(results: Results, part: str) -> Table | None:
+    total = results.sizes[f"{part}s"]
+    if total == 1:
+        return None
+    found = results.db.rows("report/shares", part=part, policies=results.drawn, most=MOST_ROWS)
+    spell = results.words.context if part == "context" else results.words.segment
+    deepest = max(share for row in found for share in row["shares"].values())
+    rows = []
+    for row in found:
+        shares = [row["shares"].get(policy, 0) for policy in results.drawn]
+        cells = [Cell(percent(share), share, shade=share / deepest) for share in shares]
+        rows.append(TableRow([Cell(spell(row["label"])), *cells]))
+    sql = f"PIVOT regret_by_{part} ON policy USING sum(weight) GROUP BY {part}"
+    return Table(
+        f"{part}_shares",
+        [results.words.heading(part), *map(label, results.drawn)],
+        rows,
+        rest=the_rest(len(rows), total, part, sql),
+        grid=True,
+    )

@@ -1,0 +1,100 @@
+"""Where regret comes from: each policy's costliest plays, and the gaps behind them."""
+
+from collections import Counter
+
+from regretlab.messages.wording import percent
+from regretlab.report.document import Cell, Query, Section, Table, TableRow, count, number, the_rest
+from regretlab.report.phrasing import label, mix_note, roughly, sentences
+from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
+
+MOST_CHOICES = 3
+MOST_POLICIES = 20
+MOST_ACTIONS = 7
+
+
+def costs(results: Results) -> Section | None:
+    if not results.identified:
+        return None
+    tables = [table for table in (_choices(results), _gaps(results)) if table]
+    return Section("costs", "Where regret comes from", tables) if tables else None
+
+
+def _choices(results: Results) -> Table | None:
+    policies = results.identified[:MOST_POLICIES]
+    most = MOST_CHOICES * (3 if len(policies) == 1 else 1)
+    found = results.db.rows("report/costly_choices", policies=policies, most=most)
+    if not found:
+        return None
+    rows = [
+        TableRow(
+            [
+                Cell(label(row["policy"])),
+                Cell(results.words.context(row["context"])),
+                Cell(label(row["action"])),
+                _best(row),
+                count(row["weight"]),
+                number(row["gap"]),
+                number(row["regret"]),
+            ]
+        )
+        for row in found
+    ]
+    best = "Best" if results.trusts_mu else "Best by μ"
+    sql = "FROM regret_by_action WHERE regret > 0 ORDER BY regret DESC"
+    return Table(
+        "choices",
+        ["Policy", "Context", "Played", best, "Rounds", "Gap", "Regret"],
+        rows,
+        title="The costliest actions of each policy",
+        note=sentences(
+            "The gap is what one play gives up against the best action. These rows show where to"
+            " act, and rank no policy.",
+            mix_note(results.ranking.comparisons),
+        ),
+        rest=the_rest(len(rows), found[0]["total"], "row", sql),
+    )
+
+
+def _best(row: Row) -> Cell:
+    if row["best_action"] is None:
+        return Cell("varies")
+    note = "since μ changed" if row["best_action"] == row["action"] else ""
+    return Cell(label(row["best_action"]), note=note)
+
+
+def _gaps(results: Results) -> Table | None:
+    contexts = results.costly_contexts
+    if not contexts:
+        return None
+    totals: Counter[str] = Counter()
+    for offer in (offer for row in contexts for offer in row["actions"]):
+        totals[offer["action"]] += offer["regret"]
+    actions = sorted(totals, key=lambda action: (-totals[action], action))[:MOST_ACTIONS]
+    gaps = [{offer["action"]: offer["gap"] for offer in row["actions"]} for row in contexts]
+    deepest = max(own.get(action, 0) for own in gaps for action in actions) or 1
+    rows = []
+    for row, own in zip(contexts, gaps, strict=True):
+        share = f"{percent(row['regret_share'])} of regret" if row["regret_share"] else ""
+        best = f"best: {label(row['best'][0])}" if row["best"][0] not in actions else ""
+        name = Cell(
+            results.words.context(row["context"]), note="; ".join(filter(None, [share, best]))
+        )
+        rows.append(TableRow([name, *(_gap(own.get(action), deepest) for action in actions)]))
+    whole = len(actions) == results.sizes["actions"] and len(rows) == results.sizes["contexts"]
+    lead = "This shows the costliest contexts and actions. For all of them"
+    return Table(
+        "gaps",
+        [results.words.heading("context"), *map(label, actions)],
+        rows,
+        title="The gap of each action in each context",
+        note="Where μ has versions, this is the latest that tells the actions apart.",
+        rest=None if whole else Query(lead, "SELECT version, context, action, mu, gap FROM oracle"),
+        grid=True,
+    )
+
+
+def _gap(gap: float | None, deepest: float) -> Cell:
+    if gap is None:
+        return Cell("–")
+    return Cell(roughly(gap) if gap else "best", gap, shade=gap / deepest)

@@ -1,0 +1,112 @@
+"""The gain that a learned policy is proven to have over each logged one, and its rules."""
+
+from collections.abc import Sequence
+
+from regretlab.messages.wording import percent
+from regretlab.report.answers.left_behind import gain_of
+from regretlab.report.document import (
+    Block,
+    Cell,
+    Mark,
+    Paragraph,
+    Query,
+    Section,
+    Table,
+    TableRow,
+    count,
+    number,
+    the_rest,
+)
+from regretlab.report.phrasing import label
+from regretlab.report.results import MOST_ROWS, Results
+from regretlab.warehouse.database import Row
+
+MOST_SEGMENT_ROWS = 40
+HEADINGS = ("Later rounds", "Reward a round", "Gain", "Verdict")
+
+
+def headroom(results: Results) -> Section | None:
+    if not results.headroom:
+        return None
+    shown = results.headroom[:MOST_SEGMENT_ROWS]
+    blocks: list[Block] = [
+        Paragraph(
+            "Rules were learned from the earlier rounds, and tried on later rounds that learning"
+            " never saw, by the logged propensities. Their gain over a policy is its headroom:"
+            " regret is at least that large, whatever μ is. Each gain is on the policy’s own"
+            " traffic, with a 95% interval, and ranks no policy."
+        ),
+        Table(
+            "headroom",
+            ["Policy", *HEADINGS],
+            [TableRow([Cell(label(row["policy"])), *_cells(row)]) for row in shown],
+            rest=the_rest(len(shown), len(results.headroom), "row", "FROM headroom_by_policy"),
+        ),
+    ]
+    if results.sizes["segments"] > 1:
+        blocks.append(_by_segment(results, results.table("headroom_by_segment")))
+    if results.changes:
+        blocks.append(_changes(results))
+        blocks.append(Query("For the rules to deploy", "FROM suggested_policy"))
+    return Section("headroom", "Headroom and suggested rules", blocks)
+
+
+def _cells(row: Row) -> list[Cell]:
+    gain = Cell("n/a")
+    if row["gain"] is not None and row["reliable"]:
+        ends = " to ".join(gain_of(row, name, signed=True) for name in ("gain_low", "gain_high"))
+        exact = row["gain"] / row["logged_value"] if row["logged_value"] > 0 else row["gain"]
+        gain = Cell(gain_of(row, "gain", signed=True), exact, ends)
+    verdict = Cell(mark=Mark("fine", "proven"))
+    if not row["proven"]:
+        verdict = Cell(mark=Mark("quiet", "not proven"), note=row["reason"])
+    return [count(row["rounds"]), number(row["logged_value"]), gain, verdict]
+
+
+def _by_segment(results: Results, rows: Sequence[Row]) -> Table:
+    def largest_proven_first(row: Row) -> tuple[bool, float]:
+        return not row["proven"], -(row["gain"] or 0) * row["rounds"]
+
+    shown = sorted(rows, key=largest_proven_first)[:MOST_SEGMENT_ROWS]
+    names = [(label(row["policy"]), results.words.segment(row["segment"])) for row in shown]
+    return Table(
+        "segment_headroom",
+        ["Policy", results.words.heading("segment"), *HEADINGS],
+        [
+            TableRow([*map(Cell, name), *_cells(row)])
+            for name, row in zip(names, shown, strict=True)
+        ],
+        title=f"By segment: proven in {sum(row['proven'] for row in rows):,} of {len(rows):,}",
+        rest=the_rest(len(shown), len(rows), "row", "FROM headroom_by_segment"),
+        folded=len(shown) > MOST_ROWS // 2,
+    )
+
+
+def _changes(results: Results) -> Table:
+    shown = results.changes[:MOST_ROWS]
+    rows = [
+        TableRow(
+            [
+                Cell(label(row["policy"])),
+                Cell(results.words.rule(row["context"])),
+                Cell(percent(row["share"]), row["share"]),
+                Cell(label(row["logged_action"])),
+                Cell(label(row["action"])),
+                number(row["gain"], signed=True),
+            ]
+        )
+        for row in shown
+    ]
+    sql = (
+        "FROM headroom_by_rule SEMI JOIN (FROM headroom_by_policy WHERE proven) USING (policy)"
+        " WHERE gain > 0"
+    )
+    return Table(
+        "changes",
+        ["Policy", "Where", "Share of rounds", "Mostly played", "Play", "Gain a round"],
+        rows,
+        title="The changes that would win most",
+        note="Gains are spread over all of the policy’s rounds, so they add up. Only their sum is"
+        " tested. Where an action is not on offer, the rule names the next to play.",
+        rest=the_rest(len(rows), shown[0]["total"], "change", sql),
+    )

@@ -1,0 +1,124 @@
+"""What stands under the answers: the basis of the figures, and one row for each policy."""
+
+from regretlab.messages.wording import bounds_text, counted, figure
+from regretlab.report.answers.best_policy import interval
+from regretlab.report.document import Cell, Facts, Table, TableRow, count, number, the_rest
+from regretlab.report.phrasing import gate_mark, label, named, sentences, signed_percent
+from regretlab.report.ranking import Lead
+from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
+
+MOST_POLICIES = 50
+COMPARATORS = {
+    "oracle": "the best action by your μ table",
+    "estimated_oracle": "the best action by an estimated μ",
+    "logged_scores": "the best action by the logged scores",
+}
+
+
+def basis(results: Results) -> Facts:
+    facts = results.facts
+    note = f"What regret is measured against: {COMPARATORS[facts['comparator']]}."
+    return Facts(
+        [
+            ("Comparator", Cell(facts["comparator"], note=note)),
+            ("Horizon", Cell(counted(facts["rounds"], "round"))),
+            ("Reward bounds", Cell(bounds_text((facts["reward_low"], facts["reward_high"])))),
+            ("Gate", Cell(mark=gate_mark(results.statuses))),
+        ]
+    )
+
+
+def policies(results: Results, most: int = MOST_POLICIES) -> Table:
+    """Best first. Past `most`, the last row is the worst policy."""
+    everyone = results.policies
+    shown = everyone if len(everyone) <= most else [*everyone[: most - 1], everyone[-1]]
+    columns: dict[str, list[Cell]] = {
+        "Policy": [Cell(label(row["policy"])) for row in shown],
+        "Rounds": [_rounds(row) for row in shown],
+        "Reward a round, raw": [number(row["avg_reward"]) for row in shown],
+    }
+    if everyone[1:]:
+        heading, cells = _leads(results, shown)
+        columns[heading] = cells
+    if not results.distorted:
+        columns["Regret"] = [regret_cell(row, "regret") for row in shown]
+        columns["Regret a round, raw"] = [regret_cell(row, "avg_regret") for row in shown]
+    if results.estimated and not results.distorted:
+        columns["Noise floor"] = [number(row["noise_floor"]) for row in shown]
+    if results.identified:
+        columns["Trend"] = [_trend(row) for row in shown]
+    if everyone[1:]:
+        columns["Context mix"] = [Cell(mark=row["mark"]) for row in shown]
+    rows = [
+        TableRow(cells, flagged=bool(row["mark"] and row["mark"].level == "flag"))
+        for row, *cells in zip(shown, *columns.values(), strict=True)
+    ]
+    rest = the_rest(len(shown), len(everyone), "row", "FROM regret_by_policy")
+    return Table("policies", list(columns), rows, note=_note(results), rest=rest)
+
+
+def lead_cell(lead: Lead | None, bar: float | None = None) -> Cell:
+    if lead is None:
+        return Cell("n/a")
+    if lead.share:
+        return Cell(signed_percent(lead.share.value), lead.share.value, interval(lead), bar=bar)
+    value = lead.per_round.value
+    return Cell(f"{figure(value, signed=True)} a round", value, interval(lead), bar=bar)
+
+
+def regret_cell(row: Row, name: str) -> Cell:
+    return number(row[name]) if row["identified"] else Cell("noise")
+
+
+def _rounds(row: Row) -> Cell:
+    weighted = row["weight"] != row["rounds"]
+    return count(row["weight"], f"from {counted(row['rounds'], 'row')}" if weighted else "")
+
+
+def _leads(results: Results, shown: list[Row]) -> tuple[str, list[Cell]]:
+    """The same figures as the answers quote, so that one question has one number."""
+    ranking, best = results.ranking, results.ranking.order[0]
+    if ranking.against_rest:
+        own = {row["a"]: ranking.lead(row, row["a"]) for row in ranking.comparisons}
+        cells = [lead_cell(own.get(row["policy"])) for row in shown]
+        return "Lead over the rest on the same traffic", cells
+    rows = [ranking.between(best, row["policy"]) for row in shown[1:]]
+    leads = [ranking.lead(row, best) if row else None for row in rows]
+    sizes = [max((lead.share or lead.per_round).value, 0) if lead else 0 for lead in leads]
+    largest = max(sizes) or 1
+    cells = [lead_cell(lead, size / largest) for lead, size in zip(leads, sizes, strict=True)]
+    return f"Lead of {named(best)} on the same traffic", [Cell(), *cells]
+
+
+def _trend(row: Row) -> Cell:
+    trend = row["trend"] if row["identified"] else "unknown"
+    return Cell(trend, note="mix moved" if row["trend_mix"] == "mismatched" else "")
+
+
+def _note(results: Results) -> str:
+    several = len(results.policies) > 1
+    basis = "by μ" if results.ranking.by_mu else "in logged reward"
+    return sentences(
+        "Raw figures depend on the contexts that each policy met. The lead does not: it gives both"
+        f" policies the same contexts, and is {basis}, with its 95% interval." * several,
+        _estimate_note(results),
+        "With --weight, rounds and rewards count each row as the rounds that it stands for."
+        * any(row["weight"] != row["rounds"] for row in results.policies),
+    )
+
+
+def _estimate_note(results: Results) -> str:
+    if not results.estimated or results.distorted:
+        return ""
+    shortcut = {
+        row["policy"]: row["regret"]
+        for row in results.other_comparators
+        if row["name"] == "max_empirical_mean"
+    }
+    figures = ", ".join(f"{figure(shortcut[name])} for {named(name)}" for name in results.drawn)
+    return (
+        "The noise floor is the regret that an estimated μ shows when no action is better than"
+        " another. The usual shortcut, max_empirical_mean, takes each context’s best observed"
+        f" mean as true and is biased upward: it gives {figures}."
+    )

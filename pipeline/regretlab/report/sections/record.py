@@ -1,0 +1,140 @@
+"""The record of a run, published or not: its checks, its rows, its assumptions and its settings."""
+
+import json
+from collections.abc import Sequence
+
+from regretlab.report.document import (
+    Block,
+    Cell,
+    Facts,
+    Level,
+    Mark,
+    Paragraph,
+    Section,
+    Table,
+    TableRow,
+    count,
+)
+from regretlab.report.phrasing import named
+from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
+
+LEVELS: dict[str, Level] = {
+    "failed": "flag",
+    "warned": "warning",
+    "passed": "fine",
+    "skipped": "quiet",
+}
+LONGEST_VALUE = 300
+MU_ASSUMPTIONS = {
+    "oracle": "The μ table is exact. Regret and its intervals are only as right as it is.",
+    "estimated_oracle": "μ is estimated from these same logs, which can make regret too small or"
+    " too large. Policies are therefore ranked by logged reward.",
+    "logged_scores": "The logged scores are right. They are a model’s opinion, so policies are"
+    " ranked by logged reward.",
+}
+
+
+def of_run(results: Results) -> list[Section]:
+    examples = results.table("rejected_rounds")
+    return [
+        checks(results.checks),
+        rows(results.facts, examples, "scored"),
+        settings(results.words.settings),
+    ]
+
+
+def checks(found: Sequence[Row]) -> Section:
+    lines = [
+        TableRow(
+            [
+                Cell(check["name"], code=True),
+                Cell(mark=Mark(level, status)),
+                Cell(check["message"]),
+            ],
+            flagged=status in ("failed", "warned"),
+        )
+        for status, level in LEVELS.items()
+        for check in found
+        if check["status"] == status
+    ]
+    note = "Every row is checked. A failed check blocks the run; a warning does not."
+    table = Table("checks", ["Check", "Status", "What it found"], lines, note=note)
+    return Section("checks", "Checks", [table])
+
+
+def rows(totals: Row, examples: Sequence[Row], kept: str) -> Section:
+    """`kept` is the word for the rows that passed every check."""
+    pending = totals.get("rows_pending")
+    waiting = f"{pending:,} of them wait for their rewards" if pending else ""
+    files = f"{totals['files_scanned']:,} scanned, {totals['files_cached']:,} cached"
+    counts = [
+        ("Rows read", count(totals["rows_read"])),
+        (f"= {kept}", count(totals["rounds"])),
+        ("+ filtered out", count(totals["rows_filtered"], waiting)),
+        ("+ rejected", count(totals["rows_rejected"])),
+        ("Files", Cell(files)),
+    ]
+    blocks: list[Block] = [Facts(counts)]
+    if examples:
+        blocks.append(_examples(examples))
+    return Section("rows", "Where every row went", blocks)
+
+
+def _examples(examples: Sequence[Row]) -> Table:
+    lines = [
+        TableRow(
+            [
+                Cell(row["file"], code=True),
+                count(row["file_row"]),
+                Cell(row["reason"], code=True),
+                Cell(_cut(row["detail"])),
+            ]
+        )
+        for row in examples
+    ]
+    return Table(
+        "rejected",
+        ["File", "Row", "Check", "What is wrong"],
+        lines,
+        title="Examples of rejected rows",
+        note="Rows are counted without a header or blank lines: in a CSV, row 10 is line 11.",
+    )
+
+
+def settings(given: Row) -> Section:
+    lines = [
+        TableRow([Cell(name, code=True), Cell(_cut(_as_text(value)), code=True)])
+        for name, value in given.items()
+        if value not in (None, [], {}) and value is not False
+    ]
+    note = "gate.json, in the run’s folder, has every setting and each expectation that was tested."
+    table = Table("settings", ["Setting", "Value"], lines, "The settings", note, folded=True)
+    return Section("settings", "Settings", [table])
+
+
+def assumptions(results: Results) -> Section:
+    facts, unit = results.facts, results.words.settings["unit"]
+    points = [
+        MU_ASSUMPTIONS[facts["comparator"]],
+        "Expected rewards hold still within a period or μ version, but for a level that they all"
+        " share. The stationarity check tests that, and says how small a change it could see.",
+        f"Rounds are independent, except for those that share a value of {named(unit)}."
+        if unit
+        else "Rounds are independent. If users come back, pass --unit, or intervals will be too"
+        " narrow and mixes called mismatched too often.",
+        "Every action that μ lists for a context was on offer.",
+        "An action does not change what comes next.",
+        f"Two context mixes match up to a total variation distance of {facts['mix_tolerance']:g}.",
+        "A trend sets the last 25% of a policy’s windows against the 25% before. It describes this"
+        " log and promises nothing.",
+    ]
+    return Section("assumptions", "Assumptions", [Paragraph("", points)])
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "…"

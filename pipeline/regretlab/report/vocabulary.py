@@ -1,0 +1,103 @@
+"""The phrases that depend on a run: its columns, its clock and what its reward counts."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, time, timedelta
+
+from regretlab.domain.zones import time_zone
+from regretlab.messages.wording import counted, printable
+from regretlab.report.phrasing import label, named, roughly
+from regretlab.warehouse.database import Row
+
+WEEK = timedelta(weeks=1)
+FEWEST_WINDOWS_FOR_A_RATE = 4  # with fewer, a half-empty window at either end would distort it
+# Reward columns that count events, by the start of their name.
+EVENTS = {
+    "click": "clicks",
+    "conver": "conversions",
+    "purchas": "purchases",
+    "order": "orders",
+    "install": "installs",
+    "signup": "sign-ups",
+}
+EVENT_COLUMN = re.compile(rf"(?:is_|has_|n_|num_)?({'|'.join(EVENTS)})(?:e|sion|t)?(?:s|ed)?")
+
+
+class Vocabulary:
+    def __init__(self, facts: Row) -> None:
+        """`facts` is the row of the table `run`."""
+        self._facts = facts
+        self.settings: Row = json.loads(facts["settings"])
+        self._reward = (self.settings["reward"] or "reward").rpartition(".")[2]
+        match = EVENT_COLUMN.fullmatch(self._reward.lower())
+        self.events = EVENTS[match[1]] if match else None
+
+    @property
+    def unit(self) -> str:
+        """To follow a number: "clicks", or "in revenue"."""
+        return self.events or f"in {label(self._reward)}"
+
+    def amount(self, total: float, played: Row) -> str:
+        """For example "about 1,200 clicks a week", for a total over the rounds of `played`."""
+        if self._facts["clock"] == "timestamp" and played["windows"] >= FEWEST_WINDOWS_FOR_A_RATE:
+            weeks = (played["ends_at"] - played["starts_at"]) / WEEK
+            if weeks >= 1:
+                return f"about {roughly(total / weeks)} {self.unit} a week"
+        return f"about {roughly(total)} {self.unit} over {counted(played['weight'], 'round')}"
+
+    def policy(self, name: str) -> str:
+        """A log with no policy column has the one policy "all"."""
+        return "the policy" if name == "all" else named(name)
+
+    def heading(self, part: str) -> str:
+        """For example "Context" or "Context (page · device)"."""
+        own = label(" · ".join(self._facts[f"{part}_columns"]))
+        return part.capitalize() + ("" if own.lower() in ("", part) else f" ({own})")
+
+    def context(self, text: str) -> str:
+        return _spelled(text, self._facts["context_columns"])
+
+    def rule(self, text: str) -> str:
+        """A context in full, since a rule that is cut short would mean something else."""
+        return self.context(text) if text.startswith('["') else printable(text)
+
+    def segment(self, text: str) -> str:
+        return _spelled(text, self._facts["segment_columns"])
+
+    def moment(self, value: datetime | int, *, year: bool = True) -> str:
+        """A stored time, in the run's zone."""
+        if not isinstance(value, datetime):
+            return f"{value:,}"
+        local = value.replace(tzinfo=UTC).astimezone(time_zone(self._facts["timezone"]))
+        day = f"{local.day} {local:%b}" + (f" {local.year}" if year else "")
+        if local.time() == time():
+            return day
+        return f"{day} {local:%H:%M}" + (f":{local:%S}" if local.second else "")
+
+    def start(self, value: datetime | int) -> str:
+        """To follow "from" or "before"."""
+        return self.moment(value) if isinstance(value, datetime) else f"round {value:,}"
+
+    def span(self, windows: Sequence[Row]) -> str:
+        """For example "7 days from 2 Mar 2026"."""
+        size = self._facts["window_size"]
+        if self._facts["clock"] != "timestamp":
+            size = counted(int(size), "round")
+        noun = {"1h": "hour", "1d": "day", "1w": "week"}.get(size)
+        length = counted(len(windows), noun or "window") + ("" if noun else f" of {size}")
+        return f"{length} from {self.start(windows[0]['window_start'])}"
+
+    @property
+    def time_axis(self) -> str:
+        return {
+            "timestamp": f"Times are in {self._facts['timezone']}.",
+            "round_number": "Time is the round number.",
+            "file_order": "Time is each policy’s rounds, in file order.",
+        }[self._facts["clock"]]
+
+
+def _spelled(text: str, columns: Sequence[str]) -> str:
+    """The label of several columns is a JSON array, unless it names a group or a rule."""
+    is_array = len(columns) > 1 and text.startswith('["')
+    return label(" · ".join(json.loads(text)) if is_array else text)

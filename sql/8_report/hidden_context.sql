@@ -1,0 +1,1 @@
+FROM {{ ref("hidden_context") }} ORDER BY policy

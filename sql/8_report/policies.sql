@@ -1,0 +1,17 @@
+-- One row per policy, with the stretch of time in which it played and the test behind its trend.
+WITH played AS (
+    SELECT
+        policy, max(window_id) - min(window_id) + 1 AS windows,
+        min(window_start) AS starts_at, max(window_end) AS ends_at
+    FROM {{ ref("regret_by_window") }}
+    GROUP BY policy
+),
+moves AS (
+    SELECT policy, mix_status AS trend_mix, trends AS trend_test
+    FROM {{ ref("trends") }} AS trends
+    WHERE segment IS NULL
+)
+SELECT *, total_reward / weight AS avg_reward
+FROM {{ ref("regret_by_policy") }}
+JOIN played USING (policy)
+LEFT JOIN moves USING (policy)

@@ -1,0 +1,194 @@
+"""Drives the page in Chromium, and compares what it shows with the warehouse."""
+
+import io
+import shutil
+
+import pytest
+from pypdf import PdfReader
+from pytest import approx
+
+from tests.report.scenarios import plays, published
+from tests.support import MU
+
+QUIET_CHROMIUM = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    *("--no-first-run", "--disable-quic"),
+]
+LONG_NAME = "contextual_thompson_sampling_with_recency_features_v12"
+# Each visible row's cells: the exact value where there is one, and otherwise the text.
+ROWS = """rows => rows.filter(row => row.checkVisibility()).map(row => [...row.cells].map(
+    cell => cell.dataset.exact ? Number(cell.dataset.exact) : cell.firstChild?.textContent))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("There is no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a run's page, which must ask for nothing else and raise no error."""
+    pages, complaints = [], []
+
+    def visit(result, width=1280, **options):
+        (file,) = result.folder.glob("*.html")
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        page.on("request", lambda sent: sent.url == file.as_uri() or complaints.append(sent.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda complaint: complaints.append(str(complaint)))
+        page.goto(file.as_uri())
+        pages.append(page)
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def shown(page, table):
+    return page.locator(f"{table} tbody tr").evaluate_all(ROWS)
+
+
+@pytest.mark.parametrize("name", ["demo", "hostile", "wide", "blocked"])
+def test_the_page_fits_every_screen(visit, request, name):
+    page = visit(request.getfixturevalue(name))
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    for width in (390, 850, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        lines = page.locator(".option").evaluate_all(
+            "all => all.map(o => o.getClientRects().length)"
+        )
+        assert set(lines) <= {1}
+
+
+def test_a_long_name_breaks_only_at_its_joints(visit, tmp_path):
+    rows = plays(LONG_NAME, {("A", "a1"): 200}) + plays("other", {("A", "a2"): 200})
+    page = visit(published(tmp_path, rows, MU), width=390)
+    pieces = page.locator("h1, .policies tbody th bdi").evaluate_all(
+        """all => all.flatMap(one => [...one.childNodes]).filter(node => node.data?.endsWith('_'))
+        .map(node => { const range = new Range(); range.selectNode(node); return range })
+        .map(range => range.getClientRects().length)"""
+    )
+    assert pieces == [1] * 2 * LONG_NAME.count("_")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_segment_changes_the_tables_the_flags_and_the_charts(visit, demo):
+    page = visit(demo)
+    page.select_option("[name=segment]", "members")
+    here = "segment = 'members'"
+    totals = demo.rows(f"FROM regret_by_segment WHERE {here}")
+    assert {row[0]: row[1:5] for row in shown(page, "#view .totals")} == {
+        row["policy"]: approx(
+            [row["rounds"], row["total_reward"] / row["rounds"], row["regret"], row["avg_regret"]]
+        )
+        for row in totals
+    }
+    flags = demo.pairs(f"SELECT a, b, mix_status FROM comparisons WHERE {here}")
+    assert set(flags.values()) == {"matched", "mismatched"}
+    rows = shown(page, "#view .differences")
+    assert {tuple(sorted(row[:2])): row[-1].split(",")[0] for row in rows} == flags
+    costliest = demo.pairs(
+        "SELECT context, sum(gap) AS regret FROM rounds"
+        f" WHERE {here} AND policy = 'ucb' GROUP BY ALL ORDER BY regret DESC LIMIT 3"
+    )
+    rows = shown(page, "#view .contexts")
+    assert {row[1]: row[2] for row in rows if row[0] == "ucb"} == approx(costliest)
+
+    page.locator("#view figure:has-text('Regret a round') rect").nth(2).hover()
+    day, *lines = page.inner_text("#readout").splitlines()
+    assert day == "4 Mar"
+    assert {name: float(value) for name, value in (line.split(": ") for line in lines)} == approx(
+        demo.pairs(
+            f"SELECT policy, avg_regret FROM regret_by_segment_window WHERE {here}"
+            " AND window_id = 3"
+        )
+    )
+
+
+def test_unticked_policies_leave_every_chart_and_table(visit, demo):
+    page = visit(demo)
+    for policy in ("thompson", "greedy", "epsilon_greedy"):
+        page.get_by_label(policy, exact=True).uncheck()
+    page.select_option("[name=segment]", "members")  # the choice outlasts a change of view
+    assert [row[0] for row in shown(page, "#view .totals")] == ["ucb", "loyalty_pilot"]
+    ((*names, _, _, flag),) = shown(page, "#view .differences")
+    assert (names, flag.split(",")[0]) == (["ucb", "loyalty_pilot"], "mismatched")
+    assert page.locator("#view figure g[data-policies]:visible").count() == 2 * 3
+
+
+def test_the_keyboard_reads_exact_values_and_sorts(visit, demo):
+    page = visit(demo)
+    page.locator("#view figure:has-text('Cumulative regret')").focus()
+    for _ in range(2):
+        page.keyboard.press("ArrowRight")
+    day, first, *_ = page.inner_text("#readout").splitlines()
+    running = "SELECT cumulative_regret FROM regret_by_window WHERE policy = 'thompson'"
+    assert (day, first.split(": ")[0]) == ("3 Mar", "thompson")
+    assert float(first.split(": ")[1]) == approx(demo.value(f"{running} AND window_id = 2"))
+
+    page.locator(".scrolls:has(.policies)").focus()
+    for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowDown"):
+        page.keyboard.press(key)
+    policy, value = page.inner_text("#readout").split("\nRegret: ")
+    assert (policy, float(value)) == ("ucb", approx(demo.regret["ucb"]))
+
+    page.locator(".policies").get_by_role("button", name="Regret", exact=True).focus()
+    largest_first = sorted(demo.regret, key=demo.regret.get, reverse=True)
+    for expected in (largest_first, largest_first[::-1]):
+        page.keyboard.press("Enter")
+        assert [row[0] for row in shown(page, ".policies")] == expected
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_print_holds_closed_sections_and_every_policy(visit, demo, scripts):
+    page = visit(demo, java_script_enabled=scripts, color_scheme="dark")
+    assert page.locator("details:not([open]) .window").count() == 1
+    assert page.locator("#view figure:visible").count() == 3
+    assert page.is_visible("#choices") == scripts
+    pages = PdfReader(io.BytesIO(page.pdf())).pages
+    printed = " ".join(" ".join(one.extract_text() for one in pages).split())
+    assert "window from" in printed
+    assert "Biased upward" in printed
+    for row in demo.rows("FROM regret_by_policy"):
+        assert f"{row['policy']} 84,000 {row['total_reward'] / 84_000:.3f}" in printed
+
+
+def test_the_theme_follows_the_system_and_the_button_but_prints_light(visit, demo):
+    page = visit(demo, color_scheme="dark")
+    paper = "getComputedStyle(document.body).backgroundColor"
+    dark, white = "rgb(20, 24, 31)", "rgb(255, 255, 255)"
+    assert page.evaluate(paper) == dark
+    for expected in (white, dark):
+        page.click("#theme")
+        assert page.evaluate(paper) == expected
+    page.emulate_media(media="print")
+    assert page.evaluate(paper) == white
+
+
+def test_bars_and_lines_show_in_high_contrast(visit, demo):
+    page = visit(demo, forced_colors="active")
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    for selector, paint, count in (
+        (".policies .bar", "borderTopColor", 4),
+        ("#view .s0", "stroke", 4),
+    ):
+        colours = page.locator(selector).evaluate_all(
+            f"all => all.map(one => getComputedStyle(one).{paint})"
+        )
+        assert len(colours) == count
+        assert paper not in colours
+    assert page.locator(".policies .bar").last.bounding_box()["height"] == 10
+
+
+def test_the_contents_lead_to_every_section(visit, demo):
+    page = visit(demo)
+    links = page.locator("nav a").evaluate_all("all => all.map(one => one.hash.slice(1))")
+    assert links == page.locator("section").evaluate_all("all => all.map(one => one.id)")
