@@ -29,8 +29,13 @@ class Header:
 
 
 def header_score(cells: Sequence[str], expected: Collection[str]) -> tuple[int, int]:
-    """The header is the first row with the most expected names, and then the most cells."""
+    """The header is the first row with the most expected names, and then the most cells.
+
+    Where nothing is expected, words stand in for names, since a heading may be blank.
+    """
     filled = [fold(cell) for cell in cells if cell.strip()]
+    if not expected:
+        return sum(cell[0].isalpha() or cell[0] == "_" for cell in filled), len(filled)
     return len(set(filled) & set(map(fold, expected))), len(filled)
 
 
