@@ -39,9 +39,8 @@ def validate(tmp_path, monkeypatch):
         path = tmp_path / "team.json"
         path.write_text(json.dumps({"expectations": expectations, **suite}))
         (loaded,) = team_suites.load_suites([("logs", str(path))])
-        decision = team_suites.run_suite(
-            loaded, table.schema, lambda columns: table.select(columns).to_batches(100)
-        )
+        batches = table.select(loaded.columns_among(table.column_names)).to_batches(100)
+        decision = team_suites.run_suite(loaded, table.schema, batches)
         return decision.checks[0], decision.validations["expect:logs:team"]["results"]
 
     return validate

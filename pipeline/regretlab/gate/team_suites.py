@@ -1,7 +1,7 @@
 """A team's own Great Expectations suite, as one check on one table."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,9 @@ from regretlab.messages.wording import counted, listed
 
 CHUNK_ROWS = 500_000  # also the size of a sample
 BATCH_ROWS = 50_000
-TABLES_OF_ROUNDS = ("logs", "rounds")
+LOGS = "logs"
+TABLES_OF_ROUNDS = (LOGS, "rounds")
+COLUMN_KEYS = ("column", "column_A", "column_B")
 VALUES_SHOWN = 5
 LONGEST_VALUE = 100
 
@@ -28,6 +30,20 @@ class TeamSuite:
     name: str
     table: str
     expectations: list[Json]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that its expectations are on."""
+        arguments = [one.get("kwargs") or {} for one in self.expectations]
+        single = [one[key] for one in arguments for key in COLUMN_KEYS if key in one]
+        return [*single, *(name for one in arguments for name in one.get("column_list") or ())]
+
+    def columns_among(self, names: Sequence[str]) -> list[str]:
+        """Those that it may read, or else one to count rows by. A row condition is free text."""
+        conditions = [(one.get("kwargs") or {}).get("row_condition") for one in self.expectations]
+        text = json.dumps(list(filter(None, conditions)))
+        read = [name for name in names if name in self.columns or json.dumps(name)[1:-1] in text]
+        return read or list(names[:1])
 
 
 def load_suites(requests: Iterable[tuple[str, str]]) -> list[TeamSuite]:
@@ -42,15 +58,10 @@ def load_suites(requests: Iterable[tuple[str, str]]) -> list[TeamSuite]:
     return list(suites.values())
 
 
-def run_suite(
-    suite: TeamSuite, schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]]
-) -> Decision:
-    """`read` gives the named columns of the table, in batches of about BATCH_ROWS."""
-    # A row condition names columns in free text, so any name that occurs at all is read.
-    text = json.dumps([one.get("kwargs") for one in suite.expectations])
-    needed = [name for name in schema.names if json.dumps(name)[1:-1] in text] or schema.names[:1]
+def run_suite(suite: TeamSuite, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Decision:
+    """`schema` is the whole table's. The batches need only hold `suite.columns_among` it."""
     saved, validation = validator.ask(
-        "validate_stream", suite.name, suite.expectations, schema, CHUNK_ROWS, stream=read(needed)
+        "validate_stream", suite.name, suite.expectations, schema, CHUNK_ROWS, stream=batches
     )
     results = validation["results"]
     return Decision(

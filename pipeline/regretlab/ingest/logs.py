@@ -70,7 +70,7 @@ def open_log(db: Database, listing: Listing, cache: Cache, extra: Sequence[Wante
         where=settings.where,
         computed=columns_in_expressions(db, settings),
     )
-    if not extra:
+    if "logs" not in settings.expect:  # a suite may be what a column is derived for
         require_derived_to_be_used(settings, plan.request.columns)
     log = _open(db, cache, listing.files, listing.policies, plan)
     if settings.time_unit and log.filled and log.clock == "file_order":

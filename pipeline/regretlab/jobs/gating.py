@@ -19,7 +19,7 @@ from regretlab.warehouse.graph import Graph
 
 def require_known_checks(settings: GateSettings) -> None:
     load_declarations()
-    known = [check.name for check in CHECKS if check.needs]
+    known = [check.name for check in CHECKS if check.adjustable]
     for setting, names in (("warn", settings.warn), ("block", settings.block)):
         for name in set(names) - set(known):
             raise InputError(

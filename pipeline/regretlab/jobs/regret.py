@@ -12,6 +12,7 @@ from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.gate.decision import Decision
 from regretlab.ingest.logs import require_unchanged
+from regretlab.jobs.expecting import expected_suites, with_team_suites
 from regretlab.jobs.gating import require_known_checks, run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
@@ -43,11 +44,13 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
     """Gate the logs and, if `publish` and the gate allows it, publish a run."""
     settings = settings.for_job("run")
     _require_options(settings, publish)
+    suites = expected_suites(settings)
     with workspace(settings.out) as output:
         with take_in(settings, output, progress) as graph:
+            settings = graph.value("settings")  # with the roles that the log's format implies
             rows = graph.result(ledger)
             graph.result(require_mixes_to_join)
-            decision = run_gate(graph, progress)
+            decision = with_team_suites(graph, suites, run_gate(graph, progress), progress)
             published = publish and not decision.blocked
             if published:
                 progress("Writing the warehouse", 0, 0)

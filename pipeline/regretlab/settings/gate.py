@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from regretlab.settings.declaring import Number, Option, Share, Texts
+from regretlab.settings.declaring import Number, Option, Share, Text, Texts
 
 
 class GateSettings(BaseModel):
@@ -18,6 +18,15 @@ class GateSettings(BaseModel):
         Field(ge=0, le=1),
         Option("SHARE", "The share of bad rows that may be set aside.", "0"),
     ] = 0.0
+    expect: Annotated[
+        dict[Text, Texts],
+        Option(
+            "TABLE SUITE",
+            "A Great Expectations suite as JSON, for logs or any published table.",
+            only="run",
+            is_path=True,
+        ),
+    ] = {}
 
     @model_validator(mode="after")
     def _one_severity(self) -> Self:

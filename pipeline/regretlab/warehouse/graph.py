@@ -25,6 +25,10 @@ class DeclarationError(Exception):
     """A table or a value was used other than as declared. It is a bug in regretlab."""
 
 
+class AbsentTableError(DeclarationError):
+    """A step made no such table, as some do under some settings."""
+
+
 class Graph:
     """`given` are the values that no step makes."""
 
@@ -53,6 +57,16 @@ class Graph:
         """Add a value that the job works out itself."""
         self._values[name] = value
 
+    def withdraw(self, name: str) -> None:
+        """Take back a value that was given, with what the steps that take it have made."""
+        del self._values[name]
+        for step in self._steps.values():
+            if name in step.parameters and step.name in self._values:
+                del self._values[step.name]
+                for table in self._built & step.makes.keys():
+                    self._connection.execute(f"DROP TABLE {self._qualified(table)}")
+                    self._built.remove(table)
+
     def table(self, name: str) -> str:
         """Build the table if need be, and return its name in SQL."""
         with self._lock:
@@ -61,12 +75,8 @@ class Graph:
             if name not in self._built:
                 self._make(name)
             if name not in self._built:
-                raise DeclarationError(f"The step for the table {name} did not make it.")
+                raise AbsentTableError(f"The step for the table {name} did not make it.")
             return self._qualified(name)
-
-    @property
-    def public_tables(self) -> list[str]:
-        return sorted(name for name, one in self._makers.items() if storage_of(name, one) == "main")
 
     def reader(self) -> Database:
         """For the job itself, which may read anything and stores nothing."""
