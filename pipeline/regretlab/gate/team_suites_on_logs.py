@@ -46,7 +46,7 @@ def run_on_logs(
 def _column_names(db: Database, listing: Listing) -> list[str]:
     """Those of the first file with rows, and the derived ones."""
     samples = (sample_file(db, file, ROWS_FOR_NAMES) for file in listing.files if file.size)
-    names = next((one.column_names for one in samples if one.column_names), [])
+    names: list[str] = next((one.column_names for one in samples if one.column_names), [])
     outer = [name for name in names if name.rpartition(".")[0] not in names]
     derived = [name for name in listing.settings.derive if fold(name) not in map(fold, outer)]
     return outer and outer + derived
