@@ -26,4 +26,3 @@ SELECT
     format('line {:,} {}', line, problem) AS problem,
     no_round
 FROM judged
-ORDER BY position

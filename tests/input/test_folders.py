@@ -173,11 +173,20 @@ def test_parquet_is_known_by_its_content_and_the_rest_is_recorded(tmp_path):
     copies = ["a.parquet.bak", "b.parquet._COPYING_", "c.tmp"]
     for name in (*read, *copies, "_late.parquet", "_old/1.parquet", "_metadata", "_temporary/1"):
         write_parquet(tmp_path / name, TABLE)
+    for name in (".late.csv", "._late.csv", ".late.csv.crc"):
+        write(tmp_path / name, CSV)
     write(tmp_path / "events.avro", b"Obj\x01\x04")
     write(tmp_path / "README", "Logs")
     found, skipped = find(tmp_path)
     assert found == read
-    assert skipped.keys() == {*copies, "_late.parquet", "_old", "events.avro", "README"}
+    assert skipped.keys() == {
+        *copies,
+        ".late.csv",
+        "_late.parquet",
+        "_old",
+        "events.avro",
+        "README",
+    }
     assert "Avro" in skipped["events.avro"]
     assert "_late.parquet" not in find(tmp_path, tmp_path / "_late.parquet")[1]
 

@@ -27,10 +27,10 @@ def sample():
 
 
 def test_a_sample_has_every_column_and_stops_early(sample, tmp_path):
-    unnamed_index = ",item,click\n0,x,1\n1,x,0\n2,a,ragged,row\n"
+    unnamed_index = ",item,click\n" + "0,x,no\n" * 1000 + "1,ragged\n"
     assert sample(write(tmp_path / "day=7/log.csv", unnamed_index)) == {
         "item": ["x", "x"],
-        "click": ["1", "0"],
+        "click": ["no", "no"],
         "day": ["7", "7"],
     }
     lines = write(tmp_path / "log.jsonl", "\n".join(map(json.dumps, ROWS)))

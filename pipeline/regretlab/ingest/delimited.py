@@ -35,7 +35,7 @@ def header_score(cells: Sequence[str], expected: Collection[str]) -> tuple[int, 
     """
     filled = [fold(cell) for cell in cells if cell.strip()]
     if not expected:
-        return sum(cell[0].isalpha() or cell[0] == "_" for cell in filled), len(filled)
+        return sum(cell[0].isalpha() or cell[0] == "_" for cell in filled), bool(filled)
     return len(set(filled) & set(map(fold, expected))), len(filled)
 
 

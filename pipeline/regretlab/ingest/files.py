@@ -15,8 +15,9 @@ from regretlab.errors import InputError
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # What writers and editors leave beside the data, such as .part-0.crc and the lock of a workbook.
 BOOKKEEPING = re.compile(
-    r"(?s)(\.|~\$).*|.*_\$folder\$|__MACOSX|_(SUCCESS|temporary|(common_|spark_)?metadata"
-    r"|delta_log|change_data|symlink_format_manifest|(started|committed)_.*)"
+    r"(?s)\.(?![^_].*\.(parquet|[ct]sv|jsonl)$).*|~\$.*|.*_\$folder\$|__MACOSX"
+    r"|_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_.*)"
+    r"|_(delta_log|change_data|symlink_format_manifest)"
 )
 REQUESTS_AT_ONCE = 16
 
@@ -66,7 +67,7 @@ class Matches:
     """What a path, a folder or a glob leads to. Bookkeeping is in neither list."""
 
     paths: Sequence[str]
-    hidden: Sequence[str] = ()  # passed over for a name that starts with _
+    hidden: Sequence[str] = ()  # passed over for a name that starts with _ or a dot
     named: bool = False  # whether the user named this one file
     folder: str | None = None  # the folder, if the user named one
 
@@ -93,7 +94,8 @@ class Store(Protocol):
 
 def is_hidden(name: str) -> bool:
     """By Hadoop's convention, which Spark and Hive follow."""
-    return bool(BOOKKEEPING.fullmatch(name)) or (name.startswith("_") and "=" not in name)
+    marked = name.startswith(".") or (name.startswith("_") and "=" not in name)
+    return marked or bool(BOOKKEEPING.fullmatch(name))
 
 
 def read_failure(file: InputFile, error: Exception, manner: str, remedy: str) -> InputError:

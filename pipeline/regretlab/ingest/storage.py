@@ -87,7 +87,7 @@ class Finder:
         store = self._store("://" in pattern)
         matches = self._match(store, pattern)
         for path in matches.hidden:
-            self._skip(path, "with a name that starts with _")
+            self._skip(path, "with a name that starts with _ or a dot")
         entries = dict(self._live(store, matches))
         return matches, entries, self._formats(store, list(entries), named=matches.named)
 

@@ -47,7 +47,9 @@ class _DecisionLog:
         self.imitated = 0
 
     def rows(self) -> Iterator[JsonRow]:
+        number, has_json = 0, False
         for number, line in numbered_lines(self._file):
+            has_json = has_json or line.lstrip().startswith(("{", "["))
             try:
                 rounds = self._rounds(number, line.strip())
             except (json.JSONDecodeError, RecursionError):
@@ -58,11 +60,13 @@ class _DecisionLog:
                 for one in rounds:
                     text = json.dumps(one, ensure_ascii=False) if one else "{}"
                     yield JsonRow(number, text, no_round=not one)
+        if number and not has_json:  # or every line would be filtered as a checkpoint
+            raise InputError(f"{self._file.location} has no line of DSJSON. Leave it out.")
 
     def _rounds(self, number: int, line: str) -> list[Json | None]:
         """None stands for what is no round: a checkpoint, a stray reward, a decision not shown."""
-        # The tail of a line that was cut in two must not pass for a checkpoint.
-        if line.startswith("[") or not (line.startswith("{") or line.endswith("}")):
+        # Neither the tail of a line that was cut, nor an array of events, is a checkpoint.
+        if not (line.startswith("{") or line.endswith("}") or '"_label_cost"' in line):
             return [None]
         event = json.loads(line)
         if "RewardValue" in event:
@@ -91,13 +95,13 @@ def _choices(event: Json) -> Iterator[tuple[Json | None, Json]]:
     actions = [_identity(action) for action in event["c"].get("_multi", ())]
     event_id = event.get("EventId")
     if "_outcomes" not in event:
-        ranked = [position - 1 for position in event["a"]]
+        ranked = [int(position) - 1 for position in event["a"]]
         choice = _choice(actions, ranked, event.get("p"))
         yield choice and choice | {"id": event_id}, event
     for index, outcome in enumerate(event.get("_outcomes", ())):
         slot = outcome.get("_id") or str(index)
         own = {"slot": slot, "id": None if event_id is None else f"{event_id}/{index}"}
-        choice = _choice(actions, outcome["_a"], outcome.get("_p"))
+        choice = _choice(actions, list(map(int, outcome["_a"])), outcome.get("_p"))
         yield choice and choice | own, outcome
 
 
