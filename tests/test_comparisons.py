@@ -72,8 +72,9 @@ def test_the_terminal_puts_flags_beside_the_figures(tmp_path):
         "run", log, "--oracle", oracle, "--window", 1000, "--out", tmp_path / "out"
     ).stdout
     assert "against the oracle, with rewards in [0, 1]" in printed
-    with_figures = [line for line in printed.splitlines() if "0.0600" in line or "0.0300" in line]
-    assert len(with_figures) == 3  # two policies and their difference
+    table = printed.partition("Regret against")[2].splitlines()
+    with_figures = [line for line in table if "0.0600" in line or "0.0300" in line]
+    assert len(with_figures) == 2
     assert all("MISMATCHED" in line for line in with_figures)
     assert "[b]x\\x1b[2J" in printed
     assert "\x1b" not in printed
@@ -102,6 +103,100 @@ def test_past_fifty_segments_each_meets_the_rest(run, tmp_path):
     assert Counter((row["b"], row["rounds_b"]) for row in rows) == {("(other segments)", 5000): 51}
     own = result.value("SELECT regret FROM regret_by_segment WHERE segment = '0'")
     assert rows[0]["raw_diff"] == approx(own / 100 - (result.regret["p"] - own) / 5000)
+
+
+def test_past_fifty_policies_each_meets_the_rest(run, tmp_path):
+    log = simulate(days=1, rounds=5100) | {"policy": np.arange(5100) % 51}
+    result = run(write_parquet(tmp_path / "log.parquet", log), "--window", "1d")
+    rows = result.rows(OVERALL)
+    assert {(row["b"], row["rounds_b"], row["against_rest"]) for row in rows} == {
+        ("(other policies)", 5000, True)
+    }
+    total = sum(result.regret.values())
+    assert {row["a"]: row["raw_diff"] for row in rows} == approx(
+        {policy: own / 100 - (total - own) / 5000 for policy, own in result.regret.items()}
+    )
+
+
+def test_segments_are_compared_on_the_other_context_columns(run, tmp_path):
+    rows = plays("p", CAREFUL, device="phone") + plays("p", CAREFUL, device="desk")
+    rows += plays("p", CARELESS, device="tv")
+    mu = [
+        {"context": c, "device": device, "action": a, "mu": value}
+        for (c, a), value in MU.items()
+        for device in ("phone", "desk", "tv")
+    ]
+    result = run(
+        write_parquet(tmp_path / "log.parquet", rows),
+        *("--oracle", write_parquet(tmp_path / "mu.parquet", mu), "--window", 9999),
+        *("--context", "device", "--context", "context", "--segment", "Device"),
+    )
+    same, other, _ = result.rows("FROM comparisons WHERE dimension = 'segment'")
+    assert (same["a"], same["b"], same["mix_status"]) == ("desk", "phone", "matched")
+    assert other["adjusted_diff"] == approx(0.5 * (0.6 / 9 - 0.6 / 2))
+    assert "context 'A' is 90% against 10%" in other["reason"]
+
+
+def test_weighted_rows_compare_as_the_rounds_they_stand_for(run, tmp_path):
+    # q's rows are CAREFUL's, and its weights turn their mix into that of CARELESS.
+    rows = plays("p", CAREFUL) + plays("q", CAREFUL)
+    for row in rows:
+        pair = row["context"], row["action"]
+        weight = CARELESS[pair] / CAREFUL[pair] if row["policy"] == "q" else 1.0
+        row |= {"w": weight, "reward": int(row["action"] == "a1")}
+    result = run(write_parquet(tmp_path / "log.parquet", rows), "--weight", "w", "--window", 9999)
+    (stored,), (macro,) = result.rows(OVERALL), result.rows("FROM compare_policies('p', 'q')")
+    for row in (stored, macro):
+        assert (row["rounds_b"], row["mix_status"]) == (1000, "mismatched")
+        assert (row["raw_diff"], row["tv_distance"]) == approx((0.06 - 0.03, 0.8))
+        assert row["adjusted_diff"] == approx(0.5 * (0.6 / 9 - 0.6 / 2))
+    # In A, which is half of all the weight, p earns 8/9 and q 1/2. In C both earn 1.
+    assert (stored["lift"], stored["rank_by"]) == (approx((8 / 9 + 1) / 1.5 - 1), "regret")
+
+
+def test_an_estimate_does_not_tell_equal_policies_apart(run, tmp_path):
+    # Each policy keeps to one action, and chance gives one 520 clicks and the other 480.
+    rows = [
+        {"policy": policy, "context": "A", "action": action, "reward": int(n % 250 < clicks)}
+        for policy, action, clicks in (("p", "a1", 26), ("q", "a2", 24))
+        for n in range(5000)
+    ]
+    result = run(write_parquet(tmp_path / "log.parquet", rows), "--estimate-oracle")
+    (row,) = result.rows(OVERALL)
+    assert row["adjusted_diff"] < 0
+    margin = 1.96 * (2 * 0.1 * 0.9 / 5000) ** 0.5
+    assert row["adjusted_high"] - row["adjusted_diff"] == approx(margin, rel=0.02)
+    assert (row["lift"], row["rank_by"]) == (approx(520 / 480 - 1), "reward")
+
+
+def test_hidden_context_flags_the_comparison_and_leaves_the_lift(run, tmp_path):
+    # The same action earns p twice what it earns q, so they meet different people in context A.
+    rows = [
+        {"policy": policy, "context": "A", "action": "a1", "reward": int(n % 10 < clicks)}
+        for policy, clicks in (("p", 8), ("q", 4))
+        for n in range(4000)
+    ]
+    result = run(write_parquet(tmp_path / "log.parquet", rows), "--warn", "oracle_fit")
+    (row,), (macro,) = result.rows(OVERALL), result.rows("FROM compare_policies('p', 'q')")
+    for one in (row, macro):
+        assert (one["mix_status"], one["hidden_context"], one["flagged"]) == ("matched", True, True)
+    assert (row["lift"], row["rank_by"]) == (approx(1), "reward")
+    assert set(result.pairs("SELECT policy, trend FROM regret_by_policy").values()) == {"unknown"}
+    printed = cli("compare", result.folder, result.folder).stdout
+    assert "--context or --feature" in printed
+    assert "Regret per round" not in printed
+    assert "noise" not in printed
+
+
+def test_users_cost_only_the_precision_that_their_likeness_does(run, tmp_path):
+    # A user's 20 rounds have nothing in common, where the worst case would be √20 times as wide.
+    log = simulate(days=1, rounds=8000) | {"user": np.arange(8000) // 20}
+    log["policy"] = np.where(log["user"] % 2, "p", "q")
+    path = write_parquet(tmp_path / "log.parquet", log)
+    (row,) = run(path, "--window", "1w", "--unit", "user").rows(OVERALL)
+    assert row["mix_status"] == "matched"
+    independent = 1.96 * (2 * log["reward"].var() / 4000) ** 0.5
+    assert row["reward_high"] - row["reward_diff"] == approx(independent, rel=0.2)
 
 
 def test_returning_users_are_no_mismatch_once_they_are_named(run, tmp_path):

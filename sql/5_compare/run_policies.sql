@@ -1,14 +1,6 @@
--- One row per policy of a published run, with all else that a comparison must weigh.
-SELECT
-    policy, regret, avg_regret, identified, design_effect, versions,
-    (SELECT min(window_start) FROM {{ ref("regret_by_window") }} AS w WHERE w.policy = p.policy) AS starts_at,
-    (SELECT max(window_end) FROM {{ ref("regret_by_window") }} AS w WHERE w.policy = p.policy) AS ends_at
-FROM {{ ref("regret_by_policy") }} AS p
+-- One row per policy of a published run, with what a comparison must weigh besides its strata.
+SELECT policy, comparator, NOT identified AND NOT distorts AS is_noise, design_effects.*
+FROM {{ ref("regret_by_policy") }}
 JOIN {{ ref("policies") }} USING (policy)
-JOIN {{ ref("design_effects") }} USING (policy_id)
-JOIN (
-    SELECT policy_id, map(list(version), list(rounds)) AS versions
-    FROM (SELECT policy_id, version, sum(rounds)::BIGINT AS rounds FROM {{ ref("strata") }} GROUP BY ALL)
-    GROUP BY policy_id
-) USING (policy_id)
-ORDER BY policy
+JOIN {{ ref("hidden_context") }} USING (policy, policy_id)
+JOIN {{ ref("design_effects") }} AS design_effects USING (policy_id)

@@ -1,178 +1,160 @@
-"""Builds `comparisons` and `trends`: every pair of figures that a run sets side by side."""
+"""Builds `comparisons`: every two figures that a run sets beside each other."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import combinations, pairwise
-from math import comb
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import pyarrow as pa
+import polars as pl
 
-from regretlab.analysis.sides import SEGMENT_STRIDE, Key, all_but_each, load_parties
-from regretlab.analysis.verdicts import VERDICT_COLUMNS, Judge, Party
-from regretlab.domain.log import by_layout
+from regretlab.analysis.comparing import plans
+from regretlab.analysis.comparing.grouping import (
+    QUERIES,
+    GroupedRounds,
+    Grouping,
+    Labels,
+    load_groups,
+    load_labels,
+    stratum_columns,
+)
+from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge
+from regretlab.domain.log import Log
+from regretlab.domain.names import fold
+from regretlab.messages.progress import Progress
 from regretlab.messages.wording import quoted
-from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
-from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.failures import reading_rows
 
-MOST_PAIRED_SEGMENTS = 50
-THE_REST = "(other segments)"
-
-
-@step(reads=["compare/unit_rounds"], makes={"unit_rounds": "temp"})
-def count_unit_rounds(db: Database, batches: list[Batch]) -> None:
-    """Units are too many for the cells, so this reads the log again."""
-    files = [file for batch in batches for file in batch.files]
-    with reading_rows(files):
-        db.build("unit_rounds", "compare/unit_rounds", layouts=by_layout(files))
-
-
-@step(reads=["compare/design_effects"], makes={"design_effects": "work"})
-def keep_design_effects(db: Database) -> None:
-    db.build("design_effects", "compare/design_effects", by=("policy_id",))
+COLUMNS = pl.Schema(
+    {
+        **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pl.String()),
+        **VERDICT_COLUMNS,
+        "against_rest": pl.Boolean(),
+    }
+)
+PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
+MOST_POLICIES_BY_PERIOD = 12
+MOST_SEGMENTS_BY_PERIOD = 8
 
 
-@step(reads=["publish/compare_policies"], makes={"compare_policies": "main"})
-def publish_macro(db: Database) -> None:
-    db.connection.execute(db.sql("publish/compare_policies"))
+@dataclass(frozen=True)
+class RunComparer:
+    db: Database
+    settings: Settings
+    labels: Labels
+    rules: Rules
+
+    @classmethod
+    def of(cls, db: Database, settings: Settings, progress: Progress) -> "RunComparer":
+        supplied = settings.comparator == "oracle"
+        rules = Rules(settings.mix_tolerance, settings.alpha, supplied, progress=progress)
+        return cls(db, settings, load_labels(db), rules)
+
+    def grouping(self, by: Sequence[str]) -> Grouping:
+        return Grouping(tuple(by), stratum_columns(self.db, with_segment="segment_id" not in by))
+
+    def load(self, grouping: Grouping) -> GroupedRounds:
+        labels = self.labels
+        if grouping.across_segments:
+            shared = dict(self.db.frame("compare/shared_labels").iter_rows())
+            labels = {**labels, "context_id": shared}
+        return load_groups(
+            self.db,
+            grouping,
+            labels,
+            weighted=bool(self.settings.weight),
+            units=bool(self.settings.unit),
+            estimated=self.settings.estimate_oracle,
+        )
+
+    def label(self, kind: str, suffix: str = "") -> pl.Expr:
+        ids = pl.col(f"{kind}_id{suffix}")
+        if kind == "window":
+            return ids.cast(pl.String)
+        return ids.replace_strict(self.labels[f"{kind}_id"], return_dtype=pl.String)
+
+    def compare(
+        self, kind: str, within: Sequence[str], segments: Sequence[int] = ()
+    ) -> pl.DataFrame:
+        """Policies, segments or windows, among those that agree in the columns `within`."""
+        grouping = self.grouping([*within, f"{kind}_id"])
+        rounds = self.load(replace(grouping, segments=segments, across_segments=kind == "segment"))
+        choose = plans.each_with_previous if kind == "window" else plans.each_with_each
+        plan = choose(rounds.groups, within)
+        if plan.is_empty():
+            return pl.DataFrame(schema=COLUMNS)
+        named = replace(rounds, groups=rounds.groups.with_columns(name=self._name(kind)))
+        found = judge(named, plan, self.rules, f"the other {PLURALS[kind]}")
+        scopes = [one for one in ("policy", "segment") if f"{one}_id" in within]
+        return found.with_columns(
+            **{scope: self.label(scope, "_a") for scope in scopes},
+            a=self.label(kind, "_a"),
+            b=self.label(kind, "_b").fill_null(f"(other {PLURALS[kind]})"),
+            comparator=pl.lit(self.settings.comparator),
+        )
+
+    def _name(self, kind: str) -> pl.Expr:
+        if kind == "window":
+            return pl.format("window {}", "window_id")
+        names = {key: f"{kind} {quoted(label)}" for key, label in self.labels[f"{kind}_id"].items()}
+        return pl.col(f"{kind}_id").replace_strict(names)
+
+
+@step()
+def shared_columns(log: Log) -> list[int]:
+    """The places, from 1, of the context columns that are not also the segment."""
+    segment = {fold(name) for name in log.segment}
+    return [place for place, name in enumerate(log.context, 1) if fold(name) not in segment]
 
 
 @step(
-    reads=[
-        "compare/labels",
-        "compare/side_versions",
-        "compare/design_effects",
-        "compare/side_strata",
-    ],
-    makes={"comparisons": "main", "trends": "main"},
-    stage="Scoring and comparing",
+    reads=[*QUERIES, "compare/shared_labels"],
+    makes={"comparisons": "main", "mix_tests": "temp"},
+    stage="Comparing",
 )
-def build_comparisons(db: Database, settings: Settings) -> None:
-    run = _Comparer(db, settings)
-    by_segment = load_parties(db, ("policy_id", "segment_id"), lambda *_: "")
-    rows = (
-        *run.policies(load_parties(db, ("policy_id",), run.policy_name), "policy"),
-        *run.policies_by_segment(by_segment),
-        *run.recent_policies(),
-        *run.segments(by_segment),
-        *run.windows(),
+def build_comparisons(db: Database, settings: Settings, progress: Progress) -> None:
+    run = RunComparer.of(db, settings, progress)
+    dimensions = []
+    if len(run.labels["policy_id"]) > 1:
+        dimensions += [("policy", "policy", []), ("policy", "policy", ["segment_id"])]
+        dimensions += [("policy_recent", "policy", ["recent"])]
+    if len(run.labels["segment_id"]) > 1:
+        dimensions += [("segment", "segment", ["policy_id"])]
+    dimensions += [("window", "window", ["policy_id"])]
+    columns = pl.Schema({**COLUMNS, "least_p_value": pl.Float64()})
+    found = pl.concat(
+        fitted(run.compare(kind, within).with_columns(dimension=pl.lit(dimension)), columns)
+        for dimension, kind, within in dimensions
     )
-    _store(db, settings, "comparisons", rows, ("dimension", "policy", "segment", "a", "b"))
-    _store(db, settings, "trends", run.trends(), ("policy", "segment", "trend"))
+    db.store("comparisons", found.select(COLUMNS.names()))
+    db.store("mix_tests", found.filter(dimension="policy"))
 
 
-def _store(
-    db: Database, settings: Settings, name: str, rows: Iterable[Row], labels: Sequence[str]
-) -> None:
-    columns = dict.fromkeys((*labels, "comparator"), pa.string()) | VERDICT_COLUMNS
-    db.store_rows(name, (row | {"comparator": settings.comparator} for row in rows), columns)
+@step(
+    reads=[*QUERIES, "recent_periods", "compare/largest_segments"],
+    makes={"period_comparisons": "work"},
+)
+def build_period_comparisons(db: Database, settings: Settings, progress: Progress) -> None:
+    """Policies against each other in each recent period, for the report's explorer."""
+    run = RunComparer.of(db, settings, progress)
+    columns = pl.Schema({**COLUMNS, "period_a": pl.Int64()})
+    parts = [pl.DataFrame(schema=columns)]
+    if 1 < len(run.labels["policy_id"]) <= MOST_POLICIES_BY_PERIOD:
+        parts.append(fitted(run.compare("policy", ["period"]), columns))
+        if len(run.labels["segment_id"]) > 1:
+            largest = db.frame("compare/largest_segments", most=MOST_SEGMENTS_BY_PERIOD)
+            by_segment = run.compare(
+                "policy", ["period", "segment_id"], largest["segment_id"].to_list()
+            )
+            parts.append(fitted(by_segment, columns))
+    periods = db.frame("recent_periods").with_columns(
+        period_a=pl.col("first_window").cast(pl.Int64)
+    )
+    found = pl.concat(parts).join(periods, "period_a", maintain_order="left").drop("period_a")
+    db.store("period_comparisons", found.with_columns(dimension=pl.lit("policy")))
 
 
-class _Comparer:
-    """Each public method yields the rows of one dimension."""
-
-    def __init__(self, db: Database, settings: Settings) -> None:
-        self._db = db
-        self._policies = self._labels("policy", "policies")
-        self._segments = self._labels("segment", "segments")
-        self._contexts = self._labels("context", "context_ids")
-        self._by_context = Judge(settings.mix_tolerance, settings.alpha, self._context_name)
-        self._by_stratum = replace(self._by_context, name_stratum=self._stratum_name)
-
-    def policy_name(self, policy: int, *_: int) -> str:
-        return f"policy {quoted(self._policies[policy])}"
-
-    def policies(
-        self, parties: Mapping[Key, Party], dimension: str, segment: str | None = None
-    ) -> Iterator[Row]:
-        judge = self._by_stratum if segment is None else self._by_context
-        for a, b in combinations(parties, 2):
-            labels = {"a": self._policies[a[0]], "b": self._policies[b[0]], "segment": segment}
-            verdict = judge.compare(parties[a], parties[b], comb(len(parties), 2))
-            yield {"dimension": dimension} | labels | verdict
-
-    def policies_by_segment(self, parties: Mapping[Key, Party]) -> Iterator[Row]:
-        for segment, members in sorted(_grouped(parties, 1).items()):
-            named = {key: replace(one, name=self.policy_name(*key)) for key, one in members.items()}
-            yield from self.policies(named, "policy", self._segments[segment])
-
-    def recent_policies(self) -> Iterator[Row]:
-        parties = load_parties(self._db, ("policy_id", "recent"), self.policy_name)
-        return self.policies(parties, "policy_recent")
-
-    def segments(self, parties: Mapping[Key, Party]) -> Iterator[Row]:
-        for policy, members in _grouped(parties, 0).items():
-            labelled = ((self._segments[key[1]], party) for key, party in members.items())
-            sides = [
-                (label, replace(one, name=f"segment {quoted(label)}")) for label, one in labelled
-            ]
-            pairs: Iterable[tuple[tuple[str, Party], tuple[str, Party]]]
-            if len(sides) > MOST_PAIRED_SEGMENTS:
-                rests = all_but_each([party for _, party in sides], "the other segments")
-                pairs = zip(sides, ((THE_REST, rest) for rest in rests), strict=True)
-                count = len(sides)
-            else:
-                pairs, count = combinations(sides, 2), comb(len(sides), 2)
-            for (a, party_a), (b, party_b) in pairs:
-                labels = {"dimension": "segment", "policy": self._policies[policy], "a": a, "b": b}
-                yield labels | self._by_context.compare(party_a, party_b, count)
-
-    def windows(self) -> Iterator[Row]:
-        parties = load_parties(self._db, ("policy_id", "window_id"), lambda _, w: f"window {w}")
-        for policy, members in _grouped(parties, 0).items():
-            keys = list(members)
-            pairs = [*pairwise(keys), *([(keys[0], keys[-1])] if len(keys) > 2 else [])]
-            for earlier, later in pairs:
-                labels = {
-                    "policy": self._policies[policy],
-                    "a": str(later[1]),
-                    "b": str(earlier[1]),
-                }
-                verdict = self._by_stratum.compare(members[later], members[earlier], len(pairs))
-                yield {"dimension": "window"} | labels | verdict
-
-    def trends(self) -> Iterator[Row]:
-        def name(*key: int) -> str:
-            return "the last quarter" if key[-1] == 1 else "the quarter before"
-
-        for scope in (("policy_id",), ("policy_id", "segment_id")):
-            judge = self._by_context if "segment_id" in scope else self._by_stratum
-            parties = load_parties(self._db, (*scope, "quarter"), name)
-            for (policy, *segment, quarter), last in parties.items():
-                if quarter == 1 and (before := parties.get((policy, *segment, 2))):
-                    verdict = judge.compare(last, before, 1)
-                    yield verdict | {
-                        "policy": self._policies[policy],
-                        "segment": self._segments[segment[0]] if segment else None,
-                        "trend": _trend(verdict),
-                    }
-
-    def _labels(self, name: str, table: str) -> dict[int, str]:
-        rows = self._db.rows("compare/labels", name=name, table=table)
-        return {row["id"]: row["label"] for row in rows}
-
-    def _context_name(self, context: int) -> str:
-        return f"context {quoted(self._contexts[context])}"
-
-    def _stratum_name(self, stratum: int) -> str:
-        segment, context = divmod(stratum, SEGMENT_STRIDE)
-        where = f" in segment {quoted(self._segments[segment])}" if len(self._segments) > 1 else ""
-        return self._context_name(context) + where
-
-
-def _grouped(parties: Mapping[Key, Party], position: int) -> dict[int, dict[Key, Party]]:
-    groups: dict[int, dict[Key, Party]] = defaultdict(dict)
-    for key, party in parties.items():
-        groups[key[position]][key] = party
-    return groups
-
-
-def _trend(verdict: Row) -> str:
-    if verdict["adjusted_low"] is None or verdict["different_mu"]:
-        return "unknown"
-    if verdict["adjusted_high"] < 0:
-        return "improving"
-    return "worsening" if verdict["adjusted_low"] > 0 else "flat"
+def fitted(found: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:
+    """With just these columns, null where it had none."""
+    return found.match_to_schema(
+        columns, missing_columns="insert", extra_columns="ignore", integer_cast="upcast"
+    )

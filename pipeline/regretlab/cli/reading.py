@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -15,10 +15,16 @@ import click
 from regretlab.cli.comparisons import verdict
 from regretlab.cli.options import json_option
 from regretlab.cli.printing import print_json, print_table, say
+from regretlab.errors import InputError
 from regretlab.messages.wording import bounds_text, counted, figure, quoted, with_margin
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from regretlab.analysis.comparing.periods import Period
+    from regretlab.warehouse.published import PublishedRun
+
+Span = tuple[str, str] | None
 
 MOST_TABLE_ROWS = 1000
 
@@ -50,45 +56,84 @@ def query(folder: str, sql: str, style: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("dir_a")
-@click.argument("dir_b")
+@click.argument("dir_b", required=False)
+@click.option("--last", metavar="SPAN", help="Compare the run's last SPAN with the one before.")
+@click.option("--period-a", nargs=2, metavar="SINCE UNTIL", help="Take only this period of A.")
+@click.option("--period-b", nargs=2, metavar="SINCE UNTIL", help="Take only this period of B.")
 @json_option
-def compare(dir_a: str, dir_b: str, as_json: bool) -> None:
-    """Compare two runs: policies of the same name, or else every pair.
+def compare(
+    dir_a: str, dir_b: str | None, last: str | None, period_a: Span, period_b: Span, as_json: bool
+) -> None:
+    """Compare two runs, or two periods of one: policies of the same name, or else each with each.
 
     \b
     regretlab compare out/march out/april
+    regretlab compare out --last 7d
+    regretlab compare out --period-a 2026-03-16 2026-03-23 --period-b 2026-03-02 2026-03-09
     """
     from regretlab.analysis.across_runs import compare_runs
+    from regretlab.analysis.comparing.periods import last_two_periods, period_between
     from regretlab.warehouse.published import PublishedRun
 
-    runs = {"a": PublishedRun(dir_a), "b": PublishedRun(dir_b)}
-    pairs = compare_runs(*runs.values()).to_pylist()
-    if as_json:
-        print_json(
-            {f"run_{side}": run.folder for side, run in runs.items()} | {"comparisons": pairs}
+    if last and (dir_b or period_a or period_b):
+        raise InputError("--last takes one run, and chooses both periods itself.")
+    if not (dir_b or last or (period_a and period_b)):
+        raise InputError(
+            "Name a second run to compare with, or two periods of this one: --last 7d, or"
+            " --period-a and --period-b."
         )
+    a, b = PublishedRun(dir_a), PublishedRun(dir_b or dir_a)
+    first = period_between(a, "--period-a", *period_a) if period_a else None
+    second = period_between(b, "--period-b", *period_b) if period_b else None
+    if last:
+        first, second = last_two_periods(a, last)
+    comparisons = compare_runs(a, b, first, second).to_dicts()
+    if as_json:
+        periods = {
+            name: {"since": period.since, "until": period.until}
+            for name, period in (("period_a", first), ("period_b", second))
+            if period
+        }
+        print_json({"run_a": a.folder, "run_b": b.folder, **periods, "comparisons": comparisons})
         return
-    for side, run in runs.items():
-        bounds = bounds_text((run.facts["reward_low"], run.facts["reward_high"]))
-        basis = f"against the {run.facts['comparator']}, rewards in {bounds}"
-        say(f"Run {side.upper()}: {run.folder}, {basis}")
-    for pair in pairs:
-        style = "yellow" if pair["flagged"] else "bold"
-        say(f"\n{quoted(pair['a'])} in A, {quoted(pair['b'])} in B: {verdict(pair)}", style=style)
-        lines = [
-            f"{side.upper()}: regret {figure(pair[f'regret_{side}'])} over"
-            f" {counted(pair[f'rounds_{side}'], 'round')},"
-            f" {figure(pair[f'avg_regret_{side}'])} a round"
-            for side in runs
-        ]
-        lines += [
-            f"Regret per round, A minus B: {figure(pair['raw_diff'], signed=True)} raw,"
-            f" {with_margin(pair, 'adjusted')} adjusted for mix",
-            f"Reward per round, A minus B: {with_margin(pair, 'reward')} adjusted for mix",
-            ("Flagged: " if pair["flagged"] else "") + pair["reason"],
-        ]
-        say("\n".join(filter(None, [*lines, pair["note"]])), indent=2)
-    say("\nMargins are 95% intervals, and that on regret takes μ as exact.")
+    _print_source("A", a, first)
+    _print_source("B", b, second)
+    for comparison in comparisons:
+        _print_comparison(comparison)
+    estimated = "estimated_oracle" in (a.facts["comparator"], b.facts["comparator"])
+    about_mu = "allows for the error of an estimated μ" if estimated else "takes μ as exact"
+    say(f"\nIntervals and margins are 95%, and that on regret {about_mu}.")
+
+
+def _print_source(letter: str, run: PublishedRun, period: Period | None) -> None:
+    bounds = bounds_text((run.facts["reward_low"], run.facts["reward_high"]))
+    source = f"Run {letter}: {run.folder}"
+    if period:
+        source = f"Period {letter}: from {period.since} until {period.until} in {run.folder}"
+    say(f"{source}, against the {run.facts['comparator']}, rewards in {bounds}")
+
+
+def _print_comparison(row: Mapping[str, Any]) -> None:
+    style = "yellow" if row["flagged"] else "bold"
+    say(f"\n{quoted(row['a'])} in A, {quoted(row['b'])} in B: {verdict(row)}", style=style)
+    reward = [f"Reward per round, A minus B: {with_margin(row, 'reward')} adjusted for mix"]
+    if row["lift_low"] is not None:
+        lift, low, high = (f"{row[name]:+.1%}" for name in ("lift", "lift_low", "lift_high"))
+        reward.insert(0, f"Lift in reward, A over B: {lift} ({low} to {high}) adjusted for mix")
+    regret = [
+        f"{group.upper()}: regret {figure(row[f'regret_{group}'])} over"
+        f" {counted(row[f'rounds_{group}'], 'round')}, {figure(row[f'avg_regret_{group}'])} a round"
+        for group in "ab"
+    ]
+    regret.append(
+        f"Regret per round, A minus B: {figure(row['raw_diff'], signed=True)} raw,"
+        f" {with_margin(row, 'adjusted')} adjusted for mix"
+    )
+    if row["hidden_context"]:
+        regret = []
+    lines = regret + reward if row["rank_by"] == "regret" else reward + regret
+    lines += [("Flagged: " if row["flagged"] else "") + row["reason"], row["note"]]
+    say("\n".join(filter(None, lines)), indent=2)
 
 
 def _rows(result: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:

@@ -17,6 +17,7 @@ from regretlab.jobs.gating import require_known_checks, run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
 from regretlab.publish.contexts import context_columns
+from regretlab.publish.history import record_runs
 from regretlab.report.pages import write_gate_page, write_report
 from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
@@ -67,6 +68,7 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
         folder = output.file_draft()
         if published:
             output.publish(folder)
+        record_runs(output)
         if settings.keep and publish:
             output.prune(settings.keep)
         return Outcome(published, folder, decision.checks, rows)

@@ -1,0 +1,119 @@
+"""Says in a sentence whether a comparison is fair, and if not, why."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import polars as pl
+
+from regretlab.analysis.comparing.grouping import Labels
+from regretlab.messages.wording import listed, percent, quoted
+from regretlab.stats.adjustment import ROUNDING
+from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED
+
+Row = Mapping[str, Any]
+
+LITTLE_OVERLAP = 0.9
+HIDDEN_CONTEXT = (
+    " Their regret cannot be compared, since a policy chose by something that is not in the"
+    " context. Go by the lift in reward, or add what it chose by with --context or --feature."
+)
+_DRIVER_COLUMNS = pl.col("^driver_.*$")
+
+
+def stratum_name(labels: Labels, stratum: Row) -> str:
+    name = f"context {_label(labels, stratum, 'context_id')}"
+    if stratum.get("segment_id") is not None and len(labels.get("segment_id", "many")) > 1:
+        name += f" in segment {_label(labels, stratum, 'segment_id')}"
+    if stratum.get("best_action") is not None:
+        name += f" with {quoted(stratum['best_action'])} the best on offer"
+    if stratum.get("level") is not None:
+        name += f" in reward band {stratum['level']}"
+    return name
+
+
+def bin_name(labels: Labels, row: Row) -> str:
+    if row["kind"] == "feature":
+        return f"{quoted(row['aspect'])} {quoted(row['bin'])}"
+    if row["kind"] == "list_size":
+        return f"a list of {row['bin']}"
+    context = "" if row["context_id"] is None else _label(labels, row, "context_id")
+    return f"action {quoted(row['bin'])}" + (context and f" in context {context}")
+
+
+def reasons(found: pl.DataFrame, tolerance: float) -> pl.Series:
+    used = ("name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason")
+    rows = found.select(*used, "bases", "hidden_context", _DRIVER_COLUMNS)
+    return _sentences(rows, lambda row: _reason(row, tolerance))
+
+
+def aspect_reasons(aspects: pl.DataFrame) -> pl.Series:
+    return _sentences(aspects.select("kind", "status", "features", _DRIVER_COLUMNS), _aspect)
+
+
+def notes(found: pl.DataFrame) -> pl.Series:
+    return _sentences(found.select("rounds_a", "rounds_b", "disjoint_periods", "overlap"), _note)
+
+
+def _sentences(rows: pl.DataFrame, write: Callable[[Row], str | None]) -> pl.Series:
+    return pl.Series([write(row) for row in rows.iter_rows(named=True)], dtype=pl.String)
+
+
+def _reason(row: Row, tolerance: float) -> str:
+    reason = f"{row['name_a']} and {row['name_b']} {_mixes(row, tolerance)}"
+    joint = ", but" if row["status"] == MATCHED else "; also,"
+    if row["aspect_reason"]:
+        reason += f"{joint} {row['aspect_reason']}"
+        joint = "; also,"
+    if row["bases"]:
+        reason += f"{joint} they were scored with different {row['bases']}"
+    return f"{reason[0].upper()}{reason[1:]}." + (HIDDEN_CONTEXT if row["hidden_context"] else "")
+
+
+def _mixes(row: Row, tolerance: float) -> str:
+    distance = f"distance {row['tv_distance']:.2g}"
+    if row["status"] == MATCHED:
+        if row["tv_distance"] <= tolerance + ROUNDING:
+            return "met matching context mixes"
+        return f"met context mixes that match within chance ({distance})"
+    if not row["overlap"]:
+        return f"have nothing in common, so no adjustment can compare them: {_drivers(row)}"
+    if row["status"] == UNDETERMINED:
+        return (
+            f"met mixes that differ ({distance}), with too few rounds to say whether by chance:"
+            f" {_drivers(row)}"
+        )
+    effect = ", and adjusting for that reverses their order" if row["reversed"] else ""
+    return f"met different context mixes ({distance}){effect}: {_drivers(row)}"
+
+
+def _aspect(row: Row) -> str:
+    subject = f"the features {listed(row['features'])}"
+    if len(row["features"]) == 1:
+        subject = f"the values of {quoted(row['features'][0])}"
+    if row["kind"] != "feature":
+        subject = "the actions on offer" + (f" and {subject}" if row["features"] else "")
+    doubt = ", with too few rounds to say whether by chance" * (row["status"] == UNDETERMINED)
+    return f"{subject} differ{doubt}: {_drivers(row)}"
+
+
+def _drivers(row: Row) -> str:
+    return ", and ".join(
+        f"{name} is {percent(row[f'driver_{place}_a'])} against {percent(row[f'driver_{place}_b'])}"
+        for place in range(DRIVERS)
+        if (name := row[f"driver_{place}"])
+    )
+
+
+def _note(row: Row) -> str | None:
+    notes = []
+    if row["rounds_a"] != row["rounds_b"]:
+        notes.append(f"The horizons differ: {row['rounds_a']:,} and {row['rounds_b']:,} rounds.")
+    if row["disjoint_periods"]:
+        notes.append("The periods do not overlap.")
+    if 0 < row["overlap"] < LITTLE_OVERLAP:
+        notes.append(f"The adjustment covers only {percent(row['overlap'])} of one group's rounds.")
+    return " ".join(notes) or None
+
+
+def _label(labels: Labels, row: Row, column: str) -> str:
+    return quoted(labels[column][row[column]] if column in labels else row[column])

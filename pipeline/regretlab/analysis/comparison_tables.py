@@ -1,0 +1,59 @@
+"""Design effects, and the macros with which an analyst makes further comparisons."""
+
+from statistics import NormalDist
+
+import polars as pl
+
+from regretlab.analysis.comparing.grouping import EFFECTS, Grouping, stratum_columns
+from regretlab.domain.log import by_layout
+from regretlab.scan.batches import Batch
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+
+MACROS = ("compare_policies", "compare_periods")
+
+
+@step(reads=["compare/unit_rounds", "compare/stratum_columns"], makes={"unit_rounds": "temp"})
+def count_unit_rounds(db: Database, batches: list[Batch]) -> None:
+    """Units are too many for the cells, so this reads the log again."""
+    files = [file for batch in batches for file in batch.files]
+    stratum = stratum_columns(db, with_segment=False)
+    with reading_rows(files):
+        db.build("unit_rounds", "compare/unit_rounds", layouts=by_layout(files), stratum=stratum)
+
+
+@step(
+    reads=["policies", "compare/unit_effects", "compare/stratum_columns"],
+    makes={"design_effects": "work"},
+)
+def keep_design_effects(db: Database, settings: Settings) -> None:
+    """Each policy's, over the whole log. A part of the log has none larger, as a rule."""
+    if settings.unit:
+        grouping = Grouping(("policy_id",), stratum_columns(db, with_segment=True))
+        measured = db.frame("compare/unit_effects", grouping=grouping)
+        effects = measured.select("policy_id", *EFFECTS).unique("policy_id")
+    else:
+        effects = db.frame("policies").select("policy_id", **dict.fromkeys(EFFECTS, pl.lit(1.0)))
+    db.store("design_effects", effects)
+
+
+@step(
+    reads=[
+        *(f"compare/{name}" for name in MACROS),
+        "compare/stratum_columns",
+        "compare/aspect_count",
+    ],
+    makes=dict.fromkeys(MACROS, "main"),
+)
+def publish_macros(db: Database, settings: Settings) -> None:
+    aspects = max(db.row("compare/aspect_count")["aspects"], 1)
+    for name in MACROS:
+        sql = db.sql(
+            f"compare/{name}",
+            stratum=stratum_columns(db, with_segment=True),
+            z_strata=-NormalDist().inv_cdf(settings.alpha),
+            z_aspects=-NormalDist().inv_cdf(settings.alpha / (2 * aspects)),
+        )
+        db.connection.execute(sql)

@@ -1,0 +1,1 @@
+SELECT count(DISTINCT (kind, aspect)) AS aspects FROM {{ ref("mix_aspects") }}

@@ -1,0 +1,1 @@
+SELECT DISTINCT shared_id, shared_context FROM {{ ref("shared_contexts") }}

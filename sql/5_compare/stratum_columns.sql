@@ -1,0 +1,1 @@
+FROM {{ ref("strata") }} LIMIT 0

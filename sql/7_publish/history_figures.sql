@@ -1,0 +1,12 @@
+-- One row per policy: what `history` keeps of a published run.
+SELECT
+    policy, comparator, rounds, regret, avg_regret, identified, total_reward,
+    total_reward / weight AS avg_reward,
+    period_start, period_end
+FROM {{ ref("regret_by_policy") }}
+JOIN (
+    SELECT policy, min(window_start)::VARCHAR AS period_start, max(window_end)::VARCHAR AS period_end
+    FROM {{ ref("regret_by_window") }}
+    GROUP BY policy
+) USING (policy)
+ORDER BY policy
