@@ -17,6 +17,9 @@ HOSTILE = [
     'it\'s "so" {{ 7*7 }}',
     "long" * 100,
 ]
+# Each visible row's cells: the exact value where there is one, and otherwise the text.
+SHOWN_ROWS = """rows => rows.filter(row => row.checkVisibility()).map(row => [...row.cells].map(
+    cell => cell.dataset.exact ? Number(cell.dataset.exact) : cell.firstChild?.textContent))"""
 
 
 def plays(policy, counts, mu=MU, days=(0,), **columns):

@@ -144,6 +144,7 @@ def test_one_round_with_no_context_policy_or_time(report, tmp_path):
     assert "the regret of the policy: 0.500 a round" in first_screen(result)
     assert "Play ‘y’ or ‘z’." in first_screen(result)
     assert "fair" not in first_screen(result)
+    assert re.search("This run had no context.*regretlab init", first_screen(result))
     assert "in file order" in text(section(result, "explore"))
 
 

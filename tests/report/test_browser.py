@@ -7,7 +7,7 @@ import pytest
 from pypdf import PdfReader
 from pytest import approx
 
-from tests.report.scenarios import plays, published
+from tests.report.scenarios import SHOWN_ROWS, plays, published
 from tests.support import MU
 
 QUIET_CHROMIUM = [
@@ -15,9 +15,6 @@ QUIET_CHROMIUM = [
     *("--no-first-run", "--disable-quic"),
 ]
 LONG_NAME = "contextual_thompson_sampling_with_recency_features_v12"
-# Each visible row's cells: the exact value where there is one, and otherwise the text.
-ROWS = """rows => rows.filter(row => row.checkVisibility()).map(row => [...row.cells].map(
-    cell => cell.dataset.exact ? Number(cell.dataset.exact) : cell.firstChild?.textContent))"""
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +49,7 @@ def visit(browser):
 
 
 def shown(page, table):
-    return page.locator(f"{table} tbody tr").evaluate_all(ROWS)
+    return page.locator(f"{table} tbody tr").evaluate_all(SHOWN_ROWS)
 
 
 @pytest.mark.parametrize("name", ["demo", "hostile", "wide", "blocked"])

@@ -142,7 +142,7 @@ def _cell_text(cell: Cell) -> str:
     if cell.mark:
         text = cell.mark.text
         return text.replace("mismatched", "MISMATCHED") if cell.mark.level == "flag" else text
-    return f"{cell.text} ({cell.note})" if cell.note else cell.text
+    return f"{cell.text}\n{cell.note}" if cell.note else cell.text
 
 
 def _in_two_lines(heading: str) -> str:

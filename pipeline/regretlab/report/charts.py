@@ -1,7 +1,6 @@
 """Draws charts as SVG, which the page and the PDF both embed. leather does scales and axes."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +46,7 @@ def line_chart(
     """Lines over evenly spaced, named positions. `events` labels some of the positions."""
     places = list(range(len(positions)))
     chart = leather.Chart()
-    chart.set_x_scale(leather.Ordinal(places))
+    chart.set_x_scale(_Positions(places))
     most = MOST_TICKS if max(map(len, positions)) < 10 else 2
     chart.add_x_axis(places[:: math.ceil(len(places) / most)], lambda place, *_: positions[place])
     chart.set_y_scale(_from_zero(value for line in lines for value in line.values))
@@ -84,7 +83,18 @@ def swatch(style: int) -> str:
     )
 
 
-class _Scale(leather.Linear):  # type: ignore[misc]
+class _Rounded:
+    """A tenth of a pixel is enough, where leather would write 28 digits."""
+
+    def project(self, *arguments: object) -> float:
+        return round(float(super().project(*arguments)), 1)  # type: ignore[misc]
+
+
+class _Positions(_Rounded, leather.Ordinal):  # type: ignore[misc]
+    pass
+
+
+class _Scale(_Rounded, leather.Linear):  # type: ignore[misc]
     def __init__(self, low: float, high: float) -> None:
         super().__init__(low, high)
         self.ends = low, high
@@ -157,7 +167,7 @@ class _Overlay(_Unlisted, leather.Shape):  # type: ignore[misc]
         # Many rules would hide the lines, and labels that would collide are left out.
         length, free_from = height if len(self._events) <= MOST_RULES else 6, -1.0
         for place, text in sorted(self._events.items()):
-            at = float(x.project(place, 0, width))
+            at = x.project(place, 0, width)
             rule = {"class": "event", "d": f"M{at} 0V{length}", "stroke-dasharray": "2 2"}
             ElementTree.SubElement(group, "path", rule, stroke=INK)
             if at >= free_from:
@@ -167,7 +177,7 @@ class _Overlay(_Unlisted, leather.Shape):  # type: ignore[misc]
         for place, name in enumerate(self._positions):
             values = ((line.style, line.values[place]) for line in self._lines)
             exact = " ".join(f"{style}:{one:.10g}" for style, one in values if one is not None)
-            box = {"x": str(place * band), "width": str(band), "height": str(height)}
+            box = {"x": f"{place * band:.1f}", "width": f"{band:.1f}", "height": str(height)}
             ElementTree.SubElement(group, "rect", box | {"data-exact": name, "data-values": exact})
         return group
 
@@ -176,16 +186,10 @@ def _as_svg(chart: Any) -> str:
     """Restyled here, since leather's theme is global and would change other programs' charts."""
     group = chart.to_svg_group(WIDTH, HEIGHT)
     group.remove(group.find("rect"))  # the background
-    for element in group.iter():
-        for name in ("font-family", "font-size"):
-            element.attrib.pop(name, None)
-        for name in {"x", "y", "x1", "x2", "y1", "y2", "cx", "cy", "r", "d", "width"}:
-            if name in element.attrib:
-                element.set(name, re.sub(r"(\.\d)\d+(?![\deE])", r"\1", element.get(name)))
-        if element.get("class") == "tick":
-            line, text = element
-            line.set("stroke", RULE)
-            text.set("fill", SOFT)
+    for line, text in group.iterfind(".//g[@class='tick']"):
+        line.set("stroke", RULE)
+        text.set("fill", SOFT)
+        del text.attrib["font-family"], text.attrib["font-size"]
     frame = {"viewBox": f"12 16 {WIDTH - 12} {HEIGHT - 30}", "font-size": "13", "fill": "none"}
     frame |= {"xmlns": "http://www.w3.org/2000/svg", "font-family": "Libertinus Serif"}
     root = ElementTree.Element("svg", frame)

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -92,6 +92,7 @@ def _render(template: str, /, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
+@lru_cache(maxsize=4096)  # the views repeat the same labels
 def _breakable(text: str) -> Markup:
     """Text as text, in which a long name may break at its joints and an option never breaks."""
     safe = LONG_WORD.sub(lambda word: WORD_JOINT.sub("<wbr>", word[0]), escape(text))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import names
+from regretlab.report.phrasing import names, sentences
 from regretlab.report.results import Results
 
 QUESTION = "Did anything go wrong?"
@@ -12,11 +12,13 @@ ANSWERED_ELSEWHERE = ("context_mix", "hidden_context")
 
 def what_went_wrong(results: Results) -> Answer | None:
     """The gravest thing leads, and the rest follow as points."""
-    alerts = [*_hidden_context(results), *_warnings(results)]
+    problems = [*_hidden_context(results), *_warnings(results)]
+    alerts = [*problems, *_no_context(results)]
     if not alerts:
         return None
     (lead, detail), *others = alerts
-    return Answer(QUESTION, lead, detail, "flag", [" ".join(other).strip() for other in others])
+    points = [sentences(*other) for other in others]
+    return Answer(QUESTION, lead, detail, "flag" if problems else "quiet", points)
 
 
 def _hidden_context(results: Results) -> Iterator[tuple[str, str]]:
@@ -34,3 +36,12 @@ def _warnings(results: Results) -> Iterator[tuple[str, str]]:
     for check in results.checks:
         if check["status"] == "warned" and check["name"] not in ANSWERED_ELSEWHERE:
             yield check["message"].partition("\n")[0], f"The check {check['name']} says more."
+
+
+def _no_context(results: Results) -> Iterator[tuple[str, str]]:
+    if not results.facts["context_columns"] and not results.words.settings.get("feature"):
+        yield (
+            "This run had no context, so it treats all rounds as alike.",
+            "Name what the policy chooses by with --context or --feature. regretlab init proposes"
+            " these from the log.",
+        )

@@ -7,7 +7,7 @@
 #let wrapped(words) = {
   show regex("--[a-z][a-z-]*"): box
   words
-    .replace(regex("[!-~]{20,}"), name => name.text.replace(regex("[_/]"), m => m.text + sym.zws))
+    .replace(regex("[!-~]{16,}"), name => name.text.replace(regex("[_/]"), m => m.text + sym.zws))
     .replace(regex("[!-~]{28,}"), name => name.text.clusters().join(sym.zws))
 }
 #let note(body) = text(size: 8.5pt, fill: soft, body)
@@ -35,7 +35,7 @@
       let words = cell.text + if cell.mark != none { cell.mark.text + "  " }
       calc.max(words.clusters().len(), cell.note.clusters().len() * 0.8)
     }))
-    (calc.clamp(longest, 7, if column == last { 70 } else { 22 }) + 2) * 1fr
+    (calc.clamp(longest, 7, if column != last { 22 } else if part.numbers == () { 100 } else { 40 }) + 2) * 1fr
   }
   table(
     columns: range(last + 1).map(width),
