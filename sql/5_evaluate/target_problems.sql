@@ -2,9 +2,5 @@
 SELECT
     list(context ORDER BY context) FILTER (total IS NULL) AS missing,
     list((context, total) ORDER BY context) FILTER (abs(total - 1) > {{ slack | literal }}) AS uneven,
-    {% if settings.target == "uniform" %}
-    NULL AS listed
-    {% else %}
     (SELECT list(DISTINCT context ORDER BY context) FROM {{ ref("target_entries") }}) AS listed
-    {% endif %}
 FROM (SELECT DISTINCT context, total FROM {{ ref("target") }})

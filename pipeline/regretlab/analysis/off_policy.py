@@ -1,23 +1,91 @@
-"""What a target policy would have earned on each logging policy's rounds."""
+"""What a target policy would have earned on each logging policy's rounds.
 
+A target that is one distribution in each context needs only the cells. Anything finer, and --unit,
+reads the rounds again.
+"""
+
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from regretlab.domain.log import by_layout
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
+from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
-from regretlab.stats.off_policy import OffPolicyValue, WeightedPairs, estimate_value
+from regretlab.stats.importance import TERMS, Choices, Moments, WeightedPairs
+from regretlab.stats.off_policy import (
+    OffPolicyValue,
+    direct_only,
+    estimate_from_moments,
+    estimate_value,
+)
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
 
 ROUNDING_SLACK = 0.011  # lets three actions have 0.33 each
 WHOLE_LOG = -1
 ESTIMATORS = ("ips", "snips", "dm", "dr")
+SHARES = ("not_on_offer_share", "unchanged_share")
+QUERIES = (
+    *("target_problems", "scored_policies", "unlogged_targets"),
+    *("weighted_pairs", "moments", "choices"),
+)
 
 
-def _require_a_target(db: Database, settings: Settings) -> None:
+@step(reads=["evaluate/target_rounds"], makes={"target_rounds": "temp"}, stage="Reading rounds")
+def read_target_rounds(db: Database, batches: list[Batch]) -> None:
+    files = [file for batch in batches for file in batch.files]
+    with reading_rows(files):
+        db.build("target_rounds", "evaluate/target_rounds", layouts=by_layout(files))
+
+
+@step(makes={"raw_target_rules": "temp"})
+def store_target_rules(db: Database, ranked_actions: list[Row]) -> None:
+    columns = {"rule_id": pa.int32(), "rank": pa.float64(), "action": pa.string()}
+    db.store_rows("raw_target_rules", ranked_actions, columns)
+
+
+@step(reads=["segments", *(f"evaluate/{name}" for name in QUERIES)], stage="Estimating")
+def target_values(db: Database, settings: Settings, has_propensities: bool) -> list[Row]:
+    """For each logging policy: the estimates overall, and under `segments` for each segment."""
+    _require_a_target(db, settings, has_propensities)
+    segments = {row["segment_id"]: row["segment"] for row in db.rows("segments")}
+    per_row = settings.target_action or settings.target_probability
+    by_round = bool(per_row or settings.unit or not has_propensities)
+    moments = _moments(db, segmented=len(segments) > 1) if by_round else {}
+    policies = []
+    for policy in db.rows("evaluate/scored_policies"):
+        policy_id = policy["policy_id"]
+        if by_round:
+            values = dict(_from_rounds(db, settings, policy_id, moments, has_propensities))
+        else:
+            values = dict(_from_cells(db, settings, policy_id))
+        unlogged = db.rows("evaluate/unlogged_targets", policy_id=policy_id, by_round=by_round)
+        policies.append(
+            {
+                "policy": policy["policy"],
+                **values.pop(WHOLE_LOG),
+                "unlogged_actions": unlogged,
+                "segments": [{"segment": segments[scope]} | row for scope, row in values.items()],
+            }
+        )
+    return policies
+
+
+def _require_a_target(db: Database, settings: Settings, has_propensities: bool) -> None:
+    if settings.target_probability and not has_propensities:
+        raise InputError(
+            "--target-probability needs the logged propensities: name their column with"
+            " --propensity. Without them, give the target's choices with --target-action."
+        )
+    if not settings.target_table:
+        return
     problems = db.row("evaluate/target_problems", slack=ROUNDING_SLACK)
     if problems["missing"]:
         raise InputError(
@@ -32,46 +100,54 @@ def _require_a_target(db: Database, settings: Settings) -> None:
         )
 
 
-@step(
-    reads=[
-        *("evaluate/target_problems", "evaluate/scored_policies", "evaluate/unlogged_targets"),
-        *("evaluate/weighted_pairs", "segments"),
-    ],
-    stage="Estimating",
-)
-def target_values(db: Database, settings: Settings) -> list[Row]:
-    """For each logging policy: the estimates overall, and under `segments` for each segment."""
-    _require_a_target(db, settings)
-    segments = {row["segment_id"]: row["segment"] for row in db.rows("segments")}
-    policies = []
-    for policy in db.rows("evaluate/scored_policies"):
-        values = _values_by_scope(db, settings, policy["policy_id"])
-        overall = _as_row(values.pop(WHOLE_LOG))
-        unlogged = db.rows("evaluate/unlogged_targets", policy_id=policy["policy_id"])
-        policies.append(
-            {
-                "policy": policy["policy"],
-                **overall,
-                "unlogged_actions": unlogged,
-                "segments": [{"segment": segments[s]} | _as_row(v) for s, v in values.items()],
-            }
-        )
-    return policies
+def _from_cells(db: Database, settings: Settings, policy_id: int) -> Iterator[tuple[int, Row]]:
+    for scope, columns in _by_scope(db.arrays("evaluate/weighted_pairs", policy_id=policy_id)):
+        value = estimate_value(WeightedPairs(**columns), settings.reward_bounds)
+        yield scope, _as_row(value) | dict.fromkeys(SHARES, 0.0)
 
 
-def _values_by_scope(db: Database, settings: Settings, policy_id: int) -> dict[int, OffPolicyValue]:
-    columns = db.arrays("evaluate/weighted_pairs", policy_id=policy_id)
-    scope = columns.pop("scope")
+def _moments(db: Database, *, segmented: bool) -> dict[tuple[int, int], Row]:
+    """By policy and scope. A lone segment is the whole log, and is not added up again."""
+    terms = [f"{term}_term" for term in TERMS]
     return {
-        int(scope[start]): estimate_value(
-            WeightedPairs(**{name: column[start:end] for name, column in columns.items()}),
-            settings.reward_bounds,
-        )
-        for start, end in pairwise([0, *np.flatnonzero(np.diff(scope)) + 1, len(scope)])
+        (row["policy_id"], row["scope"]): row
+        for by_segment in {False, segmented}
+        for row in db.rows("evaluate/moments", terms=terms, by_segment=by_segment)
     }
 
 
+def _from_rounds(
+    db: Database,
+    settings: Settings,
+    policy_id: int,
+    sums: dict[tuple[int, int], Row],
+    has_propensities: bool,
+) -> Iterator[tuple[int, Row]]:
+    square = (len(TERMS), len(TERMS))
+    for scope, columns in _by_scope(db.arrays("evaluate/choices", policy_id=policy_id)):
+        row = sums.get((policy_id, scope)) or sums[policy_id, WHOLE_LOG]
+        moments = Moments(
+            row["rounds"],
+            np.array(row["totals"]),
+            np.reshape(row["products"], square),
+            row["largest_importance"],
+            None if settings.target_probability else (row["lowest_mu"], row["highest_mu"]),
+            np.reshape(row["unit_products"], square) if settings.unit else None,
+        )
+        value = estimate_from_moments(moments, Choices(**columns), settings.reward_bounds)
+        value = value if has_propensities else direct_only(value)
+        yield scope, _as_row(value) | {name: row[name] for name in SHARES}
+
+
+def _by_scope(columns: dict[str, Any]) -> Iterator[tuple[int, dict[str, Any]]]:
+    scope = columns.pop("scope")
+    for start, end in pairwise([0, *np.flatnonzero(np.diff(scope)) + 1, len(scope)]):
+        yield int(scope[start]), {name: column[start:end] for name, column in columns.items()}
+
+
 def _as_row(value: OffPolicyValue) -> Row:
+    fields = asdict(value)
     names = ("rounds", "logged_value", "effective_sample_size", "reliable", "reason")
-    estimates = {name: asdict(getattr(value, name)) for name in ESTIMATORS}
-    return {name: getattr(value, name) for name in names} | {"estimates": estimates}
+    return {name: fields[name] for name in (*names, "too_wide", "gain")} | {
+        "estimates": {name: fields[name] for name in ESTIMATORS}
+    }

@@ -14,7 +14,7 @@ MODULES = {
     "check": "jobs",
     "compare": "reading",
     "demo": "jobs",
-    "evaluate": "jobs",
+    "evaluate": "evaluate",
     "export": "export",
     "query": "reading",
     "run": "jobs",

@@ -1,4 +1,4 @@
-"""The commands that read logs: demo, run, check and evaluate."""
+"""The commands that read logs: demo, run and check."""
 
 import shlex
 from dataclasses import asdict
@@ -70,33 +70,6 @@ def demo(out: str, as_json: bool) -> None:
     if not as_json:
         same = shlex.join(map(str, ["regretlab", "run", logs, "--oracle", oracle, "--out", folder]))
         say(f"The same job by hand: {same}")
-
-
-@click.command(params=job_parameters("evaluate"))
-@json_option
-def evaluate(as_json: bool, **options: Any) -> None:
-    """Estimate what another policy would have earned, from logged propensities.
-
-    --oracle, if given, is the reward model of the direct and doubly robust estimates.
-
-    \b
-    regretlab evaluate logs/ --target uniform
-    """
-    validator.start()
-    from regretlab.cli import summaries
-    from regretlab.jobs.evaluation import evaluate_job
-
-    settings = to_settings(options)
-    with shown_progress() as progress:
-        result = evaluate_job(settings, progress)
-    summaries.print_problems(result.checks, error=as_json or not result.policies)
-    if as_json:
-        checks = [asdict(one) for one in result.checks]
-        print_json({"target": settings.target, "policies": result.policies, "checks": checks})
-    elif result.policies:
-        summaries.print_evaluation(settings, result.policies)
-    if not result.policies:
-        raise click.exceptions.Exit(BLOCKED)
 
 
 def _regret_job(options: dict[str, Any], as_json: bool, *, publish: bool) -> None:

@@ -58,7 +58,7 @@ def columns_in_expressions(db: Database, settings: Settings) -> list[tuple[str, 
 def require_derived_to_be_used(settings: Settings, wanted: Collection[str]) -> None:
     """A slip here would otherwise drop a filter, or a change to the reward, unseen."""
     for name in settings.derive:
-        if fold(name) in wanted or fold(name) == fold(settings.propensity or "propensity"):
+        if fold(name) in wanted:
             continue
         if fold(name).replace("-", "_") in Settings.model_fields:
             raise InputError(

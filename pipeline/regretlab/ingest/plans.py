@@ -66,7 +66,7 @@ def wanted_by(settings: Settings) -> list[Wanted]:
     for option, role in settings.roles.items():
         value = getattr(settings, option) or []
         named = [(name,) for name in ([value] if isinstance(value, str) else value)]
-        lenient = option == "propensity" and not settings.target  # `run` can do without it
+        lenient = option == "propensity" and not settings.evaluating  # `run` can do without it
         for index, names in enumerate(named or filter(None, [role.usual])):
             key = column_key(option, index)
             wanted.append(Wanted(key, option, role.kind, names, bool(named), lenient))

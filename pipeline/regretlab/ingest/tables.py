@@ -47,7 +47,7 @@ def load_oracle(db: Database, settings: Settings, opened_log: Log) -> None:
 @step(makes={"raw_target_entries": "temp"})
 def load_target(db: Database, settings: Settings, log: Log) -> None:
     names = ("probability",)
-    paths = {path: path for path in [settings.target] if path and path != "uniform"}
+    paths = {path: path for path in [settings.target_table] if path}
     entries = {
         path: [
             _by_action(one, settings, log, names) for one in _sheets(db, path, settings, log, names)

@@ -1,34 +1,111 @@
 """The off-policy job: what another policy would have earned on the logged rounds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from regretlab.analysis.off_policy import target_values
+import duckdb
+import polars as pl
+
+from regretlab.analysis.off_policy import ESTIMATORS, target_values
 from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
+from regretlab.ingest.logs import require_unchanged
+from regretlab.ingest.target_rules import RankedAction, first_that_holds, read_rules
 from regretlab.jobs.gating import run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
+from regretlab.messages.wording import flag
 from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
-from regretlab.warehouse.database import Row
+from regretlab.settings.evaluation import RULE_COLUMN, TARGETS
+from regretlab.warehouse.database import OFFLINE, Database, Row
+
+RULES_NOTE = (
+    "Rules look better than they are on the rounds that they were learned from. For a"
+    " suggested_policy, pass --since with the held_out_from of its run's headroom_by_policy."
+)
+SCORES_NOTE = (
+    "The direct method takes the logged scores as true, so a target that follows them will look"
+    " good by it. The other estimates rest on logged rewards."
+)
+FRAME = {
+    "policy": pl.String,
+    "segment": pl.String,
+    "rounds": pl.Int64,
+    "logged_value": pl.Float64,
+    **{name + end: pl.Float64 for name in ("gain", *ESTIMATORS) for end in ("", "_low", "_high")},
+    **dict.fromkeys(("effective_sample_size", "not_on_offer_share", "unchanged_share"), pl.Float64),
+    **dict.fromkeys(("too_wide", "reliable"), pl.Boolean),
+    "reason": pl.String,
+}
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`policies` is empty if the gate blocked."""
+    """`policies` is empty if the gate blocked. `notes` qualify every figure."""
 
     checks: list[Check]
     ledger: Ledger
     policies: list[Row]
+    notes: list[str]
+
+    def frame(self) -> pl.DataFrame:
+        """One row for each policy, with no segment, and then one for each of its segments."""
+        scopes = [scope for one in self.policies for scope in _with_segments(one)]
+        return pl.DataFrame([_flattened(scope) for scope in scopes], schema=FRAME)
 
 
 def evaluate_job(settings: Settings, progress: Progress) -> Evaluation:
-    if not settings.target:
-        raise InputError("Pass --target uniform, or a table of context, action and probability.")
-    settings = settings.model_copy(update={"policy_class": []})  # one config file may serve `run`
+    _require_one_target(settings)
+    settings = settings.for_job("evaluate")
+    ranked = _read_rules(settings)
+    rules = list(dict.fromkeys(entry.rule for entry in ranked or []))
+    if ranked is not None:
+        derive = settings.derive | {RULE_COLUMN: first_that_holds(rules)}
+        settings = settings.model_copy(update={"derive": derive, "target_action": RULE_COLUMN})
+    notes = {RULES_NOTE: ranked is not None, SCORES_NOTE: settings.comparator == "logged_scores"}
     # Its cells hold other sums than a run's, so it leaves the output folder's cache alone.
     with workspace(None) as output, take_in(settings, output, progress) as graph:
+        graph.give("ranked_actions", _numbered(ranked or [], rules))
         decision = run_gate(graph, progress, statistical=False)
         policies = [] if decision.blocked else graph.result(target_values)
-        return Evaluation(decision.checks, graph.result(ledger), policies)
+        require_unchanged(graph.value("log"))
+        shown = [note for note, applies in notes.items() if applies]
+        return Evaluation(decision.checks, graph.result(ledger), policies, shown)
+
+
+def _require_one_target(settings: Settings) -> None:
+    given = [flag(name) for name in TARGETS if getattr(settings, name)]
+    if not given:
+        raise InputError(
+            "Pass --target uniform, or a table of context, action and probability. For a target"
+            " that a column of the log gives, pass --target-action or --target-probability."
+        )
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} each give the target. Pass one.")
+
+
+def _read_rules(settings: Settings) -> list[RankedAction] | None:
+    if not settings.target_table:
+        return None
+    with duckdb.connect(config=dict(OFFLINE)) as connection:
+        return read_rules(Database(connection), settings, settings.target_table)
+
+
+def _numbered(ranked: Sequence[RankedAction], rules: Sequence[str]) -> list[Row]:
+    places = {rule: place for place, rule in enumerate(rules)}
+    return [{"rule_id": places[one.rule], "rank": one.rank, "action": one.action} for one in ranked]
+
+
+def _with_segments(policy: Row) -> list[Row]:
+    return [policy | {"segment": None}, *(policy | segment for segment in policy["segments"])]
+
+
+def _flattened(scope: Row) -> Row:
+    estimates = scope["estimates"] | {"gain": scope["gain"]}
+    return scope | {
+        name if end == "value" else f"{name}_{end}": number
+        for name, estimate in estimates.items()
+        for end, number in estimate.items()
+    }

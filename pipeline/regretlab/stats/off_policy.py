@@ -267,11 +267,13 @@ def _reasons(log: _Log, unsupported: float, picked_from_log: bool) -> list[str]:
             f"About {unsupported:.1%} of the target's choices are actions that the logging policy "
             "does not play in that context, so the log cannot say what they earn."
         )
-    if log.imbalance() > _MAX_UNACCOUNTED and (mean > 1 or not reasons):
-        cause = "" if mean > 1 else ", or at times it ruled out actions of the target"
+    if log.imbalance() > _MAX_UNACCOUNTED and (mean > 1 or not reasons) and not picked_from_log:
+        cause = "at times it ruled out actions of the target"
+        if mean > 1:
+            cause = "the target's choices depend on the logged ones"
         reasons.append(
             f"The mean importance weight is {mean:.3g} and should be 1: the propensities "
-            f"are not those that the logging policy used{cause}."
+            f"are not those that the logging policy used, or {cause}."
         )
     if round(rounds) < _MIN_EFFECTIVE_ROUNDS:
         reasons.append(

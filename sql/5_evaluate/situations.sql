@@ -1,0 +1,4 @@
+-- @table
+-- One row for each combination of what the target's choice and its μ depend on.
+SELECT DISTINCT ON (situation) situation, context_id, version, candidate, offered
+FROM {{ ref("target_rounds") }}
