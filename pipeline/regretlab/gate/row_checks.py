@@ -24,6 +24,7 @@ NO_ORACLE = "There is no μ table to check."
 MOST_OF_A_PART = 0.5
 FEWEST_LOST_ROWS = 5
 WIDESPREAD_SHARE = 0.05  # of the rest of the log; past it, no one part is to blame
+MOST_TO_OFFER = 0.2  # setting more rows aside is no remedy, since it would bias the rest
 HAS_HEADER = re.compile(r"(?is).*\.(csv|tsv|txt)(\.gz|\.zst)?")
 
 
@@ -68,7 +69,9 @@ class BadRows:
         """The limits on the whole log and on each part, with the more helpful message first."""
         ledger = self.ledger
         enough = Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(self.share))
-        offer = f"\nTo set bad rows aside, pass --max-rejected {enough:f}." if ledger.rounds else ""
+        offer = f"\nTo set bad rows aside, pass --max-rejected {enough:f}."
+        if not ledger.rounds or self.share > MOST_TO_OFFER:
+            offer = ""
         few = rules.max_at_most("rejected_share_so_far", self.max_rejected)
         overall = self.expect("rejected_share", few, True, found + offer)
         parts = self.damaged_parts.filter(fault=fault.value)
