@@ -1,5 +1,6 @@
 """Real processes that are killed, starved of disk or run side by side. `latest` stays whole."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -63,6 +64,37 @@ def test_a_kill(nightly, stage, delay):
         process.kill()
     assert nightly.latest_regret() in (approx(regret_of(OLD)), approx(regret_of(OLD, NEW)))
     nightly.assert_recovers()
+
+
+@pytest.mark.parametrize(
+    ("command", "ending", "said"),
+    [("run", signal.SIGTERM, "Terminated.\n"), ("check", signal.SIGINT, "Interrupted.\n")],
+)
+def test_a_signal_ends_a_long_scan_and_leaves_nothing(tmp_path, command, ending, said):
+    write_parquet(tmp_path / "log.parquet", simulate(days=2, rounds=200_000))
+    slow = "reward + 0 * length(sha256(repeat(context || timestamp, 5000)))"
+    (tmp_path / "job.toml").write_text(f'estimate_oracle = true\n[derive]\nreward = "{slow}"')
+    (tmp_path / "tmp").mkdir()
+    out = ["--out", "out"] if command == "run" else []
+    with subprocess.Popen(
+        [*COMMAND, command, "log.parquet", "--config", "job.toml", *out],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            next(line for line in process.stderr if "Scanning" in line)
+            job = psutil.Process(process.pid)
+            helpers, started = job.children(), job.cpu_times().user
+            while job.cpu_times().user < started + 0.5:
+                time.sleep(0.1)
+            process.send_signal(ending)
+            assert (process.wait(timeout=30), process.stderr.read()) == (128 + ending, said)
+        finally:
+            process.kill()
+    assert [helper.is_running() for helper in helpers] == [False]
+    assert [*(tmp_path / "tmp").iterdir(), *tmp_path.glob("out/.staging")] == []
 
 
 @pytest.mark.parametrize("room", [1_000, 20_000, 1_000_000])

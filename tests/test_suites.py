@@ -27,6 +27,7 @@ TABLE = pa.table(
         "big id": [None if n % 400 == 7 else 2**60 + int(n) for n in NUMBERS],
         "twice": NUMBERS % 500,
         "kind": np.where(NUMBERS < 990, "usual", "rare"),
+        "json": NUMBERS.astype(str),
         "at": [MONDAY + timedelta(hours=int(n)) for n in NUMBERS],
     }
 )
@@ -113,7 +114,7 @@ def test_chunks_give_the_verdict_of_the_whole_table(validate, chunk_rows):
             0.997,
         ),
         (rule("table_row_count_to_equal", value=ROWS), True, ROWS),
-        (rule("table_column_count_to_equal", value=6), True, 6),
+        (rule("table_column_count_to_equal", value=7), True, 7),
     ]
     check, results = validate(*(case[0] for case in cases), chunk_rows=chunk_rows)
     for (stated, success, value), result in zip(cases, results, strict=True):
@@ -122,6 +123,58 @@ def test_chunks_give_the_verdict_of_the_whole_table(validate, chunk_rows):
     assert (check.status, check.failed_rounds) == ("failed", 500)
     assert "not met in 10 of 1,000 rows, such as 'rare'" in check.message
     assert "sample" not in check.message
+
+
+def test_every_other_standard_expectation_runs_on_chunks_as_on_the_whole(validate):
+    n, kind, both = {"column": "n"}, {"column": "kind"}, {"column_list": ["n", "twice"]}
+    pair, most = {"column_A": "n", "column_B": "twice"}, {"max_value": 4}
+    cases = {
+        "column_distinct_values_to_be_in_set": (kind | {"value_set": ["usual"]}, False),
+        "column_distinct_values_to_contain_set": (kind | {"value_set": ["rare"]}, True),
+        "column_distinct_values_to_equal_set": (kind | {"value_set": ["rare", "usual"]}, True),
+        "column_most_common_value_to_be_in_set": (kind | {"value_set": ["usual"]}, True),
+        "column_pair_values_a_to_be_greater_than_b": (pair | {"mostly": 0.5}, True),
+        "column_pair_values_to_be_in_set": (pair | {"value_pairs_set": [[0, 0]]}, False),
+        "column_proportion_of_unique_values_to_be_between": (n | {"min_value": 1}, True),
+        "column_quantile_values_to_be_between": (
+            n | {"quantile_ranges": {"quantiles": [0.5], "value_ranges": [[400, 600]]}},
+            True,
+        ),
+        "column_to_exist": ({"column": "at"}, True),
+        "column_type_to_be": (n | {"type_": "float64"}, False),
+        "column_value_lengths_to_be_between": (kind | most, False),
+        "column_value_lengths_to_equal": (kind | {"value": 5, "mostly": 0.99}, True),
+        "column_value_z_scores_to_be_less_than": (n | {"threshold": 2, "double_sided": True}, True),
+        "column_values_to_be_dateutil_parseable": (kind, False),
+        "column_values_to_be_decreasing": (n, False),
+        "column_values_to_be_in_type_list": (kind | {"type_list": ["str"]}, True),
+        "column_values_to_be_json_parseable": (kind, False),
+        "column_values_to_be_null": ({"column": "big id", "mostly": 0.003}, True),
+        "column_values_to_match_json_schema": (
+            {"column": "json", "json_schema": {"maximum": 998}},
+            False,
+        ),
+        "column_values_to_match_regex": (kind | {"regex": "^u"}, False),
+        "column_values_to_match_regex_list": (kind | {"regex_list": ["^u", "^r"]}, True),
+        "column_values_to_match_strftime_format": (kind | {"strftime_format": "%Y"}, False),
+        "column_values_to_not_be_in_set": (kind | {"value_set": ["rare"]}, False),
+        "column_values_to_not_be_outliers": (n, True),
+        "column_values_to_not_match_regex": (kind | {"regex": "z"}, True),
+        "column_values_to_not_match_regex_list": (kind | {"regex_list": ["^r"]}, False),
+        "compound_columns_to_be_unique": (both, True),
+        "multicolumn_sum_to_equal": (both | {"sum_total": 0}, False),
+        "multicolumn_values_to_be_equal": (both | {"mostly": 0.5}, True),
+        "select_column_values_to_be_unique_within_record": (both | {"mostly": 0.501}, False),
+        "table_column_count_to_be_between": (most, False),
+        "table_columns_to_match_ordered_list": ({"column_list": TABLE.column_names}, True),
+    }
+    for chunk_rows in (400, ROWS):
+        stated = (rule(name, **kwargs) for name, (kwargs, _) in cases.items())
+        check, results = validate(*stated, chunk_rows=chunk_rows)
+        assert {name: result["success"] for name, result in zip(cases, results, strict=True)} == {
+            name: success for name, (_, success) in cases.items()
+        }
+        assert "could not run" not in check.message
 
 
 def test_an_expectation_on_the_whole_column_says_that_it_got_a_sample(validate):

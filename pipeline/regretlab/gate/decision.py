@@ -57,7 +57,7 @@ def summarise(measure: str, result: Json) -> Json:
     high = kwargs.get("max_value")
     observed, at_most = float(not result["success"]), 0.0
     if found.get("unexpected_count") is not None:
-        judged = found["element_count"] - (found.get("missing_count") or 0)
+        judged = found.get("element_count", 0) - (found.get("missing_count") or 0)
         observed = float(found["unexpected_count"])
         at_most = math.floor(round((1 - kwargs.get("mostly", 1)) * judged, 6))
     elif _is_number(value) and _is_number(high) and (value <= high) == result["success"]:

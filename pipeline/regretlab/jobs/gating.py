@@ -1,5 +1,7 @@
 """Runs every declared check as far as the input allows, so that one run reports every failure."""
 
+import signal
+import sys
 from dataclasses import replace
 
 from regretlab.checks import Check, Fault
@@ -15,6 +17,10 @@ from regretlab.messages.wording import listed, percent, quoted, suggestion
 from regretlab.scan.accounting import ledger
 from regretlab.settings.gate import GateSettings
 from regretlab.warehouse.graph import Graph
+
+if sys.platform != "win32":
+    # The checks import Polars, which makes any wait on a thread or a pipe sleep through Ctrl-C.
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def require_known_checks(settings: GateSettings) -> None:

@@ -1,7 +1,7 @@
 """The scan on this machine."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
@@ -21,9 +21,11 @@ def scan_batches(db: Database, settings: Settings, batches: Sequence[Batch]) -> 
 
     # DuckDB gives a row group to one thread, and a day's file is often one row group.
     pool = ThreadPoolExecutor(thread_count(settings))
+    futures = [pool.submit(scan, batch) for batch in batches]
     try:
-        yield from pool.map(scan, batches)
+        yield from (future.result() for future in futures)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        db.interrupt()
-        pool.shutdown()
+        while running := [future for future in futures if not future.done()]:
+            db.interrupt()  # again and again, since a query may be only just starting
+            wait(running, timeout=0.1)

@@ -47,6 +47,8 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     ]
     frame = table.cast(pa.schema(fields)).to_pandas()
     for name in table.column_names:
+        if isinstance(frame[name].dtype, pd.StringDtype | pd.CategoricalDtype):
+            frame[name] = frame[name].astype(object)  # the library takes neither for a str
         if pa.types.is_integer(table[name].type) and table[name].null_count:
             whole = table[name].to_pandas(integer_object_nulls=True)
             frame[name] = whole.astype(str(table[name].type).title().replace("Ui", "UI"))
