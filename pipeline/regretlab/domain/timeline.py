@@ -49,6 +49,7 @@ class Timeline:
     edges: tuple[int, ...]
     cuts: tuple[int, ...]
     expected: Span  # what the user's own limits lead one to expect of the log
+    pending: tuple[int, int] = (0, 0)  # the half-open ticks that wait for their rewards
     incidents: tuple[Incident, ...] = ()  # those that reach into the period
 
     @property
@@ -95,11 +96,22 @@ class Timeline:
 
 
 def plan_timeline(
-    settings: Settings, clock: Clock, span: Span, versions: Sequence[int]
+    settings: Settings,
+    clock: Clock,
+    span: Span,
+    versions: Sequence[int],
+    first_pending: int | None = None,
 ) -> Timeline:
-    """Choose the period and the windows for a log that covers `span`."""
+    """Choose the period and the windows for a log that covers `span`.
+
+    Rounds from tick `first_pending` on are left out, since their rewards may yet arrive.
+    """
     zone = ZoneInfo(settings.timezone)
     start, end, expected = _period(settings, clock, zone, span)
+    pending = (end, end)
+    if first_pending is not None and first_pending < end:
+        pending, end = (max(first_pending, start), end), first_pending
+        expected = Span(expected.first, end - 1)
     if settings.window == "auto" or span.first is None:  # with no times, the clock is unknown
         width = _auto_width(clock, zone, start, end)
     else:
@@ -126,7 +138,9 @@ def plan_timeline(
     incident_ends = (tick for one in incidents for tick in (one.start, one.end))
     inside = (tick for tick in (*edges, *versions, *incident_ends) if start < tick < end)
     cuts = tuple(sorted({start, end, *inside}))
-    return Timeline(clock, zone, width, start, end, tuple(edges), cuts, expected, incidents)
+    return Timeline(
+        clock, zone, width, start, end, tuple(edges), cuts, expected, pending, incidents
+    )
 
 
 def _period(settings: Settings, clock: Clock, zone: ZoneInfo, span: Span) -> tuple[int, int, Span]:
