@@ -24,17 +24,21 @@ COLUMNS = {
     "reason": pa.string(),
     "policy_id": pa.int32(),
 }
-QUERIES = ("played_cells", "propensity_cells", "rounds_per_unit", "labels")
+QUERIES = ("propensity_cells", "rounds_per_unit", "labels")
 
 
 @step(
-    reads=["policies", *(f"hidden_context/{name}" for name in QUERIES)],
+    reads=[
+        "evaluate/scored_policies",
+        "played_cells",
+        *(f"hidden_context/{name}" for name in QUERIES),
+    ],
     makes={"hidden_context": "main"},
     stage="Looking for hidden context",
 )
 def look_for_hidden_context(db: Database, settings: Settings, has_propensities: bool) -> None:
-    names = {row["policy_id"]: row["policy"] for row in db.rows("policies")}
-    verdicts = _verdicts(db, settings)
+    names = {row["policy_id"]: row["policy"] for row in db.rows("evaluate/scored_policies")}
+    verdicts = dict.fromkeys(names, Verdict(None, tested=False)) | _verdicts(db, settings)
     # An estimated μ is fitted to every policy's rounds, so one policy's choices distort it for all.
     pooled = settings.estimate_oracle and any(one.evidence for one in verdicts.values())
     rows = []
@@ -52,9 +56,9 @@ def look_for_hidden_context(db: Database, settings: Settings, has_propensities: 
 
 
 def _verdicts(db: Database, settings: Settings) -> dict[int, Verdict]:
-    played = PlayedCells(**db.arrays("hidden_context/played_cells"))
     if settings.comparator == "logged_scores":
-        return dict.fromkeys(set(played.policy.tolist()), Verdict(None, tested=False))
+        return {}
+    played = PlayedCells(**db.arrays("played_cells"))
     logged = PropensityCells(**db.arrays("hidden_context/propensity_cells"))
     returning = db.row("hidden_context/rounds_per_unit")["rounds"] if settings.unit else 1.0
     return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)

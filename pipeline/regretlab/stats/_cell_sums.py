@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats._covariation import Covariation
+from regretlab.stats._covariation import Covariation, places
 from regretlab.stats.arrays import Floats, Integers
 
 _RHYTHM = 0.5  # how much of itself the level of reward may gain or lose within a window
@@ -14,7 +14,7 @@ _ROUNDING = 1e-9  # of a sum of squares: less scatter than this is the sum's own
 
 
 @dataclass(frozen=True)
-class _Sums:
+class Sums:
     """One entry per policy, window, context and action, with row weight w and reward r."""
 
     policy: Integers
@@ -29,22 +29,42 @@ class _Sums:
     reward_squares_w2: Floats  # Σ w² r²
 
     def where(self, chosen: NDArray[np.bool_]) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+        if chosen.all():
+            return self
+        rows = np.flatnonzero(chosen)
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
 
     def reward_scatter(self, centre: Floats | float) -> Floats:
         return _scatter(self.weight_w2, self.reward_sum_w2, self.reward_squares_w2, centre)
 
 
 @dataclass(frozen=True)
-class PlayedCells(_Sums):
+class PlayedCells(Sums):
     """Sums over all rounds."""
 
     mu: Floats
     regret: Floats
 
+    def expected(self) -> Self:
+        """As if every round had earned its μ."""
+        return replace(
+            self,
+            reward_sum=self.weight * self.mu,
+            reward_sum_w2=self.weight_w2 * self.mu,
+            reward_squares_w2=self.weight_w2 * self.mu**2,
+        )
+
+    def by_context(self) -> Sums:
+        """With the actions added up, as action 0."""
+        place = places(self.policy, self.window, self.context)
+        member = _members(place)
+        keys = (self.policy[member], self.window[member], self.context[member], member * 0)
+        sums = (np.bincount(place, getattr(self, f.name)) for f in fields(Sums)[len(keys) :])
+        return Sums(*keys, *np.array(list(sums), float))
+
 
 @dataclass(frozen=True)
-class PropensityCells(_Sums):
+class PropensityCells(Sums):
     """Sums over the rounds that have a usable propensity p."""
 
     propensity_sum: Floats  # Σ w p
@@ -74,14 +94,6 @@ class Tails:
         total = abs(float((cells.reward_sum_w2 - origin * cells.weight_w2).sum()))
         large = 2 * float(cells.reward_scatter(origin).sum()) / total if total else high - low
         return cls(min(large, high - mean), min(large, mean - low))
-
-
-def places(*keys: Integers) -> Integers:
-    """A number from 0 for each distinct combination of the keys."""
-    if not keys[0].size:
-        return keys[0]
-    flat = np.ravel_multi_index(keys, [int(key.max()) + 1 for key in keys])
-    return np.unique(flat, return_inverse=True)[1]
 
 
 def with_propensity(cells: PropensityCells, tails: Tails) -> Covariation:
@@ -120,7 +132,7 @@ def _step(cells: PropensityCells, p: Floats) -> Floats:
     return step
 
 
-def with_policy(cells: PlayedCells, place: Integers, policy: int, tails: Tails) -> Covariation:
+def with_policy(cells: Sums, place: Integers, policy: int, tails: Tails) -> Covariation:
     """Reward against being this policy's round, in each place where it and others have rounds."""
     own = cells.policy == policy
     mine, weight = np.bincount(place, cells.weight * own), np.bincount(place, cells.weight)
@@ -131,13 +143,12 @@ def with_policy(cells: PlayedCells, place: Integers, policy: int, tails: Tails) 
     terms = (cells.rounds, cells.weight_w2, scatter, cells.weight_w2 * x**2, cells.reward_sum * x)
     sums: Floats = np.array([np.bincount(place, term)[kept] for term in terms], float)
     rounds, squared, r_scatter, x_scatter, total = sums
-    member = np.zeros(mine.size, np.int64)
-    member[place] = np.arange(place.size)
+    member = _members(place)[kept]
     up, down = _jumps(1 - share[kept], share[kept], squared / weight[kept], r_scatter, tails)
     return Covariation(
-        cells.window[member[kept]],
-        cells.context[member[kept]],
-        cells.action[member[kept]],
+        cells.window[member],
+        cells.context[member],
+        cells.action[member],
         total=total,
         variance=x_scatter * r_scatter / squared * rounds / (rounds - 1),
         jump_up=up,
@@ -145,6 +156,13 @@ def with_policy(cells: PlayedCells, place: Integers, policy: int, tails: Tails) 
         spread=(mine * (1 - share))[kept],
         innocent=np.zeros_like(total),
     )
+
+
+def _members(place: Integers) -> Integers:
+    """One entry of each place."""
+    member = np.zeros(place.max(initial=-1) + 1, np.int64)
+    member[place] = np.arange(place.size)
+    return member
 
 
 def _jumps(

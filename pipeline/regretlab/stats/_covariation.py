@@ -51,20 +51,30 @@ class Slope:
     action: int | None  # None: of every action
 
 
+def places(*keys: Integers) -> Integers:
+    """A number from 0 for each distinct combination of the keys, in their order."""
+    if not keys[0].size:
+        return keys[0]
+    flat = np.ravel_multi_index(keys, [int(key.max()) + 1 for key in keys])
+    if flat.max() < 8 * flat.size:  # counting is then much quicker than sorting
+        return np.asarray(np.cumsum(np.bincount(flat) > 0)[flat] - 1)
+    return np.unique(flat, return_inverse=True)[1]
+
+
 def clear_slopes(cells: Covariation, search: Search) -> list[Slope]:
     """The slope of all cells together, and the clearest of any action and of any pair."""
     if not cells.total.size:
         return []
-    pair = cells.context * (int(cells.action.max()) + 1) + cells.action
+    groups = {
+        "overall": np.zeros_like(cells.action),
+        "action": places(cells.action),
+        "pair": places(cells.context, cells.action),
+    }
     slopes = []
-    for level, key in {
-        "overall": np.zeros_like(pair),
-        "action": cells.action,
-        "pair": pair,
-    }.items():
-        group = np.unique(key, return_inverse=True)[1]
-        z = _weakest_z(cells, group, search)
-        if z.max() > -ndtri(search.alpha * _SHARES_OF_ALPHA[level] / z.size):
+    for level, group in groups.items():
+        needed = float(-ndtri(search.alpha * _SHARES_OF_ALPHA[level] / (group.max() + 1)))
+        z = _weakest_z(cells, group, search, needed)
+        if z.max() > needed:
             own = np.flatnonzero(group == z.argmax())
             slopes.append(
                 Slope(
@@ -78,14 +88,14 @@ def clear_slopes(cells: Covariation, search: Search) -> list[Slope]:
     return slopes
 
 
-def _weakest_z(cells: Covariation, group: Integers, search: Search) -> Floats:
-    """Each group's z, or the least that remains of it without one minor window."""
+def _weakest_z(cells: Covariation, group: Integers, search: Search, needed: float) -> Floats:
+    """Each group's z; if that is enough, the least that remains without one minor window."""
     excess = search.direction * cells.total - cells.innocent - search.luck * np.sqrt(cells.variance)
     jump = cells.jump_up if search.direction > 0 else cells.jump_down
     terms = (excess, cells.variance, cells.variance * jump)
     whole = np.array([np.bincount(group, term) for term in terms], float)
     z = _bernstein_z(whole)
-    chosen = np.flatnonzero(np.isin(cells.window, search.minor_windows) & (z[group] > 0))
+    chosen = np.flatnonzero(np.isin(cells.window, search.minor_windows) & (z[group] > needed))
     key = group[chosen] * (int(cells.window.max()) + 1) + cells.window[chosen]
     _, first, part = np.unique(key, return_index=True, return_inverse=True)
     owner = group[chosen][first]

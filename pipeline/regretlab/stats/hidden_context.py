@@ -8,8 +8,8 @@ import numpy as np
 
 from regretlab.stats._cell_sums import PlayedCells as PlayedCells
 from regretlab.stats._cell_sums import PropensityCells as PropensityCells
-from regretlab.stats._cell_sums import Tails, places, with_policy, with_propensity
-from regretlab.stats._covariation import Covariation, Search, Slope, clear_slopes
+from regretlab.stats._cell_sums import Sums, Tails, with_policy, with_propensity
+from regretlab.stats._covariation import Covariation, Search, Slope, clear_slopes, places
 from regretlab.stats.arrays import Floats, Integers
 
 # A learner plays an action more after a lucky run, and the luck then ends. In its cells reward
@@ -203,18 +203,12 @@ def _against_the_rest(cells: PlayedCells, place: Integers, policy: _Policy) -> E
 def _by_order(cells: PlayedCells, policies: list[_Policy]) -> dict[int, Evidence]:
     """In the same contexts and windows, μ clearly favours one policy and reward the other."""
     found = {}
+    earned, expected = cells.by_context(), cells.expected().by_context()
     for a, b in combinations(policies, 2):
-        earned = cells.where((cells.policy == a.id) | (cells.policy == b.id))
-        place = places(earned.window, earned.context)
-        if not (by_reward := _lead(earned, place, a, 0.05 / (len(policies) - 1))):
+        both = (earned.policy == a.id) | (earned.policy == b.id)
+        if not (by_reward := _lead(earned.where(both), a, 0.05 / (len(policies) - 1))):
             continue
-        expected = replace(
-            earned,
-            reward_sum=earned.weight * earned.mu,
-            reward_sum_w2=earned.weight_w2 * earned.mu,
-            reward_squares_w2=earned.weight_w2 * earned.mu**2,
-        )
-        by_mu = _lead(expected, place, a, 1.0)
+        by_mu = _lead(expected.where(both), a, 1.0)
         if by_mu and by_reward.value * by_mu.value < 0:
             found[a.id] = Evidence(
                 "opposite_order", by_reward.value, by_reward.z, other_policy=b.id
@@ -223,11 +217,8 @@ def _by_order(cells: PlayedCells, policies: list[_Policy]) -> dict[int, Evidence
     return found
 
 
-def _lead(
-    cells: PlayedCells, place: Integers, policy: _Policy, share_of_alpha: float
-) -> Slope | None:
-    """By how much the policy's mean clearly exceeds the other's, over all places."""
-    covariation = with_policy(cells, place, policy.id, policy.tails)
-    anywhere = np.zeros_like(covariation.action)
-    pooled = replace(covariation, context=anywhere, action=anywhere)
+def _lead(cells: Sums, policy: _Policy, share_of_alpha: float) -> Slope | None:
+    """By how much the policy's mean clearly exceeds the other's, over all contexts."""
+    covariation = with_policy(cells, places(cells.window, cells.context), policy.id, policy.tails)
+    pooled = replace(covariation, context=np.zeros_like(covariation.context))
     return next(iter(_differences(pooled, policy, share_of_alpha, 0.0)), None)
