@@ -1,0 +1,188 @@
+"""Cuts a feature into bins, and spells any set of its bins as SQL and as words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regretlab.messages.wording import shortened
+from regretlab.stats.arrays import Floats, Integers
+from regretlab.warehouse.templates import literal
+
+Flags = NDArray[np.bool_]
+
+MOST_BINS = 64
+MOST_LEVELS = 200
+FEWEST_LEVEL_ROUNDS = 20
+_LEVELS_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The same test for DuckDB and for a reader."""
+
+    sql: str
+    words: str
+
+
+@dataclass(frozen=True)
+class Number:
+    """Bin i holds the values above edge i − 1, up to and including edge i. The last is missing."""
+
+    name: str
+    sql: str  # reads the feature from a row of the log
+    edges: tuple[float, ...]
+    has_nan: bool  # DuckDB ranks NaN above every number, so it takes a test of its own
+
+    @classmethod
+    def fit(cls, name: str, sql: str, values: pl.Series, bins: int = MOST_BINS) -> "Number":
+        numbers = values.to_numpy()
+        edges = _edges(np.sort(numbers[np.isfinite(numbers)]), bins)
+        return cls(name, sql, edges, has_nan=bool(values.is_nan().any()))
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 2
+
+    def bins(self, values: pl.Series) -> Integers:
+        numbers = values.to_numpy()
+        bins = np.where(np.isnan(numbers), self.size - 1, np.searchsorted(self.edges, numbers))
+        return bins.astype(np.uint8)
+
+    def condition(self, kept: Flags) -> Condition:
+        """The bins of numbers that are kept must be neighbours."""
+        missing = f"{self.sql} IS NULL" + (f" OR isnan({self.sql})" if self.has_nan else "")
+        (inside,) = kept[:-1].nonzero()
+        if not inside.size:
+            return Condition(f"({missing})", f"{self.name} is missing")
+        above = _digits(self.edges[inside[0] - 1]) if inside[0] else None
+        up_to = _digits(self.edges[inside[-1]]) if inside[-1] < len(self.edges) else None
+        tests = [f"{self.sql} {sign} {end}" for sign, end in ((">", above), ("<=", up_to)) if end]
+        sql = " AND ".join(tests) or f"{self.sql} IS NOT NULL"
+        if above and up_to:
+            words = f"{above} < {self.name} ≤ {up_to}"
+        elif above or up_to:
+            words = f"{self.name} > {above}" if above else f"{self.name} ≤ {up_to}"
+        else:
+            words = f"{self.name} is present"
+        if kept[-1]:
+            return Condition(f"({sql} OR {missing})", f"{words} or missing")
+        if self.has_nan and not up_to:
+            sql += f" AND NOT isnan({self.sql})"
+        return Condition(sql, words)
+
+    def bin_sql(self, results: Sequence[int]) -> str:
+        """A CASE that gives each bin its entry of `results`."""
+        branches = [
+            f"WHEN {self.sql} <= {_digits(edge)} THEN {result}"
+            for edge, result, following in zip(self.edges, results, results[1:], strict=False)
+            if result != following
+        ]
+        branches.append(f"WHEN NOT isnan({self.sql}) THEN {results[-2]}")
+        return f"CASE {' '.join(branches)} ELSE {results[-1]} END"
+
+    def labels(self) -> tuple[str, ...]:
+        ends = [_digits(edge) for edge in self.edges]
+        between = [f"{low} to {high}" for low, high in pairwise(ends)]
+        return (
+            (f"≤ {ends[0]}", *between, f"> {ends[-1]}", "missing") if ends else ("any", "missing")
+        )
+
+
+@dataclass(frozen=True)
+class Category:
+    """A bin for each level, then one for all the rare and unseen levels, then one for missing."""
+
+    name: str
+    sql: str
+    levels: tuple[str, ...]  # the commonest first
+
+    @classmethod
+    def fit(cls, name: str, sql: str, values: pl.Series, bins: int = MOST_LEVELS) -> "Category":
+        counts = values.rename("level").drop_nulls().value_counts()
+        common = counts.filter(pl.col("count") >= FEWEST_LEVEL_ROUNDS)
+        ranked = common.sort("count", "level", descending=[True, False])
+        return cls(name, sql, tuple(ranked["level"].head(bins)))
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) + 2
+
+    def bins(self, values: pl.Series) -> Integers:
+        known = values.cast(pl.Enum(self.levels), strict=False).to_physical().cast(pl.UInt8)
+        bins = known.fill_null(len(self.levels)).to_numpy()
+        return np.where(values.is_null().to_numpy(), self.size - 1, bins).astype(np.uint8)
+
+    def condition(self, kept: Flags) -> Condition:
+        others = kept[-2] and set(self.levels) != {"true", "false"}
+        levels = sorted(one for one, keep in zip(self.levels, kept, strict=False) if keep != others)
+        if kept.all():
+            return Condition("true", f"any {self.name}")
+        if not levels and others:
+            return Condition(f"{self.sql} IS NOT NULL", f"{self.name} is present")
+        if not levels:
+            return Condition(f"{self.sql} IS NULL", f"{self.name} is missing")
+        if len(levels) == 1:
+            sql = f"{self.sql} {'!=' if others else '='} {literal(levels[0])}"
+        else:
+            sql = f"{self.sql} {'NOT IN' if others else 'IN'} ({', '.join(map(literal, levels))})"
+        named = "/".join(map(shortened, levels[:_LEVELS_NAMED]))
+        if len(levels) > _LEVELS_NAMED:
+            named += f"/{len(levels) - _LEVELS_NAMED} more"
+        words = f"{self.name} is {'not ' if others else ''}{named}"
+        if kept[-1]:
+            return Condition(f"({sql} OR {self.sql} IS NULL)", f"{words} or is missing")
+        return Condition(sql, words)
+
+    def bin_sql(self, results: Sequence[int]) -> str:
+        """A CASE that gives each bin its entry of `results`."""
+        branches = [
+            f"WHEN {self.sql} = {literal(level)} THEN {result}"
+            for level, result in zip(self.levels, results, strict=False)
+            if result != results[-2]
+        ]
+        branches.append(f"WHEN {self.sql} IS NULL THEN {results[-1]}")
+        return f"CASE {' '.join(branches)} ELSE {results[-2]} END"
+
+    def labels(self) -> tuple[str, ...]:
+        return (*self.levels, "any other", "missing")
+
+
+Feature = Number | Category
+
+
+def fit_feature(name: str, sql: str, values: pl.Series, bins: int | None = None) -> Feature:
+    """`values` are floats or text."""
+    if values.dtype == pl.String:
+        return Category.fit(name, sql, values, bins or MOST_LEVELS)
+    return Number.fit(name, sql, values, bins or MOST_BINS)
+
+
+def _edges(ordered: Floats, bins: int) -> tuple[float, ...]:
+    """Near the quantiles, or between all the values if they are few, and as round as can be."""
+    distinct = np.unique(ordered)
+    if distinct.size <= bins:
+        lows, highs = distinct[:-1], distinct[1:]
+    else:
+        places = np.arange(1, bins) / bins
+        lows, highs = (
+            np.quantile(ordered, places + side / bins, method="lower") for side in (-0.25, 0.25)
+        )
+        lows = np.minimum(lows, distinct[-2])
+        highs = np.maximum(highs, distinct[distinct.searchsorted(lows) + 1])
+    return tuple(sorted(set(map(_roundest, lows.tolist(), highs.tolist()))))
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number with few digits from `low` up to, but not including, `high`."""
+    if low <= 0 < high:
+        return 0.0
+    candidates = (float(f"{x:.{n}g}") for n in count(1) for x in (low, low / 2 + high / 2))
+    return next(candidate for candidate in candidates if low <= candidate < high)
+
+
+def _digits(edge: float) -> str:
+    return repr(edge).removesuffix(".0")
