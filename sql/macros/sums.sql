@@ -3,6 +3,9 @@
 
 {# Further keys, as expressions over a row. They stay in the cells, scored or not. #}
 {% set marks = {"has_propensity": "propensity IS NOT NULL"} %}
+{% if settings.feature %}
+    {% set marks = dict(marks, rule="rule", level="level") %}
+{% endif %}
 
 {# Each is the sum of its expression over the cell's rows; or the largest, if it is named max_…. #}
 {% set sums = dict(

@@ -1,10 +1,56 @@
-"""The contexts of the log."""
+"""Adds what was learned to the log as columns, so that the scan needs to know nothing of it."""
 
-from regretlab.domain.log import Log
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from regretlab.domain.learned import EASE_COLUMN, Learned
+from regretlab.domain.log import Column, Derivation, Layout, Log, by_layout
+from regretlab.settings import Settings
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.templates import literal
+
+CONTEXT_COLUMN = "learned_context"
+NO_RULE = "no rule holds"
+_RULE_COLUMN = "regretlab_rule"
 
 
 @step()
-def log(timed_log: Log) -> Log:
-    """The log as it is scanned."""
-    return timed_log
+def log(settings: Settings, timed_log: Log, learned: Learned) -> Log:
+    """The log as it is scanned. Under a μ table, contexts must stay those that the table lists."""
+    if not settings.feature:
+        return timed_log
+    rules = learned.rules
+    tests = " ".join(f"WHEN {rule.sql} THEN {index}" for index, rule in enumerate(rules))
+    columns = [
+        ("rule", _RULE_COLUMN, "INTEGER", f"CASE {tests} ELSE {len(rules)} END"),
+        (None, EASE_COLUMN, "INTEGER", learned.ease),
+        ("level", "regretlab_level", "INTEGER", learned.level),
+    ]
+    context = timed_log.context
+    if not settings.oracle:
+        names = " ".join(
+            f"WHEN {_RULE_COLUMN} = {index} THEN {literal(rule.name)}"
+            for index, rule in enumerate(rules)
+        )
+        naming = f"CASE {names} ELSE {literal(NO_RULE)} END"
+        columns.append((f"context_{len(context)}", "regretlab_context", "VARCHAR", naming))
+        context += (CONTEXT_COLUMN,)
+    return replace(with_columns(timed_log, columns), context=context)
+
+
+def with_columns(log: Log, columns: Sequence[tuple[str | None, str, str, str]]) -> Log:
+    """In place of the raw features. Each column has a role or None, a name, a type and its SQL."""
+
+    def extended(layout: Layout) -> Layout:
+        kept = [one for one in layout.roles if not one[0].startswith("feature_")]
+        roles = [(role, Column(name, kind)) for role, name, kind, _ in columns if role]
+        derived = [Derivation(name, sql, replaces=False) for _, name, _, sql in columns]
+        return replace(layout, derived=(*layout.derived, *derived), roles=(*kept, *roles))
+
+    return with_layouts(log, extended)
+
+
+def with_layouts(log: Log, change: Callable[[Layout], Layout]) -> Log:
+    changed = {layout: change(layout) for layout, _ in by_layout(log.files)}
+    files = (replace(file, layout=file.layout and changed[file.layout]) for file in log.files)
+    return replace(log, files=tuple(files))

@@ -43,26 +43,32 @@ def span_of(files: Sequence[LogFile]) -> Span:
 
 
 def plan_batches(
-    files: Sequence[LogFile], members: Mapping[str, str], timeline: Timeline, cache: Cache
+    files: Sequence[LogFile],
+    members: Mapping[str, str],
+    timeline: Timeline,
+    cache: Cache,
+    kind: str = "cells",
 ) -> list[Batch]:
     """Batches in path order. `members` names each path by its content and the scan's settings."""
     waiting = {members[file.path]: file for file in files}
     if timeline.clock == "file_order":
         batches, groups = [], [list(files)] if files else []
     else:
-        batches = list(_reusable(waiting, timeline, cache))
+        batches = list(_reusable(waiting, timeline, cache, kind))
         groups = list(_grouped(list(waiting.values())))
     for group in groups:
         names = tuple(members[file.path] for file in group)
         cuts = timeline.cuts_inside(span_of(group))
-        cells = cache.path(cache_key("cells", names, cuts))
+        cells = cache.path(cache_key(kind, names, cuts))
         batches.append(Batch(tuple(group), names, cuts, cells, cached=False))
     return sorted(batches, key=lambda batch: batch.files[0].location)
 
 
-def _reusable(waiting: dict[str, LogFile], timeline: Timeline, cache: Cache) -> Iterator[Batch]:
+def _reusable(
+    waiting: dict[str, LogFile], timeline: Timeline, cache: Cache, kind: str
+) -> Iterator[Batch]:
     """Takes from `waiting` the files whose cached cells are cut at least as finely as needed."""
-    for key, facts in cache.entries("cells"):
+    for key, facts in cache.entries(kind):
         names = tuple(facts["members"])
         if not all(name in waiting for name in names):
             continue

@@ -30,16 +30,25 @@ def find_duplicates(db: Database, timed_log: Log, timeline: Timeline) -> None:
         db.build("duplicate_rows", "scan/duplicate_rows", log=timed_log, layouts=by_layout(files))
 
 
+def content_keys(
+    db: Database, query: str, log: Log, files: list[LogFile], settings: Settings
+) -> dict[str, str]:
+    """By path, a key for the query's result that allows for what other files do to the rows."""
+    keys = file_keys(db, query, log, files, settings.timezone)
+    if settings.id and files:
+        for row in db.rows("scan/duplicate_digests"):
+            if row["path"] in keys:
+                keys[row["path"]] = cache_key("file", keys[row["path"]], row["digest"])
+    return keys
+
+
 @step(reads=["log_files", "duplicate_rows"])
 def batches(
     db: Database, settings: Settings, log: Log, timeline: Timeline, cache: Cache, progress: Progress
 ) -> list[Batch]:
     """Leave a file of cells for every batch of files that reaches into the period."""
     files = files_in_period(log, timeline)
-    members = file_keys(db, "scan/batch_cells", log, files, settings.timezone)
-    if settings.id and files:
-        for row in db.rows("scan/duplicate_digests"):
-            members[row["path"]] = cache_key("file", members[row["path"]], row["digest"])
+    members = content_keys(db, "scan/batch_cells", log, files, settings)
     planned = plan_batches(files, members, timeline, cache)
     pending = [batch for batch in planned if not batch.cached]
     unread = [file for batch in pending for file in batch.files]

@@ -11,6 +11,7 @@ from regretlab.settings.declaring import Job, Option, Role
 from regretlab.settings.engine import EngineSettings
 from regretlab.settings.evaluation import EvaluationSettings
 from regretlab.settings.gate import GateSettings
+from regretlab.settings.learning import LearningSettings
 from regretlab.settings.oracles import OracleSettings
 from regretlab.settings.period import PeriodSettings
 from regretlab.settings.publishing import PublishingSettings
@@ -27,6 +28,7 @@ class Settings(
     ComparisonSettings,
     PeriodSettings,
     EvaluationSettings,
+    LearningSettings,
     ColumnSettings,
     OracleSettings,
     SourceSettings,

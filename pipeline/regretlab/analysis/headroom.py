@@ -1,0 +1,98 @@
+"""What the suggested policy would have gained over each logged one, on the held-out rounds."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from regretlab.analysis.headroom_verdicts import COLUMNS, Verdicts
+from regretlab.analysis.suggestion import trial_of
+from regretlab.domain.log import Log, by_layout
+from regretlab.domain.timeline import Timeline
+from regretlab.scan.scanning import files_in_period
+from regretlab.settings import Settings
+from regretlab.stats.headroom import ALPHA, Trial, gains_by_rule, measure_gain
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+
+Group = tuple[int, int | None]  # a policy, and a segment or None for all
+
+_RULE_GAINS = {"policy_id": pl.Int32(), "rule_id": pl.Int32()} | dict.fromkeys(
+    ("policy_weight", "gain", "gain_low", "gain_high"), pl.Float64()
+)
+
+
+@step(reads=["headroom/unit_design_effects"])
+def headroom_design_effects(
+    db: Database, settings: Settings, log: Log, timeline: Timeline, held_out_from: int | None
+) -> dict[Group, float]:
+    """Units are too many for the cells, so this reads the held-out files again."""
+    if not settings.unit or held_out_from is None:
+        return {}
+    files = files_in_period(log, replace(timeline, start=held_out_from))
+    with reading_rows(files):
+        rows = db.rows("headroom/unit_design_effects", layouts=by_layout(files))
+    return {(row["policy_id"], row["segment_id"]): row["design_effect"] for row in rows}
+
+
+@step(
+    reads=["headroom/groups", "headroom/trials", "kept_rules"],
+    makes={"group_gains": "temp", "rule_gains": "temp"},
+    stage="Measuring headroom",
+)
+def measure_headroom(
+    db: Database,
+    settings: Settings,
+    held_out_from: int | None,
+    headroom_design_effects: dict[Group, float],
+) -> None:
+    groups = db.frame("headroom/groups")
+    if not groups["rows_with_propensity"].sum():
+        groups = groups.clear()
+    trials = _trials(db) if len(groups) and held_out_from is not None else {}
+    verdicts = Verdicts(groups, has_split=held_out_from is not None)
+    rows, by_rule = [], [pl.DataFrame(schema=_RULE_GAINS)]
+    for group in groups.iter_rows(named=True):
+        key = group["policy_id"], group["segment_id"]
+        rounds, effect = trials.get(key), headroom_design_effects.get(key, 1.0)
+        if rounds is None:
+            rows.append(group | verdicts.unmeasured(group))
+            continue
+        trial = trial_of(rounds)
+        gain = measure_gain(trial, settings.reward_bounds, effect)
+        rows.append(group | verdicts.judge(group, gain, int(rounds["rounds"].sum())))
+        if group["segment_id"] is None and rows[-1]["reliable"]:
+            by_rule.append(_rule_gains(key[0], trial, settings.reward_bounds, effect))
+    labels = {"policy": pa.string(), "segment": pa.string()}
+    db.store_rows("group_gains", rows, labels | COLUMNS)
+    db.store("rule_gains", pl.concat(by_rule))
+
+
+def _trials(db: Database) -> dict[Group, pl.DataFrame]:
+    entries = db.frame("headroom/trials", held_out=True)
+    entries = entries.join(db.frame("kept_rules"), "rule_id", "left", maintain_order="left")
+    entries = entries.with_columns(
+        pl.col("advised", "followed") & pl.col("baseline").is_not_null(),
+        pl.col("baseline").fill_null(pl.col("reward_sum").sum() / pl.col("weight").sum()),
+    )
+    policies = entries.partition_by("policy_id", as_dict=True)
+    segments = entries.partition_by("policy_id", "segment_id", as_dict=True)
+    return {(key[0], None): one for key, one in policies.items()} | {
+        (key[0], key[1]): one for key, one in segments.items()
+    }
+
+
+def _rule_gains(
+    policy_id: int, trial: Trial, bounds: tuple[float, float], design_effect: float
+) -> pl.DataFrame:
+    met = np.unique(trial.rule)
+    gains = (part[met] for part in gains_by_rule(trial, bounds, design_effect, ALPHA / met.size))
+    columns = [
+        np.full(met.size, policy_id),
+        met,
+        np.full(met.size, trial.sums.weight.sum()),
+        *gains,
+    ]
+    return pl.DataFrame(columns, _RULE_GAINS, orient="col")

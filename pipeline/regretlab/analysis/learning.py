@@ -1,0 +1,123 @@
+"""Learns from --feature on a sample of the earlier rounds, unless the cache has that fit."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+
+from pydantic import TypeAdapter
+
+from regretlab.analysis.contexts import with_layouts
+from regretlab.analysis.learning_period import LearningPeriod
+from regretlab.domain.learned import NOTHING_LEARNED, Learned
+from regretlab.domain.log import Log, by_layout
+from regretlab.domain.names import fold
+from regretlab.domain.timeline import Timeline
+from regretlab.learning.readings import choose_reading, require_usable
+from regretlab.learning.sample import Sample
+from regretlab.messages.progress import Progress
+from regretlab.scan.scanning import content_keys, files_in_period
+from regretlab.settings import Settings
+from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+from regretlab.warehouse.output import Output
+from regretlab.warehouse.templates import identifier
+
+MOST_ROUNDS = 500_000
+MOST_VALUES = 12_000_000  # rounds × features
+
+
+@step()
+def spell_column(db: Database) -> Callable[[str], str]:
+    """Writes a column's name for a rule, in quotes only where SQL needs them."""
+    keywords = {row["keyword_name"] for row in db.rows("learn/keywords")}
+
+    def spell(name: str) -> str:
+        plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name not in keywords
+        return name if plain else identifier(name)
+
+    return spell
+
+
+@step()
+def feature_log(settings: Settings, timed_log: Log) -> Log:
+    """The log with its context columns among the features, so that rules may use them too."""
+    named = set(map(fold, settings.feature))
+    extra = [i for i, name in enumerate(timed_log.context) if fold(name) not in named]
+    if not settings.feature:
+        return timed_log
+    for layout, _ in by_layout(timed_log.files):
+        roles = dict(layout.roles)
+        for index, name in enumerate(settings.feature):
+            require_usable(name, [roles[f"feature_{index}"].type])
+    return with_layouts(
+        timed_log,
+        lambda layout: replace(
+            layout,
+            roles=layout.roles
+            + tuple((f"feature_context_{i}", dict(layout.roles)[f"context_{i}"]) for i in extra),
+        ),
+    )
+
+
+@step(reads=["learn/sample", "scan/duplicate_digests", "log_files", "duplicate_rows"])
+def learned(
+    db: Database,
+    settings: Settings,
+    cache: Cache,
+    output: Output,
+    progress: Progress,
+    feature_log: Log,
+    timeline: Timeline,
+    feature_period: LearningPeriod | None,
+    spell_column: Callable[[str], str],
+) -> Learned:
+    if not (period := feature_period):
+        return NOTHING_LEARNED
+    log, stored = feature_log, TypeAdapter(Learned)
+    files = files_in_period(log, replace(timeline, start=period.start, end=period.end))
+    names, types = _features(log)
+    scored = [max(period.start, timeline.start), period.end]
+    scored += [tick for stretch in timeline.left_out if stretch[0] < period.end for tick in stretch]
+    contents = sorted(content_keys(db, "learn/sample", log, files, settings).values())
+    key = cache_key("learned", contents, scored, types, version("scikit-learn"))
+    if facts := cache.recall(key):
+        return stored.validate_python(facts)
+
+    progress("Learning contexts", 0, 0)
+    path = output.scratch / "sample.parquet"
+    share = min(MOST_ROUNDS, MOST_VALUES / len(names)) / period.rows
+    with reading_rows(files):
+        values = {"log": log, "layouts": by_layout(files), "period": period, "share": share}
+        db.write_parquet("learn/sample", path, joined=True, **values)
+    readings = {
+        one: choose_reading(
+            name,
+            types[one],
+            partial(db.row, "learn/text_profile", key=one, path=str(path)),
+            is_label="context" in one,
+        )
+        for one, name in names.items()
+    }
+    rounds = db.frame("learn/feature_values", readings=readings, path=str(path))
+    path.unlink()
+    if rounds.is_empty():
+        return NOTHING_LEARNED
+
+    from regretlab.learning.fit import fit  # scikit-learn is slow to import
+
+    sql = {name: readings[one].sql(spell_column(name)) for one, name in names.items()}
+    found = fit(Sample.of(rounds, rounds.select(*names).rename(names), sql))
+    cache.remember(key, stored.dump_python(found, mode="json"))
+    return found
+
+
+def _features(log: Log) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """By key, each feature's name, and the types that it has in the log's files."""
+    roles = [dict(layout.roles) for layout, _ in by_layout(log.files)]
+    keys = [key for key in roles[0] if key.startswith("feature_")]
+    names = {key: roles[0][key].name for key in keys}
+    return names, {key: sorted({columns[key].type for columns in roles}) for key in keys}

@@ -1,0 +1,71 @@
+"""The suggested policy: a ranking of the actions for each rule, from the earlier rounds alone."""
+
+import numpy as np
+import polars as pl
+
+from regretlab.domain.learned import Learned
+from regretlab.settings import Settings
+from regretlab.stats.action_values import Sums, action_values, baselines
+from regretlab.stats.headroom import Trial, gains_by_rule
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+
+_RULE_ID = {"rule_id": pl.Int32()}
+
+
+def sums_of(frame: pl.DataFrame) -> Sums:
+    return Sums(*(frame[name].to_numpy() for name in Sums.names()))
+
+
+def trial_of(frame: pl.DataFrame) -> Trial:
+    """From rows of sql/5_headroom/trials.sql that have been given a baseline."""
+    columns = {name: frame[name].to_numpy() for name in ("advised", "followed", "baseline")}
+    return Trial(frame["rule_id"].to_numpy(), sums=sums_of(frame), **columns)
+
+
+@step()
+def headroom_sums(has_propensities: bool) -> list[str]:
+    return Sums.names() if has_propensities else []
+
+
+@step(makes={"learned_rules": "temp"})
+def list_learned_rules(db: Database, learned: Learned) -> None:
+    rows = [(index, rule.name, rule.sql) for index, rule in enumerate(learned.rules)]
+    schema = _RULE_ID | {"context": pl.String(), "rule": pl.String()}
+    db.store("learned_rules", pl.DataFrame(rows, schema, orient="row"))
+
+
+@step(reads=["headroom/earlier_pairs"], makes={"rankings": "temp"})
+def rank_actions(
+    db: Database, settings: Settings, learned: Learned, held_out_from: int | None
+) -> None:
+    rankings = pl.DataFrame(schema=_RULE_ID | {"ranking": pl.List(pl.String())})
+    if settings.feature:
+        rows = [(index, list(rule.ranking)) for index, rule in enumerate(learned.rules)]
+        rankings = pl.DataFrame(rows, rankings.schema, orient="row")
+    elif held_out_from is not None:
+        pairs = db.frame("headroom/earlier_pairs")
+        rule, action = pairs["rule_id"].to_numpy(), pairs["action_id"].to_numpy()
+        values = action_values(rule, action, sums_of(pairs), settings.reward_bounds)
+        ranked = pairs.with_columns(value=values).sort(
+            "value", "weight", descending=True, maintain_order=True
+        )
+        rankings = ranked.group_by("rule_id").agg(ranking="action")
+    db.store("rankings", rankings)
+
+
+@step(reads=["headroom/trials"], makes={"kept_rules": "temp"})
+def keep_rules(db: Database, settings: Settings) -> None:
+    """Drops a rule that clearly loses to every policy, as one does that sees less than they do."""
+    earlier = db.frame("headroom/trials", held_out=False)
+    kept = pl.DataFrame(schema=_RULE_ID | {"baseline": pl.Float64()})
+    if not earlier.is_empty():
+        rule = earlier["rule_id"].to_numpy()
+        earlier = earlier.with_columns(baseline=baselines(rule, sums_of(earlier)))
+        promising = np.zeros(rule.max() + 1, dtype=bool)
+        for rounds in earlier.filter("advised").partition_by("policy_id"):
+            trial = trial_of(rounds)
+            _, _, high = gains_by_rule(trial, settings.reward_bounds)
+            promising[trial.rule] |= high[trial.rule] >= 0
+        kept = earlier.filter(promising[rule]).select("rule_id", "baseline").unique("rule_id")
+    db.store("kept_rules", kept)

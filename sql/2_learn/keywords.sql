@@ -1,0 +1,1 @@
+SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'

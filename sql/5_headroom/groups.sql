@@ -1,0 +1,10 @@
+-- One row per policy and segment, and one with no segment for the whole policy.
+SELECT
+    policy_id, policy, segment_id, segment,
+    coalesce(sum(rounds) FILTER (held_out), 0)::BIGINT AS held_out_rows,
+    coalesce(sum(rounds) FILTER (has_propensity), 0)::BIGINT AS rows_with_propensity
+FROM {{ ref("rule_cells") }}
+JOIN {{ ref("policies") }} USING (policy_id)
+JOIN {{ ref("segments") }} USING (segment_id)
+GROUP BY GROUPING SETS ((policy_id, policy), (policy_id, policy, segment_id, segment))
+ORDER BY ALL

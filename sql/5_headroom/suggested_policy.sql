@@ -1,0 +1,22 @@
+-- @table main
+-- One row per rule and rank: the policy that was tested, its rules in order of held-out gain.
+WITH gains AS (
+    SELECT rule_id, fsum(gain * policy_weight) / any_value(total) AS gain
+    FROM {{ ref("rule_gains") }},
+        (SELECT fsum(policy_weight) AS total FROM (SELECT DISTINCT policy_id, policy_weight FROM {{ ref("rule_gains") }}))
+    GROUP BY rule_id
+),
+placed AS (
+    SELECT
+        row_number() OVER (ORDER BY coalesce(gain, 0) DESC, context)::INTEGER AS position,
+        context, rule, ranking, gain
+    FROM {{ ref("kept_rules") }}
+    JOIN {{ ref("rules") }} USING (rule_id)
+    JOIN {{ ref("rankings") }} USING (rule_id)
+    LEFT JOIN gains USING (rule_id)
+)
+SELECT
+    position, context, rule,
+    generate_subscripts(ranking, 1)::INTEGER AS rank, unnest(ranking) AS action, gain
+FROM placed
+ORDER BY position, rank

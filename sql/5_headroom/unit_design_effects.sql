@@ -1,0 +1,46 @@
+{% from "macros/advice.sql" import rule_id, with_advice with context %}
+{% from "macros/judged.sql" import judged_rows with context %}
+{% set held_out_rounds %}
+    SELECT *, {{ rule_id() }} AS rule_id
+    FROM ({{ judged_rows(layouts) }})
+    WHERE fault = 0 AND propensity IS NOT NULL AND tick >= {{ held_out_from }}
+{% endset %}
+-- By policy, and by policy and segment: the variance of the gain, or of the importance weights,
+-- when each unit's rounds are summed first, over that when they are not. A few units cannot show
+-- that ratio, so their rounds are taken to repeat each other.
+WITH terms AS (
+    SELECT
+        policy_id, segment_id,
+        CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit,
+        weight * (followed::INTEGER / propensity - 1) AS excess,
+        excess * (reward - baseline) AS gain,
+        weight
+    FROM ({{ with_advice(held_out_rounds) }})
+    JOIN {{ ref("kept_rules") }} USING (rule_id)
+    WHERE advised
+),
+units AS (
+    SELECT
+        policy_id, segment_id, count(*) AS rounds,
+        {% for term in ("gain", "excess", "weight") %}
+        fsum({{ term }}) AS {{ term }}, fsum({{ term }} * {{ term }}) AS {{ term }}_squares,
+        {% endfor %}
+        fsum(gain * weight) AS products
+    FROM terms
+    GROUP BY GROUPING SETS ((policy_id, unit), (policy_id, segment_id, unit))
+),
+centred AS (
+    SELECT *, fsum(gain) OVER groups / fsum(weight) OVER groups AS mean
+    FROM units
+    WINDOW groups AS (PARTITION BY policy_id, segment_id)
+)
+SELECT
+    policy_id, segment_id,
+    CASE WHEN count(*) < 50 THEN sum(rounds * rounds) / sum(rounds) ELSE greatest(
+        1,
+        fsum((gain - mean * weight) ** 2)
+            / nullif(fsum(gain_squares - 2 * mean * products + mean ** 2 * weight_squares), 0),
+        fsum(excess ** 2) / nullif(fsum(excess_squares), 0)
+    ) END AS design_effect
+FROM centred
+GROUP BY policy_id, segment_id

@@ -1,0 +1,150 @@
+"""Headroom over plain contexts, through the command."""
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+from tests.support import MU, day, job, simulate, write_parquet
+
+
+def run(folder, log, *options):
+    path = write_parquet(folder / "log.parquet", log)
+    return job("run", path, "--estimate-oracle", "--out", folder / "out", *options)
+
+
+def uniform(days=4, rounds=2_000, **options):
+    log = simulate(days, rounds, **options)
+    return log | {"propensity": np.full(days * rounds, 0.5)}
+
+
+def only_row(finished):
+    (row,) = finished.rows("FROM headroom_by_policy")
+    return row
+
+
+def without(log, *names):
+    return {name: column for name, column in log.items() if name not in names}
+
+
+@pytest.fixture(scope="module")
+def log():
+    log = uniform()
+    return log | {"segment": np.where(log["context"] == "C", "tied", "clear")}
+
+
+@pytest.fixture(scope="module")
+def finished(log, tmp_path_factory):
+    return run(tmp_path_factory.mktemp("headroom"), log)
+
+
+def test_the_gain_equals_a_round_by_round_computation(log, finished):
+    choice = finished.pairs("SELECT context, action FROM suggested_policy WHERE rank = 1")
+    assert (choice["A"], choice["B"]) == ("a1", "a2")
+    for row in finished.rows("FROM headroom_by_policy"):
+        later = log["timestamp"] >= np.datetime64(row["held_out_from"])
+        terms = []
+        for context, action in choice.items():
+            here = log["context"] == context
+            earlier = log["reward"][here & ~later]
+            baseline = (earlier.sum() + 20 * log["reward"][~later].mean()) / (earlier.size + 20)
+            own = here & later & (log["policy"] == row["policy"])
+            terms += list(
+                (2 * (log["action"][own] == action) - 1) * (log["reward"][own] - baseline)
+            )
+        assert (row["rounds"], row["gain"]) == (len(terms), approx(np.mean(terms)))
+        # Half of the rounds of two contexts in three lose 0.6.
+        assert 0.15 < row["gain_low"] < 0.2 < row["gain_high"]
+        assert (row["reliable"], row["proven"], row["reason"]) == (True, True, None)
+    parts = finished.pairs("SELECT policy, sum(gain) FROM headroom_by_rule GROUP BY ALL")
+    assert parts == approx(finished.pairs("SELECT policy, gain FROM headroom_by_policy"))
+
+
+def test_a_segment_with_nothing_to_gain_says_what_would_settle_it(finished):
+    rows = {
+        row["segment"]: row for row in finished.rows("FROM headroom_by_segment WHERE policy = 'p'")
+    }
+    assert rows["clear"]["proven"]
+    assert (rows["tied"]["proven"], rows["tied"]["reliable"]) == (False, True)
+    assert f"Roughly {rows['tied']['more_rounds']:,} more rounds" in rows["tied"]["reason"]
+    assert finished.value("SELECT max_by(context, position) FROM suggested_policy") == "C"
+
+
+def test_held_out_rewards_cannot_change_the_suggestion(log, finished, tmp_path):
+    start = finished.value("SELECT min(held_out_from) FROM headroom_by_policy")
+    later = log["timestamp"] >= np.datetime64(start)
+    flipped = log | {"reward": np.where(later, 1 - log["reward"], log["reward"])}
+    again = run(tmp_path, flipped, "--warn", "stationarity")
+    rankings = "SELECT context, rank, action FROM suggested_policy"
+    assert again.pairs(rankings) == finished.pairs(rankings)
+    assert again.value("SELECT max(gain_high) FROM headroom_by_policy") < 0
+
+
+def test_rules_select_the_rows_of_their_context_however_they_are_spelled(tmp_path):
+    log = without(uniform(), "policy")
+    spellings = {"A": ["it's", " it's"], "B": ["7", "7.0"], "C": ["{c}", "{c}"]}
+    log["order"] = [spellings[one][index % 2] for index, one in enumerate(log.pop("context"))]
+    log["Is New"] = np.arange(len(log["order"])) % 3 == 0
+    finished = run(tmp_path, log, "--context", "order", "--context", "Is New")
+    rows = duckdb.from_arrow(pa.table(log))
+    rules = finished.pairs("SELECT DISTINCT context, rule FROM suggested_policy")
+    assert len(rules) == 6
+    counted = {context: len(rows.filter(rule)) for context, rule in rules.items()}
+    assert counted == finished.pairs("SELECT context, rounds FROM regret_by_context")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda log: {"propensity": np.ones(8_000)}, "Every propensity is 1"),
+        (lambda log: {"propensity": np.full(8_000, 0.2)}, "should be 1"),
+        (lambda log: {"propensity": np.tile([0.5, 0.5, 0.5, 7.0], 2_000)}, "25% of the held-out"),
+        (lambda log: {"timestamp": [day(0)] * 8_000}, "one window"),
+    ],
+)
+def test_a_log_that_cannot_prove_a_gain_says_why(tmp_path, change, reason):
+    log = without(uniform(), "policy")
+    row = only_row(run(tmp_path, log | change(log)))
+    assert (row["reliable"], row["proven"]) == (False, False)
+    assert reason in row["reason"]
+
+
+def test_without_propensities_the_tables_are_empty(tmp_path):
+    finished = run(tmp_path, simulate(2, 300))
+    assert finished.rows("FROM headroom_by_policy") == finished.rows("FROM suggested_policy") == []
+
+
+def test_no_rule_replaces_a_policy_that_sees_more(tmp_path):
+    log, rng = without(uniform(), "policy", "context"), np.random.default_rng(1)
+    keen = rng.random(8_000) < 0.5
+    suits = rng.random(8_000) < 0.9
+    log["action"] = np.where(keen == suits, "a1", "a2")
+    log["propensity"] = np.where(suits, 0.9, 0.1)
+    log["reward"] = (rng.random(8_000) < np.where(suits, 0.6, 0.1)) * 1.0
+    finished = run(tmp_path, log)
+    assert finished.rows("FROM suggested_policy") == []
+    assert "--feature" in only_row(finished)["reason"]
+
+
+def test_a_downsampled_log_gives_the_gain_of_the_whole(tmp_path):
+    log = without(uniform(rounds=8_000, mu={pair: mu / 4 for pair, mu in MU.items()}), "policy")
+    log["weight"] = np.where(log["reward"] == 1, 1.0, 5.0)
+    kept = np.random.default_rng(1).random(32_000) < 1 / log["weight"]
+    row = only_row(
+        run(tmp_path, {name: one[kept] for name, one in log.items()}, "--weight", "weight")
+    )
+    assert 0.035 < row["gain_low"] < 0.2 / 4 < row["gain_high"] < 0.065
+
+
+def test_units_widen_the_interval_only_if_their_rounds_go_together(tmp_path):
+    def margin(name, log, *options):
+        row = only_row(run(tmp_path / name, log, *options))
+        return row["gain_high"] - row["gain_low"]
+
+    log = without(uniform(), "policy") | {"user": np.arange(8_000) // 9}
+    alone = margin("alone", log)
+    assert margin("independent", log, "--unit", "user") == approx(alone, rel=0.15)
+    # Each user's nine rounds are copies of one, which triples the standard error.
+    copies = {name: column[log["user"] * 9] for name, column in log.items()}
+    assert margin("copies", copies, "--unit", "user") == approx(3 * alone, rel=0.15)
