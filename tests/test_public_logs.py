@@ -66,5 +66,5 @@ def test_open_bandit_identifies_no_regret_under_the_full_context(tmp_path, logs)
     path = outside_data("open-bandit") / "parquet" / logs
     options = (*OPEN_BANDIT, *SEGMENT, *FULL_CONTEXT, "--estimate-oracle", "--out", tmp_path)
     printed = cli("run", path, *options).stdout
-    assert printed.count("not distinguishable from noise") == (1 if logs else 2)
+    assert printed.count("Regret is not distinguishable from noise") == 1
     assert "biased upward" in printed

@@ -3,7 +3,7 @@
 The names in `__all__` are the public Python API. Every module under this one is private.
 """
 
-from regretlab.api import Run, check, compare, open_run, run
+from regretlab.api import Run, check, compare, evaluate, open_run, run
 from regretlab.checks import Check
 from regretlab.errors import GateBlockedError, InputError, RegretlabError
 
@@ -15,6 +15,7 @@ __all__ = [
     "Run",
     "check",
     "compare",
+    "evaluate",
     "open_run",
     "run",
 ]

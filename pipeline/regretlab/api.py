@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from regretlab.jobs.regret import Outcome
+    from regretlab.settings import Settings
 
 
 class Frame(Protocol):
@@ -40,6 +42,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        from regretlab.report.pages import notebook_summary
+
+        return notebook_summary(self._published)
 
     @property
     def folder(self) -> Path:
@@ -106,6 +113,23 @@ def check(logs: Logs | None = None, **options: Any) -> list[Check]:
     return outcome.checks
 
 
+def evaluate(logs: Logs | None = None, **options: Any) -> pl.DataFrame:
+    """What a target would have earned: a row for each policy, then one for each of its segments.
+
+    `options` are `config` and the settings of `regretlab evaluate`; `target` may be a frame.
+    Raises GateBlockedError if a check fails. Warnings go to the logger.
+    """
+    with _settings(logs, options) as settings:
+        from regretlab.jobs.evaluation import evaluate_job
+
+        result = evaluate_job(settings, silent)
+    if not result.policies:
+        raise GateBlockedError(result.checks)
+    for warning in (check for check in result.checks if check.status == "warned"):
+        logging.getLogger(__name__).warning("%s: %s", warning.name, warning.message)
+    return result.frame()
+
+
 def compare(a: Run | PathLike, b: Run | PathLike) -> pl.DataFrame:
     """One row for each policy that both runs have, or else for every pair of policies."""
     import polars as pl
@@ -117,14 +141,21 @@ def compare(a: Run | PathLike, b: Run | PathLike) -> pl.DataFrame:
 
 
 def _job(logs: Logs | None, options: Mapping[str, Any], *, publish: bool) -> Outcome:
+    with _settings(logs, options) as settings:
+        from regretlab.jobs.regret import run_job
+
+        return run_job(settings, silent, publish=publish)
+
+
+@contextmanager
+def _settings(logs: Logs | None, options: Mapping[str, Any]) -> Iterator[Settings]:
     from regretlab.gate import validator
 
-    validator.start()
-    from regretlab.jobs.regret import run_job
+    validator.start()  # first, since it takes longest to load
     from regretlab.settings import load_settings
 
     with _frames_as_files({**options, "logs": logs}) as given:
-        return run_job(load_settings(given.pop("config", None), given), silent, publish=publish)
+        yield load_settings(given.pop("config", None), given)
 
 
 @contextmanager

@@ -15,8 +15,18 @@ SELECT
     {% for name, value in marks.items() %}
     {{ value }} AS {{ name }},
     {% endfor %}
+    {% if settings.has_offer_lists %}
+    list_sort(list_distinct(offer)) AS offer,
+    {% endif %}
     CAST({{ slice_start("tick", runs) if runs else only_slice | literal }} AS BIGINT) AS slice,
     fault,
+    {% if grouped is defined and not grouped %}
+    {% for name, term in sums.items() %}
+    CAST({{ term }} AS DOUBLE) AS {{ name }},
+    {% endfor %}
+    1::BIGINT AS rounds
+FROM ({{ log_rows(layouts, joined) }})
+    {% else %}
     {% for name, term in sums.items() %}
     {{ "max(" ~ term ~ ")" if name.startswith("max_") else total(term) }} AS {{ name }},
     {% endfor %}
@@ -26,3 +36,4 @@ FROM ({{ log_rows(layouts, joined) }}) AS logged
 LEFT JOIN {{ ref("log_files") }} USING (path)
 {% endif %}
 GROUP BY ALL
+{% endif %}

@@ -1,4 +1,5 @@
 {% from "macros/judged.sql" import judged_rows with context %}
+{% from "macros/offer_lists.sql" import place_in %}
 -- The first rows with one fault in some files, with the values that explain it.
 SELECT
     file, file_row, policy, segment, context, action, id, tick,
@@ -6,6 +7,12 @@ SELECT
     {% for name, role in ROLES.items() if role.kind == "number" %}
     {{ name }}_text,
     {% endfor %}
+    {% if settings.has_offer_lists %}
+    offer_problem, logged_offer, offer, {{ place_in("logged_offer", "action_0") }} IS NOT NULL AS in_list,
+    {% endif %}
+    {{ "logged_scores, offer_scores," if settings.scores }}
+    {{ "true AS has_reward_table," if settings.rewards }}
+    {{ "unlisted_offers," if settings.oracle and settings.available }}
     {{ "problem" if "problem" in log.other_columns else "NULL" }} AS problem
 FROM ({{ judged_rows(layouts) }})
 WHERE fault = {{ fault }}

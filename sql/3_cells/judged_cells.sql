@@ -1,16 +1,17 @@
 -- @table
-{% from "macros/faults.sql" import final_fault with context %}
-{% from "macros/sums.sql" import marks, sums with context %}
+{% from "macros/cells.sql" import judged with context %}
+{% from "macros/sums.sql" import combined, marks, sums with context %}
 -- The cells of the period under integer keys, each with the reason that it is rejected, or 0.
+{% if settings.has_offer_lists %}
+-- Offers may be as many as rounds, so they are summed out here.
 SELECT
-    batch, policy_id, segment_id, slice_id, pair.pair_id,
-    {{ final_fault() }} AS fault,
-    {{ marks | join(", ") }}, rounds, {{ sums | join(", ") }}
-FROM {{ ref("raw_cells") }}
-LEFT JOIN {{ ref("group_keys") }} AS groups USING ({{ log.group_keys | join(", ") }})
-LEFT JOIN {{ ref("pair_keys") }} AS pair USING ({{ log.pair_keys | join(", ") }})
-LEFT JOIN {{ ref("slice_keys") }} AS slices USING (slice)
-{% if settings.oracle %}
-LEFT JOIN {{ ref("means") }} ON mean_id = mean_offset + pair.pair_id
+    batch, policy_id, segment_id, slice_id, pair_id, fault, {{ marks | join(", ") }},
+    sum(rounds)::BIGINT AS rounds,
+    {% for name in sums %}
+    {{ combined(name) }} AS {{ name }},
+    {% endfor %}
+FROM ({{ judged(ref("raw_cells")) }})
+GROUP BY ALL
+{% else %}
+{{ judged(ref("raw_cells")) }}
 {% endif %}
-WHERE in_period

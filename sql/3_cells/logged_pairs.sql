@@ -1,5 +1,5 @@
 -- @table
-{% from "macros/labels.sql" import joined, label, parts %}
+{% from "macros/labels.sql" import joined, object_label, parts %}
 {% set context_keys = log.keys.context | join(", ") %}
 -- The raw pairs with their labels. Each spelling is labelled once, however many pairs have it.
 WITH split AS (
@@ -10,7 +10,7 @@ contexts AS (
     SELECT *, {{ joined("parts") }} AS context FROM split
 ),
 actions AS (
-    SELECT action_0, {{ label("action_0") }} AS action FROM (SELECT DISTINCT action_0 FROM {{ ref("raw_pairs") }})
+    SELECT action_0, {{ object_label("action_0") }} AS action FROM (SELECT DISTINCT action_0 FROM {{ ref("raw_pairs") }})
 )
 SELECT raw_pairs.*, parts, context, action
 FROM {{ ref("raw_pairs") }}

@@ -10,6 +10,7 @@ FROM read_parquet({{ batches | map(attribute="cells") | map("string") | list | f
 {% else %}
 SELECT
     {% for key in log.all_keys %}'' AS {{ key }}, {% endfor %}
+    []::VARCHAR[] AS offer,
     {% for name in marks %}NULL AS {{ name }}, {% endfor %}
     {% for name in sums %}0e0 AS {{ name }}, {% endfor %}
     0 AS batch, 0::BIGINT AS slice, 0 AS fault, 0 AS rounds, true AS in_period

@@ -1,6 +1,6 @@
 -- @table
 -- One row per stationary period and pair: its mean logged reward, with the policies pooled.
-SELECT period, pair_id, context_id, fsum(reward_sum) / fsum(weight) AS mean_reward
+SELECT period, context_id, action, fsum(reward_sum) / fsum(weight) AS mean_reward
 FROM {{ ref("cells") }}
 JOIN {{ ref("slices") }} USING (slice_id)
 JOIN {{ ref("window_periods") }} USING (window_id)

@@ -6,7 +6,8 @@ FROM (
         policy_id, segment_id, context_id, version,
         sum(rounds)::BIGINT AS rounds,
         fsum(weight) AS weight,
-        fsum(regret) AS regret
+        fsum(regret) AS regret,
+        fsum(best_reward) AS best_reward
     FROM {{ ref("strata") }}
     GROUP BY ALL
 ) AS totals

@@ -10,5 +10,8 @@ SELECT
     {% for name in ("weight", "id", "unit") if settings[name] %}
     {{ name }},
     {% endfor %}
+    {% for key, name in carried_columns.items() %}
+    {{ key }} AS {{ name | identifier }},
+    {% endfor %}
 FROM ({{ judged_rows(layouts, nan_safe, scored=true) }})
 WHERE fault = 0

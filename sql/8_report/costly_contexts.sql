@@ -1,4 +1,4 @@
-{% from "macros/regret.sql" import telling_versions %}
+{% from "macros/regret.sql" import informative_versions %}
 -- The contexts in which the chosen policies lose most, with each action's gap under the last μ
 -- version that scored a round there and tells actions apart. Costly actions come first.
 WITH totals AS (
@@ -23,11 +23,11 @@ last_met AS (
     GROUP BY context
 ),
 last_versions AS (
-    SELECT context, telling.version
+    SELECT context, informative.version
     FROM last_met
     ASOF JOIN (
-        {{ telling_versions(ref("oracle") ~ " SEMI JOIN largest USING (context)", "context") }}
-    ) AS telling USING (context, version)
+        {{ informative_versions(ref("oracle") ~ " SEMI JOIN largest USING (context)", "context") }}
+    ) AS informative USING (context, version)
 ),
 played AS (
     SELECT

@@ -1,5 +1,5 @@
 {% from "macros/convert.sql" import number %}
-{% from "macros/labels.sql" import joined, label %}
+{% from "macros/labels.sql" import joined, object_label %}
 
 {# One row per entry of a small table, with labels made and the value read. #}
 {% macro entries(raw) -%}
@@ -14,8 +14,8 @@
     FROM (
         SELECT
             * REPLACE (
-                list_transform(parts, lambda part: {{ label("part") }}) AS parts,
-                {{ label("action") }} AS action
+                list_transform(parts, lambda part: {{ object_label("part") }}) AS parts,
+                {{ object_label("action") }} AS action
             )
         FROM {{ raw }}
     ) AS labelled

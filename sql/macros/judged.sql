@@ -1,30 +1,54 @@
-{% from "macros/faults.sql" import final_fault with context %}
-{% from "macros/rows.sql" import log_rows with context %}
+{% from "macros/faults.sql" import final_fault, lookups_for_faults with context %}
 {% from "macros/period.sql" import in_period %}
+{% from "macros/rows.sql" import log_rows with context %}
 {% from "macros/time.sql" import slice_start %}
 
-{# The rows in the period, labelled and judged exactly as their cells are. With `scored`, or under a
-   supplied μ, they have their μ too. #}
-{% macro judged_rows(layouts, nan_safe=true, scored=false) -%}
-    {% set has_means = scored or settings.oracle %}
-    SELECT
+{# The rows in the period, labelled and judged exactly as their cells are. With `scored`, they also
+   have `version`, `mu`, `mu_star`, `gap` and, under a μ table, `best_action`. `offered` is as in log_rows. #}
+{% macro judged_rows(layouts, nan_safe=true, scored=false, offered=false) -%}
+    {% set has_versions = scored or settings.oracle %}
+    SELECT *{{ ", mu_star - mu AS gap" if scored }} FROM (SELECT
         logged.* EXCLUDE (fault),
         log_files.file,
         groups.policy_id, groups.policy, groups.segment_id, groups.segment,
         pair.context_id, pair.pair_id, pair.context, pair.action,
         slices.slice_id, slices.window_id, slices.window_start,
-        {% if has_means %}
-        slices.version, means.mu, means.mu_star, means.gap,
+        {% if has_versions %}
+        slices.version,
+        {% endif %}
+        {% if scored and not settings.scores %}
+        means.mu,
+        {{ "(" ~ best_on_offer("max(rival.mu)") ~ ")" if settings.has_offers else "means.mu_star" }} AS mu_star,
+        {{ "(" ~ best_on_offer("first(rival.action ORDER BY rival.mu DESC, rival.action)") ~ ")" if settings.has_offers else "NULL::VARCHAR" }} AS best_action,
+        {% endif %}
+        {% if settings.oracle and settings.available %}
+        list_intersect(offer, unlisted.spellings) AS unlisted_offers,
         {% endif %}
         {{ final_fault() }} AS fault
-    FROM ({{ log_rows(layouts, true, nan_safe) }}) AS logged
+    FROM ({{ log_rows(layouts, true, nan_safe, offered) }}) AS logged
     JOIN {{ ref("log_files") }} USING (path)
     LEFT JOIN {{ ref("group_keys") }} AS groups USING ({{ log.group_keys | join(", ") }})
     LEFT JOIN {{ ref("pair_keys") }} AS pair USING ({{ log.pair_keys | join(", ") }})
-    LEFT JOIN {{ ref("versioned_slices") if has_means else ref("slices") }} AS slices
+    LEFT JOIN {{ ref("versioned_slices") if has_versions else ref("slices") }} AS slices
         ON slices.slice = {{ slice_start("tick", period_runs) }}
-    {% if has_means %}
+    {{ lookups_for_faults() }}
+    {% if scored and not settings.oracle and not settings.scores %}
     LEFT JOIN {{ ref("means") }} ON mean_id = mean_offset + pair.pair_id
     {% endif %}
-    WHERE tick IS NULL OR {{ in_period("tick", timeline) }}
+    WHERE tick IS NULL OR {{ in_period("tick", timeline) }})
+{%- endmacro %}
+
+{% macro best_on_offer(what) -%}
+    SELECT {{ what }}
+    {% if settings.available %}
+    FROM unnest(logged.offer) AS offered (spelling)
+    JOIN {{ ref("offer_spellings") }} AS spelled USING (spelling)
+    JOIN {{ ref("action_means") }} AS rival ON rival.action = spelled.action
+    WHERE
+    {% else %}
+    FROM {{ ref("catalogue_offers") }} AS entry
+    JOIN {{ ref("action_means") }} AS rival USING (context_id, action)
+    WHERE entry.valid_from <= slices.slice AND slices.slice < entry.valid_until AND
+    {% endif %}
+        rival.version = slices.version AND rival.context_id = pair.context_id
 {%- endmacro %}

@@ -94,7 +94,7 @@
 
 {# The versions that say which action is best in a context. One whose gaps have all but
    vanished, as in an outage, says less than the version before. #}
-{% macro telling_versions(means, context) -%}
+{% macro informative_versions(means, context) -%}
     SELECT version, {{ context }}
     FROM {{ means }}
     GROUP BY version, {{ context }}

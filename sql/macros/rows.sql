@@ -1,6 +1,7 @@
 {% from "macros/convert.sql" import number, text, tick with context %}
 {% from "macros/dialect.sql" import all_but, is_finite %}
-{% from "macros/labels.sql" import label with context %}
+{% from "macros/labels.sql" import label, object_label with context %}
+{% from "macros/offer_lists.sql" import offer_columns, offered_rows, with_open_actions with context %}
 {% from "macros/source.sql" import source %}
 
 {% macro column(layout, role, read) -%}
@@ -33,6 +34,9 @@
         {% for name, role in ROLES.items() if role.kind == "identifier" %}
         CAST({{ column(layout, name, identity) }} AS STRING) AS {{ name }},
         {% endfor %}
+        {% if settings.has_offer_lists %}
+        {{ offer_columns(layout) }}
+        {% endif %}
         {% for key in log.other_columns %}
         {{ column(layout, key, as_stored) }} AS {{ key }},
         {% endfor %}
@@ -54,36 +58,71 @@
     {%- endif %}
 {%- endmacro %}
 
-{# The rows of several layouts, each with the first fault that the row alone can show. #}
-{% macro log_rows(layouts, joined=false, nan_safe=true) -%}
+{# The rows of several layouts, each with the first fault that the row alone can show. Only with
+   `joined` do they have their rewards from --rewards, and are repeats of an id at fault. With
+   `offered`, a column of that name has the labels of the actions on offer, if offers vary. #}
+{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false) -%}
     {% set low, high = settings.reward_bounds %}
+    {% set rows = numbered_rows(layouts, nan_safe) %}
+    {% if settings.rewards %}
+        {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * REPLACE (" ~ low | literal ~ " AS reward) FROM (" ~ rows ~ ")" %}
+    {% endif %}
+    {% if settings.has_offer_lists %}
+        {% set rows = offered_rows(rows) %}
+    {% elif offered and settings.catalogue %}
+        {% set rows = with_open_actions(rows) %}
+    {% endif %}
     SELECT
         log_rows.*,
+        {% if offered and settings.has_offer_lists %}
+        [{{ object_label("spelling") }} FOR spelling IN offer] AS offered,
+        {% elif offered and settings.catalogue %}
+        list_sort(list_distinct(open_actions)) AS offered,
+        {% endif %}
         CAST(CASE
             WHEN NOT coalesce(reward BETWEEN {{ low | literal }} AND {{ high | literal }}, false)
                 THEN CASE WHEN {{ is_finite("reward") }}
                     THEN {{ reward_bounds_fault }} ELSE {{ required_values_fault }} END
-            {{ role_faults(0, duplicates_fault) }}
+            {% if settings.rewards %}
+            -- Without an id, a round could never get its reward.
+            WHEN id IS NULL THEN {{ required_values_fault }}
+            {% endif %}
+            {{ role_faults(0, availability_fault) }}
+            {% if settings.has_offer_lists %}
+            WHEN offer_problem IS NOT NULL THEN {{ availability_fault }}
+            {% endif %}
             {% if joined and settings.id %}
             WHEN repeats.path IS NOT NULL THEN {{ duplicates_fault }}
             {% endif %}
             {{ role_faults(duplicates_fault, 127) }}
             ELSE 0
         END AS TINYINT) AS fault
-    FROM (
-        {% if log.clock == "file_order" %}
-        SELECT
-            timeless.{{ all_but("tick") }},
-            row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
-        FROM ({{ all_typed_rows(layouts, nan_safe) }}) AS timeless
-        JOIN {{ ref("log_files") }} USING (path)
-        {% else %}
-        {{ all_typed_rows(layouts, nan_safe) }}
-        {% endif %}
-    ) AS log_rows
+    FROM ({{ rows }}) AS log_rows
     {% if joined and settings.id %}
     LEFT JOIN {{ ref("duplicate_rows") }} AS repeats USING (path, file_row)
     {% endif %}
+{%- endmacro %}
+
+{# Without a time column, a round's time is its place among its policy's rows. #}
+{% macro numbered_rows(layouts, nan_safe) -%}
+    {% if log.clock == "file_order" %}
+    SELECT
+        timeless.{{ all_but("tick") }},
+        row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
+    FROM ({{ all_typed_rows(layouts, nan_safe) }}) AS timeless
+    JOIN {{ ref("log_files") }} USING (path)
+    {% else %}
+    {{ all_typed_rows(layouts, nan_safe) }}
+    {% endif %}
+{%- endmacro %}
+
+{% macro rewarded_rows(rows, layouts) -%}
+    SELECT unrewarded.* REPLACE (CASE WHEN rewards.path IS NULL THEN 0 ELSE joined_reward END AS reward)
+    FROM ({{ rows }}) AS unrewarded
+    LEFT JOIN (
+        FROM {{ ref("round_rewards") }}
+        WHERE path IN ({{ layouts | map("last") | sum(start=[]) | map("literal") | join(", ") }})
+    ) AS rewards USING (path, file_row)
 {%- endmacro %}
 
 {% macro role_faults(above, below) -%}

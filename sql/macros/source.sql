@@ -34,3 +34,9 @@
     )
     {% endif %}
 {%- endmacro %}
+
+{# The opposite of a condition. NOT would miss the rows for which it is NULL. #}
+{% macro failing(where) -%}
+    CASE WHEN ({{ where }}
+    ) THEN false ELSE true END
+{%- endmacro %}

@@ -6,6 +6,13 @@
 {% if settings.feature %}
     {% set marks = dict(marks, rule="rule", level="level") %}
 {% endif %}
+{% if settings.scores %}
+    {# Bands are half a unit of log-odds wide, so they part rare clicks as well as common ones. #}
+    {% set low, high = settings.reward_bounds %}
+    {% set rate = "least(greatest((mu - " ~ low | literal ~ ") / " ~ (high - low) | literal ~ ", 1e-4), 1 - 1e-4)" %}
+    {% set band = "CAST(floor(2 * ln(" ~ rate ~ " / (1 - " ~ rate ~ "))) AS TINYINT)" %}
+    {% set marks = dict(marks, best_spelling="best_spelling", score_band=band) %}
+{% endif %}
 
 {# Each is the sum of its expression over the cell's rows; or the largest, if it is named max_…. #}
 {% set sums = dict(
@@ -21,6 +28,21 @@
         reward_sum_w2="weight * weight * reward",
         reward_squares_w2="weight * weight * reward * reward",
     ) %}
+{% endif %}
+
+{% if settings.scores %}
+    {% set gap = "(mu_star - mu)" %}
+    {% set sums = dict(
+        sums,
+        mu_sum="weight * mu",
+        best_reward="weight * mu_star",
+        optimal_weight="CASE WHEN mu = mu_star THEN weight ELSE 0 END",
+        regret="weight * " ~ gap,
+        gap_squares="weight * " ~ gap ~ " * " ~ gap,
+    ) %}
+    {% if settings.weight %}
+        {% set sums = dict(sums, regret_w2="weight * " ~ sums.regret, gap_squares_w2="weight * " ~ sums.gap_squares) %}
+    {% endif %}
 {% endif %}
 
 {# Adds up one of the sums over cells. #}

@@ -7,6 +7,7 @@ from typing import Literal
 from regretlab.domain.log import Log
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
+from regretlab.oracles.oracle import Oracle
 from regretlab.settings.names import fold
 from regretlab.settings.oracles import OracleSettings
 from regretlab.warehouse.database import Database
@@ -25,7 +26,9 @@ class PolicyClass:
 
 
 @step()
-def policy_classes(settings: OracleSettings, log: Log) -> list[PolicyClass]:
+def policy_classes(settings: OracleSettings, log: Log, oracle: Oracle) -> list[PolicyClass]:
+    if settings.policy_class and not oracle.has_table:
+        raise InputError("--policy-class needs a μ table, supplied or estimated, and not --scores.")
     labels: dict[Literal["segment", "context"], tuple[str, ...]]
     labels = {"segment": log.segment, "context": log.context}
     visible = {

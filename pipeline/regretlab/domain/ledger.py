@@ -26,6 +26,7 @@ class Ledger:
     rows_read: int
     rounds: int
     rows_filtered: int
+    rows_pending: int  # a part of those filtered
     rejected: dict[Fault, int]
     examples: list[Reject]
     files_scanned: int
@@ -49,4 +50,7 @@ class Ledger:
 
     def totals(self) -> dict[str, int]:
         names = ("rows_read", "rounds", "rows_filtered", "rows_rejected")
-        return {name: getattr(self, name) for name in (*names, "files_scanned", "files_cached")}
+        return {
+            name: getattr(self, name)
+            for name in (*names, "files_scanned", "files_cached", "rows_pending")
+        }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -169,6 +170,12 @@ def _holds_arrays(labels: pa.Array) -> bool:
     return bool(pc.any(pc.match_substring_regex(labels, r"^\s*\[")).as_py())
 
 
+def side_by_side(columns: Sequence[pa.Array]) -> pa.Array:
+    """A list of the columns' values for each row."""
+    frame = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    return frame.select(pl.concat_list(pl.all())).to_series().to_arrow()
+
+
 def _entries(
     sheet: Sheet, contexts: Sequence[str], action: str | pa.Array, values: pa.Array
 ) -> pa.Table:
@@ -176,14 +183,11 @@ def _entries(
         return pa.repeat(value, len(sheet.rows))
 
     parts = [sheet.labels(name) for name in contexts] or [repeat("all")]
-    # Row by row, the columns' values side by side.
-    order = pa.arange(0, len(parts) * len(sheet.rows)).to_numpy().reshape(len(parts), -1).T.ravel()
-    offsets = pa.arange(0, len(order) + 1, len(parts)).cast(pa.int32())
     valid_from = sheet.find("valid_from")
     columns = [
         repeat(sheet.source),
         sheet.rows,
-        pa.ListArray.from_arrays(offsets, pa.concat_arrays(parts).take(order)),
+        side_by_side(parts),
         repeat(action) if isinstance(action, str) else action,
         values,
         sheet.labels(valid_from) if valid_from else repeat(None),

@@ -22,7 +22,7 @@ from regretlab.warehouse.output import Output, hold_output
 
 # Where steps and checks are declared. Every module directly in such a package is loaded.
 STEP_PACKAGES = ("scan", "oracles", "analysis", "gate.checks", "publish")
-STEP_MODULES = ("ingest.steps", "ingest.tables")
+STEP_MODULES = ("ingest.steps", "ingest.tables", "ingest.catalogue", "ingest.rewards")
 
 
 @cache

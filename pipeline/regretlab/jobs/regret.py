@@ -18,6 +18,7 @@ from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
 from regretlab.publish.contexts import context_columns
 from regretlab.publish.history import record_runs
+from regretlab.publish.rounds import carried_columns
 from regretlab.report.pages import write_gate_page, write_report
 from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
@@ -76,10 +77,10 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
 
 def _require_options(settings: Settings, publish: bool) -> None:
     require_known_checks(settings)
-    if not settings.oracle and not settings.estimate_oracle:
+    if not (settings.oracle or settings.estimate_oracle or settings.scores):
         raise InputError(
             "Regret needs expected rewards. Pass --oracle with a table of context, action and mu,"
-            " or --estimate-oracle to estimate one from the logs."
+            " --scores with a model's scores, or --estimate-oracle to estimate μ from the logs."
         )
     if settings.out and sys.platform == "win32":
         raise InputError(
@@ -94,9 +95,9 @@ def _finish_warehouse(graph: Graph, decision: Decision) -> None:
     graph.give("checks", decision.checks)
     graph.build_what_is_kept()
     db = graph.reader()
-    db.connection.execute("CREATE VIEW work.contexts AS FROM work.context_ids")
     own = dict.fromkeys(graph.result(context_columns).values(), "The log's column of this name.")
-    comment_on_everything(db, {"contexts": own})
+    carried = dict.fromkeys(graph.result(carried_columns).values(), "Kept by --carry.")
+    comment_on_everything(db, {"contexts": own, "rounds": carried, "regret_curve": carried})
     db.connection.execute("CHECKPOINT")  # closing would hide a full disk
     require_unchanged(graph.result(contexts.log))
 

@@ -1,7 +1,7 @@
 """The table of single rounds, and the running regret over it."""
 
 from regretlab.domain.ledger import Ledger
-from regretlab.domain.log import LogFile, by_layout
+from regretlab.domain.log import LogFile, by_layout, column_key
 from regretlab.errors import InputError
 from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
@@ -11,6 +11,10 @@ from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
 MOST_STORED_ROUNDS = 1_000_000
+OWN_COLUMNS = (
+    *("policy", "logged_at", "window_id", "window_start", "segment", "context", "action", "reward"),
+    *("mu", "mu_star", "gap", "file", "file_row", "t", "cumulative_regret"),
+)
 
 
 @step()
@@ -29,6 +33,16 @@ def rounds_storage(settings: PublishingSettings, batches: list[Batch], ledger: L
     if any(file.is_remote for file in unviewable):
         return "none"
     return "stored" if unviewable else "view"
+
+
+@step()
+def carried_columns(settings: Settings) -> dict[str, str]:
+    """By the scan's key, the name in `rounds`. One that the table has taken gets a prefix."""
+    taken = {*OWN_COLUMNS, *(name for name in ("weight", "id", "unit") if getattr(settings, name))}
+    return {
+        column_key("carry", index): f"logged_{name}" if name.lower() in taken else name
+        for index, name in enumerate(settings.carry)
+    }
 
 
 @step(

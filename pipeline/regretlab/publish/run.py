@@ -32,12 +32,14 @@ def publish_run(
 ) -> None:
     if (scored := sum(row["rounds"] for row in db.rows("regret_by_policy"))) != ledger.rounds:
         raise LostRowsError(f"{ledger.rounds:,} rows are sound, but {scored:,} were scored.")
+    totals = ledger.totals()
+    rows_pending = totals.pop("rows_pending")  # new columns go last
     facts = {
         "run_id": output.run_id,
         "created_at": output.started.replace(tzinfo=None),
         "format_version": FORMAT_VERSION,
         "regretlab_version": version("regretlab"),
-        **ledger.totals(),
+        **totals,
         "comparator": settings.comparator,
         "reward_low": settings.reward_bounds[0],
         "reward_high": settings.reward_bounds[1],
@@ -51,5 +53,6 @@ def publish_run(
         "alpha": settings.alpha,
         "rounds_storage": rounds_storage,
         "settings": settings.model_dump_json(),
+        "rows_pending": rows_pending,
     }
     db.store("run", pa.table({name: [value] for name, value in facts.items()}))

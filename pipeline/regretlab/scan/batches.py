@@ -25,6 +25,7 @@ class Batch:
     cuts: tuple[int, ...]
     cells: Path
     cached: bool
+    grouped: bool = True  # or else each row is a cell
 
     def scan_values(self) -> dict[str, object]:
         """What scan/batch_cells.sql needs to know of this batch."""
@@ -32,7 +33,12 @@ class Batch:
         runs = []
         if span.first is not None and span.last is not None and (self.cuts or span.untimed):
             runs = even_runs([span.first, *self.cuts, span.last + 1])
-        return {"layouts": by_layout(self.files), "runs": runs, "only_slice": span.first}
+        return {
+            "layouts": by_layout(self.files),
+            "runs": runs,
+            "only_slice": span.first,
+            "grouped": self.grouped,
+        }
 
     def remember(self, cache: Cache) -> None:
         cache.remember(self.cells.stem, {"members": self.members, "cuts": self.cuts})

@@ -1,9 +1,11 @@
 """Scans the files that the cache lacks, each batch to one file of cells."""
 
+from dataclasses import replace
+
 from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import Timeline
 from regretlab.messages.progress import Progress
-from regretlab.scan import duckdb_engine, sizes
+from regretlab.scan import duckdb_engine, offers, sizes
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
@@ -11,6 +13,8 @@ from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
+
+JOINED = ("log_files", "duplicate_rows", "round_rewards", "catalogue_entries")
 
 
 def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
@@ -20,7 +24,7 @@ def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
 
 
 @step(
-    reads=["log_files"],
+    reads=["scan/duplicate_rows"],
     makes={"duplicate_rows": "lookup"},
     stage="Looking for repeated ids",
 )
@@ -33,16 +37,22 @@ def find_duplicates(db: Database, timed_log: Log, timeline: Timeline) -> None:
 def content_keys(
     db: Database, query: str, log: Log, files: list[LogFile], settings: Settings
 ) -> dict[str, str]:
-    """By path, a key for the query's result that allows for what other files do to the rows."""
+    """By path, a key for the file and for all that is joined to its rows. Declare JOINED."""
     keys = file_keys(db, query, log, files, settings.timezone)
-    if settings.id and files:
-        for row in db.rows("scan/duplicate_digests"):
+    digests = {
+        "scan/duplicate_digests": settings.id,
+        "scan/reward_digests": settings.rewards,
+        "scan/catalogue_digests": settings.catalogue,
+    }
+    spans = [(file.path, file.span.first, file.span.last) for file in files if file.span]
+    for digest, applies in digests.items():
+        for row in db.rows(digest, spans=spans) if applies and files else []:
             if row["path"] in keys:
-                keys[row["path"]] = cache_key("file", keys[row["path"]], row["digest"])
+                keys[row["path"]] = cache_key("file", keys[row["path"]], digest, row["digest"])
     return keys
 
 
-@step(reads=["log_files", "duplicate_rows"])
+@step(reads=["scan/batch_cells", "scan/early_pairs", "scan/offer_variety", *JOINED])
 def batches(
     db: Database, settings: Settings, log: Log, timeline: Timeline, cache: Cache, progress: Progress
 ) -> list[Batch]:
@@ -53,6 +63,8 @@ def batches(
     pending = [batch for batch in planned if not batch.cached]
     unread = [file for batch in pending for file in batch.files]
     sizes.refuse_early(db, log, unread)
+    if settings.has_offer_lists and offers.seldom_repeat(db, unread):
+        pending = [replace(batch, grouped=False) for batch in pending]
     done, total = 0, sum(file.rows for file in unread)
     progress("Scanning rows", done, total)
     scan_batches = duckdb_engine.scan_batches

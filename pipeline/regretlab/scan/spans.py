@@ -4,8 +4,6 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 
 from regretlab.domain.log import Log, LogFile, Span, by_layout
-from regretlab.domain.timeline import Timeline, plan_timeline
-from regretlab.settings import Settings
 from regretlab.settings.period import PeriodSettings
 from regretlab.warehouse.cache import Cache, Facts, cache_key
 from regretlab.warehouse.database import Database
@@ -31,14 +29,6 @@ def timed_log(db: Database, settings: PeriodSettings, cache: Cache, opened_log: 
         for file in log.files
     )
     return replace(log, files=tuple(files))
-
-
-@step(reads=["supplied_versions"])
-def timeline(db: Database, settings: Settings, timed_log: Log) -> Timeline:
-    span = Span.covering(file.span for file in timed_log.files if file.span)
-    starts = (row["valid_from"] for row in db.rows("supplied_versions"))
-    versions = sorted(start for start in starts if start is not None)
-    return plan_timeline(settings, timed_log.clock, span, versions)
 
 
 def file_keys(

@@ -67,6 +67,11 @@ class ColumnSettings(BaseModel):
         # Beyond these, a sum of squared weights and rewards could overflow.
         Role("number", limits=(1e-15, 1e15), fault=Fault.weights),
     ] = None
+    carry: Annotated[
+        ColumnNames,
+        Option("COL", "A column to keep in the table of rounds.", only="run"),
+        Role("raw"),
+    ] = []
     reward_bounds: Annotated[
         tuple[Number, Number], Option("LOW HIGH", "The lowest and highest possible reward.", "0 1")
     ] = (0.0, 1.0)

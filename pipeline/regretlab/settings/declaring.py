@@ -34,7 +34,7 @@ class Role:
     A number outside `limits` reads as NULL. A row with such a number gets `fault`, if there is one.
     """
 
-    kind: Literal["label", "identifier", "number", "time", "raw"]
+    kind: Literal["label", "identifier", "number", "time", "offers", "scores", "raw"]
     usual: tuple[str, ...] = ()  # the names that are looked for when the setting is not given
     limits: tuple[float, float] | None = None
     fault: Fault | None = None

@@ -5,7 +5,6 @@ from typing import Self, TypeVar
 from pydantic import ConfigDict
 
 from regretlab.checks import Fault
-from regretlab.settings.columns import ColumnSettings
 from regretlab.settings.comparisons import ComparisonSettings
 from regretlab.settings.declaring import Job, Option, Role
 from regretlab.settings.engine import EngineSettings
@@ -15,6 +14,7 @@ from regretlab.settings.learning import LearningSettings
 from regretlab.settings.oracles import OracleSettings
 from regretlab.settings.period import PeriodSettings
 from regretlab.settings.publishing import PublishingSettings
+from regretlab.settings.rewards import RewardSettings
 from regretlab.settings.sources import SourceSettings
 
 Note = TypeVar("Note")
@@ -29,7 +29,7 @@ class Settings(
     PeriodSettings,
     EvaluationSettings,
     LearningSettings,
-    ColumnSettings,
+    RewardSettings,
     OracleSettings,
     SourceSettings,
 ):
@@ -43,7 +43,8 @@ class Settings(
         return {
             name: role
             for name, role in ROLES.items()
-            if not role.only_with or getattr(self, role.only_with)
+            if (not role.only_with or getattr(self, role.only_with))
+            and not (name == "reward" and self.rewards)
         }
 
     @property

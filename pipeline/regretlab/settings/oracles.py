@@ -4,25 +4,26 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, field_validator, model_validator
 
-from regretlab.messages.wording import quoted
+from regretlab.messages.wording import flag, quoted
 from regretlab.settings.columns import ColumnNames
 from regretlab.settings.declaring import Option, Share, Text
+from regretlab.settings.offers import OfferSettings
 
 BUILT_IN_MIXES = ("own", "pooled", "uniform")
 
 
-class OracleSettings(BaseModel):
+class OracleSettings(OfferSettings, BaseModel):
     oracle: Annotated[
         Text | None,
         Option(
             "PATH",
             "The μ table: context columns, action, mu, and perhaps valid_from.",
             is_path=True,
-            overrules=("estimate_oracle",),
+            overrules=("estimate_oracle", "scores"),
         ),
     ] = None
     estimate_oracle: Annotated[
-        bool, Option("", "Estimate μ from the logs.", only="run", overrules=("oracle",))
+        bool, Option("", "Estimate μ from the logs.", only="run", overrules=("oracle", "scores"))
     ] = False
     policy_class: Annotated[
         ColumnNames,
@@ -43,6 +44,8 @@ class OracleSettings(BaseModel):
     @property
     def comparator(self) -> str:
         """The name of the oracle that these settings choose."""
+        if self.scores:
+            return "logged_scores"
         return "oracle" if self.oracle else "estimated_oracle"
 
     @field_validator("mix")
@@ -54,6 +57,9 @@ class OracleSettings(BaseModel):
 
     @model_validator(mode="after")
     def _one_oracle(self) -> Self:
-        if self.oracle and self.estimate_oracle:
-            raise ValueError("Pass either --oracle or --estimate-oracle, not both")
+        given = [
+            flag(name) for name in ("oracle", "estimate_oracle", "scores") if getattr(self, name)
+        ]
+        if len(given) > 1:
+            raise ValueError(f"Pass either {given[0]} or {given[1]}, not both")
         return self

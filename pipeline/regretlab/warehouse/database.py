@@ -58,6 +58,10 @@ class Database:
         names = {"ref": lambda table: self.scope.read(table, query), "lookup": self.scope.value}
         return render(query, **(names | values))
 
+    def value(self, step: str) -> Any:
+        """Another step's value, for when it is needed only under some settings."""
+        return self.scope.value(step)
+
     def rows(self, query: str, /, **values: object) -> list[Row]:
         result = self.connection.sql(self.sql(query, **values))
         return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]

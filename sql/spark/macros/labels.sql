@@ -7,3 +7,5 @@
         WHEN false THEN ''
     END
 {%- endmacro %}
+
+{% macro object_label(value) %}{{ label(value) }}{% endmacro %}

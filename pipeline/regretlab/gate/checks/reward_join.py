@@ -1,0 +1,149 @@
+"""Whether the rewards table and the log belong together, and rewards are still arriving."""
+
+import polars as pl
+
+from regretlab.analysis.reward_join import RewardJoin
+from regretlab.domain.ledger import Ledger
+from regretlab.domain.rewards import RewardFeed
+from regretlab.domain.timeline import Timeline
+from regretlab.gate import rules
+from regretlab.gate.declaring import check
+from regretlab.gate.findings import Expectation, Finding, blocks
+from regretlab.messages.wording import counted, percent, quoted
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+
+MANY = 0.05
+MOST_MISSED_BY_CHANCE = 20  # rewards that were due since the newest one
+OUTCOMES = {
+    "joined": "joined",
+    "late": "late",
+    "early": "early",
+    "pending": "for pending rounds",
+    "filtered": "for filtered rounds",
+    "unmatched": "matching no round",
+    "repeated": "repeated from an earlier file",
+    "unreadable": "unreadable",
+}
+
+
+@check(35, adjustable=True)
+def reward_join(
+    db: Database,
+    settings: Settings,
+    timeline: Timeline,
+    ledger: Ledger,
+    reward_feed: RewardFeed | None,
+) -> Finding | None:
+    if not (feed := reward_feed):
+        return None
+    if not ledger.rows_checked:
+        return Finding("reward_join", "No round is left to test.")
+    join: RewardJoin = db.value("reward_join")
+    rows, signs = join.rows, join.signs
+    summary = _summary(join, feed)
+    grave, mild = blocks("reward_join", settings, True), blocks("reward_join", settings)
+    matched = max(rows["joined"] + rows["late"] + rows["early"], 1)
+    other_id = "Check that --id and --reward-id name the same id, and that no log file is missing."
+    # By measure: its value, its limit, whether it blocks, and what to say past that limit.
+    measures = {
+        "unreadable_share": (
+            rows["unreadable"] / max(feed.table.rows, 1),
+            settings.max_rejected,
+            True,
+            f"{_some(join, 'unreadable', 'cannot be read')}\nRepair the file, or set such rows and"
+            " their rounds aside with --max-rejected.",
+        ),
+        "mostly_unmatched": (
+            signs["unmatched_in_span"] / max(signs["in_span"], 1),
+            0.5,
+            grave,
+            f"{_some(join, 'unmatched', 'match no round')}\n{other_id}",
+        ),
+        "none_joined": (
+            rows["joined"] == 0,
+            0,
+            grave,
+            "No reward row joined a scored round, so every reward is 0.\nCheck that the two tables"
+            " cover the same period, under the same ids and in the same time zone.",
+        ),
+        "missed_in_silence": (
+            join.missed_in_silence,
+            MOST_MISSED_BY_CHANCE,
+            grave,
+            f"The reward feed has stalled: its newest row is from"
+            f" {timeline.describe(join.newest or timeline.start)}, and about"
+            f" {join.missed_in_silence:,.0f} more were due.\nLook for missing reward files, or"
+            " score only earlier rounds with --until.",
+        ),
+        "repeated": (
+            rows["repeated"],
+            0,
+            mild,
+            f"{_some(join, 'repeated', 'repeat an earlier file, and count once')}\nLook for a file"
+            " that was delivered twice.",
+        ),
+        "twin_share": (
+            signs["twins"] / matched if settings.reward_combine == "sum" else 0,
+            MANY,
+            mild,
+            f"{counted(signs['twins'], 'reward row')} equal another of their file in id, time and"
+            " value, and were added up.\nIf they are copies, remove them or pass --reward-combine"
+            " max.",
+        ),
+        "unmatched_share": (
+            signs["unmatched_once_settled"] / max(signs["in_span"], 1),
+            MANY,
+            mild,
+            f"{_some(join, 'unmatched', 'match no round')}\n{other_id}",
+        ),
+        "early_share": (
+            rows["early"] / matched,
+            0.01,
+            mild,
+            f"{_some(join, 'early', 'precede their round, and do not count')}\nCheck that both"
+            " tables keep time in the same zone, and to the minute.",
+        ),
+        "late_share": (
+            rows["late"] / matched,
+            MANY,
+            mild,
+            f"{_some(join, 'late', 'missed the window, and do not count')}\nPass a longer"
+            " --reward-window if they should.",
+        ),
+        "young_share": (
+            join.young_share,
+            MANY,
+            mild,
+            f"{percent(join.young_share)} of the rounds may still be waiting for a reward, and"
+            f" count as 0.\nPass --reward-window {join.window_for_nearly_all} to leave them out.",
+        ),
+        "unreadable": (rows["unreadable"], 0, False, _some(join, "unreadable", "were set aside")),
+    }
+    frame = pl.DataFrame({name: [float(value)] for name, (value, *_) in measures.items()})
+    expectations = [
+        Expectation(name, frame, rules.max_at_most(name, most), severe, f"{message}\n{summary}")
+        for name, (_, most, severe, message) in measures.items()
+    ]
+    unused = feed.table.rows - rows["joined"] - rows["pending"] - rows["filtered"]
+    return Finding("reward_join", summary, expectations, unused)
+
+
+def _summary(join: RewardJoin, feed: RewardFeed) -> str:
+    counts = (f"{rows:,} {OUTCOMES[name]}" for name, rows in join.rows.items() if rows)
+    sentences = [f"Of {counted(feed.table.rows, 'reward row')}: {', '.join(counts) or 'none'}."]
+    if feed.table.rows and not feed.has_values:
+        sentences.append("They have no column 'reward', so each counts 1.")
+    if join.window_for_nearly_all:
+        sentences.append(f"A window of {join.window_for_nearly_all} catches 99% of the reward.")
+    return " ".join(sentences)
+
+
+def _some(join: RewardJoin, outcome: str, what: str) -> str:
+    if not (first := join.examples.get(outcome)):
+        return ""
+    total, detail = sum(join.rows.values()), first["problem"] or f"id {quoted(first['id'] or '')}"
+    return (
+        f"{join.rows[outcome]:,} of {counted(total, 'reward row')} {what}.\n"
+        f"First: {first['file']}, row {first['file_row']:,}: {detail}"
+    )

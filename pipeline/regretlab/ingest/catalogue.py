@@ -1,0 +1,106 @@
+"""Loads the catalogue, which says when each action was on offer."""
+
+import pyarrow as pa
+
+from regretlab.domain.log import Log
+from regretlab.domain.names import missing_column
+from regretlab.errors import InputError
+from regretlab.ingest.sheets import Sheet, read_sheet
+from regretlab.ingest.storage import find_files
+from regretlab.ingest.tables import side_by_side
+from regretlab.messages.wording import listed, quoted
+from regretlab.settings import Settings
+from regretlab.settings.names import fold
+from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.declarations import step
+
+DATES = ("valid_from", "valid_until")
+# Taken for decoration, such a column would leave every action on offer for ever.
+LIKE_A_DATE = (
+    *("valid", "from", "until", "start", "end", "since", "expir", "launch", "retire", "withdraw"),
+    *("available", "active"),
+)
+MOST_CHANGES = 5_000  # without --available, each one cuts the cells
+
+
+@step(makes={"raw_catalogue": "temp"})
+def catalogue_contexts(db: Database, settings: Settings, opened_log: Log) -> list[int]:
+    """The positions, from 1, of the log's context columns that the catalogue has."""
+    path, contexts = settings.catalogue or "", opened_log.context
+    expected = [*contexts, settings.action, "action", *DATES]
+    sheets = [read_sheet(db, file, expected) for file in find_files(db, [path]) if file.size]
+    if not any(len(sheet.rows) for sheet in sheets):
+        raise InputError(f"{path} has no entries. It needs a row for each action.")
+    db.store("raw_catalogue", pa.concat_tables(_entries(one, settings, contexts) for one in sheets))
+    numbered = enumerate(contexts, 1)
+    return [place for place, name in numbered if any(sheet.find(name) for sheet in sheets)]
+
+
+@step(reads=["ingest/catalogue_problems", "catalogue_editions"])
+def catalogue_changes(db: Database, settings: Settings, opened_log: Log) -> list[int]:
+    """The ticks that no cell may straddle. Offer lists are narrowed row by row, and need none."""
+    if not settings.catalogue or not opened_log.filled:
+        return []
+    for entry in db.rows("ingest/catalogue_problems"):
+        problem = _explain(entry, opened_log.clock == "timestamp")
+        raise InputError(f"{entry['file']}, row {entry['file_row']:,}: {problem}")
+    if settings.has_offer_lists:
+        return []
+    changes = [row["edition"] for row in db.rows("catalogue_editions")]
+    if len(changes) > MOST_CHANGES:
+        raise InputError(
+            f"{settings.catalogue} changes at {len(changes):,} different times; the limit is"
+            f" {MOST_CHANGES:,}. Leave out entries from before the log, or pass --available."
+        )
+    return changes
+
+
+def _entries(sheet: Sheet, settings: Settings, contexts: tuple[str, ...]) -> pa.Table:
+    action = sheet.find(settings.action, "action")
+    if action is None:
+        remedy = "A catalogue has the action, valid_from, valid_until and perhaps context columns."
+        raise missing_column(settings.action, sheet.names, sheet.source, remedy)
+    _require_known_columns(sheet, [action, *contexts])
+    blank = pa.nulls(len(sheet.rows), pa.string())
+
+    def column(name: str) -> pa.Array:
+        return sheet.labels(found) if (found := sheet.find(name)) else blank
+
+    return pa.table(
+        {
+            "file": pa.repeat(sheet.source, len(sheet.rows)),
+            "file_row": sheet.rows,
+            "parts": side_by_side([column(name) for name in contexts] or [blank]),
+            "action": sheet.labels(action),
+            **{name: column(name) for name in DATES},
+        }
+    )
+
+
+def _require_known_columns(sheet: Sheet, known: list[str]) -> None:
+    others = [name for name in sheet.names if fold(name) not in map(fold, [*known, *DATES])]
+    if "context" in map(fold, others):
+        raise InputError(
+            f"{sheet.source} has a column 'context', which is not a context column of the log."
+            " Name its columns as --context does."
+        )
+    dates = [
+        name
+        for name in others
+        if any(word.startswith(LIKE_A_DATE) for word in fold(name).split("_"))
+    ]
+    if dates and (absent := [name for name in DATES if not sheet.find(name)]):
+        remedy = f"Rename {listed(dates)} if it says when an action was on offer, or remove it."
+        raise missing_column(absent[0], sheet.names, sheet.source, remedy)
+
+
+def _explain(entry: Row, has_dates: bool) -> str:
+    if entry["problem"] == "action":
+        return "the action is blank. Fill it in, or remove the row."
+    if entry["problem"] == "order":
+        return "valid_until must come after valid_from. It is the first time that is left out."
+    kind = "a date such as 2026-03-01" if has_dates else "a round number, as the log's time is"
+    value = quoted(entry[f"{entry['problem']}_text"])
+    return (
+        f"{entry['problem']} {value} cannot be read. Give {kind}, or leave it blank for no limit."
+    )

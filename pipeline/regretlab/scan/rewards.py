@@ -1,0 +1,71 @@
+"""Joins reward rows to their rounds, ahead of the scan. The join itself is in sql/2_scan."""
+
+from datetime import UTC, datetime
+
+import pyarrow as pa
+
+from regretlab.domain.log import Log, by_layout
+from regretlab.domain.rewards import RewardFeed
+from regretlab.domain.ticks import DAY, to_tick
+from regretlab.domain.timeline import Timeline
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+
+LAST_TICK = 2**63 - 1
+
+
+@step(makes={"reward_files": "temp", "reward_rows": "temp"}, stage="Reading the rewards")
+def read_rewards(db: Database, reward_feed: RewardFeed) -> None:
+    files = reward_feed.table.filled
+    columns = {"file_number": pa.int32(), "path": pa.string(), "file": pa.string()}
+    rows = ({"file_number": n, "path": f.path, "file": f.location} for n, f in enumerate(files))
+    db.store_rows("reward_files", rows, columns)
+    with reading_rows(files):
+        db.build(
+            "reward_rows",
+            "scan/reward_rows",
+            layouts=by_layout(files),
+            clock=reward_feed.table.clock,
+            timed=reward_feed.is_timed,
+        )
+
+
+def newest_reward(db: Database, feed: RewardFeed, last_logged: int) -> int | None:
+    """One reward dated 2099 must not settle every round."""
+    latest = LAST_TICK
+    if feed.clock == "timestamp":
+        latest = max(to_tick(datetime.now(UTC)) + DAY, last_logged + 30 * DAY)
+    newest: int | None = db.row("scan/newest_reward", latest=latest)["newest"]
+    return newest
+
+
+@step(
+    reads=["scan/rewarded_rounds"], makes={"rewarded_rounds": "temp"}, stage="Joining the rewards"
+)
+def match_rewards(db: Database, timed_log: Log, reward_feed: RewardFeed) -> None:
+    """Reads the ids of the whole log, so that a reward for a filtered round is known as such."""
+    with reading_rows(timed_log.filled):
+        db.build(
+            "rewarded_rounds",
+            "scan/rewarded_rounds",
+            id_kind=reward_feed.id_kind,
+            log=timed_log,
+            layouts=by_layout(timed_log.files),
+        )
+
+
+def count_rows(db: Database, log: Log, start: int, end: int) -> int:
+    """The rows that `where` keeps, from tick `start` up to `end`."""
+    spans = ((file, file.span) for file in log.filled if file.span and file.span.last is not None)
+    files = [file for file, span in spans if (span.last or 0) >= start and (span.first or 0) < end]
+    if not files or start >= end:
+        return 0
+    with reading_rows(files):
+        found = db.row("scan/rows_between", log=log, layouts=by_layout(files), start=start, end=end)
+    return int(found["rows"])
+
+
+@step(reads=["scan/rows_between"])
+def rows_pending(db: Database, timed_log: Log, timeline: Timeline) -> int:
+    return count_rows(db, timed_log, *timeline.pending)

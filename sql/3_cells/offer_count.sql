@@ -1,0 +1,1 @@
+SELECT count(*) AS pairs FROM {{ ref("raw_offers") }}

@@ -1,0 +1,6 @@
+-- @table lookup
+{% from "macros/labels.sql" import object_label %}
+-- One row per spelling of an action in the offers, with its label.
+SELECT spelling, {{ object_label("spelling") }} AS action
+FROM (SELECT DISTINCT spelling FROM {{ ref("raw_offers") }})
+WHERE action IS NOT NULL

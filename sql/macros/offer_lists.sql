@@ -1,0 +1,133 @@
+{% from "macros/convert.sql" import text %}
+{% from "macros/labels.sql" import object_label %}
+{# Reads each row's offer and scores during the scan. A list that cannot be read is NULL. #}
+
+{# A list of any type, or text: JSON, or a list as Python prints it. #}
+{% macro list_of(column, type, element) -%}
+    {% set item_type = type.rpartition("[")[0] %}
+    {% if type.endswith("]") and element == "VARCHAR" and item_type != "VARCHAR" -%}
+        [{{ text("item", item_type) }} FOR item IN {{ column }}]
+    {%- elif type.endswith("]") -%}
+        try_cast({{ column }} AS {{ element }}[])
+    {%- else -%}
+        {% set value = text(column, type) %}
+        CASE WHEN json_valid({{ value }}) THEN from_json({{ value }}, '["{{ element }}"]')
+            ELSE try_cast({{ value }} AS {{ element }}[])
+        END
+    {%- endif %}
+{%- endmacro %}
+
+{% macro map_of_scores(column, type) -%}
+    {% if type.endswith("]") -%}
+        NULL
+    {%- elif type.startswith("MAP") -%}
+        try_cast({{ column }} AS MAP(VARCHAR, DOUBLE))
+    {%- else -%}
+        {% set value = "to_json(" ~ column ~ ")" if type.startswith("STRUCT") else text(column, type) %}
+        try(from_json(
+            CASE WHEN json_valid({{ value }}) THEN {{ value }} ELSE replace({{ value }}, '''', '"') END,
+            '"MAP(VARCHAR, DOUBLE)"'
+        ))
+    {%- endif %}
+{%- endmacro %}
+
+{# The typed columns that `offered_rows` reads. #}
+{% macro offer_columns(layout) -%}
+    {% set offer, scores = layout.column("available"), layout.column("scores") %}
+    CAST({{ list_of(offer.name | identifier, offer.type, "VARCHAR") if offer else "NULL" }} AS VARCHAR[]) AS listed,
+    {% if scores %}
+    {% set name, is_map = scores.name | identifier, scores.type.startswith(("MAP", "STRUCT")) %}
+    CAST({{ "NULL" if is_map else list_of(name, scores.type, "DOUBLE") }} AS DOUBLE[]) AS score_list,
+    CAST({{ map_of_scores(name, scores.type) }} AS MAP(VARCHAR, DOUBLE)) AS score_map,
+    {% elif settings.scores %}
+    NULL::DOUBLE[] AS score_list, NULL::MAP(VARCHAR, DOUBLE) AS score_map,
+    {% endif %}
+{%- endmacro %}
+
+{# Labels are slow to make, so spellings are tried first. #}
+{% macro place_in(list, action) -%}
+    coalesce(
+        list_position({{ list }}, {{ action }}),
+        list_position([{{ object_label("other") }} FOR other IN {{ list }}], {{ object_label(action) }})
+    )
+{%- endmacro %}
+
+{# Adds `offer`, the actions on offer as spelled; and `offer_problem`, NULL for a sound row. With
+   scores, also `offer_scores` in the same order, `mu`, `mu_star` and `best_spelling`. #}
+{% macro offered_rows(rows) -%}
+    WITH aligned AS (
+        SELECT
+            *,
+            {% if settings.scores %}
+            {# An object whose keys are those of all rows has NULL for an action that was not offered. #}
+            coalesce(
+                listed,
+                {{ "NULL" if settings.available else "[entry.key FOR entry IN map_entries(score_map) IF entry.value IS NOT NULL]" }}
+            ) AS logged_offer,
+            coalesce(
+                score_list,
+                [map_values(score_map)[{{ place_in("map_keys(score_map)", "offered") }}] FOR offered IN logged_offer]
+            ) AS logged_scores
+            {% else %}
+            listed AS logged_offer
+            {% endif %}
+        FROM ({{ with_open_actions(rows) if settings.catalogue else rows }})
+    ),
+    narrowed AS (
+        SELECT
+            *,
+            {% for name in ["offer", "scores"] if name == "offer" or settings.scores %}
+            {% if settings.catalogue %}
+            list_select(logged_{{ name }}, [
+                place FOR place IN generate_series(1, len(logged_offer))
+                IF {{ place_in("open_actions", "logged_offer[place]") }} IS NOT NULL
+            ])
+            {% else %}
+            logged_{{ name }}
+            {% endif %}
+                AS {{ "offer" if name == "offer" else "offer_scores" }},
+            {% endfor %}
+        FROM aligned
+    ),
+    placed AS (
+        SELECT *, {{ place_in("offer", "action_0") }} AS played FROM narrowed
+    )
+    SELECT
+        *,
+        {% if settings.scores %}
+        offer_scores[played] AS mu,
+        list_max(offer_scores) AS mu_star,
+        offer[CASE WHEN mu = mu_star THEN played ELSE list_position(offer_scores, mu_star) END] AS best_spelling,
+        {% endif %}
+        CASE
+            WHEN logged_offer IS NULL OR list_count(logged_offer) < len(logged_offer) THEN 'no_offer'
+            {% if settings.scores %}
+            WHEN len(logged_scores) <> len(logged_offer) THEN 'lengths'
+            {% endif %}
+            WHEN played IS NULL THEN 'not_offered'
+            {% if settings.scores %}
+            WHEN list_count(offer_scores) < len(offer)
+                OR NOT coalesce(list_min(offer_scores) >= -1e100 AND mu_star <= 1e100, false) THEN 'no_score'
+            {% endif %}
+        END AS offer_problem
+    FROM placed
+{%- endmacro %}
+
+{# Adds `open_actions`: what the catalogue offers at the row's time and in its context. #}
+{% macro with_open_actions(rows) -%}
+    SELECT
+        dated.*,
+        (
+            SELECT list(entry.action)
+            FROM {{ ref("catalogue_entries") }} AS entry
+            WHERE entry.valid_from <= dated.edition AND dated.edition < entry.valid_until
+                {% for position in catalogue_contexts %}
+                AND coalesce(entry.parts[{{ position }}] = {{ object_label("dated.context_" ~ (position - 1)) }}, entry.parts[{{ position }}] IS NULL)
+                {% endfor %}
+        ) AS open_actions
+    FROM (
+        SELECT typed.*, edition
+        FROM ({{ rows }}) AS typed
+        ASOF LEFT JOIN {{ ref("catalogue_editions") }} ON typed.tick >= edition
+    ) AS dated
+{%- endmacro %}

@@ -1,0 +1,1 @@
+SELECT *, 0::BIGINT AS rows_pending FROM main.run
