@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,14 +28,9 @@ ROWS = pa.schema(
 ROWS_LISTED = 1000
 MOST_NESTED_NAMES = 200
 
-
-class JsonRow(NamedTuple):
-    """`problem` follows "line 7" in a sentence."""
-
-    line: int
-    text: str = "{}"
-    problem: str | None = None
-    no_round: bool = False
+# The line, the object as text, what is wrong with it (to follow "line 7"), and whether it is no
+# round. A named tuple is too slow to make for every line.
+JsonRow = tuple[int, str, str | None, bool]
 
 
 def numbered_lines(file: InputFile) -> Iterator[tuple[int, str]]:

@@ -53,13 +53,12 @@ class _DecisionLog:
             try:
                 rounds = self._rounds(number, line.strip())
             except (json.JSONDecodeError, RecursionError):
-                yield JsonRow(number, problem=NOT_AN_OBJECT)
+                yield number, "{}", NOT_AN_OBJECT, False
             except (LookupError, TypeError, ValueError, AttributeError):
-                yield JsonRow(number, problem="is not a DSJSON event whose actions are in c._multi")
+                yield number, "{}", "is not a DSJSON event whose actions are in c._multi", False
             else:
                 for one in rounds:
-                    text = json.dumps(one, ensure_ascii=False) if one else "{}"
-                    yield JsonRow(number, text, no_round=not one)
+                    yield number, json.dumps(one or {}, ensure_ascii=False), None, not one
         if number and not has_json:  # or every line would be filtered as a checkpoint
             raise InputError(f"{self._file.location} has no line of DSJSON. Leave it out.")
 
