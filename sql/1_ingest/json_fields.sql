@@ -13,5 +13,5 @@ FROM (
         {% endif %}
         position, problem, no_round
     FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false)
-)
-ORDER BY position
+) AS checked
+ORDER BY checked.position

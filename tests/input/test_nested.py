@@ -50,6 +50,7 @@ def test_an_absent_key_is_null_at_any_depth(run, tmp_path):
     extras = {
         "none": {},
         "null": {"visit": None},
+        "empty": {"visit": {}, "tags": [{}]},
         "other": {"visit": {"words": {"Sale": 1, "sale": 2}, "bot": None}},
         "more": {"visit": {"bot": {"sure": False}}, "skip": False, "tags": [{"name": "x"}]},
         "skipped": {"skip": True},
@@ -59,7 +60,7 @@ def test_an_absent_key_is_null_at_any_depth(run, tmp_path):
         write(tmp_path / f"logs/policy={name}/0.jsonl", lines(row | extra for row in ROWS))
     config = "where = \"NOT coalesce(skip, visit.bot.sure, tags[1].name = 'y', false)\""
     done = run(tmp_path / "logs", "--config", write(tmp_path / "job.toml", config))
-    assert rounds_by_policy(done) == dict.fromkeys(["none", "null", "other", "more"], ROWS)
+    assert rounds_by_policy(done) == dict.fromkeys(["none", "null", "empty", "other", "more"], ROWS)
     assert done.result["rows_filtered"] == 12
 
 
@@ -118,3 +119,13 @@ def test_all_missing_columns_are_named_at_once(run, tmp_path):
 @pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
 def test_an_empty_nested_log_is_only_empty(run, tmp_path, name):
     assert run(write(tmp_path / name, "\n"), *PATHS, "--estimate-oracle").exit_code == 3
+
+
+def test_any_key_can_be_a_column_and_rows_keep_their_order(run, tmp_path):
+    keys = ["position", "problem", "found", "a/b~c", "*", "0", "$"]
+    rows = [row | dict.fromkeys(keys, 9 - number) for number, row in enumerate(ROWS)]
+    where = " AND ".join(f'"{key}" = position' for key in keys)
+    config = write(tmp_path / "job.toml", f"where = '{where}'")
+    done = run(write(tmp_path / "log.jsonl", lines(rows)), "--config", config)
+    found = done.pairs("SELECT file_row, context FROM rounds")
+    assert found == {number: row["context"] for number, row in enumerate(ROWS, 1)}

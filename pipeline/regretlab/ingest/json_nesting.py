@@ -24,7 +24,7 @@ def leaves(structure: Any) -> Iterator[tuple[str, ...]]:
 def storable(found: Any, used: Sequence[Sequence[str]], source: str, *, long: object) -> Any:
     """The part of a structure that the `used` paths reach, in types that Parquet can hold.
 
-    None if it is not nested. `long` says whether any number has 19 digits or more.
+    None if it is known not to be nested. `long` says whether any number has 19 digits or more.
     """
     # Parquet would hold a HUGEINT as a double.
     wide = {"HUGEINT": "VARCHAR"} if long else {"HUGEINT": "BIGINT", "UBIGINT": "BIGINT"}
@@ -37,16 +37,18 @@ def storable(found: Any, used: Sequence[Sequence[str]], source: str, *, long: ob
             return types.get(structure, structure)
         if "" in structure or len({key.lower() for key in structure}) < len(structure):
             return "MAP(VARCHAR, VARCHAR)"  # the keys are data, which no struct could tell apart
-        return {key: whole(inner) for key, inner in structure.items()}
+        return {key: whole(structure[key]) for key in sorted(structure)}  # it may be a label
 
     def reached(structure: Any, paths: Sequence[Sequence[str]]) -> Any:
         if not (isinstance(structure, dict) and all(paths)):
             return whole(structure)
         keys = filter(None, (match_column(path[0], structure, source) for path in paths))
         inside = {key: [path[1:] for path in paths if path[0] == fold(key)] for key in keys}
-        return {key: reached(structure[key], inside[key]) for key in inside} or whole(structure)
+        return {key: reached(structure[key], inside[key]) for key in sorted(inside)} or whole(
+            structure
+        )
 
-    return None if isinstance(found, str) else reached(found, used)
+    return None if isinstance(found, str) and found != UNKNOWN else reached(found, used)
 
 
 def filled_in(own: Any, other: Any) -> Any:
@@ -59,4 +61,4 @@ def filled_in(own: Any, other: Any) -> Any:
         return own
     theirs = {key.lower(): (key, inner) for key, inner in other.items()}
     shared = {key: filled_in(own[key], theirs.pop(key.lower(), (key, UNKNOWN))[1]) for key in own}
-    return shared | dict(theirs.values())
+    return dict(sorted((shared | dict(theirs.values())).items()))

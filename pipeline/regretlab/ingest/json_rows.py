@@ -61,8 +61,9 @@ def copy_json(
             for name, path in paths.items()
             if (structure := objects.nesting(path, request.computed))
         }
+        nested = {name for name in nesting if nesting[name] != json_nesting.UNKNOWN}
         fields = [
-            (name, json_nesting.pointer(path), name in nesting and json.dumps(nesting[name]))
+            (name, json_nesting.pointer(path), name in nested and json.dumps(nesting[name]))
             for name, path in paths.items()
         ]
         db.write_parquet("ingest/json_fields", target, path=str(checked), fields=fields)

@@ -15,6 +15,7 @@ from regretlab.ingest.plans import Plan, Wanted
 from regretlab.ingest.shapes import COLUMN, Shape
 from regretlab.ingest.unread_formats import naming_the_format
 from regretlab.messages.wording import flag, listed, quoted
+from regretlab.settings.evaluation import RULE_COLUMN
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 from regretlab.warehouse.templates import identifier, literal
@@ -143,8 +144,10 @@ def _column_types(db: Database, layout: Layout, part: Part) -> dict[str, str]:
         with reading([location]):  # if it fails without the user's SQL too, that is not the cause
             bare = replace(layout, derived=(), where=None)
             db.rows("ingest/column_types", layout=bare, paths=[part.path])
+        has_rules = any(one.name == RULE_COLUMN for one in layout.derived)
         raise InputError(
-            f"`where` or `[derive]` does not fit {location}: {str(error).splitlines()[0]}\n"
+            f"{'A rule of the target, ' if has_rules else ''}`where` or `[derive]` does not fit"
+            f" {location}: {str(error).splitlines()[0]}\n"
             f"  Columns found: {listed(filter(None, part.names), most=30)}.\n"
             "  A text column needs a cast to be used otherwise, as in try_cast(cost AS DOUBLE)."
         ) from None

@@ -19,8 +19,8 @@ def missing_columns(
     names = [*filter(None, part.names), *map(".".join, part.footer.fields), *derived]
     taken = set(map(fold, asked))
     free = [name for name in names if fold(name) not in taken]
-    lacks = " and ".join(f"no column {quoted(name)}" for name in dict.fromkeys(missing.values()))
-    lines = [f"{part.file.location} has {lacks}."]
+    lacks = " or ".join(map(quoted, dict.fromkeys(missing.values())))
+    lines = [f"{part.file.location} has no column {lacks}."]
     other = format_by_columns(part.names)
     if other and other != part.file.format:
         return InputError(f"{lines[0]}\n  It looks like {other}. Pass --log-format {other}.")

@@ -128,6 +128,6 @@ def _conversions(
         is_null = UNKNOWN in part.fits.get(name, ()) or constants.get(name, "") is None
         own = part.nesting.get(name, UNKNOWN if is_null else None)
         if own and (filled := filled_in(own, everywhere)) != own:
-            value = f"CAST({COLUMN} AS JSON)" if name in part.nesting else "'null'"
+            value = f"CAST({COLUMN} AS JSON)" if own != UNKNOWN else "'null'"
             conversions[name] = f"from_json({value}, {literal(json.dumps(filled))})"
     return conversions

@@ -18,10 +18,11 @@ from regretlab.warehouse.database import Database
 
 Json = dict[str, Any]
 
-# The fields of an event that become other columns, or that would only add bulk.
+NO_ROUND = dict.fromkeys(("action", "available", "reward", "propensity", "weight", "id"))
+# In lower case, the fields of an event that become those columns, clash with them or only add bulk.
 CONSUMED = {
-    *("a", "p", "o", "c", "pdrop", "_outcomes", "_labelIndex", "_label_Action"),
-    *("_label_cost", "_original_label_cost", "_label_probability"),
+    *("a", "p", "o", "c", "pdrop", "_outcomes", "_labelindex", "_label_action"),
+    *("_label_cost", "_original_label_cost", "_label_probability", *NO_ROUND),
 }
 ROLES = {"available": "available", "weight": "weight", "id": "id"}
 
@@ -54,11 +55,11 @@ class _DecisionLog:
                 rounds = self._rounds(number, line.strip())
             except (json.JSONDecodeError, RecursionError):
                 yield number, "{}", NOT_AN_OBJECT, False
-            except (LookupError, TypeError, ValueError, AttributeError):
+            except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
                 yield number, "{}", "is not a DSJSON event whose actions are in c._multi", False
             else:
                 for one in rounds:
-                    yield number, json.dumps(one or {}, ensure_ascii=False), None, not one
+                    yield number, json.dumps(one or NO_ROUND, ensure_ascii=False), None, not one
         if number and not has_json:  # or every line would be filtered as a checkpoint
             raise InputError(f"{self._file.location} has no line of DSJSON. Leave it out.")
 
@@ -76,6 +77,7 @@ class _DecisionLog:
                 f"{self._file.location}, line {number:,} has {kind}. Regret needs a reward for"
                 " each choice among separate actions, as in CB and CCB logs."
             )
+        event.setdefault("c", {})
         choices = list(_choices(event))
         if event.get("_skipLearn") or not choices:
             return [None] * max(len(choices), 1)
@@ -129,7 +131,7 @@ def _identity(action: Json) -> str:
 
 
 def _shared_columns(event: Json) -> Json:
-    columns = {name: value for name, value in event.items() if name not in CONSUMED}
+    columns = {name: value for name, value in event.items() if name.lower() not in CONSUMED}
     if re.fullmatch(r".*T[\d:.]+", str(columns.get("Timestamp"))):
         columns["Timestamp"] += "Z"  # the service writes UTC, with or without saying so
     features = {name: one for name, one in event["c"].items() if name not in ("_multi", "_slots")}
