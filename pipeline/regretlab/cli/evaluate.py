@@ -8,7 +8,7 @@ import click
 from regretlab.cli.exits import BLOCKED
 from regretlab.cli.flags import job_parameters, to_settings
 from regretlab.cli.options import json_option
-from regretlab.cli.printing import print_json
+from regretlab.cli.printing import print_json, say
 from regretlab.cli.progress import shown_progress
 from regretlab.gate import validator
 
@@ -40,4 +40,6 @@ def evaluate(as_json: bool, **options: Any) -> None:
     elif result.policies:
         print_evaluation(settings, result)
     if not result.policies:
+        for note in result.notes:
+            say(note, error=True)
         raise click.exceptions.Exit(BLOCKED)

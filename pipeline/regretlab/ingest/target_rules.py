@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 
 from regretlab.errors import InputError
 from regretlab.ingest.expressions import columns_in_expressions
@@ -10,7 +12,7 @@ from regretlab.ingest.sheets import Sheet, read_sheet
 from regretlab.ingest.storage import find_files
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
-from regretlab.warehouse.database import Database
+from regretlab.warehouse.database import Database, Row
 
 COLUMNS = ("rule", "rank", "action")
 GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # what an export puts before text that looks like a formula
@@ -23,25 +25,55 @@ class RankedAction:
     action: str
 
 
-def read_rules(db: Database, settings: Settings, path: str) -> list[RankedAction] | None:
+@dataclass(frozen=True)
+class Rules:
+    entries: Sequence[RankedAction]
+    held_out_from: str | None  # the time from which no round shaped them, as --since takes it
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each rule's number, in the order of the file."""
+        rules = dict.fromkeys(entry.rule for entry in self.entries)
+        return {rule: place for place, rule in enumerate(rules)}
+
+    def first_that_holds(self) -> str:
+        """SQL for a row's rule, or -1. A rule may end in a comment, hence the new lines."""
+        cases = "".join(f"WHEN ({rule}\n) THEN {place} " for rule, place in self.places.items())
+        return f"CASE {cases}ELSE -1 END" if cases else "-1"
+
+    def numbered(self) -> list[Row]:
+        return [vars(entry) | {"rule_id": self.places[entry.rule]} for entry in self.entries]
+
+
+def read_rules(db: Database, settings: Settings, path: str) -> Rules | None:
     """None if the file is some other kind of target."""
     sheets = [read_sheet(db, file, COLUMNS) for file in find_files(db, [path]) if file.size]
     if not sheets or not all(sheet.find(name) for sheet in sheets for name in COLUMNS):
         return None
     found: dict[tuple[str, float], RankedAction] = {}
-    places: dict[str, str] = {}
+    lines: dict[str, str] = {}
     for where, entry in (one for sheet in sheets for one in _entries(sheet)):
         if found.setdefault((entry.rule, entry.rank), entry) != entry:
             raise InputError(f"{where}: this rule already has an action of rank {entry.rank:g}.")
-        places.setdefault(entry.rule, where)
-    _vet(db, settings, places)
-    return list(found.values())
+        lines.setdefault(entry.rule, where)
+    _vet(db, settings, lines)
+    return Rules(list(found.values()), _held_out_from(sheets[0]))
 
 
-def first_that_holds(rules: Sequence[str]) -> str:
-    """SQL for a row's place in `rules`, or -1. A rule may end in a comment, hence the new lines."""
-    cases = "".join(f"WHEN ({rule}\n) THEN {place} " for place, rule in enumerate(rules))
-    return f"CASE {cases}ELSE -1 END" if rules else "-1"
+def _held_out_from(sheet: Sheet) -> str | None:
+    """A round number, or a time, which a published table gives in UTC."""
+    name = sheet.find("held_out_from")
+    text = next(filter(None, sheet.labels(name).to_pylist()), "").strip() if name else ""
+    if not text or text.removeprefix("-").isdecimal():
+        return text or None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(
+            f"In {sheet.source}, held_out_from is {quoted(text)}. It must be a time in UTC such as"
+            " 2026-03-01 12:00:00, or a round number."
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat(" ")
 
 
 def _entries(sheet: Sheet) -> Iterator[tuple[str, RankedAction]]:
@@ -56,9 +88,9 @@ def _entries(sheet: Sheet) -> Iterator[tuple[str, RankedAction]]:
         yield where, RankedAction(rule, float(rank), action)
 
 
-def _vet(db: Database, settings: Settings, places: Mapping[str, str]) -> None:
-    """A rule may do no more than `where` may. `places` has each rule's file and row."""
-    named = {f"{where}: rule": rule for rule, where in places.items()}
+def _vet(db: Database, settings: Settings, lines: Mapping[str, str]) -> None:
+    """A rule may do no more than `where` may. `lines` has each rule's file and row."""
+    named = {f"{where}: rule": rule for rule, where in lines.items()}
     try:
         columns_in_expressions(db, settings.model_copy(update={"derive": named, "where": None}))
     except InputError as error:

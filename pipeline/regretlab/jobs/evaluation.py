@@ -1,6 +1,5 @@
 """The off-policy job: what another policy would have earned on the logged rounds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import duckdb
@@ -11,7 +10,7 @@ from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.ingest.logs import require_unchanged
-from regretlab.ingest.target_rules import RankedAction, first_that_holds, read_rules
+from regretlab.ingest.target_rules import Rules, read_rules
 from regretlab.jobs.gating import run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
@@ -21,10 +20,6 @@ from regretlab.settings import Settings
 from regretlab.settings.evaluation import RULE_COLUMN, TARGETS
 from regretlab.warehouse.database import OFFLINE, Database, Row
 
-RULES_NOTE = (
-    "Rules look better than they are on the rounds that they were learned from. For a"
-    " suggested_policy, pass --since with the held_out_from of its run's headroom_by_policy."
-)
 SCORES_NOTE = (
     "The direct method takes the logged scores as true, so a target that follows them will look"
     " good by it. The other estimates rest on logged rewards."
@@ -59,20 +54,19 @@ class Evaluation:
 def evaluate_job(settings: Settings, progress: Progress) -> Evaluation:
     _require_one_target(settings)
     settings = settings.for_job("evaluate")
-    ranked = _read_rules(settings)
-    rules = list(dict.fromkeys(entry.rule for entry in ranked or []))
-    if ranked is not None:
-        derive = settings.derive | {RULE_COLUMN: first_that_holds(rules)}
-        settings = settings.model_copy(update={"derive": derive, "target_action": RULE_COLUMN})
-    notes = {RULES_NOTE: ranked is not None, SCORES_NOTE: settings.comparator == "logged_scores"}
+    rules, notes = _read_rules(settings), []
+    if rules:
+        notes.append(_note_on(rules, settings))
+        settings = _with_rules(settings, rules)
+    if settings.comparator == "logged_scores":
+        notes.append(SCORES_NOTE)
     # Its cells hold other sums than a run's, so it leaves the output folder's cache alone.
     with workspace(None) as output, take_in(settings, output, progress) as graph:
-        graph.give("ranked_actions", _numbered(ranked or [], rules))
+        graph.give("ranked_actions", rules.numbered() if rules else [])
         decision = run_gate(graph, progress, statistical=False)
         policies = [] if decision.blocked else graph.result(target_values)
         require_unchanged(graph.value("log"))
-        shown = [note for note, applies in notes.items() if applies]
-        return Evaluation(decision.checks, graph.result(ledger), policies, shown)
+        return Evaluation(decision.checks, graph.result(ledger), policies, notes)
 
 
 def _require_one_target(settings: Settings) -> None:
@@ -86,16 +80,32 @@ def _require_one_target(settings: Settings) -> None:
         raise InputError(f"{' and '.join(given)} each give the target. Pass one.")
 
 
-def _read_rules(settings: Settings) -> list[RankedAction] | None:
+def _read_rules(settings: Settings) -> Rules | None:
     if not settings.target_table:
         return None
     with duckdb.connect(config=dict(OFFLINE)) as connection:
         return read_rules(Database(connection), settings, settings.target_table)
 
 
-def _numbered(ranked: Sequence[RankedAction], rules: Sequence[str]) -> list[Row]:
-    places = {rule: place for place, rule in enumerate(rules)}
-    return [{"rule_id": places[one.rule], "rank": one.rank, "action": one.action} for one in ranked]
+def _with_rules(settings: Settings, rules: Rules) -> Settings:
+    """A derived column numbers each row's rule, so rules read the log just as `where` does."""
+    changes = {
+        "derive": settings.derive | {RULE_COLUMN: rules.first_that_holds()},
+        "target_action": RULE_COLUMN,
+        "since": settings.since or rules.held_out_from,
+    }
+    return settings.model_copy(update=changes)
+
+
+def _note_on(rules: Rules, settings: Settings) -> str:
+    start = rules.held_out_from
+    if start and not settings.since:
+        return (
+            f"Only rounds from {start} on are used, since the rules were learned from earlier ones"
+            " and would look too good there. Pass --since to start elsewhere."
+        )
+    which = f", which are those before {start}" if start else ". Leave those out with --since"
+    return f"Rules look better than they are on the rounds that they were learned from{which}."
 
 
 def _with_segments(policy: Row) -> list[Row]:

@@ -56,4 +56,9 @@ def _problem(found: pl.DataFrame, settings: Settings) -> str:
         "Name what the policy chooses by with --context or --feature, or pass its model's scores"
         " with --scores. Until then, go by logged reward and headroom."
     )
+    if settings.feature:
+        remedy = (
+            "The contexts learned from --feature are coarser than what the policy sees. Go by"
+            " logged reward and headroom, or pass its model's scores with --scores."
+        )
     return "\n".join([*lines, remedy])
