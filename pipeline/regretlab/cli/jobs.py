@@ -16,6 +16,7 @@ from regretlab.errors import InputError
 from regretlab.gate import validator
 
 DEMO_MARK = ".regretlab-demo"
+SHOP_MARK = ".regretlab-shop"
 
 
 @click.command(params=job_parameters("run"))
@@ -46,30 +47,45 @@ def check(as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@click.option("--out", metavar="DIR", default="demo", help="For the logs and the run. [demo]")
+@click.option(
+    "--scenario",
+    type=click.Choice(["textbook", "shop"]),
+    default="textbook",
+    help="Five policies and a true μ table; or a production log, with offers, scores, weights and"
+    " late rewards. [textbook]",
+)
+@click.option("--out", metavar="DIR", help="For the logs and the run. [demo, or shop]")
 @json_option
-def demo(out: str, as_json: bool) -> None:
-    """Simulate five policies in a shop, and run the main job on their logs."""
+def demo(scenario: str, out: str | None, as_json: bool) -> None:
+    """Simulate logs, and run the main job on them."""
     validator.start()
     from regretlab.simulation.demo import write_demo
+    from regretlab.simulation.shop import write_shop
     from regretlab.warehouse.failures import writing
 
-    folder = Path(out).expanduser()
-    logs, oracle = folder / "logs", folder / "mu.parquet"
-    if not (folder / DEMO_MARK).exists() and any(
-        path.exists() for path in (logs, oracle, folder / "runs")
-    ):
+    is_shop = scenario == "shop"
+    folder = Path(out or ("shop" if is_shop else "demo")).expanduser()
+    mark = folder / (SHOP_MARK if is_shop else DEMO_MARK)
+    own = ("rewards", "catalogue.csv", "job.toml") if is_shop else ("mu.parquet",)
+    if not mark.exists() and any((folder / name).exists() for name in ("logs", "runs", *own)):
         raise InputError(
             f"{folder} holds logs or runs that are not the demo's. Pass another --out."
         )
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / DEMO_MARK).touch()
-        write_demo(folder)
-    _regret_job({"logs": logs, "oracle": oracle, "out": folder}, as_json, publish=True)
+        mark.touch()
+        if is_shop:
+            options = {"config": write_shop(folder)}
+        else:
+            write_demo(folder)
+            options = {"logs": folder / "logs", "oracle": folder / "mu.parquet", "out": folder}
+    _regret_job(options, as_json, publish=True)
     if not as_json:
-        same = shlex.join(map(str, ["regretlab", "run", logs, "--oracle", oracle, "--out", folder]))
-        say(f"The same job by hand: {same}")
+        words = (
+            f"--{name} " * (name != "logs") + shlex.quote(str(path))
+            for name, path in options.items()
+        )
+        say(f"The same job by hand: regretlab run {' '.join(words)}")
 
 
 def _regret_job(options: dict[str, Any], as_json: bool, *, publish: bool) -> None:
