@@ -2,13 +2,14 @@
 
 import csv
 import json
+from datetime import date, datetime
 
 import pyarrow as pa
 import pytest
 from pytest import approx
 
 from tests.input.samples import CSV, REGRET, ROWS, assert_refused, rounds_by_policy, write
-from tests.support import write_parquet
+from tests.support import job, write_parquet
 
 NESTED = [
     {"At": {"time": row["timestamp"]}, "user": {"visit": {"Page": row["context"]}, "age": 7}}
@@ -129,3 +130,21 @@ def test_any_key_can_be_a_column_and_rows_keep_their_order(run, tmp_path):
     done = run(write(tmp_path / "log.jsonl", lines(rows)), "--config", config)
     found = done.pairs("SELECT file_row, context FROM rounds")
     assert found == {number: row["context"] for number, row in enumerate(ROWS, 1)}
+
+
+def test_lists_scores_and_carried_columns_survive_text(tmp_path):
+    row = {"timestamp": "2026-03-02", "action": "x", "reward": 1, "offer": ["x", 7]}
+    row |= {"scores": {"x": 0.25, "7": 0.75, "z": 1}, "age": 31, "price": 9.5, "new": True}
+    row |= {"zip": "01234", "born": "1995-01-31", "seen": "2026-03-01 12:30:00"}
+    write(tmp_path / "logs/policy=json/0.jsonl", lines([row]))
+    with write(tmp_path / "logs/policy=csv/0.csv", "").open("w", newline="") as text:
+        cells = [one if isinstance(one, str) else json.dumps(one) for one in row.values()]
+        csv.writer(text).writerows([row, cells])
+    carried = {"age": 31, "price": 9.5, "new": True, "zip": "01234"}
+    carried |= {"born": date(1995, 1, 31), "seen": datetime(2026, 3, 1, 12, 30)}
+    options = [word for name in carried for word in ("--carry", name)]
+    options += ["--available", "offer", "--scores", "scores", "--out", tmp_path / "out"]
+    found = job("run", tmp_path / "logs", *options).rows(
+        f"SELECT gap, {', '.join(carried)} FROM rounds"
+    )
+    assert found == [{"gap": 0.75 - 0.25} | carried] * 2

@@ -19,7 +19,7 @@ from regretlab.ingest.plans import Plan, Wanted, wanted_by
 from regretlab.ingest.shapes import Shape, shapes_of
 from regretlab.ingest.storage import Finder, changed_files, expose
 from regretlab.messages.wording import listed, quoted
-from regretlab.settings import ROLES, Settings
+from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 
@@ -55,7 +55,7 @@ def list_logs(settings: Settings, ignore: Collection[Path] = ()) -> Listing:
         role: column
         for name in sorted({file.format for file in files.values()})
         for role, column in formats()[name].roles.items()
-        if role in ROLES and not getattr(settings, role)
+        if not getattr(settings, role)
     }
     ordered = [files[location] for location in sorted(files)]
     return Listing(settings.model_copy(update=implied), ordered, policies, finder.left_out(ordered))
