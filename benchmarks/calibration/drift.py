@@ -1,28 +1,24 @@
 """How often `stationarity` and `oracle_fit` cry wolf, and how often they find real drift."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from benchmarks.calibration import nights
 from benchmarks.calibration.case import Case
-from regretlab.simulation.cells import Window, simulate_cells
-from regretlab.simulation.learners import LEARNERS
-from regretlab.simulation.rewards import Clicks, Ratings, Revenue, Rewards
+from benchmarks.calibration.drift_worlds import (
+    BLOCKING_SHARE,
+    Run,
+    Scenario,
+    any_season,
+    simulate,
+    weekend_dip,
+)
+from regretlab.simulation.rewards import Ratings, Revenue
 from regretlab.stats.arrays import Floats
-from regretlab.stats.oracle_fit import Misfit, find_misfits
-from regretlab.stats.stationarity import PairWindows, Stationarity, find_changes
-
-ALPHA = 0.01
-BLOCKING_SHARE = 0.01
-
-# The true means in a window, from the μ table and the number of windows since the change.
-Drift = Callable[[Floats, int], Floats]
-
-
-def steady(mu: Floats, since: int) -> Floats:
-    return mu
+from regretlab.stats.stationarity import Stationarity
 
 
 def fall(mu: Floats, since: int, share: float = 0.2) -> Floats:
@@ -42,71 +38,19 @@ def swap(mu: Floats, since: int) -> Floats:
     return mu[:, [1, 0, *range(2, mu.shape[1])]] if since >= 0 else mu
 
 
-@dataclass(frozen=True)
-class Scenario:
-    """Windows are days, the first a Monday. A change falls at random in the middle half."""
-
-    contexts: int = 6
-    actions: int = 4
-    windows: int = 20
-    rounds: int = 100_000
-    means: tuple[float, float] = (0.1, 0.6)
-    rewards: Rewards = field(default_factory=Clicks)
-    learner: str = "epsilon_greedy"
-    batches: int = 1
-    shifting_mix: bool = False
-    weekend: float = 1.0
-    drift: Drift = steady
-
-
-@dataclass(frozen=True)
-class Run:
-    scenario: Scenario
-    cells: PairWindows
-    mu: Floats
-    change_at: int
-
-    def stationarity(self) -> Stationarity:
-        return find_changes(self.cells, self._actions(), self.scenario.rewards.bounds, ALPHA, 0)
-
-    def misfits(self) -> list[Misfit]:
-        bounds = self.scenario.rewards.bounds
-        return find_misfits(self.cells, self.mu.ravel(), self._actions(), bounds, ALPHA, 0)
-
-    def _actions(self) -> np.ndarray:
-        return np.arange(self.mu.size) % self.scenario.actions
-
-
-def simulate(scenario: Scenario, rng: np.random.Generator) -> Run:
-    mu = rng.uniform(*scenario.means, (scenario.contexts, scenario.actions))
-    change_at = int(rng.integers(scenario.windows // 4, 3 * scenario.windows // 4 + 1))
-    learner = LEARNERS[scenario.learner](mu.shape)
-    windows = _windows(scenario, rng, mu, change_at)
-    cells = simulate_cells(rng, learner, scenario.rewards, windows, scenario.batches)
-    return Run(scenario, PairWindows(**vars(cells)), mu, change_at)
-
-
-def _windows(
-    scenario: Scenario, rng: np.random.Generator, mu: Floats, change_at: int
-) -> Iterator[Window]:
-    first = last = rng.dirichlet(np.full(scenario.contexts, 5.0))
-    if scenario.shifting_mix:
-        first, last = rng.dirichlet(np.full(scenario.contexts, 0.5), 2)
-    for index, progress in enumerate(np.linspace(0, 1, scenario.windows)):
-        means = scenario.drift(mu, index - change_at)
-        if index % 7 >= 5:
-            means = means * scenario.weekend
-        mix = (1 - progress) * first + progress * last
-        yield Window(means, mix, scenario.rounds // scenario.windows)
+def _is_reported(result: Stationarity) -> bool:
+    """The check would warn or block."""
+    level = result.level
+    return bool(result.changes or (level and (level.spells or level.is_steep or level.is_unproven)))
 
 
 def any_alarm(scenario: Scenario, rng: np.random.Generator) -> float:
     run = simulate(scenario, rng)
-    return bool(run.stationarity().changes or run.misfits())
+    return _is_reported(run.stationarity()) or bool(run.misfits())
 
 
 def found(scenario: Scenario, rng: np.random.Generator) -> float:
-    return bool(simulate(scenario, rng).stationarity().changes)
+    return _is_reported(simulate(scenario, rng).stationarity())
 
 
 def dated(scenario: Scenario, rng: np.random.Generator) -> float:
@@ -131,6 +75,7 @@ def _is_dated(run: Run) -> bool:
     return windows == truth and result.changed_share >= BLOCKING_SHARE
 
 
+FALSE_ALARM = "False `stationarity` or `oracle_fit` alarm, under a rhythm and a trend"
 LEARNER_NAMES = {"greedy": "greedy", "epsilon_greedy": "ε-greedy", "thompson": "Thompson"}
 RARE_CLICKS = (0.002, 0.008)
 RATINGS = Scenario(contexts=20, actions=5, means=(2.5, 4.5), rewards=Ratings())
@@ -145,9 +90,42 @@ STATIONARY = {
     "0.5% clicks, 200 pairs, 1M rounds": Scenario(40, 5, 30, 1_000_000, RARE_CLICKS),
     "ratings, 100 pairs, 100,000 rounds": RATINGS,
     "revenue, 100 pairs, 1M rounds": replace(REVENUE, rounds=1_000_000),
-    "15% weekend dip, 24 pairs, 35 days, 5M rounds": Scenario(6, 4, 35, 5_000_000, weekend=0.85),
+    "24 pairs, 35 windows, 5M rounds": Scenario(6, 4, 35, 5_000_000),
+    "Zipf contexts, 5,000 pairs, 2M rounds": Scenario(1_000, 5, 14, 2_000_000, skewed_mix=True),
 }
-QUICK_STATIONARY = ("24 pairs, 10 ", "1,000", "0.5%", "revenue", "15%")
+# Smaller where the usual ones would take means out of bounds.
+SEASONS = {
+    "24 pairs, 365": partial(any_season, slope=0.0005),
+    "ratings": partial(any_season, size=0.05, slope=0.002),
+}
+QUICK_STATIONARY = ("24 pairs, 10 ", "1,000", "0.5%", "revenue", "24 pairs, 35")
+
+CLICKS = Scenario(40, 5, 20, 2_000_000, (0.005, 0.03))
+WEIGHTED = {
+    "1 in 100 non-clicks kept, 200 pairs, 2M rounds": replace(CLICKS, weights=(100, 1)),
+    "1 in 100 non-clicks kept, 24 pairs, 200,000 rounds": Scenario(
+        rounds=200_000, weights=(100, 1)
+    ),
+    "1 in 20 non-clicks kept, 5,000 pairs, 1M rounds": Scenario(
+        1_000, 5, 10, 1_000_000, (0.01, 0.1), weights=(20, 1)
+    ),
+    "1 in 50 non-clicks kept from halfway, 200 pairs": replace(
+        CLICKS, weights=(50, 1), weights_from=0.5
+    ),
+    "1 in 10 clicks kept, 200 pairs, 2M rounds": replace(CLICKS, weights=(1, 10)),
+    "1 in 20 clicks kept, 24 pairs, 100,000 rounds": Scenario(weights=(1, 20)),
+    "1 in 50 non-purchases kept, 100 pairs, 2M rounds": replace(
+        REVENUE, rounds=2_000_000, weights=(50, 1)
+    ),
+}
+VARYING_OFFERS = {
+    "60 actions, each on offer for 5 days, 1M rounds": Scenario(
+        6, 60, 30, 1_000_000, days_on_offer=5
+    ),
+    "300 actions, each on offer for 2 days, 2% clicks": Scenario(
+        4, 300, 30, 3_000_000, (0.005, 0.04), days_on_offer=2
+    ),
+}
 
 DENSE = {
     "24 pairs, 1,000 rounds each": Scenario(windows=10, rounds=24_000),
@@ -164,14 +142,17 @@ HARD_TO_SEE = {
 
 def _false_alarm_cases() -> Iterator[Case]:
     for name, scenario in STATIONARY.items():
+        season = next((one for key, one in SEASONS.items() if name.startswith(key)), any_season)
         for learner, label in LEARNER_NAMES.items():
+            world = replace(scenario, learner=learner, season=season, any_start=True)
+            quick = learner == "epsilon_greedy" and name.startswith(QUICK_STATIONARY)
             yield Case(
-                "False `stationarity` or `oracle_fit` alarm",
-                f"{label}, {name}",
-                partial(any_alarm, replace(scenario, learner=learner)),
-                at_most=0.02,
-                quick=name.startswith(QUICK_STATIONARY),
+                FALSE_ALARM, f"{label}, {name}", partial(any_alarm, world), None, 0.02, quick
             )
+    for name, scenario in (WEIGHTED | VARYING_OFFERS).items():
+        world = replace(scenario, season=any_season, any_start=True)
+        quick = name.startswith(("1 in 100 non-clicks kept, 24", "1 in 20 clicks"))
+        yield Case(FALSE_ALARM, f"ε-greedy, {name}", partial(any_alarm, world), None, 0.02, quick)
     yield Case(
         "Blocked by `stationarity`",
         "2% fall, 24 pairs, 100M rounds",
@@ -196,8 +177,16 @@ def _detection_cases() -> Iterator[Case]:
             scenario = Scenario(20, 3, rounds=300_000, learner=learner, drift=drift)
             name = f"{label}, {change}, 60 pairs, 300,000 rounds"
             yield Case(measure, name, partial(dated, scenario), 0.95)
-    weekly = Scenario(6, 4, 35, 1_000_000, weekend=0.85, drift=fall)
+    weekly = Scenario(6, 4, 35, 1_000_000, season=weekend_dip, drift=fall)
     yield Case(measure, "20% fall under a weekend dip, 1M rounds", partial(dated, weekly), 0.95)
+    for change, drift in {"two arms swap": swap, "20% fall": fall, "zeros": outage}.items():
+        seasonal = Scenario(20, 3, 28, 1_000_000, season=any_season, any_start=True, drift=drift)
+        sampled = Scenario(20, 3, 20, 5_000_000, (0.01, 0.06), drift=drift, weights=(20, 1))
+        for name, scenario in {
+            "under a rhythm and a trend, 1M rounds": seasonal,
+            "1 in 20 non-clicks kept, 5M rounds": sampled,
+        }.items():
+            yield Case(measure, f"{change}, {name}", partial(dated, scenario), 0.95)
 
 
 def _weak_cases() -> Iterator[Case]:
@@ -216,9 +205,14 @@ def _weak_cases() -> Iterator[Case]:
     )
     yield Case(
         "Blocked by `stationarity`",
-        "15% weekend dip in a log too short to learn it, 14 days, 1M rounds",
-        partial(blocked, Scenario(windows=14, rounds=1_000_000, weekend=0.85)),
+        "20% fall within the first week, 6 days, 1M rounds",
+        partial(blocked, Scenario(windows=6, rounds=1_000_000, drift=fall)),
+    )
+    yield Case(
+        "Found by `stationarity`",
+        "20% fall within the first week, 6 days, 1M rounds",
+        partial(found, Scenario(windows=6, rounds=1_000_000, drift=fall)),
     )
 
 
-CASES: list[Case] = [*_false_alarm_cases(), *_detection_cases(), *_weak_cases()]
+CASES: list[Case] = [*_false_alarm_cases(), *_detection_cases(), *_weak_cases(), *nights.CASES]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from regretlab.stats.oracle_fit import MAX_MISFITS, find_misfits
+from regretlab.stats.calendar import Calendar
+from regretlab.stats.oracle_fit import MAX_MISFITS, allow_for_level, find_misfits
 from regretlab.stats.stationarity import PairWindows
 
 MU = np.array([0.2, 0.5, 0.4, 0.3, 0.6, 0.25])
@@ -13,7 +14,10 @@ def misfits(means, mu=MU, rounds=2_000, low=0.0, bounds=(0, 1), weekday=None, ac
     counts, hits = np.full(means.size, float(rounds)), rounds * means.ravel()
     squares = low**2 * counts + (2 * low + 1) * hits
     cells = PairWindows(window + 7, pair, counts, low * counts + hits, squares)
-    return find_misfits(cells, mu + low, np.arange(mu.size) % actions, bounds, 0.01, weekday)
+    count = len(means) + 7
+    calendar = Calendar.undated(np.ones(count)) if weekday is None else Calendar.regular(count)
+    expected = allow_for_level(cells, (mu + low)[pair], calendar, 0.01)
+    return find_misfits(cells, expected, np.arange(mu.size) % actions, bounds, 0.01)
 
 
 def places(found):

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from regretlab.stats.calendar import Calendar
 from regretlab.stats.oracle_fit import find_misfits
 from regretlab.stats.stationarity import PairWindows, find_changes
 
@@ -31,8 +32,11 @@ def rescaled(cells, low, width):
     return replace(cells, reward_sum=total, reward_squares=squares)
 
 
-def search(cells, bounds=(0, 1), weekday=None):
-    return find_changes(cells, np.arange(cells.pair.max() + 1) % 2, bounds, 0.01, weekday)
+def search(cells, bounds=(0, 1), weekday=None, width=1.0, **options):
+    count, actions = cells.window.max() + 1, np.arange(cells.pair.max() + 1) % 2
+    dated = Calendar.regular(count, width, weekday or 0)
+    calendar = Calendar.undated(np.ones(count)) if weekday is None else dated
+    return find_changes(cells, actions, bounds, 0.01, calendar, **options)
 
 
 def dates(result):
@@ -149,7 +153,7 @@ def test_a_weekend_dip_is_divided_out_and_hides_no_change(fall_at):
         means[fall_at:] *= 0.8
     result = search(clicks(means, rounds=50_000, seed=0), weekday=3)
     assert dates(result) == ([(fall_at, False)] if fall_at else [])
-    assert result.weekday_factors == pytest.approx(pattern / pattern.mean(), abs=0.02)
+    assert result.level.weekday[4:11] == pytest.approx(pattern / pattern.mean(), abs=0.02)
 
 
 def test_a_lasting_change_is_not_taken_for_a_weekday_pattern():
@@ -157,7 +161,7 @@ def test_a_lasting_change_is_not_taken_for_a_weekday_pattern():
     means[10:] *= 0.7
     result = search(clicks(means, seed=0), weekday=0)
     assert dates(result) == [(10, False)]
-    assert result.weekday_factors is None
+    assert (result.level.weekday == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -206,7 +210,9 @@ def test_stationary_logs_of_other_libraries_pass(log):
     window, pair, count, total = sums.to_numpy().astype(np.float64).T
     cells = PairWindows(window.astype(int), pair.astype(int), count, total, total)
     actions = np.unique(mu["action"].to_numpy(), return_inverse=True)[1]
-    result = find_changes(cells, actions, (0, 1), 0.01, None)
+    result = find_changes(
+        cells, actions, (0, 1), 0.01, Calendar.undated(np.ones(cells.window.max() + 1))
+    )
     assert result.tested
     assert not result.changes
-    assert not find_misfits(cells, mu["mu"].to_numpy(), actions, (0, 1), 0.01, None)
+    assert not find_misfits(cells, mu["mu"].to_numpy()[cells.pair], actions, (0, 1), 0.01)

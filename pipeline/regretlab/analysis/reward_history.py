@@ -1,54 +1,86 @@
-"""The rewards of each pair over time, one μ version at a time, for the checks on rewards."""
+"""The rewards of each pair over time, for the checks on rewards."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from regretlab.domain.timeline import Timeline
+from regretlab.domain.timeline import DAY, Timeline
 from regretlab.messages.wording import quoted
-from regretlab.stats.arrays import Integers
+from regretlab.settings import Settings
+from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.calendar import Calendar
+from regretlab.stats.effective import WeightedSums
 from regretlab.stats.stationarity import PairWindows
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 
 
 @dataclass(frozen=True)
-class RewardHistory:
-    """Windows are indexed by window_id, and pairs by pair_id."""
+class Windows:
+    """Lists are indexed by window_id. That counts from 1, so place 0 repeats the first window."""
 
-    versions: Mapping[int, PairWindows]
+    timeline: Timeline
+    starts: list[int]
+    ends: list[int]
+    calendar: Calendar
+
+    def name(self, window: int) -> str:
+        return self.timeline.describe(self.starts[window])
+
+
+@dataclass(frozen=True)
+class RewardHistory:
+    """An entry is a pair in a window under one μ version. Pairs are indexed by pair_id."""
+
+    window: Integers
+    pair: Integers
+    sums: WeightedSums
+    versions: Mapping[int, slice]  # the entries of each
     action_of_pair: Integers
-    window_names: Mapping[int, str]
-    weekday_of_window_0: int | None
+
+    def cells(self, bounds: tuple[float, float], mean: Floats | None = None) -> PairWindows:
+        return PairWindows.of_weighted(self.window, self.pair, self.sums, bounds, mean)
+
+
+@step(reads=["drift/slice_places"])
+def log_windows(db: Database, timeline: Timeline) -> Windows:
+    bounds = sorted(
+        {(row["window_start"], row["window_end"]) for row in db.rows("drift/slice_places")}
+    )
+    starts, ends = (list(column) for column in zip(bounds[0], *bounds, strict=True))
+    covered = np.array([timeline.covered(*ticks) for ticks in (bounds[0], *bounds)])
+    if timeline.clock != "timestamp":
+        return Windows(timeline, starts, ends, Calendar.undated(covered))
+    days = np.array([timeline.local_days(start) for start in starts])
+    days -= days[0] // 7 * 7
+    # The clock goes back in autumn, but a calendar's windows must not.
+    calendar = Calendar(np.maximum.accumulate(days), timeline.width / DAY, covered)
+    return Windows(timeline, starts, ends, calendar)
 
 
 @step(
     reads=["drift/slice_places", "drift/pair_windows", "drift/pair_actions"],
     stage="Testing rewards over time",
 )
-def reward_history(db: Database, timeline: Timeline, slice_ranges: list[Row]) -> RewardHistory:
+def reward_history(db: Database, settings: Settings, slice_ranges: list[Row]) -> RewardHistory:
+    names = WeightedSums._fields if settings.weight else WeightedSums._fields[:3]
+    parts = [db.arrays("drift/pair_windows", sums=names, **part) for part in slice_ranges]
+    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     slices = db.arrays("drift/slice_places")
-    parts = [db.arrays("drift/pair_windows", **part) for part in slice_ranges]
-    cells = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    place = cells.pop("slice_id") - 1
-    columns = {"window": slices["window_id"][place], "pair": cells.pop("pair_id"), **cells}
-    version = slices["version"][place]
-    if version.min() == version.max():
-        versions = {int(version[0]): PairWindows(**columns)}
-    else:
+    version = slices["version"][columns["slice_id"] - 1]
+    if version.min() < version.max():
         order = np.argsort(version, kind="stable")
-        versions = {
-            int(version[rows[0]]): PairWindows(**{k: v[rows] for k, v in columns.items()})
-            for rows in np.split(order, np.flatnonzero(np.diff(version[order])) + 1)
-        }
-    starts = dict(zip(slices["window_id"].tolist(), slices["window_start"].tolist(), strict=True))
-    first_weekday = timeline.weekday(starts[1])
+        version, columns = version[order], {name: one[order] for name, one in columns.items()}
+    cuts = [0, *(np.flatnonzero(np.diff(version)) + 1), version.size]
+    sums = [columns[name] for name in names]
     return RewardHistory(
-        versions,
-        db.arrays("drift/pair_actions")["action_id"],
-        {window: timeline.describe(start) for window, start in starts.items()},
-        None if first_weekday is None else (first_weekday - 1) % 7,
+        window=slices["window_id"][columns["slice_id"] - 1],
+        pair=columns["pair_id"],
+        sums=WeightedSums(*sums[:3], *sums[-3:]),
+        versions={int(version[start]): slice(start, stop) for start, stop in pairwise(cuts)},
+        action_of_pair=db.arrays("drift/pair_actions")["action_id"],
     )
 
 

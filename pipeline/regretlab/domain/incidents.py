@@ -2,8 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, time, timedelta
-from zoneinfo import ZoneInfo
+from datetime import date, time, timedelta, tzinfo
 
 from regretlab.domain.log import Clock
 from regretlab.domain.ticks import describe_tick, parse_moment, to_local
@@ -20,7 +19,7 @@ class Incident:
     reason: str | None
 
 
-def parse_incident(text: str, clock: Clock, zone: ZoneInfo) -> Incident:
+def parse_incident(text: str, clock: Clock, zone: tzinfo) -> Incident:
     """From DAY or FROM/UNTIL, either of which may be followed by a colon and a reason."""
     when, *reason = re.split(r":(?!\d)", text, maxsplit=1)
     ends = when.split("/")
@@ -41,13 +40,13 @@ def parse_incident(text: str, clock: Clock, zone: ZoneInfo) -> Incident:
     return Incident(start, end, "".join(reason).strip() or None)
 
 
-def write_incident(start: int, end: int, clock: Clock, zone: ZoneInfo) -> str:
+def write_incident(start: int, end: int, clock: Clock, zone: tzinfo) -> str:
     """The text that `parse_incident` reads as these ticks."""
     first, last = write_moment(start, clock, zone), write_moment(end, clock, zone)
     return first if clock == "timestamp" and _next_day(first) == [last] else f"{first}/{last}"
 
 
-def write_moment(tick: int, clock: Clock, zone: ZoneInfo) -> str:
+def write_moment(tick: int, clock: Clock, zone: tzinfo) -> str:
     if clock != "timestamp":
         return str(tick)
     local = to_local(tick, zone)

@@ -1,8 +1,7 @@
 """Times and durations as users write them, to and from ticks."""
 
 import re
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from regretlab.domain.log import Clock
 from regretlab.errors import InputError
@@ -28,7 +27,7 @@ def parse_duration(option: str, text: str, clock: Clock) -> int:
     return int(match[1]) * UNITS[match[2]]
 
 
-def parse_moment(option: str, text: str, clock: Clock, zone: ZoneInfo) -> int:
+def parse_moment(option: str, text: str, clock: Clock, zone: tzinfo) -> int:
     if clock != "timestamp":
         return _whole_number(option, text, clock)
     try:
@@ -48,8 +47,8 @@ def _whole_number(option: str, text: str, clock: Clock) -> int:
         if clock == "file_order"
         else (
             "counts time in plain numbers",
-            "If they are Unix seconds, convert them in the config file:"
-            ' [derive] timestamp = "to_timestamp(timestamp)".',
+            "If they are Unix times, pass --time-unit s, ms, us or ns, or convert them in the"
+            ' config file: [derive] timestamp = "to_timestamp(timestamp)".',
         )
     )
     raise InputError(f"The log {cause}, so {option} takes a number, not {quoted(text)}. {remedy}")
@@ -59,14 +58,14 @@ def to_tick(moment: datetime) -> int:
     return (moment - EPOCH) // TICK
 
 
-def to_local(tick: int, zone: ZoneInfo) -> datetime:
+def to_local(tick: int, zone: tzinfo) -> datetime:
     try:
         return (EPOCH + tick * TICK).astimezone(zone)
     except OverflowError:
         raise off_the_calendar() from None
 
 
-def describe_tick(tick: int, clock: Clock, zone: ZoneInfo) -> str:
+def describe_tick(tick: int, clock: Clock, zone: tzinfo) -> str:
     if clock != "timestamp":
         return f"round {tick:,}"
     moment = to_local(tick, zone).replace(tzinfo=None)
@@ -75,6 +74,6 @@ def describe_tick(tick: int, clock: Clock, zone: ZoneInfo) -> str:
 
 def off_the_calendar() -> InputError:
     return InputError(
-        "A time in the log, or its window, lies outside the years 1 to 9999. Check the unit of the"
-        " time column and --window, or leave such rows out with --since and --until."
+        "A time in the log, or its window, lies outside the years 1 to 9999. Check --time-unit"
+        " and --window, or leave such rows out with --since and --until."
     )

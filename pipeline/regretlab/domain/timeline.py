@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, tzinfo
+from functools import cached_property
 from itertools import count
-from zoneinfo import ZoneInfo
 
 from regretlab.domain import limits
 from regretlab.domain.incidents import Incident, parse_incident
@@ -23,9 +23,10 @@ from regretlab.domain.ticks import (
     to_local,
     to_tick,
 )
+from regretlab.domain.zones import time_zone
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
-from regretlab.settings import Settings
+from regretlab.settings.period import PeriodSettings
 
 __all__ = ["DAY", "HOUR", "Timeline", "plan_timeline"]
 
@@ -42,7 +43,7 @@ class Timeline:
     """
 
     clock: Clock
-    zone: ZoneInfo
+    zone: tzinfo
     width: int
     start: int
     end: int
@@ -51,21 +52,18 @@ class Timeline:
     expected: Span  # what the user's own limits lead one to expect of the log
     pending: tuple[int, int] = (0, 0)  # the half-open ticks that wait for their rewards
     incidents: tuple[Incident, ...] = ()  # those that reach into the period
+    level_changes: tuple[int, ...] = ()  # where the level is known to have changed for good
 
-    @property
+    @cached_property
     def left_out(self) -> tuple[tuple[int, int], ...]:
-        """The half-open stretches of the period that incidents cover, in order and merged."""
+        """The half-open stretches that incidents cover, in order and merged."""
         merged: list[tuple[int, int]] = []
         for start, end in sorted((one.start, one.end) for one in self.incidents):
             if merged and start <= merged[-1][1]:
-                earlier = merged.pop()
-                merged.append((earlier[0], max(earlier[1], min(end, self.end))))
+                merged[-1] = (merged[-1][0], max(merged[-1][1], end))
             else:
-                merged.append((max(start, self.start), min(end, self.end)))
+                merged.append((start, end))
         return tuple(merged)
-
-    def is_left_out(self, tick: int) -> bool:
-        return any(one.start <= tick < one.end for one in self.incidents)
 
     @property
     def window_size(self) -> str:
@@ -86,17 +84,29 @@ class Timeline:
             return False
         return span.last < self.start or span.first >= self.end
 
-    def weekday(self, tick: int) -> int | None:
-        """Monday is 0. None unless the windows are days."""
-        daily = self.clock == "timestamp" and self.width == DAY
-        return to_local(tick, self.zone).weekday() if daily else None
+    def is_left_out(self, tick: int) -> bool:
+        return self.in_incidents(tick, tick + 1) > 0
+
+    def in_incidents(self, start: int, end: int) -> int:
+        """How many of the ticks from `start` up to `end` lie in an incident."""
+        return sum(max(min(end, last) - max(start, first), 0) for first, last in self.left_out)
+
+    def covered(self, start: int, end: int) -> float:
+        """The share of those ticks that is in the period and in no incident."""
+        first, last = max(start, self.start), min(end, self.end)
+        return (last - first - self.in_incidents(first, last)) / (end - start)
+
+    def local_days(self, tick: int) -> float:
+        """By the wall clock, since Monday 5 January 1970."""
+        wall = to_local(tick, self.zone).replace(tzinfo=None)
+        return (wall - datetime(1970, 1, 5)) / TICK / DAY
 
     def describe(self, tick: int) -> str:
         return describe_tick(tick, self.clock, self.zone)
 
 
 def plan_timeline(
-    settings: Settings,
+    settings: PeriodSettings,
     clock: Clock,
     span: Span,
     versions: Sequence[int],
@@ -106,7 +116,7 @@ def plan_timeline(
 
     Rounds from tick `first_pending` on are left out, since their rewards may yet arrive.
     """
-    zone = ZoneInfo(settings.timezone)
+    zone = time_zone(settings.timezone)
     start, end, expected = _period(settings, clock, zone, span)
     pending = (end, end)
     if first_pending is not None and first_pending < end:
@@ -134,16 +144,22 @@ def plan_timeline(
         origin = int(span.first is not None and span.first > 0)
         edges = list(range(start - (start - origin) % width, end + width, width))
     stated = [parse_incident(text, clock, zone) for text in settings.incident] if edges else []
-    incidents = tuple(one for one in stated if one.start < end and one.end > start)
+    first = start if expected.first is None else min(start, expected.first)
+    last = end if expected.last is None else max(end, expected.last + 1)
+    incidents = tuple(one for one in stated if one.start < last and one.end > first)
     incident_ends = (tick for one in incidents for tick in (one.start, one.end))
     inside = (tick for tick in (*edges, *versions, *incident_ends) if start < tick < end)
     cuts = tuple(sorted({start, end, *inside}))
+    accepted = settings.level_change if edges else []
+    changes = tuple(parse_moment("--level-change", text, clock, zone) for text in accepted)
     return Timeline(
-        clock, zone, width, start, end, tuple(edges), cuts, expected, pending, incidents
+        clock, zone, width, start, end, tuple(edges), cuts, expected, pending, incidents, changes
     )
 
 
-def _period(settings: Settings, clock: Clock, zone: ZoneInfo, span: Span) -> tuple[int, int, Span]:
+def _period(
+    settings: PeriodSettings, clock: Clock, zone: tzinfo, span: Span
+) -> tuple[int, int, Span]:
     if span.first is None or span.last is None:
         return 0, 0, span
     since = parse_moment("--since", settings.since, clock, zone) if settings.since else span.first
@@ -159,7 +175,7 @@ def _period(settings: Settings, clock: Clock, zone: ZoneInfo, span: Span) -> tup
     return max(since, span.first), end, expected
 
 
-def _auto_width(clock: Clock, zone: ZoneInfo, start: int, end: int) -> int:
+def _auto_width(clock: Clock, zone: tzinfo, start: int, end: int) -> int:
     if clock != "timestamp":
         ladder = (step * 10**power for power in count() for step in (1, 2, 5))
         return int(next(width for width in ladder if width * MOST_AUTO_WINDOWS >= end - start))
@@ -169,7 +185,7 @@ def _auto_width(clock: Clock, zone: ZoneInfo, start: int, end: int) -> int:
     return DAY if dates_only else HOUR
 
 
-def _calendar_edges(start: int, end: int, width: int, zone: ZoneInfo) -> list[int]:
+def _calendar_edges(start: int, end: int, width: int, zone: tzinfo) -> list[int]:
     """Edges at fixed wall-clock times, so a day with a clock change is still one window."""
     origin = datetime(1970, 1, 5 if width % WEEK == 0 else 1, tzinfo=zone)  # the 5th is a Monday
     first, last = ((to_local(tick, zone) - origin) // TICK // width for tick in (start, end))

@@ -1,4 +1,4 @@
-"""Finds the stretch of time that each file covers, and from those the run's timeline."""
+"""Finds the stretch of time that each file covers."""
 
 from dataclasses import asdict, replace
 from importlib.metadata import version

@@ -1,8 +1,9 @@
 """The run's timeline, from all that has a say in it."""
 
-from regretlab.domain.log import Log, Span
+from regretlab.domain.log import Log
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline, plan_timeline
+from regretlab.scan.dates import Dates
 from regretlab.scan.rewards import newest_reward
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
@@ -14,10 +15,11 @@ def timeline(
     db: Database,
     settings: Settings,
     timed_log: Log,
+    log_dates: Dates,
     catalogue_changes: list[int],
     reward_feed: RewardFeed | None,
 ) -> Timeline:
-    span = Span.covering(file.span for file in timed_log.files if file.span)
+    span = log_dates.span
     starts = (row["valid_from"] for row in db.rows("supplied_versions"))
     cuts = sorted([*(start for start in starts if start is not None), *catalogue_changes])
     first_pending = None

@@ -9,6 +9,8 @@ from pydantic import BaseModel, BeforeValidator, field_validator
 from regretlab.messages.wording import quoted, suggestion
 from regretlab.settings.declaring import Option, Text, Texts
 
+ONE_OR_MORE_DATES = BeforeValidator(lambda value: [value] if isinstance(value, date) else value)
+
 
 class PeriodSettings(BaseModel):
     window: Annotated[
@@ -24,8 +26,13 @@ class PeriodSettings(BaseModel):
     ] = None
     incident: Annotated[
         Texts,
-        BeforeValidator(lambda value: [value] if isinstance(value, date) else value),
+        ONE_OR_MORE_DATES,
         Option("DAY|FROM/UNTIL", "Leave out a known incident. A reason may follow a colon."),
+    ] = []
+    level_change: Annotated[
+        Texts,
+        ONE_OR_MORE_DATES,
+        Option("TIME", "Accept that all rewards rose or fell for good at this time.", only="run"),
     ] = []
 
     @field_validator("timezone")

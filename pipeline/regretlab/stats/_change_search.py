@@ -32,34 +32,16 @@ class Thresholds:
         return cls(evidence_needed(pairs * comparisons, alpha / 2), float(-ndtri(tail)))
 
 
-@dataclass(frozen=True)
-class Finding:
-    """Rewards during `part` differ from those in the rest of `whole`."""
-
-    part: range
-    whole: range
-    pairs: Integers  # most evidence first
-    part_means: Floats  # on a scale of 0 to 1
-    rest_means: Floats
-
-    @property
-    def edges(self) -> list[int]:
-        """The first steps of new regimes."""
-        ends = (self.whole.start, self.whole.stop)
-        return [step for step in (self.part.start, self.part.stop) if step not in ends]
-
-
-def strongest_change(history: History, steps: range, thresholds: Thresholds) -> Finding | None:
-    tally = _Tally(history, steps, thresholds)
-    for block in history.during(steps):
+def strongest_contrast(history: History, thresholds: Thresholds) -> tuple[Integers, float] | None:
+    """The windows that differ most from the others, if any do, and the tolerance that they pass."""
+    tally = _Tally(history, thresholds)
+    for block in history.blocks():
         tally.add(block)
     fit = tally.fit()
     if fit.max() <= 0:
         return None
-    kind, offset = divmod(int(fit.argmax()), len(steps))
-    last = steps[offset]
-    part = range(steps.start if kind == SPLIT else last, last + 1)
-    return _attribute(history, part, steps, TOLERANCES[kind], thresholds)
+    kind, last = divmod(int(fit.argmax()), history.windows.size)
+    return history.windows[0 if kind == SPLIT else last : last + 1], TOLERANCES[kind]
 
 
 class _Tally:
@@ -69,19 +51,21 @@ class _Tally:
     differences and summed at the end. Nothing is ever as large as windows × pairs.
     """
 
-    def __init__(self, history: History, steps: range, thresholds: Thresholds) -> None:
-        self.history, self.steps, self.thresholds = history, steps, thresholds
-        self.pooled = np.zeros((2, len(Pooled._fields), history.groups * len(steps)))
-        self.changed_pairs = np.zeros((2, len(steps)))
-        self.fit_of_pairs = np.zeros((2, len(steps)))
+    def __init__(self, history: History, thresholds: Thresholds) -> None:
+        self.history, self.thresholds, steps = history, thresholds, history.windows.size
+        self.pooled = np.zeros((2, len(Pooled._fields), history.groups * steps))
+        self.changed_pairs = np.zeros((2, steps))
+        self.fit_of_pairs = np.zeros((2, steps))
 
     def add(self, block: Block) -> None:
         owners = block.owners()
         whole = self.history.baseline(block.totals()).take(owners)
         parts = (block.running_totals(owners), block.sums)
-        contrasts = [Contrast(parts[kind], whole, TOLERANCES[kind]) for kind in (SPLIT, LONE)]
-        offset = block.step - self.steps.start
-        slot = self.history.group_of_pair[block.pair] * len(self.steps) + offset
+        contrasts = [
+            Contrast(part, whole, tolerance, self.history.cells.tilt)
+            for part, tolerance in zip(parts, TOLERANCES, strict=True)
+        ]
+        slot = self.history.group_of_pair[block.pair] * self.history.windows.size + block.step
         ever_changed = np.zeros(block.starts.size, dtype=bool)
         for kind, contrast in enumerate(contrasts):
             for sums, terms in zip(self.pooled[kind], contrast.pooled(), strict=True):
@@ -89,12 +73,12 @@ class _Tally:
             changed = contrast.beyond(self.thresholds.evidence)
             if changed.size:
                 ever_changed[owners[changed]] = True
-                marks = np.bincount(changed, minlength=offset.size).astype(np.float64)
-                _add_terms(kind, self.changed_pairs[kind], offset, marks)
+                marks = np.bincount(changed, minlength=block.step.size).astype(np.float64)
+                _add_terms(kind, self.changed_pairs[kind], block.step, marks)
         if ever_changed.any():
             for kind, contrast in enumerate(contrasts):
                 fit = contrast.fit() * ever_changed[owners]
-                _add_terms(kind, self.fit_of_pairs[kind], offset, fit)
+                _add_terms(kind, self.fit_of_pairs[kind], block.step, fit)
 
     def fit(self) -> Floats:
         """How well each comparison explains all that changed; zero unless it is significant."""
@@ -125,18 +109,14 @@ def _finish(sums: Floats) -> Floats:
     return np.stack([np.cumsum(sums[SPLIT], axis=-1), sums[LONE]])
 
 
-def _attribute(
-    history: History, part: range, whole: range, tolerance: float, thresholds: Thresholds
-) -> Finding | None:
-    """Name the pairs behind a significant comparison.
+def moved_pairs(history: History, contrast: Contrast, thresholds: Thresholds) -> Integers:
+    """The pairs behind a significant comparison, most evidence first.
 
     Single pairs come first, then actions, then all pairs, each setting aside what is already
     explained, so that one pair's change is not laid on its neighbours. A pool is named whole:
     picking the pairs in it that moved most would exaggerate the change.
     """
-    inside, everything = history.totals(part), history.totals(whole)
-    contrast = Contrast(inside, history.baseline(everything), tolerance)
-    direction = np.zeros(inside.rounds.size)
+    direction = np.zeros(contrast.weight.size)
     alone = contrast.beyond(thresholds.evidence)
     direction[alone] = np.sign(contrast.shift[alone])
     terms = contrast.pooled()
@@ -146,9 +126,5 @@ def _attribute(
         direction_of_group = np.sign(pooled.shift) * (pooled.score() > thresholds.score)
         direction += unexplained * direction_of_group[group]
     pairs = np.flatnonzero(direction)
-    if not pairs.size:
-        return None
     support = contrast.fit() * np.sign(contrast.shift) * direction
-    pairs = pairs[np.argsort(-support[pairs], kind="stable")]
-    rest = everything.minus(inside)
-    return Finding(part, whole, pairs, inside.means()[pairs], rest.means()[pairs])
+    return pairs[np.argsort(-support[pairs], kind="stable")]

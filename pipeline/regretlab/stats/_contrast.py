@@ -27,7 +27,7 @@ class Sums(NamedTuple):
         return Sums(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
 
     def means(self) -> Floats:
-        return self.total / np.maximum(self.rounds, 1)
+        return self.total / np.maximum(self.rounds, EDGE)
 
     def deviations(self, centre: Floats) -> Floats:
         """Σ (reward − centre)²."""
@@ -85,10 +85,11 @@ class Contrast:
     part: Sums
     whole: Baseline
     tolerance: float
+    tilt: float
 
     @cached_property
     def share(self) -> Floats:
-        return self.part.rounds / np.maximum(self.whole.rounds, 1)
+        return np.minimum(self.part.rounds / np.maximum(self.whole.rounds, EDGE), 1)
 
     @cached_property
     def weight(self) -> Floats:
@@ -125,10 +126,11 @@ class Contrast:
         if not close.size:
             return close
         signed = np.copysign(excess[close], self.shift[close])
-        return close[_evidence(self.part.take(close), self.whole.take(close), signed) > needed]
+        evidence = _evidence(self.part.take(close), self.whole.take(close), signed, self.tilt)
+        return close[evidence > needed]
 
 
-def _evidence(part: Sums, whole: Baseline, shift: Floats) -> Floats:
+def _evidence(part: Sums, whole: Baseline, shift: Floats, tilt: float) -> Floats:
     mean, rest = whole.mean, whole.rounds - part.rounds
     deviations = part.deviations(mean)
     rest_mean = (mean * whole.rounds - part.total) / rest
@@ -136,6 +138,6 @@ def _evidence(part: Sums, whole: Baseline, shift: Floats) -> Floats:
     of_part = local_dispersion(usual, deviations, part.rounds, part.means(), mean)
     of_rest = local_dispersion(usual, whole.deviations - deviations, rest, rest_mean, mean)
     return (
-        part.rounds * divergence(mean + shift / part.rounds, mean) / of_part
-        + rest * divergence(mean - shift / rest, mean) / of_rest
+        part.rounds * divergence(mean + shift / part.rounds, mean, tilt) / of_part
+        + rest * divergence(mean - shift / rest, mean, tilt) / of_rest
     )

@@ -25,9 +25,24 @@ def local_dispersion(
     return np.maximum(usual, (squared_deviations + usual / 4) / (as_coin + 1 / 4))
 
 
-def divergence(observed: Floats, expected: Floats) -> Floats:
-    """Kullback-Leibler divergence between two coins, in nats a round."""
+def divergence(observed: Floats, expected: Floats, tilt: float) -> Floats:
+    """Kullback-Leibler divergence between two coins, in nats an effective round.
+
+    Where tails weigh `tilt` times as much as heads, a few missing rows move a mean far, so the
+    divergence is at most that between the rows that were kept.
+    """
     observed, expected = np.clip(observed, 0, 1), np.clip(expected, EDGE, 1 - EDGE)
+    plain = _between_coins(observed, expected)
+    if tilt == 1:
+        return plain
+    kept, due = (mean + (1 - mean) / tilt for mean in (observed, expected))
+    rows = kept * (1 - expected + tilt * expected)
+    return np.minimum(
+        plain, rows * _between_coins(observed / kept, np.minimum(expected / due, 1 - EDGE))
+    )
+
+
+def _between_coins(observed: Floats, expected: Floats) -> Floats:
     return np.asarray(rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
 
 

@@ -1,4 +1,4 @@
-"""Each pair's rewards in time order, in blocks small enough to scan many times."""
+"""Each pair's rewards in time order, in blocks small enough to scan quickly."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,18 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from regretlab.stats._contrast import Baseline, Sums
+from regretlab.stats._contrast import Baseline, Contrast, Sums
 from regretlab.stats._pair_windows import (
     CHUNK,
     PairWindows,
     Scale,
     group_actions,
     rank_windows,
-    reward_scale,
     sum_by,
 )
-from regretlab.stats._weekdays import factor_of_window, weekday_factors
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Integers
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,6 @@ class Block:
     step: Integers  # a window's place among the windows that have rounds
     pair: Integers
     sums: Sums
-
-    def during(self, steps: range) -> "Block":
-        inside = (self.step >= steps.start) & (self.step < steps.stop)
-        if inside.all():
-            return self
-        kept = np.flatnonzero(inside)
-        return Block(self.step[kept], self.pair[kept], self.sums.take(kept))
 
     @cached_property
     def starts(self) -> Integers:
@@ -50,23 +41,20 @@ class Block:
     def running_totals(self, owners: Integers) -> Sums:
         """For each entry, its pair's totals up to and including it."""
         columns = []
-        for column in self.sums:
+        for column, totals in zip(self.sums, self.totals(), strict=True):
             running = np.cumsum(column)
-            columns.append(running - (running[self.starts] - column[self.starts])[owners])
+            running -= (running[self.starts] - column[self.starts])[owners]
+            running[np.roll(self.starts, -1) - 1] = totals  # rounding must leave no rounds after
+            columns.append(running)
         return Sums(*columns)
 
 
 class History:
-    """Rewards are rescaled to [0, 1], with any weekday pattern divided out."""
+    """Totals by pair over any windows, with rewards rescaled to [0, 1]."""
 
-    def __init__(
-        self,
-        cells: PairWindows,
-        action_of_pair: Integers,
-        bounds: tuple[float, float],
-        weekday_of_window_0: int | None,
-    ) -> None:
-        self.windows, step_of_window = rank_windows(cells.window)
+    def __init__(self, cells: PairWindows, action_of_pair: Integers, scale: Scale) -> None:
+        self.cells, self.action_of_pair = cells, action_of_pair
+        self.windows, self.step_of_window = rank_windows(cells.window)
         self.rounds_of_pair = sum_by(cells.pair, cells.rounds, action_of_pair.size)
         earned = sum_by(cells.pair, cells.reward_sum, action_of_pair.size)
         self.overall_mean = float(earned.sum() / self.rounds_of_pair.sum())
@@ -74,40 +62,43 @@ class History:
             self.rounds_of_pair, action_of_pair, self.windows.size
         )
         self.groups = actions.size + 1
-        means = earned / np.maximum(self.rounds_of_pair, 1)
-        self.weekday_factors = weekday_factors(cells, means, weekday_of_window_0)
-        factors = factor_of_window(self.weekday_factors, weekday_of_window_0, step_of_window.size)
-        scale = reward_scale(cells, bounds)
-        self.scale = scale.covering(np.outer([scale.low, scale.high], 1 / factors))
-        self.blocks = _sorted_blocks(cells, step_of_window, factors, self.scale)
+        self.scale = scale
 
-    def during(self, steps: range) -> Iterator[Block]:
-        blocks = (block.during(steps) for block in self.blocks)
-        return (block for block in blocks if block.pair.size)
+    def of(self, cells: PairWindows) -> "History":
+        """Other entries of the same pairs, on the same scale."""
+        return History(cells, self.action_of_pair, self.scale)
 
-    def totals(self, steps: range) -> Sums:
-        """Indexed by pair."""
-        totals = np.zeros((3, self.rounds_of_pair.size))
-        for block in self.during(steps):
-            totals[:, block.pair[block.starts]] = block.totals()
-        return Sums(*totals)
+    def totals(self, windows: Integers) -> Sums:
+        chosen = np.zeros(self.step_of_window.size, dtype=bool)
+        chosen[windows] = True
+        cells = self.cells[chosen[self.cells.window]]
+        rounds, total, squares = (
+            sum_by(cells.pair, column, self.action_of_pair.size)
+            for column in (cells.rounds, cells.reward_sum, cells.reward_squares)
+        )
+        return Sums(rounds, *self.scale.unit_sums(rounds, total, squares))
+
+    def between(self, start: int, stop: int) -> Integers:
+        """The windows with rounds from `start` up to, but not including, `stop`."""
+        return self.windows[(self.windows >= start) & (self.windows < stop)]
 
     def baseline(self, totals: Sums) -> Baseline:
         size = np.maximum(np.abs(self.scale.to_own(totals.means())), abs(self.overall_mean))
         return Baseline.of(totals, size / self.scale.width)
 
+    def contrast(self, part: Integers, others: Integers, tolerance: float) -> Contrast:
+        """Each pair in the windows `part` against itself in the windows `others`."""
+        inside = self.totals(part)
+        whole = self.baseline(inside.plus(self.totals(others)))
+        return Contrast(inside, whole, tolerance, self.cells.tilt)
 
-def _sorted_blocks(
-    cells: PairWindows, step_of_window: Integers, factors: Floats, scale: Scale
-) -> list[Block]:
-    order = np.argsort(cells.pair.astype(np.int64) * step_of_window.size + cells.window)
-    ends = np.cumsum(np.bincount(cells.pair))
-    cuts = ends[np.searchsorted(ends, np.arange(CHUNK, order.size, CHUNK))]
-    blocks = []
-    for start, stop in pairwise(np.unique([0, *cuts, order.size])):
-        chunk = cells[order[start:stop]]
-        factor = factors[chunk.window]
-        total, squares = chunk.reward_sum / factor, chunk.reward_squares / factor**2
-        sums = Sums(chunk.rounds, *scale.unit_sums(chunk.rounds, total, squares))
-        blocks.append(Block(step_of_window[chunk.window], chunk.pair.astype(np.int32), sums))
-    return blocks
+    def blocks(self) -> Iterator[Block]:
+        cells = self.cells
+        order = np.argsort(cells.pair.astype(np.int64) * self.step_of_window.size + cells.window)
+        ends = np.cumsum(np.bincount(cells.pair))
+        cuts = ends[np.searchsorted(ends, np.arange(CHUNK, order.size, CHUNK))]
+        for start, stop in pairwise(np.unique([0, *cuts, order.size])):
+            chunk = cells[order[start:stop]]
+            unit = self.scale.unit_sums(chunk.rounds, chunk.reward_sum, chunk.reward_squares)
+            step = self.step_of_window[chunk.window]
+            yield Block(step, chunk.pair.astype(np.int32), Sums(chunk.rounds, *unit))

@@ -1,10 +1,11 @@
 """The totals that the drift checks read, and the scale on which they read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats.effective import TINY, WeightedSums, steadied_means, weights_at_bounds
 
 # Below this many non-zero rewards, a log says too little about how large one can be.
 MIN_REWARDS_FOR_RANGE = 20
@@ -17,18 +18,70 @@ class PairWindows:
 
     window: Integers  # calendar index; may have gaps, and need not start at 0
     pair: Integers  # index into arrays by pair; not every index occurs
-    rounds: Floats
+    rounds: Floats  # effective rounds, in a weighted log
     reward_sum: Floats  # in the reward's own units
     reward_squares: Floats
+    tilt: float = 1.0  # the weight of a row with a low reward ÷ that of one with a high reward
 
-    def __getitem__(self, entries: slice | Integers) -> "PairWindows":
+    @classmethod
+    def of_weighted(
+        cls,
+        window: Integers,
+        pair: Integers,
+        sums: WeightedSums,
+        bounds: tuple[float, float],
+        mean: Floats | None = None,
+    ) -> "PairWindows":
+        """Entries of effective rounds, for tests against each entry's `mean` or else its pair's.
+
+        An entry's weight is scaled by what is expected of it, never by its own rewards, which would
+        bias sums over entries. Its own heavy rows show in its squares instead.
+        """
+        if np.array_equal(sums.weight, sums.weight_w2):
+            return cls(window, pair, *sums[:3])
+        if mean is None:
+            mean = steadied_means(sums.by(pair))[pair]
+        low, high = bounds
+        # By window, since a team may change its sampling rate; and by pair, since it may vary.
+        of_low, of_high = (one[window] for one in weights_at_bounds(sums.by(window), bounds))
+        earned = (sums.reward_sum - low * sums.weight) / (high - low)
+        usual = sum_by(pair, of_low * (sums.weight - earned) + of_high * earned)
+        place = np.clip((mean - low) / (high - low), 0, 1)
+        cost = (sum_by(pair, sums.weight_w2) / np.maximum(usual, TINY))[pair]
+        cost *= of_high * (1 - place) + of_low * place
+        plain, squared = sums.deviations(mean)
+        if plain.any():
+            cost *= (squared / cost).sum() / plain.sum()
+        rounds, total = sums.weight / cost, sums.reward_sum / cost
+        squares = np.maximum(plain / cost, squared / cost**2) + mean * (2 * total - mean * rounds)
+        tilt = np.average(of_low / of_high, weights=rounds)
+        return cls(window, pair, rounds, total, squares, float(tilt))
+
+    def __getitem__(self, entries: slice | Integers | Flags) -> "PairWindows":
         return PairWindows(
             self.window[entries],
             self.pair[entries],
             self.rounds[entries],
             self.reward_sum[entries],
             self.reward_squares[entries],
+            self.tilt,
         )
+
+    def during(self, windows: range) -> "PairWindows":
+        inside = (self.window >= windows.start) & (self.window < windows.stop)
+        return self if inside.all() else self[inside]
+
+    def allowing_for(self, factor: Floats) -> "PairWindows":
+        """Entries whose means hold still if the true ones are multiplied by `factor`.
+
+        A round at half the level counts as half a round. Dividing its reward instead would turn
+        an outage into noise without bound. Squares keep each reward's real distance from its mean.
+        """
+        rounds = self.rounds * factor
+        exposure = np.maximum(sum_by(self.pair, rounds), TINY)
+        mean = (sum_by(self.pair, self.reward_sum) / exposure)[self.pair]
+        squares = self.reward_squares + mean * (1 - factor) * (2 * self.reward_sum - mean * rounds)
+        return replace(self, rounds=rounds, reward_squares=squares)
 
     def chunks(self) -> list["PairWindows"]:
         return [self[start : start + CHUNK] for start in range(0, self.pair.size, CHUNK)]
@@ -72,7 +125,7 @@ def reward_scale(cells: PairWindows, bounds: tuple[float, float]) -> Scale:
         reach = np.sqrt(np.maximum(chunk.reward_squares - explained, 0))
         lowest, highest = min(lowest, (mean - reach).min()), max(highest, (mean + reach).max())
         # By Cauchy-Schwarz, (Σr)² / Σr² is at most the number of non-zero rewards.
-        non_zero += (chunk.reward_sum**2 / np.maximum(chunk.reward_squares, 1e-300)).sum()
+        non_zero += (chunk.reward_sum**2 / np.maximum(chunk.reward_squares, TINY)).sum()
     low, high = max(bounds[0], lowest), min(bounds[1], highest)
     is_constant = high - low <= 1e-6 * max(abs(low), abs(high))
     if non_zero < MIN_REWARDS_FOR_RANGE or is_constant:

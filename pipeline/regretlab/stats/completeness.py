@@ -1,31 +1,100 @@
 """Windows that hold far fewer rounds than the traffic around them suggests."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from regretlab.stats.arrays import Floats, Integers
-
-Flags = NDArray[np.bool_]
+from regretlab.stats.arrays import Flags, Floats, Integers, runs_of
 
 ALPHA = 0.001  # the chance that steady random traffic has any window reported
 THIN = 0.5  # of the usual rounds
 THIN_WITHOUT_PRECEDENT = 0.1  # where the log is too short to know a quiet hour or day
+NEARLY_WHOLE = 0.75  # of the usual rounds, for a last window that may be partial
 NEIGHBOURS = 7  # windows on each side that give the level of traffic
 CYCLES = 4  # seasons on each side that give its rhythm
 SPREADS = 5  # how far below the log's ordinary ups and downs a thin window must lie
 HOURS_A_DAY, HOURS_A_WEEK = 24, 168
 
 
-def thin_windows(rounds: Integers, season: int | None) -> list[tuple[int, float]]:
+def thin_windows(
+    rounds: Floats, season: int | None, excused: Flags | None = None
+) -> list[tuple[int, float]]:
     """(window, usual rounds) for each window that is empty or has lost most of its rounds.
 
     `rounds` has every calendar window, empty ones too. The first and the last may be partial,
-    and are never reported. `season` is the number of windows after which traffic repeats, if known.
+    and are never reported, nor are `excused` ones. `season` is the number of windows after which
+    traffic repeats, if known.
     """
     if rounds.size < 3:
         return []
-    counts = rounds.astype(np.float64)
+    excused = np.zeros(rounds.size, dtype=bool) if excused is None else excused
+    usual, thin = _judge(rounds.astype(np.float64), season, excused, ALPHA)
+    return [(int(window) + 1, float(usual[window + 1])) for window in np.flatnonzero(thin[1:-1])]
+
+
+def lost_stretches(
+    own: Floats, others: Floats, season: int | None, excused: Flags, alpha: float
+) -> list[tuple[int, int, float]]:
+    """(first window, last window, usual rounds in them) where one part of the log lost its rows.
+
+    A part may be launched at any time. It may also pause or retire, if the `others` take up its
+    traffic.
+    """
+    launch = int(np.argmax(own > 0))
+    own, others, excused = own[launch:], others[launch:], excused[launch:]
+    if own.size < 3:
+        return []
+    usual, thin = _judge(own, season, excused, alpha)
+    thin[0] = False
+    if not thin.any():
+        return []
+    # A gap of over a week hides its own size, as empty weekdays start to look like a rhythm.
+    for run in runs_of((own == 0) & ~excused):
+        thin[run] |= thin[run].any()
+    is_sound = ~thin & ~excused & (own > 0)
+    others_usual = _usual_while_sound(others, is_sound, season)
+    thin[-1] &= others[-1] > NEARLY_WHOLE * others_usual[-1]
+    rise = others - others_usual
+    noise = (
+        max(1.4826 * np.median(np.abs(rise[is_sound])), np.sqrt(others.mean()))
+        if is_sound.any()
+        else 0
+    )
+    stretches = []
+    for run in runs_of(thin):
+        count = run.stop - run.start
+        taken, margin = rise[run].sum(), 2 * noise * np.sqrt(count)
+        half_missing = (usual - own)[run].sum() / 2
+        if taken > max(half_missing, margin):
+            continue
+        # A small part that has been gone for long was more likely retired than lost.
+        is_old = not own[run.stop :].any() and count > (season or NEIGHBOURS)
+        if not is_old or taken + margin < half_missing:
+            stretches.append((launch + run.start, launch + run.stop - 1, float(usual[run].sum())))
+    return stretches
+
+
+def _usual_while_sound(others: Floats, is_sound: Flags, season: int | None) -> Floats:
+    """What the others have in like windows where the part is there."""
+    index, places = np.arange(others.size), np.flatnonzero(is_sound)
+    reach = np.arange(NEIGHBOURS)
+    before = np.searchsorted(places, index)[:, None] - 1 - reach
+    after = np.searchsorted(places, index, "right")[:, None] + reach
+    nearby = np.nan_to_num(_median_at(others[places], np.hstack([before, after])))
+    if season is None:
+        return nearby
+    cycles = index[:, None] + season * np.array([-2, -1, 1, 2])
+    seasonal = _median_at(np.where(is_sound, others, np.nan), cycles)
+    return np.where(np.isnan(seasonal), nearby, seasonal)
+
+
+def _judge(
+    counts: Floats, season: int | None, excused: Flags, alpha: float
+) -> tuple[Floats, Flags]:
+    """Each window's usual rounds, and whether it has far fewer."""
+    if excused.any() and not excused.all():
+        counts = np.where(
+            excused, _usual_while_sound(counts, ~excused & (counts > 0), season), counts
+        )
     season = season or _apparent_season(counts)
     usual, has_precedent = _usual_rounds(counts, season)
     if season == HOURS_A_DAY:
@@ -35,9 +104,8 @@ def thin_windows(rounds: Integers, season: int | None) -> list[tuple[int, float]
     # Poisson evidence, against a usual count that allows for the error of its own estimate.
     least = np.maximum(usual - 2 * np.sqrt(usual), 1e-9)
     evidence = (least - counts + xlogy(counts, counts / least)) * (counts < least)
-    thin = (counts < limit) & (evidence > np.log(counts.size / ALPHA))
-    thin &= _is_extraordinary(counts, usual)
-    return [(int(window) + 1, float(usual[window + 1])) for window in np.flatnonzero(thin[1:-1])]
+    thin = (counts < limit) & (evidence > np.log(counts.size / alpha))
+    return usual, thin & _is_extraordinary(counts, usual) & ~excused
 
 
 def _usual_rounds(counts: Floats, season: int | None) -> tuple[Floats, Flags]:
@@ -47,16 +115,16 @@ def _usual_rounds(counts: Floats, season: int | None) -> tuple[Floats, Flags]:
     rhythm = _rhythm(counts, season)
     known = ~np.isnan(rhythm)
     rhythm[~known] = 1
-    telling = (counts > 0) & (rhythm > 0.05)
-    seasonal = rhythm * _level(counts / np.maximum(rhythm, 0.05), telling)
+    informative = (counts > 0) & (rhythm > 0.05)
+    seasonal = rhythm * _level(counts / np.maximum(rhythm, 0.05), informative)
     # With no other season to go by, traffic that tails off into a lull is taken for night.
     nearby = np.minimum(_level(counts, counts > 0), _level(counts, counts > 0, neighbours=1))
     return np.where(known, seasonal, nearby), known
 
 
-def _level(values: Floats, telling: Flags, neighbours: int = NEIGHBOURS) -> Floats:
+def _level(values: Floats, informative: Flags, neighbours: int = NEIGHBOURS) -> Floats:
     """The lower of the medians before and after each window, which follows ramps and steps."""
-    places, index = np.flatnonzero(telling), np.arange(values.size)
+    places, index = np.flatnonzero(informative), np.arange(values.size)
     reach = np.arange(neighbours)
     before = _median_at(values[places], np.searchsorted(places, index)[:, None] - 1 - reach)
     after = _median_at(values[places], np.searchsorted(places, index, "right")[:, None] + reach)

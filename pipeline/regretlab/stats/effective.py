@@ -59,18 +59,23 @@ def weight_per_round(sums: WeightedSums, bounds: tuple[float, float]) -> Floats:
     low, high = bounds
     whole = sums.by(np.zeros(sums.weight.size, dtype=np.intp))
     of_low, of_high = (one[0] for one in weights_at_bounds(whole, bounds))
-    # A group with few rows may lack the heavy ones altogether, so its own mean is not trusted.
-    prior = whole.weight_w2 / whole.weight
-    centre = (sums.reward_sum + prior * whole.means()) / (sums.weight + prior)
+    centre = steadied_means(sums)
     place = np.clip((centre - low) / (high - low), 0, 1)
     as_coin = of_high * (1 - place) + of_low * place
     plain, squared = sums.deviations(centre)
     if plain.sum() <= 1e-12 * whole.reward_squares[0]:
-        return np.full(plain.size, prior)
+        return np.full(plain.size, whole.weight_w2 / whole.weight)
     expected = as_coin * squared.sum() / (as_coin @ plain)
     one_reward = plain.sum() / max(sums.weight @ (place * (1 - place)), TINY)
     strength = PRIOR_REWARDS * expected * min(one_reward, (high - low) ** 2)
     return np.asarray((squared + strength * expected) / (plain + strength))
+
+
+def steadied_means(sums: WeightedSums) -> Floats:
+    """With one usual row added to each group, since a small one may lack heavy rows altogether."""
+    weight = sums.weight_w2.sum() / sums.weight.sum()
+    mean = sums.reward_sum.sum() / sums.weight.sum()
+    return np.asarray((sums.reward_sum + weight * mean) / (sums.weight + weight))
 
 
 def weights_at_bounds(sums: WeightedSums, bounds: tuple[float, float]) -> tuple[Floats, Floats]:

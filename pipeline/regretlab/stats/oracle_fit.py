@@ -1,6 +1,7 @@
 """Whether logged rewards agree with the μ table. Sums of r − μ average zero under any policy."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,18 @@ from regretlab.stats._evidence import (
     evidence_needed,
     local_dispersion,
 )
+from regretlab.stats._level_model import CALM, LevelModel
+from regretlab.stats._level_series import level_against
 from regretlab.stats._pair_windows import (
+    CHUNK,
     PairWindows,
     group_actions,
     rank_windows,
     reward_scale,
     sum_by,
 )
-from regretlab.stats._weekdays import factor_of_window, weekday_factors
 from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.calendar import Calendar
 
 MAX_MISFITS = 100
 GRAINS = 6  # the whole log or one window, by all pairs, one action or one pair
@@ -36,7 +40,7 @@ class Misfit:
     pair: int | None
     rounds: float
     logged_mean: float  # in the reward's own units
-    expected_mean: float  # with any weekday pattern applied
+    expected_mean: float  # as it was given, and so with any rhythm and trend applied
 
 
 class _Sets(NamedTuple):
@@ -48,24 +52,44 @@ class _Sets(NamedTuple):
     errors: Floats  # Σ (r − μ)²
 
     def dispersion(self) -> Floats:
-        logged, expected = (column / np.maximum(self.rounds, 1) for column in self[1:3])
+        logged, expected = (column / np.maximum(self.rounds, EDGE) for column in self[1:3])
         # Errors that come from a wrong mean are the thing to be found, not noise.
         noise = np.maximum(self.errors - self.rounds * (logged - expected) ** 2, 0)
         return dispersion(noise, self.rounds, np.clip(logged, 0, 1))
 
 
+def allow_for_level(cells: PairWindows, mu: Floats, calendar: Calendar, alpha: float) -> Floats:
+    """Each entry's μ under the rhythm and the trend that rewards show against it.
+
+    Neither changes a best action. μ must still be right at some point of the trend, and steps and
+    outages are not allowed for.
+    """
+    series = level_against(cells, mu) if cells.window.size else None
+    if series is None or series.windows.size < 2 or series.earned.sum() <= 0:
+        return mu
+    usual = series.earned.sum() / series.expected.sum()
+    rescaled = replace(series, expected=series.expected * usual)
+    fit = LevelModel(rescaled, calendar, CALM).search(alpha)
+    weekday, hour, trend = fit.factors(series.windows)
+    smooth = weekday * hour * trend
+    needed = series.earned.sum() / (smooth @ series.expected)
+    # μ may be the mean of the windows or of the rounds.
+    rhythms = np.array([1, np.average(weekday * hour, weights=series.expected)])
+    allowed = np.clip(needed, 1 / trend.max() / rhythms.max(), 1 / trend.min() / rhythms.min())
+    return mu * series.by_window(smooth * allowed)[cells.window]
+
+
 def find_misfits(
     cells: PairWindows,
-    mu_of_pair: Floats,
+    mu: Floats,
     action_of_pair: Integers,
     bounds: tuple[float, float],
     alpha: float,
-    weekday_of_window_0: int | None,
 ) -> list[Misfit]:
-    """The strongest contradictions within one μ version, strongest first."""
+    """The strongest contradictions of each entry's mean `mu`, strongest first."""
     if not cells.window.size:
         return []
-    audit = _Audit(cells, mu_of_pair, action_of_pair, bounds, alpha, weekday_of_window_0)
+    audit = _Audit(cells, mu, action_of_pair, bounds, alpha)
     by_pair, by_group_and_window = audit.totals()
     audit.test_actions(by_group_and_window)
     audit.test_pairs(by_pair)
@@ -79,32 +103,28 @@ class _Audit:
     def __init__(
         self,
         cells: PairWindows,
-        mu_of_pair: Floats,
+        mu: Floats,
         action_of_pair: Integers,
         bounds: tuple[float, float],
         alpha: float,
-        weekday_of_window_0: int | None,
     ) -> None:
-        self.cells, self.mu_of_pair, self.action_of_pair = cells, mu_of_pair, action_of_pair
+        self.cells, self.mu, self.action_of_pair = cells, mu, action_of_pair
         self.alpha = alpha / GRAINS
         self.windows, self.step_of_window = rank_windows(cells.window)
-        rounds = sum_by(cells.pair, cells.rounds, mu_of_pair.size)
+        rounds = sum_by(cells.pair, cells.rounds, action_of_pair.size)
         self.played = np.flatnonzero(rounds)
         self.actions, self.group_of_pair = group_actions(rounds, action_of_pair, self.windows.size)
-        pattern = weekday_factors(cells, mu_of_pair, weekday_of_window_0)
-        self.factors = factor_of_window(pattern, weekday_of_window_0, self.step_of_window.size)
-        mu = mu_of_pair[self.played]
         self.scale = reward_scale(cells, bounds).covering(mu)
-        self.overall_mean = float(np.average(mu, weights=rounds[self.played]))
+        self.overall_mean = float(np.average(mu, weights=cells.rounds))
         self.found: list[tuple[float, Misfit]] = []
 
     def totals(self) -> tuple[_Sets, Floats]:
-        by_pair = np.zeros((4, self.mu_of_pair.size))
+        by_pair = np.zeros((4, self.action_of_pair.size))
         by_slot = np.zeros((4, (self.actions.size + 1) * self.windows.size))
-        for chunk in self.cells.chunks():
+        for chunk, entries in self._chunks():
             slot = self.group_of_pair[chunk.pair] * self.windows.size
             slot += self.step_of_window[chunk.window]
-            for row, column in enumerate(self._entries(chunk)):
+            for row, column in enumerate(entries):
                 np.add.at(by_pair[row], chunk.pair, column)
                 np.add.at(by_slot[row], slot, column)
         return _Sets(*by_pair), by_slot.reshape(4, -1, self.windows.size)
@@ -124,9 +144,9 @@ class _Audit:
         self._test(whole_log, usual[self.played], self.played.size, None, actions, self.played)
         if self.windows.size == 1:
             return
-        for chunk in self.cells.chunks():
+        for chunk, entries in self._chunks():
             labels = (chunk.window, self.action_of_pair[chunk.pair], chunk.pair)
-            self._test(self._entries(chunk), usual[chunk.pair], self.cells.pair.size, *labels)
+            self._test(entries, usual[chunk.pair], self.cells.pair.size, *labels)
 
     def _test_pooled(self, totals: Floats, actions: Integers | None) -> None:
         whole_log, count = _Sets(*totals.sum(axis=2)), self.windows.size
@@ -138,16 +158,17 @@ class _Audit:
             actions = None if actions is None else actions.repeat(count)
             self._test(by_window, usual.repeat(count), windows.size, windows, actions, None)
 
-    def _entries(self, chunk: PairWindows) -> _Sets:
-        mu = self.scale.to_unit(self.mu_of_pair[chunk.pair] * self.factors[chunk.window])
-        total, squares = self.scale.unit_sums(chunk.rounds, chunk.reward_sum, chunk.reward_squares)
-        expected = mu * chunk.rounds
-        return _Sets(chunk.rounds, total, expected, squares - mu * (2 * total - expected))
+    def _chunks(self) -> Iterator[tuple[PairWindows, _Sets]]:
+        for index, chunk in enumerate(self.cells.chunks()):
+            mu = self.scale.to_unit(self.mu[index * CHUNK : (index + 1) * CHUNK])
+            rounds, expected = chunk.rounds, mu * chunk.rounds
+            total, squares = self.scale.unit_sums(rounds, chunk.reward_sum, chunk.reward_squares)
+            yield chunk, _Sets(rounds, total, expected, squares - mu * (2 * total - expected))
 
     def _test(self, sets: _Sets, usual: Floats, tests: int, *labels: Integers | None) -> None:
         """`labels` are each set's window, action and pair."""
         needed = evidence_needed(tests, self.alpha)
-        rounds = np.maximum(sets.rounds, 1)
+        rounds = np.maximum(sets.rounds, EDGE)
         logged, expected = sets.logged / rounds, np.clip(sets.expected / rounds, EDGE, 1 - EDGE)
         size = np.maximum(np.abs(self.scale.to_own(expected)), abs(self.overall_mean))
         excess = np.maximum(np.abs(logged - expected) - TOLERANCE * size / self.scale.width, 0)
@@ -158,7 +179,7 @@ class _Audit:
         rounds, logged, expected = rounds[close], logged[close], expected[close]
         spread = local_dispersion(usual[close], sets.errors[close], rounds, logged, expected)
         nearest = expected + np.copysign(excess[close], logged - expected)
-        evidence = rounds * divergence(nearest, expected) / spread
+        evidence = rounds * divergence(nearest, expected, self.cells.tilt) / spread
         means = self.scale.to_own(np.array([logged, expected]))
         for at in np.argsort(-evidence)[: min(np.count_nonzero(evidence > needed), MAX_MISFITS)]:
             window, action, pair = (None if of is None else int(of[close[at]]) for of in labels)

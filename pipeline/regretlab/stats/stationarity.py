@@ -1,44 +1,40 @@
-"""Whether the mean reward of each (context, action) pair holds still, and when it did not."""
+"""Whether the mean reward of each (context, action) pair holds still, and when it did not.
 
-from collections import deque
-from dataclasses import dataclass
+A pair's mean is a level that all pairs share, times its own standing. A moving level scales every
+gap alike and changes no best action. A changed standing makes μ wrong.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from regretlab.stats._change_search import Finding, Thresholds, strongest_change
-from regretlab.stats._contrast import Contrast, Pooled
+from regretlab.stats._change_search import Thresholds
+from regretlab.stats._changes import Change, Edge, describe_changes
+from regretlab.stats._contrast import Pooled
 from regretlab.stats._evidence import TOLERANCE
 from regretlab.stats._history import History
-from regretlab.stats._pair_windows import PairWindows
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats._level_moves import moved_beyond_luck
+from regretlab.stats._level_series import LevelSeries, measure_level
+from regretlab.stats._pair_windows import PairWindows, reward_scale
+from regretlab.stats._standings import find_standing_changes
+from regretlab.stats.arrays import Integers
+from regretlab.stats.calendar import Calendar
+from regretlab.stats.level import POWER_MARGIN, Level, explain_level
 
 __all__ = ["Change", "PairWindows", "Stationarity", "find_changes"]
 
-MAX_FINDINGS = 30  # each costs a pass over the log
-POWER_MARGIN = 1.28  # standard errors past the threshold at which 9 changes in 10 are found
-
-
-@dataclass(frozen=True)
-class Change:
-    """Means are in the reward's own units, over the periods either side, less weekday patterns."""
-
-    window: int  # the first window of the new regime
-    pairs: Integers  # most evidence first; a pooled finding lists its whole pool
-    mean_before: Floats
-    mean_after: Floats
-    pooled_before: float  # each pair has the same weight on both sides
-    pooled_after: float
-    outage: bool  # this window stands alone: the next one undoes the change, or the log ends
+REWARDS_TO_MISS = 30  # with this many clicks in each half of the log, a collapse would be seen
 
 
 @dataclass(frozen=True)
 class Stationarity:
     tested: bool  # False with one window, or too few rounds to see even rewards vanish
     changes: list[Change]  # by window
-    changed_share: float  # of all rounds, held by pairs that changed
+    changed_share: float  # of all rounds, held by the pairs of changes that are not accepted
     detectable_change: float | None  # about the least relative change of all rewards, mid-log
-    weekday_factors: Floats | None  # Monday first; None unless a pattern was divided out
+    level: Level | None  # None with one window, or no reward
     truncated: bool = False  # the search stopped at its limit, so periods may hold more changes
 
 
@@ -47,128 +43,114 @@ def find_changes(
     action_of_pair: Integers,
     bounds: tuple[float, float],
     alpha: float,
-    weekday_of_window_0: int | None,
+    calendar: Calendar,
+    versions: Sequence[slice] = (slice(None),),
+    accepted: Collection[int] = (),
 ) -> Stationarity:
-    """Search one μ version, policies pooled. A weekday (Monday is 0) is for daily windows."""
-    if not cells.window.size or cells.window.min() == cells.window.max():
+    """Search a log, policies pooled.
+
+    `versions` are the entries of each μ version, in order of time. From one to the next, only a
+    collapse counts. At `accepted` windows, the level is known to have changed for good.
+    """
+    series = measure_level(cells)
+    if series is None or series.windows.size < 2:
         return Stationarity(False, [], 0.0, None, None)
-    history = History(cells, action_of_pair, bounds, weekday_of_window_0)
-    thresholds = Thresholds.of(history, alpha)
-    findings, truncated = _search(history, thresholds)
-    changes = _describe(history, _drop_false_edges(history, findings))
+    history = History(cells, action_of_pair, reward_scale(cells, bounds))
+    parts = [cells[entries] for entries in versions]
+    starts = {int(part.window.min()) for part in parts[1:]}
+    starts |= {int(part.window.max()) + 1 for part in parts[:-1]}  # μ may change in mid-window
+    standings, truncated = _search_versions(history, parts, alpha)
+    if cuts := {*starts, *standings}:
+        series = _refitted(series, cells, cuts)
+    level = explain_level(history, series, calendar, alpha, cuts, accepted)
+    changes = describe_changes(history, _edges(history, standings, level, starts, accepted), starts)
+    if standings:  # pairs that change move the level too, which is not a second finding
+        level = replace(level, spells=[one for one in level.spells if one.first not in standings])
     changed = np.zeros(action_of_pair.size, dtype=bool)
     for change in changes:
-        changed[change.pairs] = True
-    share = float(history.rounds_of_pair[changed].sum() / history.rounds_of_pair.sum())
-    has_power, detectable = _power(history, thresholds)
-    tested = has_power or bool(changes)
-    return Stationarity(tested, changes, share, detectable, history.weekday_factors, truncated)
+        changed[change.pairs] |= change.kind != "accepted"
+    has_power, detectable = _power(history, series, alpha)
+    return Stationarity(
+        tested=has_power or bool(changes or level.spells),
+        changes=changes,
+        changed_share=float(np.average(changed, weights=history.rounds_of_pair)),
+        detectable_change=detectable and max(detectable, level.detectable_step),
+        level=level,
+        truncated=truncated or level.truncated,
+    )
 
 
-def _search(history: History, thresholds: Thresholds) -> tuple[list[Finding], bool]:
-    """Binary segmentation: cut at the strongest change, then search each piece."""
-    findings: list[Finding] = []
-    pending = deque([range(history.windows.size)])
-    while pending and len(findings) < MAX_FINDINGS:
-        steps = pending.popleft()
-        if finding := strongest_change(history, steps, thresholds):
-            findings.append(finding)
-            pieces = _periods(finding.edges, steps)
-            pending.extend(piece for piece in pieces if len(piece) > 1)
-    return findings, bool(pending)
+def _search_versions(
+    history: History, parts: list[PairWindows], alpha: float
+) -> tuple[dict[int, Integers], bool]:
+    """Changes of standing within each μ version, and whether there may be more."""
+    searched = [part for part in parts if np.ptp(part.window)]
+    histories = map(history.of, searched) if len(parts) > 1 else [history]
+    results = [find_standing_changes(version, alpha / len(searched)) for version in histories]
+    found = {window: pairs for changes, _ in results for window, pairs in changes.items()}
+    return found, any(has_more for _, has_more in results)
 
 
-def _periods(edges: list[int], steps: range) -> list[range]:
-    return [range(*ends) for ends in pairwise([steps.start, *sorted(edges), steps.stop])]
+def _refitted(series: LevelSeries, cells: PairWindows, cuts: Collection[int]) -> LevelSeries:
+    """With standings fitted apart between cuts, since old ones would distort the level."""
+    for ends in pairwise(sorted({0, *cuts, int(series.windows[-1]) + 1})):
+        if len(range(*ends)) > 1 and (own := measure_level(cells.during(range(*ends)))):
+            series = series.refitted(own)
+    return series
 
 
-@dataclass(frozen=True)
-class _Edge:
-    """A finding's pairs in the two periods that meet at one step, on a scale of 0 to 1."""
-
-    pairs: Integers
-    before: Floats
-    after: Floats
-    weight: Floats
-    borne_out: float  # the share of the finding's difference that these two periods show
-
-    @classmethod
-    def between(cls, history: History, finding: Finding, earlier: range, later: range) -> "_Edge":
-        before, after = (history.totals(steps).take(finding.pairs) for steps in (earlier, later))
-        found = (finding.rest_means, finding.part_means)
-        found_before, found_after = found if later.start == finding.part.start else found[::-1]
-        weight = before.rounds * after.rounds / np.maximum(before.rounds + after.rounds, 1)
-        if not weight.any():
-            return cls(finding.pairs, found_before, found_after, np.ones(weight.size), 1.0)
-        # A pair that one of the two periods lacks keeps the means by which it was found.
-        means_before = np.where(weight > 0, before.means(), found_before)
-        means_after = np.where(weight > 0, after.means(), found_after)
-        claimed = found_after - found_before
-        borne_out = (weight * claimed) @ (means_after - means_before) / (weight @ claimed**2)
-        return cls(finding.pairs, means_before, means_after, weight, float(borne_out))
-
-    def is_undone_by(self, other: "_Edge") -> bool:
-        _, mine, theirs = np.intersect1d(self.pairs, other.pairs, return_indices=True)
-        step, next_step = (self.after - self.before)[mine], (other.after - other.before)[theirs]
-        return bool(-(step @ next_step) > step @ step / 2)
-
-
-def _drop_false_edges(history: History, findings: list[Finding]) -> dict[int, _Edge]:
-    """Join periods that turn out alike, as when the middle day of a long outage is found first."""
-    finding_at = {step: finding for finding in findings for step in finding.edges}
-    known: dict[tuple[range, range], _Edge] = {}
-    while True:
-        edges = {}
-        for sides in pairwise(_periods(list(finding_at), range(history.windows.size))):
-            step = sides[1].start
-            if sides not in known:
-                known[sides] = _Edge.between(history, finding_at[step], *sides)
-            edges[step] = known[sides]
-        if len(edges) < 2:
-            return edges
-        _, weakest = min((edge.borne_out, step) for step, edge in edges.items())
-        if edges[weakest].borne_out >= 1 / 3:
-            return edges
-        del finding_at[weakest]
-
-
-def _describe(history: History, edges: dict[int, _Edge]) -> list[Change]:
-    changes: list[Change] = []
-    for step, edge in edges.items():
-        before, after = history.scale.to_own(edge.before), history.scale.to_own(edge.after)
-        is_recovery = step - 1 in edges and changes[-1].outage
-        is_undone = step + 1 in edges and edge.is_undone_by(edges[step + 1])
-        changes.append(
-            Change(
-                window=int(history.windows[step]),
-                pairs=edge.pairs,
-                mean_before=before,
-                mean_after=after,
-                pooled_before=float(np.average(before, weights=edge.weight)),
-                pooled_after=float(np.average(after, weights=edge.weight)),
-                outage=not is_recovery and (is_undone or step + 1 == history.windows.size),
+def _edges(
+    history: History,
+    standings: dict[int, Integers],
+    level: Level,
+    versions: Collection[int],
+    accepted: Collection[int],
+) -> dict[int, Edge]:
+    edges = {window: Edge("standing", pairs) for window, pairs in standings.items()}
+    cuts = sorted({0, *standings, *level.steps, int(history.windows[-1]) + 1})
+    for window in set(level.steps) - set(versions):
+        place = cuts.index(window)
+        if window not in standings:
+            edges[window] = Edge("accepted" if window in accepted else "level")
+        elif window not in accepted:
+            earlier, later = (
+                history.between(*ends) for ends in pairwise(cuts[place - 1 : place + 2])
             )
-        )
-    return changes
+            if _others_followed(history, standings[window], earlier, later):
+                edges[window] = Edge("standing")
+    for collapse in level.collapses:
+        if collapse.first > history.windows[0]:
+            edges[collapse.first] = Edge("collapse")
+        if collapse.last < history.windows[-1]:
+            edges[int(history.windows[history.windows > collapse.last][0])] = Edge("recovery")
+    return edges
 
 
-def _power(history: History, thresholds: Thresholds) -> tuple[bool, float | None]:
+def _others_followed(history: History, pairs: Integers, earlier: Integers, later: Integers) -> bool:
+    """Pairs that change move the level too, so a step beside them needs the other pairs."""
+    others = ~np.isin(np.arange(history.action_of_pair.size), pairs)
+    contrast = history.contrast(later, earlier, TOLERANCE)
+    return any(moved_beyond_luck(contrast, history, way, others) for way in (-1, 1))
+
+
+def _power(history: History, series: LevelSeries, alpha: float) -> tuple[bool, float | None]:
     """Whether a change in mid-log could be seen at all, and about the least that would be.
 
     The second is a share of the mean reward, so it is None where that is too near zero.
     """
-    count, scale = history.windows.size, history.scale
-    early, late = history.totals(range(count // 2)), history.totals(range(count // 2, count))
-    whole = history.baseline(early.plus(late))
-    contrast = Contrast(early, whole, TOLERANCE)
-    weight = contrast.weight
-    if weight.sum() < thresholds.score**2:
+    threshold, scale = Thresholds.of(history, alpha).score, history.scale
+    half = history.windows.size // 2
+    contrast = history.contrast(history.windows[:half], history.windows[half:], TOLERANCE)
+    weight, whole = contrast.weight, contrast.whole
+    if weight.sum() < threshold**2:
         return False, None
     pooled = Pooled(*(column.sum() for column in contrast.pooled()))
-    noise = (thresholds.score + POWER_MARGIN) * np.sqrt(pooled.variance)
+    noise = (threshold + POWER_MARGIN) * np.sqrt(pooled.variance)
     needed = float(max(float(pooled.tolerated), float(pooled.selection)) + noise)
     level = float(weight @ np.abs(scale.to_own(whole.mean))) / scale.width
     if level > max(needed, 1e-9 * weight.sum()):
         return True, needed / level
+    if min(series.rewards[:half].sum(), series.rewards[half:].sum()) > REWARDS_TO_MISS:
+        return True, None
     # Gains and losses can average zero; then ask for a change the size of one reward's spread.
     return scale.low < 0 < scale.high and bool(weight @ np.sqrt(whole.variance) > needed), None

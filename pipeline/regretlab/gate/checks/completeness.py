@@ -1,64 +1,169 @@
-"""Whether rows are missing from stretches of the period."""
+"""Whether rows are missing from stretches of the period, or dated far outside it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
+from regretlab.analysis.reward_history import Windows
+from regretlab.domain.log import by_layout
 from regretlab.domain.timeline import DAY, HOUR, Timeline
+from regretlab.errors import InputError
+from regretlab.gate import rules
 from regretlab.gate.declaring import check
-from regretlab.gate.findings import Finding, Limit, blocks
-from regretlab.messages.wording import counted
+from regretlab.gate.findings import Expectation, Finding, blocks
+from regretlab.messages.wording import counted, printable, quoted
+from regretlab.scan.dates import Dates
 from regretlab.settings import Settings
-from regretlab.stats.completeness import thin_windows
-from regretlab.warehouse.database import Database
+from regretlab.stats.arrays import Floats
+from regretlab.stats.completeness import ALPHA, lost_stretches, thin_windows
+from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.failures import reading_rows
 
 MOST_SHOWN = 3
+MOST_OF_A_KIND = 200  # segments
+LARGE_CONTEXT = 0.01  # of the rounds
+REMEDY = "Look for missing or late files. Regret covers only the rounds that are there."
 
 
-@check(120, needs="rounds", reads=["gate/window_rounds"])
-def completeness(db: Database, settings: Settings, timeline: Timeline) -> Finding:
-    windows = db.rows("gate/window_rounds")
+@dataclass(frozen=True)
+class Shortfall:
+    """Windows in which the log, or one policy, segment or context of it, has too few rounds."""
+
+    part: str
+    first_window: int
+    last_window: int
+    rounds: float
+    usual: float
+    rows: int
+
+
+@check(120, needs="rounds", reads=["gate/traffic", "scan/stray_rows"])
+def completeness(
+    db: Database, settings: Settings, log_windows: Windows, log_dates: Dates
+) -> Finding:
+    windows, timeline = log_windows, log_windows.timeline
     if timeline.clock == "file_order":
         return Finding("completeness", "Without a time column, missing rows leave no trace.")
-    severe = blocks("completeness", settings)
-    ends = _empty_ends(settings, timeline, windows[0]["window_start"], windows[-1]["window_end"])
-    if len(windows) < 3 and not ends:
-        return Finding("completeness", "With under three windows, none lies inside the period.")
-    season = {HOUR: 24, DAY: 7}.get(timeline.width) if timeline.clock == "timestamp" else None
-    thin = thin_windows(np.array([window["rounds"] for window in windows]), season)
-    lines = [
-        f"The window from {timeline.describe(windows[index]['window_start'])} has"
-        f" {counted(windows[index]['rounds'], 'round')}, where about {usual:,.0f} are usual."
-        for index, usual in thin[:MOST_SHOWN]
-    ]
-    problem = "\n".join(
-        [
-            f"Most or all rows are missing from {len(thin):,} of {len(windows):,} windows.",
-            *lines,
-            "Look for missing or late files. Regret covers only the rounds that are there.",
-        ]
-    )
+    strays, ends = list(_strays(db, timeline, log_dates)), list(_empty_ends(settings, windows))
+    count = len(windows.starts) - 1
+    if count < 3 and not ends and not strays:
+        return Finding(
+            "completeness",
+            f"With under three windows of {timeline.window_size}, none lies inside the period."
+            " Pass a shorter --window.",
+        )
+    thin, parts = _shortfalls(db, windows)
+    lines = [*strays, *ends]
+    if thin:
+        lines.append(f"Most or all rows are missing from {len(thin):,} of {count:,} windows.")
+    lines += [_describe(one, windows) for one in thin[:MOST_SHOWN] + parts[:MOST_SHOWN]]
+    if len(parts) > MOST_SHOWN:
+        lines.append(f"There are {len(parts) - MOST_SHOWN:,} more such gaps.")
+    problem = "\n".join([*lines, REMEDY] if thin or parts else lines)
+    counts = {
+        "empty_ends": len(ends),
+        "thin_windows": len(thin),
+        "thin_parts": len(parts),
+        "stray_dates": sum(one.rows for one in log_dates.strays),
+    }
+    found, severe = pl.DataFrame([counts]), blocks("completeness", settings)
     limits = [
-        Limit("empty_ends", len(ends), 0, severe, "\n".join([*ends, problem] if thin else ends)),
-        Limit("thin_windows", len(thin), 0, severe, problem),
+        Expectation(name, found, rules.sum_between(name, high=0), severe, problem)
+        for name in counts
     ]
-    held = sum(windows[index]["rounds"] for index, _ in thin)
-    return Finding("completeness", "No window inside the period is unusually thin.", limits, held)
+    message = "No window is unusually thin, in all or for a policy, a segment or a large context."
+    rows = counts["stray_dates"] + sum(one.rows for one in thin or parts[:1])
+    return Finding("completeness", message, limits, rows)
 
 
-def _empty_ends(settings: Settings, timeline: Timeline, start: int, end: int) -> list[str]:
+def _shortfalls(db: Database, windows: Windows) -> tuple[list[Shortfall], list[Shortfall]]:
+    """Those of the whole log, and then those of its parts in the other windows."""
+    timeline, count = windows.timeline, len(windows.starts) - 1
+    season = {HOUR: 24, DAY: 7}.get(timeline.width) if timeline.clock == "timestamp" else None
+    everything, *parts = db.rows("gate/traffic", large_share=LARGE_CONTEXT, most=MOST_OF_A_KIND)
+
+    def by_window(part: Row, column: str) -> Floats:
+        return np.bincount(part["windows"], part[column], count + 1)[1:].astype(np.float64)
+
+    def shortfall(part: Row, first: int, last: int, usual: float) -> Shortfall:
+        held, rows = (by_window(part, one)[first : last + 1].sum() for one in ("weights", "rounds"))
+        name = f"{part['kind'].capitalize()} {quoted(part['label'])}" * (part is not everything)
+        return Shortfall(name, first + 1, last + 1, held, usual * part["unit"], int(rows))
+
+    total = by_window(everything, "weights")
+    bounds = zip(windows.starts[1:], windows.ends[1:], strict=True)
+    excused = np.array([timeline.in_incidents(*ticks) > 0 for ticks in bounds])
+    thin = thin_windows(total / everything["unit"], season, excused)
+    excused[[window for window, _ in thin]] = True
+    lost, seen = [], {total.tobytes()}
+    for part in parts:
+        own = by_window(part, "weights")
+        if own.tobytes() not in seen:  # a segment may also be a context, or the whole log
+            seen.add(own.tobytes())
+            counts = (own / part["unit"], (total - own) / part["unit"])
+            gaps = lost_stretches(*counts, season, excused, ALPHA / len(parts))
+            lost += [shortfall(part, *gap) for gap in gaps]
+    return [shortfall(everything, window, window, usual) for window, usual in thin], lost
+
+
+def _describe(one: Shortfall, windows: Windows) -> str:
+    held = counted(one.rounds, "round")
+    usual, start = f"where about {one.usual:,.0f} are usual", windows.name(one.first_window)
+    if not one.part:
+        return f"The window from {start} has {held}, {usual}."
+    count = one.last_window - one.first_window + 1
+    if count == 1:
+        return f"{one.part} has {held} in the window from {start}, {usual}."
+    last = windows.name(one.last_window)
+    return f"{one.part} has {held} in the {count:,} windows from {start} to {last}, {usual}."
+
+
+def _strays(db: Database, timeline: Timeline, dates: Dates) -> Iterator[str]:
+    if not dates.strays:
+        return
+    rows = sum(one.rows for one in dates.strays)
+    yield (
+        f"{counted(rows, 'row is', 'rows are')} dated far from all the others, and left out as"
+        " filtered."
+    )
+    files = dates.files_with_strays[:MOST_SHOWN]
+    with reading_rows(files):
+        examples = db.rows(
+            "scan/stray_rows", layouts=by_layout(files), stretches=dates.strays, most=MOST_SHOWN
+        )
+    for row in examples:
+        place = f"{printable(row['file'])}, row {row['file_row']:,}"
+        yield f"{place}, is dated {_date(timeline, row['tick'])}."
+    yield "Correct such times, or set the period with --since and --until."
+
+
+def _date(timeline: Timeline, tick: int) -> str:
+    try:
+        return timeline.describe(tick)
+    except InputError:
+        return "outside the years 1 to 9999"
+
+
+def _empty_ends(settings: Settings, windows: Windows) -> Iterator[str]:
     """Stretches of a window or more that were asked for, before or after the log's windows."""
+    timeline, start, end = windows.timeline, windows.starts[0], windows.ends[-1]
     first, last = timeline.expected.first, timeline.expected.last
-    lines = []
-    if settings.since and first is not None and start - first >= timeline.width:
-        lines.append(f"There is no row from --since until {timeline.describe(start)}.")
+    if settings.since and first is not None and _is_long(timeline, first, start):
+        yield f"There is no row from --since until {timeline.describe(start)}."
     if (
         (settings.until or settings.settle)
         and last is not None
-        and last + 1 - end >= timeline.width
+        and _is_long(timeline, end, last + 1)
     ):
-        lines.append(f"There is no row from {timeline.describe(end)} to the end of the period.")
-        if settings.settle:
-            lines[-1] += (
-                " --settle counts back from the newest row. If that is misdated, pending rewards"
-                " were scored: leave it out with `where`."
-            )
-    return lines
+        yield f"There is no row from {timeline.describe(end)} to the end of the period." + (
+            " --settle counts back from the newest row. If that is misdated, pending rewards were"
+            " scored: leave it out with `where`."
+            if settings.settle
+            else ""
+        )
+
+
+def _is_long(timeline: Timeline, start: int, end: int) -> bool:
+    return end - start - timeline.in_incidents(start, end) >= timeline.width

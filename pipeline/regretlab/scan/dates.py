@@ -1,0 +1,84 @@
+"""The stretch of time that the log covers, less any rows with stray dates."""
+
+from dataclasses import astuple, dataclass
+
+import pyarrow as pa
+
+from regretlab.domain.log import Log, LogFile, Span, by_layout
+from regretlab.domain.strays import LEAST_GAP, Stretch, split_strays
+from regretlab.domain.ticks import parse_moment
+from regretlab.domain.timeline import Timeline
+from regretlab.domain.zones import time_zone
+from regretlab.scan.spans import file_keys
+from regretlab.settings.period import PeriodSettings
+from regretlab.warehouse.cache import Cache
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
+
+
+@dataclass(frozen=True)
+class Dates:
+    """`strays` lie outside `span`. They omit what --since or --until leaves out anyway."""
+
+    span: Span
+    strays: tuple[Stretch, ...] = ()
+    files_with_strays: tuple[LogFile, ...] = ()
+
+
+@step(reads=["scan/day_spans"])
+def log_dates(db: Database, settings: PeriodSettings, cache: Cache, timed_log: Log) -> Dates:
+    span = Span.covering(file.span for file in timed_log.files if file.span)
+    if timed_log.clock != "timestamp" or not _is_long(span):
+        return Dates(span)
+    by_path = _stretches(db, timed_log, cache, settings.timezone)
+    early, body, late = split_strays(one for own in by_path.values() for one in own)
+    zone = time_zone(settings.timezone)
+    # A limit that takes in a far-off row shows that the row is wanted.
+    if settings.since:
+        since = parse_moment("--since", settings.since, "timestamp", zone)
+        early, body = [], [one for one in early if one.last >= since] + body
+    if settings.until:
+        until = parse_moment("--until", settings.until, "timestamp", zone)
+        body, late = body + [one for one in late if one.first < until], []
+    strays = (*early, *late)
+    files = tuple(
+        file
+        for file in timed_log.files
+        for own in [by_path.get(file.path, [])]
+        if any(stray.first <= one.first <= stray.last for stray in strays for one in own)
+    )
+    return Dates(Span(body[0].first, body[-1].last, span.untimed), strays, files)
+
+
+@step(makes={"stated_incidents": "temp"})
+def list_incidents(db: Database, timeline: Timeline) -> None:
+    columns = {"first_tick": pa.int64(), "end_tick": pa.int64(), "reason": pa.string()}
+    rows = (dict(zip(columns, astuple(one), strict=True)) for one in timeline.incidents)
+    db.store_rows("stated_incidents", rows, columns)
+
+
+def _is_long(span: Span | None) -> bool:
+    """Whether there is room in it for a gap that would make a row stray."""
+    if span is None or span.first is None or span.last is None:
+        return False
+    return span.last - span.first > LEAST_GAP
+
+
+def _stretches(db: Database, log: Log, cache: Cache, zone: str) -> dict[str, list[Stretch]]:
+    """By path. Only a file whose own times lie far apart is read, and only once."""
+    found = {
+        file.path: [Stretch(span.first, span.last, file.rows - file.filtered - span.untimed)]
+        for file in log.filled
+        if (span := file.span) and span.first is not None and span.last is not None
+    }
+    long = [file for file in log.filled if _is_long(file.span)]
+    keys = file_keys(db, "scan/day_spans", log, long, zone)
+    known = {path: facts["days"] for path, key in keys.items() if (facts := cache.recall(key))}
+    if unread := [file for file in long if file.path not in known]:
+        with reading_rows(unread):
+            for row in db.rows("scan/day_spans", log=log, layouts=by_layout(unread)):
+                known.setdefault(row.pop("path"), []).append(row)
+        for file in unread:
+            cache.remember(keys[file.path], {"days": known.setdefault(file.path, [])})
+    return found | {path: [Stretch(**day) for day in days] for path, days in known.items() if days}

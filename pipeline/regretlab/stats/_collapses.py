@@ -1,0 +1,140 @@
+"""Stretches in which the level fell by about half or more, beyond any rhythm seen."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from regretlab.stats._change_search import Thresholds
+from regretlab.stats._history import History
+from regretlab.stats._level_model import Fit
+from regretlab.stats._level_series import LevelSeries
+from regretlab.stats.arrays import Flags, Integers, runs_of
+from regretlab.stats.calendar import WEEKEND, Calendar
+
+# A level that truly halved is measured above a half as often as below, so the line is drawn higher
+# by the error of the measurement, within these limits.
+HALF, LOWEST_LINE, HIGHEST_LINE = 0.5, 0.55, 0.68
+MARGIN = 2.5  # standard errors
+# Where the rhythm is not yet known, a day may be 25% under the mean and follow one 25% over it.
+LINE_FOR_A_NEW_DAY, LINE_WITHOUT_PRECEDENT, QUIET_DAY = 0.575, 0.4, 0.75
+NEXT_TO_NOTHING = 0.15
+RECENT_DAYS, NEARBY_DAYS = 28, 7
+MOST_OF_A_DAY = 0.7
+
+
+def collapsed_windows(fit: Fit, history: History, alpha: float, accepted: Collection[int]) -> Flags:
+    """By place in the series. From an `accepted` window on, earlier levels are forgotten."""
+    series, calendar = fit.model.series, fit.model.calendar
+    needed = fit.model.threshold_to_stay(alpha)
+    era = np.searchsorted(sorted(accepted), series.windows, "right")
+    days = calendar.starts[series.windows]
+    collapsed = np.zeros(days.size, dtype=bool)
+    for stretch, places in enumerate(fit.stretches):
+        earlier = np.flatnonzero((~collapsed & (era == era[places.start]))[: places.start])
+        if earlier.size:
+            recent = earlier[days[earlier] > days[earlier[-1]] - RECENT_DAYS]
+            usual = _usual_stretch(fit, fit.stretch_of[recent])
+            collapsed[places] = _has_collapsed(fit, stretch, usual, needed)
+    if fit.edges and era[0] == era[fit.edges[0]] and _has_collapsed(fit, 0, 1, needed):
+        # A log that starts low and stays so for days has risen since, unless it had no reward.
+        first, second = fit.stretches[:2]
+        is_brief = calendar.is_dated and calendar.days(series.windows[first]) <= WEEKEND
+        is_empty = series.ratio(first, second) < NEXT_TO_NOTHING
+        collapsed[first] = is_brief or is_empty
+    if calendar.is_dated and calendar.width <= 1:
+        _add_new_weekdays(collapsed, series, calendar, era)
+    for places in runs_of(collapsed):
+        nearby = nearby_windows(series, calendar, places, collapsed)
+        is_real = _shows_in_all_rounds(series, places, nearby)
+        collapsed[places] = is_real and _shows_in_pairs(
+            history, series.windows[places], series.windows[nearby], alpha
+        )
+    return collapsed
+
+
+def nearby_windows(
+    series: LevelSeries, calendar: Calendar, places: slice, collapsed: Flags
+) -> Flags:
+    """The sound windows of the week before these, or failing that of the week after."""
+    days, before = calendar.starts[series.windows], ~collapsed
+    before[places.start :] = False
+    if before.any():
+        return np.asarray(before & (days > days[before][-1] - NEARBY_DAYS))
+    return np.asarray(~collapsed & (days < days[~collapsed][0] + NEARBY_DAYS))
+
+
+def _shows_in_all_rounds(series: LevelSeries, places: slice, nearby: Flags) -> bool:
+    """A learner's lucky start fades from each pair, but not from the mean of all rounds."""
+    own, usual = (series.earned[one].sum() / series.rounds[one].sum() for one in (places, nearby))
+    noise = np.sqrt(sum(1 / series.rewards[one].sum() for one in (places, nearby)))
+    return bool(own < usual * min(0.9, np.exp(-3 * noise)))
+
+
+def _shows_in_pairs(history: History, windows: Integers, nearby: Integers, alpha: float) -> bool:
+    """Traffic that moves to rare, poor pairs leaves each pair as it was. And when actions trade
+    places, a policy loses reward until it follows, but some pairs gain what others lose."""
+    contrast = history.contrast(windows, nearby, 0)
+    mean = history.scale.to_own(contrast.whole.mean) / history.scale.width
+    shift, error = contrast.shift * np.sign(mean), np.sqrt(contrast.pooled().variance.sum())
+    if shift.sum() - 2 * error > -NEXT_TO_NOTHING * contrast.weight @ np.abs(mean):
+        return False
+    moved = contrast.beyond(Thresholds.of(history, alpha).evidence)
+    moves = shift[moved] / contrast.weight[moved]
+    return bool(moves[moves > 0].sum() <= -moves[moves < 0].sum() / 2)
+
+
+def _usual_stretch(fit: Fit, recent: Integers) -> int:
+    """The stretch to compare with, given the stretch of each recent window.
+
+    It is that of the median window, so that the end of a sale is no collapse; or the latest
+    lasting one if that is lower, so that two moderate falls are none either.
+    """
+    windows, calendar = fit.model.series.windows, fit.model.calendar
+    median = recent[np.argsort(fit.offsets[recent], kind="stable")[(recent.size - 1) // 2]]
+    lasting = [s for s in np.unique(recent) if calendar.days(windows[fit.stretches[s]]) > WEEKEND]
+    return int(min([median, *lasting[-1:]], key=lambda stretch: fit.offsets[stretch]))
+
+
+def _has_collapsed(fit: Fit, stretch: int, usual: int, needed: float) -> bool:
+    series, places, reference = fit.model.series, fit.stretches[stretch], fit.stretches[usual]
+    size, error = fit.step(usual, stretch)
+    if size > -needed * error:
+        return False
+    if not _has_precedent(series.windows, places, fit.model.calendar):
+        return series.ratio(places, reference) <= LINE_WITHOUT_PRECEDENT
+    line = np.clip(HALF * np.exp(MARGIN * error), LOWEST_LINE, HIGHEST_LINE)
+    return bool(series.ratio(places, reference, fit.smooth()) <= line)
+
+
+def _has_precedent(windows: Integers, places: slice, calendar: Calendar) -> bool:
+    """Whether other windows show what the rhythm is at these times."""
+    if not calendar.has_weekdays:
+        return True
+    own, others = windows[places], np.delete(windows, places)
+    cycle, parts = (1, 24) if calendar.days(own) < MOST_OF_A_DAY else (7, 7)
+    wanted, seen = (calendar.shares(one, cycle, parts).sum(axis=0) > 1e-6 for one in (own, others))
+    return bool((wanted & seen).any())
+
+
+def _add_new_weekdays(
+    collapsed: Flags, series: LevelSeries, calendar: Calendar, era: Integers
+) -> None:
+    """Hold each weekday that has been seen only once against the days before it."""
+    day = (calendar.starts[series.windows] + calendar.width / 2).astype(int)
+    hours = np.bincount(day, calendar.covered[series.windows] * calendar.width)
+    rounds = np.bincount(day, series.rounds)
+    days = np.flatnonzero((hours > MOST_OF_A_DAY) | (rounds > MOST_OF_A_DAY * rounds.max()))
+    for new in days[np.bincount(days % 7)[days % 7] == 1]:
+        own = day == new
+        sound = ~collapsed & (era == era[own][0])
+        earlier = [sound & (day == one) for one in days[days < new][-7:]]
+        ratios = [series.ratio(own, one) for one in earlier if one.any()]
+        if ratios and np.median(ratios) < LINE_FOR_A_NEW_DAY and ratios[-1] < QUIET_DAY:
+            others = np.logical_or.reduce(earlier)
+            collapsed[own] |= _is_clearly_quiet(series, own, others)
+
+
+def _is_clearly_quiet(series: LevelSeries, own: Flags, others: Flags) -> bool:
+    earned = series.rewards[others] @ np.abs(series.level[others])
+    due = QUIET_DAY * series.rewards[own].sum() * earned / series.rewards[others].sum()
+    return bool(1 - series.ratio(own, others) / QUIET_DAY > MARGIN * np.sqrt(1 / due + 1 / earned))

@@ -1,0 +1,1 @@
+SELECT *, NULL::VARCHAR AS kind FROM main.drift
