@@ -63,6 +63,17 @@ def test_features_that_change_no_choice_make_no_contexts_but_do_make_levels():
     assert np.corrcoef(bands, ease)[0, 1] > 0.9
 
 
+def test_a_feature_by_which_the_policy_sorts_easy_rounds_from_hard_makes_contexts():
+    rng = np.random.default_rng(1)
+    spend = rng.integers(100, size=SIZE) * 1.0
+    explores = rng.random(SIZE) < 0.1
+    action = (spend < 50) ^ explores
+    reward = rng.random(SIZE) < (0.2 + spend / 250) * (1 + 0.4 * action)
+    features = {"spend": spend, "noise": rng.random(SIZE)}
+    rules = fit(sample_of(features, action, reward, np.where(explores, 0.1, 0.9))).rules
+    assert {rule.name: rule.ranking[0] for rule in rules} == {"spend ≤ 49": "1", "spend > 49": "1"}
+
+
 def test_a_missing_value_can_be_a_context():
     rng = np.random.default_rng(2)
     age = np.where(rng.random(SIZE) < 0.3, np.nan, rng.integers(18, 80, SIZE))
