@@ -82,7 +82,9 @@ def _draw(
 
 
 def _sample(features: pl.DataFrame, rounds: pl.DataFrame) -> Sample:
-    return Sample.of(rounds, features, {name: name for name in features.columns})
+    offers = rounds["offers"].gather if "offers" in rounds else None
+    sql = {name: name for name in features.columns}
+    return Sample.of(rounds.with_row_index("place"), features, sql, offers)
 
 
 def _rewards_under(

@@ -1,9 +1,9 @@
 -- @table main
-{% from "macros/time.sql" import moment %}
+{% from "macros/advice.sql" import first_held_out with context %}
 -- One row per policy, in a log with propensities.
 SELECT
     policy,
-    {{ moment("CAST(" ~ held_out_from | literal ~ " AS BIGINT)", log.clock) }} AS held_out_from,
+    {{ first_held_out() }} AS held_out_from,
     rounds, logged_value, gain, gain_low, gain_high, reliable, proven, more_rounds, reason
 FROM {{ ref("group_gains") }}
 WHERE segment IS NULL

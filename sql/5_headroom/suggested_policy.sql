@@ -1,9 +1,13 @@
 -- @table main
+{% from "macros/advice.sql" import first_held_out with context %}
 -- One row per rule and rank: the policy that was tested, its rules in order of held-out gain.
-WITH gains AS (
-    SELECT rule_id, fsum(gain * policy_weight) / any_value(total) AS gain
-    FROM {{ ref("rule_gains") }},
-        (SELECT fsum(policy_weight) AS total FROM (SELECT DISTINCT policy_id, policy_weight FROM {{ ref("rule_gains") }}))
+WITH total AS (
+    SELECT fsum(policy_weight)
+    FROM (SELECT DISTINCT policy_id, policy_weight FROM {{ ref("rule_gains") }})
+),
+gains AS (
+    SELECT rule_id, fsum(gain * policy_weight) / (FROM total) AS gain
+    FROM {{ ref("rule_gains") }}
     GROUP BY rule_id
 ),
 placed AS (
@@ -17,6 +21,7 @@ placed AS (
 )
 SELECT
     position, context, rule,
-    generate_subscripts(ranking, 1)::INTEGER AS rank, unnest(ranking) AS action, gain
+    generate_subscripts(ranking, 1)::INTEGER AS rank, unnest(ranking) AS action, gain,
+    {{ first_held_out() }} AS held_out_from
 FROM placed
 ORDER BY position, rank

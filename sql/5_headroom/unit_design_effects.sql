@@ -1,23 +1,30 @@
-{% from "macros/advice.sql" import rule_id, with_advice with context %}
+{% from "macros/advice.sql" import rule_id with context %}
 {% from "macros/judged.sql" import judged_rows with context %}
-{% set held_out_rounds %}
-    SELECT *, {{ rule_id() }} AS rule_id
-    FROM ({{ judged_rows(layouts) }})
-    WHERE fault = 0 AND propensity IS NOT NULL AND tick >= {{ held_out_from }}
-{% endset %}
 -- By policy, and by policy and segment: the variance of the gain, or of the importance weights,
 -- when each unit's rounds are summed first, over that when they are not. A few units cannot show
 -- that ratio, so their rounds are taken to repeat each other.
-WITH terms AS (
+WITH held_out AS (
+    SELECT *, {{ rule_id() }} AS rule_id
+    FROM ({{ judged_rows(layouts, offered=true) }})
+    WHERE fault = 0 AND propensity IS NOT NULL AND tick >= {{ held_out_from }}
+),
+chosen AS (
+    SELECT
+        *,
+        {{ "[one FOR one IN ranking IF one IN offered]" if settings.has_offers else "ranking" }}[1] AS choice
+    FROM held_out
+    JOIN {{ ref("rankings") }} USING (rule_id)
+    JOIN {{ ref("kept_rules") }} USING (rule_id)
+),
+terms AS (
     SELECT
         policy_id, segment_id,
         CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit,
-        weight * (followed::INTEGER / propensity - 1) AS excess,
+        weight * ((choice = action)::INTEGER / propensity - 1) AS excess,
         excess * (reward - baseline) AS gain,
         weight
-    FROM ({{ with_advice(held_out_rounds) }})
-    JOIN {{ ref("kept_rules") }} USING (rule_id)
-    WHERE advised
+    FROM chosen
+    WHERE choice IS NOT NULL
 ),
 units AS (
     SELECT

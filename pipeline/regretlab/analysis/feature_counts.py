@@ -8,7 +8,7 @@ from regretlab.domain.log import Log
 from regretlab.domain.names import fold
 from regretlab.domain.timeline import Timeline
 from regretlab.scan.batches import plan_batches
-from regretlab.scan.scanning import content_keys, files_in_period
+from regretlab.scan.scanning import JOINED, content_keys, files_in_period
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
@@ -35,7 +35,7 @@ def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins
     return tested
 
 
-@step(reads=[_QUERY, "scan/duplicate_digests", "log_files", "duplicate_rows"])
+@step(reads=[_QUERY, *JOINED])
 def feature_count_files(
     db: Database,
     settings: Settings,

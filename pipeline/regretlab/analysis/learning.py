@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
+import polars as pl
 from pydantic import TypeAdapter
 
 from regretlab.analysis.contexts import with_layouts
@@ -17,7 +19,7 @@ from regretlab.domain.timeline import Timeline
 from regretlab.learning.readings import choose_reading, require_usable
 from regretlab.learning.sample import Sample
 from regretlab.messages.progress import Progress
-from regretlab.scan.scanning import content_keys, files_in_period
+from regretlab.scan.scanning import JOINED, content_keys, files_in_period
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
@@ -63,7 +65,7 @@ def feature_log(settings: Settings, timed_log: Log) -> Log:
     )
 
 
-@step(reads=["learn/sample", "scan/duplicate_digests", "log_files", "duplicate_rows"])
+@step(reads=["learn/sample", *JOINED])
 def learned(
     db: Database,
     settings: Settings,
@@ -103,16 +105,20 @@ def learned(
         for one, name in names.items()
     }
     rounds = db.frame("learn/feature_values", readings=readings, path=str(path))
-    path.unlink()
     if rounds.is_empty():
         return NOTHING_LEARNED
 
     from regretlab.learning.fit import fit  # scikit-learn is slow to import
 
     sql = {name: readings[one].sql(spell_column(name)) for one, name in names.items()}
-    found = fit(Sample.of(rounds, rounds.select(*names).rename(names), sql))
+    offers = partial(_offers, db, path) if settings.has_offers else None
+    found = fit(Sample.of(rounds, rounds.select(*names).rename(names), sql, offers))
     cache.remember(key, stored.dump_python(found, mode="json"))
     return found
+
+
+def _offers(db: Database, path: Path, places: pl.Series) -> pl.Series:
+    return db.frame("learn/sample_offers", path=str(path), places=places.to_list())["offered"]
 
 
 def _features(log: Log) -> tuple[dict[str, str], dict[str, list[str]]]:

@@ -9,7 +9,7 @@ import numpy as np
 from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import Timeline
 from regretlab.errors import InputError
-from regretlab.scan.scanning import files_in_period
+from regretlab.scan.scanning import JOINED, files_in_period
 from regretlab.scan.slicing import EvenRun
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
@@ -34,7 +34,7 @@ class LearningPeriod:
     rows: int
 
 
-@step(reads=["learn/window_rows"])
+@step(reads=["learn/window_rows", *JOINED])
 def feature_period(
     db: Database,
     settings: Settings,

@@ -35,7 +35,7 @@ def list_learned_rules(db: Database, learned: Learned) -> None:
     db.store("learned_rules", pl.DataFrame(rows, schema, orient="row"))
 
 
-@step(reads=["headroom/earlier_pairs"], makes={"rankings": "temp"})
+@step(reads=["headroom/earlier_pairs", "action_spans"], makes={"rankings": "temp"})
 def rank_actions(
     db: Database, settings: Settings, learned: Learned, held_out_from: int | None
 ) -> None:
@@ -51,13 +51,15 @@ def rank_actions(
             "value", "weight", descending=True, maintain_order=True
         )
         rankings = ranked.group_by("rule_id").agg(ranking="action")
-    db.store("rankings", rankings)
+    gone = db.frame("action_spans").filter("gone")["action"].implode()
+    remaining = pl.col("ranking").list.filter(~pl.element().is_in(gone))
+    db.store("rankings", rankings.with_columns(remaining))
 
 
 @step(reads=["headroom/trials"], makes={"kept_rules": "temp"})
-def keep_rules(db: Database, settings: Settings) -> None:
+def keep_rules(db: Database, settings: Settings, has_propensities: bool) -> None:
     """Drops a rule that clearly loses to every policy, as one does that sees less than they do."""
-    earlier = db.frame("headroom/trials", held_out=False)
+    earlier = db.frame("headroom/trials", held_out=False) if has_propensities else pl.DataFrame()
     kept = pl.DataFrame(schema=_RULE_ID | {"baseline": pl.Float64()})
     if not earlier.is_empty():
         rule = earlier["rule_id"].to_numpy()

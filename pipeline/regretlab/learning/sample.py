@@ -1,6 +1,6 @@
 """The earlier rounds that learning sees, as arrays."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,14 +24,21 @@ class Sample:
     reward: Floats  # from the lowest, in units that make the mean 1
     weight: Floats
     inverse: Floats  # 1 / propensity, or NaN
-    offers: pl.Series | None  # lists of actions
+    offers: Callable[[Integers], pl.Series] | None  # the lists of actions in some rows
     design_effect: float  # the most by which returning users could inflate a variance
 
     @classmethod
-    def of(cls, rounds: pl.DataFrame, values: pl.DataFrame, sql: Mapping[str, str]) -> "Sample":
-        """`rounds` has action, reward, weight, propensity and perhaps offers and unit.
+    def of(
+        cls,
+        rounds: pl.DataFrame,
+        values: pl.DataFrame,
+        sql: Mapping[str, str],
+        offers: Callable[[pl.Series], pl.Series] | None = None,
+    ) -> "Sample":
+        """`rounds` has action, reward, weight, propensity and perhaps unit and place.
 
         `values` has a column for each feature, which its entry in `sql` reads from the log.
+        If offers vary, `offers` gives the lists of actions at some places.
         """
         played = rounds["action"].value_counts().sort("count", "action", descending=[True, False])
         actions = played["action"].head(MOST_ACTIONS).to_list()
@@ -50,7 +57,7 @@ class Sample:
             reward=reward / (np.average(reward, weights=weight) or 1),
             weight=weight / weight.mean(),
             inverse=1 / rounds["propensity"].to_numpy(),
-            offers=rounds.get_column("offers", default=None),
+            offers=(lambda rows: offers(rounds["place"].gather(rows))) if offers else None,
             design_effect=float(np.average(visits, weights=visits.cast(float)))
             if len(visits)
             else 1.0,
@@ -69,7 +76,7 @@ class Sample:
         """Rows × actions."""
         if self.offers is None:
             return np.ones((rows.size, len(self.actions)), dtype=bool)
-        lists = self.offers.gather(rows)
+        lists = self.offers(rows)
         columns = [lists.list.contains(action).fill_null(False) for action in self.actions]
         offered = np.column_stack([column.to_numpy() for column in columns])
         offered[np.arange(rows.size), self.action[rows]] = True
