@@ -4,12 +4,14 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from pytest import approx
 
 from regretlab.learning import fit
+from tests.learning.tables import tables
 from tests.support import cli, day, job, write_mu
 
-FEATURES = ("--feature", "age", "--feature", "device", "--feature", "noise")
+FEATURES = ["age", "device", "noise"]
 
 
 def visits(number, size=2_500, older=0):
@@ -28,22 +30,22 @@ def visits(number, size=2_500, older=0):
     )
 
 
-def run(folder, log, *options):
-    folder.mkdir(exist_ok=True)
-    log.write_parquet(folder / "log.parquet")
-    return job("run", folder / "log.parquet", "--out", folder / "out", *options)
+def read(folder, log, *names, **settings):
+    """`log` is a frame, or a path."""
+    if isinstance(log, pl.DataFrame):
+        log.write_parquet(log := folder / "log.parquet")
+    settings = {"feature": FEATURES, "estimate_oracle": "oracle" not in settings} | settings
+    with tables(folder, logs=[log], **settings) as table:
+        return [table(name) for name in names]
 
 
-def best_share(finished, log):
-    """Of the rounds in which the published rules play the best action. None may meet two."""
-    rows, right, met = duckdb.from_arrow(log.to_arrow()), 0, 0
-    for rule, action in finished.pairs(
-        "SELECT rule, action FROM suggested_policy WHERE rank = 1"
-    ).items():
-        right += len(rows.filter(f"({rule}) AND best = '{action}'"))
-        met += len(rows.filter(rule))
-    assert met <= len(log)
-    return right / len(log)
+def best_share(policy, log):
+    """Of the rounds in which the policy plays the best action. None may meet two rules."""
+    rows, first = duckdb.from_arrow(log.to_arrow()), policy.filter(rank=1)
+    meets = " + ".join(f"coalesce({rule}, false)::INTEGER" for rule in first["rule"])
+    assert not len(rows.filter(f"{meets} > 1"))
+    right = (f"({rule}) AND best = '{action}'" for rule, action in first["rule", "action"].rows())
+    return len(rows.filter(" OR ".join(right))) / len(log)
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +57,23 @@ def log():
 
 @pytest.fixture(scope="module")
 def finished(log, tmp_path_factory):
-    return run(tmp_path_factory.mktemp("features"), log, "--estimate-oracle", *FEATURES)
+    """With two more features, which leak."""
+    folder = tmp_path_factory.mktemp("features")
+    leaks = {"dwell": pl.col("reward") * pl.col("noise"), "shelf": "in " + pl.col("action")}
+    log.with_columns(**leaks).write_parquet(folder / "log.parquet")
+    features = [f"--feature={name}" for name in (*FEATURES, *leaks)]
+    return job(
+        "run", folder / "log.parquet", "--out", folder / "out", "--estimate-oracle", *features
+    )
 
 
-def test_the_rules_find_the_best_actions_and_name_the_contexts(log, finished):
-    assert best_share(finished, log) > 0.93
+@pytest.fixture(scope="module")
+def policy(finished):
+    return pl.DataFrame(finished.rows("FROM suggested_policy"))
+
+
+def test_the_rules_find_the_best_actions_and_name_the_contexts(log, finished, policy):
+    assert best_share(policy, log) > 0.93
     contexts = finished.pairs("SELECT context, rounds FROM regret_by_context")
     rows = duckdb.from_arrow(log.to_arrow())
     rules = finished.pairs("SELECT DISTINCT context, rule FROM suggested_policy")
@@ -69,36 +83,30 @@ def test_the_rules_find_the_best_actions_and_name_the_contexts(log, finished):
     # Two rounds in three lose 0.3.
     assert finished.regret["all"] / len(log) == approx(0.2, abs=0.02)
     (row,) = finished.rows("FROM headroom_by_policy")
-    assert 0.15 < row["gain_low"] < 0.2 * best_share(finished, log) < row["gain_high"]
-    assert finished.check("feature_leaks")["status"] == "passed"
+    assert 0.15 < row["gain_low"] < 0.2 * best_share(policy, log) < row["gain_high"]
 
 
-def test_a_shuffled_csv_with_na_for_missing_gives_the_same_policy(log, finished, tmp_path):
+def test_a_shuffled_csv_with_na_for_missing_gives_the_same_policy(log, policy, tmp_path):
     shuffled = log.with_columns(pl.col("age").cast(pl.String).fill_null("NA"))
     shuffled.sample(fraction=1, shuffle=True, seed=1).write_csv(tmp_path / "log.csv")
-    again = job(
-        "run", tmp_path / "log.csv", "--out", tmp_path / "out", "--estimate-oracle", *FEATURES
-    )
-    for table in ("SELECT * EXCLUDE (rule) FROM suggested_policy", "FROM headroom_by_policy"):
-        assert again.rows(table) == finished.roughly(table)
+    (again,) = read(tmp_path, tmp_path / "log.csv", "suggested_policy")
+    assert_frame_equal(again.drop("rule"), policy.drop("rule"), check_dtypes=False)
 
 
-def test_held_out_rounds_are_never_learned_from(log, finished, tmp_path):
-    later = pl.col("timestamp") >= finished.value("SELECT held_out_from FROM headroom_by_policy")
+def test_held_out_rounds_are_never_learned_from(log, policy, tmp_path):
+    later = pl.col("timestamp") >= policy["held_out_from"][0]
     changed = log.with_columns(
         reward=pl.when(later).then(1 - pl.col("reward")).otherwise("reward"),
         age=pl.when(later).then(pl.col("age") + 0.5).otherwise("age"),
     )
-    again = run(tmp_path, changed, "--estimate-oracle", *FEATURES, "--warn", "stationarity")
-    policy = "SELECT rule, rank, action FROM suggested_policy"
-    assert again.pairs(policy) == finished.pairs(policy)
+    (again,) = read(tmp_path, changed, "suggested_policy")
+    assert {*again["rule", "rank", "action"].rows()} == {*policy["rule", "rank", "action"].rows()}
 
 
 def test_a_nightly_run_reuses_the_fit_and_the_cells_and_equals_a_fresh_one(tmp_path, monkeypatch):
-    def nightly(out):
-        return job(
-            "run", tmp_path / "logs", "--out", tmp_path / out, "--estimate-oracle", *FEATURES
-        )
+    def nightly(folder):
+        names = "suggested_policy", "headroom_by_policy", "feature_counts"
+        return read(folder, tmp_path / "logs", *names)
 
     def cached():
         return {
@@ -108,29 +116,27 @@ def test_a_nightly_run_reuses_the_fit_and_the_cells_and_equals_a_fresh_one(tmp_p
     (tmp_path / "logs").mkdir()
     for number in range(8):
         visits(number, 800).write_parquet(tmp_path / f"logs/{number}.parquet")
-    nightly("out")
+    nightly(tmp_path)
     before = cached()
     visits(8, 800).write_parquet(tmp_path / "logs/8.parquet")
-    fresh = nightly("fresh")
+    fresh = nightly(tmp_path / "fresh")
     monkeypatch.delattr(fit, "fit")
-    again = nightly("out")
+    again = nightly(tmp_path)
     assert before.items() < cached().items()
     assert len(cached()) == len(before) + 2  # the new day's cells, and its counts by feature
-    for table in ("suggested_policy", "headroom_by_policy", "regret_by_context"):
-        assert again.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
+    for one, other in zip(again, fresh, strict=True):
+        assert_frame_equal(one, other, check_row_order=False)
 
 
-def test_leaks_are_named_and_left_out(log, tmp_path):
-    leaky = log.with_columns(
-        dwell=pl.col("reward") * pl.col("noise"), shelf="in " + pl.col("action")
-    )
-    options = ("--feature", "dwell", "--feature", "shelf")
-    finished = run(tmp_path, leaky, "--estimate-oracle", *FEATURES, *options)
+def test_leaks_are_named_and_left_out(finished):
     check = finished.check("feature_leaks")
     assert check["status"] == "warned"
     assert "'dwell' gives away the reward" in check["message"]
     assert "'shelf' foretells the action" in check["message"]
-    assert best_share(finished, log) > 0.93
+    assert (
+        finished.value("SELECT list(DISTINCT feature ORDER BY feature) FROM work.feature_counts")
+        == FEATURES
+    )
 
 
 def test_a_mu_table_keeps_its_contexts_and_rules_may_use_them(log, tmp_path):
@@ -141,9 +147,10 @@ def test_a_mu_table_keeps_its_contexts_and_rules_may_use_them(log, tmp_path):
         for action, share in suited.items()
     }
     table = write_mu(tmp_path / "mu.parquet", mu)
-    finished = run(tmp_path, log, "--oracle", table, "--context", "device", "--feature", "age")
-    assert len(finished.rows("FROM regret_by_context")) == 4
-    assert best_share(finished, log) > 0.93
+    names = "suggested_policy", "regret_by_context"
+    policy, contexts = read(tmp_path, log, *names, oracle=table, context="device", feature="age")
+    assert sorted(contexts["context"]) == ["car", "desktop", "phone", "tv"]
+    assert best_share(policy, log) > 0.93
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@
 
 import duckdb
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from pytest import approx
 
+from tests.learning.tables import tables
 from tests.support import MU, day, job, simulate, write_parquet
 
 
@@ -19,9 +21,15 @@ def uniform(days=4, rounds=2_000, **options):
     return log | {"propensity": np.full(days * rounds, 0.5)}
 
 
-def only_row(finished):
-    (row,) = finished.rows("FROM headroom_by_policy")
-    return row
+def read(folder, log, *names, **settings):
+    path = write_parquet(folder / "log.parquet", log)
+    with tables(folder, logs=[path], estimate_oracle=True, **settings) as table:
+        return [table(name) for name in names]
+
+
+def only_row(folder, log, **settings):
+    (found,) = read(folder, log, "headroom_by_policy", **settings)
+    return found.row(by_predicate=pl.lit(True), named=True)
 
 
 def without(log, *names):
@@ -75,10 +83,12 @@ def test_held_out_rewards_cannot_change_the_suggestion(log, finished, tmp_path):
     start = finished.value("SELECT min(held_out_from) FROM headroom_by_policy")
     later = log["timestamp"] >= np.datetime64(start)
     flipped = log | {"reward": np.where(later, 1 - log["reward"], log["reward"])}
-    again = run(tmp_path, flipped, "--warn", "stationarity")
-    rankings = "SELECT context, rank, action FROM suggested_policy"
-    assert again.pairs(rankings) == finished.pairs(rankings)
-    assert again.value("SELECT max(gain_high) FROM headroom_by_policy") < 0
+    policy, gains = read(tmp_path, flipped, "suggested_policy", "headroom_by_policy")
+    rankings = finished.pairs("SELECT context, rank, action FROM suggested_policy")
+    assert {
+        (one[0], one[1]): one[2] for one in policy["context", "rank", "action"].rows()
+    } == rankings
+    assert gains["gain_high"].max() < 0
 
 
 def test_rules_select_the_rows_of_their_context_however_they_are_spelled(tmp_path):
@@ -86,12 +96,12 @@ def test_rules_select_the_rows_of_their_context_however_they_are_spelled(tmp_pat
     spellings = {"A": ["it's", " it's"], "B": ["7", "7.0"], "C": ["{c}", "{c}"]}
     log["order"] = [spellings[one][index % 2] for index, one in enumerate(log.pop("context"))]
     log["Is New"] = np.arange(len(log["order"])) % 3 == 0
-    finished = run(tmp_path, log, "--context", "order", "--context", "Is New")
+    names = "suggested_policy", "regret_by_context"
+    policy, contexts = read(tmp_path, log, *names, context=["order", "Is New"])
     rows = duckdb.from_arrow(pa.table(log))
-    rules = finished.pairs("SELECT DISTINCT context, rule FROM suggested_policy")
-    assert len(rules) == 6
-    counted = {context: len(rows.filter(rule)) for context, rule in rules.items()}
-    assert counted == finished.pairs("SELECT context, rounds FROM regret_by_context")
+    counted = {name: len(rows.filter(rule)) for name, rule in policy["context", "rule"].rows()}
+    assert len(counted) == 6
+    assert counted == dict(contexts["context", "rounds"].rows())
 
 
 @pytest.mark.parametrize(
@@ -105,14 +115,23 @@ def test_rules_select_the_rows_of_their_context_however_they_are_spelled(tmp_pat
 )
 def test_a_log_that_cannot_prove_a_gain_says_why(tmp_path, change, reason):
     log = without(uniform(), "policy")
-    row = only_row(run(tmp_path, log | change(log)))
+    row = only_row(tmp_path, log | change(log))
     assert (row["reliable"], row["proven"]) == (False, False)
     assert reason in row["reason"]
 
 
 def test_without_propensities_the_tables_are_empty(tmp_path):
-    finished = run(tmp_path, simulate(2, 300))
-    assert finished.rows("FROM headroom_by_policy") == finished.rows("FROM suggested_policy") == []
+    found = read(tmp_path, simulate(2, 300), "headroom_by_policy", "suggested_policy")
+    assert list(map(len, found)) == [0, 0]
+
+
+def test_an_action_that_has_gone_is_not_suggested(tmp_path):
+    log = without(uniform(days=8, rounds=500), "policy")
+    replaced = (log["action"] == "a1") & (log["timestamp"] >= np.datetime64(day(6)))
+    (policy,) = read(
+        tmp_path, log | {"action": np.where(replaced, "a3", log["action"])}, "suggested_policy"
+    )
+    assert set(policy["action"]) == {"a2"}
 
 
 def test_no_rule_replaces_a_policy_that_sees_more(tmp_path):
@@ -122,29 +141,27 @@ def test_no_rule_replaces_a_policy_that_sees_more(tmp_path):
     log["action"] = np.where(keen == suits, "a1", "a2")
     log["propensity"] = np.where(suits, 0.9, 0.1)
     log["reward"] = (rng.random(8_000) < np.where(suits, 0.6, 0.1)) * 1.0
-    finished = run(tmp_path, log)
-    assert finished.rows("FROM suggested_policy") == []
-    assert "--feature" in only_row(finished)["reason"]
+    policy, gains = read(tmp_path, log, "suggested_policy", "headroom_by_policy")
+    assert policy.is_empty()
+    assert "--feature" in gains["reason"].item()
 
 
 def test_a_downsampled_log_gives_the_gain_of_the_whole(tmp_path):
     log = without(uniform(rounds=8_000, mu={pair: mu / 4 for pair, mu in MU.items()}), "policy")
     log["weight"] = np.where(log["reward"] == 1, 1.0, 5.0)
     kept = np.random.default_rng(1).random(32_000) < 1 / log["weight"]
-    row = only_row(
-        run(tmp_path, {name: one[kept] for name, one in log.items()}, "--weight", "weight")
-    )
+    row = only_row(tmp_path, {name: one[kept] for name, one in log.items()}, weight="weight")
     assert 0.035 < row["gain_low"] < 0.2 / 4 < row["gain_high"] < 0.065
 
 
 def test_units_widen_the_interval_only_if_their_rounds_go_together(tmp_path):
-    def margin(name, log, *options):
-        row = only_row(run(tmp_path / name, log, *options))
+    def margin(name, log, **settings):
+        row = only_row(tmp_path / name, log, **settings)
         return row["gain_high"] - row["gain_low"]
 
     log = without(uniform(), "policy") | {"user": np.arange(8_000) // 9}
     alone = margin("alone", log)
-    assert margin("independent", log, "--unit", "user") == approx(alone, rel=0.15)
+    assert margin("independent", log, unit="user") == approx(alone, rel=0.15)
     # Each user's nine rounds are copies of one, which triples the standard error.
     copies = {name: column[log["user"] * 9] for name, column in log.items()}
-    assert margin("copies", copies, "--unit", "user") == approx(3 * alone, rel=0.15)
+    assert margin("copies", copies, unit="user") == approx(3 * alone, rel=0.15)
