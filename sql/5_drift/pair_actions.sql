@@ -1,1 +1,1 @@
-SELECT action_id FROM {{ ref("pairs") }} ORDER BY pair_id
+SELECT action_id, context_id FROM {{ ref("pairs") }} ORDER BY pair_id

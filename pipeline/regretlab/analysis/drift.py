@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.settings import Settings
+from regretlab.stats.arrays import Floats
 from regretlab.stats.level import Level
+from regretlab.stats.score_lift import score_lift
 from regretlab.stats.stationarity import Change, Stationarity, find_changes
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -51,10 +53,18 @@ def drift_search(
         log_windows.calendar,
         list(history.versions.values()),
         accepted,
+        _lift(history),
     )
     db.store("changed_pairs", _changed_pairs(result.changes))
     db.store("measured_levels", _levels(result.level))
     return result
+
+
+def _lift(history: RewardHistory) -> Floats | None:
+    if not history.scores:
+        return None
+    places = history.window, history.pair, history.context_of_pair[history.pair]
+    return score_lift(*places, history.sums.weight, history.scores.played, history.scores.best)
 
 
 def _changed_pairs(changes: Sequence[Change]) -> pa.Table:

@@ -31,24 +31,32 @@ class Windows:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """For each entry, the weighted sums of the played action's score and of the best on offer."""
+
+    played: Floats
+    best: Floats
+
+
+@dataclass(frozen=True)
 class RewardHistory:
     """An entry is a pair in a window under one μ version. Pairs are indexed by pair_id."""
 
     window: Integers
     pair: Integers
     sums: WeightedSums
+    scores: Scores | None
     versions: Mapping[int, slice]  # the entries of each
     action_of_pair: Integers
+    context_of_pair: Integers
 
     def cells(self, bounds: tuple[float, float], mean: Floats | None = None) -> PairWindows:
         return PairWindows.of_weighted(self.window, self.pair, self.sums, bounds, mean)
 
 
-@step(reads=["drift/slice_places"])
+@step(reads=["drift/window_ticks"])
 def log_windows(db: Database, timeline: Timeline) -> Windows:
-    bounds = sorted(
-        {(row["window_start"], row["window_end"]) for row in db.rows("drift/slice_places")}
-    )
+    bounds = [(row["window_start"], row["window_end"]) for row in db.rows("drift/window_ticks")]
     starts, ends = (list(column) for column in zip(bounds[0], *bounds, strict=True))
     covered = np.array([timeline.covered(*ticks) for ticks in (bounds[0], *bounds)])
     if timeline.clock != "timestamp":
@@ -60,27 +68,26 @@ def log_windows(db: Database, timeline: Timeline) -> Windows:
     return Windows(timeline, starts, ends, calendar)
 
 
-@step(
-    reads=["drift/slice_places", "drift/pair_windows", "drift/pair_actions"],
-    stage="Testing rewards over time",
-)
+@step(reads=["drift/pair_windows", "drift/pair_actions"], stage="Testing rewards over time")
 def reward_history(db: Database, settings: Settings, slice_ranges: list[Row]) -> RewardHistory:
     names = WeightedSums._fields if settings.weight else WeightedSums._fields[:3]
-    parts = [db.arrays("drift/pair_windows", sums=names, **part) for part in slice_ranges]
+    wanted = [*names, *(("mu_sum", "best_reward") if settings.scores else ())]
+    parts = [db.arrays("drift/pair_windows", sums=wanted, **part) for part in slice_ranges]
     columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    slices = db.arrays("drift/slice_places")
-    version = slices["version"][columns["slice_id"] - 1]
-    if version.min() < version.max():
-        order = np.argsort(version, kind="stable")
-        version, columns = version[order], {name: one[order] for name, one in columns.items()}
+    if np.ptp(columns["version"]):
+        order = np.argsort(columns["version"], kind="stable")
+        columns = {name: column[order] for name, column in columns.items()}
+    version, pairs = columns["version"], db.arrays("drift/pair_actions")
     cuts = [0, *(np.flatnonzero(np.diff(version)) + 1), version.size]
     sums = [columns[name] for name in names]
     return RewardHistory(
-        window=slices["window_id"][columns["slice_id"] - 1],
+        window=columns["window_id"],
         pair=columns["pair_id"],
-        sums=WeightedSums(*sums[:3], *sums[-3:]),
+        sums=WeightedSums(*sums[:3], *sums[-3:]),  # a weight of 1 is its own square
+        scores=Scores(columns["mu_sum"], columns["best_reward"]) if settings.scores else None,
         versions={int(version[start]): slice(start, stop) for start, stop in pairwise(cuts)},
-        action_of_pair=db.arrays("drift/pair_actions")["action_id"],
+        action_of_pair=pairs["action_id"],
+        context_of_pair=pairs["context_id"],
     )
 
 

@@ -210,6 +210,8 @@ def _remedies(
         )
     elif changes and settings.estimate_oracle:
         yield "μ is estimated separately for each period between changes."
+    elif changes and settings.scores:
+        yield "These means allow for the scores, so either the rewards or the model changed."
 
 
 def _passing(changes: Sequence[Change]) -> list[tuple[int, int]]:

@@ -17,9 +17,9 @@ from regretlab.stats._evidence import TOLERANCE
 from regretlab.stats._history import History
 from regretlab.stats._level_moves import moved_beyond_luck
 from regretlab.stats._level_series import LevelSeries, measure_level
-from regretlab.stats._pair_windows import PairWindows, reward_scale
+from regretlab.stats._pair_windows import PairWindows, reward_scale, sum_by
 from regretlab.stats._standings import find_standing_changes
-from regretlab.stats.arrays import Integers
+from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import Calendar
 from regretlab.stats.level import POWER_MARGIN, Level, explain_level
 
@@ -46,16 +46,20 @@ def find_changes(
     calendar: Calendar,
     versions: Sequence[slice] = (slice(None),),
     accepted: Collection[int] = (),
+    lift: Floats | None = None,
 ) -> Stationarity:
     """Search a log, policies pooled.
 
     `versions` are the entries of each μ version, in order of time. From one to the next, only a
-    collapse counts. At `accepted` windows, the level is known to have changed for good.
+    collapse counts. At `accepted` windows, the level is known to have changed for good. Each
+    entry's mean is expected to be `lift` times its pair's.
     """
+    logged, cells = cells, cells if lift is None else cells.allowing_for(lift)
     series = measure_level(cells)
     if series is None or series.windows.size < 2:
         return Stationarity(False, [], 0.0, None, None)
-    history = History(cells, action_of_pair, reward_scale(cells, bounds))
+    series = replace(series, rounds=sum_by(logged.window, logged.rounds)[series.windows])
+    history = History(cells, action_of_pair, reward_scale(logged, bounds))
     parts = [cells[entries] for entries in versions]
     starts = {int(part.window.min()) for part in parts[1:]}
     starts |= {int(part.window.max()) + 1 for part in parts[:-1]}  # μ may change in mid-window

@@ -1,0 +1,1 @@
+SELECT DISTINCT window_start, window_end FROM {{ ref("slices") }} ORDER BY ALL
