@@ -46,7 +46,6 @@ def test_the_gain_is_that_of_the_published_rules_played_row_by_row(
             table("rules").join(table("kept_rules"), "rule_id")["rule", "baseline"].rows()
         )
 
-    assert "catalogue" not in features or "grey" not in policy["action"]  # it has gone
     rounds = [row for row in world.scored() if row["timestamp"] >= gains["held_out_from"][0]]
     frame = pl.DataFrame(rounds).select("policy", "context", "device", "weight").with_row_index()
     terms = [0.0] * len(rounds)

@@ -51,9 +51,10 @@ def rank_actions(
             "value", "weight", descending=True, maintain_order=True
         )
         rankings = ranked.group_by("rule_id").agg(ranking="action")
-    gone = db.frame("action_spans").filter("gone")["action"].implode()
-    remaining = pl.col("ranking").list.filter(~pl.element().is_in(gone))
-    db.store("rankings", rankings.with_columns(remaining))
+    if not settings.has_offers:  # with offers, a ranking passes over what has gone by itself
+        gone = db.frame("action_spans").filter("gone")["action"].implode()
+        rankings = rankings.with_columns(pl.col("ranking").list.filter(~pl.element().is_in(gone)))
+    db.store("rankings", rankings)
 
 
 @step(reads=["headroom/trials"], makes={"kept_rules": "temp"})
