@@ -13,22 +13,14 @@ habits AS (
         fsum(weight) / fsum(fsum(weight)) OVER (PARTITION BY policy_id) AS share
     FROM played
     GROUP BY policy_id, rule_id
-),
-advice AS (
-    SELECT rule_id, min_by(action, rank) AS action
-    FROM (
-        SELECT rule_id, generate_subscripts(ranking, 1) AS rank, unnest(ranking) AS action
-        FROM {{ ref("rankings") }}
-    )
-    JOIN {{ ref("action_spans") }} USING (action)
-    WHERE NOT gone
-    GROUP BY rule_id
 )
-SELECT policy, context, share, logged_action, action, gain, gain_low, gain_high
+SELECT policy, context, share, logged_action, ranking[1] AS action, gain, gain_low, gain_high
 FROM {{ ref("rule_gains") }}
 JOIN habits USING (policy_id, rule_id)
 JOIN {{ ref("policies") }} USING (policy_id)
 JOIN {{ ref("rules") }} USING (rule_id)
-JOIN advice USING (rule_id)
+JOIN {{ ref("rankings") }} USING (rule_id)
 SEMI JOIN {{ ref("kept_rules") }} USING (rule_id)
+-- What was won by an action that has since gone is no advice.
+WHERE ranking[1] IN (SELECT action FROM {{ ref("action_spans") }} WHERE NOT gone)
 ORDER BY policy, gain DESC, context

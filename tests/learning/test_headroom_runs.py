@@ -165,3 +165,16 @@ def test_units_widen_the_interval_only_if_their_rounds_go_together(tmp_path):
     # Each user's nine rounds are copies of one, which triples the standard error.
     copies = {name: column[log["user"] * 9] for name, column in log.items()}
     assert margin("copies", copies, unit="user") == approx(3 * alone, rel=0.15)
+
+
+def test_an_action_that_has_left_the_catalogue_is_tested_but_not_advised(tmp_path):
+    log = without(uniform(days=8, rounds=500), "policy")
+    replaced = (log["action"] == "a1") & (log["timestamp"] >= np.datetime64(day(7)))
+    log["action"] = np.where(replaced, "a3", log["action"])
+    catalogue = tmp_path / "catalogue.csv"
+    catalogue.write_text(f"action,valid_from,valid_until\na1,,{day(7)}\na2,,\na3,{day(7)},\n")
+    policy, advice = read(
+        tmp_path, log, "suggested_policy", "headroom_by_rule", catalogue=catalogue
+    )
+    assert policy.filter(context="A")["action"].to_list() == ["a1", "a2"]
+    assert set(advice["action"]) == {"a2"}
