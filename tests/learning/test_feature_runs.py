@@ -153,6 +153,18 @@ def test_a_mu_table_keeps_its_contexts_and_rules_may_use_them(log, tmp_path):
     assert best_share(policy, log) > 0.93
 
 
+def test_fields_padded_text_and_empty_features_give_rules_that_run_on_the_log(
+    log, tmp_path, caplog
+):
+    padded = pl.when(pl.col("noise") > 0.5).then(pl.col("device") + " ").otherwise("device")
+    nested = log[::2].with_columns(user=pl.struct("age", device=padded), empty=None)
+    nested = nested.drop("age", "device")
+    features = ["user.age", "user.device", "empty"]
+    (policy,) = read(tmp_path, nested, "suggested_policy", "feature_counts", feature=features)[:1]
+    assert best_share(policy, nested) > 0.9
+    assert "'empty' is constant" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("feature", "message"),
     [("timestamp", "not a number or a category"), ("aeg", "'age'"), ("age", "one window")],

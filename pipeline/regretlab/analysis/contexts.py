@@ -16,7 +16,7 @@ _RULE_COLUMN = "regretlab_rule"
 
 @step()
 def log(settings: Settings, timed_log: Log, learned: Learned) -> Log:
-    """The log as it is scanned. Under a μ table, contexts must stay those that the table lists."""
+    """The log as it is scanned. A μ table or a reference mix lists contexts, which must stay."""
     if not settings.feature:
         return timed_log
     rules = learned.rules
@@ -27,7 +27,7 @@ def log(settings: Settings, timed_log: Log, learned: Learned) -> Log:
         ("level", "regretlab_level", "INTEGER", learned.level),
     ]
     context = timed_log.context
-    if not settings.oracle:
+    if not settings.oracle and not settings.mix:
         names = " ".join(
             f"WHEN {_RULE_COLUMN} = {index} THEN {literal(rule.name)}"
             for index, rule in enumerate(rules)

@@ -1,5 +1,7 @@
 """Counts the rounds in each bin of each feature, for the mix verdict. The counts are cached."""
 
+import logging
+
 import pyarrow as pa
 
 from regretlab.analysis.contexts import with_columns
@@ -7,6 +9,7 @@ from regretlab.domain.learned import Bins, Learned
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold
 from regretlab.domain.timeline import Timeline
+from regretlab.messages.wording import quoted
 from regretlab.scan.batches import plan_batches
 from regretlab.scan.scanning import JOINED, content_keys, files_in_period
 from regretlab.settings import Settings
@@ -14,6 +17,8 @@ from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
+
+logger = logging.getLogger(__name__)
 
 _QUERY = "learn/batch_feature_counts"
 _IDS_A_FEATURE = 100
@@ -24,6 +29,13 @@ def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins
     """Context columns may be learned from, but the verdict tests them already."""
     named = set(map(fold, settings.feature))
     tested = [bins for bins in learned.bins if fold(bins.feature) in named]
+    for bins in tested:
+        if len(bins.labels) <= 2:  # any value, and none
+            logger.warning(
+                "The feature %s is constant or seldom repeats in the earlier rounds, so its values"
+                " teach nothing.",
+                quoted(bins.feature),
+            )
     rows = (
         {"bin_id": index * _IDS_A_FEATURE + place, "feature": bins.feature, "bin": label}
         for index, bins in enumerate(tested)

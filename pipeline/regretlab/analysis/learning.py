@@ -33,11 +33,21 @@ MOST_VALUES = 12_000_000  # rounds × features
 
 
 @step()
-def spell_column(db: Database) -> Callable[[str], str]:
+def spell_column(db: Database, timed_log: Log) -> Callable[[str], str]:
     """Writes a column's name for a rule, in quotes only where SQL needs them."""
     keywords = {row["keyword_name"] for row in db.rows("learn/keywords")}
 
+    layouts = [layout for layout, _ in by_layout(timed_log.files)]
+
+    def is_field(name: str) -> bool:
+        """Of a struct, in every file. The job also knows it by its whole path as one name."""
+        access = ".".join(map(identifier, name.split("."))).lower()
+        found = ([one.sql.lower() for one in each.derived if one.name == name] for each in layouts)
+        return "." in name and all(sql == [access] for sql in found)
+
     def spell(name: str) -> str:
+        if is_field(name):
+            return ".".join(map(spell, name.split(".")))
         plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name not in keywords
         return name if plain else identifier(name)
 

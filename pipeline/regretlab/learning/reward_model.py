@@ -13,6 +13,7 @@ from regretlab.stats.arrays import Floats, Integers
 _CHECKED_SHARE = 0.15  # of the sample, kept from the fit to stop it and to test it
 _MOST_PREDICTIONS = 300_000
 _MOST_ROWS = 30_000
+_FEWEST_PRESENT = 50
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,12 @@ def predict_rewards(sample: Sample) -> Predictions:
 
 
 def _inputs(sample: Sample, rows: Integers) -> Floats:
-    columns = [
-        np.where(bins[rows] == feature.size - 1, np.nan, bins[rows])
-        for feature, bins in zip(sample.features, sample.bins, strict=True)
-    ]
+    columns = []
+    for feature, bins in zip(sample.features, sample.bins, strict=True):
+        missing = bins == feature.size - 1
+        # scikit-learn fails on a column in which it meets nothing but NaN.
+        as_nan = missing[rows] & (np.count_nonzero(~missing) >= _FEWEST_PRESENT)
+        columns.append(np.where(as_nan, np.nan, bins[rows]))
     return np.column_stack([*columns, sample.action[rows]]).astype(np.float64)
 
 

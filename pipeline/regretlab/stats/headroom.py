@@ -132,13 +132,18 @@ def growth_to_settle(gain: Gain) -> float | None:
 
     None if there is no reward against which a gain could be called negligible.
     """
+    to_rely = max(
+        MIN_EFFECTIVE_ROUNDS / max(gain.effective_rounds, 1),
+        MIN_EFFECTIVE_REWARDS / max(gain.effective_rewards, 1),
+        1.0,
+    )
     negligible = NEGLIGIBLE * abs(gain.logged_value)
     if gain.high <= negligible:
-        return 1.0
+        return to_rely
     to_prove = gain.value / (gain.value - gain.low) if gain.value > max(gain.low, 0) else 0.0
     to_dismiss = (negligible - gain.value) / (gain.high - gain.value) if negligible else 0.0
     nearest = max(to_prove, to_dismiss)
-    return _POWER_FACTOR / min(nearest, 1.0) ** 2 if nearest > 0 else None
+    return max(_POWER_FACTOR / min(nearest, 1.0) ** 2, to_rely) if nearest > 0 else None
 
 
 class _Terms:
