@@ -12,7 +12,7 @@ import click
 import pytest
 
 import regretlab
-from docs.table_reference import PAGE, reference
+from docs import generate
 from regretlab.cli import main
 from regretlab.settings import load_settings
 from tests.support import ROOT, cli
@@ -87,9 +87,9 @@ def test_the_scheduler_examples(tmp_path):
     assert "Blocked: reward_bounds" in finished.stdout
 
 
-def test_the_table_reference_is_current(demo):
-    current = reference(regretlab.open_run(demo.folder))
-    assert PAGE.read_text(encoding="utf-8") == current, "Run python docs/table_reference.py"
+def test_the_generated_pages_are_current(demo):
+    for page, text in generate.pages(regretlab.open_run(demo.folder)).items():
+        assert page.read_text(encoding="utf-8") == text, "Run python -m docs.generate"
 
 
 def test_every_command_option_and_check_is_documented(demo):

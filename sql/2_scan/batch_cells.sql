@@ -16,7 +16,7 @@ SELECT
     {{ value }} AS {{ name }},
     {% endfor %}
     {% if settings.has_offer_lists %}
-    list_sort(list_distinct(offer)) AS offer,
+    {{ "offer" if grouped is defined and not grouped else "list_sort(offer)" }} AS offer,
     {% endif %}
     CAST({{ slice_start("tick", runs) if runs else only_slice | literal }} AS BIGINT) AS slice,
     fault,

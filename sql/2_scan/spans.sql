@@ -1,5 +1,5 @@
-{% from "macros/rows.sql" import log_rows with context %}
+{% from "macros/rows.sql" import numbered_rows with context %}
 -- One row per file: the ticks that it covers, where its footer could not say.
 SELECT path, min(tick) AS first, max(tick) AS last, count(*) - count(tick) AS untimed
-FROM ({{ log_rows(layouts) }})
+FROM ({{ numbered_rows(layouts, true) }})
 GROUP BY path

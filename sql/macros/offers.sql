@@ -12,7 +12,7 @@
         WHERE file_row_number >= {{ part.first_row }} AND file_row_number < {{ part.end_row }}
     ){% endset %}
     WITH listed_cells AS MATERIALIZED (
-        SELECT cells.*, context_id, row_number() OVER () AS offer_id
+        SELECT cells.* REPLACE (list_distinct(offer) AS offer), context_id, row_number() OVER () AS offer_id
         FROM ({{ sound("(" ~ judged(raw) ~ ")") }}) AS cells
         JOIN {{ ref("pairs") }} USING (pair_id)
     ),

@@ -24,14 +24,14 @@ def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
 
 
 @step(
-    reads=["scan/duplicate_rows"],
-    makes={"duplicate_rows": "lookup"},
+    reads=["scan/shared_ids"],
+    makes={"shared_ids": "temp"},
     stage="Looking for repeated ids",
 )
 def find_duplicates(db: Database, timed_log: Log, timeline: Timeline) -> None:
-    files = files_in_period(timed_log, timeline)
+    files = files_in_period(timed_log, timeline) or timed_log.filled[:1]  # for the columns
     with reading_rows(files):
-        db.build("duplicate_rows", "scan/duplicate_rows", log=timed_log, layouts=by_layout(files))
+        db.build("shared_ids", "scan/shared_ids", log=timed_log, layouts=by_layout(files))
 
 
 def content_keys(

@@ -1,0 +1,185 @@
+"""Offers, catalogues, scores, weights and carried columns, as teams write them, well or badly."""
+
+import math
+
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+import regretlab
+from tests.production import World, write_rows
+from tests.support import cli, day, job, simulate, write_parquet
+
+# In A, μ is 0.8 for a1 and 0.2 for a2.
+ROW = {"timestamp": day(0), "context": "A", "action": "a2", "reward": 0.0}
+
+
+def details(run):
+    return [row["detail"] for row in run.rows("FROM rejected_rounds ORDER BY file_row")]
+
+
+def test_offers_in_every_spelling(run, tmp_path):
+    both = ['["a1", "a2"]', "['a2', 'a1']", "[a1, a2, a1]", '[" a1 ", "a2 "]', '["a\\u0031","a2"]']
+    rows = [ROW | {"shown": shown} for shown in [*both, '["a2"]']]
+    found = run(write_rows(tmp_path / "log.csv", rows), "--available", "shown")
+    assert found.regret == approx({"all": 5 * 0.6})
+    assert found.value("SELECT best_action FROM regret_by_context") == "a1"
+
+
+def test_numbers_on_offer_match_whatever_their_type(run, tmp_path):
+    mu = write_rows(tmp_path / "mu.csv", [{"action": n, "mu": n / 10} for n in (1, 2, 3)])
+    log = {"action": ["1", "2.0"], "reward": [0, 0], "shown": [[1.0, 2.0], [2.0, 3.0]]}
+    found = run(
+        write_parquet(tmp_path / "log.parquet", log), "--oracle", mu, "--available", "shown"
+    )
+    assert found.regret == approx({"all": 0.1 + 0.1})
+
+
+def test_bad_offers_and_weights_are_row_faults(run, tmp_path):
+    sound = ROW | {"shown": ["a1", "a2"], "n": 2.0}
+    flaws = [{"shown": ["a1"]}, {"shown": []}, {"shown": None}, {"shown": ["a2", "a9"]}]
+    flaws += [{"n": 0.0}, {"n": None}, {"n": math.inf}]
+    log = write_parquet(tmp_path / "log.parquet", [sound | flaw for flaw in flaws] + [sound] * 13)
+    options = (log, "--available", "shown", "--weight", "n")
+    blocked = run(*options)
+    failed = {
+        c["name"]: c["failed_rounds"] for c in blocked.result["checks"] if c["status"] == "failed"
+    }
+    assert (blocked.exit_code, failed) == (
+        3,
+        {"availability": 3, "oracle_coverage": 1, "weights": 3},
+    )
+    assert "log.parquet, row 1: action 'a2'" in blocked.check("availability")["message"]
+    tolerant = run(*options, "--max-rejected", "0.4")
+    assert tolerant.regret == approx({"all": 13 * 2 * 0.6})
+    assert details(tolerant) == [
+        "action 'a2' is not among those on offer: 'a1'",
+        "action 'a2' is not among those on offer: none",
+        "the actions on offer are missing, or are not a list",
+        "context 'A', offered action 'a9'",
+        "weight '0.0' is not a number from 1e-15 to 1e15",
+        "weight is missing",
+        "weight 'inf' is not a number from 1e-15 to 1e15",
+    ]
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        pa.array([[("a1", 0.5), ("a2", 0.125), ("a3", 0.75)]], pa.map_(pa.string(), pa.float32())),
+        [{"a3": 0.75, "a2": 0.125, "a1": 0.5, "a4": None}],
+        ["{'a1': 0.5, 'a2': 0.125, 'a3': 0.75}"],
+    ],
+    ids=["map", "struct", "text"],
+)
+def test_scores_by_action(tmp_path, scores):
+    log = pa.Table.from_pylist([ROW | {"shown": ["a2", "a1"]}]).append_column("s", pa.array(scores))
+    for options, gap in (({}, 0.75 - 0.125), ({"available": "shown"}, 0.5 - 0.125)):
+        found = regretlab.run(log, scores="s", out=tmp_path, **options)
+        assert found.query("SELECT comparator, regret FROM regret_by_policy").row(0) == (
+            "logged_scores",
+            gap,
+        )
+
+
+def test_bad_scores_are_row_faults(tmp_path):
+    lists = [[0.5], [0.5, None], [math.nan, 0.25], None] + [[0.5, 0.25]] * 6
+    log = write_parquet(
+        tmp_path / "log.parquet", [ROW | {"shown": ["a1", "a2"], "s": s} for s in lists]
+    )
+    options = ("--available", "shown", "--scores", "s", "--max-rejected", "0.5")
+    found = job("run", log, *options, "--out", tmp_path / "out")
+    assert found.regret == approx({"all": 6 * 0.25})
+    assert details(found) == [
+        "1 score for 2 actions on offer",
+        "action 'a2' has no score",
+        "action 'a1' has no score",
+        "action 'a1', 'a2' has no score",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("action,valid_from\na2,01/02/2026", "row 2: valid_from '01/02/2026' cannot be read"),
+        ("action,valid_from,valid_until\na2,2026-03-02,2026-03-02", "must come after"),
+        ("action,start_date,end_date\na2,2026-03-01,", "Rename 'start_date', 'end_date'"),
+        ("item,valid_from\na2,", "has no column 'action'"),
+        ("action,valid_from\n", "has no entries"),
+    ],
+)
+def test_a_catalogue_that_cannot_be_read_is_refused(run, tmp_path, text, message):
+    (tmp_path / "catalogue.csv").write_text(text)
+    log = write_parquet(tmp_path / "log.parquet", [ROW])
+    found = run(log, "--catalogue", tmp_path / "catalogue.csv")
+    assert (found.exit_code, message in found.stderr) == (2, True), found.stderr
+
+
+def test_a_play_outside_the_catalogue_is_a_row_fault(run, tmp_path):
+    (tmp_path / "catalogue.csv").write_text("Action;Valid Until;price\na2;03.03.2026;5\nnew;;7\n")
+    log = write_parquet(tmp_path / "log.parquet", [ROW, ROW, ROW | {"timestamp": day(1)}])
+    found = run(log, "--catalogue", tmp_path / "catalogue.csv")
+    assert (found.exit_code, found.check("availability")["failed_rounds"]) == (3, 1)
+    found = run(log, "--catalogue", tmp_path / "catalogue.csv", "--until", "2026-03-03")
+    assert found.regret == {"all": 0}
+    assert "offers 'new', which the μ table lacks" in found.check("availability")["message"]
+
+
+def test_an_action_that_has_gone(run, tmp_path):
+    earlier, later = (
+        simulate(2, 500, mu={("A", "old"): 0.4}),
+        simulate(2, 500, mu={("A", "new"): 0.2}, start=2),
+    )
+    log = write_parquet(tmp_path / "log.parquet", pa.concat_tables(map(pa.table, (earlier, later))))
+    unaware = run(log, "--estimate-oracle")
+    assert unaware.check("availability")["status"] == "warned"
+    assert (
+        "'old' was last played in the window from 2026-03-03"
+        in unaware.check("availability")["message"]
+    )
+    assert unaware.value("SELECT DISTINCT best_action FROM regret_by_context") == "new"
+    (tmp_path / "sale.csv").write_text(
+        "action,valid_from,valid_until\nold,,2026-03-04\nnew,2026-03-04,"
+    )
+    aware = run(log, "--estimate-oracle", "--catalogue", tmp_path / "sale.csv")
+    assert (aware.regret, aware.check("availability")["status"]) == ({"p": 0, "q": 0}, "passed")
+    assert aware.value("SELECT DISTINCT best_action FROM regret_by_context") == "new"
+
+
+def test_a_change_to_the_catalogue_rescans_only_its_days(tmp_path):
+    world = World({"available", "catalogue"})
+    arguments = ("run", *world.write(tmp_path), "--out", tmp_path / "out")
+    before = job(*arguments)
+    with (tmp_path / "catalogue.csv").open("a") as stream:
+        stream.write("grey,,2026-03-04 05:00,2026-03-09\nred,,2026-04-01,\n")
+    after = job(*arguments)
+    assert (after.result["files_scanned"], after.result["files_cached"]) == (1, 2)
+    assert after.regret == approx(job(*arguments[:-1], tmp_path / "fresh").regret)
+    assert sum(after.regret.values()) >= sum(before.regret.values())
+
+
+def test_carried_columns_ids_and_units_are_in_the_rounds(run, tmp_path):
+    rows = [ROW | {"event": n, "user": "u", "price": n / 2, "gap": "007"} for n in (1, 2)]
+    options = ("--id", "event", "--unit", "user", "--carry", "price", "--carry", "gap")
+    found = run(write_rows(tmp_path / "log.csv", rows), *options)
+    assert found.rows("SELECT id, unit, price, logged_gap, gap FROM regret_curve ORDER BY t") == [
+        {"id": str(n), "unit": "u", "price": n / 2, "logged_gap": "007", "gap": approx(0.6)}
+        for n in (1, 2)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--scores", "s", "--estimate-oracle"], "either --estimate-oracle or --scores"),
+        (["--scores", "s", "--policy-class", "context"], "--policy-class needs a μ table"),
+        (["--scores", "s", "--engine", "spark"], "cannot read --scores"),
+        (["--scores", "s", "--reward-window", "1d"], "is for a table of rewards"),
+        (["--scores", "s", "--rewards", "anywhere"], "Name the log's column with --id"),
+    ],
+)
+def test_options_that_do_not_go_together(tmp_path, options, message):
+    finished = cli(
+        "check", write_parquet(tmp_path / "log.parquet", [ROW | {"s": {"a2": 1}}]), *options
+    )
+    assert (finished.exit_code, message in finished.stderr) == (2, True), finished.stderr

@@ -1,0 +1,183 @@
+"""Rewards in a table of their own: the join, its accounting, its checks and the cache."""
+
+import shutil
+import uuid
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+from tests.production import World, write_rows
+from tests.support import day, write_parquet
+
+OUTCOMES = "SELECT outcome, reward_rows FROM reward_accounting WHERE reward_rows > 0"
+TOTAL = "SELECT total_reward FROM regret_by_policy"
+
+
+def rounds(count=96, hours=1.0):
+    return [
+        {"event": n, "timestamp": day(0, n * hours), "context": "A", "action": "a1"}
+        for n in range(count)
+    ]
+
+
+def paid(events, minutes=1, hours=1.0):
+    return [
+        {"event": n, "timestamp": day(0, n * hours) + timedelta(minutes=minutes), "reward": 0.5}
+        for n in events
+    ]
+
+
+@pytest.fixture
+def join(run, tmp_path):
+    def join(log, rewards, *options, suffix="parquet"):
+        write_parquet(tmp_path / "log.parquet", log)
+        if rewards is not None:
+            write_rows(tmp_path / "rewards" / f"a.{suffix}", rewards)
+        joined = ("--rewards", tmp_path / "rewards", "--id", "event")
+        return run(tmp_path / "log.parquet", *joined, *options)
+
+    return join
+
+
+def test_the_delay_curve_and_the_window_that_catches_nearly_all(join):
+    rewards = paid(range(50), 3) + paid(range(50, 60), 200) + paid([94], 0)
+    found = join(rounds(), rewards, "--reward-window", "2h")
+    # The newest time is hour 95, so the rounds of hours 94 and 95 are pending.
+    assert found.result["rows_pending"] == 2
+    assert found.pairs(OUTCOMES) == {"joined": 50, "late": 10, "pending": 1}
+    shares = found.pairs("SELECT delay, share FROM reward_delays")
+    assert (shares["2min"], shares["5min"], shares["3h"], shares["4h"]) == approx(
+        (0, 5 / 6, 5 / 6, 1)
+    )
+    check = found.check("reward_join")
+    assert check["status"] == "warned"
+    assert "10 of 61 reward rows missed the window" in check["message"]
+    assert "A window of 4h catches 99%" in check["message"]
+
+
+def test_rewards_for_filtered_and_repeated_rounds(join, tmp_path):
+    log = rounds(10)
+    log[2]["context"] = "staff"
+    # The first row with id 5 is unsound, so the second is its round and the third a repeat.
+    log += [log[5] | {"timestamp": day(0, 4.99), "action": None}, log[5]]
+    (tmp_path / "job.toml").write_text(
+        "where = \"context <> 'staff'\"\nsince = 2026-03-02T01:00:00"
+    )
+    options = ("--config", tmp_path / "job.toml", "--max-rejected", "0.3")
+    found = join(log, paid([0, 2, 5, 9]), *options)
+    assert found.pairs(OUTCOMES) == {"joined": 2, "filtered": 2}
+    assert found.pairs("SELECT id, file_row FROM rounds WHERE reward > 0") == {"5": 6, "9": 10}
+
+
+@pytest.mark.parametrize(
+    ("logged", "spelled"),
+    [
+        (pa.array([7, 2**60 + 1]), ["007", str(2**60 + 1)]),
+        (pa.array(["7", "8"]), [7.0, 8.0]),
+        (
+            pa.array([uuid.UUID(int=n * 171).bytes for n in (1, 2)], pa.uuid()),
+            [str(uuid.UUID(int=n * 171)).upper() for n in (1, 2)],
+        ),
+    ],
+    ids=["integer and text", "text and float", "uuid and text"],
+)
+def test_ids_of_different_types_match(join, logged, spelled):
+    log = pa.Table.from_pylist(rounds(2)).set_column(0, "event", logged)
+    found = join(log, [{"request": one} for one in spelled], "--reward-id", "request")
+    assert found.value(TOTAL) == 2
+    assert "each counts 1" in found.check("reward_join")["message"]
+
+
+@pytest.mark.parametrize("columns", [("event", "timestamp", "reward"), ("event", "reward")])
+def test_a_file_delivered_twice_counts_once_and_is_named(join, tmp_path, columns):
+    rewards = [{name: row[name] for name in columns} for row in paid(range(0, 96, 5))]
+    write_rows(tmp_path / "rewards" / "b.csv", rewards)
+    found = join(rounds(), rewards)
+    assert found.value(TOTAL) == 20 * 0.5
+    assert found.pairs(OUTCOMES) == {"joined": 20, "repeated": 20}
+    assert found.check("reward_join")["status"] == "warned"
+    assert "b.csv, row 1" in found.check("reward_join")["message"]
+
+
+def test_a_file_that_holds_itself_twice_is_noticed(join):
+    found = join(rounds(), paid(range(96)) * 2)
+    assert found.check("reward_join")["status"] == "warned"
+    assert "equal another of their file" in found.check("reward_join")["message"]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "status", "message"),
+    [
+        (paid(range(96), minutes=-2), "passed", "96 joined"),
+        (paid(range(50)) + paid(range(50, 96), minutes=-60), "warned", "precede their round"),
+        (
+            [one | {"event": -n} for n, one in enumerate(paid(range(96)))],
+            "failed",
+            "match no round",
+        ),
+        (paid(range(48)), "failed", "stalled: its newest row is from 2026-03-03 23:01"),
+        (
+            [*paid(range(96)), {"event": 3, "timestamp": day(1), "reward": "n/a"}],
+            "failed",
+            "row 97",
+        ),
+    ],
+    ids=["skew", "zone", "other ids", "stall", "unreadable"],
+)
+def test_what_the_check_says(join, rewards, status, message):
+    check = join(rounds(), rewards, "--reward-window", "2h", suffix="csv").check("reward_join")
+    assert (check["status"], message in check["message"]) == (status, True), check["message"]
+
+
+def test_a_reward_from_2099_settles_no_round(join):
+    stray = {"event": 1, "timestamp": datetime(2099, 1, 1), "reward": 1.0}
+    found = join(rounds(), [*paid(range(95)), stray], "--reward-window", "1d")
+    assert (found.result["rows_pending"], found.pairs(OUTCOMES)["late"]) == (24, 1)
+
+
+def test_without_a_window_young_rounds_are_named(join):
+    found = join(rounds(), paid(range(70), minutes=23 * 60 + 59))
+    assert "Pass --reward-window 24h" in found.check("reward_join")["message"]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "options", "message"),
+    [
+        ([{"event": 1}], ["--reward-window", "1h"], "--reward-time"),
+        ([{"event": 1}], ["--reward", "revenue"], "'revenue'"),
+        ([{"other": 1}], [], "--reward-id"),
+        ([{"event": 1, "timestamp": 5}], [], "a timestamp in the log but a plain number"),
+    ],
+)
+def test_a_table_that_cannot_be_joined_is_refused(join, rewards, options, message):
+    found = join(rounds(2), rewards, *options)
+    assert (found.exit_code, message in found.stderr) == (2, True), found.stderr
+
+
+def test_a_night_rescans_the_days_that_new_rewards_reach(run, tmp_path):
+    world = World({"rewards", "available", "weight"})
+    arguments = world.write(tmp_path)
+    tonight = [tmp_path / name / "2026-03-04.parquet" for name in ("logs", "rewards")]
+    tonight += (tmp_path / "rewards").glob("2026-03-05*")
+    for number, path in enumerate(tonight):
+        shutil.move(path, tmp_path / f"held{number}")
+    assert run(*arguments).result["files_scanned"] == 2
+    for number, path in enumerate(tonight):
+        shutil.move(tmp_path / f"held{number}", path)
+    nightly, fresh = run(*arguments), run(*arguments, out="fresh")
+    assert (nightly.result["files_scanned"], nightly.result["files_cached"]) == (2, 1)
+    for table in ("regret_by_action", "regret_by_window", "reward_accounting", "reward_delays"):
+        assert nightly.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
+    # A reward that turns up for the first day must reach that day's cached cells.
+    write_parquet(
+        tmp_path / "rewards" / "found.parquet",
+        [{"event": 0, "timestamp": day(0, 1), "reward": 1e-3}],
+    )
+    mended = run(*arguments)
+    assert mended.result["files_scanned"] == 1
+    totals = [
+        one.value("SELECT sum(total_reward) FROM regret_by_policy") for one in (mended, fresh)
+    ]
+    assert totals[0] - totals[1] == approx(1e-3 * world.rows[0]["times"])
