@@ -12,13 +12,13 @@ from regretlab.warehouse.templates import ENVIRONMENT, FOLDERS, read_sql
 INTRODUCTION = """\
 # Map of the tables
 
-Every table that a job can build, and the tables that it may read. Which of them it does read depends
+Every table that a job can build, and the tables that it may read. Which it does read depends
 on the settings. [Architecture](architecture.md) explains the declarations, from which
 `python -m docs.generate` writes this page.
 
 `main` tables are [public](tables.md), `work` tables stay in the published file for its readers, a
-`lookup` stays only if a published view reads it, and the others end with the job. An oracle's name in
-brackets marks a table that replaces the general one under that oracle.
+`lookup` stays only if a published view reads it, and the others end with the job. An oracle's name
+in brackets marks a table that replaces the general one under that oracle.
 """
 
 

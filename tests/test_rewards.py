@@ -43,7 +43,7 @@ def join(run, tmp_path):
 
 def test_the_delay_curve_and_the_window_that_catches_nearly_all(join):
     rewards = paid(range(50), 3) + paid(range(50, 60), 200) + paid([94], 0)
-    found = join(rounds(), rewards, "--reward-window", "2h")
+    found = join(rounds(), rewards, "--reward-window", "2h", "--warn", "stationarity")
     # The newest time is hour 95, so the rounds of hours 94 and 95 are pending.
     assert found.result["rows_pending"] == 2
     assert found.pairs(OUTCOMES) == {"joined": 50, "late": 10, "pending": 1}
@@ -110,7 +110,7 @@ def test_a_file_that_holds_itself_twice_is_noticed(join):
 @pytest.mark.parametrize(
     ("rewards", "status", "message"),
     [
-        (paid(range(96), minutes=-2), "passed", "96 joined"),
+        (paid(range(96), minutes=-2), "passed", "94 joined, 2 for pending"),
         (paid(range(50)) + paid(range(50, 96), minutes=-60), "warned", "precede their round"),
         (
             [one | {"event": -n} for n, one in enumerate(paid(range(96)))],

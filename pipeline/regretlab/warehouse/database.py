@@ -63,8 +63,9 @@ class Database:
         return self.scope.value(step)
 
     def rows(self, query: str, /, **values: object) -> list[Row]:
-        result = self.connection.sql(self.sql(query, **values))
-        return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+        result = self.connection.execute(self.sql(query, **values))
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def row(self, query: str, /, **values: object) -> Row:
         (row,) = self.rows(query, **values)
