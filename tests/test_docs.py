@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import shorten
 
 import click
 import pytest
@@ -14,6 +15,8 @@ import pytest
 import regretlab
 from docs import generate
 from regretlab.cli import main
+from regretlab.gate.declaring import CHECKS
+from regretlab.jobs.intake import load_declarations
 from regretlab.settings import load_settings
 from tests.support import ROOT, cli
 
@@ -27,6 +30,15 @@ def blocks(page, language):
 def pages_with(language):
     pages = [page for page in PAGES if blocks(page, language)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def first_row(rows):
+    """The comment that ends each query in the docs."""
+    steady = (
+        value for name, value in rows[0].items() if name not in ("run_id", "created_at", "file")
+    )
+    values = (f"{value:.4g}" if isinstance(value, float) else str(value) for value in steady)
+    return f"-- Row 1 of {len(rows)}: {shorten(' | '.join(values), 84, placeholder=' …')}"
 
 
 @pytest.fixture
@@ -44,21 +56,22 @@ def test_commands_print_the_lines_that_are_shown(page):
         finished = cli(*arguments)
         code = re.search(r"# exits with (\d)", command)
         assert (program, finished.exit_code) == ("regretlab", int(code[1]) if code else 0), command
+        assert shown, f"Show what this prints: {command}"
         for line in shown:
             assert line in finished.output, command
 
 
 @pages_with("python")
 @pytest.mark.usefixtures("beside_demo")
-def test_python_runs(page, capsys):
+def test_python_examples_hold_their_own_assertions(page):
+    assert all("assert " in block for block in blocks(page, "python"))
     exec("\n".join(blocks(page, "python")), {})
-    assert capsys.readouterr().out
 
 
 @pages_with("sql")
-def test_queries_give_rows(page, demo):
+def test_queries_give_the_rows_that_are_shown(page, demo):
     for query in blocks(page, "sql"):
-        assert demo.rows(query), query
+        assert query.splitlines()[-1] == first_row(demo.rows(query)), query
 
 
 @pages_with("toml")
@@ -92,16 +105,22 @@ def test_the_generated_pages_are_current(demo):
         assert page.read_text(encoding="utf-8") == text, "Run python -m docs.generate"
 
 
-def test_every_command_option_and_check_is_documented(demo):
+def test_every_command_option_and_check_is_documented():
     def names(command):
         yield from (p.opts[0] for p in command.params if isinstance(p, click.Option))
         for name, subcommand in getattr(command, "commands", {}).items():
             yield name
             yield from names(subcommand)
 
-    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    wanted = {*names(main), *(check["name"] for check in demo.result["checks"])} - {"--version"}
-    assert wanted - set(re.findall(r"[\w-]+", page)) == set()
+    def words(*pages):
+        text = " ".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
+        return set(re.findall(r"[\w-]+", text))
+
+    main.get_command(None, "any")  # an unknown name loads every command
+    assert {"run", "--weight"} < set(names(main))
+    assert set(names(main)) - {"--version"} - words("commands.md", "init.md") == set()
+    load_declarations()
+    assert {check.name for check in CHECKS} - words("checks.md") == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

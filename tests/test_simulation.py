@@ -9,6 +9,7 @@ from regretlab.simulation.demo import write_demo
 from regretlab.simulation.learners import LEARNERS
 from regretlab.simulation.rewards import Clicks, Ratings, Revenue
 from regretlab.simulation.rounds import standard_simulation
+from regretlab.stats.calendar import Calendar
 from regretlab.stats.oracle_fit import find_misfits
 from regretlab.stats.stationarity import PairWindows, find_changes
 
@@ -98,7 +99,7 @@ def test_the_demo_is_stationary_and_fits_its_mu_table(demo):
         *(days[name].to_numpy() for name in ("len", "reward", "reward")),
     )
     actions = np.arange(mu.height) % 5
-    result = find_changes(cells, actions, (0, 1), 0.01, 0)
+    result = find_changes(cells, actions, (0, 1), 0.01, Calendar.regular(cells.window.max() + 1))
     assert result.tested
     assert not result.changes
-    assert not find_misfits(cells, mu["mu"].to_numpy(), actions, (0, 1), 0.01, 0)
+    assert not find_misfits(cells, mu["mu"].to_numpy()[cells.pair], actions, (0, 1), 0.01)
