@@ -16,6 +16,7 @@ MODULES = {
     "demo": "jobs",
     "evaluate": "evaluate",
     "export": "export",
+    "init": "init",
     "query": "reading",
     "run": "jobs",
 }

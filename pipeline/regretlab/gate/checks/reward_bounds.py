@@ -21,8 +21,13 @@ def reward_bounds(
     # Finding the range reads files again, which a nightly job that goes on should be spared.
     if fault in bad_rows.ledger.rejected and bad_rows.share > settings.max_rejected:
         remedy = _fitting_bounds(db, settings.reward_bounds, batches)
+    remedies = [remedy]
+    if settings.rewards and settings.reward_combine == "sum":
+        remedies.append(
+            "A round's reward rows are added up. To count one, pass --reward-combine max."
+        )
     problem = f"a reward outside {bounds_text(settings.reward_bounds)}"
-    return bad_rows.finding(fault, problem, [remedy])
+    return bad_rows.finding(fault, problem, remedies)
 
 
 def _fitting_bounds(db: Database, given: tuple[float, float], batches: list[Batch]) -> str:
