@@ -9,23 +9,16 @@ from regretlab.checks import Check
 from regretlab.cli.printing import print_table, say
 from regretlab.domain.ledger import Ledger
 from regretlab.jobs.regret import Outcome
-from regretlab.messages.wording import bounds_text, counted, figure, listed, quoted
+from regretlab.messages.wording import bounds_text, counted
 from regretlab.report.answers import answers_for
 from regretlab.report.document import Cell
 from regretlab.report.results import read_results
 from regretlab.report.sections import overview
 from regretlab.settings import Settings
-from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
 
 MOST_POLICIES = 20
 HEADINGS = {"failed": ("Blocked", "bold red"), "warned": ("Warning", "yellow")}
-ESTIMATORS = {
-    "ips": "IPS",
-    "snips": "self-normalised IPS",
-    "dm": "direct method",
-    "dr": "doubly robust",
-}
 
 
 def print_outcome(settings: Settings, outcome: Outcome) -> None:
@@ -56,56 +49,8 @@ def print_problems(checks: Sequence[Check], *, error: bool) -> None:
             first, _, rest = check.message.partition("\n")
             say(f"{heading}: {check.name}. {first}", style=style, error=error)
             if rest:
-                say(rest, indent=2, error=error)
-
-
-def print_evaluation(settings: Settings, policies: Sequence[Row]) -> None:
-    say(
-        f"Reward per round that the target {quoted(settings.target)} would have earned, with 95%"
-        f" intervals; rewards in {bounds_text(settings.reward_bounds)}.",
-        style="bold",
-    )
-    for policy in policies:
-        say(
-            f"\nOn the {counted(policy['rounds'], 'round')} of {quoted(policy['policy'])}, which"
-            f" earned {figure(policy['logged_value'])}; effective sample size"
-            f" {policy['effective_sample_size']:,.0f}"
-        )
-        if not policy["reliable"]:
-            say(f"NOT RELIABLE: {policy['reason']}", style="yellow", indent=2)
-        if never := [a["action"] for a in policy["unlogged_actions"] if not a["logged_elsewhere"]]:
-            say(f"The target plays actions that were never logged: {listed(never)}.", indent=2)
-        for action in [a for a in policy["unlogged_actions"] if a["logged_elsewhere"]][:3]:
-            say(
-                f"Action {quoted(action['action'])} was never logged in"
-                f" {counted(action['contexts'], 'context')} where the target plays it, such as"
-                f" {quoted(action['first_context'])}.",
-                indent=2,
-            )
-        estimates = ((label, policy["estimates"][name]) for name, label in ESTIMATORS.items())
-        rows = [(label, *map(figure, estimate.values())) for label, estimate in estimates]
-        print_table(("estimator", "value", "low", "high"), rows, numbers=(1, 2, 3))
-        if len(policy["segments"]) > 1:
-            say()
-            _print_segment_values(policy["segments"])
-    if len(policies) > 1:
-        say(
-            "\nEach value holds for the contexts that its logging policy met, and these may differ."
-        )
-
-
-def _print_segment_values(segments: Sequence[Row]) -> None:
-    rows = [
-        (
-            segment["segment"],
-            f"{segment['rounds']:,}",
-            *map(figure, segment["estimates"]["dr"].values()),
-            "yes" if segment["reliable"] else "NO",
-        )
-        for segment in segments
-    ]
-    headings = ("segment", "rounds", "doubly robust", "low", "high", "reliable")
-    print_table(headings, rows, numbers=range(1, 5))
+                # Unwrapped, since a line may be there to be copied into a config file.
+                say(textwrap.indent(rest, "  "), error=error)
 
 
 def _accounting(ledger: Ledger) -> str:
