@@ -7,8 +7,8 @@ WITH played AS (
     GROUP BY policy
 ),
 moves AS (
-    SELECT policy, mix_status AS trend_mix, trends AS trend_test
-    FROM {{ ref("trends") }} AS trends
+    SELECT policy, mix_status AS trend_mix, trend_test
+    FROM {{ ref("trends") }} AS trend_test
     WHERE segment IS NULL
 )
 SELECT *, total_reward / weight AS avg_reward

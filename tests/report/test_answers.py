@@ -46,7 +46,9 @@ def test_figures_of_two_policies_never_stand_without_the_verdict(demo, name):
 
 def test_a_fair_comparison_names_the_winner_and_the_action_to_play(report):
     screen = first_screen(report(plays("z_good", GOOD) + plays("a_poor", POOR)))
-    assert re.search("‘z_good’ earns .* more than ‘a_poor’ by μ", screen)
+    # Rewards are 0.82 and 0.70 a round, and 0.12 / 0.70 = 17%.
+    assert "‘z_good’ earns 17% more than ‘a_poor’." in screen
+    assert "earns 17% more than ‘a_poor’ by μ" in screen
     assert "that is about 24 in reward over 200 rounds" in screen  # 0.12 × 200
     assert "Logged rewards agree" in screen
     assert "About 36 in reward over 400 rounds." in screen  # 60 × 0.6

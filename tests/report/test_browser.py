@@ -189,3 +189,26 @@ def test_the_contents_lead_to_every_section(visit, demo):
     page = visit(demo)
     links = page.locator("nav a").evaluate_all("all => all.map(one => one.hash.slice(1))")
     assert links == page.locator("section").evaluate_all("all => all.map(one => one.id)")
+
+
+def test_a_period_changes_the_figures_and_keeps_the_flags(visit, demo):
+    page = visit(demo)
+    page.select_option("[name=period]", "7 days from 9 Mar 2026")
+    page.select_option("[name=segment]", "returning")
+    week = "segment = 'returning' AND logged_at >= '2026-03-09' AND logged_at < '2026-03-16'"
+    regret = demo.pairs(f"SELECT policy, sum(gap) FROM rounds WHERE {week} GROUP BY ALL")
+    assert {row[0]: row[3] for row in shown(page, "#view .totals")} == approx(regret)
+    assert page.locator("#view figure").first.locator("rect").count() == 7
+
+    # The lift from single rounds: each context's mean reward, weighed by both policies' rounds.
+    lift = demo.value(
+        "SELECT sum(n * ucb) / sum(n * pilot) - 1 FROM (SELECT count(*) AS n,"
+        " avg(reward) FILTER (policy = 'ucb') AS ucb,"
+        " avg(reward) FILTER (policy = 'loyalty_pilot') AS pilot"
+        f" FROM rounds WHERE {week} AND policy IN ('ucb', 'loyalty_pilot') GROUP BY context)"
+    )
+    rows = {tuple(row[:2]): row for row in shown(page, "#view .differences")}
+    assert rows["ucb", "loyalty_pilot"][2] == approx(lift)
+    assert {names for names, row in rows.items() if row[-1].startswith("mismatched")} == {
+        (policy, "loyalty_pilot") for policy in regret if policy != "loyalty_pilot"
+    }

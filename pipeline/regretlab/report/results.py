@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import groupby
 
 from regretlab.report.phrasing import policy_mark
 from regretlab.report.ranking import Ranking
@@ -49,6 +50,20 @@ class Results:
     @cached_property
     def periods(self) -> list[Row]:
         return self.db.rows("report/periods")
+
+    @cached_property
+    def levels(self) -> list[Row]:
+        return self.db.rows("report/levels")
+
+    @cached_property
+    def outages(self) -> list[list[Row]]:
+        """Each is the levels of consecutive windows in which rewards collapsed."""
+        stretches = groupby(self.levels, lambda row: row["status"] == "collapse")
+        return [list(rows) for collapsed, rows in stretches if collapsed]
+
+    @cached_property
+    def incidents(self) -> list[Row]:
+        return self.db.rows("report/incidents")
 
     @cached_property
     def versions(self) -> list[Row]:

@@ -30,7 +30,9 @@ def answers_for(results: Results) -> list[Answer]:
     """A question that does not arise, such as fairness with one policy, is left out."""
     undefined = definitions(results)
     answers = []
-    for answer in filter(None, (question(results) for question in QUESTIONS)):
+    # An outage qualifies every other answer, so it comes first.
+    questions = sorted(QUESTIONS, key=lambda one: not (results.outages and one is what_went_wrong))
+    for answer in filter(None, (question(results) for question in questions)):
         text = " ".join([answer.lead, answer.detail, *answer.points]).lower()
         terms = [undefined.pop(term) for term in list(undefined) if term in text]
         answers.append(replace(answer, terms=" ".join(terms)))

@@ -1,9 +1,11 @@
 """What went wrong in the log, or limits what can be read from it."""
 
 from collections.abc import Iterator
+from statistics import fmean, median
 
+from regretlab.messages.wording import counted, percent
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import names, sentences
+from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 
 QUESTION = "Did anything go wrong?"
@@ -12,13 +14,43 @@ ANSWERED_ELSEWHERE = ("context_mix", "hidden_context")
 
 def what_went_wrong(results: Results) -> Answer | None:
     """The gravest thing leads, and the rest follow as points."""
-    problems = [*_hidden_context(results), *_warnings(results)]
-    alerts = [*problems, *_no_context(results)]
+    problems = [*_outages(results), *_hidden_context(results), *_warnings(results)]
+    alerts = [*problems, *_incidents(results), *_no_context(results)]
     if not alerts:
         return None
     (lead, detail), *others = alerts
     points = [sentences(*other) for other in others]
     return Answer(QUESTION, lead, detail, "flag" if problems else "quiet", points)
+
+
+def _outages(results: Results) -> Iterator[tuple[str, str]]:
+    if not results.outages:
+        return
+    *earlier, latest = results.outages
+    ordinary = [row["level"] for row in results.levels if row["status"] != "collapse"]
+    share = fmean(row["level"] for row in latest) / (median(ordinary) if ordinary else 1)
+    yield (
+        f"Rewards collapsed for {results.words.span(latest)}.",
+        sentences(
+            f"They fell to {percent(max(share, 0))} of their usual level, as in an outage.",
+            f"That also happened {counted(len(earlier), 'time')} before." * bool(earlier),
+            "The figures here include those rounds. To leave them out, name the time as an"
+            " incident in the config.",
+        ),
+    )
+
+
+def _incidents(results: Results) -> Iterator[tuple[str, str]]:
+    if incidents := [row for row in results.incidents if row["rows_left_out"]]:
+        rows, latest = sum(row["rows_left_out"] for row in incidents), incidents[-1]
+        reason = f": {named(latest['reason'])}" if latest["reason"] else ""
+        yield (
+            f"{counted(rows, 'row')} from {counted(len(incidents), 'acknowledged incident')}"
+            f" {'was' if rows == 1 else 'were'} left out.",
+            f"{'The latest' if incidents[1:] else 'It'} ran from"
+            f" {results.words.start(latest['starts_at'])} until"
+            f" {results.words.start(latest['ends_at'])}{reason}.",
+        )
 
 
 def _hidden_context(results: Results) -> Iterator[tuple[str, str]]:
@@ -33,8 +65,9 @@ def _hidden_context(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _warnings(results: Results) -> Iterator[tuple[str, str]]:
+    said = ANSWERED_ELSEWHERE + ("stationarity",) * bool(results.outages)
     for check in results.checks:
-        if check["status"] == "warned" and check["name"] not in ANSWERED_ELSEWHERE:
+        if check["status"] == "warned" and check["name"] not in said:
             yield check["message"].partition("\n")[0], f"The check {check['name']} says more."
 
 

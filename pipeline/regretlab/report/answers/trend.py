@@ -38,7 +38,7 @@ def is_it_learning(results: Results) -> Answer | None:
 
 def _size(row: Row) -> str:
     test = row["trend_test"]
-    change = test.get("change", test["adjusted_diff"])
+    change = test.get("change", test["adjusted_diff"])  # earlier releases stored no `change`
     return (
         f"Regret a round under {named(row['policy'])} {'rose' if change > 0 else 'fell'} by"
         f" {figure(abs(change))} in the last 25% of its time."

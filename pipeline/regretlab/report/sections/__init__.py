@@ -2,7 +2,7 @@
 
 from regretlab.report.document import Section
 from regretlab.report.results import Results
-from regretlab.report.sections import comparisons, costs, headroom, mu, record, timeline
+from regretlab.report.sections import comparisons, costs, headroom, history, mu, record, timeline
 
 BUILDERS = (
     headroom.headroom,
@@ -11,7 +11,7 @@ BUILDERS = (
     comparisons.comparisons,
     comparisons.mixes,
     timeline.changes_over_time,
-    timeline.history,
+    history.history,
     mu.mu_and_comparators,
     record.assumptions,
 )

@@ -1,34 +1,98 @@
-"""How rewards moved within the log, and how the runs in this folder compare."""
+"""How rewards moved within the log."""
 
 from collections.abc import Iterator
 
-from regretlab.messages.wording import counted, figure
+from regretlab.messages.wording import counted, figure, printable
 from regretlab.report.charts import Line, line_chart
 from regretlab.report.document import (
     Block,
     Cell,
     Charts,
     Key,
-    Mark,
     Paragraph,
     Query,
     Section,
     Table,
     TableRow,
     count,
-    number,
     the_rest,
 )
-from regretlab.report.phrasing import label, named
+from regretlab.report.phrasing import named, sentences, signed_percent
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.warehouse.database import Row
 
-MOST_RUNS_DRAWN = 60
+MOST_LEVELS_DRAWN = 200
+CHANGES = {
+    "level": "All rewards moved alike.",
+    "accepted": "All rewards moved alike, as you said they would.",
+    "collapse": "Rewards collapsed.",
+    "recovery": "Rewards recovered.",
+}
 
 
 def changes_over_time(results: Results) -> Section | None:
-    blocks = [*_periods(results), *_versions(results)]
+    blocks = [*_level(results), *_periods(results), *_versions(results), *_incidents(results)]
     return Section("time", "Rewards over time", blocks) if blocks else None
+
+
+def _level(results: Results) -> Iterator[Block]:
+    if len(results.levels) < 2:
+        return
+    windows = results.windows[-MOST_LEVELS_DRAWN:]
+    by_window = {row["window_id"]: row for row in results.levels}
+    rows = [by_window.get(window["window_id"]) for window in windows]
+    usual = [row["rhythm"] * row["trend"] for row in results.levels]
+    lines, legend = [Line(0, [row["level"] if row else None for row in rows])], [Key(0, "level")]
+    if min(usual) < max(usual):
+        lines.append(Line(1, [row["rhythm"] * row["trend"] if row else None for row in rows]))
+        legend.append(Key(1, "its rhythm and trend"))
+    yield Paragraph(
+        sentences(
+            "The level is a factor that the rewards of all contexts and actions share. It scales"
+            " every gap alike, and changes no best action.",
+            _rhythm_and_trend(results.levels),
+        )
+    )
+    events = {n: "collapse" for n, row in enumerate(rows) if row and row["status"] == "collapse"}
+    positions = [results.words.moment(window["window_start"], year=False) for window in windows]
+    chart = line_chart("The level, where 1 is the log’s mean", positions, lines, events)
+    yield Charts([chart], legend, results.words.time_axis)
+    if rest := the_rest(len(windows), len(results.windows), "window", "FROM reward_levels"):
+        yield rest
+
+
+def _rhythm_and_trend(levels: list[Row]) -> str:
+    rhythm = [row["rhythm"] - 1 for row in levels]
+    change = levels[-1]["trend"] / levels[0]["trend"] - 1
+    found = sentences(
+        f"Its rhythm runs from {signed_percent(min(rhythm))} to {signed_percent(max(rhythm))}."
+        * (min(rhythm) < max(rhythm)),
+        f"Its trend is {signed_percent(change)} from the first window to the last." * bool(change),
+    )
+    return found or "It shows no clear rhythm or trend."
+
+
+def _incidents(results: Results) -> Iterator[Block]:
+    if not results.incidents:
+        return
+    rows = [
+        TableRow(
+            [
+                Cell(results.words.start(row["starts_at"])),
+                Cell(results.words.start(row["ends_at"])),
+                count(row["rows_left_out"]),
+                Cell(printable(row["reason"] or "")),
+            ]
+        )
+        for row in results.incidents[-MOST_ROWS:]
+    ]
+    yield Table(
+        "incidents",
+        ["From", "Until", "Rows left out", "Reason"],
+        rows,
+        title="Acknowledged incidents",
+        rest=the_rest(len(rows), len(results.incidents), "incident", "FROM incidents"),
+    )
 
 
 def _periods(results: Results) -> Iterator[Block]:
@@ -38,7 +102,9 @@ def _periods(results: Results) -> Iterator[Block]:
     points = []
     for period in changes[:MOST_ROWS]:
         text = f"P{period['period']}, from {words.start(period['starts_at'])}."
-        if largest := period["largest"]:
+        if period["kind"] in CHANGES:
+            text += f" {CHANGES[period['kind']]}"
+        elif largest := period["largest"]:
             text += (
                 f" {counted(period['moved'], 'pair')} of context and action moved. The mean reward"
                 f" of {named(largest['action'])} in ‘{words.context(largest['context'])}’ went from"
@@ -58,56 +124,3 @@ def _versions(results: Results) -> Iterator[Block]:
             f"{len(results.versions):,} μ versions scored these rounds, and a new μ can look like"
             f" learning: {', '.join(starts[:6])}{' and later ones' * bool(starts[6:])}."
         )
-
-
-def history(results: Results) -> Section | None:
-    runs = results.rows_if("history", "report/history", most=MOST_RUNS_DRAWN)
-    if len(runs) < 2:
-        return None
-    rows = [_run_row(results, run) for run in reversed(runs[-MOST_ROWS:])]
-    sql = "SELECT DISTINCT run_id, created_at, status, failed_checks FROM history"
-    table = Table(
-        "runs",
-        ["Run", "Rounds", "Reward a round", "Gate"],
-        rows,
-        rest=the_rest(len(rows), runs[0]["total"], "run", sql),
-    )
-    return Section("history", "Earlier runs", [*_history_charts(results, runs), table])
-
-
-def _history_charts(results: Results, runs: list[Row]) -> Iterator[Charts]:
-    positions = [results.words.moment(run["minute"], year=False) for run in runs]
-    blocked = {place: "blocked" for place, run in enumerate(runs) if run["status"] == "blocked"}
-    titles = {"avg_reward": "Reward a round", "headroom": "Headroom a round"}
-    if results.identified:
-        titles["avg_regret"] = "Regret a round"
-    charts = []
-    for name, title in titles.items():
-        lines = [
-            Line(style, [(run["policies"] or {}).get(policy, {}).get(name) for run in runs])
-            for style, policy in enumerate(results.drawn)
-        ]
-        if any(value is not None for line in lines for value in line.values):
-            charts.append(line_chart(f"{title}, by run", positions, lines, blocked))
-    legend = [Key(style, label(policy)) for style, policy in enumerate(results.drawn)]
-    note = (
-        "These figures are raw: each run had its own rounds and context mixes, which are not"
-        " compared here. regretlab compare sets two runs side by side, with a verdict."
-    )
-    yield Charts(charts, legend, note)
-
-
-def _run_row(results: Results, run: Row) -> TableRow:
-    mark = Mark("fine", run["status"])
-    if run["failed_checks"]:
-        mark = Mark("flag", f"blocked by {', '.join(run['failed_checks'])}")
-    elif run["warned_checks"]:
-        mark = Mark("partial", f"{run['status']}; warned by {', '.join(run['warned_checks'])}")
-    this = "this run" * (run["run_id"] == results.facts["run_id"])
-    cells = [
-        Cell(results.words.moment(run["minute"]), note=this),
-        count(run["rounds"]) if run["published"] else Cell(),
-        number(run["avg_reward"]) if run["published"] else Cell(),
-        Cell(mark=mark),
-    ]
-    return TableRow(cells, flagged=mark.level == "flag")

@@ -1,0 +1,1 @@
+FROM {{ ref("incidents") }} ORDER BY starts_at
