@@ -10,6 +10,7 @@ from regretlab.messages.wording import counted, printable
 from regretlab.report.phrasing import label, named, roughly
 from regretlab.warehouse.database import Row
 
+LEARNED = "learned_context"  # the column that --feature adds
 WEEK = timedelta(weeks=1)
 FEWEST_WINDOWS_FOR_A_RATE = 4  # with fewer, a half-empty window at either end would distort it
 # Reward columns that count events, by the start of their name.
@@ -56,14 +57,15 @@ class Vocabulary:
         return part.capitalize() + ("" if own.lower() in ("", part) else f" ({own})")
 
     def context(self, text: str) -> str:
-        return _spelled(text, self._facts["context_columns"])
+        is_learned = LEARNED in self._facts["context_columns"]
+        return self.rule(text) if is_learned else label(_spelled(text))
 
     def rule(self, text: str) -> str:
-        """A context in full, since a rule that is cut short would mean something else."""
-        return self.context(text) if text.startswith('["') else printable(text)
+        """In full, since a rule that is cut short would mean something else."""
+        return printable(_spelled(text))
 
     def segment(self, text: str) -> str:
-        return _spelled(text, self._facts["segment_columns"])
+        return label(_spelled(text))
 
     def moment(self, value: datetime | int, *, year: bool = True) -> str:
         """A stored time, in the run's zone."""
@@ -97,7 +99,9 @@ class Vocabulary:
         }[self._facts["clock"]]
 
 
-def _spelled(text: str, columns: Sequence[str]) -> str:
-    """The label of several columns is a JSON array, unless it names a group or a rule."""
-    is_array = len(columns) > 1 and text.startswith('["')
-    return label(" · ".join(json.loads(text)) if is_array else text)
+def _spelled(text: str) -> str:
+    """The label of several columns is a JSON array. Any other label stands as it is."""
+    try:
+        return " · ".join(json.loads(text)) if text.startswith('["') else text
+    except (ValueError, TypeError):
+        return text
