@@ -1,11 +1,24 @@
--- The plays that cost each chosen policy most, and a best action under the last μ that it met there.
-SELECT policy, context, action, costly.weight, gap, costly.regret, best_action, total
-FROM (
-    SELECT *, count(*) OVER () AS total
-    FROM {{ ref("regret_by_action") }}
-    WHERE regret > 0
-    QUALIFY row_number() OVER (PARTITION BY policy ORDER BY regret DESC, context, action) <= {{ most }}
-) AS costly
-JOIN {{ ref("regret_by_context") }} USING (policy, context)
+-- The plays that cost each chosen policy most. Under offers, the best action is the best that was
+-- on offer in those rounds. Otherwise it is the best under the last μ that the policy met there.
+WITH plays AS (
+    {% if has_offers %}
+    SELECT policy, context, action, best_action, weight, regret FROM {{ ref("better_offers") }}
+    {% else %}
+    SELECT policy, context, action, best_action, played.weight, played.regret
+    FROM {{ ref("regret_by_action") }} AS played
+    JOIN {{ ref("regret_by_context") }} USING (policy, context)
+    WHERE played.regret > 0
+    {% endif %}
+),
+costliest AS (
+    SELECT *, regret / weight AS gap, count(*) OVER () AS total
+    FROM plays
+    QUALIFY row_number() OVER (
+        PARTITION BY policy ORDER BY regret DESC, context, action, best_action
+    ) <= {{ most }}
+)
+SELECT costliest.*, coalesce(gone, false) AS best_has_gone
+FROM costliest
+LEFT JOIN {{ ref("action_spans") }} AS spans ON spans.action = best_action
 WHERE policy IN {{ policies | literal }}
-ORDER BY list_position({{ policies | literal }}, policy), costly.regret DESC, context, action
+ORDER BY list_position({{ policies | literal }}, policy), regret DESC, context, costliest.action

@@ -1,6 +1,7 @@
 {% from "macros/regret.sql" import informative_versions %}
 -- The contexts in which the chosen policies lose most, with each action's gap under the last μ
--- version that scored a round there and tells actions apart. Costly actions come first.
+-- version that scored a round there and tells actions apart. Costly actions come first, and
+-- `best` holds the best of those that have not gone.
 WITH totals AS (
     SELECT context, fsum(regret) AS regret, fsum(weight) AS weight
     FROM {{ ref("regret_by_context") }}
@@ -38,20 +39,28 @@ played AS (
     WHERE policy IN {{ policies | literal }}
     GROUP BY ALL
 ),
-offers AS (
+listed AS (
+    SELECT
+        context, action, gap, coalesce(gone, false) AS has_gone,
+        gap - min(gap) FILTER (NOT has_gone) OVER (PARTITION BY context) AS gap_now
+    FROM {{ ref("oracle") }}
+    JOIN last_versions USING (context, version)
+    LEFT JOIN {{ ref("action_spans") }} USING (action)
+),
+actions AS (
     SELECT
         context,
         list(
             {
-                'action': action, 'gap': gap, 'regret': coalesce(regret, 0),
+                'action': action, 'gap': gap, 'gap_now': gap_now, 'gone': has_gone,
+                'regret': coalesce(regret, 0),
                 'mostly_under': CASE WHEN policy_regret > regret / 2 THEN policy END
             }
             ORDER BY regret DESC NULLS LAST, action
         ) AS actions,
-        list(action ORDER BY action) FILTER (gap = 0) AS best
-    FROM {{ ref("oracle") }}
-    JOIN last_versions USING (context, version)
+        coalesce(list(action ORDER BY action) FILTER (gap_now = 0 AND NOT has_gone), []) AS best
+    FROM listed
     LEFT JOIN played USING (context, action)
     GROUP BY context
 )
-FROM largest JOIN offers USING (context) ORDER BY regret DESC, weight DESC, context
+FROM largest JOIN actions USING (context) ORDER BY regret DESC, weight DESC, context

@@ -14,6 +14,7 @@ from regretlab.report.answers import answers_for
 from regretlab.report.document import Cell
 from regretlab.report.results import read_results
 from regretlab.report.sections import overview
+from regretlab.report.sections.rewards import reward_summary
 from regretlab.settings import Settings
 from regretlab.warehouse.published import PublishedRun
 
@@ -65,6 +66,8 @@ def _print_results(run: PublishedRun) -> None:
     """The report's own first screen, so that the two cannot differ."""
     with read_results(run) as results:
         answers, policies = answers_for(results), overview.policies(results, MOST_POLICIES)
+        if rewards := reward_summary(results):
+            say(rewards)
     for answer in answers:
         flagged = answer.level == "flag"
         say(f"\n{answer.question}")

@@ -22,6 +22,7 @@ class Results:
         self.words = Vocabulary(facts)
         self.estimated = facts["comparator"] == "estimated_oracle"
         self.from_scores = facts["comparator"] == "logged_scores"
+        self.has_offers = any(map(self.words.settings.get, ("available", "catalogue", "scores")))
 
     def rows_if(self, table: str, query: str, /, **values: object) -> list[Row]:
         """The rows of a query, or none where the run has no such table, as older runs may not."""
@@ -74,6 +75,14 @@ class Results:
     def compares_periods(self) -> bool:
         """Whether the run has a verdict on its policies' mixes in each recent period."""
         return "recent_periods" in self._tables and len(self.policies) <= MOST_COMPARED_BY_PERIOD
+
+    @cached_property
+    def reward_accounting(self) -> list[Row]:
+        return self.db.rows("report/reward_accounting")
+
+    @cached_property
+    def reward_delays(self) -> list[Row]:
+        return self.db.rows("report/reward_delays")
 
     @cached_property
     def sizes(self) -> Row:
@@ -142,7 +151,8 @@ class Results:
 
     @cached_property
     def costly_contexts(self) -> list[Row]:
-        if not self.identified:
+        """With their gaps, which are not fixed where offers vary."""
+        if not self.identified or self.has_offers:
             return []
         return self.db.rows("report/costly_contexts", policies=self.identified, most=MOST_ROWS)
 

@@ -2,7 +2,16 @@
 
 from regretlab.report.document import Section
 from regretlab.report.results import Results
-from regretlab.report.sections import comparisons, costs, headroom, history, mu, record, timeline
+from regretlab.report.sections import (
+    comparisons,
+    costs,
+    headroom,
+    history,
+    mu,
+    record,
+    rewards,
+    timeline,
+)
 
 BUILDERS = (
     headroom.headroom,
@@ -11,6 +20,7 @@ BUILDERS = (
     comparisons.comparisons,
     comparisons.mixes,
     timeline.changes_over_time,
+    rewards.rewards,
     history.history,
     mu.mu_and_comparators,
     record.assumptions,

@@ -23,7 +23,9 @@ def costs(results: Results) -> Section | None:
 def _choices(results: Results) -> Table | None:
     policies = results.identified[:MOST_POLICIES]
     most = MOST_CHOICES * (3 if len(policies) == 1 else 1)
-    found = results.db.rows("report/costly_choices", policies=policies, most=most)
+    found = results.db.rows(
+        "report/costly_choices", policies=policies, most=most, has_offers=results.has_offers
+    )
     if not found:
         return None
     rows = [
@@ -40,8 +42,9 @@ def _choices(results: Results) -> Table | None:
         )
         for row in found
     ]
-    best = "Best" if results.trusts_mu else "Best by μ"
-    sql = "FROM regret_by_action WHERE regret > 0 ORDER BY regret DESC"
+    best = "Best" + " on offer" * results.has_offers + " by μ" * (not results.trusts_mu)
+    table = "work.better_offers" if results.has_offers else "regret_by_action WHERE regret > 0"
+    sql = f"FROM {table} ORDER BY regret DESC"
     return Table(
         "choices",
         ["Policy", "Context", "Played", best, "Rounds", "Gap", "Regret"],
@@ -57,10 +60,8 @@ def _choices(results: Results) -> Table | None:
 
 
 def _best(row: Row) -> Cell:
-    if row["best_action"] is None:
-        return Cell("varies")
-    note = "since μ changed" if row["best_action"] == row["action"] else ""
-    return Cell(label(row["best_action"]), note=note)
+    note = "the best now, though not then" if row["best_action"] == row["action"] else ""
+    return Cell(label(row["best_action"]), note="has since gone" if row["best_has_gone"] else note)
 
 
 def _gaps(results: Results) -> Table | None:
@@ -68,24 +69,28 @@ def _gaps(results: Results) -> Table | None:
     if not contexts:
         return None
     totals: Counter[str] = Counter()
-    for offer in (offer for row in contexts for offer in row["actions"]):
-        totals[offer["action"]] += offer["regret"]
+    for one in (one for row in contexts for one in row["actions"]):
+        totals[one["action"]] += one["regret"]
     actions = sorted(totals, key=lambda action: (-totals[action], action))[:MOST_ACTIONS]
-    gaps = [{offer["action"]: offer["gap"] for offer in row["actions"]} for row in contexts]
+    gaps = [{one["action"]: one["gap"] for one in row["actions"]} for row in contexts]
     deepest = max(own.get(action, 0) for own in gaps for action in actions) or 1
     rows = []
     for row, own in zip(contexts, gaps, strict=True):
         share = f"{percent(row['regret_share'])} of regret" if row["regret_share"] else ""
-        best = f"best: {label(row['best'][0])}" if row["best"][0] not in actions else ""
+        best = "".join(f"best: {label(one)}" for one in row["best"][:1] if one not in actions)
         name = Cell(
             results.words.context(row["context"]), note="; ".join(filter(None, [share, best]))
         )
         rows.append(TableRow([name, *(_gap(own.get(action), deepest) for action in actions)]))
+    gone = {one["action"] for row in contexts for one in row["actions"] if one["gone"]}
     whole = len(actions) == results.sizes["actions"] and len(rows) == results.sizes["contexts"]
     lead = "This shows the costliest contexts and actions. For all of them"
     return Table(
         "gaps",
-        [results.words.heading("context"), *map(label, actions)],
+        [
+            results.words.heading("context"),
+            *(label(one) + " (gone)" * (one in gone) for one in actions),
+        ],
         rows,
         title="The gap of each action in each context",
         note="Where μ has versions, this is the latest that tells the actions apart.",

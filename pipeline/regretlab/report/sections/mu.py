@@ -51,6 +51,8 @@ def _fit(results: Results) -> Charts:
 def _other_comparators(results: Results) -> Iterator[Table]:
     for name, group in groupby(results.other_comparators, itemgetter("name")):
         rows = sorted(group, key=lambda row: results.drawn.index(row["policy"]))
+        if all(row["regret"] is None for row in rows):  # there is no such comparator here
+            continue
         is_mix = name.startswith("mix ")
         if is_mix and (not results.identified or (name == "mix pooled" and not rows[1:])):
             continue

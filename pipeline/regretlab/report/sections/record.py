@@ -123,7 +123,10 @@ def assumptions(results: Results) -> Section:
         if unit
         else "Rounds are independent. If users come back, pass --unit, or intervals will be too"
         " narrow and mixes called mismatched too often.",
-        "Every action that μ lists for a context was on offer.",
+        "The offers are as the log or the catalogue has them."
+        if results.has_offers
+        else "Every action that μ lists for a context was on offer. If not, pass --available or"
+        " --catalogue.",
         "An action does not change what comes next.",
         f"Two context mixes match up to a total variation distance of {facts['mix_tolerance']:g}.",
         "A trend sets the last 25% of a policy’s windows against the 25% before. It describes this"

@@ -1,0 +1,1 @@
+FROM {{ ref("reward_accounting") }}
