@@ -69,6 +69,6 @@ def test_every_reward_row_and_the_delays_are_shown(run, tmp_path):
     result = report(run, tmp_path, rounds, *options, write_parquet(tmp_path / "r.parquet", rewards))
     shown = text(section(result, "rewards"))
     assert "Of 101 reward rows, 98 counted for a round; the rest were 2 late, 1 unmatched." in shown
-    assert "A reward window of 2d would have caught 99%" in shown
+    assert "A reward window of 36h would have caught 99%" in shown  # the next step after 30h
     assert "7 rows of the log may still get a reward" in shown
     assert 'data-exact="1h" data-values="0:0.98"' in section(result, "rewards")

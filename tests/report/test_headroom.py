@@ -1,0 +1,39 @@
+"""The headline where there is no μ table, and a gain is proven from propensities instead."""
+
+import re
+
+import numpy as np
+from pytest import approx
+
+from tests.report.scenarios import first_screen, section, text
+from tests.support import simulate, write_parquet
+
+
+def played_at_random(run, tmp_path, mu):
+    log = simulate(14, 1000, mu=mu)
+    log |= {"propensity": np.full(14_000, 0.5), "click": log.pop("reward")}
+    del log["policy"]
+    return run(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle", "--reward=click")
+
+
+def test_a_proven_gain_leads_with_its_low_end_and_the_changes_that_win_it(run, tmp_path):
+    """Random play earns 0.5. The best actions add 0.3 in A and 0.1 in B: 0.2 a round, or 40%."""
+    mu = {("A", "a1"): 0.8, ("A", "a2"): 0.2, ("B", "a1"): 0.4, ("B", "a2"): 0.6}
+    result = played_at_random(run, tmp_path, mu)
+    screen = first_screen(result)
+    pattern = r"At least (\d+)% more is within reach of the policy: about ([\d,]+) clicks a week\."
+    share, weekly = (float(one.replace(",", "")) for one in re.search(pattern, screen).groups())
+    (row,) = result.rows("FROM headroom_by_policy")
+    assert 30 < share < 42
+    assert share == round(100 * row["gain_low"] / row["logged_value"])
+    assert weekly == approx(7_000 * row["gain_low"], abs=50)
+    assert re.search("change\\? In ‘A’, play ‘a1’ .* In ‘B’, play ‘a2’", screen)
+    assert "FROM suggested_policy" in text(section(result, "headroom"))
+
+
+def test_where_no_gain_is_proven_nothing_is_advised(run, tmp_path):
+    result = played_at_random(run, tmp_path, {(c, a): 0.5 for c in "AB" for a in ("a1", "a2")})
+    screen = first_screen(result)
+    assert result.value("SELECT reason FROM headroom_by_policy") in screen
+    assert "At least" not in screen
+    assert "What should change" not in screen
