@@ -70,6 +70,11 @@ def any_full_rhythm(rng: np.random.Generator, days: Floats) -> Floats:
     return list(RHYTHMS.values())[rng.integers(len(RHYTHMS))](rng, days)
 
 
+def wandering(rng: np.random.Generator, days: Floats) -> Floats:
+    walk = np.exp(rng.normal(0, 0.02, days.size).cumsum())
+    return np.asarray(full_season(any_full_rhythm, 0, rng, days) * walk)
+
+
 def _world(clicks: int, weekly: Season, wobble: float = 0, width: float = 1 / HOURS) -> Scenario:
     """Play is uniform and the mean of μ is 5%, so `clicks` are expected on an average day."""
     season, windows = partial(full_season, weekly, wobble), round(NIGHTS / width)
@@ -100,6 +105,9 @@ def _cases() -> Iterator[Case]:
     }
     for name, world in others.items():
         yield Case(measure, name, partial(any_block, world, False), at_most=0.05)
+    walk = replace(_world(100_000, any_full_rhythm, width=1), season=wandering)
+    name = "the level also wanders by 2% a day, 100,000 clicks a day"
+    yield Case(measure, name, partial(any_block, walk, False))
     hourly = partial(any_block, _world(3_000, any_full_rhythm), True)
     yield Case(measure, "hourly windows throughout, 3,000 clicks a day", hourly, at_most=0.05)
 

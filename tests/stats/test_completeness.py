@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regretlab.stats.completeness import thin_windows
+from regretlab.stats.completeness import lost_stretches, thin_windows
 
 DAY = np.array([20, 5, 0, 0, 0, 5, 50, 300, 700, *[1_000] * 10, 800, 600, 400, 200, 80])
 WEEK = np.array([1, 1, 1, 1, 1, 0.2, 0.2])
@@ -71,3 +71,41 @@ def test_lost_rows_are_found(name, lost, kept):
 @pytest.mark.parametrize("rounds", [[], [5], [9, 0], [1, 900, 900, 900, 1], [0, 0, 0, 0]])
 def test_the_ends_are_exempt(rounds):
     assert thin_windows(np.array(rounds, dtype=int), 7) == []
+
+
+def gaps(own, others, season=7, seed=0):
+    rng = np.random.default_rng(seed)
+    counts = (rng.poisson(rates).astype(float) for rates in np.broadcast_arrays(own, others))
+    found = lost_stretches(*counts, season, np.zeros(len(own), dtype=bool), 0.001)
+    return [(first, last) for first, last, _ in found]
+
+
+SHARES = {
+    "launched": np.repeat([0, 0.3], 14),
+    "retired": np.repeat([0.3, 0], 14),
+    "paused": np.repeat([0.3, 0, 0.3], [12, 4, 12]),
+    "on alternate days": np.tile([1.0, 0], 14),
+    "on in weekly turns": np.tile([1.0, 0], 2).repeat(7),
+    "ramped up": np.repeat([0.01, 0.1, 0.5, 1], 7),
+    "retired yesterday": np.repeat([0.5, 0], [27, 1]),
+}
+
+
+@pytest.mark.parametrize("name", SHARES)
+def test_a_policy_whose_traffic_goes_to_others_has_lost_nothing(name):
+    traffic = 10_000 * np.tile(WEEK, 5)[3:31]
+    for seed in range(10):
+        assert gaps(traffic * SHARES[name], traffic * (1 - SHARES[name]), seed=seed) == []
+
+
+@pytest.mark.parametrize(("first", "last"), [(8, 11), (5, 14), (20, 20), (17, 20)])
+def test_days_that_one_part_lost_are_found(first, last):
+    own = np.full(21, 300)
+    own[first : last + 1] = 0
+    assert gaps(own, 5_000) == [(first, last)]
+
+
+def test_an_incident_is_not_reported_and_hides_no_other_gap():
+    rounds = np.full(14, 1_000)
+    rounds[[2, 9]] = 0
+    assert [window for window, _ in thin_windows(rounds, 7, np.arange(14) == 2)] == [9]

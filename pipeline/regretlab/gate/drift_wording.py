@@ -185,6 +185,12 @@ def _remedies(
         )
         yield "If that was an incident, leave it out with this line at the top of the config file:"
         yield _config_line("incident", [*settings.incident, *texts])
+    if (
+        level.collapses
+        and windows.calendar.has_weekdays
+        and windows.calendar.days(level.windows) < 14
+    ):
+        yield "If that weekday is always so low, it passes once the log has shown it twice."
     if any(final == last for _, final in passing):
         yield "If the newest rewards have yet to arrive, leave them out with --settle."
     lasting = [

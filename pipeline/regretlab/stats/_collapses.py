@@ -1,5 +1,6 @@
 """Stretches in which the level fell by about half or more, beyond any rhythm seen."""
 
+from collections import deque
 from collections.abc import Collection
 
 import numpy as np
@@ -8,6 +9,7 @@ from regretlab.stats._change_search import Thresholds
 from regretlab.stats._history import History
 from regretlab.stats._level_model import Fit
 from regretlab.stats._level_series import LevelSeries
+from regretlab.stats._pair_windows import sum_by
 from regretlab.stats.arrays import Flags, Integers, runs_of
 from regretlab.stats.calendar import WEEKEND, Calendar
 
@@ -42,7 +44,7 @@ def collapsed_windows(fit: Fit, history: History, alpha: float, accepted: Collec
         is_empty = series.ratio(first, second) < NEXT_TO_NOTHING
         collapsed[first] = is_brief or is_empty
     if calendar.is_dated and calendar.width <= 1:
-        _add_new_weekdays(collapsed, series, calendar, era)
+        collapsed |= _quiet_days(series, calendar, era, collapsed)
     for places in runs_of(collapsed):
         nearby = nearby_windows(series, calendar, places, collapsed)
         is_real = _shows_in_all_rounds(series, places, nearby)
@@ -116,25 +118,33 @@ def _has_precedent(windows: Integers, places: slice, calendar: Calendar) -> bool
     return bool((wanted & seen).any())
 
 
-def _add_new_weekdays(
-    collapsed: Flags, series: LevelSeries, calendar: Calendar, era: Integers
-) -> None:
-    """Hold each weekday that has been seen only once against the days before it."""
+def _quiet_days(series: LevelSeries, calendar: Calendar, era: Integers, collapsed: Flags) -> Flags:
+    """Whole days that the model puts down to the rhythm, held against the days before them.
+
+    A weekday that has been seen only once may be as low as a usual rhythm goes. One that has come
+    round again may be lower, but one on which rewards all but vanish is an outage every week.
+    """
     day = (calendar.starts[series.windows] + calendar.width / 2).astype(int)
-    hours = np.bincount(day, calendar.covered[series.windows] * calendar.width)
-    rounds = np.bincount(day, series.rounds)
-    days = np.flatnonzero((hours > MOST_OF_A_DAY) | (rounds > MOST_OF_A_DAY * rounds.max()))
-    for new in days[np.bincount(days % 7)[days % 7] == 1]:
-        own = day == new
-        sound = ~collapsed & (era == era[own][0])
-        earlier = [sound & (day == one) for one in days[days < new][-7:]]
-        ratios = [series.ratio(own, one) for one in earlier if one.any()]
-        if ratios and np.median(ratios) < LINE_FOR_A_NEW_DAY and ratios[-1] < QUIET_DAY:
-            others = np.logical_or.reduce(earlier)
-            collapsed[own] |= _is_clearly_quiet(series, own, others)
-
-
-def _is_clearly_quiet(series: LevelSeries, own: Flags, others: Flags) -> bool:
-    earned = series.rewards[others] @ np.abs(series.level[others])
-    due = QUIET_DAY * series.rewards[own].sum() * earned / series.rewards[others].sum()
-    return bool(1 - series.ratio(own, others) / QUIET_DAY > MARGIN * np.sqrt(1 / due + 1 / earned))
+    hours = sum_by(day, calendar.covered[series.windows] * calendar.width)
+    rounds = sum_by(day, series.rounds)
+    whole = np.flatnonzero((hours > MOST_OF_A_DAY) | (rounds > MOST_OF_A_DAY * rounds.max()))
+    due, earned = (
+        sum_by(day, one * ~collapsed) for one in (series.rewards, series.earned / series.unit)
+    )
+    is_new = np.bincount(whole % 7, minlength=7) == 1
+    era_of_day = era[np.searchsorted(day, np.arange(due.size))]
+    is_quiet, earlier = np.zeros(due.size, dtype=bool), deque[int](maxlen=NEARBY_DAYS)
+    for today in whole[due[whole] > 0]:
+        days = [one for one in earlier if era_of_day[one] == era_of_day[today] and earned[one] > 0]
+        if days:
+            ratios = earned[today] / due[today] * due[days] / earned[days]
+            line = LINE_FOR_A_NEW_DAY if is_new[today % 7] else NEXT_TO_NOTHING
+            quiet = QUIET_DAY * due[today] * earned[days].sum() / due[days].sum()
+            error = np.sqrt(1 / quiet + 1 / earned[days].sum())
+            is_clear = (
+                1 - earned[today] / quiet > (MARGIN if is_new[today % 7] else 2 * MARGIN) * error
+            )
+            is_quiet[today] = is_clear and np.median(ratios) < line and ratios[-1] < QUIET_DAY
+        if not is_quiet[today]:
+            earlier.append(today)
+    return is_quiet[day]

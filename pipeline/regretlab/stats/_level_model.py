@@ -52,7 +52,9 @@ class LevelModel:
         self.values = (1 + shift) * np.log(ratio)
         # The square root makes the weights offset the logarithm's bias.
         sampling = 1 / (series.rewards * np.sqrt(ratio)) + is_lost * 0.2**2
-        wobble = np.clip(_wobble(self.values, sampling, calendar), LEAST_WOBBLE, most_wobble)
+        self.wobble = wobble = np.clip(
+            _wobble(self.values, sampling, calendar), LEAST_WOBBLE, most_wobble
+        )
         self.weights = 1 / (sampling + wobble**2 + (PART_OF_A_DAY * self._missing()) ** 2)
 
     def design(self, windows: Integers) -> dict[str, Floats]:
@@ -75,6 +77,17 @@ class LevelModel:
         filled = self.series.rounds / np.median(self.series.rounds)
         covered = np.maximum(self.calendar.covered[self.series.windows], np.minimum(filled, 1))
         return np.asarray((1 - covered) * (self.calendar.width <= 1))
+
+    def wander(self, edge: int) -> float:
+        """How far the level drifts at random in half a week, going by weeks without this edge."""
+        windows, lag = self.series.windows, max(round(7 / self.calendar.width), 1)
+        early = np.flatnonzero(np.isin(windows + lag, windows))
+        late = np.searchsorted(windows, windows[early] + lag)
+        apart = (late < edge) | (early >= edge)
+        if np.count_nonzero(apart) < lag:
+            return 0.0
+        moves = (self.values[late] - self.values[early])[apart]
+        return float(np.sqrt(_excess_variance(moves, 1 / self.weights)))
 
     def threshold(self, alpha: float, tests_a_window: float = 1) -> float:
         """In standard errors. The level gets half of α."""
@@ -242,12 +255,13 @@ def _rhythm_roots() -> tuple[Floats, Floats]:
 def _wobble(values: Floats, sampling: Floats, calendar: Calendar) -> float:
     """How far windows stray beyond chance. Medians keep steps and outages from counting."""
     cycles = [days for days in (1, 7) if calendar.is_dated and days > calendar.width]
-    estimates = []
-    for lag in (1, *(round(days / calendar.width) for days in cycles)):
-        moves = values[lag:] - values[:-lag]
-        if moves.size < 5:
-            continue
-        variance = (1.4826 * np.median(np.abs(moves - np.median(moves)))) ** 2 / 2
-        doubt = 1 + 5 / np.sqrt(moves.size)
-        estimates.append(doubt * max(variance - doubt * np.median(sampling), 0))
-    return float(np.sqrt(min(estimates, default=0)))
+    lags = (1, *(round(days / calendar.width) for days in cycles))
+    moves = (values[lag:] - values[:-lag] for lag in lags if values.size >= lag + 5)
+    return float(np.sqrt(min((_excess_variance(one, sampling) for one in moves), default=0)))
+
+
+def _excess_variance(moves: Floats, known: Floats) -> float:
+    """Half the variance of these differences between windows, less the `known` variance."""
+    variance = (1.4826 * np.median(np.abs(moves - np.median(moves)))) ** 2 / 2
+    doubt = 1 + 5 / np.sqrt(moves.size)  # a median of few is rough either way
+    return float(doubt * max(variance - doubt * np.median(known), 0))

@@ -22,6 +22,7 @@ SMALLEST_SPELL = 0.1
 CONFIRMED = 2.0  # standard errors, for a move that the model has already found significant
 ORDINARY_SLOPE, ORDINARY_RISE = 0.005, 0.25  # a day, and in all
 ORDINARY_RHYTHM = 0.3
+MOST_DRIFT = 0.04  # that is inferred from the wobble alone, while the log is short
 ROUNDING = 1e-6
 
 
@@ -68,7 +69,8 @@ class Moves:
         return [
             int(self._windows(later)[0])
             for earlier, later in pairwise(self.lasting)
-            if self._differs(later, earlier, TOLERANCE) and self._is_broad(earlier, later)
+            if self._differs(later, earlier, max(TOLERANCE, self._usual_drift(later)))
+            and self._is_broad(earlier, later)
         ]
 
     def spells(self) -> list[Spell]:
@@ -114,6 +116,12 @@ class Moves:
             return days < WEEKEND - ROUNDING
         may_be_rhythm = self.days < 7 + ROUNDING and abs(self.fit.step(0, stretch)[0]) < np.log(2)
         return days < WEEKEND + ROUNDING or may_be_rhythm
+
+    def _usual_drift(self, stretch: int) -> float:
+        """A level that wanders has steps everywhere, and only a larger one is abrupt."""
+        model = self.fit.model
+        drift = max(model.wander(self.fit.stretches[stretch].start), min(model.wobble, MOST_DRIFT))
+        return float(self.needed * drift)
 
     def _is_broad(self, earlier: int, later: int) -> bool:
         """While a weekday has been seen only twice, one odd day can pass for a lasting step."""

@@ -14,7 +14,7 @@ from regretlab.stats._level_series import measure_level
 from regretlab.stats.arrays import Floats, Integers
 
 MOST_DEPARTURES = 30  # each costs a pass over the log
-LOWEST_FACTOR = 0.01
+LOWEST_FACTOR = 1e-9
 
 
 @dataclass(frozen=True)
