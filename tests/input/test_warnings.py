@@ -18,7 +18,7 @@ def test_skipped_files_reach_the_record_and_the_report(run, tmp_path):
     assert done.check("input_files")["status"] == "warned"
     assert done.regret == approx({"all": REGRET})
     for page in ("gate.json", "report.html"):
-        text = (done.folder / page).read_text()
+        text = (done.folder / page).read_text().replace("<wbr>", "")
         assert all(name in text for name in ("log.csv.bz2", "_late.csv", "mu.csv.new"))
         assert "_SUCCESS" not in text
 

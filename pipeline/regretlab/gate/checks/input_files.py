@@ -17,10 +17,12 @@ FILES_NAMED = 10  # for each reason
 @check(15)
 def input_files(opened_log: Log, skipped_files: list[SkippedFile]) -> Finding:
     skipped = [file for file in skipped_files if not file.routine]
-    problems = []
-    for reason in dict.fromkeys(file.reason for file in skipped):
+    reasons = dict.fromkeys(file.reason for file in skipped)
+    # The report takes the first line for a headline.
+    problems = [f"Skipped {len(skipped):,} files among the inputs."] if len(reasons) > 1 else []
+    for reason in reasons:
         paths = [printable(file.path) for file in skipped if file.reason == reason]
-        problems += [f"Skipped {counted(len(paths), 'file')} {reason}:", *_first(paths)]
+        problems += [f"Skipped {counted(len(paths), 'file')} {reason}.", *_first(paths)]
     if skipped:
         problems.append("If they hold rows, name each, or convert it. If not, move them away.")
     problems += _first(opened_log.warnings)
