@@ -78,7 +78,8 @@ def test_a_segment_is_no_remedy_and_the_check_can_block(run_on):
 
 def test_two_policies_need_no_propensities(run_on):
     logs = map(without_propensities, (PERSONAL, RANDOM))
-    check = run_on(*logs, command="check").check("hidden_context")
+    options = ["--estimate-oracle", "--unit", "t"]
+    check = run_on(*logs, options=options, command="check").check("hidden_context")
     assert check["status"] == "warned"
     assert "a round more under 'personal' than under other policies" in check["message"]
 

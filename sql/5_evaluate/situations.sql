@@ -1,4 +1,4 @@
 -- @table
 -- One row for each combination of what the target's choice and its μ depend on.
-SELECT DISTINCT ON (situation) situation, context_id, version, candidate, offered
+SELECT DISTINCT ON (situation) situation, context_id, version, candidate, offered, offer_scores
 FROM {{ ref("target_rounds") }}

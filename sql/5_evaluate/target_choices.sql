@@ -12,6 +12,10 @@ chosen AS (
 )
 {% if settings.target_probability %}
 SELECT *, 0 AS context_id, 0e0 AS mu FROM chosen
+{% elif settings.scores %}
+SELECT situation, action, target, context_id, offer_scores[list_position(offered, action)] AS mu
+FROM chosen
+JOIN {{ ref("situations") }} USING (situation)
 {% else %}
 -- A pair that the model lacks gets its context's mean μ.
 SELECT situation, action, target, context_id, coalesce(mu, context_mu) AS mu

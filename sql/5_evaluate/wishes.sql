@@ -9,6 +9,9 @@ WITH wanted AS (
     JOIN {{ ref("target_rules") }} ON rule_id = candidate::INTEGER
     {% elif settings.target_action %}
     SELECT situation, candidate AS action, 1e0 AS probability, 1 AS rank FROM {{ ref("situations") }}
+    {% elif settings.target == "uniform" and settings.has_offers %}
+    SELECT situation, unnest(actions) AS action, 1 / len(actions) AS probability, 1 AS rank
+    FROM (SELECT situation, list_distinct(offered) AS actions FROM {{ ref("situations") }})
     {% else %}
     SELECT situation, action, target AS probability, 1 AS rank
     FROM {{ ref("situations") }}

@@ -56,7 +56,7 @@ def target_values(db: Database, settings: Settings, has_propensities: bool) -> l
     """For each logging policy: the estimates overall, and under `segments` for each segment."""
     _require_a_target(db, settings, has_propensities)
     segments = {row["segment_id"]: row["segment"] for row in db.rows("segments")}
-    per_row = settings.target_action or settings.target_probability
+    per_row = settings.target_action or settings.target_probability or settings.has_offers
     by_round = bool(per_row or settings.unit or not has_propensities)
     moments = _moments(db, segmented=len(segments) > 1) if by_round else {}
     policies = []
