@@ -4,8 +4,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 LOWEST := .tools/lowest
-LOWEST_TESTS ?= tests/test_worked_values.py tests/test_suites.py tests/test_row_checks.py \
-	tests/input/test_text_logs.py
+LOWEST_TESTS ?= tests/test_worked_values.py tests/test_suites.py tests/test_expect.py \
+	tests/test_init.py -k "worked_values or chunks or filters_keep or traps or shop"
 
 .PHONY: demo test test-lowest lint
 
