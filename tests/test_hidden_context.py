@@ -96,3 +96,14 @@ def test_bad_propensities_cost_no_round_and_the_rest_are_used(run_on):
     result = run_on(PERSONAL | {"propensity": propensity}, command="check")
     assert (result.exit_code, result.result["rows_rejected"]) == (0, 0)
     assert result.check("hidden_context")["status"] == "warned"
+
+
+@pytest.mark.parametrize(("keen_mean", "status"), [(0.1, "passed"), (0.3, "warned")])
+def test_varying_offers_count_only_if_they_say_something_about_reward(run_on, keen_mean, status):
+    """Only keen users are offered premium, and the policy plays at random among the offer."""
+    log = played("random", [0.0, 0.5])
+    log["offer"] = [["basic", "premium"][: 1 + keen] for keen in log["keen"]]
+    means = np.where(log["keen"], keen_mean, 0.1)
+    log["reward"] = (np.random.default_rng(0).random(ROUNDS) < means).astype(float)
+    result = run_on(log, options=["--estimate-oracle", "--available", "offer"], command="check")
+    assert result.check("hidden_context")["status"] == status
