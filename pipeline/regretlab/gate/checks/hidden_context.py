@@ -20,7 +20,10 @@ def hidden_context(db: Database, settings: Settings) -> Finding:
     found, untested = (policies.filter(status=status) for status in ("found", "untested"))
     if settings.comparator == "logged_scores":
         return Finding(NAME, untested["reason"][0])
-    message = "Nothing shows that a policy chose by something that the context lacks."
+    message = (
+        "Nothing shows that a policy chose by something that the context lacks. A log with few"
+        " rewards could hide that."
+    )
     if untested.height:
         assumed = (
             f"Regret assumes that {listed(untested['policy'])} {ASSUMPTION}, which could not be"
