@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -96,14 +98,27 @@ class _Positions(_Rounded, leather.Ordinal):  # type: ignore[misc]
 
 class _Scale(_Rounded, leather.Linear):  # type: ignore[misc]
     def __init__(self, low: float, high: float) -> None:
-        super().__init__(low, high)
+        # As decimals, or 0.1 would lie just above its tick and get another.
+        super().__init__(Decimal(f"{low:.6g}"), Decimal(f"{high:.6g}"))
         self.ends = low, high
+
+    def contains(self, value: float) -> bool:
+        return True  # it was made to, but for rounding
 
 
 def _from_zero(values: Iterable[float | None]) -> _Scale:
     known = [0.0, *(value for value in values if value is not None)]
     low, high = min(known), max(known)
-    return _Scale(low, high if high - low > 1e-12 else 1.0)
+    if high - low <= 1e-12:
+        return _scale(0.0, 1.0)
+    # The search for ticks is slow, so charts of like size share one scale.
+    step = 10 ** math.floor(math.log10(high - low)) / 2
+    return _scale(math.floor(low / step) * step, math.ceil(high / step) * step)
+
+
+@lru_cache(maxsize=256)
+def _scale(low: float, high: float) -> _Scale:
+    return _Scale(low, high)
 
 
 def _tick(value: Any, *_: int) -> str:

@@ -21,7 +21,9 @@ def how_much_is_left(results: Results) -> Answer:
             f"At least {gain_of(row, 'gain_low')} more is within reach of"
             f" {results.words.policy(row['policy'])}: {_amount(results, row, 'gain_low')}."
         )
-        return Answer(QUESTION, lead, sentences(_proof(results, proven), _own_scores(results)))
+        likeliest = f"That is the low end; the best estimate is {_amount(results, row, 'gain')}."
+        detail = sentences(likeliest, _proof(results, proven), _own_scores(results))
+        return Answer(QUESTION, lead, detail)
     if results.distorted:
         lead = "Regret cannot be measured from these contexts."
         return Answer(QUESTION, lead, _why_unproven(results), "flag")

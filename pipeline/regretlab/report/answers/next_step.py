@@ -30,8 +30,8 @@ def _by_rules(results: Results) -> Answer:
     points = [f"{_rule(results, row)}: {_worth(results, row)}." for row in others]
     whose = results.words.policy(headroom["policy"])
     detail = (
-        f"For {whose}, that would win {_worth(results, first)}. The table suggested_policy has"
-        f" every rule{', and the next largest are:' if others else '.'}"
+        f"For {whose}, the best estimate of what that wins is {_worth(results, first)}. The"
+        f" table suggested_policy has every rule{', and the next largest are:' if others else '.'}"
     )
     return Answer(QUESTION, f"{lead}.", detail, points=points)
 

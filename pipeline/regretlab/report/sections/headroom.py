@@ -22,7 +22,7 @@ from regretlab.report.results import MOST_ROWS, Results
 from regretlab.warehouse.database import Row
 
 MOST_SEGMENT_ROWS = 40
-HEADINGS = ("Later rounds", "Reward a round", "Gain", "Verdict")
+HEADINGS = ("Later rows", "Reward a round", "Gain", "Verdict")
 
 
 def headroom(results: Results) -> Section | None:
@@ -91,7 +91,10 @@ def _changes(results: Results) -> Table:
                 Cell(results.words.rule(row["context"])),
                 Cell(percent(row["share"]), row["share"]),
                 Cell(label(row["logged_action"])),
-                Cell(label(row["action"])),
+                Cell(
+                    label(row["action"]),
+                    note="more often" * (row["action"] == row["logged_action"]),
+                ),
                 number(row["gain"], signed=True),
             ]
         )
@@ -106,7 +109,8 @@ def _changes(results: Results) -> Table:
         ["Policy", "Where", "Share of rounds", "Mostly played", "Play", "Gain a round"],
         rows,
         title="The changes that would win most",
-        note="Gains are spread over all of the policy’s rounds, so they add up. Only their sum is"
-        " tested. Where an action is not on offer, the rule names the next to play.",
+        note="Gains are spread over all of the policy’s rounds. They are estimates: only the gain"
+        " of all rules together is proven. A rule also ranks other actions, for when this one is"
+        " not on offer.",
         rest=the_rest(len(rows), shown[0]["total"], "change", sql),
     )

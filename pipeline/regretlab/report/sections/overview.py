@@ -22,7 +22,7 @@ def basis(results: Results) -> Facts:
     return Facts(
         [
             ("Comparator", Cell(facts["comparator"], note=note)),
-            ("Horizon", Cell(counted(facts["rounds"], "round"))),
+            ("Horizon", Cell(counted(results.whole_log["weight"], "round"))),
             ("Reward bounds", Cell(bounds_text((facts["reward_low"], facts["reward_high"])))),
             ("Gate", Cell(mark=gate_mark(results.statuses))),
         ]
