@@ -78,7 +78,7 @@ def test_regret_past_a_teams_limit_blocks_the_run_the_check_and_the_api(run, tmp
     assert (blocked.exit_code, (tmp_path / "out" / "latest").resolve()) == (3, passed.folder)
     (failure,) = results(blocked, "expect:regret_by_policy:tight")
     assert failure["result"]["partial_unexpected_list"] == approx([max(averages)])
-    assert "avg_regret" in (blocked.folder / "gate.html").read_text()
+    assert "not met in 1 of 2 rows" in (blocked.folder / "gate.html").read_text()
 
     with pytest.raises(regretlab.GateBlockedError, match="not met in 1 of 2 rows"):
         regretlab.check(
