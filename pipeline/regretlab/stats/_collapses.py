@@ -147,4 +147,4 @@ def _quiet_days(series: LevelSeries, calendar: Calendar, era: Integers, collapse
             is_quiet[today] = is_clear and np.median(ratios) < line and ratios[-1] < QUIET_DAY
         if not is_quiet[today]:
             earlier.append(today)
-    return is_quiet[day]
+    return np.asarray(is_quiet[day])
