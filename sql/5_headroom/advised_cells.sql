@@ -22,14 +22,14 @@ chosen AS (
 )
 {% else %}
 WITH chosen AS (
-    SELECT *, ranking[1] AS choice
     FROM {{ ref("rule_cells") }}
-    LEFT JOIN {{ ref("rankings") }} USING (rule_id)
+    LEFT JOIN (SELECT rule_id, ranking[1] AS choice FROM {{ ref("rankings") }}) USING (rule_id)
     WHERE slice_id BETWEEN {{ part.first_slice }} AND {{ part.last_slice }}
 )
 {% endif %}
 SELECT
-    policy_id, segment_id, rule_id, {{ is_held_out("window_start") }} AS held_out,
+    policy_id, rule_id, {{ is_held_out("window_start") }} AS held_out,
+    CASE WHEN {{ is_held_out("window_start") }} THEN segment_id END AS segment_id,
     choice IS NOT NULL AS advised, choice IS NOT DISTINCT FROM action AS followed,
     {{ propensity_totals() }}
 FROM chosen
