@@ -31,7 +31,7 @@ def settings_for(world, folder):
         ({"catalogue"}, ["device"]),
         ({"scores"}, ["device"]),
     ],
-    ids=str,
+    ids=lambda names: "+".join(sorted(names)),
 )
 def test_the_gain_is_that_of_the_published_rules_played_row_by_row(
     tmp_path, features, learned_from
