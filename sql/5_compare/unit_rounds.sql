@@ -4,6 +4,7 @@
 SELECT
     policy_id, segment_id, window_id, {{ stratum | join(", ") }},
     CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit,
+    count(*) AS rounds,
     fsum({{ w }}) AS weight,
     fsum({{ w }} ^ 2) AS weight_w2,
     {% for value, total, squares in (("gap", "regret", "gap_squares"), ("reward", "reward_sum", "reward_squares")) %}

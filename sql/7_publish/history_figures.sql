@@ -2,11 +2,12 @@
 SELECT
     policy, comparator, rounds, regret, avg_regret, identified, total_reward,
     total_reward / weight AS avg_reward,
-    period_start, period_end
+    headroom, headroom_low, headroom_high, period_start, period_end
 FROM {{ ref("regret_by_policy") }}
 JOIN (
     SELECT policy, min(window_start)::VARCHAR AS period_start, max(window_end)::VARCHAR AS period_end
     FROM {{ ref("regret_by_window") }}
     GROUP BY policy
 ) USING (policy)
+LEFT JOIN {{ ref("headroom_figures") }} USING (policy)
 ORDER BY policy

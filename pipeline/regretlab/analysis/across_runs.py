@@ -8,6 +8,7 @@ import polars as pl
 from regretlab.analysis.comparing.grouping import (
     GroupedRounds,
     Grouping,
+    list_groups,
     load_groups,
     load_labels,
     stratum_columns,
@@ -85,7 +86,8 @@ def _load(part: _Part, stratum: tuple[str, ...]) -> GroupedRounds:
     windows = (part.period.first_window, part.period.last_window) if part.period else None
     with part.run.connect() as db:
         labels = load_labels(db)
-        rounds = load_groups(db, Grouping(("policy_id",), stratum, windows), {}, weighted=True)
+        grouping = Grouping(("policy_id",), stratum, windows)
+        rounds = load_groups(db, grouping, list_groups(db, grouping), {})
         policies, spans = db.frame("compare/run_policies"), db.frame("windows").sort("window_id")
     if rounds.groups.is_empty():
         raise InputError(f"There are no rounds in {part.name}.")

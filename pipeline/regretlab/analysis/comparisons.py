@@ -11,6 +11,7 @@ from regretlab.analysis.comparing.grouping import (
     GroupedRounds,
     Grouping,
     Labels,
+    list_groups,
     load_groups,
     load_labels,
     stratum_columns,
@@ -41,18 +42,19 @@ class RunComparer:
     db: Database
     settings: Settings
     labels: Labels
+    stratum: tuple[str, ...]
     rules: Rules
 
     @classmethod
     def of(cls, db: Database, settings: Settings, progress: Progress) -> "RunComparer":
         supplied = settings.comparator == "oracle"
         rules = Rules(settings.mix_tolerance, settings.alpha, supplied, progress=progress)
-        return cls(db, settings, load_labels(db), rules)
+        return cls(db, settings, load_labels(db), stratum_columns(db, with_segment=True), rules)
 
     def grouping(self, by: Sequence[str]) -> Grouping:
-        return Grouping(tuple(by), stratum_columns(self.db, with_segment="segment_id" not in by))
+        return Grouping(tuple(by), tuple(name for name in self.stratum if name not in by))
 
-    def load(self, grouping: Grouping) -> GroupedRounds:
+    def load(self, grouping: Grouping, groups: pl.DataFrame) -> GroupedRounds:
         labels = self.labels
         if grouping.across_segments:
             shared = dict(self.db.frame("compare/shared_labels").iter_rows())
@@ -60,8 +62,11 @@ class RunComparer:
         return load_groups(
             self.db,
             grouping,
+            groups,
             labels,
             weighted=bool(self.settings.weight),
+            versions=groups["first_version"].min() != groups["last_version"].max(),
+            aspects=bool(self.settings.has_offers or self.settings.feature),
             units=bool(self.settings.unit),
             estimated=self.settings.estimate_oracle,
         )
@@ -77,12 +82,13 @@ class RunComparer:
     ) -> pl.DataFrame:
         """Policies, segments or windows, among those that agree in the columns `within`."""
         grouping = self.grouping([*within, f"{kind}_id"])
-        rounds = self.load(replace(grouping, segments=segments, across_segments=kind == "segment"))
+        grouping = replace(grouping, segments=segments, across_segments=kind == "segment")
+        groups = list_groups(self.db, grouping)
         choose = plans.each_with_previous if kind == "window" else plans.each_with_each
-        plan = choose(rounds.groups, within)
+        plan = choose(groups, within)
         if plan.is_empty():
             return pl.DataFrame(schema=COLUMNS)
-        named = replace(rounds, groups=rounds.groups.with_columns(name=self._name(kind)))
+        named = self.load(grouping, groups.with_columns(name=self._name(kind)))
         found = judge(named, plan, self.rules, f"the other {PLURALS[kind]}")
         scopes = [one for one in ("policy", "segment") if f"{one}_id" in within]
         return found.with_columns(
@@ -91,6 +97,11 @@ class RunComparer:
             b=self.label(kind, "_b").fill_null(f"(other {PLURALS[kind]})"),
             comparator=pl.lit(self.settings.comparator),
         )
+
+    def in_the_only_segment(self, overall: pl.DataFrame) -> pl.DataFrame | None:
+        """With one segment, the figures within it are the overall ones."""
+        first, *others = self.labels["segment_id"].values()
+        return None if others else overall.with_columns(segment=pl.lit(first))
 
     def _name(self, kind: str) -> pl.Expr:
         if kind == "window":
@@ -113,17 +124,19 @@ def shared_columns(log: Log) -> list[int]:
 )
 def build_comparisons(db: Database, settings: Settings, progress: Progress) -> None:
     run = RunComparer.of(db, settings, progress)
-    dimensions = []
+    parts = []
     if len(run.labels["policy_id"]) > 1:
-        dimensions += [("policy", "policy", []), ("policy", "policy", ["segment_id"])]
-        dimensions += [("policy_recent", "policy", ["recent"])]
+        overall = run.compare("policy", [])
+        if (by_segment := run.in_the_only_segment(overall)) is None:
+            by_segment = run.compare("policy", ["segment_id"])
+        parts += [("policy", overall), ("policy", by_segment)]
+        parts += [("policy_recent", run.compare("policy", ["recent"]))]
     if len(run.labels["segment_id"]) > 1:
-        dimensions += [("segment", "segment", ["policy_id"])]
-    dimensions += [("window", "window", ["policy_id"])]
+        parts += [("segment", run.compare("segment", ["policy_id"]))]
+    parts += [("window", run.compare("window", ["policy_id"]))]
     columns = pl.Schema({**COLUMNS, "least_p_value": pl.Float64()})
     found = pl.concat(
-        fitted(run.compare(kind, within).with_columns(dimension=pl.lit(dimension)), columns)
-        for dimension, kind, within in dimensions
+        fitted(part, columns).with_columns(dimension=pl.lit(name)) for name, part in parts
     )
     db.store("comparisons", found.select(COLUMNS.names()))
     db.store("mix_tests", found.filter(dimension="policy"))

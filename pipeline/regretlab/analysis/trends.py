@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from regretlab.analysis.comparing import plans
-from regretlab.analysis.comparing.grouping import QUERIES
+from regretlab.analysis.comparing.grouping import QUERIES, list_groups
 from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, judge
 from regretlab.analysis.comparisons import RunComparer, fitted
 from regretlab.messages.progress import Progress
@@ -34,22 +34,24 @@ _SHARE_OF_REGRET, _SHARE_OF_CHANGE = 0.1, 0.5
 @step(reads=[*QUERIES, "compare/rescored_strata"], makes={"trends": "main"})
 def build_trends(db: Database, settings: Settings, progress: Progress) -> None:
     run = RunComparer.of(db, settings, progress)
-    scopes = (["policy"], ["policy", "segment"])
-    db.store("trends", pl.concat(fitted(_trends(run, scope), COLUMNS) for scope in scopes))
+    overall = fitted(_trends(run, ["policy"]), COLUMNS)
+    if (by_segment := run.in_the_only_segment(overall)) is None:
+        by_segment = fitted(_trends(run, ["policy", "segment"]), COLUMNS)
+    db.store("trends", pl.concat([overall, by_segment]))
 
 
 def _trends(run: RunComparer, scope: list[str]) -> pl.DataFrame:
     within = [f"{one}_id" for one in scope]
     grouping = run.grouping([*within, "quarter"])
-    rounds = run.load(grouping)
-    plan = plans.each_with_previous(rounds.groups, within)
+    groups = list_groups(run.db, grouping)
+    plan = plans.each_with_previous(groups, within)
     if plan.is_empty():
         return pl.DataFrame(schema=COLUMNS)
-    groups = rounds.groups.with_columns(name=pl.col("quarter").replace_strict(QUARTERS))
-    rounds = replace(rounds, groups=groups)
+    groups = groups.with_columns(name=pl.col("quarter").replace_strict(QUARTERS))
+    rounds = run.load(grouping, groups)
     found = _whatever_the_level(judge(rounds, plan, run.rules))
 
-    if rounds.versions["version"].n_unique() > 1:
+    if not rounds.versions.is_empty() and not run.settings.scores:
         gaps = run.db.frame("compare/rescored_strata", grouping=grouping)
         gaps = gaps.join(groups.select("group", *grouping.by), grouping.by).drop(grouping.by)
         keys = ["group", *grouping.stratum]

@@ -29,7 +29,9 @@ class EstimateError:
         rows = np.concatenate([entry, joined[entry[again]]])
         columns = np.concatenate([pair, pair[again]])
         values = np.concatenate([errors, errors[again]])
-        return cls(csr_array((values, (rows, columns)), shape=(entries, int(pair.max()) + 1)))
+        return cls(
+            csr_array((values, (rows, columns)), shape=(entries, int(pair.max(initial=0)) + 1))
+        )
 
     def variance(self, table: Aligned) -> Floats:
         shared = table.shared

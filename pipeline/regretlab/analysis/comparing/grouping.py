@@ -50,24 +50,30 @@ class GroupedRounds:
     stratum: tuple[str, ...]
     groups: pl.DataFrame
     strata: pl.DataFrame
-    versions: pl.DataFrame
+    versions: pl.DataFrame  # empty if one version scored every round
     aspects: pl.DataFrame
     estimate_errors: pl.DataFrame | None = None
     estimated: bool = False
     labels: Labels = field(default_factory=dict)
 
 
+def list_groups(db: Database, grouping: Grouping) -> pl.DataFrame:
+    return db.frame("compare/groups", grouping=grouping).with_row_index("group")
+
+
 def load_groups(
     db: Database,
     grouping: Grouping,
+    groups: pl.DataFrame,
     labels: Labels,
     *,
-    weighted: bool,
+    weighted: bool = True,
+    versions: bool = True,
+    aspects: bool = True,
     units: bool = False,
     estimated: bool = False,
 ) -> GroupedRounds:
     """`units` and `estimated` read tables that last only as long as the job."""
-    groups = db.frame("compare/groups", grouping=grouping).with_row_index("group")
 
     def numbered(query: str) -> pl.DataFrame:
         rows = db.frame(query, grouping=grouping, weighted=weighted)
@@ -83,8 +89,8 @@ def load_groups(
         grouping.stratum,
         groups,
         strata,
-        numbered("compare/group_versions"),
-        numbered("compare/group_aspects"),
+        numbered("compare/group_versions") if versions else pl.DataFrame(),
+        numbered("compare/group_aspects") if aspects else pl.DataFrame(),
         numbered("compare/estimate_errors") if estimated else None,
         estimated,
         labels,

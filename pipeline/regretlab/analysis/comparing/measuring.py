@@ -47,7 +47,7 @@ class Measurer:
         return _with_named_drivers(found, arrays.strata, describe)
 
     def different_versions(self) -> pl.Series:
-        if self.rounds.versions["version"].n_unique() == 1:
+        if self.rounds.versions.is_empty():
             return pl.repeat(False, self.plan.height, eager=True)
         arrays = self._arrays(self.rounds.versions, ["version"], {})
         found = self._run(arrays, lambda table: {"differ": versions_differ(table, self.tolerance)})
@@ -55,10 +55,12 @@ class Measurer:
 
     def differing_aspects(self, describe: Describe) -> Iterator[pl.DataFrame]:
         """For each aspect, the comparisons that it does not leave matched."""
+        if self.rounds.aspects.is_empty():
+            return
         aspects = self.rounds.aspects.sort("kind", "aspect")
         parts = aspects.partition_by("kind", "aspect")
         # Together the aspects get half of α, so that they add little to the false alarms.
-        alpha = self.alpha / (2 * max(len(parts), 1))
+        alpha = self.alpha / (2 * len(parts))
         for rows in parts:
             keys = ["kind", "aspect", "context_id", "bin"]
             arrays = self._arrays(rows.drop("list_size"), keys, self._aspect_effects(rows))

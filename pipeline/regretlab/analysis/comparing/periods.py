@@ -1,9 +1,9 @@
 """Finds the windows of a published run that a period stands for."""
 
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 from regretlab.domain.ticks import describe_tick, parse_duration, parse_moment
+from regretlab.domain.zones import time_zone
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.warehouse.database import Row
@@ -22,7 +22,7 @@ class Period:
 
 def period_between(run: PublishedRun, option: str, since: str, until: str) -> Period:
     """The windows that start in [since, until)."""
-    clock, zone = run.facts["clock"], ZoneInfo(run.facts["timezone"])
+    clock, zone = run.facts["clock"], time_zone(run.facts["timezone"])
     start, end = (parse_moment(option, text, clock, zone) for text in (since, until))
     windows = _windows(run)
     if chosen := [window for window in windows if start <= window["starts"] < end]:
@@ -61,7 +61,7 @@ def _windows(run: PublishedRun) -> list[Row]:
 
 
 def _period(run: PublishedRun, windows: list[Row]) -> Period:
-    clock, zone = run.facts["clock"], ZoneInfo(run.facts["timezone"])
+    clock, zone = run.facts["clock"], time_zone(run.facts["timezone"])
     first, last = windows[0], windows[-1]
     ends = (describe_tick(tick, clock, zone) for tick in (first["starts"], last["ends"]))
     return Period(first["window_id"], last["window_id"], *ends)
