@@ -251,5 +251,7 @@ def test_mixes_that_are_refused(run, log, tmp_path, rows, message):
 def test_a_target_is_labelled_like_the_log(tmp_path, text):
     rounds = "page,action,reward,propensity\n7,a1,1,0.5\n7,a2,1,0.25\n007,a1,1,0.5\n007,a2,1,0.2\n"
     log, target = write(tmp_path / "log.csv", rounds), write(tmp_path / "target.csv", text)
-    (policy,) = job("evaluate", log, "--context", "page", "--target", target).result["policies"]
+    # An estimate is kept inside the bounds.
+    options = ("--context", "page", "--target", target, "--reward-bounds", "0", "10")
+    (policy,) = job("evaluate", log, *options).result["policies"]
     assert policy["estimates"]["ips"]["value"] == approx((0.5 + 3 + 0 + 5) / 4)

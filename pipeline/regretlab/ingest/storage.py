@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from duckdb import DuckDBPyConnection
+
 from regretlab.domain.log import Log
 from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
@@ -28,7 +30,7 @@ SPARE_COPY = re.compile(
 PLAIN_TEXT = re.compile(r"(?is)(.*\.(log|txt)|[^.]*)(\.\d+)?(\.gz|\.zst)?")
 
 # A connection takes one file system for each scheme.
-_registered: WeakKeyDictionary[Database, "FoundObjects"] = WeakKeyDictionary()
+_registered: WeakKeyDictionary[DuckDBPyConnection, "FoundObjects"] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -186,10 +188,10 @@ def expose(db: Database, files: Iterable[InputFile]) -> None:
     if remote := [file for file in files if file.is_remote]:
         from regretlab.ingest.s3_for_duckdb import FoundObjects
 
-        if db not in _registered:
-            _registered[db] = FoundObjects()
-            db.connection.register_filesystem(_registered[db])
-        _registered[db].add(remote)
+        if db.connection not in _registered:
+            _registered[db.connection] = FoundObjects()
+            db.connection.register_filesystem(_registered[db.connection])
+        _registered[db.connection].add(remote)
 
 
 def changed_files(log: Log) -> list[str]:
