@@ -44,7 +44,8 @@ class Nightly:
     def assert_recovers(self):
         assert cli(*self.arguments).exit_code == 0
         assert self.latest_regret() == approx(regret_of(OLD, NEW))
-        assert {path.name for path in self.out.iterdir()} - {".lock"} == {"cache", "latest", "runs"}
+        kept = {path.name for path in self.out.iterdir()} - {".lock"}
+        assert kept == {"cache", "history.jsonl", "latest", "runs"}
         assert len(list((self.out / "cache").iterdir())) == 3  # the index, and cells of two files
 
 
@@ -55,7 +56,7 @@ def nightly(tmp_path):
 
 @pytest.mark.parametrize(
     ("stage", "delay"),
-    [("Scanning", 0), ("Scoring", 0), ("Writing the warehouse", 0.1), ("Writing the report", 0)],
+    [("Scanning", 0), ("Comparing", 0), ("Writing the warehouse", 0.1), ("Writing the report", 0)],
 )
 def test_a_kill(nightly, stage, delay):
     with nightly.start() as process:
