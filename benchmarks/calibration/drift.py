@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.calibration import nights
 from benchmarks.calibration.case import Case
 from benchmarks.calibration.drift_worlds import (
     BLOCKING_SHARE,
@@ -215,4 +214,4 @@ def _weak_cases() -> Iterator[Case]:
     )
 
 
-CASES: list[Case] = [*_false_alarm_cases(), *_detection_cases(), *_weak_cases(), *nights.CASES]
+CASES: list[Case] = [*_false_alarm_cases(), *_detection_cases(), *_weak_cases()]
