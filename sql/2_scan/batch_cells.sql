@@ -1,4 +1,5 @@
 {% from "macros/dialect.sql" import total %}
+{% from "macros/offer_lists.sql" import offer_as_set %}
 {% from "macros/rows.sql" import log_rows with context %}
 {% from "macros/sums.sql" import marks, sums with context %}
 {% from "macros/time.sql" import slice_start %}
@@ -16,7 +17,7 @@ SELECT
     {{ value }} AS {{ name }},
     {% endfor %}
     {% if settings.has_offer_lists %}
-    {{ "offer" if grouped is defined and not grouped else "list_sort(offer)" }} AS offer,
+    {{ offer_as_set(sorted=grouped is not defined or grouped) }} AS offer,
     {% endif %}
     CAST({{ slice_start("tick", runs) if runs else only_slice | literal }} AS BIGINT) AS slice,
     fault,

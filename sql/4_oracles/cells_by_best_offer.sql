@@ -1,18 +1,16 @@
 -- @table in parts from offer_parts
-{% from "macros/offers.sql" import with_offers with context %}
+{% from "macros/offers.sql" import first_on_offer, with_offers with context %}
 {% from "macros/sums.sql" import combined, marks, sums with context %}
 {% set always = ["weight", "weight_w2", "reward_sum_w2", "reward_squares_w2"] %}
+{% set ranking = "(version::BIGINT << 32) + context_id AS ranking" %}
 -- The cells, told apart by the best action that was on offer. A tie goes to the first label.
 {{ with_offers(part) }},
-ranks AS (
-    SELECT *, row_number() OVER (ORDER BY mu DESC, action) AS rank FROM {{ ref("action_means") }}
+ranked_cells AS NOT MATERIALIZED (
+    SELECT offer_cells.*, {{ ranking }} FROM offer_cells JOIN {{ ref("versioned_slices") }} USING (slice_id)
 ),
-best AS (
-    SELECT offer_id, min(rank) AS rank
-    FROM offers
-    JOIN {{ ref("versioned_slices") }} USING (slice_id)
-    JOIN ranks USING (version, context_id, action)
-    GROUP BY offer_id
+ranks AS (
+    SELECT {{ ranking }}, action, mu, row_number() OVER (ORDER BY mu DESC, action) AS rank
+    FROM {{ ref("action_means") }}
 )
 SELECT
     policy_id, segment_id, slice_id, pair_id, {{ marks | join(", ") }},
@@ -22,6 +20,6 @@ SELECT
     {{ combined(name) }} AS {{ name }},
     {% endfor %}
 FROM offer_cells
-JOIN best USING (offer_id)
+JOIN ({{ first_on_offer("ranked_cells", "ranks") }}) USING (offer_id)
 JOIN ranks USING (rank)
 GROUP BY ALL

@@ -1,24 +1,26 @@
 -- @table in parts from offer_parts
 {% from "macros/advice.sql" import is_held_out, propensity_totals, rule_id with context %}
-{% from "macros/offers.sql" import with_offers with context %}
+{% from "macros/offers.sql" import first_on_offer, with_offers with context %}
 -- The cells with a propensity, by how they met the first-ranked action on offer. Keys may repeat.
 {% if settings.has_offers %}
 {{ with_offers(part) }},
+ranked_cells AS NOT MATERIALIZED (
+    SELECT *, {{ rule_id() }} AS ranking FROM offer_cells
+),
 ranks AS (
-    SELECT rule_id, generate_subscripts(ranking, 1) AS rank, unnest(ranking) AS action
-    FROM {{ ref("rankings") }}
+    SELECT rule_id AS ranking, generate_subscripts(actions, 1) AS rank, unnest(actions) AS action
+    FROM (SELECT rule_id, ranking AS actions FROM {{ ref("rankings") }})
 ),
 choices AS (
-    SELECT offer_id, rule_id, min_by(action, rank) AS choice
-    FROM (SELECT DISTINCT offer_id, {{ rule_id() }} AS rule_id FROM offer_cells)
-    JOIN offers USING (offer_id)
-    JOIN ranks USING (rule_id, action)
-    GROUP BY ALL
+    SELECT offer_id, ranking, action AS choice
+    FROM ({{ first_on_offer("ranked_cells", "ranks") }})
+    JOIN ranks USING (ranking, rank)
 ),
 chosen AS (
-    FROM (SELECT * EXCLUDE (context_id), {{ rule_id() }} AS rule_id FROM offer_cells)
-    JOIN {{ ref("pairs") }} USING (pair_id)
-    LEFT JOIN choices USING (offer_id, rule_id)
+    SELECT *, ranking AS rule_id
+    FROM ranked_cells
+    LEFT JOIN choices USING (offer_id, ranking)
+    JOIN (SELECT pair_id, action FROM {{ ref("pairs") }}) USING (pair_id)
 )
 {% else %}
 WITH chosen AS (

@@ -1,12 +1,14 @@
 {% from "macros/faults.sql" import final_fault, lookups_for_faults with context %}
 {% from "macros/sums.sql" import marks, sums with context %}
 
-{# Cells of the period under integer keys, each with the reason that it is rejected, or 0. #}
-{% macro judged(raw_cells) -%}
+{# Cells of the period under integer keys, each with the reason that it is rejected, or 0.
+   `also` names further columns to keep. #}
+{% macro judged(raw_cells, also=[]) -%}
     SELECT
         batch, policy_id, segment_id, slices.slice_id, pair.pair_id,
         {{ final_fault() }} AS fault,
         {{ marks | join(", ") }},
+        {% for name in also %}{{ name }}, {% endfor %}
         {{ "offer," if settings.has_offer_lists }}
         rounds, {{ sums | join(", ") }}
     FROM {{ raw_cells }} AS raw_cells

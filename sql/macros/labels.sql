@@ -7,6 +7,11 @@
     END
 {%- endmacro %}
 
+{# The same for ids, which are too many to label slowly, and mostly their own labels. #}
+{% macro id_label(value) -%}
+    CASE WHEN regexp_full_match({{ value }}, '[\w-]*\d[\w-]*') THEN {{ value }} ELSE {{ label(value) }} END
+{%- endmacro %}
+
 {# A label that may be a JSON object, whose keys can come in any order. Old clients cannot run it. #}
 {% macro object_label(value) -%}
     {{ label(

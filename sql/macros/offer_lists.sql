@@ -52,13 +52,21 @@
     )
 {%- endmacro %}
 
+{# Each spelling once. list_distinct builds a hash table for every row, which short lists do not repay. #}
+{% macro offer_as_set(sorted) -%}
+    {{ "list_sort" if sorted }}(CASE WHEN len(offer) <= 32
+        THEN [spelling FOR spelling, place IN offer IF list_position(offer, spelling) = place]
+        ELSE list_distinct(offer)
+    END)
+{%- endmacro %}
+
 {# Adds `offer`, the actions on offer as spelled; and `offer_problem`, NULL for a sound row. With
    scores, also `offer_scores` in the same order, `mu`, `mu_star` and `best_spelling`. #}
 {% macro offered_rows(rows) -%}
     WITH aligned AS (
         SELECT
             *,
-            {% if settings.scores %}
+            {% if settings.scores and not (settings.available and layouts | map("first") | map(attribute="lists_scores") | min) %}
             {# An object whose keys are those of all rows has NULL for an action that was not offered. #}
             coalesce(
                 listed,
@@ -69,7 +77,8 @@
                 [map_values(score_map)[{{ place_in("map_keys(score_map)", "offered") }}] FOR offered IN logged_offer]
             ) AS logged_scores
             {% else %}
-            listed AS logged_offer
+            listed AS logged_offer,
+            {{ "score_list AS logged_scores" if settings.scores }}
             {% endif %}
         FROM ({{ with_open_actions(rows) if settings.catalogue else rows }})
     ),

@@ -1,6 +1,6 @@
 {% from "macros/convert.sql" import number, text, tick with context %}
 {% from "macros/dialect.sql" import all_but, is_finite %}
-{% from "macros/labels.sql" import label, object_label with context %}
+{% from "macros/labels.sql" import id_label, label, object_label with context %}
 {% from "macros/offer_lists.sql" import offer_columns, offered_rows, with_open_actions with context %}
 {% from "macros/source.sql" import source %}
 
@@ -47,7 +47,7 @@
 {% macro as_stored(name, type) %}{{ name }}{% endmacro %}
 
 {% macro identity(name, type) -%}
-    {{ label(text(name, type)) if type in ("VARCHAR", "BLOB") else text(name, type) }}
+    {{ id_label(text(name, type)) if type in ("VARCHAR", "BLOB") else text(name, type) }}
 {%- endmacro %}
 
 {% macro within(value, limits) -%}
@@ -61,12 +61,12 @@
 {# The rows of several layouts, each with the first fault that the row alone can show. Only with
    `joined` do they have their rewards from --rewards, and are repeats of an id at fault. With
    `offered`, a column of that name has the labels of the actions on offer, if offers vary.
-   `only_ids` is a table of ids, and saves reading the offers of other rows. #}
+   `only_ids` is a table of hashes of ids, and saves reading the offers of other rows. #}
 {% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only_ids=none) -%}
     {% set low, high = settings.reward_bounds %}
     {% set rows = numbered_rows(layouts, nan_safe) %}
     {% if only_ids %}
-        {% set rows = "SELECT * FROM (" ~ rows ~ ") SEMI JOIN " ~ only_ids ~ " USING (id)" %}
+        {% set rows = "SELECT * FROM (" ~ rows ~ ") SEMI JOIN " ~ only_ids ~ " ON id_hash = hash(id)" %}
     {% endif %}
     {% if settings.rewards %}
         {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * REPLACE (" ~ low | literal ~ " AS reward) FROM (" ~ rows ~ ")" %}

@@ -68,6 +68,11 @@ class Layout:
     def column(self, role: str) -> Column | None:
         return dict(self.roles).get(role)
 
+    @property
+    def lists_scores(self) -> bool:
+        """Whether they are stored as a list, and so cannot be a map."""
+        return bool((scores := self.column("scores")) and scores.type.endswith("]"))
+
 
 @dataclass(frozen=True)
 class LogFile:

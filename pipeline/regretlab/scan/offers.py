@@ -14,7 +14,7 @@ from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
 SAMPLE_ROWS = 50_000
-PART_CELLS = 100_000
+PART_CELLS = 4 * 122_880  # whole row groups, as DuckDB writes them
 
 
 @dataclass(frozen=True)

@@ -146,5 +146,7 @@ def create_database(
         "TimeZone": zone,
     }
     connection = duckdb.connect(folder / FILE_NAME, config=config)
+    # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
+    connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
     connection.execute("SET enable_progress_bar = false; CREATE SCHEMA work")
     return connection

@@ -8,4 +8,6 @@
     END
 {%- endmacro %}
 
+{% macro id_label(value) %}{{ label(value) }}{% endmacro %}
+
 {% macro object_label(value) %}{{ label(value) }}{% endmacro %}
