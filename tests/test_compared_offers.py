@@ -35,7 +35,7 @@ def test_policies_that_met_other_offers_are_flagged_though_no_list_repeats(run, 
     assert result.check("context_mix")["status"] == "warned"
     for names, row in found.items():
         assert result.value(f"SELECT mix_status FROM compare_policies{names}") == row["mix_status"]
-    halves = ("--period-a", 1200, 1800, "--period-b", 0, 600)
+    halves = ("--period-a", 301, 601, "--period-b", 1, 301)
     printed = cli("compare", result.folder, *halves, "--json").stdout
     assert json.loads(printed)["comparisons"][0]["mix_status"] == "matched"
 

@@ -157,7 +157,12 @@ def test_weighted_rows_compare_as_the_rounds_they_stand_for(run, tmp_path):
 def test_an_estimate_does_not_tell_equal_policies_apart(run, tmp_path):
     # Each policy keeps to one action, and chance gives one 520 clicks and the other 480.
     rows = [
-        {"policy": policy, "context": "A", "action": action, "reward": int(n % 250 < clicks)}
+        {
+            "policy": policy,
+            "context": "A",
+            "action": action,
+            "reward": int(n * clicks % 250 < clicks),
+        }
         for policy, action, clicks in (("p", "a1", 26), ("q", "a2", 24))
         for n in range(5000)
     ]

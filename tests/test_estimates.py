@@ -20,7 +20,7 @@ def test_a_dense_log_gives_nearly_the_true_regret_under_its_own_comparator(run, 
         "SELECT list(table_name) FROM duckdb_columns()"
         " WHERE column_name = 'comparator' AND table_name <> 'regret_by_comparator'"
     )
-    assert len(tables) == 12
+    assert len(tables) == 14
     for table in tables:
         assert result.value(f"SELECT DISTINCT comparator FROM {table}") == "estimated_oracle"
 
@@ -33,7 +33,7 @@ def test_rewards_that_never_vary_identify_nothing(run, tmp_path):
 
 def test_an_action_that_is_no_longer_played_still_counts_after_a_change(run, tmp_path):
     # Week 2 plays only a2 in A, which loses 0.6 as before. What changes is a mean in B.
-    stuck = {("A", "a2"): 0.2, ("B", "a2"): 0.6}
+    stuck = {("A", "a2"): 0.2, ("B", "a2"): 0.6, ("C", "a1"): 0.6}
     first, second = simulate(days=7), simulate(days=7, start=7, mu=stuck)
     write_parquet(tmp_path / "logs" / "1.parquet", first)
     write_parquet(tmp_path / "logs" / "2.parquet", second)
@@ -51,7 +51,8 @@ def test_a_last_day_without_rewards_adds_no_regret_and_does_not_change_the_advic
     write_parquet(tmp_path / "logs" / "1.parquet", week)
     outage = simulate(days=1, start=7, mu={("A", "a2"): 0, ("B", "a1"): 0, ("B", "a2"): 0})
     write_parquet(tmp_path / "logs" / "2.parquet", outage)
-    result = run(tmp_path / "logs", "--estimate-oracle")
+    assert run(tmp_path / "logs", "--estimate-oracle").exit_code == 3
+    result = run(tmp_path / "logs", "--estimate-oracle", "--warn", "stationarity")
     assert result.regret == approx(regret_of(week), rel=0.05)
     best = result.pairs(
         "SELECT DISTINCT context, best_action FROM regret_by_context WHERE context < 'C'"

@@ -39,7 +39,7 @@ def test_every_public_table_and_column_has_a_comment(viewed):
     assert (
         viewed.value(f"SELECT count(table_comment) {PUBLIC}")
         == viewed.value(f"SELECT count(*) {PUBLIC}")
-        == 22
+        == 32
     )
     assert viewed.rows(f"{COLUMNS} AND coalesce(comment, '') = ''") == []
 

@@ -1,6 +1,7 @@
 """A production log for the speed benchmark: offers, scores, features and a table of rewards."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -21,26 +22,36 @@ FEATURES = [*NUMBERS, *CATEGORIES]
 @dataclass(frozen=True)
 class Production:
     """Each decision has an id of 32 hex digits and 8 of 40 products on offer, so few offers
-    repeat. About one in nine is clicked, and some clicks come on the next day or later."""
+    repeat. About one in nine is clicked, and some clicks come on the next day."""
 
     name: str = "production"
 
     def day_files(self, root: Path, days: range) -> dict[str, list[Path]]:
-        """By table. The rewards' file of a day has those for that day's decisions."""
+        """By table. Each file holds the rows that are dated on its day."""
         files = {
             table: [root / self.name / table / f"{day:04}.parquet" for day in days]
             for table in ("logs", "rewards")
         }
         for day, *paths in zip(days, *files.values(), strict=True):
             if not all(path.exists() for path in paths):
-                for table, path in zip(_day(day), paths, strict=True):
+                for table, path in zip(_tables(day), paths, strict=True):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     pq.write_table(table, path.with_suffix(".tmp"), row_group_size=250_000)
                     path.with_suffix(".tmp").rename(path)
         return files
 
 
+def _tables(day: int) -> tuple[pa.Table, pa.Table]:
+    earlier = [_day(day - 1)[1]] if day else []
+    logs, rewards = _day(day)
+    rewards, start = pa.concat_tables([*earlier, rewards]), FIRST_DAY + day * DAY
+    time = rewards["timestamp"].to_numpy()
+    return logs, rewards.filter((time >= start) & (time < start + DAY))
+
+
+@lru_cache(maxsize=1)
 def _day(day: int) -> tuple[pa.Table, pa.Table]:
+    """A day's decisions, and their rewards."""
     world, rng, size = np.random.default_rng(0), np.random.default_rng([1, day]), DECISIONS_A_DAY
     appeal = world.uniform(0.02, 0.12, (PAGES, PRODUCTS)).astype(np.float32)
     taste = world.uniform(0.7, 1.3, (2, PRODUCTS)).astype(np.float32)
@@ -68,7 +79,7 @@ def _day(day: int) -> tuple[pa.Table, pa.Table]:
         "propensity": exploration / OFFERED + (1 - exploration) * (played == best),
     }
     clicked = np.flatnonzero(rng.random(size) < scores[rows, played])
-    delay = rng.lognormal(np.log(1200e6), 1.6, len(clicked)).clip(0, 2 * 86_400e6).astype(int)
+    delay = rng.lognormal(np.log(1200e6), 1.6, len(clicked)).clip(0, 86_000e6).astype(int)
     rewards = {"request_id": ids.take(clicked), "timestamp": time[clicked] + delay}
     return pa.table(logs), pa.table(rewards | {"reward": np.ones(len(clicked))})
 

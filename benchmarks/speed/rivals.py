@@ -1,4 +1,4 @@
-"""What regretlab is timed against: `python rivals.py NAME LOG_FOLDER MU_FILE`.
+"""What regretlab is timed against: `python rivals.py NAME LOG_FOLDER MU_FILE_OR_REWARDS`.
 
 Each that computes regret prints the total, so that the benchmark can check all of them.
 """
@@ -33,6 +33,30 @@ def sum_gaps(logs: Path, oracle: Path) -> None:
     print(sum(row[-1] for row in rows))
 
 
+def join_and_sum(logs: Path, rewards: Path) -> None:
+    """The rounds whose window of a day has closed, each with its gap and its reward."""
+    import duckdb
+
+    query = """
+        WITH rewards AS (
+            SELECT request_id, min(timestamp) AS rewarded_at, sum(reward) AS reward
+            FROM read_parquet($rewards)
+            GROUP BY request_id
+        )
+        SELECT
+            policy, device,
+            sum(reward) FILTER (rewarded_at < timestamp + INTERVAL 1 DAY),
+            sum(list_max(scores) - scores[list_position(eligible, action)])
+        FROM read_parquet($logs) LEFT JOIN rewards USING (request_id)
+        WHERE timestamp + INTERVAL 1 DAY <= (
+            SELECT max(timestamp) FROM read_parquet([$logs, $rewards], union_by_name = true)
+        )
+        GROUP BY ALL
+    """
+    paths = {"logs": f"{logs}/*.parquet", "rewards": f"{rewards}/*.parquet"}
+    print(sum(row[-1] for row in duckdb.execute(query, paths).fetchall()))
+
+
 def pandas_script(logs: Path, oracle: Path) -> None:
     import pandas as pd
 
@@ -45,5 +69,5 @@ def pandas_script(logs: Path, oracle: Path) -> None:
 
 
 if __name__ == "__main__":
-    rivals = {rival.__name__: rival for rival in (bare_read, sum_gaps, pandas_script)}
+    rivals = {rival.__name__: rival for rival in (bare_read, sum_gaps, join_and_sum, pandas_script)}
     rivals[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))

@@ -177,7 +177,8 @@ def test_a_target_and_a_mu_folder(put):
     log = put("ope/log.parquet", parquet(ROUNDS | {"propensity": [0.5] * 6}))
     put("ope/mu/valid_from=2026-01-01/mu.csv", MU_CSV)
     target = put("ope/target.csv", "context,a1,a2\nA,1,0\nB,0,1\nC,1,0\n")
-    done = job("evaluate", log, "--target", target, "--oracle", "s3://bandit/ope/mu")
+    options = ("--target", target, "--oracle", "s3://bandit/ope/mu", "--reward-bounds", 0, 2)
+    done = job("evaluate", log, *options)
     # The target agrees with five rounds, which earned 4 at a weight of 2.
     assert done.result["policies"][0]["estimates"]["ips"]["value"] == approx(8 / 6)
 

@@ -56,7 +56,7 @@ class Verdicts:
             return row | {"reliable": True, "proven": True}
         growth = headroom.growth_to_settle(gain)
         more = None if growth is None else _roughly((growth - 1) * group["rows_with_propensity"])
-        reason = f"{_unproven(gain, more)} {_remedy(more)}".strip()
+        reason = f"{_unproven(gain, more)} {_remedy(gain, more)}".strip()
         return row | {"reliable": gain.reliable, "more_rounds": more, "reason": reason}
 
 
@@ -108,8 +108,9 @@ def _unproven(gain: Gain, more: int | None) -> str:
     return "No gain is proven."
 
 
-def _remedy(more: int | None) -> str:
-    return f"Roughly {counted(more, 'more round')} would settle it." if more else ""
+def _remedy(gain: Gain, more: int | None) -> str:
+    outcome = "settle it" if gain.reliable else "allow an estimate"
+    return f"Roughly {counted(more, 'more round')} would {outcome}." if more else ""
 
 
 def _roughly(rounds: float) -> int:

@@ -48,10 +48,10 @@ def _without_echoes(decision: Decision, rows: Ledger) -> Decision:
     if share <= NOTABLE_REJECTED_SHARE or failed.isdisjoint(fault.name for fault in Fault):
         return decision
     on_rounds = {check.name for check in CHECKS if check.needs in ("rounds", "gaps")}
-    why = f"Held back: {percent(share)} of rows were rejected, which may explain what it found."
+    why = f"Held back: {percent(share)} of rows were rejected, so the rest could mislead it."
     checks = [
         Check(check.name, "skipped", 0, why)
-        if check.name in on_rounds and check.status in ("warned", "failed")
+        if check.name in on_rounds and check.status != "skipped"
         else check
         for check in decision.checks
     ]

@@ -49,7 +49,7 @@ def workspace(out: str | None) -> Iterator[Output]:
 def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[Graph]:
     load_declarations()
     progress("Opening the logs", 0, 0)
-    listing = list_logs(settings, [output.runs, output.cache])
+    listing = list_logs(settings, [output.runs, output.cache, output.history])
     settings = listing.settings  # a format may name columns
     spill = output.scratch / "spill"
     with (

@@ -18,7 +18,6 @@ from regretlab.warehouse.declarations import step
 from regretlab.warehouse.output import RUN_ID, Output
 from regretlab.warehouse.published import PublishedRun
 
-FILE_NAME = "history.jsonl"
 FIGURES = ("regret", "avg_regret", "total_reward", "avg_reward")
 COLUMNS = pl.Schema(
     {
@@ -47,14 +46,14 @@ def publish_history(db: Database, output: Output, checks: Sequence[Check]) -> No
 
 def record_runs(output: Output) -> list[Row]:
     """Add to the folder's file every run that it lacks, and return all its rows."""
-    file = output.root / FILE_NAME
+    file = output.history
     lines = file.read_bytes().splitlines() if file.exists() else []
     rows = [row for number, line in enumerate(lines, 1) if (row := _parsed(file, number, line))]
     known = {row["run_id"] for row in rows}
     folders = [one for one in sorted(output.runs.glob("*")) if RUN_ID.fullmatch(one.name)]
     if new := [row for one in folders if one.name not in known for row in _rows_of(one)]:
         lines += [json.dumps(row).encode() for row in new]
-        draft = output.scratch / FILE_NAME
+        draft = output.scratch / file.name
         with draft.open("wb") as stream:
             stream.writelines(line + b"\n" for line in lines)
             stream.flush()

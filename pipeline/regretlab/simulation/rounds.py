@@ -38,7 +38,7 @@ class World:
 
 @dataclass
 class Policy:
-    """A learner and the audience it meets. Change `mix` between days to shift the audience."""
+    """A learner and the contexts that it meets. Change `mix` between days to shift those."""
 
     name: str
     learner: Learner

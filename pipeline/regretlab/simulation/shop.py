@@ -40,6 +40,7 @@ catalogue = "catalogue.csv"
 scores = "scores"
 weight = "weight"
 rewards = "rewards"
+reward = "click"
 reward_window = "1d"
 carry = "basket_value"
 """
@@ -49,7 +50,7 @@ def write_shop(folder: Path, seed: int = 1) -> Path:
     """Write `logs` and `rewards` by day and `catalogue.csv`. Returns the config that runs them."""
     rng = np.random.default_rng(seed)
     days = pl.concat(_day(number, rng) for number in range(DAYS))
-    clicks = days.filter("clicked").select("request_id", timestamp="clicked_at", reward=1)
+    clicks = days.filter("clicked").select("request_id", timestamp="clicked_at", click=1)
     tables = {
         "logs": days.drop("clicked", "clicked_at"),
         "rewards": clicks.filter(pl.col("timestamp") < _date(DAYS)).sort("timestamp"),

@@ -22,6 +22,7 @@ LINE_FOR_A_NEW_DAY, LINE_WITHOUT_PRECEDENT, QUIET_DAY = 0.575, 0.4, 0.75
 NEXT_TO_NOTHING = 0.15
 RECENT_DAYS, NEARBY_DAYS = 28, 7
 MOST_OF_A_DAY = 0.7
+FEWEST_USUAL_REWARDS = 10  # fewer show no level that could be lost
 
 
 def collapsed_windows(fit: Fit, history: History, alpha: float, accepted: Collection[int]) -> Flags:
@@ -67,6 +68,8 @@ def nearby_windows(
 
 def _shows_in_all_rounds(series: LevelSeries, places: slice, nearby: Flags) -> bool:
     """A learner's lucky start fades from each pair, but not from the mean of all rounds."""
+    if (series.earned / series.unit)[nearby].sum() < FEWEST_USUAL_REWARDS:
+        return False
     own, usual = (series.earned[one].sum() / series.rounds[one].sum() for one in (places, nearby))
     noise = np.sqrt(sum(1 / series.rewards[one].sum() for one in (places, nearby)))
     return bool(own < usual * min(0.9, np.exp(-3 * noise)))

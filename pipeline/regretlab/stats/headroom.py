@@ -130,6 +130,7 @@ def gains_by_rule(
 def growth_to_settle(gain: Gain) -> float | None:
     """How many times the rounds would prove the gain, or show it negligible. 1 if they already do.
 
+    An estimate that is not yet reliable cannot say, so then it is the growth that would make it so.
     None if there is no reward against which a gain could be called negligible.
     """
     to_rely = max(
@@ -138,7 +139,7 @@ def growth_to_settle(gain: Gain) -> float | None:
         1.0,
     )
     negligible = NEGLIGIBLE * abs(gain.logged_value)
-    if gain.high <= negligible:
+    if to_rely > 1 or gain.high <= negligible:
         return to_rely
     to_prove = gain.value / (gain.value - gain.low) if gain.value > max(gain.low, 0) else 0.0
     to_dismiss = (negligible - gain.value) / (gain.high - gain.value) if negligible else 0.0

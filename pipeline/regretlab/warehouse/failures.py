@@ -38,7 +38,7 @@ def reading(locations: Sequence[str], *, with_user_sql: bool = False) -> Iterato
             raise
         # An error of ours, raised inside a file system, comes back as the text of a traceback.
         if cause := str(error).partition(f"{InputError.__name__}: ")[2].strip():
-            raise InputError(cause) from None
+            raise InputError(cause.partition("\n\nLINE ")[0]) from None
         others = counted(len(locations) - 1, "file")
         place = locations[0] + (f" or one of the {others} after it" if locations[1:] else "")
         remedy = (

@@ -43,6 +43,10 @@ class Output:
         return self.root / "cache"
 
     @property
+    def history(self) -> Path:
+        return self.root / "history.jsonl"
+
+    @property
     def scratch(self) -> Path:
         return self.root / ".staging"
 

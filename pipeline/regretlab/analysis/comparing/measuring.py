@@ -126,7 +126,8 @@ class Measurer:
             return pl.DataFrame()
         parts, done = [], 0
         for table in align(groups, plan[possible]):
-            self.progress("Comparing", done, plan.a.size)
+            if done:  # a plan that takes one turn needs no count
+                self.progress("Comparing", done, plan.a.size)
             parts.append(pl.DataFrame(measure(table), nan_to_null=True))
             done += table.plan.a.size
         return pl.concat(parts).with_columns(comparison=np.flatnonzero(possible))
