@@ -1,6 +1,6 @@
 {% from "macros/rows.sql" import log_rows with context %}
 {% from "macros/time.sql" import slice_start %}
-{% set keys = log.group_keys | join(", ") %}
+{% set keys = (["part"] * (in_parts is defined) + log.group_keys) | join(", ") %}
 {% set bin_keys = [] %}
 {% for key in log.other_columns if key.startswith("bin_") %}{{ bin_keys.append(key) or "" }}{% endfor %}
 -- The sound rows of one batch by policy, segment and slice, in each bin of each feature.
@@ -10,6 +10,7 @@ WITH binned AS (
         CAST({{ slice_start("tick", runs) if runs else only_slice | literal }} AS BIGINT) AS slice,
         weight, {{ bin_keys | join(", ") }}
     FROM ({{ log_rows(layouts, joined) }})
+    {{ "LEFT JOIN file_parts USING (path)" if in_parts is defined }}
     WHERE fault = 0
 )
 SELECT

@@ -34,7 +34,7 @@ FROM ({{ log_rows(layouts, joined) }})
     count(*) AS rounds
 FROM ({{ log_rows(layouts, joined) }}) AS logged
 {% if in_parts is defined %}
-LEFT JOIN {{ ref("log_files") }} USING (path)
+LEFT JOIN file_parts USING (path)
 {% endif %}
 GROUP BY ALL
 {% endif %}

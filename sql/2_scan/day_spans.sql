@@ -3,4 +3,4 @@
 SELECT path, min(tick) AS first, max(tick) AS last, count(*) AS rows
 FROM ({{ log_rows(layouts) }})
 WHERE tick IS NOT NULL
-GROUP BY path, tick // 86400000000
+GROUP BY path, tick - tick % 86400000000

@@ -1,3 +1,4 @@
+{% from "macros/dialect.sql" import fingerprint %}
 {% from "macros/groups.sql" import grouped with context %}
 {% set by = grouping.by | join(", ") %}
 {% set measures = {
@@ -9,7 +10,7 @@
 WITH visits AS MATERIALIZED (
     SELECT
         {{ by }}, {{ grouping.stratum | join(", ") }}, unit,
-        hash({{ (grouping.by + grouping.stratum) | join(", ") }}) AS entry,
+        {{ fingerprint(grouping.by + grouping.stratum) }} AS entry,
         {% for name in measures.gap + measures.reward %}
         fsum({{ name }}) AS {{ name }},
         {% endfor %}
@@ -39,8 +40,8 @@ units AS MATERIALIZED (
         {% for measure, (total, total_w2, squares_w2) in measures.items() %}
         {% set others %}((entry_{{ measure }} - {{ total }} + mean_{{ measure }} * entry_weight / units)
             / (entry_weight - weight + entry_weight / units)){% endset %}
-        fsum({{ total }} - weight * {{ others }}) ^ 2 AS {{ measure }}_by_unit,
-        fsum({{ squares_w2 }} - 2 * {{ others }} * {{ total_w2 }} + {{ others }} ^ 2 * weight_w2)
+        pow(fsum({{ total }} - weight * {{ others }}), 2) AS {{ measure }}_by_unit,
+        fsum({{ squares_w2 }} - 2 * {{ others }} * {{ total_w2 }} + pow({{ others }}, 2) * weight_w2)
             AS {{ measure }}_by_round,
         fsum({{ squares_w2 }}) AS {{ measure }}_size,
         {% endfor %}
@@ -54,9 +55,9 @@ units AS MATERIALIZED (
 effects AS (
     SELECT
         {{ by }}, group_weight,
-        fsum(unit_weight ^ 2) AS unit_squares,
+        fsum(pow(unit_weight, 2)) AS unit_squares,
         unit_squares / group_w2 AS unit_size,
-        unit_squares / group_weight ^ 2 AS doubt,
+        unit_squares / pow(group_weight, 2) AS doubt,
         {% for measure in measures %}
         CASE WHEN fsum({{ measure }}_by_round) > 1e-12 * fsum({{ measure }}_size)
             THEN greatest(fsum({{ measure }}_by_unit) / fsum({{ measure }}_by_round), 1)
@@ -73,7 +74,7 @@ strata AS (
         count(*)::DOUBLE AS units,
         fsum(weight) AS weight,
         fsum(weight_w2) AS weight_w2,
-        fsum(weight ^ 2) AS own,
+        fsum(pow(weight, 2)) AS own,
         fsum(weight * unit_weight) AS linked
     FROM visits
     JOIN units USING ({{ by }}, unit)
@@ -83,7 +84,7 @@ variances AS (
     SELECT
         *,
         weight / group_weight AS share,
-        (own - 2 * share * linked + share ^ 2 * unit_squares) / greatest(1 - share, 1e-6) AS seen,
+        (own - 2 * share * linked + pow(share, 2) * unit_squares) / greatest(1 - share, 1e-6) AS seen,
         least(greatest(seen + doubt * linked, weight_w2), greatest(linked, own)) AS unit_variance
     FROM strata
     JOIN effects USING ({{ by }})

@@ -1,4 +1,5 @@
 {% from "macros/advice.sql" import rule_id with context %}
+{% from "macros/dialect.sql" import first_of %}
 {% from "macros/judged.sql" import judged_rows with context %}
 -- By policy, and by policy and segment: the variance of the gain, or of the importance weights,
 -- when each unit's rounds are summed first, over that when they are not. A few units cannot show
@@ -11,7 +12,7 @@ WITH held_out AS (
 chosen AS (
     SELECT
         *,
-        {{ "[one FOR one IN ranking IF one IN offered]" if settings.has_offers else "ranking" }}[1] AS choice
+        {{ first_of("ranking", "offered" if settings.has_offers else none) }} AS choice
     FROM held_out
     JOIN {{ ref("rankings") }} USING (rule_id)
     JOIN {{ ref("kept_rules") }} USING (rule_id)
@@ -45,9 +46,9 @@ SELECT
     policy_id, segment_id,
     CASE WHEN count(*) < 50 THEN sum(rounds * rounds) / sum(rounds) ELSE greatest(
         1,
-        fsum((gain - mean * weight) ** 2)
-            / nullif(fsum(gain_squares - 2 * mean * products + mean ** 2 * weight_squares), 0),
-        fsum(excess ** 2) / nullif(fsum(excess_squares), 0)
+        fsum(pow(gain - mean * weight, 2))
+            / nullif(fsum(gain_squares - 2 * mean * products + pow(mean, 2) * weight_squares), 0),
+        fsum(pow(excess, 2)) / nullif(fsum(excess_squares), 0)
     ) END AS design_effect
 FROM centred
 GROUP BY policy_id, segment_id

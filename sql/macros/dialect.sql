@@ -5,4 +5,12 @@
 
 {% macro is_finite(value) %}isfinite({{ value }}){% endmacro %}
 
+{# Tells a NULL in one column from a NULL in the next. #}
+{% macro fingerprint(columns) %}hash({{ columns | join(", ") }}){% endmacro %}
+
+{# The first item of a list that another list has too. #}
+{% macro first_of(list, among=none) -%}
+    {{ "[one FOR one IN " ~ list ~ " IF one IN " ~ among ~ "]" if among else list }}[1]
+{%- endmacro %}
+
 {% macro all_but(column) %}* EXCLUDE ({{ column }}){% endmacro %}

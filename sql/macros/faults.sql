@@ -7,7 +7,7 @@
         WHEN fault BETWEEN 1 AND {{ availability_fault }} THEN fault
         {% if settings.catalogue and not settings.has_offer_lists %}
         WHEN NOT EXISTS (
-            FROM {{ ref("catalogue_offers") }} AS entry
+            SELECT 1 FROM {{ ref("catalogue_offers") }} AS entry
             WHERE entry.context_id = pair.context_id AND entry.action = pair.action
                 AND entry.valid_from <= slices.slice AND slices.slice < entry.valid_until
         ) THEN {{ availability_fault }}

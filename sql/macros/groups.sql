@@ -3,7 +3,7 @@
     {% set phases = grouping.by | select("in", ["recent", "quarter", "period"]) | list %}
     {% set reduced = grouping.across_segments and has_context %}
     (
-        SELECT * {{ "REPLACE (shared_id AS context_id)" if reduced }}
+        SELECT * {{ "EXCLUDE (context_id), shared_id AS context_id" if reduced }}
         FROM {{ ref(table) }}
         {% if reduced %}
         LEFT JOIN {{ ref("shared_contexts") }} USING (context_id)

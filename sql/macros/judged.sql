@@ -1,3 +1,4 @@
+{% from "macros/best_offer.sql" import best_on_offer, lookups_for_best with context %}
 {% from "macros/faults.sql" import final_fault, lookups_for_faults with context %}
 {% from "macros/period.sql" import in_period %}
 {% from "macros/rows.sql" import log_rows with context %}
@@ -18,8 +19,7 @@
         {% endif %}
         {% if scored and not settings.scores %}
         means.mu,
-        {{ "(" ~ best_on_offer("max(rival.mu)") ~ ")" if settings.has_offers else "means.mu_star" }} AS mu_star,
-        {{ "(" ~ best_on_offer("first(rival.action ORDER BY rival.mu DESC, rival.action)") ~ ")" if settings.has_offers else "NULL::VARCHAR" }} AS best_action,
+        {{ best_on_offer() if settings.has_offers else "means.mu_star, NULL::VARCHAR AS best_action" }},
         {% endif %}
         {% if settings.oracle and settings.available %}
         list_intersect(offer, unlisted.spellings) AS unlisted_offers,
@@ -35,20 +35,6 @@
     {% if scored and not settings.oracle and not settings.scores %}
     LEFT JOIN {{ ref("means") }} ON mean_id = mean_offset + pair.pair_id
     {% endif %}
+    {{ lookups_for_best() if scored and settings.has_offers and not settings.scores }}
     WHERE tick IS NULL OR {{ in_period("tick", timeline) }})
-{%- endmacro %}
-
-{% macro best_on_offer(what) -%}
-    SELECT {{ what }}
-    {% if settings.available %}
-    FROM unnest(logged.offer) AS offered (spelling)
-    JOIN {{ ref("offer_spellings") }} AS spelled USING (spelling)
-    JOIN {{ ref("action_means") }} AS rival ON rival.action = spelled.action
-    WHERE
-    {% else %}
-    FROM {{ ref("catalogue_offers") }} AS entry
-    JOIN {{ ref("action_means") }} AS rival USING (context_id, action)
-    WHERE entry.valid_from <= slices.slice AND slices.slice < entry.valid_until AND
-    {% endif %}
-        rival.version = slices.version AND rival.context_id = pair.context_id
 {%- endmacro %}

@@ -140,3 +140,11 @@
         ASOF LEFT JOIN {{ ref("catalogue_editions") }} ON typed.tick >= edition
     ) AS dated
 {%- endmacro %}
+
+{% macro labelled_offer() -%}
+    {% if settings.has_offer_lists -%}
+        [{{ object_label("spelling") }} FOR spelling IN offer]
+    {%- else -%}
+        list_sort(list_distinct(open_actions))
+    {%- endif %}
+{%- endmacro %}

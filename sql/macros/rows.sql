@@ -1,7 +1,7 @@
 {% from "macros/convert.sql" import number, text, tick with context %}
 {% from "macros/dialect.sql" import all_but, is_finite %}
-{% from "macros/labels.sql" import id_label, label, object_label with context %}
-{% from "macros/offer_lists.sql" import offer_columns, offered_rows, with_open_actions with context %}
+{% from "macros/labels.sql" import id_label, label with context %}
+{% from "macros/offer_lists.sql" import labelled_offer, offer_columns, offered_rows, with_open_actions with context %}
 {% from "macros/source.sql" import source %}
 
 {% macro column(layout, role, read) -%}
@@ -78,10 +78,8 @@
     {% endif %}
     SELECT
         log_rows.*,
-        {% if offered and settings.has_offer_lists %}
-        [{{ object_label("spelling") }} FOR spelling IN offer] AS offered,
-        {% elif offered and settings.catalogue %}
-        list_sort(list_distinct(open_actions)) AS offered,
+        {% if offered and settings.has_offers %}
+        {{ labelled_offer() }} AS offered,
         {% endif %}
         CAST(CASE
             WHEN NOT coalesce(reward BETWEEN {{ low | literal }} AND {{ high | literal }}, false)

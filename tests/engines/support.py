@@ -15,7 +15,7 @@ from regretlab.jobs.intake import take_in
 from regretlab.messages.progress import silent
 from regretlab.settings import Settings
 from regretlab.warehouse.output import hold_output
-from tests.support import MU, day, write_parquet
+from tests.support import MU, day, job, write_parquet
 
 DAY_NS = 86_400 * 10**9
 MONDAY_NS = 20_514 * DAY_NS  # 2026-03-02 is day 20,514 since 1970
@@ -42,13 +42,14 @@ def free_ports(count):
 
 def cells(out, **options):
     """The cells of a scan, by batch, keys, slice and fault, and the types of their columns."""
-    settings = Settings(estimate_oracle=True, **options)
+    settings = Settings(estimate_oracle="scores" not in options, **options)
     with hold_output(out) as output, take_in(settings, output, silent) as graph:
         table = graph.reader().arrow("raw_cells").drop_columns("in_period")
     labels = table.column_names[: table.column_names.index("fault") + 1]
     totals = Counter()
     for row in table.to_pylist():
         key = tuple(row.pop(name) for name in labels)
+        key = tuple(frozenset(one) if isinstance(one, list) else one for one in key)
         # Of a rejected row, only the count is ever used.
         for name in ["rounds"] if key[-1] else row:
             totals[*key, name] += row[name]
@@ -69,6 +70,23 @@ def assert_same_cells(folder, **options):
     return sum(
         value for (*_, fault, name), value in found.items() if (fault, name) == (0, "rounds")
     )
+
+
+def assert_same_run(folder, *arguments):
+    """Runs the command on both engines, compares what it publishes, and returns Spark's job."""
+    expected, found = (
+        job("run", *arguments, "--engine", engine, "--out", folder / engine)
+        for engine in ("duckdb", "spark")
+    )
+    tables = expected.rows(
+        "SELECT table_name FROM information_schema.tables WHERE table_schema = 'main'"
+    )
+    for name in sorted({row["table_name"] for row in tables} - {"run"}):
+        query = f"FROM {name} ORDER BY ALL"
+        assert found.rows(f"DESCRIBE {name}") == expected.rows(f"DESCRIBE {name}"), name
+        assert found.rows(query) == expected.roughly(query), name
+    assert not (folder / "spark" / "cache" / "spark").exists()
+    return found
 
 
 def write_known_log(folder, days=3):

@@ -177,7 +177,7 @@ def test_many_small_files_and_a_filter_that_empties_some(tmp_path):
         ({}, {"derive": {"context": "log(reward)"}}, "derive.context"),
         ({}, {"derive": {"context": "CAST(reward AS VARCHAR)"}}, "DOUBLE to VARCHAR"),
         ({}, {"where": "regexp_matches(action, 'a')"}, "REGEXP"),
-        ({"timestamp": None, "policy": [0.5]}, {}, "policy"),
+        ({"timestamp": None, "policy": [day(0)]}, {}, "timestamp as the policy"),
         ({"timestamp": [day(0), day(-99_999)]}, {"timezone": "CET", "since": "2026-01-01"}, "200"),
     ],
 )

@@ -7,6 +7,7 @@ import polars as pl
 from regretlab.analysis.comparing.grouping import EFFECTS, Grouping, stratum_columns
 from regretlab.domain.log import by_layout
 from regretlab.scan.batches import Batch
+from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -16,23 +17,25 @@ MACROS = ("compare_policies", "compare_periods")
 
 
 @step(reads=["compare/unit_rounds", "compare/stratum_columns"], makes={"unit_rounds": "temp"})
-def count_unit_rounds(db: Database, batches: list[Batch]) -> None:
+def count_unit_rounds(db: Database, engine: Engine, batches: list[Batch]) -> None:
     """Units are too many for the cells, so this reads the log again."""
     files = [file for batch in batches for file in batch.files]
     stratum = stratum_columns(db, with_segment=False)
     with reading_rows(files):
-        db.build("unit_rounds", "compare/unit_rounds", layouts=by_layout(files), stratum=stratum)
+        engine.on(db, files).build(
+            "unit_rounds", "compare/unit_rounds", layouts=by_layout(files), stratum=stratum
+        )
 
 
 @step(
     reads=["policies", "compare/unit_effects", "compare/stratum_columns"],
     makes={"design_effects": "work"},
 )
-def keep_design_effects(db: Database, settings: Settings) -> None:
+def keep_design_effects(db: Database, engine: Engine, settings: Settings) -> None:
     """Each policy's, over the whole log. A part of the log has none larger, as a rule."""
     if settings.unit:
         grouping = Grouping(("policy_id",), stratum_columns(db, with_segment=True))
-        measured = db.frame("compare/unit_effects", grouping=grouping)
+        measured = engine.on(db).frame("compare/unit_effects", grouping=grouping)
         effects = measured.select("policy_id", *EFFECTS).unique("policy_id")
     else:
         effects = db.frame("policies").select("policy_id", **dict.fromkeys(EFFECTS, pl.lit(1.0)))

@@ -11,12 +11,12 @@ from regretlab.domain.names import fold
 from regretlab.domain.timeline import Timeline
 from regretlab.messages.wording import quoted
 from regretlab.scan.batches import plan_batches
+from regretlab.scan.engine import Engine
 from regretlab.scan.scanning import JOINED, content_keys, files_in_period
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.failures import reading_rows
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +52,7 @@ def feature_count_files(
     db: Database,
     settings: Settings,
     cache: Cache,
+    engine: Engine,
     timed_log: Log,
     timeline: Timeline,
     tested_bins: list[Bins],
@@ -71,9 +72,7 @@ def feature_count_files(
     files = files_in_period(log, timeline)
     members = content_keys(db, _QUERY, log, files, settings)
     batches = plan_batches(files, members, timeline, cache, kind="bins")
-    for batch in batches:
-        if not batch.cached:
-            with reading_rows(batch.files):
-                db.write_parquet(_QUERY, batch.cells, log=log, joined=True, **batch.scan_values())
-            batch.remember(cache)
+    pending = [batch for batch in batches if not batch.cached]
+    for batch in engine.write_batches(db, _QUERY, pending, log=log):
+        batch.remember(cache)
     return [str(batch.cells) for batch in batches]

@@ -10,6 +10,7 @@ from regretlab.analysis.headroom_verdicts import COLUMNS, Verdicts
 from regretlab.analysis.suggestion import trial_of
 from regretlab.domain.log import Log, by_layout
 from regretlab.domain.timeline import Timeline
+from regretlab.scan.engine import Engine
 from regretlab.scan.scanning import files_in_period
 from regretlab.settings import Settings
 from regretlab.stats.headroom import ALPHA, Trial, gains_by_rule, measure_gain
@@ -26,14 +27,19 @@ _RULE_GAINS = {"policy_id": pl.Int32(), "rule_id": pl.Int32()} | dict.fromkeys(
 
 @step(reads=["headroom/unit_design_effects"])
 def headroom_design_effects(
-    db: Database, settings: Settings, log: Log, timeline: Timeline, held_out_from: int | None
+    db: Database,
+    settings: Settings,
+    engine: Engine,
+    log: Log,
+    timeline: Timeline,
+    held_out_from: int | None,
 ) -> dict[Group, float]:
     """Units are too many for the cells, so this reads the held-out files again."""
     if not settings.unit or held_out_from is None:
         return {}
     files = files_in_period(log, replace(timeline, start=held_out_from))
     with reading_rows(files):
-        rows = db.rows("headroom/unit_design_effects", layouts=by_layout(files))
+        rows = engine.on(db, files).rows("headroom/unit_design_effects", layouts=by_layout(files))
     return {(row["policy_id"], row["segment_id"]): row["design_effect"] for row in rows}
 
 

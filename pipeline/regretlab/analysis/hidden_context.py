@@ -60,7 +60,9 @@ def _verdicts(db: Database, settings: Settings) -> dict[int, Verdict]:
         return {}
     played = PlayedCells(**db.arrays("played_cells"))
     logged = PropensityCells(**db.arrays("hidden_context/propensity_cells"))
-    returning = db.row("hidden_context/rounds_per_unit")["rounds"] if settings.unit else 1.0
+    returning = 1.0
+    if settings.unit:
+        returning = db.value("engine").on(db).row("hidden_context/rounds_per_unit")["rounds"]
     return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)
 
 

@@ -19,6 +19,7 @@ from regretlab.domain.timeline import Timeline
 from regretlab.learning.readings import choose_reading, require_usable
 from regretlab.learning.sample import Sample
 from regretlab.messages.progress import Progress
+from regretlab.scan.engine import Engine
 from regretlab.scan.scanning import JOINED, content_keys, files_in_period
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
@@ -80,6 +81,7 @@ def learned(
     db: Database,
     settings: Settings,
     cache: Cache,
+    engine: Engine,
     output: Output,
     progress: Progress,
     feature_log: Log,
@@ -104,7 +106,7 @@ def learned(
     share = min(MOST_ROUNDS, MOST_VALUES / len(names)) / period.rows
     with reading_rows(files):
         values = {"log": log, "layouts": by_layout(files), "period": period, "share": share}
-        db.write_parquet("learn/sample", path, joined=True, **values)
+        engine.on(db, files).write_parquet("learn/sample", path, joined=True, **values)
     readings = {
         one: choose_reading(
             name,

@@ -9,6 +9,7 @@ import numpy as np
 from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import Timeline
 from regretlab.errors import InputError
+from regretlab.scan.engine import Engine
 from regretlab.scan.scanning import JOINED, files_in_period
 from regretlab.scan.slicing import EvenRun
 from regretlab.scan.spans import file_keys
@@ -39,6 +40,7 @@ def feature_period(
     db: Database,
     settings: Settings,
     cache: Cache,
+    engine: Engine,
     timed_log: Log,
     timeline: Timeline,
     period_runs: list[EvenRun],
@@ -64,7 +66,7 @@ def feature_period(
         else:
             unread[key] = file
     for key, found in zip(
-        unread, _count(db, timed_log, [*unread.values()], period_runs), strict=True
+        unread, _count(db, engine, timed_log, [*unread.values()], period_runs), strict=True
     ):
         cache.remember(key, {"counts": found})
         counts += found
@@ -88,13 +90,14 @@ def held_out_from(
 
 
 def _count(
-    db: Database, log: Log, files: list[LogFile], runs: list[EvenRun]
+    db: Database, engine: Engine, log: Log, files: list[LogFile], runs: list[EvenRun]
 ) -> Iterable[list[tuple[int, int]]]:
     """For each file, a tick and the number of rows in each of its slices."""
     found: dict[str, list[tuple[int, int]]] = {file.path: [] for file in files}
     if files:
         with reading_rows(files):
-            for row in db.rows("learn/window_rows", log=log, layouts=by_layout(files), runs=runs):
+            values = {"log": log, "layouts": by_layout(files), "runs": runs}
+            for row in engine.on(db, files).rows("learn/window_rows", **values):
                 found[row["path"]].append((row["tick"], row["rows"]))
     return found.values()
 

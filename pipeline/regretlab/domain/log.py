@@ -51,6 +51,9 @@ class Derivation:
     name: str
     sql: str
     replaces: bool
+    # For an engine that does not read the SQL that regretlab itself writes here:
+    widens: bool = False  # it only adds the nested fields that other files have
+    extracts: tuple[tuple[str, ...], ...] = ()  # the path of a map or of JSON, and keys in that
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from regretlab.ingest.json_nesting import pointer
 from regretlab.ingest.missing_columns import missing_columns
 from regretlab.ingest.parts import NO_ROUND, PROBLEM, Part
 from regretlab.ingest.plans import Plan, Wanted
-from regretlab.ingest.shapes import COLUMN, Shape
+from regretlab.ingest.shapes import COLUMN, WIDENING, Shape
 from regretlab.ingest.unread_formats import naming_the_format
 from regretlab.messages.wording import flag, listed, quoted
 from regretlab.settings.evaluation import RULE_COLUMN
@@ -87,12 +87,14 @@ def _sources(
                 continue
         stored[path[0]] = alias
         if rest or path[1:]:
-            derived.append(Derivation(name, sql, replaces=False))
+            extracts = ((alias, *path[1:]), tuple(rest)) if rest else ()
+            derived.append(Derivation(name, sql, replaces=False, extracts=extracts))
     known = set(map(fold, [*stored.values(), *constants, *(one.name for one in derived)]))
     for folded, sql in shape.conversions:
         if folded in known and folded in spelled:
             name = spelled[folded]
-            derived.append(Derivation(name, sql.replace(COLUMN, identifier(name), 1), True))
+            own = sql.replace(COLUMN, identifier(name), 1)
+            derived.append(Derivation(name, own, True, widens=sql.startswith(WIDENING)))
     derived += [Derivation(name, sql, fold(name) in known) for name, sql in plan.derive.items()]
     return replace(layout, stored=tuple(stored.items()), derived=tuple(derived), where=plan.where)
 

@@ -15,6 +15,7 @@ from regretlab.warehouse.templates import literal
 
 MOMENT_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ")
 COLUMN = "{column}"
+WIDENING = "from_json"
 
 
 @dataclass(frozen=True)
@@ -129,5 +130,5 @@ def _conversions(
         own = part.nesting.get(name, UNKNOWN if is_null else None)
         if own and (filled := filled_in(own, everywhere)) != own:
             value = f"CAST({COLUMN} AS JSON)" if own != UNKNOWN else "'null'"
-            conversions[name] = f"from_json({value}, {literal(json.dumps(filled))})"
+            conversions[name] = f"{WIDENING}({value}, {literal(json.dumps(filled))})"
     return conversions

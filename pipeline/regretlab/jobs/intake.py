@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +12,9 @@ from regretlab.analysis import contexts, regret
 from regretlab.gate import validator
 from regretlab.ingest.logs import list_logs, require_unchanged
 from regretlab.messages.progress import Progress
+from regretlab.scan.engine import Engine
 from regretlab.scan.scanning import batches
+from regretlab.scan.spark import spark_engine
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import create_database
@@ -55,9 +57,11 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
     with (
         Cache(output.cache) as cache,
         create_database(output.draft, spill, settings, settings.timezone) as connection,
+        _engine(settings, output) as engine,
     ):
         given = {"settings": settings, "cache": cache, "output": output, "listing": listing}
-        graph = Graph(connection, settings.comparator, progress, given)
+        graph = Graph(connection, settings.comparator, progress, given | {"engine": engine})
+        engine.admit(graph.reader(), graph.value("opened_log"))
         # A slip in a small table or an option should not have to wait for the scan.
         for table in ("oracle_entries", "mix_entries", "target_entries"):
             graph.table(table)
@@ -65,3 +69,9 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
         graph.result(batches)
         require_unchanged(graph.result(contexts.log))
         yield graph
+
+
+def _engine(settings: Settings, output: Output) -> AbstractContextManager[Engine]:
+    if settings.engine == "spark":
+        return spark_engine(settings, output.cache / "spark")
+    return nullcontext(Engine(settings))

@@ -9,6 +9,7 @@ from regretlab.domain.strays import LEAST_GAP, Stretch, split_strays
 from regretlab.domain.ticks import parse_moment
 from regretlab.domain.timeline import Timeline
 from regretlab.domain.zones import time_zone
+from regretlab.scan.engine import Engine
 from regretlab.scan.spans import file_keys
 from regretlab.settings.period import PeriodSettings
 from regretlab.warehouse.cache import Cache
@@ -27,11 +28,13 @@ class Dates:
 
 
 @step(reads=["scan/day_spans"])
-def log_dates(db: Database, settings: PeriodSettings, cache: Cache, timed_log: Log) -> Dates:
+def log_dates(
+    db: Database, engine: Engine, settings: PeriodSettings, cache: Cache, timed_log: Log
+) -> Dates:
     span = Span.covering(file.span for file in timed_log.files if file.span)
     if timed_log.clock != "timestamp" or not _is_long(span):
         return Dates(span)
-    by_path = _stretches(db, timed_log, cache, settings.timezone)
+    by_path = _stretches(db, engine, timed_log, cache, settings.timezone)
     early, body, late = split_strays(one for own in by_path.values() for one in own)
     zone = time_zone(settings.timezone)
     # A limit that takes in a far-off row shows that the row is wanted.
@@ -65,7 +68,9 @@ def _is_long(span: Span | None) -> bool:
     return span.last - span.first > LEAST_GAP
 
 
-def _stretches(db: Database, log: Log, cache: Cache, zone: str) -> dict[str, list[Stretch]]:
+def _stretches(
+    db: Database, engine: Engine, log: Log, cache: Cache, zone: str
+) -> dict[str, list[Stretch]]:
     """By path. Only a file whose own times lie far apart is read, and only once."""
     found = {
         file.path: [Stretch(span.first, span.last, file.rows - file.filtered - span.untimed)]
@@ -77,7 +82,8 @@ def _stretches(db: Database, log: Log, cache: Cache, zone: str) -> dict[str, lis
     known = {path: facts["days"] for path, key in keys.items() if (facts := cache.recall(key))}
     if unread := [file for file in long if file.path not in known]:
         with reading_rows(unread):
-            for row in db.rows("scan/day_spans", log=log, layouts=by_layout(unread)):
+            reader = engine.on(db, unread)
+            for row in reader.rows("scan/day_spans", log=log, layouts=by_layout(unread)):
                 known.setdefault(row.pop("path"), []).append(row)
         for file in unread:
             cache.remember(keys[file.path], {"days": known.setdefault(file.path, [])})

@@ -10,13 +10,15 @@ from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.machine import thread_count
 
 
-def scan_batches(db: Database, settings: Settings, batches: Sequence[Batch]) -> Iterator[Batch]:
+def write_batches(
+    db: Database, settings: Settings, query: str, batches: Sequence[Batch], **shared: object
+) -> Iterator[Batch]:
     """Write each batch's cells, and yield the batch when they are whole."""
 
     def scan(batch: Batch) -> Batch:
         with reading_rows(batch.files):
-            values = batch.scan_values()
-            db.write_parquet("scan/batch_cells", batch.cells, joined=True, **values)
+            values = shared | batch.scan_values()
+            db.write_parquet(query, batch.cells, joined=True, **values)
         return batch
 
     # DuckDB gives a row group to one thread, and a day's file is often one row group.

@@ -5,8 +5,9 @@ from dataclasses import replace
 from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import Timeline
 from regretlab.messages.progress import Progress
-from regretlab.scan import duckdb_engine, offers, sizes
+from regretlab.scan import offers, sizes
 from regretlab.scan.batches import Batch, plan_batches
+from regretlab.scan.engine import Engine
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
@@ -54,7 +55,13 @@ def content_keys(
 
 @step(reads=["scan/batch_cells", "scan/early_pairs", "scan/offer_variety", *JOINED])
 def batches(
-    db: Database, settings: Settings, log: Log, timeline: Timeline, cache: Cache, progress: Progress
+    db: Database,
+    settings: Settings,
+    engine: Engine,
+    log: Log,
+    timeline: Timeline,
+    cache: Cache,
+    progress: Progress,
 ) -> list[Batch]:
     """Leave a file of cells for every batch of files that reaches into the period."""
     files = files_in_period(log, timeline)
@@ -67,10 +74,7 @@ def batches(
         pending = [replace(batch, grouped=False) for batch in pending]
     done, total = 0, sum(file.rows for file in unread)
     progress("Scanning rows", done, total)
-    scan_batches = duckdb_engine.scan_batches
-    if settings.engine == "spark":
-        from regretlab.scan.spark import scan_batches  # an optional extra, and slow to import
-    for batch in scan_batches(db, settings, pending):
+    for batch in engine.write_batches(db, "scan/batch_cells", pending):
         batch.remember(cache)
         done += sum(file.rows for file in batch.files)
         progress("Scanning rows", done, total)

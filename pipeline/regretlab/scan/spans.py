@@ -1,9 +1,12 @@
 """Finds the stretch of time that each file covers."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from importlib.metadata import version
 
 from regretlab.domain.log import Log, LogFile, Span, by_layout
+from regretlab.scan.engine import Engine
 from regretlab.settings.period import PeriodSettings
 from regretlab.warehouse.cache import Cache, Facts, cache_key
 from regretlab.warehouse.database import Database
@@ -14,14 +17,17 @@ FILES_AT_ONCE = 100
 
 
 @step(reads=["scan/spans"])
-def timed_log(db: Database, settings: PeriodSettings, cache: Cache, opened_log: Log) -> Log:
+def timed_log(
+    db: Database, engine: Engine, settings: PeriodSettings, cache: Cache, opened_log: Log
+) -> Log:
     """Give a span to each file whose footer had none, and count the rows that `where` drops."""
     log = opened_log
     unknown = [file for file in log.filled if file.span is None]
+    measure = partial(_measure, db, engine, log)
     if log.clock == "file_order":
-        found = _measure(db, log, unknown)  # a round's number depends on all earlier files
+        found = measure(unknown)  # a round's number depends on all earlier files
     else:
-        found = _recall_or_measure(db, log, unknown, cache, settings.timezone)
+        found = _recall_or_measure(db, log, unknown, cache, settings.timezone, measure)
     files = (
         replace(file, span=Span(**facts["span"]), filtered=facts["filtered"])
         if (facts := found.get(file.path))
@@ -46,25 +52,31 @@ def file_keys(
 
 
 def _recall_or_measure(
-    db: Database, log: Log, files: list[LogFile], cache: Cache, zone: str
+    db: Database,
+    log: Log,
+    files: list[LogFile],
+    cache: Cache,
+    zone: str,
+    measure: Callable[[list[LogFile]], dict[str, Facts]],
 ) -> dict[str, Facts]:
     keys = file_keys(db, "scan/spans", log, files, zone)
     found = {path: facts for path, key in keys.items() if (facts := cache.recall(key))}
     unread = [file for file in files if file.path not in found]
     for start in range(0, len(unread), FILES_AT_ONCE):
-        for path, facts in _measure(db, log, unread[start : start + FILES_AT_ONCE]).items():
+        for path, facts in measure(unread[start : start + FILES_AT_ONCE]).items():
             found[path] = facts
             cache.remember(keys[path], facts)
     return found
 
 
-def _measure(db: Database, log: Log, files: list[LogFile]) -> dict[str, Facts]:
+def _measure(db: Database, engine: Engine, log: Log, files: list[LogFile]) -> dict[str, Facts]:
     # `where` may leave a file no rows.
     found: dict[str, Facts] = {
         file.path: {"span": asdict(Span(None, None)), "filtered": 0} for file in files
     }
     layouts = by_layout(files)
     with_filter = [(layout, paths) for layout, paths in layouts if layout.where]
+    db = engine.on(db, files)
     with reading_rows(files):
         for row in db.rows("scan/spans", log=log, layouts=layouts) if files else []:
             found[row.pop("path")]["span"] = row

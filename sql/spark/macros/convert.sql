@@ -1,8 +1,43 @@
 {# The twin of macros/convert.sql. Types keep DuckDB's names, and a timestamp is a BIGINT. #}
 
-{# Any spelling that loses nothing. spark/cells.sql turns it into the text that DuckDB gives. #}
+{# As DuckDB spells it, but for a timestamp. That stays a count, which spark/batch.sql spells. #}
 {% macro text(column, type) -%}
-    {{ "hex(" ~ column ~ ")" if type in ("BLOB", "UUID") else "CAST(" ~ column ~ " AS STRING)" }}
+    {% if type == "BLOB" -%}
+        coalesce(try_validate_utf8(CAST({{ column }} AS STRING)), hex({{ column }}))
+    {%- elif type == "UUID" -%}
+        regexp_replace(lower(hex({{ column }})), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-')
+    {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") -%}
+        {% set is_float = type in ("FLOAT", "DOUBLE") %}
+        CASE
+            {% if is_float %}
+            WHEN NOT abs({{ column }}) < double('inf') THEN NULL
+            WHEN abs({{ column }}) >= {{ 2 ** (24 if type == "FLOAT" else 53) }}
+                THEN raise_error('a label or an id is a float too large to be exact. Store it as an integer or as text.')
+            {% endif %}
+            WHEN {{ column }} % 1 = 0
+                THEN CAST(CAST({{ column }} AS {{ "BIGINT" if is_float else "DECIMAL(38)" }}) AS STRING)
+            WHEN abs({{ column }}) >= {{ "float(1e-4)" if type == "FLOAT" else "1e-4" }}
+                THEN trim(TRAILING '0' FROM {{ digits(column) if is_float else "CAST(" ~ column ~ " AS STRING)" }})
+            ELSE regexp_replace({{ scientific(column if is_float else "double(" ~ column ~ ")") }}, r'e-(\d)\z', 'e-0$1')
+        END
+    {%- else -%}
+        CAST({{ column }} AS STRING)
+    {%- endif %}
+{%- endmacro %}
+
+{# A float below 1e16 without an exponent, padded with zeros. #}
+{% macro digits(value) -%}
+    CAST(CAST(CAST({{ value }} AS STRING) AS DECIMAL(38, 22)) AS STRING)
+{%- endmacro %}
+
+{# A small float, as in 1e-7 and 1.5e-7. #}
+{% macro scientific(value) -%}
+    regexp_replace(CAST({{ value }} AS STRING), r'(\.0)?E', 'e')
+{%- endmacro %}
+
+{# For a value that DuckDB may read otherwise. #}
+{% macro stop(what, value) -%}
+    raise_error('--engine spark cannot read {{ what }}: ' || left({{ value }}, 60))
 {%- endmacro %}
 
 {# Computes a value once, which Spark does not otherwise do inside a CASE. #}

@@ -2,4 +2,12 @@
 
 {% macro is_finite(value) %}abs({{ value }}) < double('inf'){% endmacro %}
 
+{% macro fingerprint(columns) -%}
+    xxhash64({% for one in columns %}{{ one }}, {{ one }} IS NULL{{ ", " if not loop.last }}{% endfor %})
+{%- endmacro %}
+
+{% macro first_of(list, among=none) -%}
+    get({{ "filter(" ~ list ~ ", one -> array_contains(" ~ among ~ ", one))" if among else list }}, 0)
+{%- endmacro %}
+
 {% macro all_but(column) %}* EXCEPT ({{ column }}){% endmacro %}

@@ -1,5 +1,5 @@
 {# `layout` is a SparkLayout, which holds the filter in Spark's SQL, and `view` has its files. #}
-{% macro source(layout, view, where, nan_safe) -%}
+{% macro source(layout, view, where, nan_safe=true) -%}
     WITH step_0 AS (SELECT * FROM {{ view }})
     {% for derived in layout.derived %}
     , step_{{ loop.index }} AS (
@@ -7,7 +7,9 @@
     )
     {% endfor %}
     SELECT * FROM step_{{ layout.derived | length }}
-    {% if layout.where %}
-    WHERE {{ layout.where }}
+    {% if where %}
+    WHERE {{ where }}
     {% endif %}
 {%- endmacro %}
+
+{% macro failing(where) %}NOT coalesce({{ where }}, false){% endmacro %}

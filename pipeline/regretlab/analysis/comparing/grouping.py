@@ -75,13 +75,14 @@ def load_groups(
 ) -> GroupedRounds:
     """`units` and `estimated` read tables that last only as long as the job."""
 
-    def numbered(query: str) -> pl.DataFrame:
-        rows = db.frame(query, grouping=grouping, weighted=weighted)
+    def numbered(query: str, reader: Database = db) -> pl.DataFrame:
+        rows = reader.frame(query, grouping=grouping, weighted=weighted)
         return rows.join(groups.select("group", *grouping.by), grouping.by).drop(grouping.by)
 
     strata = numbered("compare/group_strata")
     if units:
-        measured, keys = numbered("compare/unit_effects"), ["group", *grouping.stratum]
+        measured = numbered("compare/unit_effects", db.value("engine").on(db))
+        keys = ["group", *grouping.stratum]
         effects = measured.group_by("group").agg(pl.col(EFFECTS).first())
         groups = groups.join(effects, "group", maintain_order="left")
         strata = strata.join(measured.drop(EFFECTS), keys, nulls_equal=True)

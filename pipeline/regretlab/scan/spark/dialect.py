@@ -1,5 +1,9 @@
 """Spark's SQL: its literals, its types, and the scan's templates with their twins swapped in."""
 
+import re
+
+import duckdb
+
 from regretlab.warehouse import templates
 
 NULL = '"NULL"'
@@ -22,6 +26,7 @@ TYPES = {
     "FLOAT": ("float", "FLOAT"),
     "DOUBLE": ("float", "DOUBLE"),
     "VARCHAR": ("text", "STRING"),
+    "JSON": ("json", "STRING"),
     "BLOB": ("bytes", "BINARY"),
     "UUID": ("bytes", "BINARY"),
     "DATE": ("date", "DATE"),
@@ -30,6 +35,31 @@ TYPES = {
     "TIMESTAMP_NS": ("nanoseconds", "BIGINT"),
     "TIMESTAMPTZ_NS": ("nanoseconds", "BIGINT"),
 }
+
+# Words of the shared SQL that Spark spells otherwise. Anything longer is a macro with a twin.
+WORDS = {
+    "fsum(": "sum(",
+    "favg(": "avg(",
+    "hash(": "xxhash64(",  # Spark's hash() has 32 bits
+    "list_sort(": "sort_array(",
+    "list_has_any(": "arrays_overlap(",
+    "list_intersect(": "array_intersect(",
+    "* EXCLUDE (": "* EXCEPT (",
+    "AS MATERIALIZED (": "AS (",
+    "AS VARCHAR)": "AS STRING)",
+    "::VARCHAR": "::STRING",
+}
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|`[^`]*`|--.*"""
+_LAST_COMMA = r",(?=\s*FROM\b)"
+_PIECES = re.compile(
+    "|".join(
+        [
+            f"({_QUOTED})",
+            _LAST_COMMA,
+            *(rf"{'(?<![a-z_])' * word[0].islower()}{re.escape(word)}" for word in WORDS),
+        ]
+    )
+)
 
 
 class UnsupportedError(Exception):
@@ -41,7 +71,54 @@ def kind_of(duckdb_type: str) -> str:
 
 
 def spark_type(duckdb_type: str) -> str:
+    match _inside(duckdb_type):
+        case "list", [(_, item)]:
+            return f"ARRAY<{_item_type(item)}>"
+        case "map", [(_, key), (_, value)]:
+            return f"MAP<{_item_type(key)}, {_item_type(value)}>"
     return _described(duckdb_type)[1]
+
+
+def struct_fields(duckdb_type: str) -> list[tuple[str, str]]:
+    """Names and types. Any other type has none."""
+    shape, fields = _inside(duckdb_type)
+    return fields if shape == "struct" else []
+
+
+def map_value_type(duckdb_type: str) -> str | None:
+    """For a map whose keys are text."""
+    match _inside(duckdb_type):
+        case "map", [(_, "VARCHAR"), (_, value)]:
+            return value
+    return None
+
+
+def listed_type(duckdb_type: str) -> str:
+    """The type in which the macros meet offers or scores. A struct reaches them as a map."""
+    if fields := struct_fields(duckdb_type):
+        for _, held in fields:
+            if kind_of(held) not in ("integer", "float", "null"):
+                raise UnsupportedError(f"a score of type {held}")
+        return "MAP(VARCHAR, DOUBLE)"
+    if duckdb_type.startswith("MAP") and kind_of(_inside(duckdb_type)[1][0][1]) not in (
+        "text",
+        "integer",
+    ):
+        raise UnsupportedError(f"the keys of {duckdb_type}")
+    return "VARCHAR" if duckdb_type == "JSON" else duckdb_type
+
+
+def _inside(duckdb_type: str) -> tuple[str, list[tuple[str, str]]]:
+    if not duckdb_type.endswith("[]") and not duckdb_type.startswith(("MAP", "STRUCT")):
+        return "plain", []
+    parsed = duckdb.sqltype(duckdb_type)
+    return parsed.id, [(name, str(held)) for name, held in parsed.children]
+
+
+def _item_type(duckdb_type: str) -> str:
+    if kind_of(duckdb_type) in ("timestamp", "zoned", "nanoseconds"):
+        raise UnsupportedError(f"a list of {duckdb_type}")
+    return "INT" if duckdb_type == NULL else spark_type(duckdb_type)  # as Parquet stores nulls
 
 
 def _described(duckdb_type: str) -> tuple[str, str]:
@@ -72,4 +149,5 @@ ENVIRONMENT = templates.create_environment(_read_twin, literal=literal, identifi
 
 def render(query: str, /, **values: object) -> str:
     """The text of sql/<query>.sql for Spark."""
-    return ENVIRONMENT.get_template(f"{query}.sql").render(values)
+    sql = ENVIRONMENT.get_template(f"{query}.sql").render(values)
+    return _PIECES.sub(lambda piece: piece[1] or WORDS.get(piece[0], ""), sql)

@@ -81,7 +81,7 @@ class Translator:
         if found == "VARCHAR" and to in FROM_TEXT:
             return render("spark/text_cast", kind=kinds[1], **values)
         template = CASTS.get(" to ".join(kinds))
-        if template is None or not _casts_alike(found, to, cast):
+        if template is None or not casts_alike(found, to, cast):
             raise UnsupportedError(f"a cast from {found} to {to}")
         return f"({template.format(**values)})"
 
@@ -190,7 +190,7 @@ def _operand_type(letter: str, found: str, result: str) -> str | None:
     return next((to for letters, (fits, to) in choices.items() if letter in letters and fits), None)
 
 
-def _casts_alike(found: str, to: str, cast: str) -> bool:
+def casts_alike(found: str, to: str, cast: str = "CAST") -> bool:
     """Rules out the casts in the table that round or overflow differently for these two types."""
     (precision, scale), to_kind = _digits(found), kind_of(to)
     if to.startswith("U") or to == "HUGEINT":
