@@ -6,6 +6,7 @@ import random
 import shutil
 import socket
 from collections import Counter
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 import pyarrow as pa
@@ -22,6 +23,7 @@ MONDAY_NS = 20_514 * DAY_NS  # 2026-03-02 is day 20,514 since 1970
 LATER_MU = {pair: 1 - mu for pair, mu in MU.items()}
 # Short-lived JVMs spend most of their time in the optimising compiler.
 QUICK_JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
+OF_ONE_RUN = ["run_id", "created_at"]
 SWITCH_HOURS = 36  # in the middle of a window
 
 
@@ -40,14 +42,23 @@ def free_ports(count):
     return ports
 
 
+@contextmanager
+def scanned(out, **options):
+    """The graph of a job that has come as far as the scan."""
+    settings = Settings(estimate_oracle=not options.keys() & {"scores", "oracle"}, **options)
+    with hold_output(out) as output, take_in(settings, output, silent) as graph:
+        yield graph
+
+
 def cells(out, **options):
     """The cells of a scan, by batch, keys, slice and fault, and the types of their columns."""
-    settings = Settings(estimate_oracle="scores" not in options, **options)
-    with hold_output(out) as output, take_in(settings, output, silent) as graph:
+    with scanned(out, **options) as graph:
         table = graph.reader().arrow("raw_cells").drop_columns("in_period")
     labels = table.column_names[: table.column_names.index("fault") + 1]
     totals = Counter()
     for row in table.to_pylist():
+        if row["fault"]:
+            row["best_spelling"] = None  # among scores such as NaN, none is best
         key = tuple(row.pop(name) for name in labels)
         key = tuple(frozenset(one) if isinstance(one, list) else one for one in key)
         # Of a rejected row, only the count is ever used.
@@ -82,7 +93,7 @@ def assert_same_run(folder, *arguments):
         "SELECT table_name FROM information_schema.tables WHERE table_schema = 'main'"
     )
     for name in sorted({row["table_name"] for row in tables} - {"run"}):
-        query = f"FROM {name} ORDER BY ALL"
+        query = f"SELECT COLUMNS(lambda c: c NOT IN {OF_ONE_RUN}) FROM {name} ORDER BY ALL"
         assert found.rows(f"DESCRIBE {name}") == expected.rows(f"DESCRIBE {name}"), name
         assert found.rows(query) == expected.roughly(query), name
     assert not (folder / "spark" / "cache" / "spark").exists()

@@ -3,10 +3,11 @@
 import random
 from datetime import UTC
 
+import polars as pl
 import pytest
 
 from regretlab.analysis import learning
-from tests.engines.support import assert_same_run
+from tests.engines.support import assert_same_run, scanned
 from tests.production import World
 from tests.support import write_parquet
 
@@ -21,23 +22,37 @@ def with_users(world):
     return world
 
 
-@pytest.mark.parametrize(
-    ("features", "suffix"),
-    [
-        ({"available", "catalogue", "weight"}, "parquet"),
-        ({"catalogue"}, "csv"),
-        ({"scores", "weight"}, "jsonl"),
-    ],
-    ids=["lists", "catalogue", "scores"],
-)
-def test_offers_and_units(tmp_path, features, suffix):
-    world = with_users(World(features, size=900))
-    options = ("--unit", "user", "--segment", "device")
+def test_offers_weights_and_units(tmp_path):
+    world = with_users(World({"available", "catalogue", "weight"}, size=900))
 
-    done = assert_same_run(tmp_path, *world.write(tmp_path, suffix), *options)
+    done = assert_same_run(
+        tmp_path, *world.write(tmp_path), "--unit", "user", "--segment", "device"
+    )
 
     assert done.regret == pytest.approx(world.total(lambda row: row["gap"], "policy"))
     assert done.value("SELECT min(unit_size) FROM work.design_effects") > 2
+
+
+def test_units_under_a_catalogue_alone(tmp_path):
+    world = with_users(World({"catalogue"}, size=900))
+    world.write(tmp_path, "csv")
+    files = {"logs": "logs", "oracle": "mu.csv", "catalogue": "catalogue.csv"}
+    options = {option: tmp_path / name for option, name in files.items()} | {"unit": "user"}
+    effects = {}
+    for engine in ("duckdb", "spark"):
+        with scanned(tmp_path / engine, engine=engine, **options) as graph:
+            regret = (
+                graph.reader()
+                .frame("unit_rounds")
+                .group_by("policy_id")
+                .agg(pl.sum("regret"))
+                .sort("policy_id")
+            )
+            effects[engine] = graph.value("headroom_design_effects")
+        expected = world.total(lambda row: row["gap"], "policy")
+        assert regret["regret"].to_list() == pytest.approx([expected["p"], expected["q"]])
+    assert effects["spark"] == pytest.approx(effects["duckdb"], rel=1e-9)
+    assert max(effects["spark"].values()) > 1
 
 
 def test_contexts_learned_from_a_sample_of_nested_features(tmp_path, monkeypatch):

@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from regretlab.errors import InputError
-from tests.engines.support import assert_same_cells, cells
+from tests.engines.support import DAY_NS, MONDAY_NS, assert_same_cells, cells
+from tests.production import write_rows
 from tests.support import day, write_parquet
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -161,6 +162,68 @@ def test_repeated_ids_and_nested_fields(tmp_path):
     assert assert_same_cells(tmp_path, **options) == 15
 
 
+def test_offers_and_scores_of_every_type(tmp_path):
+    floats = [[0.5, 0.25], [0.25, math.nan], [0.1, None], [0.5], [0.5, 0.5], None, [math.inf, 0.0]]
+    by_number = pa.map_(pa.int32(), pa.float32())
+    files = [
+        (["7", " 7.0", "b", "c"], [["b", "7"], ["7", None], [], None, ["7", "7"]], floats),
+        (["é"], [["e\u0301", "TRUE"]], [["0.5", " 1_0"], ["x", "1"]]),
+        ([7.0, 0.5, 1.5e-7], [[7.0, 0.5], [1.5e-7, 7.0]], [[1, 0]]),
+        (["1.5e-07", "0.0001", "10000000.5"], [[1.5e-7, 1e-4, 1e7 + 0.5]], [[Decimal("0.1")] * 3]),
+        ([7], [[8, 7]], pa.array([[(7, 0.1), (8, 0.3)], [(7, 0.2)], None], by_number)),
+        (["a"], [["a", "b"]], [{"a": 0.5, "b": 1, "c": None}, {"a": None}, None]),
+        (['{"b": 1.5, "a": [0]}'], [['{"a":[0],"b":1.5}', "{"]], [[0.25, 0.5]]),
+        (["a"], pa.array([[], [None]]), [None]),
+    ]
+    lists = ['["a", 7]', "['a', '7']", "[a,b]", ' [ "\\u0061",true ] ', '["a", null]', "[a, NULL]"]
+    lists += ["[]", "", "a", '["a", "b', "{}"]
+    scores = ["[0.5, 1e-1]", '["0.5", 1]', "[0.5, None]", "[NaN, 1]", "[nan, 1]", "0.5", "[1", None]
+    scores += ['{"7.0": 1, "a": 0.5}', "{'a': 0.5, 'b': 0.75}", '{"a": null}', '{"a": 1']
+    files.append((["a"], lists, scores))
+    for number, (action, shown, model) in enumerate(files):
+        path, rows = tmp_path / "logs" / f"{number}.parquet", len(action) * len(shown) * len(model)
+        write_log(path, rows, action=action, shown=shown, model=model)
+    options = {"logs": tmp_path / "logs", "available": "shown", "scores": "model"}
+    assert assert_same_cells(tmp_path, **options) > 30
+
+
+def test_scores_in_json_lines_whose_actions_change(tmp_path):
+    days = [[{"a": 0.5, "b": 0.25}], [{"a": 0.1, "c": 1}, {"c": 1}], [None]]
+    for number, scores in enumerate(days):
+        rows = [{"timestamp": day(number), "action": "a", "reward": 1, "mu": one} for one in scores]
+        write_rows(tmp_path / "logs" / f"{number}.jsonl", rows)
+    assert assert_same_cells(tmp_path, logs=tmp_path / "logs", scores="mu") == 2
+
+
+def test_keys_of_maps_and_of_json_text(tmp_path):
+    values = ['"é\\n"', '"1.50"', "1.50", "1.0", "7", "true", "null", "1e-7", "0.00001", "-2e3"]
+    texts = [f'{{"user": {{"page": {value}}}}}' for value in values] + ["{}", "x", '{"user": 1}']
+    floats = [[("size", one)] for one in (1.0, 0.1, -0.0, 1.5e-7, 1e-5, 1e7, None)] + [[], None]
+    log = write_log(
+        tmp_path / "log.parquet",
+        event=texts,
+        tags=pa.array([[("kind", "x")], [("other", "y")]], pa.map_(pa.string(), pa.string())),
+        measures=pa.array(floats, pa.map_(pa.string(), pa.float64())),
+    )
+    context = ["event.user.page", "tags.kind", "measures.size"]
+    assert assert_same_cells(tmp_path, logs=log, context=context) == 13
+
+
+def test_unix_times_of_every_type(tmp_path):
+    midnight = MONDAY_NS + DAY_NS
+    for unit, size in (("s", 10**9), ("ns", 1)):
+        times = [midnight // size - 1, midnight // size]
+        for number, kind in enumerate((int, float, str)):
+            write_log(tmp_path / unit / f"{number}.parquet", timestamp=list(map(kind, times)))
+        assert assert_same_cells(tmp_path, logs=tmp_path / unit, time_unit=unit) == 6
+
+
+def test_a_list_that_only_duckdb_may_read_stops_the_scan(tmp_path):
+    log = write_log(tmp_path / "log.parquet", shown=["[a, b c]"])
+    with pytest.raises(InputError, match=r"(?s)cannot read this list: \[a, b c\].*--engine duckdb"):
+        cells(tmp_path / "out", logs=log, engine="spark", available="shown")
+
+
 def test_many_small_files_and_a_filter_that_empties_some(tmp_path):
     for number, hours in enumerate(islice(cycle(range(0, 90, 7)), 230)):
         times = [day(0, hours), day(0, hours + 5)]
@@ -177,6 +240,8 @@ def test_many_small_files_and_a_filter_that_empties_some(tmp_path):
         ({}, {"derive": {"context": "log(reward)"}}, "derive.context"),
         ({}, {"derive": {"context": "CAST(reward AS VARCHAR)"}}, "DOUBLE to VARCHAR"),
         ({}, {"where": "regexp_matches(action, 'a')"}, "REGEXP"),
+        ({"shown": [[day(0)]]}, {"available": "shown"}, "a list of TIMESTAMP"),
+        ({"size": [b"a"]}, {"feature": "size"}, "'size' under --feature"),
         ({"timestamp": None, "policy": [day(0)]}, {}, "timestamp as the policy"),
         ({"timestamp": [day(0), day(-99_999)]}, {"timezone": "CET", "since": "2026-01-01"}, "200"),
     ],

@@ -118,7 +118,7 @@ def _inside(duckdb_type: str) -> tuple[str, list[tuple[str, str]]]:
 def _item_type(duckdb_type: str) -> str:
     if kind_of(duckdb_type) in ("timestamp", "zoned", "nanoseconds"):
         raise UnsupportedError(f"a list of {duckdb_type}")
-    return "INT" if duckdb_type == NULL else spark_type(duckdb_type)  # as Parquet stores nulls
+    return "VOID" if duckdb_type == NULL else spark_type(duckdb_type)
 
 
 def _described(duckdb_type: str) -> tuple[str, str]:
