@@ -32,7 +32,9 @@ def test_weights_of_an_off_policy_estimate(engine, tmp_path):
     ]
     log = write_parquet(tmp_path / "log.parquet", rows)
 
-    done = job("evaluate", log, "--target", "uniform", "--max-rejected", "0.01", "--engine", engine)
+    # An estimate is held within the bounds, and this log's IPS is above 1.
+    options = ("--reward-bounds", 0, 2, "--max-rejected", "0.01", "--engine", engine)
+    done = job("evaluate", log, "--target", "uniform", *options)
 
     weights = [0.5 / propensity for *_, propensity in rounds]
     earned = sum(weight * reward for weight, (_, reward, _) in zip(weights, rounds, strict=True))

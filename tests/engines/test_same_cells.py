@@ -178,7 +178,13 @@ def test_offers_and_scores_of_every_type(tmp_path):
     lists = ['["a", 7]', "['a', '7']", "[a,b]", ' [ "\\u0061",true ] ', '["a", null]', "[a, NULL]"]
     lists += ["[]", "", "a", '["a", "b', "{}"]
     scores = ["[0.5, 1e-1]", '["0.5", 1]', "[0.5, None]", "[NaN, 1]", "[nan, 1]", "0.5", "[1", None]
-    scores += ['{"7.0": 1, "a": 0.5}', "{'a': 0.5, 'b': 0.75}", '{"a": null}', '{"a": 1']
+    scores += [
+        '{"7.0": 1, "a": 0.5}',
+        "{'a': 0.5, 'b': 0.75}",
+        '{"a": null}',
+        '{"a": NaN}',
+        '{"a": 1',
+    ]
     files.append((["a"], lists, scores))
     for number, (action, shown, model) in enumerate(files):
         path, rows = tmp_path / "logs" / f"{number}.parquet", len(action) * len(shown) * len(model)

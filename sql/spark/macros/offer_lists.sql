@@ -25,9 +25,11 @@
     {% set in_json = json_text ~ "|" ~ whole ~ "|true|false|null" if is_offer else json_score %}
     {# Python's spelling, or DuckDB's own, which has no quotes. #}
     {% set otherwise = python_text ~ "|[\\p{L}_][\\p{L}\\d_.-]*+" if is_offer else json_number ~ "|None|nan|-?inf|NULL" %}
+    {# Spark puts NaN in quotes. #}
+    {% set items = "from_json(" ~ value ~ ", 'ARRAY<STRING>')" %}
     CASE
         WHEN {{ is_series(value, "\\[", in_json, "\\]") }}
-            THEN from_json({{ value }}, 'ARRAY<STRING>')
+            THEN {{ items if is_offer else "transform(" ~ items ~ ", score -> btrim(score, '\"'))" }}
         WHEN {{ is_series(value, "\\[", otherwise, "\\]") }}
             THEN transform(
                 regexp_extract_all({{ value }}, {{ otherwise | literal }}, 0),
@@ -42,7 +44,7 @@
     CASE
         WHEN {{ is_series(value, "\\{", json_text ~ colon ~ "(?:" ~ json_score ~ ")", "\\}") }}
             OR {{ is_series(value, "\\{", python_text ~ colon ~ json_number, "\\}") }}
-            THEN from_json({{ value }}, 'MAP<STRING, STRING>')
+            THEN transform_values(from_json({{ value }}, 'MAP<STRING, STRING>'), (key, score) -> btrim(score, '"'))
         WHEN {{ is_bracketed(value, "\\{", "\\}") }} THEN {{ stop("this map of scores", value) }}
     END
 {%- endmacro %}

@@ -41,7 +41,6 @@ WORDS = {
     "fsum(": "sum(",
     "favg(": "avg(",
     "hash(": "xxhash64(",  # Spark's hash() has 32 bits
-    "list_sort(": "sort_array(",
     "list_has_any(": "arrays_overlap(",
     "list_intersect(": "array_intersect(",
     "* EXCLUDE (": "* EXCEPT (",

@@ -99,7 +99,7 @@ class _Columns:
 
     def _typed_row(self, step: int) -> duckdb.DuckDBPyRelation:
         """Learned rules have thousands of parts, too many to bind each of them to the file."""
-        layout = replace(self._layout, derived=self._layout.derived[:step])
+        layout = replace(self._layout, derived=self._layout.derived[:step], where=None)
         columns = self._db.rows("ingest/column_types", layout=layout, paths=[self._file.path])
         return self._db.connection.sql(self._db.sql("spark/typed_row", columns=columns))
 
