@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from regretlab.report.phrasing import signed_percents
 from regretlab.report.ranking import Ranking
 from tests.report.scenarios import clicks, first_screen, plays, section, source, text
 from tests.support import MU, day, job, outside_data, write_mu, write_parquet
@@ -212,6 +213,10 @@ def test_an_estimated_mu_still_puts_the_easy_mix_last_and_names_the_trap(demo, t
     screen = first_screen(job("run", logs, "--estimate-oracle", "--out", tmp_path))
     assert re.findall(r"(\w+) 84,000", screen)[-1] == "loyalty_pilot"
     assert re.search("‘loyalty_pilot’ looks better than .* only because it met easier", screen)
+    # greedy loses most but never explores, so the proven gain is another policy's.
+    assert re.search("cannot measure this for [^.]*‘greedy’", screen)
+    # By luck ucb's rewards edge ahead at the end, though its true regret is the higher.
+    assert "‘ucb’ is best" not in screen
 
 
 def test_one_question_gets_one_number(demo):
@@ -242,6 +247,22 @@ def test_wins_that_go_in_a_circle_name_no_winner():
     policies = {name: {"avg_reward": 0.5} for name in "abc"}
     assert Ranking(policies, comparisons, by_mu=False).winner is None
     assert Ranking(policies, comparisons[:1], by_mu=False).winner == "a"
+
+
+def test_tied_policies_are_ordered_by_the_lead_between_them():
+    """b is further ahead of c, but a is ahead of b."""
+    comparisons = [
+        {"a": a, "b": b, "overlap": 1, "different_mu": False, "reward_diff": value}
+        | {"reward_low": value - 0.01, "reward_high": value + 0.01}
+        for (a, b), value in {"ab": 0.001, "ac": 0.1, "bc": 0.2}.items()
+    ]
+    policies = {name: {"avg_reward": 0.5} for name in "abc"}
+    assert Ranking(policies, comparisons, by_mu=False).order == ["a", "b", "c"]
+
+
+def test_a_narrow_interval_gets_the_digits_to_show_it():
+    assert signed_percents(0.114, 0.112, 0.117) == ["+11.4%", "+11.2%", "+11.7%"]
+    assert signed_percents(0.114, -0.02, 0.25) == ["+11%", "-2%", "+25%"]
 
 
 def test_hidden_context_leaves_the_ranking_to_rewards_and_gives_no_advice_by_gaps(report):

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import regretlab
+from regretlab.cli import printing
 from regretlab.report.charts import HEIGHT, Line, line_chart
 from regretlab.report.pages import notebook_summary, write_report
 from regretlab.warehouse.published import PublishedRun
@@ -98,6 +99,17 @@ def test_the_terminal_and_a_notebook_give_the_answers_of_the_page(tmp_path):
     assert [line for line in lines if line not in printed or line not in summary] == []
 
 
+def test_a_table_too_wide_for_the_terminal_keeps_its_words_whole(demo, monkeypatch):
+    monkeypatch.setattr(printing, "UNWRAPPED_WIDTH", 60)
+    (row,) = demo.rows("FROM regret_by_policy WHERE policy = 'epsilon_greedy'")
+    printed = cli("query", demo.folder, "FROM regret_by_policy").stdout
+    parts = printed.split("\n\n")
+    assert max(map(len, printed.splitlines())) <= 60
+    assert len(parts) > 1
+    assert all("epsilon_greedy" in part for part in parts)
+    assert set(row) <= set(printed.split())
+
+
 def test_the_report_needs_no_logs(run, tmp_path):
     log = write_parquet(tmp_path / "log.parquet", plays("p", dict.fromkeys(MU, 3)))
     result = run(log, "--rounds", "view")
@@ -137,9 +149,12 @@ def test_a_check_that_passes_says_so(tmp_path):
 def test_wrong_bounds_are_the_only_thing_that_a_blocked_page_blames(demo, tmp_path):
     folder = demo.folder.parents[1]
     options = ("--oracle", folder / "mu.parquet", "--reward-bounds", 0, 0.9, "--out", tmp_path)
-    page = text(source(job("run", folder / "logs", *options), "gate.html"))
+    printed = cli("run", folder / "logs", *options).output
+    (file,) = tmp_path.glob("runs/*/gate.html")
+    page = text(file.read_text(encoding="utf-8"))
     opening = page.partition("Where every row went")[0]
     assert "from 0 to 1" in opening
     assert "--reward-bounds 0 1" in opening
     assert "Repair" not in page
     assert "Refit" not in page
+    assert "Stationarity" not in printed

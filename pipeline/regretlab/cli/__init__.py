@@ -40,6 +40,6 @@ class _LoadedOnUse(Commands):
 def main() -> None:
     """Regret from contextual bandit logs, gated on data quality.
 
-    Start with `regretlab demo`. Exit codes: 0 done, 2 bad usage or unreadable input, 3 blocked by
-    the gate.
+    Start with `regretlab demo`, or with `regretlab init LOGS` on your own logs. Exit codes: 0 done,
+    2 bad usage or unreadable input, 3 blocked by the gate.
     """

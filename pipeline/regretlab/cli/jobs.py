@@ -24,9 +24,11 @@ SHOP_MARK = ".regretlab-shop"
 def run(as_json: bool, **options: Any) -> None:
     """Gate the logs, then publish a regret warehouse and report.
 
-    LOGS are files, folders or globs of Parquet, CSV, TSV or JSON Lines.
+    LOGS are files, folders or globs of Parquet, CSV, TSV, JSON Lines or DSJSON, or a Delta table.
+    `regretlab init LOGS` writes a config for them.
 
     \b
+    regretlab run --config regretlab.toml
     regretlab run logs/ --oracle mu.csv --out out
     regretlab run logs/ --estimate-oracle --context page --context device --out out
     """

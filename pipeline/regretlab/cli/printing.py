@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, TextIO
 
 import click
@@ -16,6 +16,7 @@ from rich.text import Text
 from regretlab.messages.wording import printable
 
 UNWRAPPED_WIDTH = 10_000
+COLUMN_GAP = 2
 
 
 def harmless(text: str) -> str:
@@ -49,19 +50,43 @@ def say(text: str = "", *, style: str = "", indent: int = 0, error: bool = False
 
 
 def print_table(
-    headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Collection[int] = ()
+    headings: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    numbers: Collection[int] = (),
+    flagged: Collection[int] = (),
 ) -> None:
-    """The columns at the positions in `numbers` align to the right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, heading in enumerate(headings):
-        justify: Literal["left", "right"] = "right" if position in numbers else "left"
-        table.add_column(Text(harmless(heading)), justify=justify, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(harmless(cell)) for cell in row))
+    """`numbers` are the positions of the columns that align right, and `flagged` those of rows."""
     console = _console(error=False)
-    with console.capture() as captured:
-        console.print(table)
-    write_line("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    heads, *body = ([Text(harmless(cell)) for cell in row] for row in (headings, *rows))
+    widths = [
+        max(console.measure(cell).maximum for cell in column)
+        for column in zip(heads, *body, strict=True)
+    ]
+    parts = []
+    for positions in _columns_that_fit(widths, console.width):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for position in positions:
+            justify: Literal["left", "right"] = "right" if position in numbers else "left"
+            table.add_column(heads[position], justify=justify, overflow="fold")
+        for place, row in enumerate(body):
+            style = "yellow" if place in flagged else None
+            table.add_row(*(row[position] for position in positions), style=style)
+        with console.capture() as captured:
+            console.print(table)
+        parts.append("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    write_line("\n\n".join(parts))
+
+
+def _columns_that_fit(widths: Sequence[int], room: int) -> Iterator[list[int]]:
+    """A table too wide for the terminal is printed in parts, each with its first column."""
+    part = [0]
+    for position in range(1, len(widths)):
+        needed = sum(widths[one] + COLUMN_GAP for one in part) + widths[position]
+        if part[1:] and needed > room:
+            yield part
+            part = [0]
+        part.append(position)
+    yield part
 
 
 def print_json(document: object) -> None:

@@ -12,6 +12,7 @@ from regretlab.jobs.regret import Outcome
 from regretlab.messages.wording import bounds_text, counted
 from regretlab.report.answers import answers_for
 from regretlab.report.document import Cell
+from regretlab.report.phrasing import sentences
 from regretlab.report.results import read_results
 from regretlab.report.sections import overview
 from regretlab.report.sections.rewards import reward_summary
@@ -30,8 +31,8 @@ def print_outcome(settings: Settings, outcome: Outcome) -> None:
     for status in ("passed", "skipped"):
         if names := [check.name for check in outcome.checks if check.status == status]:
             say(f"Checks {status}: {', '.join(names)}")
-    for check in outcome.checks:
-        if (check.name, check.status) == ("stationarity", "skipped") and outcome.ledger.rounds:
+    for check in [] if outcome.blocked else outcome.checks:
+        if (check.name, check.status) == ("stationarity", "skipped"):
             say(f"Stationarity is assumed, not tested. {check.message}")
     print_problems(outcome.checks, error=outcome.blocked)
     say()
@@ -79,9 +80,11 @@ def _print_results(run: PublishedRun) -> None:
     bounds = bounds_text((run.facts["reward_low"], run.facts["reward_high"]))
     say(f"\nRegret against the {run.facts['comparator']}, with rewards in {bounds}", style="bold")
     rows = [[_cell_text(cell) for cell in row.cells] for row in policies.rows]
-    print_table([_in_two_lines(name) for name in policies.headings], rows, policies.numbers)
-    if policies.note:
-        say(policies.note)
+    flagged_rows = [place for place, row in enumerate(policies.rows) if row.flagged]
+    headings = [_in_two_lines(name) for name in policies.headings]
+    print_table(headings, rows, policies.numbers, flagged_rows)
+    comparator = f"Regret is measured against {overview.COMPARATORS[run.facts['comparator']]}."
+    say(sentences(comparator, policies.note), indent=2)
     if policies.rest:
         say(f"{policies.rest.lead}: {policies.rest.sql}")
 

@@ -60,6 +60,8 @@ class Column:
         if self.is_number and self.distinct > 1:
             low, high = self.range
             return f"{counted(self.distinct, 'value')} from {low:.6g} to {high:.6g}"
+        if self.is_number and self.distinct:
+            return f"the one value {self.range[0]:.6g}"
         return counted(self.distinct, "value")
 
     def has_word(self, words: Iterable[str]) -> bool:

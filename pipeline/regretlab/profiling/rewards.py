@@ -53,7 +53,7 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
     else:
         raise InputError(
             "No column looks like the reward. If rewards are in another table, pass --rewards."
-            f" The columns are {listed((one.name for one in roles.free), 30)}."
+            f" The columns without a role are {listed((one.name for one in roles.free), 30)}."
         )
     yield roles.take("reward", reward, why, doubt)
     if reward.filled < len(reward.values) / 2 and reward.range[0] > 0:

@@ -81,7 +81,7 @@ def propose_action(roles: Roles) -> Iterator[Proposal]:
         shares = {one: n for one, n in shares.items() if not one.has_word(PLACE_WORDS)}
         action = max(shares, key=shares.__getitem__, default=None)
         if action and shares[action] >= MOSTLY:
-            why = f"In {percent(shares[action])} of rows it is one of {quoted(offers.name)}."
+            why = f"In {percent(shares[action])} of rows it is listed in {quoted(offers.name)}."
             yield roles.take("action", action, why)
             yield roles.take("available", offers, "It lists the actions on offer in each round.")
             return

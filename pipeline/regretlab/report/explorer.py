@@ -179,8 +179,12 @@ class Explorer:
             ["First", "Second", "Lead in logged reward", *["Lead by μ"] * by_mu, "Context mix"],
             sorted(rows, key=lambda row: list(row.policies)),
             title="Every two policies, on the same traffic",
-            note="The lead is how much more the first earns than the second when both are given"
-            " the same context mix, with its 95% interval.",
+            note=sentences(
+                "The lead is how much more the first earns than the second when both are given"
+                " the same context mix, with its 95% interval.",
+                "“Order reversed” means that raw regret ranks the two the wrong way round."
+                * any(row["reversed"] for row in comparisons),
+            ),
         )
 
     def _costly_contexts(self, played: Sequence[Row], found: Sequence[Row]) -> Table | None:

@@ -31,6 +31,14 @@ def signed_percent(share: float) -> str:
     return ("-" if share < 0 else "+" if share else "") + percent(abs(share))
 
 
+def signed_percents(*shares: float) -> list[str]:
+    """An estimate and its interval, with a further digit where two would otherwise read alike."""
+    texts = [signed_percent(share) for share in shares]
+    if len(set(texts)) == len(set(shares)) or max(map(abs, shares)) >= 1:
+        return texts
+    return [f"{100 * share:+#.3g}".rstrip(".") + "%" for share in shares]
+
+
 def roughly(value: float) -> str:
     """Two significant digits."""
     return f"{float(f'{value:.2g}'):,.0f}" if abs(value) >= 10 else f"{value:.2g}"

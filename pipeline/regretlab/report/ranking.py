@@ -3,11 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from regretlab.warehouse.database import Row
 
 # Under this share of rounds in common, a difference says too little about the rest to rank by.
 LEAST_OVERLAP = 0.5
+# The near end of a 95% interval, as a share of the estimate, below which a 99% one would reach 0.
+ONLY_JUST = 1 - 1.96 / 2.576
 ROUNDING = 1e-12  # relative to the rewards compared
 
 
@@ -35,6 +38,11 @@ class Lead:
     def sign(self) -> int:
         """1 or -1 where the whole interval is on that side of zero, and otherwise 0."""
         return (self.per_round.low > 0) - (self.per_round.high < 0)
+
+    @property
+    def is_thin(self) -> bool:
+        """Of a lead above zero: whether a 99% interval would reach zero."""
+        return self.per_round.low < ONLY_JUST * self.per_round.value
 
 
 def logged_lead(row: Row, first: str) -> Lead | None:
@@ -79,12 +87,14 @@ class Ranking:
         self._losses = Counter(worse for _, worse in decided)
         self._margins: dict[str, float] = defaultdict(float)
         for row in comparisons:
-            if lead := self.lead(row, row["a"]):
+            # Margins only break ties, so the order agrees with the lead between tied policies.
+            tied = self.against_rest or self._record(row["a"]) == self._record(row["b"])
+            if tied and (lead := self.lead(row, row["a"])):
                 self._margins[row["a"]] += lead.per_round.value
                 self._margins[row["b"]] -= lead.per_round.value
         self.order = sorted(policies, key=self._place)
 
-    @property
+    @cached_property
     def against_rest(self) -> bool:
         """Whether there were so many policies that each was compared with all others together."""
         return not self._compared <= self.policies.keys()
@@ -118,5 +128,8 @@ class Ranking:
             return None
         return next((name for name, n in counts.items() if n == len(self._compared) - 1), None)
 
+    def _record(self, name: str) -> tuple[int, int]:
+        return self._losses[name], -self._wins[name]
+
     def _place(self, name: str) -> tuple[int, int, float, str]:
-        return self._losses[name], -self._wins[name], -self._margins[name], name
+        return *self._record(name), -self._margins[name], name

@@ -53,12 +53,14 @@ class Vocabulary:
 
     def heading(self, part: str) -> str:
         """For example "Context" or "Context (page · device)"."""
-        own = label(" · ".join(self._facts[f"{part}_columns"]))
+        columns = self._facts[f"{part}_columns"]
+        own = label(" · ".join("learned rule" if name == LEARNED else name for name in columns))
         return part.capitalize() + ("" if own.lower() in ("", part) else f" ({own})")
 
     def context(self, text: str) -> str:
-        is_learned = LEARNED in self._facts["context_columns"]
-        return self.rule(text) if is_learned else label(_spelled(text))
+        if LEARNED in self._facts["context_columns"]:
+            return self.rule(text).removesuffix(" · all")  # the name of a rule that always holds
+        return label(_spelled(text))
 
     def rule(self, text: str) -> str:
         """In full, since a rule that is cut short would mean something else."""

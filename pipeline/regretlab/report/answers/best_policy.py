@@ -1,16 +1,16 @@
 """Which policy is better, by how much, and how sure that is."""
 
+from dataclasses import astuple
+
 from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer, Level
-from regretlab.report.phrasing import named, names, sentences, signed_percent
+from regretlab.report.phrasing import named, names, sentences, signed_percents
 from regretlab.report.ranking import LEAST_OVERLAP, Lead, Ranking, expected_lead, logged_lead
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 QUESTION = "Which policy is better?"
 FULL_OVERLAP = 0.9
-# The near end of a 95% interval, as a share of the estimate, below which a 99% one would reach 0.
-ONLY_JUST = 1 - 1.96 / 2.576
 SIMILAR_ROUNDS = 0.02
 
 
@@ -28,13 +28,19 @@ def which_is_better(results: Results) -> Answer | None:
 
 def size(lead: Lead) -> str:
     """For example "12%", or "0.0310 a round" where there is no percentage."""
-    return percent(lead.share.value) if lead.share else f"{figure(lead.per_round.value)} a round"
+    return signed_size(lead).removeprefix("+")
+
+
+def signed_size(lead: Lead) -> str:
+    if lead.share:
+        return signed_percents(*astuple(lead.share))[0]
+    return f"{figure(lead.per_round.value, signed=True)} a round"
 
 
 def interval(lead: Lead) -> str:
     """For example "+9.5% to +14%"."""
     if lead.share:
-        return f"{signed_percent(lead.share.low)} to {signed_percent(lead.share.high)}"
+        return " to ".join(signed_percents(*astuple(lead.share))[1:])
     return " to ".join(
         figure(end, signed=True) for end in (lead.per_round.low, lead.per_round.high)
     )
@@ -47,7 +53,7 @@ def _winner(results: Results) -> tuple[str, str, Level]:
     assert row is not None
     lead = ranking.lead(row, best)
     assert lead is not None
-    barely = lead.per_round.low < ONLY_JUST * lead.per_round.value
+    barely = lead.is_thin
     runner_up = ranking.policies[second]
     amount = results.words.amount(lead.per_round.value * runner_up["weight"], runner_up)
     basis = "by μ" if ranking.by_mu else "in logged reward"
@@ -161,6 +167,9 @@ def _late_leader(results: Results) -> str | None:
     if not recent.winner or recent.winner == results.ranking.winner:
         return None
     own = [row for row in recent.comparisons if recent.winner in (row["a"], row["b"])]
+    # This is a second look at the same log, so a bare lead is too likely to be chance.
+    if any(lead.is_thin for row in own if (lead := recent.lead(row, recent.winner))):
+        return None
     mismatched = any(row["mix_status"] == "mismatched" for row in own)
     adjusted = ", once mismatched mixes are adjusted" if mismatched else ""
     return f"In the last 25% of the log’s time, {named(recent.winner)} is best{adjusted}."

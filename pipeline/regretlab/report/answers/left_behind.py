@@ -13,7 +13,9 @@ def how_much_is_left(results: Results) -> Answer:
     proven = [row for row in results.headroom if row["proven"]]
     if results.trusts_mu or (results.identified and not proven):
         lead, detail, level = _by_regret(results)
-        headroom = _proof(results, proven) if proven else _why_unproven(results)
+        headroom = _why_unproven(results)
+        if proven:
+            headroom = f"Some of it is proven without μ. {_proof(results, proven)}"
         return Answer(QUESTION, lead, sentences(detail, _caveat(results), headroom), level)
     if proven:
         row = proven[0]
@@ -22,8 +24,8 @@ def how_much_is_left(results: Results) -> Answer:
             f" {results.words.policy(row['policy'])}: {_amount(results, row, 'gain_low')}."
         )
         likeliest = f"That is the low end; the best estimate is {_amount(results, row, 'gain')}."
-        detail = sentences(likeliest, _proof(results, proven), _own_scores(results))
-        return Answer(QUESTION, lead, detail)
+        detail = sentences(likeliest, _proof(results, proven), _unmeasured(results))
+        return Answer(QUESTION, lead, detail, points=[_own_scores(results)] * results.from_scores)
     if results.distorted:
         lead = "Regret cannot be measured from these contexts."
         return Answer(QUESTION, lead, _why_unproven(results), "flag")
@@ -60,13 +62,20 @@ def _proof(results: Results, proven: list[Row]) -> str:
     return text
 
 
+def _unmeasured(results: Results) -> str:
+    """Lest the one policy with a proven gain be taken for the one that loses most."""
+    if unknown := [row["policy"] for row in results.headroom if not row["reliable"]]:
+        return f"The log cannot measure this for {names(unknown)}, where it may be larger."
+    return ""
+
+
 def _why_unproven(results: Results) -> str:
-    if results.headroom:
-        row = results.headroom[0]
-        whose = f"For {results.words.policy(row['policy'])}: " if results.policies[1:] else ""
-        return "" if results.trusts_mu else whose + str(row["reason"])
     if results.trusts_mu:
         return ""
+    if results.headroom:
+        row = results.headroom[0]
+        whose = results.words.policy(row["policy"])
+        return f"Rules to beat {whose} were also sought. {row['reason']}"
     return "With each action’s propensity in the log, a gain could be proven without trusting μ."
 
 
@@ -123,15 +132,15 @@ def _own_scores(results: Results) -> str:
         for row in results.policies[:4]
     )
     return (
-        "Regret here rests on the logged scores, and a policy judged by its own model’s scores"
-        f" will look good. Logged reward a round was {earned}."
+        "The figures for regret rest on the logged scores, and a policy judged by its own model’s"
+        f" scores will look good. Logged reward a round was {earned}."
     )
 
 
 def _noise(results: Results) -> str:
     floor = sum(row["noise_floor"] for row in results.policies)
     return (
-        f"The estimated μ gives a regret of {figure(results.whole_log['regret'])} in all, and"
-        f" rewards redrawn so that no action is better than another give {figure(floor)}. Log more"
+        f"The estimated μ gives a regret of {figure(results.whole_log['regret'])} in all, but luck"
+        f" alone would give {figure(floor)} if no action were better than another. Log more"
         " rounds, use fewer context columns, or pass --oracle."
     )

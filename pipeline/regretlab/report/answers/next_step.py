@@ -2,7 +2,7 @@
 
 from regretlab.messages.wording import counted, percent
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import named, names
+from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
@@ -29,9 +29,12 @@ def _by_rules(results: Results) -> Answer:
     lead = _rule(results, first)
     points = [f"{_rule(results, row)}: {_worth(results, row)}." for row in others]
     whose = results.words.policy(headroom["policy"])
-    detail = (
-        f"For {whose}, the best estimate of what that wins is {_worth(results, first)}. The"
-        f" table suggested_policy has every rule{', and the next largest are:' if others else '.'}"
+    detail = sentences(
+        f"For {whose}, that would win {_worth(results, first)}, by the best estimate.",
+        "It is already the usual choice there, so the gain may come from exploring less. Keep a"
+        " few percent of random choices." * (first["logged_action"] == first["action"]),
+        "The table suggested_policy has every rule.",
+        "These win most after that one:" * bool(others),
     )
     return Answer(QUESTION, f"{lead}.", detail, points=points)
 

@@ -36,6 +36,11 @@ def is_it_learning(results: Results) -> Answer | None:
     return Answer(question, lead, detail, "flag" if worsening else "fine")
 
 
+def offers_changed(policy: Row) -> bool:
+    """Between the two stretches of time that its trend compares."""
+    return "offers" in ((policy["trend_test"] or {}).get("differing") or ())
+
+
 def _size(row: Row) -> str:
     test = row["trend_test"]
     change = test.get("change", test["adjusted_diff"])  # earlier releases stored no `change`
@@ -54,8 +59,14 @@ def _caveats(policies: Sequence[Row]) -> list[str]:
         )
     if noisy := [row["policy"] for row in policies if not row["identified"]]:
         caveats.append(f"The regret of {names(noisy)} is not distinguishable from noise.")
-    if moved := [row["policy"] for row in policies if row["trend_mix"] == "mismatched"]:
+    mismatched = [row for row in policies if row["trend_mix"] == "mismatched"]
+    if moved := [row["policy"] for row in mismatched if not offers_changed(row)]:
         caveats.append(f"The context mix of {names(moved)} moved; trends are adjusted for that.")
+    if changed := [row["policy"] for row in mismatched if offers_changed(row)]:
+        caveats.append(
+            f"The actions on offer to {names(changed)} changed meanwhile, which can itself move"
+            " regret."
+        )
     return caveats
 
 

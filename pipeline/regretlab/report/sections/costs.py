@@ -93,7 +93,8 @@ def _gaps(results: Results) -> Table | None:
         ],
         rows,
         title="The gap of each action in each context",
-        note="Where μ has versions, this is the latest that tells the actions apart.",
+        note="μ changed over time, and this is its latest version that tells the actions apart."
+        * (len(results.periods if results.estimated else results.versions) > 1),
         rest=None if whole else Query(lead, "SELECT version, context, action, mu, gap FROM oracle"),
         grid=True,
     )

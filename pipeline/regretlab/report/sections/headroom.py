@@ -31,10 +31,11 @@ def headroom(results: Results) -> Section | None:
     shown = results.headroom[:MOST_SEGMENT_ROWS]
     blocks: list[Block] = [
         Paragraph(
-            "Rules were learned from the earlier rounds, and tried on later rounds that learning"
-            " never saw, by the logged propensities. Their gain over a policy is its headroom:"
-            " regret is at least that large, whatever μ is. Each gain is on the policy’s own"
-            " traffic, with a 95% interval, and ranks no policy."
+            "Rules for what to play were learned from the earlier rounds. The logged propensities"
+            " then show what those rules would have earned on the later rounds. Their gain over a"
+            " policy is its headroom, and its regret is at least that large, whatever μ is. Each"
+            " gain has a 95% interval. It is measured on that policy’s own traffic, so it does not"
+            " rank the policies."
         ),
         Table(
             "headroom",
@@ -111,6 +112,7 @@ def _changes(results: Results) -> Table:
         title="The changes that would win most",
         note="Gains are spread over all of the policy’s rounds. They are estimates: only the gain"
         " of all rules together is proven. A rule also ranks other actions, for when this one is"
-        " not on offer.",
+        " not on offer. Where the action is already the usual one, the gain may come from"
+        " exploring less.",
         rest=the_rest(len(rows), shown[0]["total"], "change", sql),
     )

@@ -1,9 +1,10 @@
 """What stands under the answers: the basis of the figures, and one row for each policy."""
 
 from regretlab.messages.wording import bounds_text, counted, figure
-from regretlab.report.answers.best_policy import interval
+from regretlab.report.answers.best_policy import interval, signed_size
+from regretlab.report.answers.trend import offers_changed
 from regretlab.report.document import Cell, Facts, Table, TableRow, count, number, the_rest
-from regretlab.report.phrasing import gate_mark, label, named, sentences, signed_percent
+from regretlab.report.phrasing import gate_mark, label, named, sentences
 from regretlab.report.ranking import Lead
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
@@ -61,10 +62,7 @@ def policies(results: Results, most: int = MOST_POLICIES) -> Table:
 def lead_cell(lead: Lead | None, bar: float | None = None) -> Cell:
     if lead is None:
         return Cell("n/a")
-    if lead.share:
-        return Cell(signed_percent(lead.share.value), lead.share.value, interval(lead), bar=bar)
-    value = lead.per_round.value
-    return Cell(f"{figure(value, signed=True)} a round", value, interval(lead), bar=bar)
+    return Cell(signed_size(lead), (lead.share or lead.per_round).value, interval(lead), bar=bar)
 
 
 def regret_cell(row: Row, name: str) -> Cell:
@@ -93,15 +91,17 @@ def _leads(results: Results, shown: list[Row]) -> tuple[str, list[Cell]]:
 
 def _trend(row: Row) -> Cell:
     trend = row["trend"] if row["identified"] else "unknown"
-    return Cell(trend, note="mix moved" if row["trend_mix"] == "mismatched" else "")
+    moved = "offers changed" if offers_changed(row) else "mix moved"
+    return Cell(trend, note=moved if row["trend_mix"] == "mismatched" else "")
 
 
 def _note(results: Results) -> str:
     several = len(results.policies) > 1
     basis = "by μ" if results.ranking.by_mu else "in logged reward"
     return sentences(
-        "Raw figures depend on the contexts that each policy met. The lead does not: it gives both"
-        f" policies the same contexts, and is {basis}, with its 95% interval." * several,
+        "Raw figures depend on the contexts that each policy met. The lead does not, since it gives"
+        f" both policies the same contexts. It is measured {basis}, and has a 95% interval."
+        * several,
         _estimate_note(results),
         "With --weight, rounds and rewards count each row as the rounds that it stands for."
         * any(row["weight"] != row["rounds"] for row in results.policies),

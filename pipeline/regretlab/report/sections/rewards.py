@@ -48,6 +48,7 @@ def rewards(results: Results) -> Section | None:
             ]
         )
         for row in results.reward_accounting
+        if row["reward_rows"]
     ]
     title = "Where every reward row went"
     blocks.append(Table("reward_rows", ["Outcome", "Rows", "Reward"], rows, title=title))

@@ -40,6 +40,7 @@
   table(
     columns: range(last + 1).map(width),
     align: (x, _) => horizon + if x in part.numbers { right } else { left },
+    inset: (x, _) => (rest: 4pt, left: if x - 1 in part.numbers and x not in part.numbers { 10pt } else { 4pt }),
     table.header(..part.headings.map(name => note(wrapped(name)))),
     ..for row in part.rows {
       row.cells.map(cell => table.cell(

@@ -1,0 +1,86 @@
+"""`regretlab demo --scenario shop`, against what follows from the simulated shop's own rules."""
+
+import math
+from itertools import product
+from statistics import NormalDist
+
+import polars as pl
+import pytest
+from pytest import approx
+
+from regretlab.simulation import shop
+from tests.report.scenarios import first_screen
+from tests.support import job
+
+SCORED_DAYS = shop.DAYS - 1  # the last day is inside the reward window
+PAGE_SHARES = (0.5, 0.3, 0.2)
+FULL_BASKET = 1 - NormalDist(3.3, 0.9).cdf(math.log(50))
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    return job("demo", "--scenario", "shop", "--out", tmp_path_factory.mktemp("shop"))
+
+
+def offers(day):
+    """Every possible offer, and its probability."""
+    others = [name for name, (*_, sale) in shop.PRODUCTS.items() if day in sale and name != "socks"]
+    for stocked in product((True, False), repeat=len(others)):
+        chance = math.prod(shop.IN_STOCK if one else 1 - shop.IN_STOCK for one in stocked)
+        yield ["socks", *(name for name, one in zip(others, stocked, strict=True) if one)], chance
+
+
+def true_values(days):
+    """The expected reward a round of each policy, and of the best action on offer."""
+    values = dict.fromkeys(("best", "personal", "by_page"), 0.0)
+    for day, page, full in product(days, range(3), (True, False)):
+        share = PAGE_SHARES[page] * (FULL_BASKET if full else 1 - FULL_BASKET) / len(days)
+        for offer, chance in offers(day):
+            rates = {name: shop.PRODUCTS[name][0][page] for name in offer}
+            mu = {name: rates[name] * (shop.PRODUCTS[name][1] if full else 1) for name in offer}
+            explored = shop.EXPLORATION * sum(mu.values()) / len(mu)
+            values["best"] += share * chance * max(mu.values())
+            for policy, beliefs in (("personal", mu), ("by_page", rates)):
+                greedy = (1 - shop.EXPLORATION) * mu[max(beliefs, key=beliefs.get)]
+                values[policy] += share * chance * (explored + greedy)
+    return values
+
+
+def test_regret_reward_and_lift_are_the_true_ones(result):
+    """Three standard errors are about 2% of either figure, on 80,000 weighted rows a policy."""
+    truth = true_values(range(SCORED_DAYS))
+    for row in result.rows("FROM regret_by_policy"):
+        assert row["avg_regret"] == approx(truth["best"] - truth[row["policy"]], rel=0.03)
+        assert row["total_reward"] / row["weight"] == approx(truth[row["policy"]], rel=0.03)
+    (row,) = result.rows("FROM comparisons WHERE dimension = 'policy' AND segment IS NULL")
+    assert row["lift_low"] < truth[row["a"]] / truth[row["b"]] - 1 < row["lift_high"]
+    assert row["mix_status"] == "matched"
+
+
+def test_headroom_claims_no_more_than_the_true_regret(result):
+    rows = result.rows("FROM headroom_by_policy WHERE proven")
+    assert "by_page" in [row["policy"] for row in rows]
+    for row in rows:
+        first = (row["held_out_from"].date() - shop.FIRST_DAY).days
+        truth = true_values(range(first, SCORED_DAYS))
+        assert 0 < row["gain_low"] < truth["best"] - truth[row["policy"]]
+
+
+def test_every_row_and_reward_is_accounted_for(result):
+    folder = result.folder.parents[1]
+    log, rewards = (pl.read_parquet(folder / name) for name in ("logs", "rewards"))
+    newest = max(log["timestamp"].max(), rewards["timestamp"].max())
+    pending = log.filter(pl.col("timestamp") + pl.duration(days=1) > newest)
+    assert result.value("SELECT rows_pending FROM run") == len(pending)
+    assert result.value("SELECT rounds FROM run") == len(log) - len(pending)
+    assert result.value("SELECT sum(reward_rows) FROM reward_accounting") == len(rewards)
+
+
+def test_the_first_screen_says_where_the_gain_comes_from_and_what_moved(result):
+    """`personal` loses only by exploring, and the sledge leaves the catalogue on the ninth day."""
+    screen = first_screen(result)
+    assert "better? ‘personal’ earns" in screen
+    assert "the gain may come from exploring less" in screen
+    assert "The actions on offer to ‘personal’ and ‘by_page’ changed" in screen
+    assert "mix moved" not in screen
+    assert "sledge" not in screen
