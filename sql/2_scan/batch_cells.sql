@@ -1,4 +1,3 @@
-{% from "macros/dialect.sql" import total %}
 {% from "macros/offer_lists.sql" import offer_as_set %}
 {% from "macros/rows.sql" import log_rows with context %}
 {% from "macros/sums.sql" import marks, sums with context %}
@@ -29,7 +28,7 @@ SELECT
 FROM ({{ log_rows(layouts, joined) }})
     {% else %}
     {% for name, term in sums.items() %}
-    {{ "max(" ~ term ~ ")" if name.startswith("max_") else total(term) }} AS {{ name }},
+    {{ "max" if name.startswith("max_") else "fsum" }}({{ term }}) AS {{ name }},
     {% endfor %}
     count(*) AS rounds
 FROM ({{ log_rows(layouts, joined) }}) AS logged

@@ -1,10 +1,9 @@
--- @table
 {% from "macros/ids.sql" import match_key %}
 {% set feed = reward_feed %}
 -- One row per reward row, with what became of it. `copy` numbers equal rows within a file.
 WITH numbered AS (
     SELECT
-        * REPLACE ({{ match_key("id", feed.id_kind) }} AS id),
+        * EXCLUDE (id), {{ match_key("id", feed.id_kind) }} AS id,
         row_number() OVER (PARTITION BY id, tick, reward, file_number ORDER BY file_row) AS copy
     FROM {{ ref("reward_rows") }}
 ),

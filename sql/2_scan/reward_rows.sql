@@ -18,7 +18,7 @@ SELECT
         {% set value = column(layout, role, number if role == "reward" else tick, *([] if role == "reward" else [clock, settings.timezone])) %}
         WHEN NOT coalesce(abs(CAST({{ value }} AS DOUBLE)) <= 1e100, false)
             THEN coalesce(
-                'the {{ role }} ''' || nullif(left(CAST({{ column(layout, role, as_stored) }} AS VARCHAR), 60), '') || ''' is not {{ kind }}',
+                {{ ("the " ~ role ~ " '") | literal }} || nullif(left(CAST({{ column(layout, role, as_stored) }} AS VARCHAR), 60), '') || {{ ("' is not " ~ kind) | literal }},
                 'the {{ role }} is missing'
             )
         {% endfor %}

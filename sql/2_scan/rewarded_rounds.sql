@@ -13,7 +13,7 @@ WITH rounds AS (
     {% endfor %}
 )
 SELECT id, path, file_row, tick, kept
-FROM (SELECT * REPLACE ({{ match_key("id", id_kind) }} AS id) FROM rounds) AS keyed
+FROM (SELECT * EXCLUDE (id), {{ match_key("id", id_kind) }} AS id FROM rounds) AS keyed
 SEMI JOIN (SELECT {{ match_key("id", id_kind) }} AS id FROM {{ ref("reward_rows") }}) AS rewarded USING (id)
 LEFT JOIN {{ ref("shared_ids") }} USING (path, file_row)
-QUALIFY row_number() OVER (PARTITION BY id ORDER BY kept DESC, place NULLS LAST, tick, path, file_row) = 1
+QUALIFY row_number() OVER (PARTITION BY id ORDER BY kept DESC, place NULLS LAST, tick NULLS LAST, path, file_row) = 1

@@ -1,10 +1,10 @@
--- @table lookup
+{% from "macros/dialect.sql" import first_by %}
 -- One row per round with a reward. If one of its rows cannot be read, neither can its reward.
 SELECT
     path, round_row AS file_row,
     CASE WHEN count(problem) = 0 THEN
         {% if settings.reward_combine == "first" %}
-        first(reward ORDER BY tick, file_number, reward_outcomes.file_row)
+        {{ first_by("reward", "tick, file_number, reward_outcomes.file_row") }}
         {% else %}
         {{ "fsum" if settings.reward_combine == "sum" else "max" }}(reward)
         {% endif %}
@@ -12,4 +12,5 @@ SELECT
 FROM {{ ref("reward_outcomes") }}
 WHERE outcome = 'joined' OR (outcome = 'unreadable' AND path IS NOT NULL)
 GROUP BY path, round_row
-ORDER BY path
+{# Lets each batch skip the rewards of other files. #}
+{{ "ORDER BY path" if settings.engine == "duckdb" }}

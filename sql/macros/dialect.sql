@@ -1,8 +1,5 @@
 {# What the scan spells differently on each engine. The twin is in spark/macros. #}
 
-{# Plain sum() would differ from run to run under threads. #}
-{% macro total(value) %}fsum({{ value }}){% endmacro %}
-
 {% macro is_finite(value) %}isfinite({{ value }}){% endmacro %}
 
 {# Tells a NULL in one column from a NULL in the next. #}
@@ -13,4 +10,9 @@
     {{ "[one FOR one IN " ~ list ~ " IF one IN " ~ among ~ "]" if among else list }}[1]
 {%- endmacro %}
 
-{% macro all_but(column) %}* EXCLUDE ({{ column }}){% endmacro %}
+{% macro first_by(value, order) %}first({{ value }} ORDER BY {{ order }}){% endmacro %}
+
+{# A table's rows for the files of some layouts, and perhaps for others. #}
+{% macro rows_for(table, layouts) -%}
+    (FROM {{ table }} WHERE path IN ({{ layouts | map("last") | sum(start=[]) | map("literal") | join(", ") }}))
+{%- endmacro %}

@@ -1,5 +1,5 @@
 {% from "macros/convert.sql" import number, text, tick with context %}
-{% from "macros/dialect.sql" import all_but, is_finite %}
+{% from "macros/dialect.sql" import is_finite, rows_for %}
 {% from "macros/labels.sql" import id_label, label with context %}
 {% from "macros/offer_lists.sql" import labelled_offer, offer_columns, offered_rows, with_open_actions with context %}
 {% from "macros/source.sql" import source %}
@@ -69,7 +69,7 @@
         {% set rows = "SELECT * FROM (" ~ rows ~ ") SEMI JOIN " ~ only_ids ~ " ON id_hash = hash(id)" %}
     {% endif %}
     {% if settings.rewards %}
-        {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * REPLACE (" ~ low | literal ~ " AS reward) FROM (" ~ rows ~ ")" %}
+        {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * EXCLUDE (reward), " ~ low | literal ~ " AS reward FROM (" ~ rows ~ ")" %}
     {% endif %}
     {% if settings.has_offer_lists %}
         {% set rows = offered_rows(rows) %}
@@ -109,7 +109,7 @@
 {% macro numbered_rows(layouts, nan_safe) -%}
     {% if log.clock == "file_order" %}
     SELECT
-        timeless.{{ all_but("tick") }},
+        timeless.* EXCLUDE (tick),
         row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
     FROM ({{ all_typed_rows(layouts, nan_safe) }}) AS timeless
     JOIN {{ ref("log_files") }} USING (path)
@@ -119,12 +119,9 @@
 {%- endmacro %}
 
 {% macro rewarded_rows(rows, layouts) -%}
-    SELECT unrewarded.* REPLACE (CASE WHEN rewards.path IS NULL THEN 0 ELSE joined_reward END AS reward)
+    SELECT unrewarded.* EXCLUDE (reward), CASE WHEN rewards.path IS NULL THEN 0 ELSE joined_reward END AS reward
     FROM ({{ rows }}) AS unrewarded
-    LEFT JOIN (
-        FROM {{ ref("round_rewards") }}
-        WHERE path IN ({{ layouts | map("last") | sum(start=[]) | map("literal") | join(", ") }})
-    ) AS rewards USING (path, file_row)
+    LEFT JOIN {{ rows_for(ref("round_rewards"), layouts) }} AS rewards USING (path, file_row)
 {%- endmacro %}
 
 {% macro role_faults(above, below) -%}

@@ -96,7 +96,7 @@ def compare(spark, tmp_path):
         assert differences == []
         return set(cases)
 
-    with db:
+    with db.connection:
         yield compare
 
 

@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 
 from regretlab.analysis import learning
+from regretlab.warehouse.database import Database
 from tests.engines.support import assert_same_run, scanned
-from tests.production import World
-from tests.support import write_parquet
+from tests.production import World, write_rows
+from tests.support import job, write_parquet
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -53,6 +54,60 @@ def test_units_under_a_catalogue_alone(tmp_path):
         assert regret["regret"].to_list() == pytest.approx([expected["p"], expected["q"]])
     assert effects["spark"] == pytest.approx(effects["duckdb"], rel=1e-9)
     assert max(effects["spark"].values()) > 1
+
+
+def test_scores_with_late_rewards_and_repeated_ids(tmp_path):
+    world = World({"scores", "catalogue", "rewards"}, combine="first")
+    arguments = world.write(tmp_path, "jsonl")
+    # Ids as padded text, a second delivery of a reward, and a second copy of a round.
+    again = world.rewards[0] | {"event": f"00{world.rewards[0]['event']}"}
+    write_parquet(tmp_path / "rewards" / "again.parquet", [again | {"reward": 0.0}, again])
+    write_rows(tmp_path / "logs" / "again.jsonl", world.rows[:1])
+
+    done = assert_same_run(tmp_path, *arguments, "--max-rejected", "0.01")
+
+    assert done.regret == pytest.approx(world.total(lambda row: row["gap"], "policy"))
+    assert done.pairs("SELECT policy, sum(reward) FROM rounds GROUP BY ALL") == pytest.approx(
+        world.total(lambda row: row["reward"], "policy")
+    )
+    assert done.check("duplicates")["failed_rounds"] == 1
+
+
+def test_the_executors_make_every_pass_over_the_log(tmp_path, monkeypatch):
+    world = with_users(World({"available", "rewards"}, size=600))
+    logs, *options = world.write(tmp_path)
+    own_sql, on_driver = Database.sql, set()
+
+    def watched(db, query, /, **values):
+        sql = own_sql(db, query, **values)
+        on_driver.update([query] if str(logs) in sql and "read_parquet" in sql else [])
+        return sql
+
+    monkeypatch.setattr(Database, "sql", watched)
+    config = tmp_path / "job.toml"
+    config.write_text("where = \"device = 'phone'\"")
+
+    done = job(
+        "run",
+        logs,
+        *options,
+        "--config",
+        config,
+        "--rounds",
+        "none",
+        "--feature",
+        "times",
+        "--engine",
+        "spark",
+        "--out",
+        tmp_path / "out",
+    )
+
+    kept = [row for row in world.scored() if row["device"] == "phone"]
+    assert done.value("SELECT sum(regret) FROM regret_by_policy") == pytest.approx(
+        sum(row["gap"] for row in kept)
+    )
+    assert on_driver == {"ingest/column_types"}  # it reads no rows
 
 
 def test_contexts_learned_from_a_sample_of_nested_features(tmp_path, monkeypatch):

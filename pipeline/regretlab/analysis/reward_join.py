@@ -8,6 +8,7 @@ from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.ticks import HOUR
 from regretlab.domain.timeline import Timeline
 from regretlab.ingest.logs import require_unchanged
+from regretlab.scan.engine import Engine
 from regretlab.scan.rewards import count_rows, newest_reward
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
@@ -34,6 +35,7 @@ class RewardJoin:
 )
 def reward_join(
     db: Database,
+    engine: Engine,
     reward_feed: RewardFeed,
     timed_log: Log,
     timeline: Timeline,
@@ -59,9 +61,9 @@ def reward_join(
         usual_lag = wait // 2 or (HOUR if feed.clock == "timestamp" else 0)
         if newest < timeline.end + wait and end - newest > usual_lag:
             rate = signs["rewarded_rounds"] / ledger.rows_checked
-            missed = rate * count_rows(db, timed_log, newest + 1, end)
+            missed = rate * count_rows(db, engine, timed_log, newest + 1, end)
         if feed.is_timed and not feed.window:
             since = max(newest, end) - wait
-            young = count_rows(db, timed_log, since, timeline.end) / ledger.rows_checked
+            young = count_rows(db, engine, timed_log, since, timeline.end) / ledger.rows_checked
     examples = {row["outcome"]: row["example"] for row in db.rows("gate/reward_examples")}
     return RewardJoin(rows, examples, signs, nearly_all, newest, missed, min(young, 1))

@@ -8,6 +8,7 @@ from regretlab.domain.log import Log, by_layout
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.ticks import DAY, to_tick
 from regretlab.domain.timeline import Timeline
+from regretlab.scan.engine import Engine
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
@@ -16,13 +17,13 @@ LAST_TICK = 2**63 - 1
 
 
 @step(makes={"reward_files": "temp", "reward_rows": "temp"}, stage="Reading the rewards")
-def read_rewards(db: Database, reward_feed: RewardFeed) -> None:
+def read_rewards(db: Database, engine: Engine, reward_feed: RewardFeed) -> None:
     files = reward_feed.table.filled
     columns = {"file_number": pa.int32(), "path": pa.string(), "file": pa.string()}
     rows = ({"file_number": n, "path": f.path, "file": f.location} for n, f in enumerate(files))
     db.store_rows("reward_files", rows, columns)
     with reading_rows(files):
-        db.build(
+        engine.on(db, files).build(
             "reward_rows",
             "scan/reward_rows",
             layouts=by_layout(files),
@@ -43,10 +44,10 @@ def newest_reward(db: Database, feed: RewardFeed, last_logged: int) -> int | Non
 @step(
     reads=["scan/rewarded_rounds"], makes={"rewarded_rounds": "temp"}, stage="Joining the rewards"
 )
-def match_rewards(db: Database, timed_log: Log, reward_feed: RewardFeed) -> None:
+def match_rewards(db: Database, engine: Engine, timed_log: Log, reward_feed: RewardFeed) -> None:
     """Reads the ids of the whole log, so that a reward for a filtered round is known as such."""
     with reading_rows(timed_log.filled):
-        db.build(
+        engine.on(db, timed_log.filled).build(
             "rewarded_rounds",
             "scan/rewarded_rounds",
             id_kind=reward_feed.id_kind,
@@ -55,17 +56,28 @@ def match_rewards(db: Database, timed_log: Log, reward_feed: RewardFeed) -> None
         )
 
 
-def count_rows(db: Database, log: Log, start: int, end: int) -> int:
+@step(reads=["scan/reward_outcomes"], makes={"reward_outcomes": "temp"})
+def judge_rewards(db: Database, engine: Engine) -> None:
+    engine.on(db).build("reward_outcomes", "scan/reward_outcomes")
+
+
+@step(reads=["scan/round_rewards"], makes={"round_rewards": "lookup"})
+def combine_rewards(db: Database, engine: Engine) -> None:
+    engine.on(db).build("round_rewards", "scan/round_rewards")
+
+
+def count_rows(db: Database, engine: Engine, log: Log, start: int, end: int) -> int:
     """The rows that `where` keeps, from tick `start` up to `end`."""
     spans = ((file, file.span) for file in log.filled if file.span and file.span.last is not None)
     files = [file for file, span in spans if (span.last or 0) >= start and (span.first or 0) < end]
     if not files or start >= end:
         return 0
     with reading_rows(files):
-        found = db.row("scan/rows_between", log=log, layouts=by_layout(files), start=start, end=end)
+        values = {"log": log, "layouts": by_layout(files), "start": start, "end": end}
+        found = engine.on(db, files).row("scan/rows_between", **values)
     return int(found["rows"])
 
 
 @step(reads=["scan/rows_between"])
-def rows_pending(db: Database, timed_log: Log, timeline: Timeline) -> int:
-    return count_rows(db, timed_log, *timeline.pending)
+def rows_pending(db: Database, engine: Engine, timed_log: Log, timeline: Timeline) -> int:
+    return count_rows(db, engine, timed_log, *timeline.pending)

@@ -29,10 +29,12 @@ def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
     makes={"shared_ids": "temp"},
     stage="Looking for repeated ids",
 )
-def find_duplicates(db: Database, timed_log: Log, timeline: Timeline) -> None:
+def find_duplicates(db: Database, engine: Engine, timed_log: Log, timeline: Timeline) -> None:
     files = files_in_period(timed_log, timeline) or timed_log.filled[:1]  # for the columns
     with reading_rows(files):
-        db.build("shared_ids", "scan/shared_ids", log=timed_log, layouts=by_layout(files))
+        engine.on(db, files).build(
+            "shared_ids", "scan/shared_ids", log=timed_log, layouts=by_layout(files)
+        )
 
 
 def content_keys(

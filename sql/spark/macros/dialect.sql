@@ -1,5 +1,3 @@
-{% macro total(value) %}sum({{ value }}){% endmacro %}
-
 {% macro is_finite(value) %}abs({{ value }}) < double('inf'){% endmacro %}
 
 {% macro fingerprint(columns) -%}
@@ -10,4 +8,6 @@
     get({{ "filter(" ~ list ~ ", one -> array_contains(" ~ among ~ ", one))" if among else list }}, 0)
 {%- endmacro %}
 
-{% macro all_but(column) %}* EXCEPT ({{ column }}){% endmacro %}
+{% macro first_by(value, order) %}min_by({{ value }}, struct({{ order }})){% endmacro %}
+
+{% macro rows_for(table, layouts) %}{{ table }}{% endmacro %}

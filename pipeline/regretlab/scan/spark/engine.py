@@ -33,7 +33,7 @@ class SparkEngine(Engine):
         self._planner.admit(db, log)
 
     def on(self, db: Database, files: Sequence[LogFile] = ()) -> Database:
-        return _OnSpark(db, self, files) if self._planner.takes_passes_over(files) else db
+        return _OnSpark(db, self, files) if self._planner.takes_passes_over(db, files) else db
 
     def run(self, db: Database, query: str, files: Sequence[LogFile], **values: object) -> Path:
         """The folder of the query's result."""
@@ -93,7 +93,8 @@ class _OnSpark(Database):
     def build(self, table: str, query: str, /, *, view: bool = False, **values: object) -> None:
         folder = self._engine.run(self._db, query, self._files, **values)
         with self.scope.making(table) as name:
-            self._create(name, _reading(folder), "VIEW")
+            # Any other table may be published, and so outlive the parts.
+            self._create(name, _reading(folder), "VIEW" if name.startswith("temp.") else "TABLE")
         self._engine.tables[table] = folder
 
 

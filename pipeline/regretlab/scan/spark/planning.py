@@ -63,9 +63,7 @@ class Planner:
         examples = list({file.layout: file for file in log.filled}.values())
         require_learnable(settings, examples)
         try:
-            for file in examples:
-                self.layout_of(db, file)
-                require_spelled_alike(file)
+            self._require_readable(db, examples)
         except InputError as refusal:
             if settings.rewards or settings.has_offers or log.clock == "file_order":
                 raise
@@ -77,8 +75,13 @@ class Planner:
                 cause = str(refusal).partition(": Spark")[0]
                 logger.warning("The passes for --id and --unit run on the driver: %s.", cause)
 
-    def takes_passes_over(self, files: Sequence[LogFile]) -> bool:
-        """A zone's offsets are listed for the files' span, so they cannot serve to find it."""
+    def takes_passes_over(self, db: Database, files: Sequence[LogFile]) -> bool:
+        """Those that it does not take are left to DuckDB on the driver."""
+        try:
+            self._require_readable(db, files)
+        except InputError:  # of a rewards table, since the log has been admitted
+            return False
+        # A zone's offsets are listed for the files' span, so they cannot serve to find it.
         unmeasured = [file for file in files if file.span is None]
         return "id" not in self._unread and not self._needs_offsets(unmeasured)
 
@@ -116,6 +119,11 @@ class Planner:
             "lookup": db.scope.value,
         }
         return Job(dialect.render(query, **{**values, **own}), sources, tables)
+
+    def _require_readable(self, db: Database, files: Sequence[LogFile]) -> None:
+        for file in {file.layout: file for file in files}.values():
+            self.layout_of(db, file)
+            require_spelled_alike(file)
 
     def _needs_offsets(self, files: Sequence[LogFile]) -> bool:
         """Whether some times may name no zone, under a zone other than UTC."""
