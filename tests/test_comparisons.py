@@ -161,9 +161,9 @@ def test_an_estimate_does_not_tell_equal_policies_apart(run, tmp_path):
             "policy": policy,
             "context": "A",
             "action": action,
-            "reward": int(n * clicks % 250 < clicks),
+            "reward": int(n * rate % 250 < rate),
         }
-        for policy, action, clicks in (("p", "a1", 26), ("q", "a2", 24))
+        for policy, action, rate in (("p", "a1", 26), ("q", "a2", 24))
         for n in range(5000)
     ]
     result = run(write_parquet(tmp_path / "log.parquet", rows), "--estimate-oracle")

@@ -19,8 +19,9 @@ def test_a_dense_log_gives_nearly_the_true_regret_under_its_own_comparator(run, 
     tables = result.value(
         "SELECT list(table_name) FROM duckdb_columns()"
         " WHERE column_name = 'comparator' AND table_name <> 'regret_by_comparator'"
+        " AND schema_name = 'main'"
     )
-    assert len(tables) == 14
+    assert len(tables) == 13
     for table in tables:
         assert result.value(f"SELECT DISTINCT comparator FROM {table}") == "estimated_oracle"
 
