@@ -2,6 +2,7 @@
 SELECT
     policy_id, policy, segment_id, segment,
     coalesce(sum(rounds) FILTER (held_out), 0)::BIGINT AS held_out_rows,
+    coalesce(sum(rounds) FILTER (held_out AND has_propensity), 0)::BIGINT AS usable_rows,
     coalesce(sum(rounds) FILTER (has_propensity), 0)::BIGINT AS rows_with_propensity
 FROM {{ ref("rule_cells") }}
 JOIN {{ ref("policies") }} USING (policy_id)

@@ -27,6 +27,8 @@
     {% if type in ("VARCHAR", "BLOB") -%}
         {% set value = "trim(" ~ text(column, type) ~ ")" %}
         coalesce(
+            {# Trimming costs four times the cast, so a tidy value goes without. #}
+            try_cast({{ text(column, type) }} AS DOUBLE),
             try_cast({{ value }} AS DOUBLE),
             CASE
                 WHEN lower({{ value }}) = 'true' THEN 1
@@ -56,7 +58,7 @@
 
 {% macro tick(column, type, clock, zone) -%}
     {% if type in ("VARCHAR", "BLOB") and clock == "timestamp" -%}
-        {{ text_tick("trim(" ~ text(column, type) ~ ")", zone) }}
+        {{ text_tick(text(column, type), zone) }}
     {%- elif type in ("VARCHAR", "BLOB") -%}
         try_cast(regexp_extract({{ text(column, type) }}, '^\s*(-?\d+)(\.0*)?\s*$', 1) AS BIGINT)
     {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") -%}
@@ -80,10 +82,16 @@
 {%- endmacro %}
 
 {# Year first only: a cast would read 01/02/26 as the year 1, and guess at zones such as IST. #}
-{% macro text_tick(value, zone) -%}
+{% macro text_tick(untrimmed, zone) -%}
+    {% set value = "trim(" ~ untrimmed ~ ")" %}
     {% set date = "\\d{4}[-/]\\d\\d?[-/]\\d\\d?" %}
     {% set time = "[T ]\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?" %}
     CASE
+        {# The usual spellings need no tidying, which would cost more than reading them. #}
+        WHEN {{ untrimmed }} LIKE '%Z' AND regexp_full_match({{ untrimmed }}, '{{ date }}{{ time }}Z')
+            THEN epoch_us(try_cast({{ untrimmed }} AS TIMESTAMPTZ))
+        WHEN regexp_full_match({{ untrimmed }}, '{{ date }}({{ time }})?')
+            THEN {{ wall_tick("try_cast(" ~ untrimmed ~ " AS TIMESTAMP)", zone) }}
         WHEN regexp_full_match({{ value }}, '{{ date }}({{ time }})?')
             THEN {{ wall_tick("try_cast(" ~ value ~ " AS TIMESTAMP)", zone) }}
         WHEN regexp_full_match({{ value }}, '{{ date }}{{ time }} ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)')

@@ -178,3 +178,17 @@ def test_an_action_that_has_left_the_catalogue_is_tested_but_not_advised(tmp_pat
     )
     assert policy.filter(context="A")["action"].to_list() == ["a1", "a2"]
     assert set(advice["action"]) == {"a2"}
+
+
+def test_among_very_many_segments_only_those_that_could_carry_an_estimate_are_measured(tmp_path):
+    log = uniform()
+    row = np.arange(len(log["reward"]))
+    log["segment"] = np.where(row % 2, "large", (row // 2 % 700).astype(str))
+    policies, segments = read(tmp_path, log, "headroom_by_policy", "headroom_by_segment")
+    later = log["timestamp"] >= np.datetime64(policies["held_out_from"][0])
+    assert policies["rounds"].sum() == later.sum()
+    assert segments.filter("proven")["segment"].to_list() == ["large", "large"]
+    assert segments.filter(pl.col("segment") != "large")["gain"].is_null().all()
+    held_out = (later & (log["segment"] == "0") & (log["policy"] == "p")).sum()
+    reason = segments.filter(policy="p", segment="0")["reason"].item()
+    assert reason.startswith(f"It has {held_out} held-out round")

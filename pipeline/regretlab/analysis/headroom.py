@@ -10,16 +10,20 @@ from regretlab.analysis.headroom_verdicts import COLUMNS, Verdicts
 from regretlab.analysis.suggestion import trial_of
 from regretlab.domain.log import Log, by_layout
 from regretlab.domain.timeline import Timeline
+from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
 from regretlab.scan.scanning import files_in_period
 from regretlab.settings import Settings
-from regretlab.stats.headroom import ALPHA, Trial, gains_by_rule, measure_gain
+from regretlab.stats.headroom import ALPHA, MIN_EFFECTIVE_ROUNDS, Trial, gains_by_rule, measure_gain
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
 Group = tuple[int, int | None]  # a policy, and a segment or None for all
 
+# Past this many groups, time is not spent on a segment that is too thin for any estimate.
+MOST_GROUPS_MEASURED_IN_FULL = 1000
+STAGE = "Measuring headroom"
 _RULE_GAINS = {"policy_id": pl.Int32(), "rule_id": pl.Int32()} | dict.fromkeys(
     ("policy_weight", "gain", "gain_low", "gain_high"), pl.Float64()
 )
@@ -46,21 +50,25 @@ def headroom_design_effects(
 @step(
     reads=["headroom/groups", "headroom/trials", "kept_rules"],
     makes={"group_gains": "temp", "rule_gains": "temp"},
-    stage="Measuring headroom",
+    stage=STAGE,
 )
 def measure_headroom(
     db: Database,
     settings: Settings,
+    progress: Progress,
     held_out_from: int | None,
     headroom_design_effects: dict[Group, float],
 ) -> None:
     groups = db.frame("headroom/groups")
     if not groups["rows_with_propensity"].sum():
         groups = groups.clear()
-    trials = _trials(db) if len(groups) and held_out_from is not None else {}
+    fewest = MIN_EFFECTIVE_ROUNDS if len(groups) > MOST_GROUPS_MEASURED_IN_FULL else 0
+    trials = _trials(db, fewest) if len(groups) and held_out_from is not None else {}
     verdicts = Verdicts(groups, has_split=held_out_from is not None)
     rows, by_rule = [], [pl.DataFrame(schema=_RULE_GAINS)]
-    for group in groups.iter_rows(named=True):
+    for done, group in enumerate(groups.iter_rows(named=True)):
+        if done and not done % MOST_GROUPS_MEASURED_IN_FULL:
+            progress(STAGE, done, len(groups))
         key = group["policy_id"], group["segment_id"]
         rounds, effect = trials.get(key), headroom_design_effects.get(key, 1.0)
         if rounds is None:
@@ -76,7 +84,7 @@ def measure_headroom(
     db.store("rule_gains", pl.concat(by_rule))
 
 
-def _trials(db: Database) -> dict[Group, pl.DataFrame]:
+def _trials(db: Database, fewest_in_segment: int) -> dict[Group, pl.DataFrame]:
     entries = db.frame("headroom/trials", held_out=True)
     entries = entries.join(db.frame("kept_rules"), "rule_id", "left", maintain_order="left")
     entries = entries.with_columns(
@@ -84,6 +92,8 @@ def _trials(db: Database) -> dict[Group, pl.DataFrame]:
         pl.col("baseline").fill_null(pl.col("reward_sum").sum() / pl.col("weight").sum()),
     )
     policies = entries.partition_by("policy_id", as_dict=True)
+    in_segment = pl.col("rounds").sum().over("policy_id", "segment_id")
+    entries = entries.filter(in_segment >= fewest_in_segment)
     segments = entries.partition_by("policy_id", "segment_id", as_dict=True)
     return {(key[0], None): one for key, one in policies.items()} | {
         (key[0], key[1]): one for key, one in segments.items()

@@ -35,6 +35,11 @@ class Verdicts:
             reason = ONE_WINDOW
         elif group["rows_with_propensity"] and not group["held_out_rows"]:
             reason = "All of its rounds came before the held-out period."
+        elif group["usable_rows"]:
+            reason = (
+                f"It has {counted(group['usable_rows'], 'held-out round')} with a propensity, and"
+                f" an estimate needs at least {headroom.MIN_EFFECTIVE_ROUNDS}."
+            )
         else:
             reason = "None of its held-out rounds has a usable propensity."
         return {"rounds": 0, "reliable": False, "proven": False, "reason": reason}
