@@ -26,19 +26,17 @@
 {% macro number(column, type) -%}
     {% if type in ("VARCHAR", "BLOB") -%}
         {% set value = "trim(" ~ text(column, type) ~ ")" %}
-        coalesce(
-            {# Trimming costs four times the cast, so a tidy value goes without. #}
-            try_cast({{ text(column, type) }} AS DOUBLE),
-            try_cast({{ value }} AS DOUBLE),
-            CASE
-                WHEN lower({{ value }}) = 'true' THEN 1
-                WHEN lower({{ value }}) = 'false' THEN 0
-                WHEN ends_with({{ value }}, '%')
-                    THEN try_cast(replace(rtrim({{ value }}, ' %'), ',', '.') || 'e-2' AS DOUBLE)
-                WHEN NOT regexp_full_match({{ value }}, '-?[1-9]\d{0,2},\d{3}')
-                    THEN try_cast(replace({{ value }}, ',', '.') AS DOUBLE)
-            END
-        )
+        {# Trimming costs four times the cast, so a tidy value goes without. #}
+        {% set tidy = "try_cast(" ~ text(column, type) ~ " AS DOUBLE)" %}
+        CASE
+            WHEN {{ tidy }} IS NOT NULL THEN {{ tidy }}
+            WHEN lower({{ value }}) = 'true' THEN 1
+            WHEN lower({{ value }}) = 'false' THEN 0
+            WHEN ends_with({{ value }}, '%')
+                THEN try_cast(replace(rtrim({{ value }}, ' %'), ',', '.') || 'e-2' AS DOUBLE)
+            WHEN NOT regexp_full_match({{ value }}, '-?[1-9]\d{0,2},\d{3}')
+                THEN try_cast(replace({{ value }}, ',', '.') AS DOUBLE)
+        END
     {%- elif type == "FLOAT" -%}
         {# Widened, a 32-bit 0.1 is 0.10000000149, which is outside the bounds [0, 0.1]. #}
         CASE

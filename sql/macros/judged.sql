@@ -36,5 +36,6 @@
     LEFT JOIN {{ ref("means") }} ON mean_id = mean_offset + pair.pair_id
     {% endif %}
     {{ lookups_for_best() if scored and settings.has_offers and not settings.scores }}
-    WHERE tick IS NULL OR {{ in_period("tick", timeline) }})
+    {# Naming the slice keeps this test above the join, or a time in text would be read four times. #}
+    WHERE ({{ in_period("coalesce(tick, slices.slice)", timeline) }}) IS NOT FALSE)
 {%- endmacro %}
