@@ -1,7 +1,7 @@
 """The scan on this machine."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
@@ -15,16 +15,19 @@ def write_batches(
 ) -> Iterator[Batch]:
     """Write each batch's cells, and yield the batch when they are whole."""
 
-    def scan(batch: Batch) -> Batch:
+    def scan(batch: Batch, select: str) -> Batch:
         with reading_rows(batch.files):
-            values = shared | batch.scan_values()
-            db.write_parquet(query, batch.cells, joined=True, **values)
+            db.copy_to_parquet(select, batch.cells)
         return batch
 
     # DuckDB gives a row group to one thread, and a day's file is often one row group.
     pool = ThreadPoolExecutor(thread_count(settings))
-    futures = [pool.submit(scan, batch) for batch in batches]
+    futures: list[Future[Batch]] = []
     try:
+        for batch in batches:
+            # Rendering builds the tables that a query reads, so it stays on this thread.
+            select = db.sql(query, joined=True, **(shared | batch.scan_values()))
+            futures.append(pool.submit(scan, batch, select))
         yield from (future.result() for future in futures)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

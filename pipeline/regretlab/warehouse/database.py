@@ -84,9 +84,11 @@ class Database:
         return pl.DataFrame(self.arrow(query, **values))
 
     def write_parquet(self, query: str, path: Path, /, **values: object) -> None:
-        """Safe to call from several threads, but it sees no temporary table."""
+        self.copy_to_parquet(self.sql(query, **values), path)
+
+    def copy_to_parquet(self, select: str, path: Path) -> None:
+        """The one method that other threads may call. It sees no temporary table."""
         with self.connection.cursor() as cursor:
-            select = self.sql(query, **values)
             self._cursors.add(cursor)
             try:
                 cursor.execute(f"COPY (\n{select}\n) TO {literal(str(path))} (FORMAT parquet)")

@@ -1,6 +1,5 @@
 """Builds each declared table and value of a job once, when something first asks for it."""
 
-import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -46,7 +45,6 @@ class Graph:
         self._built: set[str] = set()
         self._read_by_views: set[str] = set()
         self._underway: list[str] = []
-        self._lock = threading.RLock()  # the scan renders its SQL in several threads
 
     def result(self, step: Callable[..., Made]) -> Made:
         """The value of a step."""
@@ -69,14 +67,13 @@ class Graph:
 
     def table(self, name: str) -> str:
         """Build the table if need be, and return its name in SQL."""
-        with self._lock:
-            if name not in self._makers:
-                raise DeclarationError(f"No table {name} is declared.")
-            if name not in self._built:
-                self._make(name)
-            if name not in self._built:
-                raise AbsentTableError(f"The step for the table {name} did not make it.")
-            return self._qualified(name)
+        if name not in self._makers:
+            raise DeclarationError(f"No table {name} is declared.")
+        if name not in self._built:
+            self._make(name)
+        if name not in self._built:
+            raise AbsentTableError(f"The step for the table {name} did not make it.")
+        return self._qualified(name)
 
     def reader(self) -> Database:
         """For the job itself, which may read anything and stores nothing."""
