@@ -118,7 +118,7 @@ def test_every_command_option_and_check_is_documented():
 
     main.get_command(None, "any")  # an unknown name loads every command
     assert {"run", "--weight"} < set(names(main))
-    assert set(names(main)) - {"--version"} - words("commands.md", "init.md") == set()
+    assert set(names(main)) - {"--version"} - words("commands.md") == set()
     load_declarations()
     assert {check.name for check in CHECKS} - words("checks.md") == set()
 
