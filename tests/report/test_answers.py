@@ -213,6 +213,7 @@ def test_an_estimated_mu_still_puts_the_easy_mix_last_and_names_the_trap(demo, t
     screen = first_screen(job("run", logs, "--estimate-oracle", "--out", tmp_path))
     assert re.findall(r"(\w+) 84,000", screen)[-1] == "loyalty_pilot"
     assert re.search("‘loyalty_pilot’ looks better than .* only because it met easier", screen)
+    assert "expected rewards (μ)" in screen[: screen.index("μ") + 2]  # defined where it first comes
     # greedy loses most but never explores, so the proven gain is another policy's.
     assert re.search("cannot measure this for [^.]*‘greedy’", screen)
     # By luck ucb's rewards edge ahead at the end, though its true regret is the higher.

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from regretlab.simulation import shop
-from tests.report.scenarios import first_screen
+from tests.report.scenarios import first_screen, section, text
 from tests.support import job
 
 SCORED_DAYS = shop.DAYS - 1  # the last day is inside the reward window
@@ -84,3 +84,9 @@ def test_the_first_screen_says_where_the_gain_comes_from_and_what_moved(result):
     assert "The actions on offer to ‘personal’ and ‘by_page’ changed" in screen
     assert "mix moved" not in screen
     assert "sledge" not in screen
+    assert "expected rewards (μ)" in screen[: screen.index("μ") + 2]  # defined where it first comes
+
+
+def test_clicks_are_shown_as_whole_numbers(result):
+    late = result.value("SELECT reward_rows FROM reward_accounting WHERE outcome = 'late'")
+    assert f"reward window {late} {late} pending" in text(section(result, "rewards"))

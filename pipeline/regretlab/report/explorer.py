@@ -138,7 +138,8 @@ class Explorer:
             mix_note(comparisons),
             "P marks a change in rewards." * ("P" in signs),
             "μ marks a new μ version." * ("μ" in signs),
-            "▲ marks a mix mismatched with the window before." * ("▲" in signs),
+            "▲ marks a window whose contexts, offers or features differ from the one before."
+            * ("▲" in signs),
         )
         charts = [line_chart(title, positions, own, events) for title, own in lines.items()]
         return Charts(charts, legend, note)

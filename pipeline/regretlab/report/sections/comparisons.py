@@ -101,7 +101,7 @@ def comparisons(results: Results) -> Section | None:
     introduction = Paragraph(
         "Each row sets the first against the second, the most misleading first. The lead in"
         " logged reward gives both the same context mix, has a 95% interval, and needs no μ."
-        + " Regret is the first’s less the second’s, a round."
+        + " The columns on regret give the first’s regret a round minus the second’s."
         * bool(results.identified)
     )
     tables = [_kind_table(results, kind, kinds[kind]) for kind in KINDS if kind in kinds]

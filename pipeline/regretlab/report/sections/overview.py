@@ -10,10 +10,11 @@ from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 MOST_POLICIES = 50
+# Each defines μ, since the answers above it may not have needed to.
 COMPARATORS = {
-    "oracle": "the best action by your μ table",
-    "estimated_oracle": "the best action by an estimated μ",
-    "logged_scores": "the best action by the logged scores",
+    "oracle": "the best action by your table of expected rewards (μ)",
+    "estimated_oracle": "the best action by expected rewards (μ) estimated from the logs",
+    "logged_scores": "the best action by the logged scores, taken as expected rewards (μ)",
 }
 
 
@@ -118,7 +119,7 @@ def _estimate_note(results: Results) -> str:
     }
     figures = ", ".join(f"{figure(shortcut[name])} for {named(name)}" for name in results.drawn)
     return (
-        "The noise floor is the regret that an estimated μ shows when no action is better than"
+        "The noise floor is the regret that the estimate shows when no action is better than"
         " another. The usual shortcut, max_empirical_mean, takes each context’s best observed"
         f" mean as true and is biased upward: it gives {figures}."
     )

@@ -117,8 +117,8 @@ def assumptions(results: Results) -> Section:
     facts, unit = results.facts, results.words.settings["unit"]
     points = [
         MU_ASSUMPTIONS[facts["comparator"]],
-        "Expected rewards hold still within a period or μ version, but for a level that they all"
-        " share. The stationarity check tests that, and says how small a change it could see.",
+        "Within a period or μ version, expected rewards hold still, or all rise and fall together."
+        " The stationarity check tests that, and says how small a change it could see.",
         f"Rounds are independent, except for those that share a value of {named(unit)}."
         if unit
         else "Rounds are independent. If users come back, pass --unit, or intervals will be too"

@@ -44,7 +44,7 @@ def rewards(results: Results) -> Section | None:
             [
                 Cell(row["outcome"], note=OUTCOMES[row["outcome"]]),
                 count(row["reward_rows"]),
-                number(row["reward"]),
+                _reward_cell(row["reward"]),
             ]
         )
         for row in results.reward_accounting
@@ -69,6 +69,10 @@ def reward_summary(results: Results) -> str:
         f"{counted(pending, 'row')} of the log may still get a reward, and"
         f" {'is' if pending == 1 else 'are'} left out as pending." * bool(pending),
     )
+
+
+def _reward_cell(reward: float | None) -> Cell:
+    return count(reward) if reward is not None and reward % 1 == 0 else number(reward)
 
 
 def _window(results: Results) -> str | None:
