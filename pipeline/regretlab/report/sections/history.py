@@ -55,6 +55,7 @@ def _history_charts(results: Results, runs: list[Row]) -> Iterator[Charts]:
     note = (
         "These figures are raw: each run had its own rounds and context mixes, which are not"
         " compared here. regretlab compare sets two runs side by side, with a verdict."
+        " Headroom is drawn at its best estimate, even where that gain is not proven."
     )
     yield Charts(charts, legend, note)
 
