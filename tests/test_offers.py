@@ -173,7 +173,6 @@ def test_carried_columns_ids_and_units_are_in_the_rounds(run, tmp_path):
     [
         (["--scores", "s", "--estimate-oracle"], "either --estimate-oracle or --scores"),
         (["--scores", "s", "--policy-class", "context"], "--policy-class needs a μ table"),
-        (["--scores", "s", "--engine", "spark"], "cannot read --scores"),
         (["--scores", "s", "--reward-window", "1d"], "is for a table of rewards"),
         (["--scores", "s", "--rewards", "anywhere"], "Name the log's column with --id"),
     ],

@@ -217,7 +217,7 @@ def test_the_job_on_a_master_and_two_workers(tmp_path):
     logs = [path.read_text() for name in workers for path in (tmp_path / name).glob("*/*/stderr")]
     assert len(logs) == 2
     read_files = {
-        name for log in logs for name in re.findall(r"Reading File path: \S*/files_0/(\d+)", log)
+        name for log in logs for name in re.findall(r"Reading File path: \S*/links/(\d+)", log)
     }
     assert len(read_files) == 6
     assert any(re.search(r"attempt_\S+: Committed", log) for log in logs)

@@ -67,7 +67,7 @@ def compare(spark, tmp_path):
 
         def translated(expressions):
             derived = tuple(Derivation(f"e{n}", sql, False) for n, sql in enumerate(expressions))
-            roles = tuple((one.name, Column(one.name, "")) for one in derived)
+            roles = tuple((one.name, Column(one.name, "VARCHAR")) for one in derived)
             layout = Layout(
                 tuple((name, name) for name in table), (), derived, roles, None, None, ""
             )
