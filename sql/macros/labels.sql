@@ -7,17 +7,19 @@
     END
 {%- endmacro %}
 
-{# The same for ids, which are too many to label slowly, and mostly their own labels. #}
-{% macro id_label(value) -%}
-    CASE WHEN regexp_full_match({{ value }}, '[\w-]*\d[\w-]*') THEN {{ value }} ELSE {{ label(value) }} END
+{# Labels are slow to make, and a plain word that cannot be `true` or `false` is its own. #}
+{% macro unless_plain(value, otherwise) -%}
+    CASE WHEN regexp_full_match({{ value }}, '[\w-]{6,}|[\w-]*\d[\w-]*') THEN {{ value }} ELSE {{ otherwise }} END
 {%- endmacro %}
+
+{% macro id_label(value) %}{{ unless_plain(value, label(value)) }}{% endmacro %}
 
 {# A label that may be a JSON object, whose keys can come in any order. Old clients cannot run it. #}
 {% macro object_label(value) -%}
-    {{ label(
+    {{ unless_plain(value, label(
         "CASE WHEN starts_with(" ~ value ~ ", '{') AND json_valid(" ~ value ~ ")"
         ~ " THEN CAST(json_normalize(" ~ value ~ ") AS VARCHAR) ELSE " ~ value ~ " END"
-    ) }}
+    )) }}
 {%- endmacro %}
 
 {% macro parts(columns) -%}
