@@ -107,3 +107,17 @@ def test_varying_offers_count_only_if_they_say_something_about_reward(run_on, ke
     log["reward"] = (np.random.default_rng(0).random(ROUNDS) < means).astype(float)
     result = run_on(log, options=["--estimate-oracle", "--available", "offer"], command="check")
     assert result.check("hidden_context")["status"] == status
+
+
+def test_a_very_wide_log_says_how_many_contexts_were_tested(run_on, tmp_path):
+    """Each context has 2 policies × 50 actions, so 3,000 of them fill the 300,000 cells."""
+    context, action = np.divmod(np.arange(3_100 * 50), 50)
+    pairs = {"context": context, "action": action}
+    mu = write_parquet(tmp_path / "mu.parquet", pairs | {"mu": np.full(action.size, 0.5)})
+    rewards = np.random.default_rng(0).integers(2, size=(2, action.size))
+    logs = (
+        pairs | {"t": np.zeros_like(action), "policy": [policy] * action.size, "reward": reward}
+        for policy, reward in zip("ab", rewards, strict=True)
+    )
+    result = run_on(*logs, options=["--oracle", mu], command="check")
+    assert "busiest 3,000 of its 3,100 contexts" in result.check("hidden_context")["message"]

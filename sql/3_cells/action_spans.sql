@@ -12,7 +12,7 @@ GROUP BY action
 -- only if it was played often at that end of its span, and at that rate was long overdue beyond it.
 WITH plays AS (
     SELECT action, window_id, sum(rounds) AS rounds
-    FROM (SELECT slice_id, pair_id, sum(rounds) AS rounds FROM {{ ref("cells") }} GROUP BY ALL)
+    FROM {{ ref("cells") }}
     JOIN {{ ref("slices") }} USING (slice_id)
     JOIN {{ ref("pairs") }} USING (pair_id)
     GROUP BY ALL

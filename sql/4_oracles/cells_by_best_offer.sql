@@ -1,7 +1,6 @@
 -- @table in parts from offer_parts
 {% from "macros/offers.sql" import first_on_offer, with_offers with context %}
-{% from "macros/sums.sql" import combined, marks, sums with context %}
-{% set always = ["weight", "weight_w2", "reward_sum_w2", "reward_squares_w2"] %}
+{% from "macros/sums.sql" import marks with context %}
 {% set ranking = "(version::BIGINT << 32) + context_id AS ranking" %}
 -- The cells, told apart by the best action that was on offer. A tie goes to the first label.
 {{ with_offers(part) }},
@@ -16,8 +15,8 @@ SELECT
     policy_id, segment_id, slice_id, pair_id, {{ marks | join(", ") }},
     action AS best_action, mu AS best_mu,
     sum(rounds)::BIGINT AS rounds,
-    {% for name in (sums | list + always) | unique %}
-    {{ combined(name) }} AS {{ name }},
+    {% for name in ("weight", "reward_sum", "reward_squares", "weight_w2", "reward_sum_w2", "reward_squares_w2") %}
+    fsum({{ name }}) AS {{ name }},
     {% endfor %}
 FROM offer_cells
 JOIN ({{ first_on_offer("ranked_cells", "ranks") }}) USING (offer_id)

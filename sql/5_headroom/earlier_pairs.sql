@@ -1,6 +1,6 @@
 {% from "macros/advice.sql" import propensity_totals with context %}
 -- One row per rule and action: all that the learner sees without --feature.
-SELECT rule_id, action_id, action, {{ propensity_totals() }}
+SELECT rule_id, action_id, any_value(action) AS action, {{ propensity_totals() }}
 FROM {{ ref("rule_cells") }}
 WHERE has_propensity AND NOT held_out
 GROUP BY ALL

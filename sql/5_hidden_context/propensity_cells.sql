@@ -12,6 +12,6 @@ FROM {{ ref("cells") }}
 JOIN {{ ref("slices") }} USING (slice_id)
 JOIN {{ ref("pairs") }} USING (pair_id)
 WHERE {{ "has_propensity" if has_propensities else "false" }}
-    AND context_id IN (SELECT context FROM {{ ref("played_cells") }})
+    AND context_id IN (SELECT context_id FROM {{ ref("tested_contexts") }} WHERE is_tested)
 GROUP BY ALL
 ORDER BY policy_id, window_id, context_id, action_id

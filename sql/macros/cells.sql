@@ -1,5 +1,5 @@
 {% from "macros/faults.sql" import final_fault, lookups_for_faults with context %}
-{% from "macros/sums.sql" import marks, sums with context %}
+{% from "macros/sums.sql" import marks, reweighted, sums with context %}
 
 {# Cells of the period under integer keys, each with the reason that it is rejected, or 0.
    `also` names further columns to keep. #}
@@ -25,7 +25,7 @@
         * EXCLUDE (batch, fault),
         {% if not settings.weight %}
         rounds::DOUBLE AS weight, rounds::DOUBLE AS weight_w2,
-        {% for name in ("reward_sum", "reward_squares") + (("regret", "gap_squares") if settings.scores else ()) %}
+        {% for name in reweighted %}
         {{ name }} AS {{ name }}_w2,
         {% endfor %}
         {% endif %}

@@ -1,4 +1,4 @@
-{% from "macros/propensity_sums.sql" import propensity_sums with context %}
+{% from "macros/propensity_sums.sql" import propensity_sums, reweighted as reweighted_propensities with context %}
 {# What a cell holds besides its labels, its slice, its fault and its count of rows. #}
 
 {# Further keys, as expressions over a row. They stay in the cells, scored or not. #}
@@ -19,16 +19,6 @@
     {"reward_sum": "weight * reward", "reward_squares": "weight * reward * reward"},
     **propensity_sums
 ) %}
-{% if settings.weight %}
-    {# Under squared weights, for the variance of a weighted mean. #}
-    {% set sums = dict(
-        sums,
-        weight="weight",
-        weight_w2="weight * weight",
-        reward_sum_w2="weight * weight * reward",
-        reward_squares_w2="weight * weight * reward * reward",
-    ) %}
-{% endif %}
 
 {% if settings.scores %}
     {% set gap = "(mu_star - mu)" %}
@@ -40,9 +30,15 @@
         regret="weight * " ~ gap,
         gap_squares="weight * " ~ gap ~ " * " ~ gap,
     ) %}
-    {% if settings.weight %}
-        {% set sums = dict(sums, regret_w2="weight * " ~ sums.regret, gap_squares_w2="weight * " ~ sums.gap_squares) %}
-    {% endif %}
+{% endif %}
+
+{# The variance of a weighted mean needs these under squared weights too, as …_w2. Without
+   --weight that changes nothing, so they are stored once. #}
+{% set reweighted = ["reward_sum", "reward_squares"] + reweighted_propensities
+    + (["regret", "gap_squares"] if settings.scores else []) %}
+{% if settings.weight %}
+    {% set sums = dict(sums, weight="weight", weight_w2="weight * weight") %}
+    {% for name in reweighted %}{{ sums.update({name ~ "_w2": "weight * " ~ sums[name]}) or "" }}{% endfor %}
 {% endif %}
 
 {# Adds up one of the sums over cells. #}

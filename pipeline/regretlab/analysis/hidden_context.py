@@ -24,13 +24,12 @@ COLUMNS = {
     "reason": pa.string(),
     "policy_id": pa.int32(),
 }
-QUERIES = ("propensity_cells", "rounds_per_unit", "labels")
+QUERIES = ("played_cells", "propensity_cells", "rounds_per_unit", "labels")
 
 
 @step(
     reads=[
         "evaluate/scored_policies",
-        "played_cells",
         *(f"hidden_context/{name}" for name in QUERIES),
     ],
     makes={"hidden_context": "main"},
@@ -58,7 +57,7 @@ def look_for_hidden_context(db: Database, settings: Settings, has_propensities: 
 def _verdicts(db: Database, settings: Settings) -> dict[int, Verdict]:
     if settings.comparator == "logged_scores":
         return {}
-    played = PlayedCells(**db.arrays("played_cells"))
+    played = PlayedCells(**db.arrays("hidden_context/played_cells"))
     logged = PropensityCells(**db.arrays("hidden_context/propensity_cells"))
     returning = 1.0
     if settings.unit:
