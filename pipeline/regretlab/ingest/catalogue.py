@@ -99,7 +99,11 @@ def _explain(entry: Row, has_dates: bool) -> str:
         return "the action is blank. Fill it in, or remove the row."
     if entry["problem"] == "order":
         return "valid_until must come after valid_from. It is the first time that is left out."
-    kind = "a date such as 2026-03-01" if has_dates else "a round number, as the log's time is"
+    kind = (
+        "a date such as 2026-03-01"
+        if has_dates
+        else "a round number, as the log's time is (see --time)"
+    )
     value = quoted(entry[f"{entry['problem']}_text"])
     return (
         f"{entry['problem']} {value} cannot be read. Give {kind}, or leave it blank for no limit."

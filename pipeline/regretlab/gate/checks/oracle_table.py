@@ -52,7 +52,7 @@ def _explain(problem: Row, settings: Settings, clock: Clock) -> str:
     start = (
         "a date such as 2026-03-01"
         if clock == "timestamp"
-        else "a round number, as the log's time is"
+        else "a round number, as the log's time is (see --time)"
     )
     what, remedy = {
         "blank": ("no context or no action", "Fill in every row, and unmerge merged cells."),
