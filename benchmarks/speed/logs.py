@@ -23,6 +23,7 @@ class Dataset:
     files_a_day: int = 1
     at_random: bool = False  # no policy learns, so rounds spread over every pair
     suffix: str = "parquet"
+    left_out: tuple[str, ...] = ()
 
     def oracle(self, root: Path) -> Path:
         return root / self.name / "mu.parquet"
@@ -47,7 +48,7 @@ class Dataset:
         write = pq.write_table if self.suffix == "parquet" else pyarrow.csv.write_csv
         size = self.rounds_a_day // self.files_a_day
         for first in range(0, len(paths), self.files_a_day):
-            day = simulation.next_day(self.rounds_a_day)
+            day = simulation.next_day(self.rounds_a_day).drop_columns(list(self.left_out))
             for part, path in enumerate(paths[first : first + self.files_a_day]):
                 if not path.exists():
                     write(day.slice(part * size, size), path.with_suffix(".tmp"))
@@ -55,6 +56,7 @@ class Dataset:
 
 
 STANDARD = Dataset("standard")
+NO_PROPENSITIES = Dataset("no-propensities", left_out=("propensity",))
 AS_CSV = Dataset("csv", suffix="csv")
 WIDE = Dataset("wide", contexts=5000, actions=50)
 WIDE_AT_RANDOM = Dataset("wide-at-random", contexts=5000, actions=50, at_random=True)

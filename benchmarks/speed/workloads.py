@@ -43,6 +43,7 @@ def _joined(name: str, options: tuple[str, ...]) -> list[Workload]:
 WORKLOADS = [
     Workload("10 million rounds", STANDARD, range(10), ALL_RIVALS),
     Workload("100 million rounds", STANDARD, range(100), QUICK_RIVALS),
+    Workload("The same, without propensities", logs.NO_PROPENSITIES, range(100), QUICK_RIVALS),
     Workload("1 billion rounds", STANDARD, range(1000), QUICK_RIVALS, is_long=True),
     Workload("Day 100 alone", STANDARD, range(99, 100)),
     Workload("Day 100, with 99 days cached", STANDARD, range(100), cached_days=99),
