@@ -10,6 +10,13 @@ from regretlab.settings import ROLES
 Clock = Literal["timestamp", "round_number", "file_order"]
 
 
+def time_to_give(clock: Clock) -> str:
+    """What a time in a μ table or a catalogue must look like, for a message."""
+    if clock == "timestamp":
+        return "a date such as 2026-03-01"
+    return "a round number, as the log's time is (see --time)"
+
+
 def column_key(role: str, index: int) -> str:
     """A role's column as the scan names it. Those of a role that may have several are numbered."""
     return f"{role}_{index}" if ROLES[role].kind in ("label", "raw") else role

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from regretlab.domain.log import Log
+from regretlab.domain.log import Clock, Log, time_to_give
 from regretlab.domain.names import missing_column
 from regretlab.errors import InputError
 from regretlab.ingest.sheets import Sheet, read_sheet
@@ -42,7 +42,7 @@ def catalogue_changes(db: Database, settings: Settings, opened_log: Log) -> list
     if not settings.catalogue or not opened_log.filled:
         return []
     for entry in db.rows("ingest/catalogue_problems"):
-        problem = _explain(entry, opened_log.clock == "timestamp")
+        problem = _explain(entry, opened_log.clock)
         raise InputError(f"{entry['file']}, row {entry['file_row']:,}: {problem}")
     if settings.has_offer_lists:
         return []
@@ -94,16 +94,12 @@ def _require_known_columns(sheet: Sheet, known: list[str]) -> None:
         raise missing_column(absent[0], sheet.names, sheet.source, remedy)
 
 
-def _explain(entry: Row, has_dates: bool) -> str:
+def _explain(entry: Row, clock: Clock) -> str:
     if entry["problem"] == "action":
         return "the action is blank. Fill it in, or remove the row."
     if entry["problem"] == "order":
         return "valid_until must come after valid_from. It is the first time that is left out."
-    kind = (
-        "a date such as 2026-03-01"
-        if has_dates
-        else "a round number, as the log's time is (see --time)"
-    )
+    kind = time_to_give(clock)
     value = quoted(entry[f"{entry['problem']}_text"])
     return (
         f"{entry['problem']} {value} cannot be read. Give {kind}, or leave it blank for no limit."

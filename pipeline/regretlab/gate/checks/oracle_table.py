@@ -1,6 +1,6 @@
 """Whether the μ table is sound."""
 
-from regretlab.domain.log import Clock
+from regretlab.domain.log import Clock, time_to_give
 from regretlab.domain.timeline import Timeline
 from regretlab.gate import rules
 from regretlab.gate.declaring import check
@@ -49,11 +49,7 @@ def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Findin
 
 
 def _explain(problem: Row, settings: Settings, clock: Clock) -> str:
-    start = (
-        "a date such as 2026-03-01"
-        if clock == "timestamp"
-        else "a round number, as the log's time is (see --time)"
-    )
+    start = time_to_give(clock)
     what, remedy = {
         "blank": ("no context or no action", "Fill in every row, and unmerge merged cells."),
         "undated": (
