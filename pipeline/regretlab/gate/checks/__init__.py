@@ -1,1 +1,1 @@
-"""One file for each check. They are found by themselves; see `gate.declaring`."""
+"""The checks, by what they look at. They are found by themselves; see `gate.declaring`."""

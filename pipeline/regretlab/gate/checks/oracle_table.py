@@ -1,11 +1,14 @@
-"""Whether the μ table is sound."""
+"""Checks on the μ table: its entries, its versions, and whether it covers the log."""
 
-from regretlab.domain.log import Clock, time_to_give
+import polars as pl
+
+from regretlab.checks import Fault
+from regretlab.domain.log import Clock, Log, Span, time_to_give
 from regretlab.domain.timeline import Timeline
 from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding
-from regretlab.gate.row_checks import NO_ORACLE
+from regretlab.gate.row_checks import NO_ORACLE, BadRows
 from regretlab.messages.wording import bounds_text, counted, listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
@@ -21,14 +24,15 @@ def oracle_is_sound(db: Database, settings: Settings) -> bool:
 
 @check(20, reads=["oracle_size", "oracle_problems", "gate/oracle_values", "gate/unplayed_headings"])
 def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Finding:
+    """Whether the μ table is sound."""
     if not settings.oracle:
         return Finding("oracle_table", NO_ORACLE)
     size = db.row("oracle_size")
     problems = db.rows("oracle_problems")
     explanation = "\n".join(_explain(problem, settings, timeline.clock) for problem in problems)
-    entries, strays = db.frame("gate/oracle_values"), db.frame("gate/unplayed_headings")
+    entries, unplayed = db.frame("gate/oracle_values"), db.frame("gate/unplayed_headings")
     doubt = (
-        f"The μ table's columns {listed(strays['action'])} count as actions and raise μ*, but"
+        f"The μ table's columns {listed(unplayed['action'])} count as actions and raise μ*, but"
         " were never played.\nRemove a column that is no action. If all are, give the table in"
         " long form."
     )
@@ -39,7 +43,7 @@ def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Findin
         Expectation("is_empty", entries, rules.row_count(low=1), True, empty),
         Expectation("mu_bounds", entries, within_bounds, True, explanation),
         Expectation("bad_entries", entries, sound, True, explanation),
-        Expectation("unplayed_headings", strays, rules.row_count(high=0), False, doubt),
+        Expectation("unplayed_headings", unplayed, rules.row_count(high=0), False, doubt),
     ]
     counts = (counted(size[f"{noun}s"], noun) for noun in ("context", "action", "version"))
     message = f"The μ table lists {', '.join(counts)}."
@@ -77,3 +81,54 @@ def _explain(problem: Row, settings: Settings, clock: Clock) -> str:
         f" {quoted(problem['context'] or '')}, action {quoted(problem['action'] or '')},"
         f" μ {quoted(problem['value_text'])}\n{remedy}"
     )
+
+
+@check(25, reads=["supplied_versions"])
+def oracle_versions(db: Database, timed_log: Log, timeline: Timeline) -> Finding | None:
+    """Whether each version of the μ table was in force at some time in the log.
+
+    By the whole log, so that --since and --until do not make a version look unused.
+    """
+    span = Span.covering(file.span for file in timed_log.files if file.span)
+    versions = db.frame("supplied_versions").sort("valid_from")
+    if len(versions) < 2 or span.first is None or span.last is None:
+        return None
+    start, end = pl.col("valid_from"), pl.col("valid_from").shift(-1)
+    unused = versions.filter((start > span.last) | (end <= span.first))
+    problem = (
+        f"{len(unused):,} of the {len(versions):,} μ versions never came into force: from"
+        f" {listed(map(timeline.describe, unused['valid_from']))}. The log runs from"
+        f" {timeline.describe(span.first)} to {timeline.describe(span.last)}.\n"
+        "If they should apply, check valid_from, --timezone and --time-unit."
+    )
+    none = Expectation("never_in_force", unused, rules.row_count(high=0), False, problem)
+    message = f"Each of the {counted(len(versions), 'μ version')} was in force during the log."
+    return Finding("oracle_versions", message, [none])
+
+
+@check(50, reads=["gate/unlisted_labels", "oracle_size"])
+def oracle_coverage(
+    db: Database, settings: Settings, timeline: Timeline, bad_rows: BadRows
+) -> Finding:
+    """Whether the μ table has an entry for every round."""
+    if not settings.oracle:
+        return Finding("oracle_coverage", NO_ORACLE)
+    fault = Fault.oracle_coverage
+    remedies = _coverage_remedies(db, timeline) if fault in bad_rows.ledger.rejected else []
+    return bad_rows.finding(fault, "a context and action with no μ", remedies)
+
+
+def _coverage_remedies(db: Database, timeline: Timeline) -> list[str]:
+    lines = [
+        f"Logged {row['label']}s that the μ table lacks: {listed(row['unlisted'])}."
+        f" It has {listed(row['listed'] or []) or 'none'}."
+        for row in db.rows("gate/unlisted_labels")
+        if row["unlisted"]
+    ]
+    first = db.row("oracle_size")["first_valid_from"]
+    if first is not None and first > timeline.start:
+        lines.append(
+            f"The first μ version starts at {timeline.describe(first)}, after the log does."
+            " Add an earlier version, or pass --since."
+        )
+    return [*lines, "Each version of the μ table must list every pair that is played under it."]
