@@ -161,7 +161,7 @@ def _settings(logs: Logs | None, options: Mapping[str, Any]) -> Iterator[Setting
 @contextmanager
 def _frames_as_files(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Frames take the same road as files, so they get the same checks and the same answers."""
-    from regretlab.ingest.frames import frames_to_parquet
+    from regretlab.ingest.data_frames import frames_to_parquet
 
     with TemporaryDirectory(prefix="regretlab-frames-") as folder:
         given = {

@@ -11,7 +11,7 @@ from deltalake import DeltaTable, write_deltalake
 from pytest import approx
 
 from regretlab.errors import InputError
-from regretlab.ingest.storage import Finder
+from regretlab.ingest.finder import Finder
 from tests.input.samples import CSV, REGRET, ROUNDS, ROWS, assert_refused, rounds_by_policy, write
 from tests.support import write_parquet
 

@@ -129,7 +129,7 @@ def test_an_overwrite_that_keeps_the_size_and_the_second_is_rescanned(run, put, 
     assert run(address).regret == approx({"all": 2 * REGRET})
 
     # A run takes too long to fit between two writes in one second, so ask the store directly.
-    from regretlab.ingest.s3 import S3
+    from regretlab.ingest.stores.s3 import S3
 
     def write(content):
         store = S3()
@@ -253,7 +253,7 @@ def test_a_local_run_loads_no_client(tmp_path):
     code = """
 import sys, regretlab
 regretlab.check(sys.argv[1], estimate_oracle=True)
-print("regretlab.ingest.s3" in sys.modules)
+print("regretlab.ingest.stores.s3" in sys.modules)
 """
     command = [sys.executable, "-c", code, write_parquet(tmp_path / "log.parquet", ROUNDS)]
     assert subprocess.check_output(command, text=True) == "False\n"

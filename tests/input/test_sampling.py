@@ -5,8 +5,8 @@ import json
 import duckdb
 import pytest
 
-from regretlab.ingest.sampling import sample_file, with_true_format
-from regretlab.ingest.storage import Finder
+from regretlab.ingest.finder import Finder
+from regretlab.ingest.first_rows import sample_file, with_true_format
 from regretlab.warehouse.database import OFFLINE, Database
 from tests.input.samples import write
 from tests.support import write_parquet

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regretlab.ingest import disk
 from regretlab.ingest.formats import csv as csv_format
-from regretlab.ingest.parts import Request
+from regretlab.ingest.opened_file import Request
+from regretlab.ingest.stores import disk
 from tests.input.samples import CSV, ROWS, assert_refused, rounds_by_policy, write
 
 HEADER, *LINES = CSV.splitlines()

@@ -8,9 +8,9 @@ from regretlab.domain.names import fold
 from regretlab.domain.timeline import Timeline
 from regretlab.gate.decision import Decision
 from regretlab.gate.team_suites import BATCH_ROWS, TeamSuite, run_suite
+from regretlab.ingest.first_rows import sample_file
 from regretlab.ingest.logs import Listing, open_log
-from regretlab.ingest.plans import Wanted
-from regretlab.ingest.sampling import sample_file
+from regretlab.ingest.wanted_columns import Wanted
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading_rows

@@ -8,12 +8,11 @@ import duckdb
 from regretlab.domain.log import Column, Derivation, Layout
 from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
-from regretlab.ingest.json_nesting import pointer
-from regretlab.ingest.missing_columns import missing_columns
-from regretlab.ingest.parts import NO_ROUND, PROBLEM, Part
-from regretlab.ingest.plans import Plan, Wanted
-from regretlab.ingest.shapes import COLUMN, WIDENING, Shape
+from regretlab.ingest.common_types import COLUMN, WIDENING, Shape
+from regretlab.ingest.nested_json import pointer
+from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, Part
 from regretlab.ingest.unread_formats import naming_the_format
+from regretlab.ingest.wanted_columns import Plan, Wanted, missing_columns
 from regretlab.messages.wording import flag, listed, quoted
 from regretlab.settings.evaluation import RULE_COLUMN
 from regretlab.warehouse.database import Database

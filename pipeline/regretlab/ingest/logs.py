@@ -4,24 +4,27 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from regretlab.domain.log import Clock, Layout, Log, LogFile, Span
 from regretlab.domain.names import fold
 from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
-from regretlab.ingest.clocks import as_unix_times, clock_of, one_clock, span_in_footer
+from regretlab.ingest.common_types import Shape, shapes_of
 from regretlab.ingest.expressions import columns_in_expressions, require_derived_to_be_used
-from regretlab.ingest.files import InputFile
-from regretlab.ingest.footers import Footer
+from regretlab.ingest.finder import Finder, changed_files, expose
 from regretlab.ingest.formats import formats
+from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.layouts import lay_out
-from regretlab.ingest.parts import Part, Request
-from regretlab.ingest.plans import Plan, Wanted, wanted_by
-from regretlab.ingest.shapes import Shape, shapes_of
-from regretlab.ingest.storage import Finder, changed_files, expose
+from regretlab.ingest.opened_file import Part, Request
+from regretlab.ingest.parquet_footers import Footer
+from regretlab.ingest.time_columns import as_unix_times, clock_of, one_clock, span_in_footer
+from regretlab.ingest.wanted_columns import Plan, Wanted, wanted_by
 from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
 
 
 @dataclass(frozen=True)
@@ -153,3 +156,27 @@ def _log_file(part: Part, layout: Layout | None, span: Span | None) -> LogFile:
     return LogFile(
         file.location, file.size, file.modified, file.version, part.path, rows, layout, span
     )
+
+
+@step()
+def opened_log(db: Database, cache: Cache, listing: Listing) -> Log:
+    return open_log(db, listing, cache)
+
+
+@step()
+def skipped_files(listing: Listing) -> list[SkippedFile]:
+    """Those among the logs, and then those in the folders of the other inputs."""
+    return [*listing.skipped, *Finder().skipped_at(listing.settings.other_inputs)]
+
+
+@step(makes={"log_files": "lookup"})
+def list_log_files(db: Database, opened_log: Log) -> None:
+    files = opened_log.files
+    columns = {
+        "path": pa.array([file.path for file in files], pa.string()),
+        "file": pa.array([file.location for file in files], pa.string()),
+        "rows": pa.array([file.rows for file in files], pa.int64()),
+        "bytes": pa.array([file.size for file in files], pa.int64()),
+        "modified": pa.array([file.modified for file in files], pa.int64()),
+    }
+    db.store("log_files", pa.table(columns))

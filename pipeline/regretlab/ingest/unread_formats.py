@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import InputFile
+from regretlab.ingest.input_file import InputFile
 
 HEAD_BYTES = 4096
 CONVERT = "Convert it to Parquet, CSV or JSON Lines."

@@ -10,7 +10,7 @@ from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.ingest.logs import require_unchanged
-from regretlab.ingest.target_rules import Rules, read_rules
+from regretlab.ingest.small_tables.target_rules import Rules, read_rules
 from regretlab.jobs.gating import run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress

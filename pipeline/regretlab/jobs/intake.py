@@ -24,7 +24,12 @@ from regretlab.warehouse.output import Output, hold_output
 
 # Where steps and checks are declared. Every module directly in such a package is loaded.
 STEP_PACKAGES = ("scan", "oracles", "analysis", "gate.checks", "publish")
-STEP_MODULES = ("ingest.steps", "ingest.tables", "ingest.catalogue", "ingest.rewards")
+STEP_MODULES = (
+    "ingest.logs",
+    "ingest.reward_feed",
+    "ingest.small_tables.by_context",
+    "ingest.small_tables.catalogue",
+)
 
 
 @cache

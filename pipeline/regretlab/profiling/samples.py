@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import InputFile
-from regretlab.ingest.sampling import sample_file, with_true_format
-from regretlab.ingest.storage import Finder, expose
+from regretlab.ingest.finder import Finder, expose
+from regretlab.ingest.first_rows import sample_file, with_true_format
+from regretlab.ingest.input_file import InputFile
 from regretlab.messages.wording import listed
 from regretlab.profiling.columns import Column, profile
 from regretlab.warehouse.database import Database

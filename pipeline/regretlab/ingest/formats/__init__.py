@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
-from regretlab.ingest.parts import Format
+from regretlab.ingest.opened_file import Format
 
 
 @cache

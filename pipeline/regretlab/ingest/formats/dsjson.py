@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.errors import InputError
-from regretlab.ingest.copies import Copied, by_copying
-from regretlab.ingest.files import InputFile
-from regretlab.ingest.json_rows import NOT_AN_OBJECT, JsonRow, copy_json, numbered_lines
-from regretlab.ingest.parts import Format, Request
-from regretlab.ingest.text import COMPRESSED
+from regretlab.ingest.formats.json_lines import NOT_AN_OBJECT, JsonRow, copy_json, numbered_lines
+from regretlab.ingest.input_file import COMPRESSED, InputFile
+from regretlab.ingest.opened_file import Copied, Format, Request, by_copying
 from regretlab.messages.wording import counted
 from regretlab.warehouse.database import Database
 

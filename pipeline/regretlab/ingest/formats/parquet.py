@@ -5,9 +5,10 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 
 from regretlab.domain.names import fold
-from regretlab.ingest.files import InputFile, concurrently
-from regretlab.ingest.footers import Footer, read_footer
-from regretlab.ingest.parts import Format, Part, Request
+from regretlab.ingest.input_file import InputFile
+from regretlab.ingest.opened_file import Format, Part, Request
+from regretlab.ingest.parquet_footers import Footer, read_footer
+from regretlab.ingest.stores import concurrently
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from regretlab.domain.names import fold
-from regretlab.ingest.files import InputFile
 from regretlab.ingest.formats import format_by_columns
+from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.logs import read_parts
-from regretlab.ingest.parts import NO_ROUND, PROBLEM, Part, Request
+from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, Part, Request
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading

@@ -5,9 +5,9 @@ import pyarrow as pa
 from regretlab.domain.log import Clock, Log, time_to_give
 from regretlab.domain.names import missing_column
 from regretlab.errors import InputError
-from regretlab.ingest.sheets import Sheet, read_sheet
-from regretlab.ingest.storage import find_files
-from regretlab.ingest.tables import side_by_side
+from regretlab.ingest.finder import find_files
+from regretlab.ingest.small_tables.by_context import side_by_side
+from regretlab.ingest.small_tables.sheets import Sheet, read_sheet
 from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.settings.names import fold

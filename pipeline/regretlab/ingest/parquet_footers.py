@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from regretlab.domain.log import Span
 from regretlab.domain.names import fold
 from regretlab.domain.timeline import DAY
-from regretlab.ingest.files import InputFile, read_failure
+from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.unread_formats import naming_the_format
 from regretlab.warehouse.cache import Facts
 
@@ -51,7 +51,7 @@ def read_footer(file: InputFile, time_columns: Collection[str] = ()) -> Footer:
                 return describe(pq.read_metadata(stream), time_columns)
         except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
             remedy = "If it is still being written, wait. If it is text, name it .csv or .jsonl."
-            raise read_failure(file, error, " as Parquet", remedy) from None
+            raise file.read_failure(error, " as Parquet", remedy) from None
 
 
 def describe(metadata: pq.FileMetaData, time_columns: Collection[str] = ()) -> Footer:

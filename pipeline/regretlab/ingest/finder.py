@@ -2,42 +2,26 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
-
-from duckdb import DuckDBPyConnection
 
 from regretlab.domain.log import Log
 from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
-from regretlab.ingest import disk
-from regretlab.ingest.files import InputFile, Matches, Store, TableEntry, concurrently
-from regretlab.ingest.folders import LiveFiles, TableFormat, table_formats
 from regretlab.ingest.formats import format_by_name
+from regretlab.ingest.input_file import InputFile, TableEntry
+from regretlab.ingest.stores import Matches, Store, concurrently, disk
+from regretlab.ingest.table_folders import TABLE_FORMATS, LiveFiles, Table, table_at
 from regretlab.ingest.unread_formats import HEAD_BYTES, identify
 from regretlab.warehouse.database import Database
-
-if TYPE_CHECKING:
-    from regretlab.ingest.s3_for_duckdb import FoundObjects
 
 # Reading one of these beside the file that it copies would count the rows twice.
 SPARE_COPY = re.compile(
     r"(?is).*(\.(parquet|parq|pq)\W.*|~|\.(te?mp|bak|old|orig|part|partial|inprogress|_copying_))"
 )
 PLAIN_TEXT = re.compile(r"(?is)(.*\.(log|txt)|[^.]*)(\.\d+)?(\.gz|\.zst)?")
-
-# A connection takes one file system for each scheme.
-_registered: WeakKeyDictionary[DuckDBPyConnection, "FoundObjects"] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class _Table:
-    folder: str
-    format: TableFormat
-    live: LiveFiles
 
 
 class Finder:
@@ -50,7 +34,7 @@ class Finder:
         self.skipped: dict[str, SkippedFile] = {}
         self._ignore, self._log_format = list(map(str, ignore)), log_format
         self._store = cache(_open_store)
-        self._tables: dict[str, _Table | None] = {}
+        self._tables: dict[str, Table | None] = {}
 
     def find(self, patterns: Sequence[str]) -> list[InputFile]:
         """Each file once, by location."""
@@ -135,15 +119,15 @@ class Finder:
 
     def _table_of(
         self, store: Store, path: str, *, named: bool = False
-    ) -> tuple[_Table, str] | None:
+    ) -> tuple[Table, str] | None:
         """The table that a file lies in, and the file's path within it."""
         folder, _, name = path.rpartition("/")
-        if named and not any(kind.data_names.fullmatch(name) for kind in table_formats()):
+        if named and not any(kind.data_names.fullmatch(name) for kind in TABLE_FORMATS):
             return None
         folder = store.resolve(folder or "/")
         while folder.strip("/") not in ("", "s3:"):
             if folder not in self._tables:
-                self._tables[folder] = _open_table(store, folder)
+                self._tables[folder] = table_at(store, folder)
             if table := self._tables[folder]:
                 return table, name
             folder, _, child = folder.rpartition("/")
@@ -186,38 +170,22 @@ def find_files(db: Database, patterns: Sequence[str]) -> list[InputFile]:
 def expose(db: Database, files: Iterable[InputFile]) -> None:
     """Let DuckDB read those of the files that are remote."""
     if remote := [file for file in files if file.is_remote]:
-        from regretlab.ingest.s3_for_duckdb import FoundObjects
+        from regretlab.ingest.stores import s3_for_duckdb
 
-        if db.connection not in _registered:
-            _registered[db.connection] = FoundObjects()
-            db.connection.register_filesystem(_registered[db.connection])
-        _registered[db.connection].add(remote)
+        s3_for_duckdb.register(db.connection, remote)
 
 
-def changed_files(log: Log) -> list[str]:
+def changed_files(log: Log) -> Iterator[str]:
     """The locations of files that are no longer as they were found."""
-    remote = [file.location for file in log.files if file.is_remote]
-    local = [file.location for file in log.files if not file.is_remote]
-    versions = {location: disk.describe(Path(location)).version for location in local}
-    if remote:
-        from regretlab.ingest.s3 import S3
-
-        versions.update(zip(remote, S3().versions(remote), strict=True))
-    return [file.location for file in log.files if versions[file.location] != file.version]
+    for is_remote, group in groupby(log.files, lambda file: file.is_remote):
+        found = {file.location: file.version for file in group}
+        now = zip(found, _open_store(is_remote).versions(list(found)), strict=True)
+        yield from (location for location, version in now if version != found[location])
 
 
 def _open_store(remote: bool) -> Store:
     if not remote:
         return disk.Disk()
-    from regretlab.ingest.s3 import S3  # local runs need not load the client
+    from regretlab.ingest.stores.s3 import S3  # local runs need not load the client
 
     return S3()
-
-
-def _open_table(store: Store, folder: str) -> _Table | None:
-    for kind in table_formats():
-        if store.exists(f"{folder}/{kind.sign}"):
-            live = kind.live_files(store, folder)
-            if live is not None:
-                return _Table(folder, kind, live)
-    return None

@@ -8,9 +8,9 @@ from functools import reduce
 from typing import Any
 
 from regretlab.domain.names import fold
-from regretlab.ingest.json_nesting import UNKNOWN, filled_in
-from regretlab.ingest.parts import Part
-from regretlab.ingest.plans import LABEL_KINDS, Plan
+from regretlab.ingest.nested_json import UNKNOWN, filled_in
+from regretlab.ingest.opened_file import Part
+from regretlab.ingest.wanted_columns import LABEL_KINDS, Plan
 from regretlab.warehouse.templates import literal
 
 MOMENT_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ")

@@ -13,7 +13,8 @@ from fsspec.utils import glob_translate
 from pyarrow import fs
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import BOOKKEEPING, InputFile, Matches, concurrently, is_hidden
+from regretlab.ingest.input_file import InputFile
+from regretlab.ingest.stores import BOOKKEEPING, Matches, concurrently, is_hidden
 
 SCHEME = "s3://"
 SMALL_OBJECT = 1 << 20  # bytes; one request for all of it beats one for each column
@@ -115,7 +116,7 @@ class S3:
         with explained(path), self._client.open_input_file(_key(path)) as stream:
             return bytes(stream.read(most))
 
-    def versions(self, locations: Iterable[str]) -> list[str]:
+    def versions(self, locations: Sequence[str]) -> list[str]:
         return concurrently(self._version, locations)
 
     def _has(self, key: str) -> bool:
@@ -131,7 +132,8 @@ class S3:
         info = self._listed[location]
         modified = (info.mtime_ns or 0) // 1000
         version, opener = self._version(location, info.size), partial(self._open, info)
-        return InputFile(location, PurePosixPath(info.path), info.size, modified, version, opener)
+        name, failure = PurePosixPath(info.path), partial(_store_failure, location)
+        return InputFile(location, name, info.size, modified, version, opener, failure)
 
     def _version(self, location: str, size: int | None = None) -> str:
         """A listing gives only the size and the second, which a quick overwrite can keep."""
@@ -156,15 +158,19 @@ def explained(location: str) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowException) as error:
-        raise explain(location, error) from None
+        raise _explain(location, error) from None
 
 
-def explain(location: str, error: Exception) -> InputError:
+def _explain(location: str, error: Exception) -> InputError:
     # The key is left out, or one named Token would pass for a cause.
     cause = str(error).rpartition("AWS Error ")[2]
     remedy = next(text for sign, text in REMEDIES.items() if re.search(sign, cause))
     endpoint = _endpoint() or "Amazon S3"
     return InputError(f"Cannot read {location}. {remedy.format(endpoint=endpoint)}\n  {error}")
+
+
+def _store_failure(location: str, error: Exception) -> InputError | None:
+    return _explain(location, error) if "AWS Error" in str(error) else None
 
 
 def _endpoint() -> str | None:

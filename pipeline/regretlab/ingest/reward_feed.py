@@ -8,7 +8,7 @@ from regretlab.domain.ticks import parse_duration
 from regretlab.errors import InputError
 from regretlab.ingest.layouts import is_number
 from regretlab.ingest.logs import open_table
-from regretlab.ingest.plans import Wanted
+from regretlab.ingest.wanted_columns import Wanted
 from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database

@@ -7,8 +7,8 @@ from regretlab.domain.log import Clock, Column, Derivation, Layout, Span
 from regretlab.domain.names import fold
 from regretlab.errors import InputError
 from regretlab.ingest.layouts import TEXT_TYPES, is_moment, is_number
-from regretlab.ingest.parts import Part
-from regretlab.ingest.plans import Plan
+from regretlab.ingest.opened_file import Part
+from regretlab.ingest.wanted_columns import Plan
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 from regretlab.warehouse.templates import identifier

@@ -11,7 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from regretlab.errors import InputError
-from regretlab.ingest.files import BOOKKEEPING, InputFile, Matches, is_hidden
+from regretlab.ingest.input_file import InputFile
+from regretlab.ingest.stores import BOOKKEEPING, Matches, is_hidden
 
 
 class Disk:
@@ -33,6 +34,9 @@ class Disk:
 
     def describe(self, paths: Sequence[str]) -> list[InputFile]:
         return [describe(Path(path)) for path in paths]
+
+    def versions(self, locations: Sequence[str]) -> list[str]:
+        return [file.version for file in self.describe(locations)]
 
     def resolve(self, path: str) -> str:
         return os.path.realpath(path)

@@ -5,11 +5,23 @@ import threading
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from duckdb import DuckDBPyConnection
 from fsspec import AbstractFileSystem
 
-from regretlab.ingest.files import InputFile
-from regretlab.ingest.s3 import SCHEME, explained
+from regretlab.ingest.input_file import InputFile
+from regretlab.ingest.stores.s3 import SCHEME, explained
+
+# A connection takes one file system for each scheme.
+_registered: WeakKeyDictionary[DuckDBPyConnection, "_FoundObjects"] = WeakKeyDictionary()
+
+
+def register(connection: DuckDBPyConnection, files: Iterable[InputFile]) -> None:
+    if connection not in _registered:
+        _registered[connection] = _FoundObjects()
+        connection.register_filesystem(_registered[connection])
+    _registered[connection].add(files)
 
 
 class _SharedObject:
@@ -39,7 +51,7 @@ class _SharedObject:
         self._stream.close()
 
 
-class FoundObjects(AbstractFileSystem):  # type: ignore[misc]
+class _FoundObjects(AbstractFileSystem):  # type: ignore[misc]
     """The objects that were found, and no others."""
 
     protocol = "s3"

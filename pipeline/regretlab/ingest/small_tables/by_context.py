@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold, match_column, missing_column
 from regretlab.errors import InputError
-from regretlab.ingest.sheets import Sheet, read_sheet
-from regretlab.ingest.storage import find_files
+from regretlab.ingest.finder import find_files
+from regretlab.ingest.small_tables.sheets import Sheet, read_sheet
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database

@@ -1,11 +1,7 @@
 """Reads a small table as people save it (CSV, Excel or Parquet) into columns of text."""
 
-import io
-import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +9,10 @@ import pyarrow.compute as pc
 from regretlab.domain.log import Column
 from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
-from regretlab.ingest.delimited import HEADER_WITHIN, find_header, header_score, read_rows
-from regretlab.ingest.files import InputFile
-from regretlab.ingest.footers import read_footer
+from regretlab.ingest.formats.csv import HEADER_WITHIN, find_header, header_score, read_rows
+from regretlab.ingest.formats.excel import worksheets
+from regretlab.ingest.input_file import InputFile
+from regretlab.ingest.parquet_footers import read_footer
 from regretlab.messages.wording import listed, quoted
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
@@ -96,7 +93,7 @@ def _read_delimited(file: InputFile, expected: Collection[str]) -> Sheet:
 
 def _read_workbook(file: InputFile, expected: Collection[str]) -> Sheet:
     tables = {}
-    for title, grid in _worksheets(file):
+    for title, grid in worksheets(file):
         scores = [header_score(cells, expected) for cells in grid[:HEADER_WITHIN]]
         if scores:
             tables[title] = max(scores), scores.index(max(scores)), grid
@@ -107,44 +104,6 @@ def _read_workbook(file: InputFile, expected: Collection[str]) -> Sheet:
         raise InputError(f"{file.location} has {problem}. It must have one.")
     _, line, grid = tables[titles[0]]
     return _assemble(file.location, grid[line], list(enumerate(grid, 1))[line + 1 :])
-
-
-def _worksheets(file: InputFile) -> Iterator[tuple[str, list[list[str]]]]:
-    from openpyxl import load_workbook  # slow to load, and seldom needed
-
-    try:
-        with file.open() as stream, warnings.catch_warnings(action="ignore"):
-            content = io.BytesIO(stream.read())
-            values, formulas = (load_workbook(content, data_only=only) for only in (True, False))
-    except InputError:
-        raise
-    except Exception as error:  # a damaged workbook can raise nearly anything
-        raise InputError(
-            f"Cannot read {file.location} as a workbook ({error}). Save it as .xlsx or CSV."
-        ) from None
-    for sheet in values.worksheets:
-        grid = list(sheet.iter_rows())
-        for cell in (cell for row in grid for cell in row if cell.value is None):
-            # A blank would mean "not offered". A formula that gave "" is stored as text.
-            if cell.data_type == "n" and formulas[sheet.title][cell.coordinate].value is not None:
-                raise InputError(
-                    f"In {file.location}, the formula in {cell.coordinate} has no stored result."
-                    " Open the workbook in a spreadsheet program and save it."
-                )
-        text = [[_cell_text(cell.value) for cell in row] for row in grid]
-        for merged in sheet.merged_cells.ranges:
-            # Left blank, the rest of a merged μ would mean "not offered".
-            first = sheet.cell(merged.min_row, merged.min_col).value
-            if merged.min_row < merged.max_row or isinstance(first, int | float):
-                for row, column in merged.cells:
-                    text[row - 1][column - 1] = _cell_text(first)
-        yield sheet.title, text
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, datetime) and value.time() == time.min:
-        value = value.date()  # a workbook has one type for both
-    return "" if value is None else str(value)
 
 
 def _assemble(

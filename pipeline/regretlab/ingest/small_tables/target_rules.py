@@ -8,8 +8,8 @@ from functools import cached_property
 
 from regretlab.errors import InputError
 from regretlab.ingest.expressions import columns_in_expressions
-from regretlab.ingest.sheets import Sheet, read_sheet
-from regretlab.ingest.storage import find_files
+from regretlab.ingest.finder import find_files
+from regretlab.ingest.small_tables.sheets import Sheet, read_sheet
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row

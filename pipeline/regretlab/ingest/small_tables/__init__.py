@@ -1,0 +1,1 @@
+"""The tables that people write by hand: μ, mixes, the catalogue and a target policy."""
