@@ -1,7 +1,10 @@
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
 
+from regretlab.stats import arrays
 from regretlab.stats.hidden_context import PlayedCells, PropensityCells, find_hidden_context
 
 ROUNDS = 40_000
@@ -105,6 +108,21 @@ def test_what_can_be_tested_with_one_policy(keen, chance, propensities, tested):
     log = play(0, keen * 1.0 if chance == "by_user" else chance, keen)
     (verdict,) = verdicts(log, propensities=propensities).values()
     assert (verdict.evidence, verdict.tested) == (None, tested)
+
+
+@pytest.mark.parametrize("propensities", [True, False])
+def test_one_context_of_many_is_found_however_the_cells_are_parted(keen, monkeypatch, propensities):
+    logs = []
+    for policy, context in product(range(3), range(12)):
+        seen = keen if (policy, context) == (0, 7) else np.roll(keen, 1 + context)
+        log = play(policy, np.where(seen, 0.9, 0.1), keen, seed=context)
+        logs.append(log.with_columns(context=context))
+    whole = verdicts(*logs, propensities=propensities)
+    monkeypatch.setattr(arrays, "CHUNK", 50)
+    parted = verdicts(*logs, propensities=propensities)
+    assert signs(parted) == signs(whole)
+    assert (parted[0].evidence.context, parted[0].evidence.action) == (7, 1)
+    assert parted[0].evidence.z == pytest.approx(whole[0].evidence.z)
 
 
 def test_a_change_within_one_window_that_the_policy_follows_is_not_a_hidden_feature():

@@ -1,4 +1,7 @@
-"""Names for the array types that the statistics share."""
+"""The array types that the statistics share, and ways to group and to part their entries."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,9 +9,75 @@ from numpy.typing import NDArray
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
+Array = TypeVar("Array")
+
+CHUNK = 65_536  # entries handled at once, so that temporaries stay in the processor's cache
 
 
 def runs_of(flags: Flags) -> list[slice]:
     """Each run of consecutive true flags."""
     ends = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [slice(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=True)]
+
+
+def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
+    return np.asarray(np.bincount(index, values, size), dtype=np.float64)
+
+
+def each_once(function: Callable[[Array], Array], columns: Sequence[Array]) -> list[Array]:
+    """The function of each column. Columns that are one array, as a weight of 1 and its square
+    are, cost one call and stay one array."""
+    distinct = {id(column): column for column in columns}
+    results = {key: function(column) for key, column in distinct.items()}
+    return [results[id(column)] for column in columns]
+
+
+def chunks(size: int) -> list[slice]:
+    return [slice(start, start + CHUNK) for start in range(0, size, CHUNK)]
+
+
+def ranges(starts: Integers, lengths: Integers) -> Integers:
+    """The numbers in each of these ranges, one range after another."""
+    ends = np.cumsum(lengths)
+    numbers = np.arange(lengths.sum())
+    numbers += np.repeat(starts + lengths - ends, lengths)
+    return numbers
+
+
+def blocks(key: Integers) -> Iterator[Integers]:
+    """The entries in blocks of about `CHUNK`, from the lowest keys up. No key is in two blocks.
+
+    Entries keep their order within a block. Long runs of nearby keys make this quick.
+    """
+    if key.size <= CHUNK:
+        yield np.arange(key.size)
+        return
+    block = (np.cumsum(np.bincount(key)) // CHUNK).astype(np.int32).take(key)
+    starts = np.append(0, np.flatnonzero(block[1:] != block[:-1]) + 1)
+    lengths, block = np.diff(starts, append=key.size), block[starts]
+    order = np.argsort(block, kind="stable")
+    for runs in np.split(order, np.flatnonzero(np.diff(block[order])) + 1):
+        yield ranges(starts[runs], lengths[runs])
+
+
+def places(*keys: Integers) -> tuple[Integers, Integers]:
+    """A number from 0 for each combination of the keys, in their order; and one entry of each."""
+    flat, size = np.zeros(keys[0].size, np.intp), 1
+    if not flat.size:
+        return flat, flat
+    for key in keys:
+        low = int(key.min())
+        width = int(key.max()) - low + 1
+        flat *= width
+        flat += key - low
+        size *= width
+    if size > 32 * flat.size:
+        _, member, place = np.unique(flat, return_index=True, return_inverse=True)
+        return place, member
+    occurs, number = np.zeros(size, bool), np.empty(size, np.intp)  # much quicker than sorting
+    occurs[flat] = True
+    found = np.flatnonzero(occurs)
+    number[flat] = np.arange(flat.size)
+    member = number.take(found)
+    number[found] = np.arange(found.size)
+    return number.take(flat), member

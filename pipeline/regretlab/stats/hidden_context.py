@@ -1,16 +1,17 @@
 """Signs that a policy chose by something that affects reward and is not in the context."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
-from regretlab.stats._cell_sums import PlayedCells as PlayedCells
-from regretlab.stats._cell_sums import PropensityCells as PropensityCells
-from regretlab.stats._cell_sums import Sums, Tails, with_policy, with_propensity
-from regretlab.stats._covariation import Covariation, Search, Slope, clear_slopes, places
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, chunks, places, sum_by
+from regretlab.stats.covariation import Covariation, Search, Slope, clear_slopes
+from regretlab.stats.played_cells import PlayedCells as PlayedCells
+from regretlab.stats.played_cells import PropensityCells as PropensityCells
+from regretlab.stats.played_cells import Sums, Tails, with_policy, with_propensity
 
 # A learner plays an action more after a lucky run, and the luck then ends. In its cells reward
 # therefore falls with the propensity, and means come out low, by up to these standard deviations.
@@ -21,13 +22,16 @@ _USERS_LUCK = 0.05  # of the mean reward: two groups of returning users can diff
 _MINOR_WINDOW = 0.45  # of the rounds
 _MOST_COMPARED = 12  # policies, the largest, that are compared with each other
 _PROPENSITY_SLACK = 1.05  # rounded propensities can add up to a little over 1
+_SAME_Z = 1 - 1e-9  # the same rounds, added up in another order
+
+Sign = Literal["propensity", "shared_pairs", "opposite_order"]
 
 
 @dataclass(frozen=True)
 class Evidence:
     """One sign. `size` is in reward per round, and `context` and `action` say where, if not all."""
 
-    sign: Literal["propensity", "shared_pairs", "opposite_order"]
+    sign: Sign
     size: float
     z: float
     context: int | None = None
@@ -41,22 +45,6 @@ class Verdict:
     tested: bool  # whether most of the policy's rounds could have shown a sign
 
 
-@dataclass(frozen=True)
-class _Policy:
-    """What the tests need to know of one policy."""
-
-    id: int
-    alpha: float
-    tails: Tails
-    design_effect: float
-    minor_windows: Integers
-    least_bias: float
-    least_difference: float
-
-    def search(self, direction: int, share_of_alpha: float, luck: float) -> Search:
-        return Search(direction, self.alpha * share_of_alpha, luck, self.minor_windows)
-
-
 def find_hidden_context(
     played: PlayedCells,
     logged: PropensityCells,
@@ -67,158 +55,154 @@ def find_hidden_context(
     """A verdict for each policy. Chance alone gives evidence in at most `alpha` of logs.
 
     `design_effect` is how many rounds a returning user has, who may stay with one policy.
+    Entries may come in any order, and are quickest by window and then by context.
     """
-    rounds = np.bincount(played.policy, played.rounds)
-    policies = _describe(played, bounds, alpha, design_effect)
-    found, testable = {}, np.zeros(rounds.size)
-    for policy in policies:
-        own = logged.where(logged.policy == policy.id)
-        testable[policy.id] = _rounds_with_informative_propensities(own)
-        if evidence := _by_propensity(own, policy):
-            found[policy.id] = evidence
-    if len(policies) > 1:
-        compared = policies[:_MOST_COMPARED]
-        whole = _whole_windows(played)
-        whole = whole.where(np.isin(whole.policy, [policy.id for policy in compared]))
-        testable = np.maximum(testable, _shared_rounds(whole, rounds.size))
-        for sign in (_by_shared_pairs, _by_order):
-            found |= sign(whole, [policy for policy in compared if policy.id not in found])
-    tested = testable >= rounds / 2
-    return {p.id: Verdict(found.get(p.id), p.id in found or bool(tested[p.id])) for p in policies}
+    if not played.policy.size:
+        return {}
+    tests = _Tests(played, bounds, alpha, design_effect)
+    found, testable = tests.by_propensity(logged)
+    if len(tests.policies) > 1:
+        compared = tests.policies[:_MOST_COMPARED]
+        if (testable < tests.rounds / 2).any():
+            testable = np.maximum(testable, tests.shared_rounds(compared))
+        found |= tests.by_shared_pairs([policy for policy in compared if policy not in found])
+        found |= tests.by_order([policy for policy in compared if policy not in found])
+    tested = testable >= tests.rounds / 2
+    return {p: Verdict(found.get(p), p in found or bool(tested[p])) for p in tests.policies}
 
 
-def _describe(
-    played: PlayedCells, bounds: tuple[float, float], alpha: float, design_effect: float
-) -> list[_Policy]:
-    """The policies, the largest first."""
-    rounds = np.bincount(played.policy, played.rounds)
-    ids = np.argsort(-rounds, kind="stable")[: np.count_nonzero(rounds)]
-    policies, tails = [], Tails.of(played, bounds)
-    origin = min(max(0.0, bounds[0]), bounds[1])
-    for policy in ids:
-        own = played.where(played.policy == policy)
-        by_window = np.bincount(own.window, own.rounds)
-        regret, reward = (float(x.sum() / own.weight.sum()) for x in (own.regret, own.reward_sum))
-        least = _LEAST_SHARE_OF_REGRET * regret
-        policies.append(
-            _Policy(
-                id=int(policy),
-                alpha=alpha / ids.size,
-                tails=tails,
-                design_effect=design_effect,
-                minor_windows=np.flatnonzero(by_window <= _MINOR_WINDOW * by_window.sum()),
-                least_bias=least,
-                least_difference=max(least, min(_USERS_LUCK * abs(reward - origin), regret)),
-            )
-        )
-    return policies
+class _Tests:
+    """Each test reads the cells a few contexts at a time. Arrays are indexed by policy."""
+
+    def __init__(
+        self, played: PlayedCells, bounds: tuple[float, float], alpha: float, design_effect: float
+    ) -> None:
+        self.played, self.design_effect = played, design_effect
+        self.tails = Tails.of(played, bounds)
+        by_window, weight, regret, reward = _by_policy_and_window(played)
+        self.rounds = by_window.sum(axis=1)
+        largest_first = np.argsort(-self.rounds, kind="stable")[: np.count_nonzero(self.rounds)]
+        self.policies: list[int] = largest_first.tolist()
+        self.alpha = alpha / len(self.policies)
+        self.is_minor = by_window <= _MINOR_WINDOW * self.rounds[:, None]
+        self.is_present = by_window > 0
+        weight = np.where(self.rounds > 0, weight.sum(axis=1), 1)
+        regret, reward = regret.sum(axis=1) / weight, reward.sum(axis=1) / weight
+        luck = _USERS_LUCK * np.abs(reward - np.clip(0, *bounds))
+        self.least_bias = _LEAST_SHARE_OF_REGRET * regret
+        self.least_difference = np.maximum(self.least_bias, np.minimum(luck, regret))
+
+    def by_propensity(self, logged: PropensityCells) -> tuple[dict[int, Evidence], Floats]:
+        """Within a cell, reward moves with the propensity. The size is the bias of the logged mean.
+
+        Also gives the rounds whose propensities vary within the cell, or show that the context
+        alone set them. A policy that never explores logs 1 for each of several actions in a
+        context, which is neither.
+        """
+        informative = np.zeros(self.rounds.size)
+
+        def covariation(cells: PropensityCells) -> Covariation:
+            place, _ = places(cells.window, cells.context, cells.policy)
+            total = sum_by(place, cells.propensity_sum / cells.weight).take(place)
+            varies, repeats = cells.propensity_scatter() > 0, cells.rounds > 1
+            counts = varies | ((total <= _PROPENSITY_SLACK) & repeats)
+            informative[:] += sum_by(cells.policy, cells.rounds * counts, informative.size)
+            return with_propensity(cells.where(varies & repeats), self.tails)
+
+        searches = [Search(1, 0.7 * self.alpha), Search(-1, 0.05 * self.alpha, _PROPENSITY_LUCK)]
+        slopes = clear_slopes(map(covariation, logged.blocks()), searches, self.is_minor)
+        return _clearest("propensity", slopes, self.least_bias), informative
+
+    def shared_rounds(self, policies: list[int]) -> Floats:
+        """Each one's rounds in cells that another also played."""
+        shared = np.zeros(self.rounds.size)
+        for cells in self._blocks(policies):
+            place, _ = places(cells.window, cells.context, cells.action)
+            is_shared = (np.bincount(place) > 1).take(place)
+            shared += sum_by(cells.policy, cells.rounds * is_shared, shared.size)
+        return shared
+
+    def by_shared_pairs(self, policies: list[int]) -> dict[int, Evidence]:
+        """A policy earns other means than the rest from the same pairs in the same windows.
+
+        The clearest is set aside before the others are judged. Of the last two, either may be at
+        fault, so a difference that only one of them finds large enough counts against both.
+        """
+        found: dict[int, Evidence] = {}
+        while len(left := [policy for policy in policies if policy not in found]) > 1:
+            parts = (with_policy(one, self.tails, self.design_effect) for one in self._blocks(left))
+            slopes = clear_slopes(parts, self._either_way(0.2, _MEAN_LUCK), self.is_minor)
+            signs = _clearest("shared_pairs", slopes, self.least_difference)
+            if not signs:
+                break
+            clearest = max((p for p in left if p in signs), key=lambda policy: signs[policy].z)
+            if len(left) == 2:
+                mirrored = replace(signs[clearest], size=-signs[clearest].size)
+                return found | dict.fromkeys(left, mirrored) | signs
+            found[clearest] = signs[clearest]
+        return found
+
+    def by_order(self, policies: list[int]) -> dict[int, Evidence]:
+        """In the same contexts and windows, μ clearly favours one policy and reward the other."""
+        if len(policies) < 2:
+            return {}
+        parts = (cells.by_context() for cells in self._blocks(policies))
+        earned, expected = map(Sums.joined, zip(*parts, strict=True))
+        found = {}
+        for a, b in combinations(policies, 2):
+            if not (by_reward := self._lead(earned, a, b, 0.05 / (len(policies) - 1))):
+                continue
+            by_mu = self._lead(expected, a, b, 1.0)
+            if by_mu and by_reward.size * by_mu.size < 0:
+                found[a] = Evidence("opposite_order", by_reward.size, by_reward.z, other_policy=b)
+                found[b] = replace(found[a], size=-by_reward.size, other_policy=a)
+        return found
+
+    def _lead(self, cells: Sums, a: int, b: int, share_of_alpha: float) -> Slope | None:
+        """By how much a's mean clearly exceeds b's, over all contexts."""
+        both = cells.where((cells.policy == a) | (cells.policy == b))
+        own = with_policy(both, self.tails, self.design_effect)
+        by_window = own.where(own.policy == a).summed("window")
+        slopes = clear_slopes([by_window], self._either_way(share_of_alpha, 0.0), self.is_minor)
+        return next(iter(slopes), None)
+
+    def _either_way(self, share_of_alpha: float, luck: float) -> list[Search]:
+        return [Search(way, self.alpha * share_of_alpha / 2, luck) for way in (1, -1)]
+
+    def _blocks(self, policies: Collection[int]) -> Iterator[PlayedCells]:
+        """The cells of these policies, in their whole windows."""
+        chosen = np.isin(np.arange(self.rounds.size), list(policies))
+        kept = _whole_windows(self.is_present) & chosen[:, None]
+        keeps_all = kept[self.is_present].all()
+        for cells in self.played.blocks():
+            yield cells if keeps_all else cells.where(kept[cells.policy, cells.window])
 
 
-def _rounds_with_informative_propensities(cells: PropensityCells) -> float:
-    """Rounds whose propensities vary within the cell, or show that the context alone set them.
-
-    A policy that never explores logs 1 for each of several actions in a context, which is neither.
-    """
-    place = places(cells.window, cells.context)
-    total = np.bincount(place, cells.propensity_sum / cells.weight)[place]
-    steady = (total <= _PROPENSITY_SLACK) & (cells.rounds > 1)
-    return float(cells.rounds[steady | (cells.propensity_scatter() > 0)].sum())
-
-
-def _by_propensity(cells: PropensityCells, policy: _Policy) -> Evidence | None:
-    """Within a cell, reward moves with the propensity. The size is the bias of the logged mean."""
-    cells = cells.where((cells.propensity_scatter() > 0) & (cells.rounds > 1))
-    covariation = with_propensity(cells, policy.tails)
-    # Over all rounds of a context, not just those that played it, p averages its harmonic mean.
-    selected = cells.propensity_sum / cells.weight - cells.weight / cells.inverse
-    signs = []
-    for search in (policy.search(1, 0.7, 0.0), policy.search(-1, 0.05, _PROPENSITY_LUCK)):
-        for slope in clear_slopes(covariation, search):
-            lift = np.average(selected[slope.cells], weights=cells.weight[slope.cells])
-            bias = float(slope.value * lift)
-            signs.append(Evidence("propensity", bias, slope.z, slope.context, slope.action))
-    return _clearest(signs, policy.least_bias)
+def _by_policy_and_window(cells: PlayedCells) -> Floats:
+    """Rounds, weight, regret and reward, each as policies × windows."""
+    policies, windows = int(cells.policy.max()) + 1, int(cells.window.max()) + 1
+    columns = (cells.rounds, cells.weight, cells.regret, cells.reward_sum)
+    sums = np.zeros((len(columns), policies * windows))
+    for part in chunks(cells.policy.size):
+        slot = cells.policy[part] * np.intp(windows) + cells.window[part]
+        for total, column in zip(sums, columns, strict=True):
+            np.add.at(total, slot, column[part])
+    return sums.reshape(-1, policies, windows)
 
 
-def _clearest(signs: list[Evidence], least_size: float) -> Evidence | None:
-    large = [sign for sign in signs if abs(sign.size) >= least_size]
-    return max(large, key=lambda sign: sign.z, default=None)
+def _whole_windows(present: Flags) -> Flags:
+    """Not the windows in which a policy started or stopped, and so met only some hours."""
+    has_rounds, whole = present.any(axis=0), np.zeros_like(present)
+    padded = np.pad(present[:, has_rounds], ((0, 0), (1, 1)), mode="edge")
+    whole[:, has_rounds] = padded[:, :-2] & padded[:, 2:]
+    return whole
 
 
-def _whole_windows(cells: PlayedCells) -> PlayedCells:
-    """Without the windows in which a policy started or stopped, and so met only some hours."""
-    window = places(cells.window)
-    present = np.zeros((cells.policy.max() + 1, window.max() + 1), bool)
-    present[cells.policy, window] = True
-    padded = np.pad(present, ((0, 0), (1, 1)), mode="edge")
-    return cells.where((padded[:, :-2] & padded[:, 2:])[cells.policy, window])
-
-
-def _shared_rounds(cells: PlayedCells, policies: int) -> Floats:
-    """Each policy's rounds in cells that another policy also played."""
-    place = places(cells.window, cells.context, cells.action)
-    shared = np.bincount(place)[place] > 1
-    return np.bincount(cells.policy[shared], cells.rounds[shared], policies).astype(float)
-
-
-def _differences(
-    covariation: Covariation, policy: _Policy, share_of_alpha: float, luck: float
-) -> list[Slope]:
-    covariation = replace(covariation, variance=covariation.variance * policy.design_effect)
-    searches = (policy.search(direction, share_of_alpha / 2, luck) for direction in (1, -1))
-    return [slope for search in searches for slope in clear_slopes(covariation, search)]
-
-
-def _by_shared_pairs(cells: PlayedCells, policies: list[_Policy]) -> dict[int, Evidence]:
-    """A policy earns other means than the rest from the same pairs in the same windows.
-
-    The clearest is set aside before the others are judged. Of the last two, either may be at fault.
-    """
+def _clearest(sign: Sign, slopes: list[Slope], least_size: Floats) -> dict[int, Evidence]:
+    """Each policy's clearest slope that is large enough. Of equals, the first."""
     found: dict[int, Evidence] = {}
-    while len(left := [policy for policy in policies if policy.id not in found]) > 1:
-        cells = cells.where(np.isin(cells.policy, [policy.id for policy in left]))
-        place = places(cells.window, cells.context, cells.action)
-        signs = {p.id: sign for p in left if (sign := _against_the_rest(cells, place, p))}
-        if not signs or len(left) == 2:
-            return found | signs | _counterpart(signs, left)
-        clearest = max(signs, key=lambda policy: signs[policy].z)
-        found[clearest] = signs[clearest]
+    for slope in slopes:
+        is_clearer = slope.policy not in found or slope.z * _SAME_Z > found[slope.policy].z
+        if is_clearer and abs(slope.size) >= least_size[slope.policy]:
+            found[slope.policy] = Evidence(sign, slope.size, slope.z, slope.context, slope.action)
     return found
-
-
-def _counterpart(signs: dict[int, Evidence], two: list[_Policy]) -> dict[int, Evidence]:
-    """A difference that only one of two policies finds large enough counts against both."""
-    quiet = [policy.id for policy in two if policy.id not in signs]
-    return {policy: replace(sign, size=-sign.size) for policy in quiet for sign in signs.values()}
-
-
-def _against_the_rest(cells: PlayedCells, place: Integers, policy: _Policy) -> Evidence | None:
-    slopes = _differences(
-        with_policy(cells, place, policy.id, policy.tails), policy, 0.2, _MEAN_LUCK
-    )
-    signs = [Evidence("shared_pairs", s.value, s.z, s.context, s.action) for s in slopes]
-    return _clearest(signs, policy.least_difference)
-
-
-def _by_order(cells: PlayedCells, policies: list[_Policy]) -> dict[int, Evidence]:
-    """In the same contexts and windows, μ clearly favours one policy and reward the other."""
-    found = {}
-    earned, expected = cells.by_context(), cells.expected().by_context()
-    for a, b in combinations(policies, 2):
-        both = (earned.policy == a.id) | (earned.policy == b.id)
-        if not (by_reward := _lead(earned.where(both), a, 0.05 / (len(policies) - 1))):
-            continue
-        by_mu = _lead(expected.where(both), a, 1.0)
-        if by_mu and by_reward.value * by_mu.value < 0:
-            found[a.id] = Evidence(
-                "opposite_order", by_reward.value, by_reward.z, other_policy=b.id
-            )
-            found[b.id] = replace(found[a.id], size=-by_reward.value, other_policy=a.id)
-    return found
-
-
-def _lead(cells: Sums, policy: _Policy, share_of_alpha: float) -> Slope | None:
-    """By how much the policy's mean clearly exceeds the other's, over all contexts."""
-    covariation = with_policy(cells, places(cells.window, cells.context), policy.id, policy.tails)
-    pooled = replace(covariation, context=np.zeros_like(covariation.context))
-    return next(iter(_differences(pooled, policy, share_of_alpha, 0.0)), None)
