@@ -39,7 +39,7 @@ levels = st.lists(st.sampled_from([None, "", "a", "it's", "{x}", "ü"]), min_siz
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(numbers | levels, st.data())
 def test_sql_puts_every_value_in_the_same_bins_as_numpy(values, data):
-    feature = fit_feature("x", "x", values, bins=4)
+    feature = fit_feature("x", "x", values).coarser(4)
     bins = feature.bins(values)
     assert evaluate(feature.bin_sql(range(feature.size)), x=values) == bins.tolist()
     low, high = sorted(data.draw(st.tuples(*[st.integers(0, feature.size - 1)] * 2)))

@@ -16,7 +16,7 @@ from regretlab.domain.learned import NOTHING_LEARNED, Learned
 from regretlab.domain.log import Log, by_layout
 from regretlab.domain.names import fold
 from regretlab.domain.timeline import Timeline
-from regretlab.learning.readings import choose_reading, require_usable
+from regretlab.learning.feature_types import choose_reading, require_usable
 from regretlab.learning.sample import Sample
 from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine

@@ -1,7 +1,7 @@
-"""Cuts a feature into bins, and spells any set of its bins as SQL and as words."""
+"""Cuts a feature into bins, and writes any set of its bins as SQL and as words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
 
 import numpy as np
@@ -36,12 +36,16 @@ class Number:
     sql: str  # reads the feature from a row of the log
     edges: tuple[float, ...]
     has_nan: bool  # DuckDB ranks NaN above every number, so it takes a test of its own
+    ordered: Floats = field(compare=False, repr=False)  # the sample's finite values
 
     @classmethod
     def fit(cls, name: str, sql: str, values: pl.Series, bins: int = MOST_BINS) -> "Number":
         numbers = values.to_numpy()
-        edges = _edges(np.sort(numbers[np.isfinite(numbers)]), bins)
-        return cls(name, sql, edges, has_nan=bool(values.is_nan().any()))
+        ordered = np.sort(numbers[np.isfinite(numbers)])
+        return cls(name, sql, _edges(ordered, bins), bool(values.is_nan().any()), ordered)
+
+    def coarser(self, bins: int) -> "Number":
+        return replace(self, edges=_edges(self.ordered, bins))
 
     @property
     def size(self) -> int:
@@ -101,11 +105,14 @@ class Category:
     levels: tuple[str, ...]  # the commonest first
 
     @classmethod
-    def fit(cls, name: str, sql: str, values: pl.Series, bins: int = MOST_LEVELS) -> "Category":
+    def fit(cls, name: str, sql: str, values: pl.Series) -> "Category":
         counts = values.rename("level").drop_nulls().value_counts()
         common = counts.filter(pl.col("count") >= FEWEST_LEVEL_ROUNDS)
         ranked = common.sort("count", "level", descending=[True, False])
-        return cls(name, sql, tuple(ranked["level"].head(bins)))
+        return cls(name, sql, tuple(ranked["level"].head(MOST_LEVELS)))
+
+    def coarser(self, bins: int) -> "Category":
+        return replace(self, levels=self.levels[:bins])
 
     @property
     def size(self) -> int:
@@ -154,25 +161,24 @@ class Category:
 Feature = Number | Category
 
 
-def fit_feature(name: str, sql: str, values: pl.Series, bins: int | None = None) -> Feature:
+def fit_feature(name: str, sql: str, values: pl.Series) -> Feature:
     """`values` are floats or text."""
-    if values.dtype == pl.String:
-        return Category.fit(name, sql, values, bins or MOST_LEVELS)
-    return Number.fit(name, sql, values, bins or MOST_BINS)
+    return (Category if values.dtype == pl.String else Number).fit(name, sql, values)
 
 
 def _edges(ordered: Floats, bins: int) -> tuple[float, ...]:
     """Near the quantiles, or between all the values if they are few, and as round as can be."""
-    distinct = np.unique(ordered)
-    if distinct.size <= bins:
-        lows, highs = distinct[:-1], distinct[1:]
+    rises = ordered[1:] > ordered[:-1]
+    if np.count_nonzero(rises) < bins:
+        lows, highs = ordered[:-1][rises], ordered[1:][rises]
     else:
         places = np.arange(1, bins) / bins
         lows, highs = (
-            np.quantile(ordered, places + side / bins, method="lower") for side in (-0.25, 0.25)
+            ordered[((ordered.size - 1) * (places + side / bins)).astype(int)]
+            for side in (-0.25, 0.25)
         )
-        lows = np.minimum(lows, distinct[-2])
-        highs = np.maximum(highs, distinct[distinct.searchsorted(lows) + 1])
+        lows = np.minimum(lows, ordered[ordered.searchsorted(ordered[-1]) - 1])
+        highs = np.maximum(highs, ordered[ordered.searchsorted(lows, side="right")])
     return tuple(sorted(set(map(_roundest, lows.tolist(), highs.tolist()))))
 
 

@@ -1,9 +1,8 @@
 """From a sample of the earlier rounds to everything that the scan and the analysis need of it."""
 
 from regretlab.domain.learned import Bins, Learned
-from regretlab.learning.features import fit_feature
+from regretlab.learning.ease import learn_levels
 from regretlab.learning.leaks import find_leaks
-from regretlab.learning.levels import learn_levels
 from regretlab.learning.reward_model import predict_rewards
 from regretlab.learning.rules import learn_rules
 from regretlab.learning.sample import Sample
@@ -16,10 +15,7 @@ def fit(sample: Sample) -> Learned:
     sample = sample.without({leak.feature for leak in leaks if leak.left_out})
     predictions = predict_rewards(sample)
     ease, level = learn_levels(sample, predictions)
-    coarse = [
-        fit_feature(feature.name, feature.sql, values, _MIX_BINS)
-        for feature, values in zip(sample.features, sample.values, strict=True)
-    ]
+    coarse = [feature.coarser(_MIX_BINS) for feature in sample.features]
     return Learned(
         rules=tuple(learn_rules(sample, predictions)),
         ease=ease,

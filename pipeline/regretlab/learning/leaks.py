@@ -3,8 +3,10 @@
 A rule on such a feature cannot be deployed, and its measured gain is invented.
 """
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.stats import rankdata
+import polars as pl
 
 from regretlab.domain.learned import Leak
 from regretlab.learning.sample import Sample
@@ -17,68 +19,89 @@ _REWARD_EXPLAINED = 0.9  # of the variance of the reward's rank
 _CERTAIN = 0.99
 _FEWEST_ROUNDS = 50
 
+_Test = Callable[
+    [Integers, int], bool
+]  # of a feature, given each round's bin and how many there are
+
 
 def find_leaks(sample: Sample) -> list[Leak]:
-    ranks = rankdata(sample.reward) / sample.reward.size
+    reveals_reward, follows_action = _reward_test(sample), _action_test(sample)
     leaks = []
-    for feature, bins in zip(sample.features, sample.bins, strict=True):
-        if _reveals_reward(sample, bins, ranks):
+    for feature, compact in zip(sample.features, sample.bins, strict=True):
+        bins = compact.astype(int)
+        if reveals_reward(bins, feature.size):
             leaks.append(Leak(feature.name, "reward", left_out=True))
-        elif np.isfinite(sample.inverse).any():
-            # Wide bins show a faint link with the action, and narrow ones a sharp link.
-            wide = bins.astype(int) * _WIDE_BINS // feature.size
-            if _follows_action(sample, bins) or _follows_action(sample, wide):
+        elif follows_action:
+            if follows_action(bins, feature.size):
                 leaks.append(Leak(feature.name, "action", left_out=True))
-        elif _fixes_action(sample, bins):
+        elif _fixes_action(sample, bins, feature.size):
             # A policy that never explores looks the same, so this is too little to go on.
             leaks.append(Leak(feature.name, "action", left_out=False))
     return leaks
 
 
-def _reveals_reward(sample: Sample, bins: Integers, ranks: Floats) -> bool:
+def _reward_test(sample: Sample) -> _Test:
     """The bins explain nearly all of the reward, or one of them makes a rare reward certain."""
-    rows, weights = np.bincount(bins), np.bincount(bins, sample.weight)
+    ranks = pl.Series(sample.reward).rank().to_numpy() / sample.reward.size
+    if np.ptp(ranks) == 0:
+        return lambda bins, size: False
     spread = ranks - np.average(ranks, weights=sample.weight)
-    total = sample.weight @ spread**2
-    if np.ptp(ranks) == 0 or bins.size < _FEWEST_ROUNDS + 5 * np.count_nonzero(rows):
-        return False
-    explained = (np.bincount(bins, sample.weight * spread)[rows > 0] ** 2 / weights[rows > 0]).sum()
-    rewarded = np.bincount(bins, sample.weight * (sample.reward > 0))
-    certain = (rewarded >= _CERTAIN * weights) & (rows >= _FEWEST_ROUNDS)
-    # A sure reward is no leak where the policy knows which action earns it.
-    explores = np.bincount(bins, sample.inverse > 2) >= _FEWEST_ROUNDS / 5
-    rare = rewarded.sum() < weights.sum() / 2
-    if np.isfinite(sample.inverse).any():
-        certain &= explores
-    return bool(explained > _REWARD_EXPLAINED * total or (rare and certain.any()))
+    weighted_spread, total = sample.weight * spread, sample.weight @ spread**2
+    earned = np.flatnonzero(sample.reward > 0)
+    is_rare = sample.weight[earned].sum() < sample.weight.sum() / 2
+    has_propensities = np.isfinite(sample.inverse).any()
+
+    def test(bins: Integers, size: int) -> bool:
+        rows, weights = np.bincount(bins, None, size), np.bincount(bins, sample.weight, size)
+        met = rows > 0
+        if bins.size < _FEWEST_ROUNDS + 5 * np.count_nonzero(met):
+            return False
+        explained = (np.bincount(bins, weighted_spread, size)[met] ** 2 / weights[met]).sum()
+        rewarded = np.bincount(bins[earned], sample.weight[earned], size)
+        certain = (rewarded >= _CERTAIN * weights) & (rows >= _FEWEST_ROUNDS)
+        if has_propensities and certain.any():
+            # A sure reward is no leak where the policy knows which action earns it.
+            certain &= np.bincount(bins, sample.inverse > 2, size) >= _FEWEST_ROUNDS / 5
+        return bool(explained > _REWARD_EXPLAINED * total or (is_rare and certain.any()))
+
+    return test
 
 
-def _follows_action(sample: Sample, bins: Integers) -> bool:
+def _action_test(sample: Sample) -> _Test | None:
     """Weighted by 1/p, an action's rounds in a bin stand for at most all the rounds of that bin.
 
     That holds however the policy uses a feature, and fails if the action sets the feature.
+    Without propensities there is no such test.
     """
     known = np.isfinite(sample.inverse)
-    bins, weight = bins[known].astype(int), sample.weight[known]
-    shape = (bins.max() + 1, len(sample.actions))
-    cell = bins * shape[1] + sample.action[known]
-    weighted = weight * sample.inverse[known]
-    stands_for, variance = (
-        np.bincount(cell, terms, shape[0] * shape[1]).reshape(shape)
-        for terms in (weighted, weighted**2)
-    )
-    # Propensities that are all too small are no fault of the feature's.
-    overall = np.maximum(stands_for.sum(axis=0) / weight.sum(), 1)
-    allowed = np.bincount(bins, weight)[:, None] * overall
-    beyond_chance = stands_for - allowed > _BEYOND_CHANCE_Z * np.sqrt(
-        sample.design_effect * variance
-    )
-    return bool(np.any(beyond_chance & (stands_for > _SURPLUS * allowed)))
+    if not known.any():
+        return None
+    weight = np.where(known, sample.weight, 0)
+    weighted = np.where(known, sample.weight * sample.inverse, 0)
+    terms, actions = (weight, weighted, weighted**2), len(sample.actions)
+
+    def has_surplus(sums: Floats) -> bool:
+        played, stands_for, variance = sums
+        # Propensities that are all too small are no fault of the feature's.
+        overall = np.maximum(stands_for.sum(axis=0) / played.sum(), 1)
+        allowed = played.sum(axis=1, keepdims=True) * overall
+        chance = _BEYOND_CHANCE_Z * np.sqrt(sample.design_effect * variance)
+        return bool(np.any((stands_for - allowed > chance) & (stands_for > _SURPLUS * allowed)))
+
+    def test(bins: Integers, size: int) -> bool:
+        pairs = bins * actions + sample.action
+        sums = np.array([np.bincount(pairs, one, size * actions) for one in terms])
+        narrow = sums.astype(np.float64).reshape(len(terms), size, actions)
+        # Wide bins show a faint link with the action, and narrow ones a sharp link.
+        starts = np.unique(np.arange(size) * _WIDE_BINS // size, return_index=True)[1]
+        return has_surplus(narrow) or has_surplus(np.add.reduceat(narrow, starts, axis=1))
+
+    return test
 
 
-def _fixes_action(sample: Sample, bins: Integers) -> bool:
-    counts = np.zeros((int(bins.max()) + 1, len(sample.actions)))
-    np.add.at(counts, (bins, sample.action), 1)
+def _fixes_action(sample: Sample, bins: Integers, size: int) -> bool:
+    actions = len(sample.actions)
+    counts = np.bincount(bins * actions + sample.action, None, size * actions).reshape(size, -1)
     wrong_with, wrong_without = (
         bins.size - counts.max(axis=1).sum(),
         bins.size - counts.sum(axis=0).max(),

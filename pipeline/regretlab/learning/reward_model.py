@@ -59,7 +59,10 @@ def predict_rewards(sample: Sample) -> Predictions:
         early_stopping=True,
         random_state=0,
     )
-    with threadpool_limits(1):  # sums over threads would differ from one machine to the next
+    inputs = _inputs(sample, np.repeat(rows, actions))
+    inputs[:, -1] = np.tile(np.arange(actions), rows.size)
+    # Sums over threads would differ from one machine to the next, and idle threads spin.
+    with threadpool_limits(1):
         model.fit(
             _inputs(sample, fitted),
             target[fitted],
@@ -68,22 +71,21 @@ def predict_rewards(sample: Sample) -> Predictions:
             y_val=target[checked],
             sample_weight_val=None if weight is None else weight[checked],
         )
-    inputs, rewards = _inputs(sample, rows), np.empty((rows.size, actions))
-    for action in range(actions):
-        inputs[:, -1] = action
-        rewards[:, action] = model.predict(inputs)
+        rewards = model.predict(inputs).reshape(rows.size, actions)
     evidence = _evidence(sample, rows[: checked.size], rewards[: checked.size])
     return Predictions(rows, rewards, sample.offered(rows), sample.weight[rows], evidence)
 
 
 def _inputs(sample: Sample, rows: Integers) -> Floats:
-    columns = []
-    for feature, bins in zip(sample.features, sample.bins, strict=True):
-        missing = bins == feature.size - 1
+    """A column for each feature's bin and one for the action, each in one piece of memory."""
+    inputs = np.empty((rows.size, len(sample.features) + 1), order="F")
+    for column, feature, bins in zip(inputs.T, sample.features, sample.bins, strict=False):
+        column[:] = bins[rows]
         # scikit-learn fails on a column in which it meets nothing but NaN.
-        as_nan = missing[rows] & (np.count_nonzero(~missing) >= _FEWEST_PRESENT)
-        columns.append(np.where(as_nan, np.nan, bins[rows]))
-    return np.column_stack([*columns, sample.action[rows]]).astype(np.float64)
+        if _FEWEST_PRESENT <= np.count_nonzero(bins != feature.size - 1) < bins.size:
+            column[column == feature.size - 1] = np.nan
+    inputs[:, -1] = sample.action[rows]
+    return inputs
 
 
 def _evidence(sample: Sample, rows: Integers, rewards: Floats) -> float:

@@ -7,8 +7,7 @@ import numpy as np
 from regretlab.domain.learned import Rule
 from regretlab.learning.reward_model import Predictions
 from regretlab.learning.sample import Sample
-from regretlab.learning.splitting import Leaf
-from regretlab.learning.tree import grow_leaves, mean_where_offered
+from regretlab.learning.tree import Leaf, grow_leaves, mean_where_offered
 from regretlab.stats.arrays import Floats
 
 _FEWEST_EFFECTIVE_ROUNDS = 10

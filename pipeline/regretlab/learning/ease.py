@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import OneHotEncoder
 
 from regretlab.domain.learned import EASE_COLUMN
-from regretlab.learning.features import Number, fit_feature
+from regretlab.learning.features import Number
 from regretlab.learning.reward_model import Predictions
 from regretlab.learning.sample import Sample
 
@@ -26,10 +26,7 @@ def learn_levels(sample: Sample, predictions: Predictions) -> tuple[str, str]:
     levels = np.log(predictions.levels)
     if np.ptp(levels) < 1e-9:
         return "0", "0"
-    features = [
-        fit_feature(feature.name, feature.sql, values, _STEPS)
-        for feature, values in zip(sample.features, sample.values, strict=True)
-    ]
+    features = [feature.coarser(_STEPS) for feature in sample.features]
     bins = [
         feature.bins(values.gather(predictions.rows))
         for feature, values in zip(features, sample.values, strict=True)
