@@ -260,7 +260,7 @@ def test_the_helper_takes_any_import_path_and_dies_with_a_killed_job(tmp_path):
 
 def test_the_quick_import_leaves_every_import_working():
     program = (
-        "from regretlab.gate.helper import quick_import\n"
+        "from regretlab.gate.helper.quick_import import quick_import\n"
         "with quick_import(): import great_expectations\n"
         "import sys; assert None not in sys.modules.values()\n"
         "import scipy.stats.distributions, altair.utils\n"

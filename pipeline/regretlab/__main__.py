@@ -1,15 +1,41 @@
-"""The `regretlab` process."""
+"""The `regretlab` process. What is tuned here would be rude to change in a caller's own."""
 
 import atexit
 import gc
+import os
+import sys
 
-from regretlab.cli import main
+from regretlab.gate import validator
+
+JOBS = {"run", "check", "demo", "evaluate"}
 
 
 def run() -> None:
-    # Otherwise Python ends by searching every library's objects for garbage, which is slow.
+    # Libraries make many objects and little garbage, so searching them for it is a waste.
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Otherwise the threads of NumPy and SciPy spin for a while whenever they run out of work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if JOBS.intersection(sys.argv[1:2]) and not {"-h", "--help"}.intersection(sys.argv):
+        validator.start()  # first, since it takes longest to load
+        _keep_pandas_out()
+    from regretlab.cli import main
+
     main(prog_name="regretlab")
+
+
+def _keep_pandas_out() -> None:
+    """PyArrow imports pandas to see whether its first list is a Series, and looks only once.
+
+    Without pandas, it cannot give Python a time that has nanoseconds, so jobs never ask for one.
+    """
+    import pyarrow as pa
+
+    finders, sys.meta_path = sys.meta_path, []
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path = finders
 
 
 if __name__ == "__main__":

@@ -10,23 +10,19 @@ from regretlab.cli.printing import print_table, say
 from regretlab.domain.ledger import Ledger
 from regretlab.jobs.regret import Outcome
 from regretlab.messages.wording import bounds_text, counted
-from regretlab.report.answers import answers_for
 from regretlab.report.document import Cell
+from regretlab.report.pages import FirstScreen
 from regretlab.report.phrasing import sentences
-from regretlab.report.results import read_results
 from regretlab.report.sections import overview
-from regretlab.report.sections.rewards import reward_summary
 from regretlab.settings import Settings
-from regretlab.warehouse.published import PublishedRun
 
-MOST_POLICIES = 20
 HEADINGS = {"failed": ("Blocked", "bold red"), "warned": ("Warning", "yellow")}
 
 
 def print_outcome(settings: Settings, outcome: Outcome) -> None:
     say(_accounting(outcome.ledger))
-    if outcome.published and outcome.folder:
-        _print_results(PublishedRun(outcome.folder))
+    if outcome.first_screen:
+        _print_results(outcome.first_screen)
     say()
     for status in ("passed", "skipped"):
         if names := [check.name for check in outcome.checks if check.status == status]:
@@ -63,13 +59,11 @@ def _accounting(ledger: Ledger) -> str:
     )
 
 
-def _print_results(run: PublishedRun) -> None:
-    """The report's own first screen, so that the two cannot differ."""
-    with read_results(run) as results:
-        answers, policies = answers_for(results), overview.policies(results, MOST_POLICIES)
-        if rewards := reward_summary(results):
-            say(rewards)
-    for answer in answers:
+def _print_results(screen: FirstScreen) -> None:
+    facts, policies = screen.facts, screen.policies
+    if screen.rewards:
+        say(screen.rewards)
+    for answer in screen.answers:
         flagged = answer.level == "flag"
         say(f"\n{answer.question}")
         say(f"{'! ' * flagged}{answer.lead}", style="bold yellow" if flagged else "bold", indent=2)
@@ -77,13 +71,13 @@ def _print_results(run: PublishedRun) -> None:
             say(line, indent=2)
         if answer.terms:
             say(answer.terms, style="dim", indent=2)
-    bounds = bounds_text((run.facts["reward_low"], run.facts["reward_high"]))
-    say(f"\nRegret against the {run.facts['comparator']}, with rewards in {bounds}", style="bold")
+    bounds = bounds_text((facts["reward_low"], facts["reward_high"]))
+    say(f"\nRegret against the {facts['comparator']}, with rewards in {bounds}", style="bold")
     rows = [[_cell_text(cell) for cell in row.cells] for row in policies.rows]
     flagged_rows = [place for place, row in enumerate(policies.rows) if row.flagged]
     headings = [_in_two_lines(name) for name in policies.headings]
     print_table(headings, rows, policies.numbers, flagged_rows)
-    comparator = f"Regret is measured against {overview.COMPARATORS[run.facts['comparator']]}."
+    comparator = f"Regret is measured against {overview.COMPARATORS[facts['comparator']]}."
     say(sentences(comparator, policies.note), indent=2)
     if policies.rest:
         say(f"{policies.rest.lead}: {policies.rest.sql}")

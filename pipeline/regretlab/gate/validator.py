@@ -37,6 +37,7 @@ def start() -> subprocess.Popen[bytes]:
                 [sys.executable, "-P", "-c", PROGRAM, str(os.getpid()), *_import_path()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # idle ones spin, and it needs none
                 process_group=0,  # Ctrl-C is for the job to answer
             )
         return helper

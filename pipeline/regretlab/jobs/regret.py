@@ -17,9 +17,9 @@ from regretlab.jobs.gating import require_known_checks, run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
 from regretlab.publish.contexts import context_columns
-from regretlab.publish.history import record_runs
+from regretlab.publish.history import publish_history, record_runs
 from regretlab.publish.rounds import carried_columns
-from regretlab.report.pages import write_gate_page, write_report
+from regretlab.report.pages import FirstScreen, write_gate_page, write_report
 from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
 from regretlab.warehouse.comments import comment_on_everything
@@ -36,6 +36,7 @@ class Outcome:
     folder: Path | None
     checks: list[Check]
     ledger: Ledger
+    first_screen: FirstScreen | None = None
 
     @property
     def blocked(self) -> bool:
@@ -54,25 +55,27 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             graph.result(require_mixes_to_join)
             decision = with_team_suites(graph, suites, run_gate(graph, progress), progress)
             published = publish and not decision.blocked
+            first_screen, recorded = None, []
             if published:
                 progress("Writing the warehouse", 0, 0)
                 _finish_warehouse(graph, decision)
+                recorded = graph.result(publish_history)
+                progress("Writing the report", 0, 0)
+                first_screen = write_report(output.draft, graph.reader().connection)
         if not settings.out:
             return Outcome(False, None, decision.checks, rows)
-        progress("Writing the report", 0, 0)
         _write_gate_record(settings, output, decision, rows, published)
-        if published:
-            write_report(output.draft)
-        else:
+        if not published:
+            progress("Writing the report", 0, 0)
             (output.draft / FILE_NAME).unlink()
             write_gate_page(output.draft)
         folder = output.file_draft()
         if published:
             output.publish(folder)
-        record_runs(output)
+        record_runs(output, recorded)
         if settings.keep and publish:
             output.prune(settings.keep)
-        return Outcome(published, folder, decision.checks, rows)
+        return Outcome(published, folder, decision.checks, rows, first_screen)
 
 
 def _require_options(settings: Settings, publish: bool) -> None:

@@ -37,21 +37,27 @@ logger = logging.getLogger(__name__)
 
 
 @step(reads=["publish/history_figures"], makes={"history": "main"})
-def publish_history(db: Database, output: Output, checks: Sequence[Check]) -> None:
+def publish_history(db: Database, output: Output, checks: Sequence[Check]) -> list[Row]:
+    """Returns this run's own rows."""
     figures = db.rows("publish/history_figures")
     own = _rows(output.run_id, True, [asdict(check) for check in checks], figures)
     rows = [row | {"created_at": _created(row["run_id"])} for row in [*record_runs(output), *own]]
     db.store("history", pl.DataFrame(rows, COLUMNS).sort("run_id", "policy"))
+    return own
 
 
-def record_runs(output: Output) -> list[Row]:
-    """Add to the folder's file every run that it lacks, and return all its rows."""
+def record_runs(output: Output, own: Sequence[Row] = ()) -> list[Row]:
+    """Add to the folder's file every run that it lacks, and return all its rows.
+
+    `own` are the rows of the run just published, which need not be read back.
+    """
     file = output.history
     lines = file.read_bytes().splitlines() if file.exists() else []
     rows = [row for number, line in enumerate(lines, 1) if (row := _parsed(file, number, line))]
-    known = {row["run_id"] for row in rows}
+    known = {row["run_id"] for row in [*rows, *own]}
     folders = [one for one in sorted(output.runs.glob("*")) if RUN_ID.fullmatch(one.name)]
-    if new := [row for one in folders if one.name not in known for row in _rows_of(one)]:
+    unrecorded = [row for one in folders if one.name not in known for row in _rows_of(one)]
+    if new := [*unrecorded, *own]:
         lines += [json.dumps(row).encode() for row in new]
         draft = output.scratch / file.name
         with draft.open("wb") as stream:

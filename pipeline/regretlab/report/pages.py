@@ -4,37 +4,55 @@ import base64
 import hashlib
 import json
 import re
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 
+from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from regretlab.report.answers import answers_for
 from regretlab.report.charts import swatch
+from regretlab.report.document import Answer, Table
 from regretlab.report.explorer import Explorer
 from regretlab.report.phrasing import label
-from regretlab.report.results import MOST_ROWS, read_results
+from regretlab.report.results import MOST_ROWS, Results, read_results
 from regretlab.report.sections import overview, record, sections_for
+from regretlab.report.sections.rewards import reward_summary
+from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
+from regretlab.warehouse.templates import keep_compiled
 
 MOST_VIEW_BYTES = 2_200_000  # which keeps the page under 3 MB
+MOST_PRINTED_POLICIES = 20
 OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 LONG_WORD = re.compile(r"\S{18,}")
 WORD_JOINT = re.compile(r"(?<=[^\W_]{2}[_/.:])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 
-def write_report(folder: Path) -> None:
-    """From the warehouse in a run's folder."""
-    with read_results(PublishedRun(folder)) as results:
+@dataclass(frozen=True)
+class FirstScreen:
+    """What the report opens with, for the terminal and a notebook, so that they cannot differ."""
+
+    facts: Row
+    answers: list[Answer]
+    policies: Table
+    rewards: str
+
+
+def write_report(folder: Path, writer: DuckDBPyConnection | None = None) -> FirstScreen:
+    """From the warehouse in a run's folder, which `writer` may still have open."""
+    with read_results(PublishedRun(folder, writer)) as results:
+        first = _first_screen(results, MOST_PRINTED_POLICIES)
         explorer = Explorer(results)
         views = _views(explorer)
         page = _render(
             "report.html",
             facts=results.facts,
             period=results.words.span(results.windows),
-            answers=answers_for(results),
+            answers=first.answers,
             overview=[overview.policies(results), overview.basis(results)],
             policies=[label(policy) for policy in results.drawn],
             policy_count=len(results.policies),
@@ -49,6 +67,7 @@ def write_report(folder: Path) -> None:
             sections=sections_for(results),
         )
     (folder / "report.html").write_text(page, encoding="utf-8")
+    return first
 
 
 def write_gate_page(folder: Path) -> None:
@@ -66,12 +85,15 @@ def write_gate_page(folder: Path) -> None:
 def notebook_summary(run: PublishedRun) -> str:
     """The answers and the table of policies, as HTML that takes on the notebook's own style."""
     with read_results(run) as results:
-        return _render(
-            "notebook.html",
-            answers=answers_for(results),
-            policies=overview.policies(results, MOST_ROWS),
-            folder=str(run.folder),
-        )
+        first = _first_screen(results, MOST_ROWS)
+    return _render(
+        "notebook.html", answers=first.answers, policies=first.policies, folder=str(run.folder)
+    )
+
+
+def _first_screen(results: Results, most_policies: int) -> FirstScreen:
+    policies = overview.policies(results, most_policies)
+    return FirstScreen(results.facts, answers_for(results), policies, reward_summary(results))
 
 
 def _views(explorer: Explorer) -> list[list[Markup]]:
@@ -113,4 +135,5 @@ def _environment() -> Environment:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment.globals.update(script=Markup(script), script_digest=digest)
     environment.filters.update(text=_breakable, swatch=lambda style: Markup(swatch(style)))
+    keep_compiled(environment, _breakable.__wrapped__, swatch)
     return environment

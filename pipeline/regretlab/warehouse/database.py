@@ -145,6 +145,7 @@ def create_database(
         "threads": thread_count(settings),
         "memory_limit": memory_limit(settings),
         "scheduler_process_partial": True,  # or a signal waits for the tasks of other threads
+        "fsync_mode": "none",  # a draft is flushed once, when it is filed
         "TimeZone": zone,
     }
     connection = duckdb.connect(folder / FILE_NAME, config=config)

@@ -46,8 +46,14 @@ class _StoredTables(Scope):
 class PublishedRun:
     """`facts` is the one row of the table `run`. No connection is held between calls."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        """`path` is an output folder, whose latest run is meant, a run's folder, or its file."""
+    def __init__(
+        self, path: str | os.PathLike[str], writer: duckdb.DuckDBPyConnection | None = None
+    ) -> None:
+        """`path` is an output folder, whose latest run is meant, a run's folder, or its file.
+
+        The job that wrote the file passes its connection, which is quicker than a new one.
+        """
+        self._writer = writer
         self.file = _find_warehouse(Path(path).expanduser())
         self.folder = self.file.parent
         self.facts: Row = {}
@@ -64,6 +70,11 @@ class PublishedRun:
 
     @contextmanager
     def connect(self) -> Iterator[Database]:
+        if self._writer:
+            with self._writer.cursor() as cursor:  # which sees none of the job's temporary tables
+                cursor.execute("SET enable_progress_bar = false")
+                yield Database(cursor, _StoredTables(cursor, self.facts))
+            return
         # Attaching, unlike opening, works beside the caller's own connection to the same file.
         with tempfile.TemporaryDirectory(prefix="regretlab-") as spill:
             config = OFFLINE | {

@@ -1,11 +1,16 @@
 """Loads the SQL in sql/, which is Jinja so that it can follow the user's columns."""
 
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+import jinja2
+from jinja2 import Environment, FileSystemBytecodeCache, FunctionLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from jinja2.runtime import Context
 from jinja2.utils import missing
 
@@ -58,6 +63,33 @@ class _LookingUp(Context):
         return found
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """In Jinja's private folder under the temporary one. A job does as well without it."""
+
+    def __init__(self, sources: Iterable[str]) -> None:
+        super().__init__(pattern="regretlab-%s.cache")
+        self._compiler = self.get_source_checksum("".join([jinja2.__version__, *sources]))
+
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        return super().get_cache_key(name, self._compiler)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def keep_compiled(environment: Environment, *set_up_by: Callable[..., object]) -> None:
+    """Spare later processes the compiling, until a template or a file of `set_up_by` changes."""
+    modules = sorted({inspect.getfile(function) for function in set_up_by})
+    with suppress(OSError, RuntimeError):  # no safe place to write
+        sources = [Path(module).read_text(encoding="utf-8") for module in modules]
+        environment.bytecode_cache = _CompiledTemplates([*modules, *sources])
+
+
 def create_environment(read: Callable[[str], str], **filters: Callable[..., str]) -> Environment:
     """Templates for one dialect of SQL."""
     environment = Environment(
@@ -67,6 +99,7 @@ def create_environment(read: Callable[[str], str], **filters: Callable[..., str]
     environment.filters.update(filters)
     environment.globals.update({f"{fault.name}_fault": fault.value for fault in Fault})
     environment.globals["ROLES"] = ROLES
+    keep_compiled(environment, create_environment, *filters.values())
     return environment
 
 

@@ -1,19 +1,15 @@
 """The process that runs Great Expectations. `gate.validator` starts it and sends it tasks."""
 
-import gc
-import importlib
 import logging
 import os
 import pickle
 import signal
 import sys
-import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NoReturn
 
-UNUSED_BACK_ENDS = ("pyspark", "sqlalchemy", "boto3", "botocore")
+from regretlab.gate.helper.quick_import import quick_import
+
 WATCH_SECONDS = 0.2
 
 
@@ -57,30 +53,3 @@ def _end_with(job: int) -> None:
 
     signal.signal(signal.SIGALRM, look)
     signal.setitimer(signal.ITIMER_REAL, WATCH_SECONDS, WATCH_SECONDS)
-
-
-class _StatsOnFirstUse:
-    def __getattr__(self, name: str) -> Any:
-        return getattr(importlib.import_module("scipy.stats"), name)
-
-
-@contextmanager
-def quick_import() -> Iterator[None]:
-    """Halves the time of importing the library. Afterwards every import works as it did before."""
-    gc.disable()  # the import makes many objects and little garbage
-    import scipy
-    from tqdm import tqdm
-
-    # The library's hidden progress bar would make a semaphore, which outlives a killed process.
-    tqdm.set_lock(threading.RLock())
-    # It loads any back end that it finds, and scipy.stats for one expectation in sixty.
-    hidden = [name for name in UNUSED_BACK_ENDS if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    vars(scipy).setdefault("stats", _StatsOnFirstUse())
-    yield
-    if isinstance(vars(scipy)["stats"], _StatsOnFirstUse):
-        del vars(scipy)["stats"]
-    for name in hidden:
-        del sys.modules[name]
-    gc.freeze()
-    gc.enable()
