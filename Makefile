@@ -1,5 +1,6 @@
 PYTHON ?= python3
 EXTRAS ?= dev,delta,pdf
+EVERY_EXTRA := dev,delta,pdf,spark
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -7,13 +8,21 @@ LOWEST := .tools/lowest
 LOWEST_TESTS ?= tests/test_worked_values.py tests/test_suites.py tests/test_expect.py \
 	tests/test_init.py -k "worked_values or chunks or filters_keep or traps or shop"
 
-.PHONY: demo test test-lowest lint
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+.PHONY: bench demo lint test test-all test-beyond-python test-lowest
 
 demo: .venv/installed
 	$(BIN)/regretlab demo
 
 test: .venv/with-$(EXTRAS)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not beyond_python" $(ARGS)
+
+test-all: test test-beyond-python test-lowest
+
+# Spark, browsers, object storage, containers and an old DuckDB.
+test-beyond-python: .venv/with-$(EVERY_EXTRA)
+	$(PYTEST) -m beyond_python $(ARGS)
 
 # A few tests of each library, with every dependency at its lower bound.
 test-lowest: $(LOWEST)/installed
@@ -27,11 +36,14 @@ $(LOWEST)/installed: pyproject.toml
 	touch $@
 
 # The type checker reads the optional libraries too.
-lint: .venv/with-dev,delta,pdf,spark
+lint: .venv/with-$(EVERY_EXTRA)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed --quick
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support import job, write_mu
 
+# Fixtures that start a program other than Python: Spark, the browsers and the object store.
+OTHER_PROGRAMS = {"spark", "browser", "firefox", "server"}
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -21,6 +24,12 @@ def run(tmp_path):
 def demo(tmp_path_factory):
     """The demo's run, which tests must not change. Its logs are two folders up."""
     return job("demo", "--out", tmp_path_factory.mktemp("demo"))
+
+
+def pytest_itemcollected(item):
+    engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+    if engine == "spark" or OTHER_PROGRAMS.intersection(item.fixturenames):
+        item.add_marker("beyond_python")
 
 
 @pytest.hookimpl(wrapper=True)
