@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from regretlab.settings.engine import EngineSettings
-from regretlab.warehouse import machine
+from regretlab.warehouse import machine, templates
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,37 @@ def test_the_limits_come_from_duckdb():
     limits = {"SLURM_CPUS_ON_NODE": "1", "SLURM_MEM_PER_NODE": "1200"}
     found = subprocess.check_output([sys.executable, "-c", program], env=os.environ | limits)
     assert list(map(int, found.split())) == [1, pytest.approx(1200 - 700, abs=5)]
+
+
+def render_anew(text):
+    environment = templates.create_environment(lambda name: text)
+    return environment.get_template("query.sql").render()
+
+
+@pytest.fixture
+def compiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return tmp_path / "regretlab"
+
+
+def test_a_template_is_compiled_again_only_when_it_has_changed(compiled):
+    assert render_anew("SELECT {{ 1 }}") == "SELECT 1"
+    (file,) = compiled.iterdir()
+    written = file.stat().st_ino
+    assert (render_anew("SELECT {{ 1 }}"), file.stat().st_ino) == ("SELECT 1", written)
+    assert render_anew("SELECT {{ 2 }}") == "SELECT 2"
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 20, 100])
+def test_a_compiled_template_that_was_cut_short_is_replaced(compiled, kept_bytes):
+    render_anew("SELECT {{ 1 }}")
+    (file,) = compiled.iterdir()
+    file.write_bytes(file.read_bytes()[:kept_bytes])
+    assert render_anew("SELECT {{ 1 }}") == "SELECT 1"
+
+
+def test_compiled_templates_are_not_kept_where_others_can_write(compiled):
+    compiled.mkdir()
+    compiled.chmod(0o777)
+    assert render_anew("SELECT {{ 1 }}") == "SELECT 1"
+    assert list(compiled.iterdir()) == []

@@ -1,11 +1,14 @@
 """Loads the SQL in sql/, which is Jinja so that it can follow the user's columns."""
 
 import inspect
+import os
 import re
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import jinja2
@@ -64,17 +67,22 @@ class _LookingUp(Context):
 
 
 class _CompiledTemplates(FileSystemBytecodeCache):
-    """In Jinja's private folder under the temporary one. A job does as well without it."""
+    """In the user's cache folder. A job does as well without it."""
 
     def __init__(self, sources: Iterable[str]) -> None:
-        super().__init__(pattern="regretlab-%s.cache")
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "regretlab")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+        if sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
+            raise PermissionError(f"Others could put code in {folder}.")
+        super().__init__(str(folder))
         self._compiler = self.get_source_checksum("".join([jinja2.__version__, *sources]))
 
     def get_cache_key(self, name: str, filename: str | None = None) -> str:
         return super().get_cache_key(name, self._compiler)
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, EOFError):
+        with suppress(OSError, EOFError, UnpicklingError):
             super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
