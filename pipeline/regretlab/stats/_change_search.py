@@ -8,8 +8,7 @@ from scipy.special import ndtri
 from regretlab.stats._contrast import Contrast, Pooled
 from regretlab.stats._evidence import TOLERANCE, evidence_needed
 from regretlab.stats._history import Block, History
-from regretlab.stats._pair_windows import sum_by
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats, Integers, sum_by
 
 LONE_WINDOW_TOLERANCE = 0.25  # single windows wobble more than periods do
 
@@ -59,7 +58,7 @@ class _Tally:
 
     def add(self, block: Block) -> None:
         owners = block.owners()
-        whole = self.history.baseline(block.totals()).take(owners)
+        whole = self.history.baseline(block.totals).take(owners)
         parts = (block.running_totals(owners), block.sums)
         contrasts = [
             Contrast(part, whole, tolerance, self.history.cells.tilt)

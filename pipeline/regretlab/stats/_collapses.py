@@ -9,8 +9,7 @@ from regretlab.stats._change_search import Thresholds
 from regretlab.stats._history import History
 from regretlab.stats._level_model import Fit
 from regretlab.stats._level_series import LevelSeries
-from regretlab.stats._pair_windows import sum_by
-from regretlab.stats.arrays import Flags, Integers, runs_of
+from regretlab.stats.arrays import Flags, Integers, runs_of, sum_by
 from regretlab.stats.calendar import WEEKEND, Calendar
 
 # A level that truly halved is measured above a half as often as below, so the line is drawn higher

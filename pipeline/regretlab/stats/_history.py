@@ -3,20 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from regretlab.stats._contrast import Baseline, Contrast, Sums
-from regretlab.stats._pair_windows import (
-    CHUNK,
-    PairWindows,
-    Scale,
-    group_actions,
-    rank_windows,
-    sum_by,
-)
-from regretlab.stats.arrays import Integers
+from regretlab.stats._level_series import LevelSeries, measure_level
+from regretlab.stats._pair_windows import PairWindows, Scale, group_actions
+from regretlab.stats.arrays import Integers, blocks, places
 
 
 @dataclass(frozen=True)
@@ -35,13 +28,14 @@ class Block:
         """For each entry, its pair's place within the block."""
         return np.repeat(np.arange(self.starts.size), np.diff(self.starts, append=self.pair.size))
 
+    @cached_property
     def totals(self) -> Sums:
         return Sums(*(np.add.reduceat(column, self.starts) for column in self.sums))
 
     def running_totals(self, owners: Integers) -> Sums:
         """For each entry, its pair's totals up to and including it."""
         columns = []
-        for column, totals in zip(self.sums, self.totals(), strict=True):
+        for column, totals in zip(self.sums, self.totals, strict=True):
             running = np.cumsum(column)
             running -= (running[self.starts] - column[self.starts])[owners]
             running[np.roll(self.starts, -1) - 1] = totals  # rounding must leave no rounds after
@@ -54,10 +48,9 @@ class History:
 
     def __init__(self, cells: PairWindows, action_of_pair: Integers, scale: Scale) -> None:
         self.cells, self.action_of_pair = cells, action_of_pair
-        self.windows, self.step_of_window = rank_windows(cells.window)
-        self.rounds_of_pair = sum_by(cells.pair, cells.rounds, action_of_pair.size)
-        earned = sum_by(cells.pair, cells.reward_sum, action_of_pair.size)
-        self.overall_mean = float(earned.sum() / self.rounds_of_pair.sum())
+        self.windows = cells.windows
+        self.rounds_of_pair = cells.by_pair(cells.rounds, action_of_pair.size)
+        self.overall_mean = float(cells.reward_sum.sum() / self.rounds_of_pair.sum())
         actions, self.group_of_pair = group_actions(
             self.rounds_of_pair, action_of_pair, self.windows.size
         )
@@ -66,14 +59,18 @@ class History:
 
     def of(self, cells: PairWindows) -> "History":
         """Other entries of the same pairs, on the same scale."""
-        return History(cells, self.action_of_pair, self.scale)
+        return self if cells is self.cells else History(cells, self.action_of_pair, self.scale)
+
+    @cached_property
+    def level(self) -> LevelSeries | None:
+        return measure_level(self.cells)
 
     def totals(self, windows: Integers) -> Sums:
-        chosen = np.zeros(self.step_of_window.size, dtype=bool)
+        chosen = np.zeros(self.cells.step_of_window.size, dtype=bool)
         chosen[windows] = True
-        cells = self.cells[chosen[self.cells.window]]
+        cells = self.cells.where(chosen[self.cells.window])
         rounds, total, squares = (
-            sum_by(cells.pair, column, self.action_of_pair.size)
+            cells.by_pair(column, self.action_of_pair.size)
             for column in (cells.rounds, cells.reward_sum, cells.reward_squares)
         )
         return Sums(rounds, *self.scale.unit_sums(rounds, total, squares))
@@ -93,12 +90,9 @@ class History:
         return Contrast(inside, whole, tolerance, self.cells.tilt)
 
     def blocks(self) -> Iterator[Block]:
-        cells = self.cells
-        order = np.argsort(cells.pair.astype(np.int64) * self.step_of_window.size + cells.window)
-        ends = np.cumsum(np.bincount(cells.pair))
-        cuts = ends[np.searchsorted(ends, np.arange(CHUNK, order.size, CHUNK))]
-        for start, stop in pairwise(np.unique([0, *cuts, order.size])):
-            chunk = cells[order[start:stop]]
+        for entries in blocks(self.cells.pair):
+            own = self.cells[entries]
+            chunk = own[places(own.pair, own.window)[1]]
             unit = self.scale.unit_sums(chunk.rounds, chunk.reward_sum, chunk.reward_squares)
-            step = self.step_of_window[chunk.window]
-            yield Block(step, chunk.pair.astype(np.int32), Sums(chunk.rounds, *unit))
+            step = self.cells.step_of_window.take(chunk.window)
+            yield Block(step, chunk.pair, Sums(chunk.rounds, *unit))

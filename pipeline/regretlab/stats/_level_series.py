@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regretlab.stats._pair_windows import PairWindows, rank_windows, sum_by
-from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats._pair_windows import PairWindows
+from regretlab.stats.arrays import Flags, Floats, Integers, chunks
 
 TINY = 1e-300
 MOST_PASSES = 10
@@ -76,37 +76,41 @@ def measure_level(cells: PairWindows) -> LevelSeries | None:
     Each standing is drawn towards the log's mean by one reward's worth, so that a window whose
     pairs are all new, and earn nothing, is still expected to earn something.
     """
-    totals = sum_by(cells.pair, cells.reward_sum)
+    totals = cells.by_pair(cells.reward_sum)
     size = np.abs(totals)
     if not size.sum():
         return None
     sign = np.where(totals == 0, np.sign(totals.sum()) or 1, np.sign(totals))
-    earned = sum_by(cells.window, cells.reward_sum * sign[cells.pair])
-    exposure = sum_by(cells.pair, cells.rounds)
+    earned = cells.by_window(cells.reward_sum, sign)
+    exposure = cells.by_pair(cells.rounds)
     spread = cells.reward_squares.sum() - (totals**2 / np.maximum(exposure, TINY)).sum()
     prior = max(spread / size.sum(), 1e-9 * size.sum() / exposure.sum())
     prior_rounds = prior * exposure.sum() / size.sum()
     expected = np.zeros(earned.size)
     for _ in range(MOST_PASSES):
         standing = (size + prior) / (exposure + prior_rounds)
-        earlier, expected = expected, sum_by(cells.window, cells.rounds * standing[cells.pair])
+        earlier, expected = expected, cells.by_window(cells.rounds, standing)
         expected *= size.sum() / expected.sum()
         if np.allclose(earlier, expected, rtol=SETTLED, atol=0):
             break
         level = np.maximum(earned, 0) / np.maximum(expected, TINY)
-        exposure = sum_by(cells.pair, cells.rounds * level[cells.window])
+        exposure = cells.by_pair(cells.rounds, of_window=level)
     series = level_against(cells, (sign * standing)[cells.pair])
     return series and replace(series, expected=expected[series.windows])
 
 
 def level_against(cells: PairWindows, mean: Floats) -> LevelSeries | None:
     """The level, given each entry's mean reward at a level of 1. None if all of those are 0."""
-    windows, _ = rank_windows(cells.window)
-    errors = cells.reward_squares - mean * (2 * cells.reward_sum - mean * cells.rounds)
-    terms = (cells.rounds, cells.reward_sum * np.sign(mean), cells.rounds * np.abs(mean))
-    rounds, earned, expected, errors, squares = (
-        sum_by(cells.window, column)[windows] for column in (*terms, errors, cells.rounds * mean**2)
-    )
+    windows, sums = cells.windows, np.zeros((5, cells.step_of_window.size))
+    for part in chunks(mean.size):
+        own, mu = cells[part], mean[part]
+        due = own.rounds * mu
+        errors = own.reward_squares - mu * (2 * own.reward_sum - due)
+        terms = (own.rounds, own.reward_sum * np.sign(mu), np.abs(due), errors, due * mu)
+        runs = np.append(0, np.flatnonzero(own.window[1:] != own.window[:-1]) + 1)
+        for total, term in zip(sums, terms, strict=True):
+            np.add.at(total, own.window[runs], np.add.reduceat(term, runs))
+    rounds, earned, expected, errors, squares = sums[:, windows]
     if not expected.sum():
         return None
     expected = np.maximum(expected, 1e-12 * expected.max())

@@ -1,15 +1,16 @@
 """The totals that the drift checks read, and the scale on which they read them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import coo_array
 
-from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, chunks, sum_by
 from regretlab.stats.effective import TINY, WeightedSums, steadied_means, weights_at_bounds
 
 # Below this many non-zero rewards, a log says too little about how large one can be.
 MIN_REWARDS_FOR_RANGE = 20
-CHUNK = 32_768  # entries handled at once, so that temporaries stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,15 @@ class PairWindows:
         )
 
     def during(self, windows: range) -> "PairWindows":
-        inside = (self.window >= windows.start) & (self.window < windows.stop)
-        return self if inside.all() else self[inside]
+        if windows.start <= self.windows[0] and self.windows[-1] < windows.stop:
+            return self
+        return self.where((self.window >= windows.start) & (self.window < windows.stop))
+
+    def where(self, chosen: Flags) -> "PairWindows":
+        """Entries that lie together, as a period's do when they are in order, are not copied."""
+        first, count = int(chosen.argmax()), np.count_nonzero(chosen)
+        together = slice(first, first + count)
+        return self[together if chosen[together].all() else np.flatnonzero(chosen)]
 
     def allowing_for(self, factor: Floats) -> "PairWindows":
         """Entries whose means hold still if the true ones are multiplied by `factor`.
@@ -77,14 +85,40 @@ class PairWindows:
         A round at half the level counts as half a round. Dividing its reward instead would turn
         an outage into noise without bound. Squares keep each reward's real distance from its mean.
         """
-        rounds = self.rounds * factor
-        exposure = np.maximum(sum_by(self.pair, rounds), TINY)
-        mean = (sum_by(self.pair, self.reward_sum) / exposure)[self.pair]
-        squares = self.reward_squares + mean * (1 - factor) * (2 * self.reward_sum - mean * rounds)
+        rounds, squares = self.rounds * factor, np.empty(factor.size)
+        means = self.by_pair(self.reward_sum) / np.maximum(self.by_pair(rounds), TINY)
+        for part in chunks(factor.size):
+            mean = means.take(self.pair[part])
+            moved = mean * (1 - factor[part]) * (2 * self.reward_sum[part] - mean * rounds[part])
+            squares[part] = self.reward_squares[part] + moved
         return replace(self, rounds=rounds, reward_squares=squares)
 
-    def chunks(self) -> list["PairWindows"]:
-        return [self[start : start + CHUNK] for start in range(0, self.pair.size, CHUNK)]
+    def by_window(self, column: Floats, of_pair: Floats) -> Floats:
+        """The sums of the column, each entry multiplied by its pair's value."""
+        table = coo_array((column, (self.window, self.pair)), shape=self._shape)
+        return np.asarray(table @ of_pair).ravel()
+
+    def by_pair(self, column: Floats, pairs: int = 0, of_window: Floats | None = None) -> Floats:
+        """The sums for at least so many pairs. A sparse product needs no temporary array."""
+        windows, pairs = self._shape[0], max(self._shape[1], pairs)
+        table = coo_array((column, (self.pair, self.window)), shape=(pairs, windows))
+        return np.asarray(table @ (np.ones(windows) if of_window is None else of_window)).ravel()
+
+    @cached_property
+    def _shape(self) -> tuple[int, int]:
+        return int(self.window.max(initial=0)) + 1, int(self.pair.max(initial=0)) + 1
+
+    @cached_property
+    def windows(self) -> Integers:
+        """Those that occur, in order."""
+        occurs = np.zeros(self._shape[0], bool)
+        occurs[self.window] = True
+        return np.flatnonzero(occurs)
+
+    @cached_property
+    def step_of_window(self) -> Integers:
+        """A look-up from a window to its place among those that occur."""
+        return np.searchsorted(self.windows, np.arange(self._shape[0]))
 
 
 @dataclass(frozen=True)
@@ -119,7 +153,7 @@ def reward_scale(cells: PairWindows, bounds: tuple[float, float]) -> Scale:
     No reward lies further from its entry's mean than the root of that entry's squared deviations.
     """
     lowest, highest, non_zero = np.inf, -np.inf, 0.0
-    for chunk in cells.chunks():
+    for chunk in (cells[part] for part in chunks(cells.pair.size)):
         mean = chunk.reward_sum / chunk.rounds
         explained = mean * chunk.reward_sum
         reach = np.sqrt(np.maximum(chunk.reward_squares - explained, 0))
@@ -131,16 +165,6 @@ def reward_scale(cells: PairWindows, bounds: tuple[float, float]) -> Scale:
     if non_zero < MIN_REWARDS_FOR_RANGE or is_constant:
         return Scale(*bounds)
     return Scale(float(low), float(high))
-
-
-def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
-    return np.asarray(np.bincount(index, values, size), dtype=np.float64)
-
-
-def rank_windows(window: Integers) -> tuple[Integers, Integers]:
-    """The windows that occur, in order, and a look-up from a window to its place among them."""
-    occurs = np.bincount(window) > 0
-    return np.flatnonzero(occurs), np.cumsum(occurs, dtype=np.int32) - 1
 
 
 def group_actions(

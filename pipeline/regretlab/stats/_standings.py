@@ -10,7 +10,6 @@ from regretlab.stats._change_search import Thresholds, moved_pairs, strongest_co
 from regretlab.stats._contrast import Contrast
 from regretlab.stats._evidence import EDGE
 from regretlab.stats._history import History
-from regretlab.stats._level_series import measure_level
 from regretlab.stats.arrays import Floats, Integers
 
 MOST_DEPARTURES = 30  # each costs a pass over the log
@@ -56,7 +55,7 @@ def _pieces(edges: list[int], windows: range) -> list[range]:
 
 def _levelled(logged: History) -> History:
     """The level is fitted anew in each piece, since a change of standings also distorts it."""
-    series = measure_level(logged.cells)
+    series = logged.level
     if series is None:
         return logged
     factors = series.by_window(np.maximum(series.steadied(), LOWEST_FACTOR))

@@ -16,15 +16,8 @@ from regretlab.stats._evidence import (
 )
 from regretlab.stats._level_model import CALM, LevelModel
 from regretlab.stats._level_series import level_against
-from regretlab.stats._pair_windows import (
-    CHUNK,
-    PairWindows,
-    group_actions,
-    rank_windows,
-    reward_scale,
-    sum_by,
-)
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats._pair_windows import PairWindows, group_actions, reward_scale
+from regretlab.stats.arrays import Floats, Integers, chunks
 from regretlab.stats.calendar import Calendar
 
 MAX_MISFITS = 100
@@ -110,12 +103,12 @@ class _Audit:
     ) -> None:
         self.cells, self.mu, self.action_of_pair = cells, mu, action_of_pair
         self.alpha = alpha / GRAINS
-        self.windows, self.step_of_window = rank_windows(cells.window)
-        rounds = sum_by(cells.pair, cells.rounds, action_of_pair.size)
+        self.windows, self.step_of_window = cells.windows, cells.step_of_window
+        rounds = cells.by_pair(cells.rounds, action_of_pair.size)
         self.played = np.flatnonzero(rounds)
         self.actions, self.group_of_pair = group_actions(rounds, action_of_pair, self.windows.size)
         self.scale = reward_scale(cells, bounds).covering(mu)
-        self.overall_mean = float(np.average(mu, weights=cells.rounds))
+        self.overall_mean = float(np.einsum("i,i", mu, cells.rounds) / rounds.sum())
         self.found: list[tuple[float, Misfit]] = []
 
     def totals(self) -> tuple[_Sets, Floats]:
@@ -159,8 +152,8 @@ class _Audit:
             self._test(by_window, usual.repeat(count), windows.size, windows, actions, None)
 
     def _chunks(self) -> Iterator[tuple[PairWindows, _Sets]]:
-        for index, chunk in enumerate(self.cells.chunks()):
-            mu = self.scale.to_unit(self.mu[index * CHUNK : (index + 1) * CHUNK])
+        for part in chunks(self.mu.size):
+            chunk, mu = self.cells[part], self.scale.to_unit(self.mu[part])
             rounds, expected = chunk.rounds, mu * chunk.rounds
             total, squares = self.scale.unit_sums(rounds, chunk.reward_sum, chunk.reward_squares)
             yield chunk, _Sets(rounds, total, expected, squares - mu * (2 * total - expected))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats, Integers, places
 from regretlab.stats.beta_binomial import shrunk_rates
 
 _REDRAWS = (4, 24)  # fewest and most; small logs vary more between redraws, and cost less
@@ -111,7 +111,5 @@ def _as_counts(pairs: PairTotals, bounds: tuple[float, float]) -> _Counts:
     dispersion = observed / coin if observed < coin else 1.0
 
     trials = rounds / max(dispersion, total / _MAX_TRIALS)
-    context, action = (
-        np.unique(ids, return_inverse=True)[1] for ids in (pairs.context, pairs.action)
-    )
+    (context, _), (action, _) = places(pairs.context), places(pairs.action)
     return _Counts(context, action, trials, trials * rates, float(low), float(high - low))

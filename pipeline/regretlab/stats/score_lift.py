@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from regretlab.stats._pair_windows import sum_by
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.effective import TINY
 
 LEAST_LIFT = 0.01

@@ -17,9 +17,9 @@ from regretlab.stats._evidence import TOLERANCE
 from regretlab.stats._history import History
 from regretlab.stats._level_moves import moved_beyond_luck
 from regretlab.stats._level_series import LevelSeries, measure_level
-from regretlab.stats._pair_windows import PairWindows, reward_scale, sum_by
+from regretlab.stats._pair_windows import PairWindows, reward_scale
 from regretlab.stats._standings import find_standing_changes
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.calendar import Calendar
 from regretlab.stats.level import POWER_MARGIN, Level, explain_level
 
@@ -55,14 +55,17 @@ def find_changes(
     entry's mean is expected to be `lift` times its pair's.
     """
     logged, cells = cells, cells if lift is None else cells.allowing_for(lift)
-    series = measure_level(cells)
-    if series is None or series.windows.size < 2:
-        return Stationarity(False, [], 0.0, None, None)
-    series = replace(series, rounds=sum_by(logged.window, logged.rounds)[series.windows])
+    untested = Stationarity(False, [], 0.0, None, None)
+    if cells.windows.size < 2:
+        return untested
     history = History(cells, action_of_pair, reward_scale(logged, bounds))
-    parts = [cells[entries] for entries in versions]
-    starts = {int(part.window.min()) for part in parts[1:]}
-    starts |= {int(part.window.max()) + 1 for part in parts[:-1]}  # μ may change in mid-window
+    if (series := history.level) is None:
+        return untested
+    if lift is not None:
+        series = replace(series, rounds=sum_by(logged.window, logged.rounds)[series.windows])
+    parts = [cells[entries] for entries in versions] if len(versions) > 1 else [cells]
+    starts = {int(part.windows[0]) for part in parts[1:]}
+    starts |= {int(part.windows[-1]) + 1 for part in parts[:-1]}  # μ may change in mid-window
     standings, truncated = _search_versions(history, parts, alpha)
     if cuts := {*starts, *standings}:
         series = _refitted(series, cells, cuts)
@@ -88,9 +91,8 @@ def _search_versions(
     history: History, parts: list[PairWindows], alpha: float
 ) -> tuple[dict[int, Integers], bool]:
     """Changes of standing within each μ version, and whether there may be more."""
-    searched = [part for part in parts if np.ptp(part.window)]
-    histories = map(history.of, searched) if len(parts) > 1 else [history]
-    results = [find_standing_changes(version, alpha / len(searched)) for version in histories]
+    searched = [part for part in parts if part.windows.size > 1]
+    results = [find_standing_changes(history.of(part), alpha / len(searched)) for part in searched]
     found = {window: pairs for changes, _ in results for window, pairs in changes.items()}
     return found, any(has_more for _, has_more in results)
 
