@@ -8,5 +8,5 @@ LEFT JOIN {{ ref("reward_outcomes") }} USING (outcome)
 GROUP BY outcome, place
 ORDER BY place
 {% else %}
-{% include "upgrades/reward_accounting.sql" %}
+SELECT '' AS outcome, 0::BIGINT AS reward_rows, 0e0 AS reward WHERE false
 {% endif %}

@@ -34,5 +34,5 @@ WHERE ticks <= (SELECT max(ticks) FROM steps)
 WINDOW so_far AS (ORDER BY ticks)
 ORDER BY ticks
 {% else %}
-{% include "upgrades/reward_delays.sql" %}
+SELECT '' AS delay, 0e0 AS delay_seconds, 0::BIGINT AS reward_rows, 0e0 AS share WHERE false
 {% endif %}

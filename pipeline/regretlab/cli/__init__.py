@@ -11,14 +11,14 @@ from regretlab.cli.exits import Commands
 
 MODULES = {
     "calc": "calc",
-    "check": "jobs",
-    "compare": "reading",
-    "demo": "jobs",
-    "evaluate": "evaluate",
-    "export": "export",
+    "check": "job_commands",
+    "compare": "reading_commands",
+    "demo": "job_commands",
+    "evaluate": "job_commands",
+    "export": "reading_commands",
     "init": "init",
-    "query": "reading",
-    "run": "jobs",
+    "query": "reading_commands",
+    "run": "job_commands",
 }
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from regretlab.cli.options import json_option, together
-from regretlab.cli.printing import print_json, print_table, say
+from regretlab.cli.printing import json_option, print_json, print_table, say
 from regretlab.messages.wording import quoted
 from regretlab.report import calculation
 from regretlab.stats.calculator import Calculation, empirical_regret, expected_regret
@@ -60,7 +59,7 @@ def _reader(convert: Callable[[str], Any], expected: str, *, many: bool) -> Call
 _numbers = _reader(_number, "a finite number", many=True)
 _counts = _reader(_count, "a count such as 1000, without separators", many=True)
 
-_common_options = together(
+_COMMON_OPTIONS = (
     click.option(
         "--confidence",
         metavar="LEVEL",
@@ -72,6 +71,12 @@ _common_options = together(
     click.option("--to", type=Path, metavar="FILE", help="Also write a .csv or .pdf file."),
     json_option,
 )
+
+
+def _common_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_COMMON_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.group()

@@ -18,6 +18,8 @@ from regretlab.messages.wording import printable
 UNWRAPPED_WIDTH = 10_000
 COLUMN_GAP = 2
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
 
 def harmless(text: str) -> str:
     """Spell out the characters that would steer a terminal."""

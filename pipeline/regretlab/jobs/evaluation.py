@@ -19,6 +19,7 @@ from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
 from regretlab.settings.evaluation import RULE_COLUMN, TARGETS
 from regretlab.warehouse.database import OFFLINE, Database, Row
+from regretlab.warehouse.declarations import step
 
 SCORES_NOTE = (
     "The direct method takes the logged scores as true, so a target that follows them will look"
@@ -62,11 +63,20 @@ def evaluate_job(settings: Settings, progress: Progress) -> Evaluation:
         notes.append(SCORES_NOTE)
     # Its cells hold other sums than a run's, so it leaves the output folder's cache alone.
     with workspace(None) as output, take_in(settings, output, progress) as graph:
-        graph.give("ranked_actions", rules.numbered() if rules else [])
         decision = run_gate(graph, progress, statistical=False)
         policies = [] if decision.blocked else graph.result(target_values)
         require_unchanged(graph.value("log"))
         return Evaluation(decision.checks, graph.result(ledger), policies, notes)
+
+
+@step()
+def ranked_actions(db: Database, settings: Settings) -> list[Row]:
+    rules = (
+        read_rules(db, settings, settings.target)
+        if settings.has_rules and settings.target
+        else None
+    )
+    return rules.numbered() if rules else []
 
 
 def _require_one_target(settings: Settings) -> None:

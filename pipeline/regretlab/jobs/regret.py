@@ -5,6 +5,8 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import pyarrow as pa
+
 from regretlab.analysis import contexts
 from regretlab.analysis.regret import require_mixes_to_join
 from regretlab.checks import Check
@@ -16,9 +18,9 @@ from regretlab.jobs.expecting import expected_suites, with_team_suites
 from regretlab.jobs.gating import require_known_checks, run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
-from regretlab.publish.contexts import context_columns
-from regretlab.publish.history import publish_history, record_runs
+from regretlab.publish.history import history_table, own_history, record_runs
 from regretlab.publish.rounds import carried_columns
+from regretlab.publish.run import checks_table, context_columns
 from regretlab.report.pages import FirstScreen, write_gate_page, write_report
 from regretlab.scan.accounting import ledger
 from regretlab.settings import Settings
@@ -58,8 +60,10 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             first_screen, recorded = None, []
             if published:
                 progress("Writing the warehouse", 0, 0)
-                _finish_warehouse(graph, decision)
-                recorded = graph.result(publish_history)
+                recorded = own_history(graph.reader(), output, decision.checks)
+                _finish_warehouse(
+                    graph, checks_table(decision.checks), history_table(output, recorded)
+                )
                 progress("Writing the report", 0, 0)
                 first_screen = write_report(output.draft, graph.reader().connection)
         if not settings.out:
@@ -94,10 +98,11 @@ def _require_options(settings: Settings, publish: bool) -> None:
         raise InputError("Pass --out with the folder to publish to.")
 
 
-def _finish_warehouse(graph: Graph, decision: Decision) -> None:
-    graph.give("checks", decision.checks)
+def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None:
     graph.build_what_is_kept()
     db = graph.reader()
+    db.connection.from_arrow(checks).create("checks")
+    db.connection.from_arrow(history).create("history")
     own = dict.fromkeys(graph.result(context_columns).values(), "The log's column of this name.")
     carried = dict.fromkeys(graph.result(carried_columns).values(), "Kept by --carry.")
     comment_on_everything(db, {"contexts": own, "rounds": carried, "regret_curve": carried})

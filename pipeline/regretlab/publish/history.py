@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.warehouse.database import Database, Row
-from regretlab.warehouse.declarations import step
 from regretlab.warehouse.output import RUN_ID, Output
 from regretlab.warehouse.published import PublishedRun
 
@@ -36,14 +36,15 @@ COLUMNS = pl.Schema(
 logger = logging.getLogger(__name__)
 
 
-@step(reads=["publish/history_figures"], makes={"history": "main"})
-def publish_history(db: Database, output: Output, checks: Sequence[Check]) -> list[Row]:
-    """Returns this run's own rows."""
+def own_history(db: Database, output: Output, checks: Sequence[Check]) -> list[Row]:
+    """The rows of the run that is about to be published."""
     figures = db.rows("publish/history_figures")
-    own = _rows(output.run_id, True, [asdict(check) for check in checks], figures)
+    return _rows(output.run_id, True, [asdict(check) for check in checks], figures)
+
+
+def history_table(output: Output, own: Sequence[Row]) -> pa.Table:
     rows = [row | {"created_at": _created(row["run_id"])} for row in [*record_runs(output), *own]]
-    db.store("history", pl.DataFrame(rows, COLUMNS).sort("run_id", "policy"))
-    return own
+    return pl.DataFrame(rows, COLUMNS).sort("run_id", "policy").to_arrow()
 
 
 def record_runs(output: Output, own: Sequence[Row] = ()) -> list[Row]:

@@ -1,5 +1,6 @@
 """The tables that describe the run itself."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -15,9 +16,8 @@ from regretlab.warehouse.declarations import step
 from regretlab.warehouse.output import Output
 
 
-@step(makes={"checks": "main"})
-def publish_checks(db: Database, checks: list[Check]) -> None:
-    db.store("checks", pa.Table.from_pylist([asdict(check) for check in checks]))
+def checks_table(checks: Sequence[Check]) -> pa.Table:
+    return pa.Table.from_pylist([asdict(check) for check in checks])
 
 
 @step(reads=["regret_by_policy", "publish/oracle_fingerprint"], makes={"run": "main"})
@@ -56,3 +56,16 @@ def publish_run(
         "rows_pending": rows_pending,
     }
     db.store("run", pa.table({name: [value] for name, value in facts.items()}))
+
+
+@step()
+def context_columns(log: Log) -> dict[int, str]:
+    """By position from 1. The label itself has taken the name `context`."""
+    names = log.context
+    if [name.lower() for name in names] == ["context"]:
+        return {}
+    spare = "context_value" + "_" * sum(name.lower().startswith("context_value") for name in names)
+    return {
+        position: spare if name.lower() == "context" else name
+        for position, name in enumerate(names, 1)
+    }

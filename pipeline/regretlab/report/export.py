@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted, suggestion
 from regretlab.report.pdf import report_pdf
-from regretlab.report.spreadsheet import write_csv
+from regretlab.report.spreadsheet import rows_of, write_csv
 from regretlab.warehouse.published import PublishedRun
-from regretlab.warehouse.templates import render
+from regretlab.warehouse.templates import identifier
 
 FORMATS = ("csv", "parquet", "pdf")
 SUMMARY = "summary"
@@ -61,9 +61,7 @@ def _table_names(run: PublishedRun, table: str | None, format: str, is_folder: b
             raise InputError("A PDF holds the report. Leave out --table, or write CSV or Parquet.")
         return ["report"]
     if table is None:
-        with run.connect() as db:
-            stored = db.rows("report/stored_tables") if is_folder else []
-        return [SUMMARY, *(row["name"] for row in stored)]
+        return [SUMMARY, *(run.table_names(views=False) if is_folder else [])]
     known = [SUMMARY, *run.table_names()]
     if table not in known:
         raise InputError(
@@ -95,7 +93,7 @@ def _write(run: PublishedRun, name: str, path: Path, format: str) -> None:
         zoned = result.cast(pa.schema(map(_with_zone, result.schema)))
         if format == "csv":
             with path.open("w", encoding="utf-8", newline="") as stream:
-                write_csv(zoned.schema.names, _rows(zoned), stream)
+                write_csv(zoned.schema.names, rows_of(zoned), stream)
         else:
             with pq.ParquetWriter(path, zoned.schema) as writer:
                 for batch in zoned:
@@ -108,7 +106,7 @@ def _read(run: PublishedRun, name: str) -> Iterator[pa.RecordBatchReader]:
         with run.connect() as db:
             yield db.connection.sql(db.sql(f"report/{name}")).to_arrow_reader()
     else:  # as a user's query, which warns where a view's logs have changed
-        with run.query(render("report/table", name=name)) as result:
+        with run.query(f"FROM main.{identifier(name)}") as result:
             yield result
 
 
@@ -116,10 +114,3 @@ def _with_zone(field: pa.Field) -> pa.Field:
     """Times are stored in UTC without saying so, and would be read back in the run's zone."""
     is_time = pa.types.is_timestamp(field.type)
     return field.with_type(pa.timestamp("us", "UTC")) if is_time else field
-
-
-def _rows(result: pa.RecordBatchReader) -> Iterator[tuple[object, ...]]:
-    for batch in result:
-        for start in range(0, len(batch), 10_000):  # Python objects take far more room
-            columns = batch.slice(start, 10_000).columns
-            yield from zip(*(column.to_pylist() for column in columns), strict=True)

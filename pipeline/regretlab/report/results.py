@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
+from operator import itemgetter
 
 from regretlab.report.phrasing import policy_mark
 from regretlab.report.ranking import Ranking
@@ -28,17 +29,18 @@ class Results:
         """The rows of a query, or none where the run has no such table, as older runs may not."""
         return self.db.rows(query, **values) if table in self._tables else []
 
-    def table(self, name: str) -> list[Row]:
-        """All of a small published table, if the run has it."""
-        return self.rows_if(name, "report/table", name=name)
+    def table(self, name: str, by: str | None = None) -> list[Row]:
+        """All of a small table, in its own order or `by` a column."""
+        rows = self.db.rows(name)
+        return sorted(rows, key=itemgetter(by)) if by else rows
 
     @cached_property
     def _tables(self) -> set[str]:
-        return {row["name"] for row in self.db.rows("report/all_tables")}
+        return {row["name"] for row in self.db.rows("read/tables")}
 
     @cached_property
     def checks(self) -> list[Row]:
-        return self.db.rows("read/checks")
+        return self.table("checks")
 
     @cached_property
     def statuses(self) -> dict[str, str]:
@@ -46,7 +48,7 @@ class Results:
 
     @cached_property
     def windows(self) -> list[Row]:
-        return self.db.rows("report/windows")
+        return self.table("windows", by="window_id")
 
     @cached_property
     def periods(self) -> list[Row]:
@@ -54,7 +56,9 @@ class Results:
 
     @cached_property
     def levels(self) -> list[Row]:
-        return self.db.rows("report/levels")
+        """The level that all rewards share, in each window that has one."""
+        rows = self.table("reward_levels", by="window_id")
+        return [row for row in rows if row["level"] is not None]
 
     @cached_property
     def outages(self) -> list[list[Row]]:
@@ -64,7 +68,7 @@ class Results:
 
     @cached_property
     def incidents(self) -> list[Row]:
-        return self.db.rows("report/incidents")
+        return self.table("incidents", by="starts_at")
 
     @cached_property
     def versions(self) -> list[Row]:
@@ -78,11 +82,12 @@ class Results:
 
     @cached_property
     def reward_accounting(self) -> list[Row]:
-        return self.db.rows("report/reward_accounting")
+        return self.table("reward_accounting")
 
     @cached_property
     def reward_delays(self) -> list[Row]:
-        return self.db.rows("report/reward_delays")
+        rows = self.table("reward_delays", by="delay_seconds")
+        return [row for row in rows if row["share"] is not None]
 
     @cached_property
     def sizes(self) -> Row:
@@ -90,7 +95,7 @@ class Results:
 
     @cached_property
     def hidden_context(self) -> list[Row]:
-        return self.db.rows("report/hidden_context")
+        return self.table("hidden_context", by="policy")
 
     @property
     def distorted(self) -> bool:
@@ -163,7 +168,8 @@ class Results:
     @cached_property
     def headroom(self) -> list[Row]:
         """Best policy first."""
-        rows = {row["policy"]: row for row in self.table("headroom_by_policy")}
+        found = self.rows_if("headroom_by_policy", "headroom_by_policy")
+        rows = {row["policy"]: row for row in found}
         return [rows[name] for name in self.ranking.order if name in rows]
 
     @cached_property

@@ -2,9 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
 # Outside quotes, a spreadsheet may start a new cell at these, which the csv module leaves bare.
@@ -23,3 +26,10 @@ def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def rows_of(result: "pa.RecordBatchReader") -> Iterator[tuple[object, ...]]:
+    for batch in result:
+        for start in range(0, len(batch), 10_000):  # Python objects take far more room
+            columns = batch.slice(start, 10_000).columns
+            yield from zip(*(column.to_pylist() for column in columns), strict=True)

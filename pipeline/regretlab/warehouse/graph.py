@@ -51,20 +51,6 @@ class Graph:
         value: Made = self.value(step.__name__)
         return value
 
-    def give(self, name: str, value: object) -> None:
-        """Add a value that the job works out itself."""
-        self._values[name] = value
-
-    def withdraw(self, name: str) -> None:
-        """Take back a value that was given, with what the steps that take it have made."""
-        del self._values[name]
-        for step in self._steps.values():
-            if name in step.parameters and step.name in self._values:
-                del self._values[step.name]
-                for table in self._built & step.makes.keys():
-                    self._connection.execute(f"DROP TABLE {self._qualified(table)}")
-                    self._built.remove(table)
-
     def table(self, name: str) -> str:
         """Build the table if need be, and return its name in SQL."""
         if name not in self._makers:

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
 from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row, Scope
-from regretlab.warehouse.templates import FOLDERS, identifier, literal
+from regretlab.warehouse.templates import identifier, literal
 
 ONE_QUERY = "A published run is read-only. Give one SELECT statement."
 # PIVOT counts as several statements.
@@ -32,15 +33,17 @@ class _StoredTables(Scope):
         self._connection, self._facts = connection, facts
 
     def read(self, table: str, query: str) -> str:
-        is_old = self._facts["format_version"] < FORMAT_VERSION
-        if is_old and FOLDERS["upgrades"].joinpath(f"{table}.sql").is_file():
-            upgrade = Database(self._connection, self).sql(f"upgrades/{table}")
-            return f"(\n{upgrade}\n)"
+        if not self._facts:  # they are being read
+            return f"main.{table}"
+        if (version := self._facts["format_version"]) < FORMAT_VERSION:
+            db = Database(self._connection, self)
+            if upgrade := db.sql(f"upgrades/format_{version}", table=table).strip():
+                return f"(\n{upgrade}\n)"
         return f"{'main' if table in self._public else 'work'}.{table}"
 
     @cached_property
     def _public(self) -> set[str]:
-        return {row["name"] for row in Database(self._connection).rows("read/tables")}
+        return set(_public_names(Database(self._connection)))
 
 
 class PublishedRun:
@@ -59,7 +62,7 @@ class PublishedRun:
         self.facts: Row = {}
         with self.connect() as db:
             try:
-                self.facts = db.row("read/run")
+                self.facts = db.row("run")
             except duckdb.CatalogException:
                 raise InputError(f"{self.file} was not written by regretlab.") from None
         if self.facts["format_version"] > FORMAT_VERSION:
@@ -96,11 +99,11 @@ class PublishedRun:
 
     def checks(self) -> list[Check]:
         with self.connect() as db:
-            return [Check(**row) for row in db.rows("read/checks")]
+            return [Check(**row) for row in db.rows("checks")]
 
-    def table_names(self) -> list[str]:
+    def table_names(self, *, views: bool = True) -> list[str]:
         with self.connect() as db:
-            return [row["name"] for row in db.rows("read/tables")]
+            return _public_names(db, views=views)
 
     @contextmanager
     def query(self, sql: str, *, distinct_names: bool = False) -> Iterator[pa.RecordBatchReader]:
@@ -123,7 +126,7 @@ class PublishedRun:
     def _warn_about_rounds(self, db: Database) -> None:
         if self.facts["rounds_storage"] != "view":
             return
-        changed = [row["file"] for row in db.rows("read/input_stamps") if _has_changed(row)]
+        changed = [row["file"] for row in db.rows("inputs") if _has_changed(row)]
         if changed:
             logger.warning(
                 "`rounds` and `regret_curve` read the logs, and %s changed or vanished since this"
@@ -138,6 +141,11 @@ class PublishedRun:
         ):
             return "\nThis run keeps no single rounds. Run again with --rounds stored."
         return ""
+
+
+def _public_names(db: Database, *, views: bool = True) -> list[str]:
+    public = (row for row in db.rows("read/tables") if row["is_public"])
+    return [row["name"] for row in public if views or not row["is_view"]]
 
 
 def _with_portable_types(
@@ -180,4 +188,5 @@ def _has_changed(stamp: Row) -> bool:
     if not path.is_file():
         return True
     status = path.stat()
-    return (status.st_size, status.st_mtime_ns // 1000) != (stamp["bytes"], stamp["modified"])
+    modified = datetime(1970, 1, 1) + timedelta(microseconds=status.st_mtime_ns // 1000)
+    return (status.st_size, modified) != (stamp["bytes"], stamp["modified_at"])

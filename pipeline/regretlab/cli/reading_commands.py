@@ -1,22 +1,22 @@
-"""The commands that read published runs: query and compare."""
+"""The commands that read published runs: query, compare and export."""
 
 from __future__ import annotations
 
 import json
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from regretlab.cli.comparisons import verdict
-from regretlab.cli.options import json_option
-from regretlab.cli.printing import print_json, print_table, say
+from regretlab.cli.printing import json_option, print_json, print_table, say
 from regretlab.errors import InputError
 from regretlab.messages.wording import bounds_text, counted, figure, quoted, with_margin
+from regretlab.report.spreadsheet import rows_of, write_csv
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,13 +41,12 @@ def query(folder: str, sql: str, style: str, as_json: bool) -> None:
     regretlab query out "SHOW TABLES"
     regretlab query out "FROM comparisons WHERE flagged" --format csv
     """
-    from regretlab.report.spreadsheet import write_csv
     from regretlab.warehouse.published import PublishedRun
 
     style = "json" if as_json else style
     with PublishedRun(folder).query(sql, distinct_names=style == "json") as result:
         if style == "csv":
-            write_csv(result.schema.names, _rows(result), sys.stdout)
+            write_csv(result.schema.names, rows_of(result), sys.stdout)
         elif style == "json":
             _print_records(result)
         else:
@@ -105,6 +104,30 @@ def compare(
     say(f"\nIntervals and margins are 95%, and that on regret {about_mu}.")
 
 
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--to", required=True, metavar="PATH", help="A .csv, .parquet or .pdf; or a folder.")
+@click.option("--table", metavar="NAME", help="One table. [summary; for a folder, all stored ones]")
+@click.option("--format", type=click.Choice(["csv", "parquet", "pdf"]), help="For a folder.")
+def export(folder: str, to: str, table: str | None, format: str | None) -> None:
+    """Write the latest run in DIR to CSV, Parquet or PDF.
+
+    One file holds the summary, unless --table names another: regret by policy and segment, with
+    the comparator, horizon, reward bounds, gate verdict and flags. A PDF is the report in brief.
+
+    \b
+    regretlab export out --to regret.csv
+    regretlab export out --to report.pdf
+    regretlab export out --to tables --format parquet
+    regretlab export out --to mu.csv --table oracle
+    """
+    from regretlab.report.export import export_run
+    from regretlab.warehouse.published import PublishedRun
+
+    for path in export_run(PublishedRun(folder), Path(to), table, format):
+        say(f"Wrote {path}")
+
+
 def _print_source(letter: str, run: PublishedRun, period: Period | None) -> None:
     bounds = bounds_text((run.facts["reward_low"], run.facts["reward_high"]))
     source = f"Run {letter}: {run.folder}"
@@ -115,7 +138,7 @@ def _print_source(letter: str, run: PublishedRun, period: Period | None) -> None
 
 def _print_comparison(row: Mapping[str, Any]) -> None:
     style = "yellow" if row["flagged"] else "bold"
-    say(f"\n{quoted(row['a'])} in A, {quoted(row['b'])} in B: {verdict(row)}", style=style)
+    say(f"\n{quoted(row['a'])} in A, {quoted(row['b'])} in B: {_verdict(row)}", style=style)
     reward = [f"Reward per round, A minus B: {with_margin(row, 'reward')} adjusted for mix"]
     if row["lift_low"] is not None:
         lift, low, high = (f"{row[name]:+.1%}" for name in ("lift", "lift_low", "lift_high"))
@@ -136,13 +159,16 @@ def _print_comparison(row: Mapping[str, Any]) -> None:
     say("\n".join(filter(None, lines)), indent=2)
 
 
-def _rows(result: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
-    for batch in result:
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+def _verdict(pair: Mapping[str, Any]) -> str:
+    if pair["mix_status"] == "mismatched":
+        return "MISMATCHED, reversed" if pair["reversed"] else "MISMATCHED"
+    if pair["mix_status"] == "matched" and pair["flagged"]:
+        return "matched, but FLAGGED"
+    return str(pair["mix_status"])
 
 
 def _print_rows(result: pa.RecordBatchReader) -> None:
-    rows = list(islice(_rows(result), MOST_TABLE_ROWS + 1))
+    rows = list(islice(rows_of(result), MOST_TABLE_ROWS + 1))
     numbers = {i for row in rows for i, v in enumerate(row) if type(v) in (int, float, Decimal)}
     cells = [[_cell(value) for value in row] for row in rows[:MOST_TABLE_ROWS]]
     print_table(result.schema.names, cells, numbers)
@@ -163,7 +189,7 @@ def _print_records(result: pa.RecordBatchReader) -> None:
     """A JSON array of objects, one a line, written as the rows arrive."""
     names = result.schema.names
     separator = "[\n"
-    for row in _rows(result):
+    for row in rows_of(result):
         record = dict(zip(names, map(_json_value, row), strict=True))
         sys.stdout.write(separator + json.dumps(record, default=str))
         separator = ",\n"

@@ -1,4 +1,4 @@
-"""The commands that read logs: demo, run and check."""
+"""The commands that read logs: run, check, evaluate and demo."""
 
 import shlex
 from dataclasses import asdict
@@ -9,11 +9,9 @@ import click
 
 from regretlab.cli.exits import BLOCKED
 from regretlab.cli.flags import job_parameters, to_settings
-from regretlab.cli.options import json_option
-from regretlab.cli.printing import print_json, say
+from regretlab.cli.printing import json_option, print_json, say
 from regretlab.cli.progress import shown_progress
 from regretlab.errors import InputError
-from regretlab.gate import validator
 
 DEMO_MARK = ".regretlab-demo"
 SHOP_MARK = ".regretlab-shop"
@@ -48,6 +46,37 @@ def check(as_json: bool, **options: Any) -> None:
     _regret_job(options, as_json, publish=False)
 
 
+@click.command(params=job_parameters("evaluate"))
+@json_option
+def evaluate(as_json: bool, **options: Any) -> None:
+    """Estimate what another policy would have earned, and its gain over the logged one.
+
+    --oracle or --scores, if given, is the reward model of the direct and doubly robust estimates.
+
+    \b
+    regretlab evaluate logs/ --target uniform
+    regretlab evaluate logs/ --target-action new_model_choice --unit user_id
+    """
+    from regretlab.cli.evaluation_summary import print_evaluation
+    from regretlab.cli.run_summary import print_problems
+    from regretlab.jobs.evaluation import evaluate_job
+
+    settings = to_settings(options)
+    with shown_progress() as progress:
+        result = evaluate_job(settings, progress)
+    print_problems(result.checks, error=as_json or not result.policies)
+    if as_json:
+        checks = [asdict(one) for one in result.checks]
+        document = {"target": settings.target, "policies": result.policies, "checks": checks}
+        print_json(document | {"notes": result.notes} | result.ledger.totals())
+    elif result.policies:
+        print_evaluation(settings, result)
+    if not result.policies:
+        for note in result.notes:
+            say(note, error=True)
+        raise click.exceptions.Exit(BLOCKED)
+
+
 @click.command()
 @click.option(
     "--scenario",
@@ -60,7 +89,6 @@ def check(as_json: bool, **options: Any) -> None:
 @json_option
 def demo(scenario: str, out: str | None, as_json: bool) -> None:
     """Simulate logs, and run the main job on them."""
-    validator.start()
     from regretlab.simulation.demo import write_demo
     from regretlab.simulation.shop import write_shop
     from regretlab.warehouse.failures import writing
@@ -91,19 +119,18 @@ def demo(scenario: str, out: str | None, as_json: bool) -> None:
 
 
 def _regret_job(options: dict[str, Any], as_json: bool, *, publish: bool) -> None:
-    validator.start()  # first, since it takes longest to load
     settings = to_settings(options)
-    from regretlab.cli import summaries
+    from regretlab.cli import run_summary
     from regretlab.jobs.regret import run_job
 
     with shown_progress() as progress:
         outcome = run_job(settings, progress, publish=publish)
     if as_json:
-        summaries.print_problems(outcome.checks, error=True)
+        run_summary.print_problems(outcome.checks, error=True)
         checks = [asdict(one) for one in outcome.checks]
         document = {"published": outcome.published, "run": outcome.folder, "checks": checks}
         print_json(document | outcome.ledger.totals())
     else:
-        summaries.print_outcome(settings, outcome)
+        run_summary.print_outcome(settings, outcome)
     if outcome.blocked:
         raise click.exceptions.Exit(BLOCKED)

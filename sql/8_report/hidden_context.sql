@@ -1,1 +1,0 @@
-FROM {{ ref("hidden_context") }} ORDER BY policy

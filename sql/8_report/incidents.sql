@@ -1,1 +1,0 @@
-FROM {{ ref("incidents") }} ORDER BY starts_at

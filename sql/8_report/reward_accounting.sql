@@ -1,1 +1,0 @@
-FROM {{ ref("reward_accounting") }}

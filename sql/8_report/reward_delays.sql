@@ -1,1 +1,0 @@
-FROM {{ ref("reward_delays") }} WHERE share IS NOT NULL ORDER BY delay_seconds

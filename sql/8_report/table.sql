@@ -1,1 +1,0 @@
-FROM main.{{ name | identifier }}

@@ -1,1 +1,0 @@
-FROM {{ ref("windows") }} ORDER BY window_id

@@ -1,1 +1,0 @@
-SELECT name, status, failed_rounds, message FROM main.checks

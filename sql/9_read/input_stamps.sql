@@ -1,1 +1,0 @@
-SELECT file, bytes, epoch_us(modified_at) AS modified FROM main.inputs

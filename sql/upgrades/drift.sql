@@ -1,1 +1,0 @@
-SELECT *, NULL::VARCHAR AS kind FROM main.drift

@@ -1,1 +1,0 @@
-{% include "regret/labelled_strata.sql" %}

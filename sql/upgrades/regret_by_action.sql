@@ -1,1 +1,0 @@
-SELECT *, rounds::DOUBLE AS weight FROM main.regret_by_action

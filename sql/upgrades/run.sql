@@ -1,1 +1,0 @@
-SELECT *, 0::BIGINT AS rows_pending FROM main.run
