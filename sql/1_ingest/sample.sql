@@ -1,10 +1,10 @@
--- The first rows of a part, with a column for each path.
+-- The first rows of a file, with a column for each path.
 SELECT
-    {% for path in paths %}
-    {{ path | map("identifier") | join(".") }} AS {{ path | join(".") | identifier }},
+    {% for field in paths %}
+    {{ field | map("identifier") | join(".") }} AS {{ field | join(".") | identifier }},
     {% else %}
     NULL AS unnamed
     {% endfor %}
-FROM read_parquet({{ [part.path] | file_list }}, hive_partitioning = false, can_have_nan = true)
+FROM read_parquet({{ [path] | file_list }}, hive_partitioning = false, can_have_nan = true)
 WHERE {{ keep | join(" AND ") or "true" }}
 LIMIT {{ rows }}

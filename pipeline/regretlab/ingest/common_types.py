@@ -1,4 +1,4 @@
-"""Sorts parts into those that can be read together, and makes their columns agree."""
+"""Sorts files into those that can be read together, and makes their columns agree."""
 
 import json
 import re
@@ -9,8 +9,8 @@ from typing import Any
 
 from regretlab.domain.names import fold
 from regretlab.ingest.nested_json import UNKNOWN, filled_in
-from regretlab.ingest.opened_file import Part
-from regretlab.ingest.wanted_columns import LABEL_KINDS, Plan
+from regretlab.ingest.opened_file import OpenedFile
+from regretlab.ingest.wanted_columns import LABEL_KINDS, ReadPlan
 from regretlab.warehouse.templates import literal
 
 MOMENT_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ")
@@ -19,10 +19,10 @@ WIDENING = "from_json"
 
 
 @dataclass(frozen=True)
-class Shape:
-    """What parts must share to be read together. Columns go by their folded names."""
+class Schema:
+    """What files must share to be read together. Columns go by their folded names."""
 
-    schema: str
+    digest: str  # of the columns as they are stored
     stored: tuple[tuple[str, ...], ...]  # the path of each column, and of each field in one
     constants: tuple[tuple[str, str | int | None], ...]
     conversions: tuple[tuple[str, str], ...]  # SQL in which COLUMN stands for the column
@@ -30,35 +30,39 @@ class Shape:
     policy: str | None
 
 
-def shapes_of(parts: Sequence[Part], policies: Mapping[str, str], plan: Plan) -> list[Shape]:
-    """One for each part. `policies` has those that --policy-log gives, by location."""
+def common_schemas(
+    files: Sequence[OpenedFile], policies: Mapping[str, str], plan: ReadPlan
+) -> list[Schema]:
+    """One for each file. `policies` has those that --policy-log gives, by location."""
     wanted = plan.request.columns
-    constants = _constants(parts, wanted)
-    types = _common_types(parts, plan)
-    nesting = _common_nesting(parts)
+    constants = _constants(files, wanted)
+    types = _common_types(files, plan)
+    nesting = _common_nesting(files)
     return [
-        Shape(
-            part.footer.schema,
-            (*((name,) for name in part.footer.names), *part.footer.fields),
+        Schema(
+            opened.footer.schema,
+            (*((name,) for name in opened.footer.names), *opened.footer.fields),
             tuple(sorted(fixed.items())),
-            tuple(sorted(_conversions(part, fixed, types, nesting, plan.timezone).items())),
-            tuple(part.marks),
-            policies.get(part.file.location),
+            tuple(sorted(_conversions(opened, fixed, types, nesting, plan.timezone).items())),
+            tuple(opened.marks),
+            policies.get(opened.file.location),
         )
-        for part, fixed in zip(parts, constants, strict=True)
+        for opened, fixed in zip(files, constants, strict=True)
     ]
 
 
-def _constants(parts: Sequence[Part], wanted: Collection[str]) -> list[dict[str, str | int | None]]:
-    """For each part, the columns in its folders' names, and those that it lacks and may."""
-    stored = _stored_names(parts, wanted)
+def _constants(
+    files: Sequence[OpenedFile], wanted: Collection[str]
+) -> list[dict[str, str | int | None]]:
+    """For each file, the columns in its folders' names, and those that it lacks and may."""
+    stored = _stored_names(files, wanted)
     in_path = [
         {
             fold(name): value
-            for name, value in part.file.partitions.items()
+            for name, value in opened.file.partitions.items()
             if fold(name) in wanted and fold(name) not in own  # a file's own column wins
         }
-        for part, own in zip(parts, stored, strict=True)
+        for opened, own in zip(files, stored, strict=True)
     ]
     textual = {
         name
@@ -68,22 +72,22 @@ def _constants(parts: Sequence[Part], wanted: Collection[str]) -> list[dict[str,
     }
     anywhere: set[str] = set().union(*stored, *in_path)
     return [
-        dict.fromkeys(anywhere - own if part.sparse else ())
+        dict.fromkeys(anywhere - own if opened.sparse else ())
         | {n: v if v is None or n in textual else int(v) for n, v in columns.items()}
-        for part, own, columns in zip(parts, stored, in_path, strict=True)
+        for opened, own, columns in zip(files, stored, in_path, strict=True)
     ]
 
 
-def _stored_names(parts: Sequence[Part], wanted: Collection[str]) -> list[set[str]]:
-    footers = {part.footer.schema: part.footer for part in parts}
+def _stored_names(files: Sequence[OpenedFile], wanted: Collection[str]) -> list[set[str]]:
+    footers = {opened.footer.schema: opened.footer for opened in files}
     names = {
         schema: {fold(name) for name in (*one.names, *map(".".join, one.fields))} & set(wanted)
         for schema, one in footers.items()
     }
-    return [names[part.footer.schema] for part in parts]
+    return [names[opened.footer.schema] for opened in files]
 
 
-def _common_types(parts: Iterable[Part], plan: Plan) -> dict[str, str]:
+def _common_types(files: Iterable[OpenedFile], plan: ReadPlan) -> dict[str, str]:
     """One type for each text column that needs one, so that it means the same in every file."""
     labels = plan.names(*LABEL_KINDS)
     # Other roles read times in their own way, and SQL is written for text.
@@ -96,22 +100,22 @@ def _common_types(parts: Iterable[Part], plan: Plan) -> dict[str, str]:
         return kind not in MOMENT_TYPES or name not in undated
 
     fits: dict[str, Sequence[str]] = {}
-    for part in parts:
-        for name, types in part.fits.items():
+    for opened in files:
+        for name, types in opened.fits.items():
             fits[name] = [one for one in fits.get(name, types) if one in types and suits(name, one)]
     return {name: types[0] for name, types in fits.items()}
 
 
-def _common_nesting(parts: Sequence[Part]) -> dict[str, Any]:
+def _common_nesting(files: Sequence[OpenedFile]) -> dict[str, Any]:
     """Every field that any file has in each nested column."""
     return {
-        name: reduce(filled_in, (part.nesting.get(name, UNKNOWN) for part in parts))
-        for name in {name for part in parts for name in part.nesting}
+        name: reduce(filled_in, (opened.nesting.get(name, UNKNOWN) for opened in files))
+        for name in {name for opened in files for name in opened.nesting}
     }
 
 
 def _conversions(
-    part: Part,
+    opened: OpenedFile,
     constants: Mapping[str, object],
     types: Mapping[str, str],
     nesting: Mapping[str, Any],
@@ -121,13 +125,15 @@ def _conversions(
         name: "NULL"
         if types[name] == "NULL"
         else f"CAST(nullif(trim({COLUMN}), '') AS {types[name]})"
-        for name in part.fits
+        for name in opened.fits
     }
     if zone != "UTC":
-        conversions |= {fold(name): f"{COLUMN} AT TIME ZONE 'UTC'" for name in part.footer.instants}
+        conversions |= {
+            fold(name): f"{COLUMN} AT TIME ZONE 'UTC'" for name in opened.footer.instants
+        }
     for name, everywhere in nesting.items():
-        is_null = UNKNOWN in part.fits.get(name, ()) or constants.get(name, "") is None
-        own = part.nesting.get(name, UNKNOWN if is_null else None)
+        is_null = UNKNOWN in opened.fits.get(name, ()) or constants.get(name, "") is None
+        own = opened.nesting.get(name, UNKNOWN if is_null else None)
         if own and (filled := filled_in(own, everywhere)) != own:
             value = f"CAST({COLUMN} AS JSON)" if own != UNKNOWN else "'null'"
             conversions[name] = f"{WIDENING}({value}, {literal(json.dumps(filled))})"

@@ -1,4 +1,4 @@
-"""Vets the SQL in `where` and `[derive]`, and finds the columns that it reads."""
+"""Checks the SQL in `where` and `[derive]`, and finds the columns that it reads."""
 
 import json
 import logging
@@ -14,7 +14,7 @@ from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 
-# SQL spells these like columns, or DuckDB does not list them as changing.
+# These look like columns in SQL, or DuckDB does not list them as changing.
 CLOCK_READINGS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
     *("current_localtime", "current_localtimestamp"),
@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 def columns_in_expressions(db: Database, settings: Settings) -> list[tuple[str, ...]]:
     """Every name that the expressions could mean as a column, with any fields below it.
 
-    An expression must depend on its own row alone, or cached cells would go stale unseen.
+    An expression must depend on its own row alone, or cached results would go stale unseen.
     """
     if not settings.expressions:
         return []

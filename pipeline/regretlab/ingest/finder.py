@@ -160,13 +160,6 @@ class Finder:
         return "csv" if name.lower().endswith(".txt") else "parquet"
 
 
-def find_files(db: Database, patterns: Sequence[str]) -> list[InputFile]:
-    """The files of a small table, ready for DuckDB to read."""
-    files = Finder().find(patterns)
-    expose(db, files)
-    return files
-
-
 def expose(db: Database, files: Iterable[InputFile]) -> None:
     """Let DuckDB read those of the files that are remote."""
     if remote := [file for file in files if file.is_remote]:

@@ -10,8 +10,8 @@ import pyarrow as pa
 from regretlab.domain.names import fold
 from regretlab.ingest.formats import format_by_columns
 from regretlab.ingest.input_file import InputFile
-from regretlab.ingest.logs import read_parts
-from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, Part, Request
+from regretlab.ingest.logs import open_files
+from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, OpenedFile, Request
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
@@ -32,15 +32,17 @@ def sample_file(db: Database, file: InputFile, rows: int) -> pa.Table:
     with TemporaryDirectory(prefix="regretlab-") as folder:
         names = Counter(map(fold, _first_rows(db, Path(folder), file, (), rows).names))
         usable = tuple(name for name, count in names.items() if name and count == 1)
-        part = _first_rows(db, Path(folder), file, usable, rows)
-        if not part.footer.rows:
+        opened = _first_rows(db, Path(folder), file, usable, rows)
+        if not opened.footer.rows:
             return pa.table({})
-        stored = (*((name,) for name in part.footer.names), *part.footer.fields)
+        stored = (*((name,) for name in opened.footer.names), *opened.footer.fields)
         paths = [path for path in stored if fold(path[0]) in usable]
         unsound = {PROBLEM: f"{PROBLEM} IS NULL", NO_ROUND: f"NOT {NO_ROUND}"}
-        conditions = [unsound[mark] for mark in part.marks]
+        conditions = [unsound[mark] for mark in opened.marks]
         with reading([file.location]):
-            query = db.sql("ingest/sample", part=part, paths=paths, keep=conditions, rows=rows)
+            query = db.sql(
+                "ingest/sample", path=opened.path, paths=paths, keep=conditions, rows=rows
+            )
             table = db.connection.sql(query).to_arrow_table()
     for name, value in file.partitions.items():
         if fold(name) not in names:
@@ -50,6 +52,6 @@ def sample_file(db: Database, file: InputFile, rows: int) -> pa.Table:
 
 def _first_rows(
     db: Database, folder: Path, file: InputFile, columns: tuple[str, ...], rows: int
-) -> Part:
-    (part,) = read_parts(db, Cache(folder), [file], Request(columns, most_rows=rows))
-    return part
+) -> OpenedFile:
+    (opened,) = open_files(db, Cache(folder), [file], Request(columns, most_rows=rows))
+    return opened

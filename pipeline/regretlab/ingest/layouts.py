@@ -1,4 +1,4 @@
-"""Works out how files of one shape supply each role."""
+"""Works out how files of one schema supply each role."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +8,11 @@ import duckdb
 from regretlab.domain.log import Column, Derivation, Layout
 from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
-from regretlab.ingest.common_types import COLUMN, WIDENING, Shape
+from regretlab.ingest.common_types import COLUMN, WIDENING, Schema
 from regretlab.ingest.nested_json import pointer
-from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, Part
+from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, OpenedFile
 from regretlab.ingest.unread_formats import naming_the_format
-from regretlab.ingest.wanted_columns import Plan, Wanted, missing_columns
+from regretlab.ingest.wanted_columns import ReadPlan, Wanted, missing_columns
 from regretlab.messages.wording import flag, listed, quoted
 from regretlab.settings.evaluation import RULE_COLUMN
 from regretlab.warehouse.database import Database
@@ -26,14 +26,18 @@ NULL_TYPE = '"NULL"'
 
 
 def lay_out(
-    db: Database, plan: Plan, shape: Shape, chosen: Mapping[Wanted, str], parts: Sequence[Part]
+    db: Database,
+    plan: ReadPlan,
+    schema: Schema,
+    chosen: Mapping[Wanted, str],
+    files: Sequence[OpenedFile],
 ) -> Layout:
-    """The layout for `parts`, which have this shape. `chosen` names the column for each role."""
-    first, location = parts[0], parts[0].file.location
-    chosen = {one: n for one, n in chosen.items() if not (one.option == "policy" and shape.policy)}
+    """The layout for `files`, which have this schema. `chosen` names the column for each role."""
+    first, location = files[0], files[0].file.location
+    chosen = {one: n for one, n in chosen.items() if not (one.option == "policy" and schema.policy)}
     if first.path == location and ROW_NUMBER in map(str.lower, first.names):
         raise InputError(f"{location} has a column {ROW_NUMBER!r}, a reserved name. Rename it.")
-    layout = _sources(db, plan, shape, [*chosen.values(), *plan.in_sql], parts)
+    layout = _sources(db, plan, schema, [*chosen.values(), *plan.in_sql], files)
     with naming_the_format(first.file):
         known = [*dict(layout.stored).values(), *dict(layout.constants)]
         known = list(map(fold, known + [one.name for one in layout.derived]))
@@ -53,7 +57,7 @@ def lay_out(
                 f" {needed}. Name another with {flag(wanted.option)}, or convert it under [derive]"
                 " in a config file."
             )
-    return _with_marks(replace(layout, roles=tuple(columns.items())), shape.marks)
+    return _with_marks(replace(layout, roles=tuple(columns.items())), schema.marks)
 
 
 def is_number(column: Column) -> bool:
@@ -67,53 +71,53 @@ def is_moment(column: Column) -> bool:
 
 
 def _sources(
-    db: Database, plan: Plan, shape: Shape, names: Iterable[str], parts: Sequence[Part]
+    db: Database, plan: ReadPlan, schema: Schema, names: Iterable[str], files: Sequence[OpenedFile]
 ) -> Layout:
     """Stored columns, then fields inside them, then conversions, and last the user's SQL."""
-    spelled = {fold(name): name for name in reversed(list(names))}
-    constants = {spelled[name]: value for name, value in shape.constants if name in spelled}
-    layout = Layout((), tuple(constants.items()), (), (), shape.policy, None, shape.schema)
-    stored, derived = {mark: mark for mark in shape.marks}, []
-    for name in sorted(set(spelled.values()) - set(constants)):
-        path, rest = _locate(name, shape, parts[0].file.location)
+    as_asked = {fold(name): name for name in reversed(list(names))}
+    constants = {as_asked[name]: value for name, value in schema.constants if name in as_asked}
+    layout = Layout((), tuple(constants.items()), (), (), schema.policy, None, schema.digest)
+    stored, derived = {mark: mark for mark in schema.marks}, []
+    for name in sorted(set(as_asked.values()) - set(constants)):
+        path, rest = _locate(name, schema, files[0].file.location)
         if not path or (rest and name in plan.derive):
             continue
-        alias = stored.get(path[0]) or spelled.get(fold(path[0]), path[0])
+        alias = stored.get(path[0]) or as_asked.get(fold(path[0]), path[0])
         sql = ".".join(map(identifier, (alias, *path[1:])))
         if rest:  # in a map, or in JSON that is stored as text
             sql = f"try(json_extract_string(CAST({sql} AS JSON), {literal(pointer(rest))}))"
-            if not _has_values(db, replace(layout, stored=((path[0], alias),)), sql, parts):
+            if not _has_values(db, replace(layout, stored=((path[0], alias),)), sql, files):
                 continue
         stored[path[0]] = alias
         if rest or path[1:]:
             extracts = ((alias, *path[1:]), tuple(rest)) if rest else ()
             derived.append(Derivation(name, sql, replaces=False, extracts=extracts))
     known = set(map(fold, [*stored.values(), *constants, *(one.name for one in derived)]))
-    for folded, sql in shape.conversions:
-        if folded in known and folded in spelled:
-            name = spelled[folded]
+    for folded, sql in schema.conversions:
+        if folded in known and folded in as_asked:
+            name = as_asked[folded]
             own = sql.replace(COLUMN, identifier(name), 1)
             derived.append(Derivation(name, own, True, widens=sql.startswith(WIDENING)))
     derived += [Derivation(name, sql, fold(name) in known) for name, sql in plan.derive.items()]
     return replace(layout, stored=tuple(stored.items()), derived=tuple(derived), where=plan.where)
 
 
-def _locate(name: str, shape: Shape, location: str) -> tuple[Sequence[str], Sequence[str]]:
+def _locate(name: str, schema: Schema, location: str) -> tuple[Sequence[str], Sequence[str]]:
     """The longest stored path with which a name such as user.page starts, and what is left."""
     pieces = name.split(".")
     for end in range(len(pieces), 0, -1):
         for nested in (False, True):  # a column with a dot in its name comes first
-            paths = [path for path in shape.stored if (len(path) > 1) == nested]
+            paths = [path for path in schema.stored if (len(path) > 1) == nested]
             names = [".".join(path) for path in paths]
             if found := match_column(".".join(pieces[:end]), names, location):
                 return paths[names.index(found)], pieces[end:]
     return (), ()
 
 
-def _has_values(db: Database, layout: Layout, sql: str, parts: Sequence[Part]) -> bool:
+def _has_values(db: Database, layout: Layout, sql: str, files: Sequence[OpenedFile]) -> bool:
     """No footer lists such a key, so a slip in its name would otherwise read as NULL."""
-    with reading([part.file.location for part in parts]):
-        paths = [part.path for part in parts]
+    with reading([opened.file.location for opened in files]):
+        paths = [opened.path for opened in files]
         return bool(db.rows("ingest/first_value", layout=layout, paths=paths, expression=sql))
 
 
@@ -137,19 +141,19 @@ def _with_marks(layout: Layout, marks: Sequence[str]) -> Layout:
     )
 
 
-def _column_types(db: Database, layout: Layout, part: Part) -> dict[str, str]:
-    location = part.file.location
+def _column_types(db: Database, layout: Layout, opened: OpenedFile) -> dict[str, str]:
+    location = opened.file.location
     try:
-        rows = db.rows("ingest/column_types", layout=layout, paths=[part.path])
+        rows = db.rows("ingest/column_types", layout=layout, paths=[opened.path])
     except duckdb.Error as error:
         with reading([location]):  # if it fails without the user's SQL too, that is not the cause
             bare = replace(layout, derived=(), where=None)
-            db.rows("ingest/column_types", layout=bare, paths=[part.path])
+            db.rows("ingest/column_types", layout=bare, paths=[opened.path])
         has_rules = any(one.name == RULE_COLUMN for one in layout.derived)
         raise InputError(
             f"{'A rule of the target, ' if has_rules else ''}`where` or `[derive]` does not fit"
             f" {location}: {str(error).splitlines()[0]}\n"
-            f"  Columns found: {listed(filter(None, part.names), most=30)}.\n"
+            f"  Columns found: {listed(filter(None, opened.names), most=30)}.\n"
             "  A text column needs a cast to be used otherwise, as in try_cast(cost AS DOUBLE)."
         ) from None
     return {row["column_name"]: row["column_type"] for row in rows}

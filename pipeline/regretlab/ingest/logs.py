@@ -10,16 +10,16 @@ from regretlab.domain.log import Clock, Layout, Log, LogFile, Span
 from regretlab.domain.names import fold
 from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
-from regretlab.ingest.common_types import Shape, shapes_of
+from regretlab.ingest.common_types import Schema, common_schemas
 from regretlab.ingest.expressions import columns_in_expressions, require_derived_to_be_used
 from regretlab.ingest.finder import Finder, changed_files, expose
 from regretlab.ingest.formats import formats
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.layouts import lay_out
-from regretlab.ingest.opened_file import Part, Request
+from regretlab.ingest.opened_file import OpenedFile, Request
 from regretlab.ingest.parquet_footers import Footer
 from regretlab.ingest.time_columns import as_unix_times, clock_of, one_clock, span_in_footer
-from regretlab.ingest.wanted_columns import Plan, Wanted, wanted_by
+from regretlab.ingest.wanted_columns import ReadPlan, Wanted, wanted_by
 from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
@@ -94,67 +94,71 @@ def require_unchanged(log: Log) -> None:
         raise InputError(f"{location} changed while it was being read. Run again.")
 
 
-def read_parts(
+def open_files(
     db: Database, cache: Cache, files: Sequence[InputFile], request: Request
-) -> list[Part]:
+) -> list[OpenedFile]:
     """One for each file, in the same order."""
     expose(db, files)
-    parts = {file: Part(file, file.location, Footer(), ()) for file in files if not file.size}
-    for name, one in formats().items():
+    opened = {one: OpenedFile((), file=one, path=one.location, footer=Footer()) for one in files}
+    for name, kind in formats().items():
         if own := [file for file in files if file.size and file.format == name]:
-            parts |= {part.file: part for part in one.read(db, cache, own, request)}
-    return [parts[file] for file in files]
+            opened |= {one.file: one for one in kind.read(db, cache, own, request)}
+    return [opened[file] for file in files]
 
 
-def _plan(settings: Settings, wanted: list[Wanted]) -> Plan:
-    return Plan(wanted, settings.timezone, settings.time_unit, settings.max_rejected > 0)
+def _plan(settings: Settings, wanted: list[Wanted]) -> ReadPlan:
+    return ReadPlan(wanted, settings.timezone, settings.time_unit, settings.max_rejected > 0)
 
 
 def _open(
-    db: Database, cache: Cache, files: Sequence[InputFile], policies: Mapping[str, str], plan: Plan
+    db: Database,
+    cache: Cache,
+    files: Sequence[InputFile],
+    policies: Mapping[str, str],
+    plan: ReadPlan,
 ) -> Log:
-    parts = read_parts(db, cache, files, plan.request)
-    for part in parts:
-        if part.first_problem and not plan.allows_broken_rows:
+    opened = open_files(db, cache, files, plan.request)
+    for one in opened:
+        if one.first_problem and not plan.allows_broken_rows:
             raise InputError(
-                f"{part.first_problem}. If the file was cut short, export it again.\n"
+                f"{one.first_problem}. If the file was cut short, export it again.\n"
                 "  To set such lines aside, pass --max-rejected 0.01 or another share."
             )
-    filled = [part for part in parts if part.footer.rows]
-    groups: dict[Shape, list[Part]] = {}
-    for part, shape in zip(filled, shapes_of(filled, policies, plan), strict=True):
-        groups.setdefault(shape, []).append(part)
+    filled = [one for one in opened if one.footer.rows]
+    groups: dict[Schema, list[OpenedFile]] = {}
+    for one, schema in zip(filled, common_schemas(filled, policies, plan), strict=True):
+        groups.setdefault(schema, []).append(one)
     chosen = _choose_columns(plan, groups)
     described: dict[str, tuple[Layout, Span | None]] = {}
-    clocks: dict[Clock | None, Part] = {}
-    for shape, members in groups.items():
-        stored = layout = lay_out(db, plan, shape, chosen, members)
+    clocks: dict[Clock | None, OpenedFile] = {}
+    for schema, members in groups.items():
+        stored = layout = lay_out(db, plan, schema, chosen, members)
         clock = clock_of(db, layout, members)
         if plan.time_unit and clock == "round_number":
             layout, clock = as_unix_times(layout, plan.time_unit), "timestamp"
         clocks.setdefault(clock, members[0])
-        described |= {part.path: (layout, span_in_footer(part, stored, plan)) for part in members}
+        described |= {one.path: (layout, span_in_footer(one, stored, plan)) for one in members}
     return Log(
-        files=tuple(_log_file(part, *described.get(part.path, (None, None))) for part in parts),
+        files=tuple(_log_file(one, *described.get(one.path, (None, None))) for one in opened),
         clock=one_clock(clocks) if any(one.kind == "time" for one in chosen) else "file_order",
         context=tuple(name for one, name in chosen.items() if one.option == "context"),
         segment=tuple(name for one, name in chosen.items() if one.option == "segment"),
-        warnings=tuple(warning for part in parts for warning in part.warnings),
+        warnings=tuple(warning for one in opened for warning in one.warnings),
     )
 
 
-def _choose_columns(plan: Plan, shapes: Collection[Shape]) -> dict[Wanted, str]:
+def _choose_columns(plan: ReadPlan, schemas: Collection[Schema]) -> dict[Wanted, str]:
     present = set(map(fold, plan.derive))
-    for shape in shapes:
-        names = {fold(".".join(path)) for path in shape.stored} | dict(shape.constants).keys()
-        present |= names - {"policy"} if shape.policy else names
+    for schema in schemas:
+        names = {fold(".".join(path)) for path in schema.stored} | dict(schema.constants).keys()
+        present |= names - {"policy"} if schema.policy else names
     return {one: name for one in plan.wanted if (name := one.name_among(present))}
 
 
-def _log_file(part: Part, layout: Layout | None, span: Span | None) -> LogFile:
-    file, rows = part.file, part.footer.rows
+def _log_file(opened: OpenedFile, layout: Layout | None, span: Span | None) -> LogFile:
+    file, rows = opened.file, opened.footer.rows
     return LogFile(
-        file.location, file.size, file.modified, file.version, part.path, rows, layout, span
+        file.location, file.size, file.modified, file.version, opened.path, rows, layout, span
     )
 
 

@@ -33,15 +33,9 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Part:
-    """One file's rows as Parquet at `path`. `file` has its fingerprint, `footer` rows and spans.
+class Contents:
+    """What a format learned of a file. `names` are all its columns, whichever were asked for."""
 
-    `names` are all the file's columns, of which a copy holds only those that were asked for.
-    """
-
-    file: InputFile
-    path: str
-    footer: Footer
     names: Sequence[str]
     sparse: bool = False  # whether a column that it lacks is NULL, rather than a mistake
     fits: Mapping[str, Sequence[str]] = field(default_factory=dict)  # types, by text column
@@ -51,7 +45,16 @@ class Part:
     warnings: Sequence[str] = ()
 
 
-Reader = Callable[[Database, Cache, Sequence[InputFile], Request], list[Part]]
+@dataclass(frozen=True, kw_only=True)
+class OpenedFile(Contents):
+    """One file's rows as Parquet at `path`. `file` has its fingerprint, `footer` rows and spans."""
+
+    file: InputFile
+    path: str
+    footer: Footer
+
+
+Reader = Callable[[Database, Cache, Sequence[InputFile], Request], list[OpenedFile]]
 
 
 @dataclass(frozen=True)
@@ -65,23 +68,11 @@ class Format:
     telltale_columns: Collection[str] = ()  # any of these gives it away under another name
 
 
-@dataclass(frozen=True)
-class Copied:
-    """What a format learned while it wrote a copy. Each field is as in Part."""
-
-    names: list[str]
-    sparse: bool = False
-    nesting: dict[str, Any] = field(default_factory=dict)
-    marks: list[str] = field(default_factory=list)
-    first_problem: str | None = None
-    warnings: list[str] = field(default_factory=list)
-
-
-def by_copying(copy: Callable[[Database, InputFile, Request, Path], Copied]) -> Reader:
+def by_copying(copy: Callable[[Database, InputFile, Request, Path], Contents]) -> Reader:
     """The reader for a format that can write the requested columns of a file to Parquet."""
     release = version("regretlab")
 
-    def part(db: Database, cache: Cache, file: InputFile, request: Request) -> Part:
+    def open_copy(db: Database, cache: Cache, file: InputFile, request: Request) -> OpenedFile:
         key = cache_key("text", file.location, file.version, file.format, request, release)
         target = cache.path(key)
         if (facts := cache.recall(key)) is None:
@@ -93,10 +84,14 @@ def by_copying(copy: Callable[[Database, InputFile, Request, Path], Copied]) -> 
                 if fold(column.name) in request.typed and column.type == pa.string()
             }
             cache.remember(key, facts)
-        return Part(file, str(target), describe(pq.read_metadata(target)), **facts)
+        return OpenedFile(
+            file=file, path=str(target), footer=describe(pq.read_metadata(target)), **facts
+        )
 
-    def read(db: Database, cache: Cache, files: Sequence[InputFile], wanted: Request) -> list[Part]:
-        return [part(db, cache, file, wanted) for file in files]
+    def read(
+        db: Database, cache: Cache, files: Sequence[InputFile], wanted: Request
+    ) -> list[OpenedFile]:
+        return [open_copy(db, cache, file, wanted) for file in files]
 
     return read
 

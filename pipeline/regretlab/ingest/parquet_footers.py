@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +14,6 @@ from regretlab.domain.names import fold
 from regretlab.domain.timeline import DAY
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.unread_formats import naming_the_format
-from regretlab.warehouse.cache import Facts
 
 NANOSECONDS = {"milliseconds": 1_000_000, "microseconds": 1_000, "nanoseconds": 1}
 
@@ -34,14 +33,6 @@ class Footer:
     spans: dict[str, Span] = field(default_factory=dict)
     instants: tuple[str, ...] = ()
     wall_times: tuple[str, ...] = ()  # the times that say that they have no zone
-
-    @classmethod
-    def of(cls, facts: Facts) -> Self:
-        """From what `asdict` gave, by way of JSON."""
-        spans = {name: Span(**span) for name, span in facts["spans"].items()}
-        names = {key: tuple(facts[key]) for key in ("names", "instants", "wall_times")}
-        fields = tuple(map(tuple, facts["fields"]))
-        return cls(fields=fields, schema=facts["schema"], rows=facts["rows"], spans=spans, **names)
 
 
 def read_footer(file: InputFile, time_columns: Collection[str] = ()) -> Footer:

@@ -24,7 +24,7 @@ def reward_feed(
     if not settings.rewards:
         return None
     table = open_table(db, settings, cache, settings.rewards, _wanted(settings))
-    _require_one_shape(table)
+    _require_same_columns(table)
     clock, window = opened_log.clock, None
     if table.filled and opened_log.filled:
         _require_times(settings, opened_log, table)
@@ -49,7 +49,7 @@ def _wanted(settings: Settings) -> list[Wanted]:
     ]
 
 
-def _require_one_shape(table: Log) -> None:
+def _require_same_columns(table: Log) -> None:
     for role in ("reward", "time"):
         has = {bool(file.layout and file.layout.column(role)): file for file in table.filled}
         if len(has) > 1:

@@ -129,7 +129,7 @@ def _delta_entries(table: "DeltaTable", folder: str) -> LiveFiles:
 
 
 def _partition_text(value: Any) -> str | None:
-    """As a folder's name would spell it."""
+    """As a folder's name would give it."""
     if value is None:
         return None
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -7,23 +7,23 @@ from regretlab.domain.log import Clock, Column, Derivation, Layout, Span
 from regretlab.domain.names import fold
 from regretlab.errors import InputError
 from regretlab.ingest.layouts import TEXT_TYPES, is_moment, is_number
-from regretlab.ingest.opened_file import Part
-from regretlab.ingest.wanted_columns import Plan
+from regretlab.ingest.opened_file import OpenedFile
+from regretlab.ingest.wanted_columns import ReadPlan
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 from regretlab.warehouse.templates import identifier
 
-NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # by unit of Unix time
 ZONED_TYPES = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS")
 TICKS = Column("regretlab_ticks", "BIGINT")
 
 
-def clock_of(db: Database, layout: Layout, parts: Sequence[Part]) -> Clock | None:
-    """None where these parts have no time to judge by."""
+def clock_of(db: Database, layout: Layout, files: Sequence[OpenedFile]) -> Clock | None:
+    """None where these files have no time to judge by."""
     column = layout.column("time")
     if column and column.type in TEXT_TYPES:
-        with reading([part.file.location for part in parts]):
-            paths = [part.path for part in parts]
+        with reading([opened.file.location for opened in files]):
+            paths = [opened.path for opened in files]
             numbers = db.row("ingest/numeric_times", layout=layout, paths=paths)["share"]
         return None if numbers is None else "round_number" if numbers > 0.5 else "timestamp"
     if column and is_number(column):
@@ -31,7 +31,7 @@ def clock_of(db: Database, layout: Layout, parts: Sequence[Part]) -> Clock | Non
     return "timestamp" if column and is_moment(column) else None
 
 
-def one_clock(examples: Mapping[Clock | None, Part]) -> Clock:
+def one_clock(examples: Mapping[Clock | None, OpenedFile]) -> Clock:
     if "round_number" not in examples:
         return "timestamp"
     if "timestamp" in examples:
@@ -51,21 +51,21 @@ def as_unix_times(layout: Layout, unit: str) -> Layout:
     sql = (
         f"try_cast({time} AS BIGINT) // 1000"
         if unit == "ns"
-        else f"try_cast(try_cast({time} AS DOUBLE) * {NANOSECONDS[unit] // 1000} AS BIGINT)"
+        else f"try_cast(try_cast({time} AS DOUBLE) * {10**6 // PER_SECOND[unit]} AS BIGINT)"
     )
     derived = (*layout.derived, Derivation(TICKS.name, sql, replaces=False))
     return replace(layout, derived=derived, roles=tuple((roles | {"time": TICKS}).items()))
 
 
-def span_in_footer(part: Part, layout: Layout, plan: Plan) -> Span | None:
-    """The ticks that a part covers, if its footer tells. `layout` has times as stored."""
+def span_in_footer(opened: OpenedFile, layout: Layout, plan: ReadPlan) -> Span | None:
+    """The ticks that a file covers, if its footer tells. `layout` has times as stored."""
     time = layout.column("time")
     if not time or layout.where or fold(time.name) in map(fold, plan.derive):
         return None
-    span = part.footer.spans.get(fold(time.name))
+    span = opened.footer.spans.get(fold(time.name))
     if is_moment(time):
         return span if plan.timezone == "UTC" or time.type in ZONED_TYPES else None
     if not (span and plan.time_unit and span.first is not None and span.last is not None):
         return span
-    first, last = (one * NANOSECONDS[plan.time_unit] // 1000 for one in (span.first, span.last))
+    first, last = (one * 10**6 // PER_SECOND[plan.time_unit] for one in (span.first, span.last))
     return replace(span, first=first, last=last) if last < 2**53 else None

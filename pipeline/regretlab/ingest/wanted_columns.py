@@ -7,7 +7,7 @@ from regretlab.domain.log import column_key
 from regretlab.domain.names import fold, hint
 from regretlab.errors import InputError
 from regretlab.ingest.formats import format_by_columns
-from regretlab.ingest.opened_file import Part, Request
+from regretlab.ingest.opened_file import OpenedFile, Request
 from regretlab.messages.wording import flag, listed, quoted
 from regretlab.settings import Settings
 
@@ -32,7 +32,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadPlan:
     """`computed` are the columns that `derive` and `where` read, each with any fields below it."""
 
     wanted: Sequence[Wanted]
@@ -82,16 +82,16 @@ def _ordered(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def missing_columns(
-    missing: Mapping[Wanted, str], asked: Iterable[str], part: Part, derived: Iterable[str]
+    missing: Mapping[Wanted, str], asked: Iterable[str], opened: OpenedFile, derived: Iterable[str]
 ) -> InputError:
     """`asked` are the names of all roles' columns, none of which can be the one that is missing."""
-    names = [*filter(None, part.names), *map(".".join, part.footer.fields), *derived]
+    names = [*filter(None, opened.names), *map(".".join, opened.footer.fields), *derived]
     taken = set(map(fold, asked))
     free = [name for name in names if fold(name) not in taken]
     lacks = " or ".join(map(quoted, dict.fromkeys(missing.values())))
-    lines = [f"{part.file.location} has no column {lacks}."]
-    other = format_by_columns(part.names)
-    if other and other != part.file.format:
+    lines = [f"{opened.file.location} has no column {lacks}."]
+    other = format_by_columns(opened.names)
+    if other and other != opened.file.format:
         return InputError(f"{lines[0]}\n  It looks like {other}. Pass --log-format {other}.")
     for wanted, name in missing.items():
         line = f"Name the {wanted.option.replace('_', ' ')} column with {flag(wanted.option)}."

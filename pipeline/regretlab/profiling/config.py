@@ -8,7 +8,7 @@ from itertools import accumulate
 import polars as pl
 
 from regretlab.messages.wording import counted, listed, percent
-from regretlab.profiling import contexts, rewards, roles
+from regretlab.profiling import context_roles, reward_roles, roles
 from regretlab.profiling.proposal import Proposal
 from regretlab.profiling.roles import Roles
 from regretlab.profiling.samples import Sample
@@ -31,17 +31,17 @@ def propose(log: Sample, reward_rows: Sample | None) -> list[Proposal]:
     proposals += roles.propose_time(found)
     proposals += roles.propose_action(found)
     if reward_rows:
-        proposals += rewards.propose_join(
+        proposals += reward_roles.propose_join(
             found, reward_rows.columns, log.whole and reward_rows.whole
         )
     else:
-        proposals += rewards.propose_logged_reward(found, log.whole)
+        proposals += reward_roles.propose_logged_reward(found, log.whole)
     proposals += roles.propose_oracle(found)
     proposals += list(roles.propose_policy(found)) or _policy_by_file(log, found)
     proposals += roles.propose_propensity(found)
     proposals += roles.propose_weight(found)
     proposals += roles.propose_identifiers(found)
-    proposals += contexts.propose_contexts(found, log.rows * log.files_found // len(log.sizes))
+    proposals += context_roles.propose_contexts(found, log.rows * log.files_found // len(log.sizes))
     return [*proposals, *_bad_rows(found)]
 
 

@@ -9,7 +9,7 @@ from regretlab.errors import InputError
 from regretlab.messages.wording import listed, percent, quoted
 from regretlab.profiling.columns import Column, named
 from regretlab.profiling.proposal import Proposal
-from regretlab.profiling.times import TIME_WORDS, Time, find_time
+from regretlab.profiling.time_role import TIME_WORDS, Time, find_time
 
 KEY_WORDS = ("id", "ids", "name", "key", "code", "uuid", "hash", "index", "idx", "label")
 CHOSEN = ("chosen", "selected", "recommended", "shown", "served", "played", "logged", "taken")

@@ -12,11 +12,11 @@ from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding
 from regretlab.gate.row_checks import BadRows
+from regretlab.ingest.time_columns import PER_SECOND
 from regretlab.messages.wording import counted, printable
 from regretlab.settings.sources import SourceSettings
 
 FILES_NAMED = 10  # for each reason
-PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # The Unix seconds of 2001 and 2096. Round numbers seldom lie between, in any unit.
 EARLIEST, LATEST = 10**9, 4 * 10**9
 

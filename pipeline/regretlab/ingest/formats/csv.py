@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
 from regretlab.ingest.input_file import COMPRESSED, InputFile
-from regretlab.ingest.opened_file import Copied, Format, Request, by_copying
+from regretlab.ingest.opened_file import Contents, Format, Request, by_copying
 from regretlab.messages.wording import counted
 from regretlab.warehouse.database import Database
 
@@ -104,7 +104,7 @@ def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Any
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def copy(db: Database, file: InputFile, request: Request, target: Path) -> Copied:
+def copy(db: Database, file: InputFile, request: Request, target: Path) -> Contents:
     header = find_header(file, request.columns)
     kept = _kept_columns(header, request, file.location)
     schema = pa.schema((header.names[index] or "unnamed", pa.string()) for index in kept)
@@ -117,7 +117,7 @@ def copy(db: Database, file: InputFile, request: Request, target: Path) -> Copie
     with pq.ParquetWriter(target, schema) as writer:
         while group := list(islice(batches(), BLOCKS_IN_GROUP)):
             writer.write_table(pa.Table.from_batches(group))
-    return Copied(header.names)
+    return Contents(header.names)
 
 
 def _kept_columns(header: Header, request: Request, location: str) -> list[int]:

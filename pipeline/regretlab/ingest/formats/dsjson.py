@@ -10,7 +10,7 @@ from typing import Any
 from regretlab.errors import InputError
 from regretlab.ingest.formats.json_lines import NOT_AN_OBJECT, JsonRow, copy_json, numbered_lines
 from regretlab.ingest.input_file import COMPRESSED, InputFile
-from regretlab.ingest.opened_file import Copied, Format, Request, by_copying
+from regretlab.ingest.opened_file import Contents, Format, Request, by_copying
 from regretlab.messages.wording import counted
 from regretlab.warehouse.database import Database
 
@@ -25,7 +25,7 @@ CONSUMED = {
 ROLES = {"available": "available", "weight": "weight", "id": "id"}
 
 
-def _copy(db: Database, file: InputFile, request: Request, target: Path) -> Copied:
+def _copy(db: Database, file: InputFile, request: Request, target: Path) -> Contents:
     log = _DecisionLog(file)
     copied = copy_json(db, file, log.rows(), request, target)
     if not log.imitated:

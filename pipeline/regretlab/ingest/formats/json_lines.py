@@ -13,7 +13,7 @@ from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
 from regretlab.ingest import nested_json
 from regretlab.ingest.input_file import COMPRESSED, InputFile
-from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, Copied, Format, Request, by_copying
+from regretlab.ingest.opened_file import NO_ROUND, PROBLEM, Contents, Format, Request, by_copying
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 
@@ -39,7 +39,7 @@ def numbered_lines(file: InputFile) -> Iterator[tuple[int, str]]:
 
 def copy_json(
     db: Database, file: InputFile, rows: Iterable[JsonRow], request: Request, target: Path
-) -> Copied:
+) -> Contents:
     # Not tmp_, which DuckDB uses to replace a file.
     raw, checked = (target.with_name(f"{stage}{target.name}") for stage in ("raw", "checked"))
     _write_rows(islice(rows, request.most_rows), raw)
@@ -69,7 +69,7 @@ def copy_json(
     checked.unlink()
     marks = [mark for mark, used in ((PROBLEM, problem), (NO_ROUND, found["no_round"])) if used]
     folded = {fold(name): structure for name, structure in nesting.items()}
-    return Copied(names, sparse=True, nesting=folded, marks=marks, first_problem=problem)
+    return Contents(names, sparse=True, nesting=folded, marks=marks, first_problem=problem)
 
 
 def _write_rows(rows: Iterator[JsonRow], target: Path) -> None:
@@ -123,7 +123,7 @@ class _Objects:
         return self._db.row("ingest/json_structure", path=self._path, pointer=pointer, most=most)
 
 
-def _copy(db: Database, file: InputFile, request: Request, target: Path) -> Copied:
+def _copy(db: Database, file: InputFile, request: Request, target: Path) -> Contents:
     rows = ((number, line, None, False) for number, line in numbered_lines(file))
     return copy_json(db, file, rows, request, target)
 

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold, match_column, missing_column
 from regretlab.errors import InputError
-from regretlab.ingest.finder import find_files
-from regretlab.ingest.small_tables.sheets import Sheet, read_sheet
+from regretlab.ingest.small_tables.sheets import Sheet, read_sheets, side_by_side
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
@@ -19,7 +17,7 @@ from regretlab.warehouse.declarations import step
 
 MU_NAMES = ("mu", "μ")
 # Headings that people put beside a wide table. As an action, such a column could raise μ*.
-BOOKKEEPING = re.compile(
+NOT_AN_ACTION = re.compile(
     r"(.*_)?(total|sum|mean|average|avg|max|maximum|min|minimum|best|weight|share|count|rounds"
     r"|mu|μ|gap|regret|reward|probability|notes?|comments?)|(best|max|mu|μ|unnamed:)(_.*|\*)"
     r"|n|id|index|segment|policy|version|valid.?(from|to|until)"
@@ -47,16 +45,11 @@ def load_oracle(db: Database, settings: Settings, opened_log: Log) -> None:
 
 @step(makes={"raw_target_entries": "temp"})
 def load_target(db: Database, settings: Settings, log: Log) -> None:
-    names = ("probability",)
-    paths = {path: path for path in [settings.target_table] if path}
-    entries = {
-        path: [
-            _by_action(one, settings, log, names) for one in _sheets(db, path, settings, log, names)
-        ]
-        for path in paths
-    }
-    db.store("raw_target_entries", _by_source(entries))
-    _require_weights(db, "raw_target_entries", paths, "probability")
+    path, names = settings.target_table, ("probability",)
+    sheets = _sheets(db, path, settings, log, names) if path else []
+    entries = [_by_action(sheet, settings, log, names) for sheet in sheets]
+    db.store("raw_target_entries", _by_source({path or "": entries}))
+    _require_weights(db, "raw_target_entries", {path: path} if path else {}, "probability")
 
 
 @step(makes={"raw_mix_entries": "temp"})
@@ -81,10 +74,9 @@ def _sheets(
     db: Database, path: str, settings: Settings, log: Log, values: Sequence[str]
 ) -> list[Sheet]:
     expected = [*log.context, "context", settings.action, "action", "valid_from", *values]
-    files = find_files(db, [path])
-    if not any(file.size for file in files):
-        raise InputError(f"{path} is empty. It needs a header and a row for each entry.")
-    return [read_sheet(db, file, expected) for file in files if file.size]
+    if sheets := read_sheets(db, path, expected):
+        return sheets
+    raise InputError(f"{path} is empty. It needs a header and a row for each entry.")
 
 
 def _weights(sheet: Sheet, log: Log) -> pa.Table:
@@ -132,7 +124,7 @@ def _require_action_headings(sheet: Sheet, actions: Sequence[str], log: Log, val
     for name in actions:
         if actions.count(name) > 1:
             match_column(name, actions, sheet.source)  # raises, and names the twins
-        if BOOKKEEPING.fullmatch(fold(name)) or fold(name) in map(fold, log.segment):
+        if NOT_AN_ACTION.fullmatch(fold(name)) or fold(name) in map(fold, log.segment):
             raise InputError(
                 f"{sheet.source} has a column for each action, but {quoted(name)} does not look"
                 " like one. Remove that column; or write the table long, with the context columns,"
@@ -168,12 +160,6 @@ def _context_columns(sheet: Sheet, log: Log) -> list[str]:
 
 def _holds_arrays(labels: pa.Array) -> bool:
     return bool(pc.any(pc.match_substring_regex(labels, r"^\s*\[")).as_py())
-
-
-def side_by_side(columns: Sequence[pa.Array]) -> pa.Array:
-    """A list of the columns' values for each row."""
-    frame = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
-    return frame.select(pl.concat_list(pl.all())).to_series().to_arrow()
 
 
 def _entries(

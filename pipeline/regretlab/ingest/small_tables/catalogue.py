@@ -5,9 +5,7 @@ import pyarrow as pa
 from regretlab.domain.log import Clock, Log, time_to_give
 from regretlab.domain.names import missing_column
 from regretlab.errors import InputError
-from regretlab.ingest.finder import find_files
-from regretlab.ingest.small_tables.by_context import side_by_side
-from regretlab.ingest.small_tables.sheets import Sheet, read_sheet
+from regretlab.ingest.small_tables.sheets import Sheet, read_sheets, side_by_side
 from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.settings.names import fold
@@ -20,7 +18,7 @@ LIKE_A_DATE = (
     *("valid", "from", "until", "start", "end", "since", "expir", "launch", "retire", "withdraw"),
     *("available", "active"),
 )
-MOST_CHANGES = 5_000  # without --available, each one cuts the cells
+MOST_CHANGES = 5_000  # without --available, each one cuts the timeline
 
 
 @step(makes={"raw_catalogue": "temp"})
@@ -28,7 +26,7 @@ def catalogue_contexts(db: Database, settings: Settings, opened_log: Log) -> lis
     """The positions, from 1, of the log's context columns that the catalogue has."""
     path, contexts = settings.catalogue or "", opened_log.context
     expected = [*contexts, settings.action, "action", *DATES]
-    sheets = [read_sheet(db, file, expected) for file in find_files(db, [path]) if file.size]
+    sheets = read_sheets(db, path, expected)
     if not any(len(sheet.rows) for sheet in sheets):
         raise InputError(f"{path} has no entries. It needs a row for each action.")
     db.store("raw_catalogue", pa.concat_tables(_entries(one, settings, contexts) for one in sheets))
@@ -38,7 +36,7 @@ def catalogue_contexts(db: Database, settings: Settings, opened_log: Log) -> lis
 
 @step(reads=["ingest/catalogue_problems", "catalogue_editions"])
 def catalogue_changes(db: Database, settings: Settings, opened_log: Log) -> list[int]:
-    """The ticks that no cell may straddle. Offer lists are narrowed row by row, and need none."""
+    """The ticks at which the offer changes. Offer lists are narrowed row by row, and need none."""
     if not settings.catalogue or not opened_log.filled:
         return []
     for entry in db.rows("ingest/catalogue_problems"):

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretlab.domain.log import Column
 from regretlab.domain.names import fold, match_column
 from regretlab.errors import InputError
+from regretlab.ingest.finder import Finder, expose
 from regretlab.ingest.formats.csv import HEADER_WITHIN, find_header, header_score, read_rows
 from regretlab.ingest.formats.excel import worksheets
 from regretlab.ingest.input_file import InputFile
@@ -52,8 +54,15 @@ class Sheet:
         return pc.replace_substring_regex(values, r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2")
 
 
-def read_sheet(db: Database, file: InputFile, expected: Collection[str]) -> Sheet:
-    """`expected` names help to find the header. Folders such as valid_from=… add columns."""
+def read_sheets(db: Database, path: str, expected: Collection[str]) -> list[Sheet]:
+    """One for each file that is not empty. `expected` names help to find the header."""
+    files = Finder().find([path])
+    expose(db, files)
+    return [_read_sheet(db, file, expected) for file in files if file.size]
+
+
+def _read_sheet(db: Database, file: InputFile, expected: Collection[str]) -> Sheet:
+    """Folders such as valid_from=… add columns."""
     match file.format:
         case "parquet":
             sheet = _read_parquet(db, file)
@@ -115,9 +124,9 @@ def _assemble(
     width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
     rows = [(number, cells) for number, cells in rows if "".join(cells).strip()]
     for number, cells in rows:
-        if stray := "".join(cells[width:]).strip():
+        if extra := "".join(cells[width:]).strip():
             raise InputError(
-                f"{source}, row {number} has a value, {quoted(stray)}, past the last heading. Add"
+                f"{source}, row {number} has a value, {quoted(extra)}, past the last heading. Add"
                 " a heading, or put quotes around a value that holds the delimiter."
             )
     padded = [cells + [""] * (width - len(cells)) for _, cells in rows]
@@ -128,3 +137,9 @@ def _assemble(
     return Sheet(
         source, [name.strip() for name in header[:width]], columns, numbers, decimal_commas
     )
+
+
+def side_by_side(columns: Sequence[pa.Array]) -> pa.Array:
+    """A list of the columns' values for each row."""
+    frame = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    return frame.select(pl.concat_list(pl.all())).to_series().to_arrow()

@@ -8,8 +8,7 @@ from functools import cached_property
 
 from regretlab.errors import InputError
 from regretlab.ingest.expressions import columns_in_expressions
-from regretlab.ingest.finder import find_files
-from regretlab.ingest.small_tables.sheets import Sheet, read_sheet
+from regretlab.ingest.small_tables.sheets import Sheet, read_sheets
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
@@ -47,7 +46,7 @@ class Rules:
 
 def read_rules(db: Database, settings: Settings, path: str) -> Rules | None:
     """None if the file is some other kind of target."""
-    sheets = [read_sheet(db, file, COLUMNS) for file in find_files(db, [path]) if file.size]
+    sheets = read_sheets(db, path, COLUMNS)
     if not sheets or not all(sheet.find(name) for sheet in sheets for name in COLUMNS):
         return None
     found: dict[tuple[str, float], RankedAction] = {}
@@ -56,7 +55,7 @@ def read_rules(db: Database, settings: Settings, path: str) -> Rules | None:
         if found.setdefault((entry.rule, entry.rank), entry) != entry:
             raise InputError(f"{where}: this rule already has an action of rank {entry.rank:g}.")
         lines.setdefault(entry.rule, where)
-    _vet(db, settings, lines)
+    _require_repeatable(db, settings, lines)
     return Rules(list(found.values()), _held_out_from(sheets[0]))
 
 
@@ -88,7 +87,7 @@ def _entries(sheet: Sheet) -> Iterator[tuple[str, RankedAction]]:
         yield where, RankedAction(rule, float(rank), action)
 
 
-def _vet(db: Database, settings: Settings, lines: Mapping[str, str]) -> None:
+def _require_repeatable(db: Database, settings: Settings, lines: Mapping[str, str]) -> None:
     """A rule may do no more than `where` may. `lines` has each rule's file and row."""
     named = {f"{where}: rule": rule for rule, where in lines.items()}
     try:

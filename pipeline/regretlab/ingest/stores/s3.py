@@ -203,12 +203,12 @@ def _key(location: str) -> str:
 def _matches(keys: Iterable[str], root: str, glob: str) -> Matches:
     """The keys under `root` that the glob matches, whole or by a prefix."""
     pattern = re.compile(glob_translate(re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", "*", glob or "*")))
-    spelled = glob.split("/")
+    in_pattern = glob.split("/")
     paths: list[str] = []
     hidden: list[str] = []
     for key in keys:
         parts = [part for part in key[len(root) :].split("/") if part not in ("", ".", "..")]
-        hiding = [part for part in parts if is_hidden(part) and part not in spelled]
+        hiding = [part for part in parts if is_hidden(part) and part not in in_pattern]
         prefixes = ("/".join(parts[: end + 1]) for end in range(len(parts)))
         if any(map(pattern.match, prefixes)) and not any(map(BOOKKEEPING.fullmatch, hiding)):
             (hidden if hiding else paths).append(key)

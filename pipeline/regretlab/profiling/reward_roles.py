@@ -10,7 +10,7 @@ from regretlab.messages.wording import counted, listed, quoted
 from regretlab.profiling.columns import Column, named
 from regretlab.profiling.proposal import Proposal
 from regretlab.profiling.roles import ID_WORDS, KEY_WORDS, Roles, as_number, rivalry
-from regretlab.profiling.times import find_time
+from regretlab.profiling.time_role import find_time
 
 REWARD_WORDS = (
     *("reward", "click", "clicked", "conversion", "converted", "purchase", "purchased", "bought"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from regretlab.ingest.time_columns import PER_SECOND
 from regretlab.profiling.columns import Column, named
 
 TIME_WORDS = ("timestamp", "time", "ts", "datetime", "at", "epoch", "date", "dt", "day")
@@ -15,7 +16,6 @@ OF_THE_ROW = (
     *("utc", "unix", "s", "ms", "us", "ns", "seconds", "millis", "micros", "nanos"),
 )
 ROUND_WORDS = ("t", "round", "step", "timestep", "iteration", "trial")
-PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 PLAUSIBLE_SECONDS = (0.95e9, 4.1e9)  # from 2000 to 2099
 
 

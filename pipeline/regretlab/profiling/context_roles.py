@@ -8,9 +8,9 @@ import polars as pl
 from regretlab.messages.wording import listed
 from regretlab.profiling.columns import Column
 from regretlab.profiling.proposal import Proposal
-from regretlab.profiling.rewards import COST_WORDS, REWARD_WORDS
+from regretlab.profiling.reward_roles import COST_WORDS, REWARD_WORDS
 from regretlab.profiling.roles import PLACE_WORDS, POLICY_WORDS, PROPENSITY_WORDS, Roles
-from regretlab.profiling.times import unix_unit
+from regretlab.profiling.time_role import unix_unit
 
 ROUNDS_A_PAIR = 50  # on average, for a mean reward worth estimating
 MOST_CONTEXT_VALUES = 30
