@@ -23,7 +23,7 @@ def test_paths_start_at_the_file_and_flags_win(tmp_path, monkeypatch):
     assert done.rows("SELECT rounds, reward_high FROM run") == [{"rounds": 2, "reward_high": 2}]
 
 
-def test_expressions_mean_the_same_in_every_format(run, tmp_path):
+def test_expressions_mean_the_same_in_every_format(scan, tmp_path):
     ages = {"A": 9, "B": 30, "C": 100}  # as text, these would sort the other way
     rows = [
         {"timestamp": row["timestamp"], "Age": ages[row["context"]], "action": row["action"]}
@@ -44,17 +44,17 @@ def test_expressions_mean_the_same_in_every_format(run, tmp_path):
         context = "CASE WHEN decade < 2 THEN 'A' WHEN age < 65 THEN 'B' ELSE 'C' END"
         reward = "coalesce(saved, 0) / 2.5"
     """
-    done = run(tmp_path / "logs", "--config", write(tmp_path / "job.toml", config))
+    done = scan(tmp_path / "logs", "--config", write(tmp_path / "job.toml", config))
     assert rounds_by_policy(done) == dict.fromkeys(["csv", "json", "parquet"], ROWS)
-    assert done.result["rows_filtered"] == 3 * 2 + 8
+    assert done.ledger.rows_filtered == 3 * 2 + 8
 
 
-def test_a_text_column_has_one_type_in_all_files(run, tmp_path):
+def test_a_text_column_has_one_type_in_all_files(scan, tmp_path):
     header = "store,context,action,click\n"
     write(tmp_path / "logs/1.csv", header + "7,A,a1,1\n")
     write(tmp_path / "logs/2.csv", header + "007,B,a1,\n")
     config = "where = \"store = '007'\"\n[derive]\nreward = 'coalesce(click, 0)'"
-    done = run(tmp_path / "logs", "--config", write(tmp_path / "job.toml", config))
+    done = scan(tmp_path / "logs", "--config", write(tmp_path / "job.toml", config))
     assert done.pairs("SELECT context, reward FROM rounds") == {"B": 0}
 
 
@@ -129,9 +129,9 @@ def test_config_errors(run, tmp_path, text, message):
     assert_refused(run(log, "--config", config), message)
 
 
-def test_a_filtered_column_whose_type_changes_between_files(run, tmp_path):
+def test_a_filtered_column_whose_type_changes_between_files(scan, tmp_path):
     for name, score in (("1", 1), ("2", 0.6)):  # read with the first file's type, 0.6 would be 1
         rows = [{"context": "A", "action": "a2", "reward": 0, "score": score}]
         write_parquet(tmp_path / "logs" / f"{name}.parquet", rows)
     config = write(tmp_path / "job.toml", 'where = "score >= 1"')
-    assert run(tmp_path / "logs", "--config", config).regret == approx({"all": 0.6})
+    assert scan(tmp_path / "logs", "--config", config).regret == approx({"all": 0.6})

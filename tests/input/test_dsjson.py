@@ -5,6 +5,7 @@ import json
 import pytest
 from pytest import approx
 
+from regretlab.checks import Fault
 from tests.input.samples import ROWS, assert_refused, rounds_by_policy, write
 from tests.support import day, job, outside_data
 
@@ -40,7 +41,7 @@ def config(tmp_path):
     return "--config", write(tmp_path / "job.toml", '[derive]\ncontext = "c.Url.page"')
 
 
-def test_every_line_is_a_round_filtered_or_rejected(run, tmp_path, config):
+def test_every_line_is_a_round_filtered_or_rejected(run, scan, tmp_path, config):
     no_rounds = [
         '[{"checkpoint": 1}]',
         {"RewardValue": 1, "EventId": "late"},
@@ -51,17 +52,19 @@ def test_every_line_is_a_round_filtered_or_rejected(run, tmp_path, config):
     broken = [whole[:50], whole[50:], event(10, ROWS[1], a=[3, 1]), event(11, ROWS[1], a=[0, 1])]
     log = write_log(tmp_path / "log.dsjson", *no_rounds, *EVENTS, *broken)
     assert_refused(run(log, *config), "line 11 is not one whole JSON object")
-    done = run(
+    done = scan(
         log, *config, "--policy", "VWState.m", "--timezone", "Asia/Tokyo", "--max-rejected", 1
     )
     assert rounds_by_policy(done) == {"model-7": ROWS}
-    assert (done.result["rows_filtered"], done.result["rows_rejected"]) == (4, 4)
+    assert (done.ledger.rows_filtered, done.ledger.rows_rejected) == (4, 4)
 
 
-def test_dropped_events_weigh_more_and_the_propensity_is_the_first_of_p(run, tmp_path, config):
+def test_dropped_events_weigh_more_and_the_propensity_is_the_first_of_p(
+    run, scan, tmp_path, config
+):
     log = write_log(tmp_path / "log.json", EVENTS[0], EVENTS[1] | {"pdrop": 0.9})
     assert_refused(run(log), "--log-format dsjson")
-    done = run(log, *config, "--log-format", "dsjson")
+    done = scan(log, *config, "--log-format", "dsjson")
     assert done.regret == approx({"all": 10 * 0.6})
     always = write(tmp_path / "target.csv", "action,probability\na1,1\n")
     arguments = [log, "--log-format", "dsjson", "--target", always]
@@ -70,7 +73,7 @@ def test_dropped_events_weigh_more_and_the_propensity_is_the_first_of_p(run, tmp
     assert policy["estimates"]["ips"]["value"] == approx(1 / 0.8 / 11)
 
 
-def test_each_slot_is_a_round_among_the_actions_that_are_left(run, tmp_path):
+def test_each_slot_is_a_round_among_the_actions_that_are_left(run, scan, tmp_path):
     outcomes = [
         {"_id": "top", "_label_cost": -1, "_a": [2, 0, 1], "_p": [0.5, 0.25, 0.25]},
         {"_id": "side", "_label_cost": 0, "_a": [0, 1], "_p": [0.5, 0.5]},
@@ -79,13 +82,13 @@ def test_each_slot_is_a_round_among_the_actions_that_are_left(run, tmp_path):
     line = {"Timestamp": f"{day(0).isoformat()}Z", "EventId": "e", "c": {"_multi": actions}}
     log = write_log(tmp_path / "log.dsjson", line | {"_outcomes": outcomes})
     mu = write(tmp_path / "mu.csv", "slot,x,y,z\ntop,0.1,0.3,0.9\nside,0.1,0.3,0.9\n")
-    done = run(log, "--context", "slot", "--oracle", mu)
+    done = scan(log, "--context", "slot", "--oracle", mu)
     # z is taken, so the side slot could at best have had y.
     gaps = done.pairs("SELECT context, action, gap FROM rounds")
     assert gaps == approx({("top", "z"): 0, ("side", "x"): 0.3 - 0.1})
 
     again = write(tmp_path / "again.dsjson", log.read_text())
-    assert run(log, again, "--estimate-oracle").check("duplicates")["failed_rounds"] == 2
+    assert scan(log, again, "--estimate-oracle").ledger.rejected[Fault.duplicates] == 2
     slate = write_log(log, line | {"_outcomes": outcomes, "_label_cost": -1})
     assert_refused(run(slate), "line 1 has one reward for a whole slate")
 
@@ -110,10 +113,10 @@ def test_apprentice_mode_gives_the_real_cost_and_a_warning(run, tmp_path):
         ("cb_simple_pdrop", 1, 1, 10),
     ],
 )
-def test_the_logs_that_vowpal_wabbit_publishes(run, name, rounds, actions, reward):
+def test_the_logs_that_vowpal_wabbit_publishes(scan, name, rounds, actions, reward):
     """The totals were summed in plain Python."""
     log = outside_data(f"vowpal-wabbit/{name}.json")
-    done = run(log, "--log-format", "dsjson", "--estimate-oracle", "--reward-bounds", 0, 5)
-    assert done.result["rounds"] == done.result["rows_read"] == rounds
+    done = scan(log, "--log-format", "dsjson", "--estimate-oracle", "--reward-bounds", 0, 5)
+    assert done.ledger.rounds == done.ledger.rows_read == rounds
     assert done.value("SELECT count(DISTINCT action) FROM rounds") == actions
     assert done.value("SELECT total_reward FROM regret_by_policy") == approx(reward, abs=0.01)

@@ -43,7 +43,7 @@ def first_add(table):
     return next(action["add"] for action in map(json.loads, lines) if "add" in action)
 
 
-def test_only_the_live_files_of_a_delta_table_count(run, tmp_path):
+def test_only_the_live_files_of_a_delta_table_count(scan, tmp_path):
     tables = {
         name: write_rewritten_table(tmp_path / f"{name} é%", partition_by=["context"])
         for name in ("folder", "glob", "shell", "partitions", "linked")
@@ -61,27 +61,24 @@ def test_only_the_live_files_of_a_delta_table_count(run, tmp_path):
     options = [
         word for name in patterns for one in patterns[name] for word in ("--policy-log", name, one)
     ]
-    assert rounds_by_policy(run(*options)) == dict.fromkeys(patterns, ROWS)
+    assert rounds_by_policy(scan(*options)) == dict.fromkeys(patterns, ROWS)
 
 
-def test_a_delta_table_that_grows_and_gains_a_column(run, tmp_path):
+def test_a_delta_table_that_grows_and_gains_a_column(scan, tmp_path):
     table = tmp_path / "table"
     write_deltalake(table, TABLE)
     later = TABLE.append_column("bot", pa.array([True] * 3 + [False] * 3))
     write_deltalake(table, later, mode="append", schema_mode="merge")
     config = write(tmp_path / "job.toml", 'where = "NOT coalesce(bot, false)"')
-    assert run(table, "--config", config).result["rounds"] == 6 + 3
+    assert scan(table, "--config", config).ledger.rounds == 6 + 3
     write_deltalake(table, later, mode="append")
-    again = run(table, "--config", config)
+    again = scan(table, "--config", config)
     assert again.regret == approx({"all": REGRET})  # the later mistakes are all by bots
-    assert [again.result[name] for name in ("rounds", "files_scanned", "files_cached")] == [
-        12,
-        1,
-        2,
-    ]
+    rows = again.ledger
+    assert (rows.rounds, rows.files_scanned, rows.files_cached) == (12, 1, 2)
 
 
-def test_a_delta_log_decides_partitions_and_zones(run, tmp_path):
+def test_a_delta_log_decides_partitions_and_zones(scan, tmp_path):
     table, times = tmp_path / "table", [time.replace(tzinfo=UTC) for time in ROUNDS["timestamp"]]
     columns = ROUNDS | {"timestamp": times, "policy": ["a b/%"] * 6}
     write_deltalake(table, pa.table(columns), partition_by=["policy"])
@@ -89,7 +86,7 @@ def test_a_delta_log_decides_partitions_and_zones(run, tmp_path):
     moved = write_parquet(table / "x7/part-1.parquet", TABLE)
     add = first_add(table) | {"path": "x7/part-1.parquet", "size": moved.stat().st_size}
     add_commit(table, {"add": add | {"partitionValues": {"policy": "other"}}})
-    done = run(table, "--timezone", "Asia/Tokyo")
+    done = scan(table, "--timezone", "Asia/Tokyo")
     assert rounds_by_policy(done) == {"a b/%": ROWS, "other": ROWS}
 
 

@@ -22,7 +22,7 @@ def write_edited(path, *edits, columns=ROUNDS):
     return write(path, whole[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
 
 
-def test_a_converted_type_is_utc_and_row_groups_are_counted(run, tmp_path):
+def test_a_converted_type_is_utc_and_row_groups_are_counted(scan, tmp_path):
     # After the column's name: converted type TIMESTAMP_MICROS, then the logical type.
     converted = b"timestamp\x25\x14"
     legacy = write_edited(
@@ -40,15 +40,15 @@ def test_a_converted_type_is_utc_and_row_groups_are_counted(run, tmp_path):
         columns=zoned,
     )
     assert pq.read_metadata(uncounted).num_rows == 0
-    done = run(tmp_path / "logs", "--timezone", "America/New_York")
+    done = scan(tmp_path / "logs", "--timezone", "America/New_York")
     assert rounds_by_policy(done) == {"legacy": ROWS, "uncounted": ROWS}
 
 
-def test_statistics_that_are_only_bounds_do_not_stretch_the_period(run, tmp_path):
+def test_statistics_that_are_only_bounds_do_not_stretch_the_period(scan, tmp_path):
     first, last = (value.to_bytes(8, "little") for value in (MICROSECONDS[0], MICROSECONDS[-1]))
     bound = int(pa.scalar(day(30)).value).to_bytes(8, "little")
     # max_value, min_value, and the flags that say that each is exact.
     exact = last + b"\x18\x08" + first + b"\x11\x11"
     log = write_edited(tmp_path / "log.parquet", (exact, bound + exact[8:-2] + b"\x12\x11"))
-    done = run(log, "--settle", "2min")  # counted back from the last round, at 00:05
+    done = scan(log, "--settle", "2min")  # counted back from the last round, at 00:05
     assert done.pairs("SELECT window_start, rounds FROM regret_by_window") == {MONDAY: 4}

@@ -12,6 +12,7 @@ import pytest
 from pytest import approx
 
 import regretlab
+from regretlab.checks import Fault
 from tests.input.samples import CSV, REGRET, ROUNDS, ROWS, assert_refused, rounds_by_policy, write
 from tests.support import MU, write_mu, write_parquet
 
@@ -54,17 +55,17 @@ def test_awkward_names_are_read_once_each(run, tmp_path):
     assert "Skipped 1 file of no known format" in done.stderr
 
 
-def test_columns_in_the_path(run, tmp_path):
+def test_columns_in_the_path(scan, tmp_path):
     write_parquet(tmp_path / "logs/action=9/Policy=a%2Fb/segment=007/0.parquet", ROUNDS)
     write_parquet(tmp_path / "logs/policy=c/segment=7/000000_0", ROUNDS)
-    found = run(tmp_path / "logs").pairs("SELECT policy, segment, regret FROM regret_by_segment")
+    found = scan(tmp_path / "logs").pairs("SELECT policy, segment, regret FROM regret_by_segment")
     assert found == approx({("a/b", "007"): REGRET, ("c", "7"): REGRET})
 
     write_parquet(tmp_path / "logs/policy=c/segment=__HIVE_DEFAULT_PARTITION__/0.parquet", ROUNDS)
-    assert run(tmp_path / "logs").check("required_values")["failed_rounds"] == 6
+    assert scan(tmp_path / "logs").ledger.rejected[Fault.required_values] == 6
 
 
-def test_types_and_capitals_that_change_between_files(run, tmp_path):
+def test_types_and_capitals_that_change_between_files(scan, tmp_path):
     ids, rewards = [7, 7, 7, 7, 8, 7], ROUNDS["reward"]
     kinds = {
         "bool": (pa.array(ids, pa.int8()), list(map(bool, rewards))),
@@ -82,13 +83,13 @@ def test_types_and_capitals_that_change_between_files(run, tmp_path):
         renamed = {spell(name): column for name, column in columns.items()}
         write_parquet(tmp_path / f"logs/{kind}.parquet", renamed)
     mu = {(context, 6 + int(action[1])): value for (context, action), value in MU.items()}
-    done = run(tmp_path / "logs", "--oracle", write_mu(tmp_path / "mu.parquet", mu))
+    done = scan(tmp_path / "logs", "--oracle", write_mu(tmp_path / "mu.parquet", mu))
     assert done.regret == approx(dict.fromkeys(kinds, REGRET))
     totals = done.pairs("SELECT policy, total_reward FROM regret_by_policy")
     assert totals == approx(dict.fromkeys(kinds, 4) | {"double": 2.4})
 
 
-def test_labels_that_differ_stay_apart(run, tmp_path):
+def test_labels_that_differ_stay_apart(scan, tmp_path):
     texts = ["7", "007", "7.5", "7.50", "NA", "null", "a", "A", "1e3", "1000"]
     large = [2**53, 2**53 + 1, 2**64 - 1]
     for name, contexts in {"a": texts, "b": pa.array(large, pa.uint64())}.items():
@@ -96,16 +97,16 @@ def test_labels_that_differ_stay_apart(run, tmp_path):
         write_parquet(tmp_path / f"logs/{name}.parquet", rounds | {"reward": [0] * len(contexts)})
     gaps = {str(label): number / 100 for number, label in enumerate([*texts, *large])}
     mu = write(tmp_path / "mu.csv", "context,x,y\n" + "".join(f"{c},0,{gaps[c]}\n" for c in gaps))
-    done = run(tmp_path / "logs", "--oracle", mu)
+    done = scan(tmp_path / "logs", "--oracle", mu)
     assert done.pairs("SELECT context, regret FROM regret_by_context") == approx(gaps)
 
 
-def test_several_context_columns_do_not_run_together(run, tmp_path):
+def test_several_context_columns_do_not_run_together(scan, tmp_path):
     log = {"p": ['a","b', "a", "e\u0301"], "q": ["c", 'b","c', "TRUE"]}
     path = write_parquet(tmp_path / "log.parquet", log | {"action": ["x"] * 3, "reward": [0] * 3})
     mu = {"q": ["c", 'b","c', "true"], "p": ['a","b', "a", "é"], "x": [0] * 3, "y": [0.1, 0.2, 0.4]}
     oracle = write_parquet(tmp_path / "mu.parquet", mu)
-    done = run(path, "--oracle", oracle, "--context", "p", "--context", "q")
+    done = scan(path, "--oracle", oracle, "--context", "p", "--context", "q")
     assert done.pairs("SELECT context, regret FROM regret_by_context") == approx(
         {r'["a\",\"b","c"]': 0.1, r'["a","b\",\"c"]': 0.2, '["é","true"]': 0.4}
     )
@@ -119,11 +120,11 @@ def test_ids_that_a_float_has_rounded_are_refused(run, tmp_path, kind, first):
 
 
 @pytest.mark.parametrize("bound", [0.1, 99.9, 0.005])
-def test_a_float32_reward_at_a_bound_is_inside_it(run, tmp_path, bound):
+def test_a_float32_reward_at_a_bound_is_inside_it(scan, tmp_path, bound):
     rewards = pa.array([bound, -bound] * 3, pa.float32())
     assert rewards[0].as_py() != bound
     log = write_parquet(tmp_path / "log.parquet", ROUNDS | {"reward": rewards})
-    done = run(log, "--estimate-oracle", "--reward-bounds", -bound, bound)
+    done = scan(log, "--estimate-oracle", "--reward-bounds", -bound, bound)
     assert done.value("SELECT max(reward) FROM rounds") == bound
 
 

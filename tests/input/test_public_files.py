@@ -55,7 +55,9 @@ def label(value):
         ("single_nan", None, "mycol", None),
     ],
 )
-def test_other_writers_are_read_as_pyarrow_reads_them(run, tmp_path, name, action, reward, time):
+def test_other_writers_are_read_as_pyarrow_reads_them(
+    run, scan, tmp_path, name, action, reward, time
+):
     path = outside_data("parquet-testing") / f"{name}.parquet"
     rows = pq.read_table(path).to_pylist()
     sound = [
@@ -66,14 +68,15 @@ def test_other_writers_are_read_as_pyarrow_reads_them(run, tmp_path, name, actio
         and math.isfinite(row[reward])
     ]
     config = f'action = "{action}"' if action else "[derive]\naction = \"'x'\""
-    done = run(
+    arguments = (
         *(path, "--config", write(tmp_path / "job.toml", config), "--reward", reward),
         *("--estimate-oracle", "--reward-bounds", -(2**31), 2**31, "--max-rejected", 1),
         *(("--time", time, "--window", "1w") if time else ("--window", 1000)),
     )
-    assert (done.result["rounds"], done.result["rows_read"]) == (len(sound), len(rows))
+    done = scan(*arguments)
+    assert (done.ledger.rounds, done.ledger.rows_read) == (len(sound), len(rows))
     if not sound:
-        assert done.check("has_rounds")["status"] == "failed"
+        assert run(*arguments).check("has_rounds")["status"] == "failed"
         return
     found = done.rows("FROM rounds ORDER BY file_row")
     assert [row["reward"] for row in found] == approx([float(row[reward]) for row in sound])

@@ -80,7 +80,7 @@ def test_every_format_in_partition_folders(run, put):
     assert done.value("SELECT min(file) FROM rounds") == "s3://bandit/all/policy=a%2Fb/log.jsonl"
 
 
-def test_objects_prefixes_and_globs(run, put, tmp_path):
+def test_objects_prefixes_and_globs(scan, put, tmp_path):
     kinds = {
         "object": ("[1].parquet", 1),
         "slash": ("", 6),
@@ -95,7 +95,7 @@ def test_objects_prefixes_and_globs(run, put, tmp_path):
             put(f"globs/{kind}/{name}.parquet", parquet())
         options += ["--policy-log", kind, f"s3://bandit/globs/{kind}/{pattern}"]
     expected = {kind: files * REGRET for kind, (_, files) in kinds.items()} | {"local": REGRET}
-    assert run(*options).regret == approx(expected)
+    assert scan(*options).regret == approx(expected)
 
 
 def test_more_objects_than_one_listing_holds(run, put):
@@ -113,20 +113,20 @@ def test_more_objects_than_one_listing_holds(run, put):
     assert (second.result["files_scanned"], second.result["files_cached"]) == (1, 1020)
 
 
-def test_threads_read_ranges_of_one_object_at_once(run, put):
+def test_threads_read_ranges_of_one_object_at_once(scan, put):
     columns = {name: values * 40_000 for name, values in ROUNDS.items()}
     columns["noise"] = np.random.default_rng(1).random(240_000)
-    done = run(put("large.parquet", parquet(columns, row_group_size=1000)), "--threads", 16)
+    done = scan(put("large.parquet", parquet(columns, row_group_size=1000)), "--threads", 16)
     assert done.regret == approx({"all": 40_000 * REGRET})
     assert done.value("SELECT sum(reward) FROM rounds") == 160_000
 
 
-def test_an_overwrite_that_keeps_the_size_and_the_second_is_rescanned(run, put, server):
+def test_an_overwrite_that_keeps_the_size_and_the_second_is_rescanned(scan, put, server):
     old, new = CSV, CSV.replace("B,a2", "B,a1")  # a second mistake
     address = put("same/log.csv", old)
-    assert run(address).regret == approx({"all": REGRET})
+    assert scan(address).regret == approx({"all": REGRET})
     put("same/log.csv", new)
-    assert run(address).regret == approx({"all": 2 * REGRET})
+    assert scan(address).regret == approx({"all": 2 * REGRET})
 
     # A run takes too long to fit between two writes in one second, so ask the store directly.
     from regretlab.ingest.stores.s3 import S3
@@ -161,7 +161,7 @@ def test_an_object_that_changes_during_the_run(put, server, tmp_path, caplog, ch
     assert message in f"{raised.value} {caplog.text}"
 
 
-def test_a_delta_table_or_one_of_its_partitions(run, put, tmp_path):
+def test_a_delta_table_or_one_of_its_partitions(scan, put, tmp_path):
     write_deltalake(tmp_path / "t", pa.table(ROUNDS), partition_by=["context"])
     DeltaTable(tmp_path / "t").create_checkpoint()
     write_deltalake(tmp_path / "t", pa.table(ROUNDS), mode="overwrite")
@@ -169,7 +169,7 @@ def test_a_delta_table_or_one_of_its_partitions(run, put, tmp_path):
         for table in ("whole", "part"):
             put(f"lake/{table}/{file.relative_to(tmp_path / 't')}", file.read_bytes())
     whole, part = "s3://bandit/lake/whole", "s3://bandit/lake/part/context=B/"
-    found = rounds_by_policy(run("--policy-log", "whole", whole, "--policy-log", "part", part))
+    found = rounds_by_policy(scan("--policy-log", "whole", whole, "--policy-log", "part", part))
     assert found == {"whole": ROWS, "part": [row for row in ROWS if row["context"] == "B"]}
 
 

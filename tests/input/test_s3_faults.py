@@ -78,12 +78,12 @@ def test_a_key_with_two_slashes_is_not_lost(run, store):
         assert_refused(run(address), "s3://bandit/logs//b.csv", "Move the object")
 
 
-def test_rights_that_end_at_the_prefix_are_enough(run, store):
+def test_rights_that_end_at_the_prefix_are_enough(scan, store):
     store.objects["team/logs/a.csv"] = CSV.encode()
     store.fault = lambda method, key: (
         (403, "AccessDenied") if key and not key.startswith("team/logs/") else None
     )
-    assert run("s3://bandit/team/logs/").result["rounds"] == 6
+    assert scan("s3://bandit/team/logs/").ledger.rounds == 6
 
 
 def test_a_certificate_that_is_not_trusted(run, monkeypatch, tmp_path):

@@ -41,7 +41,7 @@ def versions(done):
     return found
 
 
-def test_every_spelling_gives_the_same_table(run, log, tmp_path):
+def test_every_spelling_gives_the_same_table(scan, log, tmp_path):
     frame = pd.Series(MU, name="mu").rename_axis(["context", "action"])
     texts = [
         MU_CSV,
@@ -85,26 +85,26 @@ def test_every_spelling_gives_the_same_table(run, log, tmp_path):
         folder.mkdir(parents=True)
         writer(folder)
     write(tmp_path / "mu/_SUCCESS", "")
-    done = run(log, "--oracle", tmp_path / "mu")
+    done = scan(log, "--oracle", tmp_path / "mu")
     assert versions(done) == dict.fromkeys(starts, MU)
     assert done.regret == approx({"all": REGRET})
 
 
-def test_labels_and_blanks_in_a_wide_table(run, tmp_path):
+def test_labels_and_blanks_in_a_wide_table(scan, tmp_path):
     rows = [["context", "007", 7, "NA"], ["007", 0.1, 0.3, None], ["NA", None, 0.5, 0.9]]
     rows.append([date(2026, 1, 2), 0.2, 0.2, 1])
     write_workbook(tmp_path / "mu/valid_from=1/mu.xlsx", rows)
     text = "context,007,7,NA\n007,0.1,0.3,\nNA, ,0.5,0.9\n2026-01-02,0.2,0.2,1\n"
     write(tmp_path / "mu/valid_from=2/mu.csv", text)
     log = write(tmp_path / "log.csv", "t,context,action,reward\n1,007,007,0\n2,NA,7,1\n")
-    done = run(log, "--oracle", tmp_path / "mu")
+    done = scan(log, "--oracle", tmp_path / "mu")
     expected = {("007", "007"): 0.1, ("007", "7"): 0.3, ("NA", "7"): 0.5, ("NA", "NA"): 0.9}
     expected |= {("2026-01-02", "007"): 0.2, ("2026-01-02", "7"): 0.2, ("2026-01-02", "NA"): 1}
     assert versions(done) == {1: expected, 2: expected}
     assert done.regret == approx({"all": 0.2 + 0.4})
 
 
-def test_valid_from_as_people_write_it(run, log, tmp_path):
+def test_valid_from_as_people_write_it(scan, log, tmp_path):
     spellings = [
         *("2026-02", "2026-02-02", "2026/2/3", "04.02.2026", "5 Feb 2026", "February 6, 2026"),
         *("20260207", "2026-02-08 00:00", "2026-02-08T15:00:00Z", "10-Feb-2026"),
@@ -120,7 +120,7 @@ def test_valid_from_as_people_write_it(run, log, tmp_path):
         version = table.append_column("valid_from", pa.array([start] * 6))
         path = tmp_path / f"mu/{number}.parquet"
         pq.write_table(version, path, use_deprecated_int96_timestamps=number == 3)
-    done = run(log, "--oracle", tmp_path / "mu", "--timezone", "Asia/Tokyo")
+    done = scan(log, "--oracle", tmp_path / "mu", "--timezone", "Asia/Tokyo")
     # The first 15 midnights of February in Tokyo, which is 9 hours ahead.
     assert versions(done) == {day(number - 29, -9): MU for number in range(15)}
 
@@ -196,22 +196,22 @@ def test_labels_of_both_sides_show_when_nothing_joins(run, log, tmp_path):
 
 
 @pytest.mark.parametrize("text", ["action,mu\na1,0.5\na2,0.7\n", "Arms\na1,a2\n0.5,0.7\n"])
-def test_a_plain_bandit_has_no_context_on_either_side(run, tmp_path, text):
+def test_a_plain_bandit_has_no_context_on_either_side(run, scan, tmp_path, text):
     log = write_parquet(tmp_path / "log.parquet", pa.table(ROUNDS).drop_columns("context"))
-    done = run(log, "--oracle", write(tmp_path / "mu.csv", text))
+    done = scan(log, "--oracle", write(tmp_path / "mu.csv", text))
     assert done.regret == approx({"all": 5 * 0.2})
     assert_refused(run(log), "The log has no column 'context'")
 
 
-def test_a_table_has_every_context_column_or_the_finished_label(run, tmp_path):
+def test_a_table_has_every_context_column_or_the_finished_label(run, scan, tmp_path):
     log = write(tmp_path / "log.csv", "context,device,action,reward\nA,7,a2,1\n")
     options = [log, "--context", "context", "--context", "device"]
     assert_refused(run(*options), "has no column 'device'")
     oracle = write(tmp_path / "mu.csv", 'context;a1;a2\n["A","7"];0,8;0,2\n')
-    assert run(*options, "--oracle", oracle).regret == approx({"all": 0.6})
+    assert scan(*options, "--oracle", oracle).regret == approx({"all": 0.6})
 
 
-def test_mixes(run, log, tmp_path):
+def test_mixes(scan, log, tmp_path):
     mixes = {
         "counts": write(
             tmp_path / "1.csv", "\ufeffTraffic\n Context ;WEIGHT\nA;1,5\n\nB;4,5\nC;0\n"
@@ -220,7 +220,7 @@ def test_mixes(run, log, tmp_path):
         "book": write_workbook(tmp_path / "3.xlsx", [["context", "weight"], ["A", 1], ["B", 3]]),
         "table": write_parquet(tmp_path / "4.parquet", {"context": ["A", "B"], "weight": [1, 3]}),
     }
-    done = run(log, *(word for name, path in mixes.items() for word in ("--mix", name, path)))
+    done = scan(log, *(word for name, path in mixes.items() for word in ("--mix", name, path)))
     found = done.pairs("SELECT mix, avg_regret FROM regret_by_mix")
     # B has weight 3/4, and a mean gap of 0.3.
     assert {name: found[name] for name in mixes} == approx(dict.fromkeys(mixes, 0.225))

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regretlab.checks import Fault
 from regretlab.ingest.formats import csv as csv_format
 from regretlab.ingest.opened_file import Request
 from regretlab.ingest.stores import disk
@@ -24,7 +25,7 @@ def quoted_after_a_space(line):
     return ", ".join(f'"{cell}"' for cell in line.split(","))
 
 
-def test_every_spelling_gives_the_same_rounds(run, tmp_path):
+def test_every_spelling_gives_the_same_rounds(scan, tmp_path):
     spellings = {
         "plain.csv": CSV,
         "tabs.tsv": CSV.replace(",", "\t"),
@@ -55,30 +56,30 @@ def test_every_spelling_gives_the_same_rounds(run, tmp_path):
         write(tmp_path / f"logs/policy={name}/{name}", content)
     for name, content in {"a.csv": "", "b.csv": HEADER, "c.csv": "\n", "d.jsonl": "\n"}.items():
         write(tmp_path / f"logs/policy=empty/{name}", content)
-    assert rounds_by_policy(run(tmp_path / "logs")) == dict.fromkeys(spellings, ROWS)
+    assert rounds_by_policy(scan(tmp_path / "logs")) == dict.fromkeys(spellings, ROWS)
 
 
-def test_a_damaged_copy_is_made_again(run, tmp_path):
+def test_a_damaged_copy_is_made_again(scan, tmp_path):
     write(tmp_path / "logs/policy=csv/log.csv", CSV)
     write(tmp_path / "logs/policy=json/log.jsonl", JSONL)
-    run(tmp_path / "logs")
-    copies = [write(path, "junk") for path in (tmp_path / "out/cache").glob("text-*")]
+    scan(tmp_path / "logs")
+    copies = [write(path, "junk") for path in (tmp_path / "scanned/cache").glob("text-*")]
     assert len(copies) == 2
-    assert rounds_by_policy(run(tmp_path / "logs")) == {"csv": ROWS, "json": ROWS}
+    assert rounds_by_policy(scan(tmp_path / "logs")) == {"csv": ROWS, "json": ROWS}
 
 
-def test_no_type_is_guessed_from_the_first_rows(run, tmp_path):
+def test_no_type_is_guessed_from_the_first_rows(scan, tmp_path):
     rows = ["context,action,reward", *["7,1,0"] * 60_000, "007,1,0.4", "NA,1.0,1"]
-    done = run(write(tmp_path / "log.csv", "\n".join(rows)), "--estimate-oracle")
+    done = scan(write(tmp_path / "log.csv", "\n".join(rows)), "--estimate-oracle")
     found = done.pairs("SELECT context, action, sum(reward) FROM rounds GROUP BY ALL")
     assert found == {("7", "1"): 0, ("007", "1"): 0.4, ("NA", "1"): 1}
 
 
-def test_mixed_types_in_json_lines(run, tmp_path):
+def test_mixed_types_in_json_lines(scan, tmp_path):
     actions = [7, 7.0, "7", "007", 1.5, 2**53, 2**53 + 1, 2**70, True]
     rewards = [1, True, "1", 0.5, False, 0, "0.25", 1e-3, 1]
     lines = (json.dumps({"action": a, "reward": r}) for a, r in zip(actions, rewards, strict=True))
-    done = run(write(tmp_path / "log.jsonl", "\n".join(lines)), "--estimate-oracle")
+    done = scan(write(tmp_path / "log.jsonl", "\n".join(lines)), "--estimate-oracle")
     assert done.pairs("SELECT action, sum(reward) FROM rounds GROUP BY ALL") == {
         "7": 3,
         "007": 0.5,
@@ -90,15 +91,15 @@ def test_mixed_types_in_json_lines(run, tmp_path):
     }
 
 
-def test_unreadable_values_are_counted_and_not_dropped(run, tmp_path):
+def test_unreadable_values_are_counted_and_not_dropped(scan, tmp_path):
     rewards = ["", "NA", "NaN", '"1,250"', "$1", "1 0"]
     write(tmp_path / "logs/a.csv", CSV + "".join(f"2026-03-02,A,a1,{one}\n" for one in rewards))
     write(tmp_path / "logs/b.csv", CSV + CSV)  # the header again
     odd = [{}, *(ROWS[0] | {"reward": one} for one in (None, float("nan"), [1], {"a": 1}))]
     write(tmp_path / "logs/c.jsonl", "\n".join(json.dumps(row, default=str) for row in odd))
-    done = run(tmp_path / "logs", "--reward-bounds", 0, 2000)
-    assert done.check("required_values")["failed_rounds"] == 6 + 1 + 5
-    assert done.result["rows_read"] == 12 + 13 + 5
+    done = scan(tmp_path / "logs", "--reward-bounds", 0, 2000)
+    assert done.ledger.rejected[Fault.required_values] == 6 + 1 + 5
+    assert done.ledger.rows_read == 12 + 13 + 5
 
 
 def with_note(notes):

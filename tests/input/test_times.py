@@ -44,9 +44,9 @@ def write_every_spelling(folder, wall):
 
 
 @pytest.mark.parametrize(("zone", "wall"), [("UTC", INSTANT), ("Europe/Berlin", BERLIN)])
-def test_every_spelling_is_the_same_instant(run, tmp_path, zone, wall):
+def test_every_spelling_is_the_same_instant(scan, tmp_path, zone, wall):
     expected = write_every_spelling(tmp_path / "logs", wall)
-    assert run(tmp_path / "logs", "--timezone", zone).pairs(TIMES) == expected
+    assert scan(tmp_path / "logs", "--timezone", zone).pairs(TIMES) == expected
 
 
 def test_the_zone_of_the_machine_changes_nothing(tmp_path):
@@ -63,7 +63,7 @@ def test_the_zone_of_the_machine_changes_nothing(tmp_path):
     assert {row["window_start"] for row in rows} == {datetime(2026, 3, 2)}
 
 
-def test_the_last_nanosecond_of_a_day_belongs_to_it(run, tmp_path):
+def test_the_last_nanosecond_of_a_day_belongs_to_it(scan, tmp_path):
     midnight = int(datetime(2026, 3, 3, tzinfo=UTC).timestamp()) * 10**9
     logs, ticks = tmp_path / "logs", [midnight - 1, midnight]
     write_times(logs, "naive", pa.array(ticks, pa.timestamp("ns")))
@@ -73,7 +73,7 @@ def test_the_last_nanosecond_of_a_day_belongs_to_it(run, tmp_path):
     )
     write_times(logs, "text", ["2026-03-02 23:59:59.999999999", "2026-03-03"])
     write_times(logs, "offset", ["2026-03-03T00:59:59.999999999+01:00", "2026-03-03T00:00Z"])
-    found = run(logs, "--window", "1d").pairs(
+    found = scan(logs, "--window", "1d").pairs(
         "SELECT policy, day(window_start), rounds FROM regret_by_window"
     )
     policies = ("naive", "zoned", "int96", "text", "offset")
@@ -83,10 +83,10 @@ def test_the_last_nanosecond_of_a_day_belongs_to_it(run, tmp_path):
 @pytest.mark.parametrize(
     ("start", "hours"), [(datetime(2026, 3, 27, 23), 23), (datetime(2026, 10, 23, 22), 25)]
 )
-def test_a_day_with_a_clock_change_is_one_window(run, tmp_path, start, hours):
+def test_a_day_with_a_clock_change_is_one_window(scan, tmp_path, start, hours):
     times = [start.replace(tzinfo=UTC) + timedelta(hours=hour) for hour in range(48 + hours)]
     write_times(tmp_path / "logs", "all", times)
-    done = run(tmp_path / "logs", "--timezone", "Europe/Berlin", "--window", "1d")
+    done = scan(tmp_path / "logs", "--timezone", "Europe/Berlin", "--window", "1d")
     assert done.pairs("SELECT window_start, rounds FROM regret_by_window") == {
         start: 24,
         start + timedelta(hours=24): hours,
@@ -94,11 +94,11 @@ def test_a_day_with_a_clock_change_is_one_window(run, tmp_path, start, hours):
     }
 
 
-def test_a_date_is_its_local_midnight(run, tmp_path):
+def test_a_date_is_its_local_midnight(scan, tmp_path):
     write_times(tmp_path / "logs", "date", [date(2026, 3, 3)])
     write_times(tmp_path / "logs", "text", ["2026-03-03"])
     write(tmp_path / "logs/policy=path/timestamp=2026-03-03/0.csv", "context,action,reward\nA,a1,1")
-    found = run(tmp_path / "logs", "--timezone", "America/New_York").pairs(TIMES)
+    found = scan(tmp_path / "logs", "--timezone", "America/New_York").pairs(TIMES)
     assert found == dict.fromkeys(["date", "text", "path"], datetime(2026, 3, 3, 5))
 
 
@@ -110,32 +110,32 @@ def test_ambiguous_times_are_rejected_by_value(run, tmp_path):
     assert "'01/02/2026'" in check["message"]
 
 
-def test_round_numbers_sort_as_numbers(run, tmp_path):
+def test_round_numbers_sort_as_numbers(scan, tmp_path):
     for policy, times in {"text": ["10", "9"], "float": [10.0, 9.0], "int": [10, 9]}.items():
         write_times(tmp_path / "logs", policy, times)
-    found = run(tmp_path / "logs").pairs("SELECT policy, logged_at FROM regret_curve WHERE t = 1")
+    found = scan(tmp_path / "logs").pairs("SELECT policy, logged_at FROM regret_curve WHERE t = 1")
     assert found == {"text": 9, "float": 9, "int": 9}
 
 
-def test_unix_seconds_are_converted_on_request(run, tmp_path):
+def test_unix_seconds_are_converted_on_request(run, scan, tmp_path):
     seconds = int(INSTANT.replace(tzinfo=UTC).timestamp())
     log = write_parquet(tmp_path / "log.parquet", ROUNDS | {"timestamp": [seconds] * 6})
     assert_refused(run(log, "--window", "1d"), "to_timestamp(timestamp)")
     text = write(tmp_path / "log.csv", f"timestamp,context,action,reward\n{seconds},A,a1,1\n")
     config = write(tmp_path / "job.toml", '[derive]\ntimestamp = "to_timestamp(timestamp)"')
-    done = run(log, text, "--config", config, "--timezone", "Asia/Tokyo")
+    done = scan(log, text, "--config", config, "--timezone", "Asia/Tokyo")
     assert done.pairs("SELECT logged_at, count(*) FROM rounds GROUP BY ALL") == {INSTANT: 7}
 
 
-def test_without_a_time_rounds_follow_the_files(run, tmp_path):
+def test_without_a_time_rounds_follow_the_files(scan, tmp_path):
     write(tmp_path / "logs/b.csv", "context,action,reward\nB,a1,1\nA,a1,1\n")
     write_parquet(tmp_path / "logs/a.parquet", [{"context": "C", "action": "a1", "reward": 1}])
-    done = run(tmp_path / "logs/b.csv", tmp_path / "logs/a.parquet")
+    done = scan(tmp_path / "logs/b.csv", tmp_path / "logs/a.parquet")
     assert done.pairs("SELECT t, context FROM regret_curve") == {1: "C", 2: "B", 3: "A"}
 
 
 @pytest.mark.parametrize(("unit", "per_second"), {"s": 1, "ms": 10**3, "ns": 10**9}.items())
-def test_unix_times_are_instants(run, tmp_path, unit, per_second):
+def test_unix_times_are_instants(scan, tmp_path, unit, per_second):
     ticks = int(INSTANT.replace(tzinfo=UTC).timestamp()) * per_second
     spellings = {"int": [ticks], "text": [f" {ticks}"], "float": [float(ticks)], "date": [BERLIN]}
     for policy, times in spellings.items():
@@ -144,5 +144,5 @@ def test_unix_times_are_instants(run, tmp_path, unit, per_second):
     if unit != "ms":  # a fraction of a second is kept, and one of a microsecond is cut
         write_times(tmp_path / "logs", "part", [ticks + (0.25 if unit == "s" else 250_000_999)])
         expected["part"] = INSTANT + timedelta(seconds=0.25)
-    done = run(tmp_path / "logs", "--time-unit", unit, "--timezone", "Europe/Berlin")
+    done = scan(tmp_path / "logs", "--time-unit", unit, "--timezone", "Europe/Berlin")
     assert done.pairs(TIMES) == expected

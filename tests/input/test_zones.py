@@ -30,10 +30,10 @@ def test_past_clock_changes_are_as_python_has_them(name, change):
     assert list(readings(time_zone(name))) == list(readings(ZoneInfo(name)))
 
 
-def test_a_date_is_in_its_own_window_where_the_rules_changed_lately(run, tmp_path):
+def test_a_date_is_in_its_own_window_where_the_rules_changed_lately(scan, tmp_path):
     """Zone databases of different ages disagree on Vancouver's winter of 2026."""
     rows = [f"2026-12-{date},A,a1,1\n" for date in (10, 11, 11, 12, 12, 12)]
     log = write(tmp_path / "log.csv", "timestamp,context,action,reward\n" + "".join(rows))
-    done = run(log, "--timezone", "America/Vancouver", "--window", "1d", "--since", "2026-12-10")
+    done = scan(log, "--timezone", "America/Vancouver", "--window", "1d", "--since", "2026-12-10")
     found = done.pairs("SELECT day(window_start), rounds FROM regret_by_window")
     assert found == {10: 1, 11: 2, 12: 3}
