@@ -14,6 +14,7 @@ _CHECKED_SHARE = 0.15  # of the sample, kept from the fit to stop it and to test
 _MOST_PREDICTIONS = 300_000
 _MOST_ROWS = 30_000
 _FEWEST_PRESENT = 50
+_VALUES_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,6 @@ def predict_rewards(sample: Sample) -> Predictions:
         early_stopping=True,
         random_state=0,
     )
-    inputs = _inputs(sample, np.repeat(rows, actions))
-    inputs[:, -1] = np.tile(np.arange(actions), rows.size)
     # Sums over threads would differ from one machine to the next, and idle threads spin.
     with threadpool_limits(1):
         model.fit(
@@ -71,9 +70,20 @@ def predict_rewards(sample: Sample) -> Predictions:
             y_val=target[checked],
             sample_weight_val=None if weight is None else weight[checked],
         )
-        rewards = model.predict(inputs).reshape(rows.size, actions)
+        rewards = _every_action(model, sample, rows)
     evidence = _evidence(sample, rows[: checked.size], rewards[: checked.size])
     return Predictions(rows, rewards, sample.offered(rows), sample.weight[rows], evidence)
+
+
+def _every_action(model: HistGradientBoostingRegressor, sample: Sample, rows: Integers) -> Floats:
+    """Rows × actions. Each call has a fixed cost, and each tree passes over all of its inputs."""
+    actions, found = len(sample.actions), []
+    inputs = _inputs(sample, rows)
+    for batch in np.array_split(inputs, 1 + inputs.size * actions // _VALUES_AT_ONCE):
+        repeated = np.repeat(batch, actions, axis=0)
+        repeated[:, -1] = np.tile(np.arange(actions), len(batch))
+        found.append(model.predict(repeated))
+    return np.concatenate(found).reshape(rows.size, actions)
 
 
 def _inputs(sample: Sample, rows: Integers) -> Floats:
