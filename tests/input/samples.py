@@ -1,4 +1,4 @@
-"""The six rounds that most input tests spell in one way or another."""
+"""The six rounds that most input tests write in one way or another."""
 
 from datetime import timedelta
 

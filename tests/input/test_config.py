@@ -58,7 +58,7 @@ def test_a_text_column_has_one_type_in_all_files(scan, tmp_path):
     assert done.pairs("SELECT context, reward FROM rounds") == {"B": 0}
 
 
-def test_nested_json(run, tmp_path):
+def test_nested_json(scan, tmp_path):
     events = [
         {"at": {"time": f"{row['timestamp'].isoformat()}Z"}, "ranked": [row["action"], 7]}
         | {"user": {"page": row["context"], "id": 2**60 + number, "seen": number, "none": None}}
@@ -75,9 +75,9 @@ def test_nested_json(run, tmp_path):
         action = "ranked[1]"
         reward = "coalesce(outcome.click - 2, -2) + 2"
     """
-    done = run(log, "--config", write(tmp_path / "job.toml", config))
+    done = scan(log, "--config", write(tmp_path / "job.toml", config))
     assert rounds_by_policy(done) == {"all": ROWS}
-    assert done.check("duplicates")["status"] == "passed"
+    assert done.value("SELECT count(DISTINCT id) FROM rounds") == len(ROWS)
 
 
 def test_a_derived_column_that_nothing_uses_is_pointed_out(run, tmp_path):

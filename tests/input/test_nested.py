@@ -80,7 +80,7 @@ def test_keys_that_differ_in_capitals_are_data_unless_one_is_asked_for(run, scan
     assert_refused(run(log, "--segment", "visit.words.sale"), "2 columns that could be 'sale'")
 
 
-def test_broken_lines_are_rejected_rows_that_no_filter_hides(run, tmp_path):
+def test_broken_lines_are_rejected_rows_that_no_filter_hides(run, scan, tmp_path):
     good = lines(ROWS).encode()
     broken = [good[:40], b"\0\0\0", b'{"context": "\xc3', b"[1]", b'{"action": 1, "action": 2}']
     log = write(tmp_path / "log.jsonl", good * 2 + b"\n" + b"\n".join(broken) + b"\n" + good * 8)
@@ -89,9 +89,9 @@ def test_broken_lines_are_rejected_rows_that_no_filter_hides(run, tmp_path):
         "where = \"context <> 'C'\"\n[derive]\nreward = 'coalesce(reward, 0)'",
     )
     assert_refused(run(log), "line 14 is not one whole JSON object", "--max-rejected")
-    done = run(log, "--config", config, "--max-rejected", 0.5)
-    counts = [done.result[name] for name in ("rounds", "rows_filtered", "rows_rejected")]
-    assert counts == [50, 10, 5]
+    done = scan(log, "--config", config, "--max-rejected", 0.5)
+    counts = done.ledger
+    assert (counts.rounds, counts.rows_filtered, counts.rows_rejected) == (50, 10, 5)
     assert done.regret == approx({"all": 10 * REGRET})
     details = done.pairs("SELECT file_row, detail FROM rejected_rounds")
     assert [details[13], details[15], details[17]] == [

@@ -98,19 +98,20 @@ def test_objects_prefixes_and_globs(scan, put, tmp_path):
     assert scan(*options).regret == approx(expected)
 
 
-def test_more_objects_than_one_listing_holds(run, put):
+def test_more_objects_than_one_listing_holds(scan, put):
     def put_round(number):
         row = ROWS[number % 6] | {"timestamp": day(0, number / 2000)}
         put(f"many/{number:04}.parquet", parquet(pa.Table.from_pylist([row])))
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(put_round, range(1020)))
-    first = run("s3://bandit/many/", "--rounds", "none")
+    first = scan("s3://bandit/many/")
+    assert first.regret == approx({"all": 170 * REGRET})
+    assert (first.ledger.files_scanned, first.ledger.rounds) == (1020, 1020)
     put_round(1020)  # it makes no mistake
-    second = run("s3://bandit/many/", "--rounds", "none")
-    assert first.regret == second.regret == approx({"all": 170 * REGRET})
-    assert (first.result["files_scanned"], first.result["rounds"]) == (1020, 1020)
-    assert (second.result["files_scanned"], second.result["files_cached"]) == (1, 1020)
+    second = scan("s3://bandit/many/")
+    assert second.regret == approx({"all": 170 * REGRET})
+    assert (second.ledger.files_scanned, second.ledger.files_cached) == (1, 1020)
 
 
 def test_threads_read_ranges_of_one_object_at_once(scan, put):
@@ -128,7 +129,7 @@ def test_an_overwrite_that_keeps_the_size_and_the_second_is_rescanned(scan, put,
     put("same/log.csv", new)
     assert scan(address).regret == approx({"all": 2 * REGRET})
 
-    # A run takes too long to fit between two writes in one second, so ask the store directly.
+    # A scan may not fit between two writes in one second, so ask the store directly.
     from regretlab.ingest.stores.s3 import S3
 
     def write(content):

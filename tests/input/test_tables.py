@@ -41,7 +41,7 @@ def versions(done):
     return found
 
 
-def test_every_spelling_gives_the_same_table(scan, log, tmp_path):
+def test_every_form_gives_the_same_table(scan, log, tmp_path):
     frame = pd.Series(MU, name="mu").rename_axis(["context", "action"])
     texts = [
         MU_CSV,
@@ -105,11 +105,11 @@ def test_labels_and_blanks_in_a_wide_table(scan, tmp_path):
 
 
 def test_valid_from_as_people_write_it(scan, log, tmp_path):
-    spellings = [
+    forms = [
         *("2026-02", "2026-02-02", "2026/2/3", "04.02.2026", "5 Feb 2026", "February 6, 2026"),
         *("20260207", "2026-02-08 00:00", "2026-02-08T15:00:00Z", "10-Feb-2026"),
     ]
-    rows = [f'{line},"{start}"' for start in spellings for line in WIDE.splitlines()[1:]]
+    rows = [f'{line},"{start}"' for start in forms for line in WIDE.splitlines()[1:]]
     write(tmp_path / "mu/text.csv", "\n".join(["context,a1,a2,Valid From", *rows]))
     dated = [[*WIDE_ROWS[0], "valid_from"], *([*row, date(2026, 2, 11)] for row in WIDE_ROWS[1:])]
     write_workbook(tmp_path / "mu/dates.xlsx", dated)

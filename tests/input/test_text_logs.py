@@ -25,8 +25,8 @@ def quoted_after_a_space(line):
     return ", ".join(f'"{cell}"' for cell in line.split(","))
 
 
-def test_every_spelling_gives_the_same_rounds(scan, tmp_path):
-    spellings = {
+def test_every_form_gives_the_same_rounds(scan, tmp_path):
+    forms = {
         "plain.csv": CSV,
         "tabs.tsv": CSV.replace(",", "\t"),
         "pipes.csv": CSV.replace(",", "|"),
@@ -52,11 +52,11 @@ def test_every_spelling_gives_the_same_rounds(scan, tmp_path):
         "zipped.ndjson.gz": gzip.compress(JSONL.encode()),
         "windows.json": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
     }
-    for name, content in spellings.items():
+    for name, content in forms.items():
         write(tmp_path / f"logs/policy={name}/{name}", content)
     for name, content in {"a.csv": "", "b.csv": HEADER, "c.csv": "\n", "d.jsonl": "\n"}.items():
         write(tmp_path / f"logs/policy=empty/{name}", content)
-    assert rounds_by_policy(scan(tmp_path / "logs")) == dict.fromkeys(spellings, ROWS)
+    assert rounds_by_policy(scan(tmp_path / "logs")) == dict.fromkeys(forms, ROWS)
 
 
 def test_a_damaged_copy_is_made_again(scan, tmp_path):

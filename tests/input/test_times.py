@@ -22,10 +22,10 @@ def write_times(folder, policy, times, **options):
     pq.write_table(pa.table(rounds | {"timestamp": times}), path, **options)
 
 
-def write_every_spelling(folder, wall):
+def write_every_form(folder, wall):
     """INSTANT in many ways, where `wall` is what a clock in the run's zone shows."""
     aware = INSTANT.replace(tzinfo=UTC)
-    spellings = {
+    forms = {
         **{unit: pa.array([wall], pa.timestamp(unit)) for unit in ("s", "ms", "us", "ns")},
         "zoned": pa.array([aware], pa.timestamp("us", "Asia/Tokyo")),
         "zoned_ns": pa.array([aware], pa.timestamp("ns", "America/Lima")),
@@ -37,20 +37,20 @@ def write_every_spelling(folder, wall):
         "offset": ["2026-03-03T05:00+05:30"],
         "short_offset": ["2026-03-02 18:30:00 -0500"],
     }
-    for policy, times in spellings.items():
+    for policy, times in forms.items():
         write_times(folder, policy, times)
     write_times(folder, "int96", [aware], use_deprecated_int96_timestamps=True)
-    return dict.fromkeys([*spellings, "int96"], INSTANT)
+    return dict.fromkeys([*forms, "int96"], INSTANT)
 
 
 @pytest.mark.parametrize(("zone", "wall"), [("UTC", INSTANT), ("Europe/Berlin", BERLIN)])
-def test_every_spelling_is_the_same_instant(scan, tmp_path, zone, wall):
-    expected = write_every_spelling(tmp_path / "logs", wall)
+def test_every_form_is_the_same_instant(scan, tmp_path, zone, wall):
+    expected = write_every_form(tmp_path / "logs", wall)
     assert scan(tmp_path / "logs", "--timezone", zone).pairs(TIMES) == expected
 
 
 def test_the_zone_of_the_machine_changes_nothing(tmp_path):
-    expected = write_every_spelling(tmp_path / "logs", INSTANT)
+    expected = write_every_form(tmp_path / "logs", INSTANT)
     options = ["--oracle", write_mu(tmp_path / "mu.parquet"), "--window", "1d", "--out", tmp_path]
     subprocess.run(
         [*COMMAND, "run", tmp_path / "logs", *options, "--since", "2026-03-02T23:30"],
@@ -137,10 +137,10 @@ def test_without_a_time_rounds_follow_the_files(scan, tmp_path):
 @pytest.mark.parametrize(("unit", "per_second"), {"s": 1, "ms": 10**3, "ns": 10**9}.items())
 def test_unix_times_are_instants(scan, tmp_path, unit, per_second):
     ticks = int(INSTANT.replace(tzinfo=UTC).timestamp()) * per_second
-    spellings = {"int": [ticks], "text": [f" {ticks}"], "float": [float(ticks)], "date": [BERLIN]}
-    for policy, times in spellings.items():
+    forms = {"int": [ticks], "text": [f" {ticks}"], "float": [float(ticks)], "date": [BERLIN]}
+    for policy, times in forms.items():
         write_times(tmp_path / "logs", policy, times)
-    expected = dict.fromkeys(spellings, INSTANT)
+    expected = dict.fromkeys(forms, INSTANT)
     if unit != "ms":  # a fraction of a second is kept, and one of a microsecond is cut
         write_times(tmp_path / "logs", "part", [ticks + (0.25 if unit == "s" else 250_000_999)])
         expected["part"] = INSTANT + timedelta(seconds=0.25)

@@ -45,7 +45,7 @@ def test_unix_times_and_versions_that_they_miss(run, tmp_path):
     )
 
 
-def test_labels_in_two_spellings_and_a_database_null(run, tmp_path):
+def test_labels_in_two_capitalisations_and_a_database_null(run, tmp_path):
     rows = ["page,kind,action,reward", "Home,a,x,1", "home,b,x,0", "A,b,\\N,1"]
     options = ["--context", "page", "--context", "kind", "--estimate-oracle"]
     check = run(write(tmp_path / "log.csv", "\n".join(rows)), *options).check("labels")
