@@ -5,6 +5,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from benchmarks.calibration.case import Case
 from benchmarks.calibration.mixes import FALSE_MISMATCH, FOUND, REWARD_COVERED
@@ -126,7 +127,7 @@ def _told_apart(contexts: int, actions: int, rounds: int, kind: str, rng) -> flo
     keys = groups.group * contexts + groups.stratum
     entry = keys.searchsorted(group * contexts + context[played])
     weighed = pulls[group, played] * errors[played]
-    error = EstimateError.of(entry, played, weighed, np.full(keys.size, -1), keys.size)
+    error = EstimateError(csr_array((weighed, (entry, played))))
     difference = compared(table, estimate_variance=error.variance)
     return not difference.adjusted_low <= 0 <= difference.adjusted_high
 

@@ -1,18 +1,12 @@
-{% from "macros/groups.sql" import grouped with context %}
-{% set keys = (grouping.by + grouping.stratum) | join(", ") %}
--- One row per group, stratum and estimated mean: how far one standard error in that mean moves the
--- stratum's regret. A round counts against the action played, and for the best one.
-WITH played AS (
-    SELECT {{ keys }}, version, pair_id, best_pair_id, fsum(weight) AS weight
-    FROM {{ grouped("best_pair_cells", grouping) }}
-    WHERE pair_id <> best_pair_id
-    GROUP BY ALL
-),
-signed AS (
-    SELECT {{ keys }}, version, pair_id, -weight AS weight FROM played
-    UNION ALL
-    SELECT {{ keys }}, version, best_pair_id, fsum(weight) FROM played GROUP BY ALL
-)
-SELECT {{ keys }}, mean_id, weight * error AS error
-FROM signed
-JOIN {{ ref("mean_errors") }} USING (version, pair_id)
+-- One row per row of the strata and pair played in it, unless that is the best: how far one standard
+-- error in each of the two estimated means moves the regret.
+SELECT
+    policy_id, segment_id, window_id, cells.version, {{ stratum | join(", ") }},
+    played.mean_id AS played_mean, -weight * played.error AS played_error,
+    best.mean_id AS best_mean, weight * best.error AS best_error
+FROM {{ ref("best_pair_cells") }} AS cells
+LEFT JOIN {{ ref("mean_errors") }} AS played
+    ON played.version = cells.version AND played.pair_id = cells.pair_id
+LEFT JOIN {{ ref("mean_errors") }} AS best
+    ON best.version = cells.version AND best.pair_id = cells.best_pair_id
+WHERE cells.pair_id <> cells.best_pair_id

@@ -7,13 +7,12 @@ WITH ranked AS (
         policy_id, window_id,
         row_number() OVER (PARTITION BY policy_id ORDER BY window_id DESC) - 1 AS from_end,
         count(*) OVER (PARTITION BY policy_id) // 4 AS quarter_length,
-        dense_rank() OVER (ORDER BY window_id DESC) <= ceil(count(DISTINCT window_id) OVER () / 4)
-            AS is_recent
+        dense_rank() OVER (ORDER BY window_id DESC) AS from_last
     FROM (SELECT DISTINCT policy_id, window_id FROM {{ ref("segment_windows") }})
 )
 SELECT
     policy_id, window_id,
-    nullif(is_recent, false) AS recent,
+    CASE WHEN from_last <= ceil(max(from_last) OVER () / 4) THEN 1 END AS recent,
     CASE WHEN from_end < quarter_length THEN 4 WHEN from_end < 2 * quarter_length THEN 3 END AS quarter,
     first_window AS period
 FROM ranked

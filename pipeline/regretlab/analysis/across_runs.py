@@ -3,28 +3,33 @@
 import json
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from regretlab.analysis.comparing.grouping import (
-    GroupedRounds,
     Grouping,
-    list_groups,
-    load_groups,
+    Strata,
     load_labels,
+    load_sums,
     stratum_columns,
 )
+from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.periods import Period
-from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge
+from regretlab.analysis.comparing.plans import Pairings
+from regretlab.analysis.comparing.reasons import joined
+from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge, table_of
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.settings.names import fold
+from regretlab.stats.comparison import Columns
 from regretlab.warehouse.published import PublishedRun
 
-COLUMNS = [
-    *("a", "b", "comparator_a", "comparator_b"),
-    *("regret_a", "regret_b", "avg_regret_a", "avg_regret_b"),
-    *VERDICT_COLUMNS,
-]
+COLUMNS = {
+    **dict.fromkeys(("a", "b", "comparator_a", "comparator_b"), pa.string()),
+    **dict.fromkeys(("regret_a", "regret_b", "avg_regret_a", "avg_regret_b"), pa.float64()),
+    **VERDICT_COLUMNS,
+}
 BASES = {
     "comparators": ("comparator",),
     "μ tables": ("oracle_fingerprint",),
@@ -52,7 +57,7 @@ def compare_runs(
     noun = "period" if period_a or period_b else "run"
     parts = _Part(run_a, period_a, f"{noun} A"), _Part(run_b, period_b, f"{noun} B")
     stratum = _common_stratum(run_a, run_b)
-    a, b = (_load(part, stratum) for part in parts)
+    rounds = _together(parts, stratum)
     rules = Rules(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
         alpha=max(run.facts["alpha"] for run in runs),
@@ -63,14 +68,11 @@ def compare_runs(
             if any(run_a.facts[column] != run_b.facts[column] for column in columns)
         ],
     )
-    found = judge(_together(a, b, run_a.file == run_b.file), _plan(a, b), rules)
-    notes = (
-        pl.when(pl.col("is_noise_a") | pl.col("is_noise_b")).then(pl.lit(NOISE)),
-        pl.when(_reward_of(run_a) != _reward_of(run_b)).then(pl.lit(OTHER_REWARDS)),
-        pl.col("note"),
-    )
-    note = pl.concat_str(notes, separator=" ", ignore_nulls=True).replace("", None)
-    return found.with_columns(a="policy_a", b="policy_b", note=note).select(COLUMNS)
+    found = judge(rounds, _pairings(rounds.groups), rules)
+    noise = np.where(found["is_noise_a"] | found["is_noise_b"], NOISE, "")
+    note = joined(noise, OTHER_REWARDS * (_reward_of(run_a) != _reward_of(run_b)), found["note"])
+    found |= {"a": found["policy_a"], "b": found["policy_b"], "note": note}
+    return pl.DataFrame(table_of([found], COLUMNS))
 
 
 def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]:
@@ -81,70 +83,60 @@ def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]
     return tuple(name for name in a if name in b and (name != "level" or run_a.file == run_b.file))
 
 
-def _load(part: _Part, stratum: tuple[str, ...]) -> GroupedRounds:
-    """Under labels, since ids mean nothing in another run."""
+def _load(part: _Part, stratum: tuple[str, ...], side: int) -> list[pl.DataFrame]:
+    """The strata, the aspects and the policies. Ids mean nothing in another run, so labels take
+    their place; and policies get even ids on side 0 and odd ones on side 1."""
     windows = (part.period.first_window, part.period.last_window) if part.period else None
     with part.run.connect() as db:
-        labels = load_labels(db)
-        grouping = Grouping(("policy_id",), stratum, windows)
-        rounds = load_groups(db, grouping, list_groups(db, grouping), {})
-        policies, spans = db.frame("compare/run_policies"), db.frame("windows").sort("window_id")
-    if rounds.groups.is_empty():
+        labels, policies = load_labels(db), db.frame("compare/run_policies")
+        strata, aspects = load_sums(db, stratum, windows)
+        spans = db.frame("windows")
+    if strata.is_empty():
         raise InputError(f"There are no rounds in {part.name}.")
-
-    def labelled(rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(
-            pl.col(name).replace_strict(labels[name], return_dtype=pl.String)
-            for name in rows.columns
-            if name in labels
-        )
-
-    totals = rounds.strata.group_by("group").agg(
-        pl.col("regret").sum(), avg_regret=pl.col("regret").sum() / pl.col("weight").sum()
+    window, ids = pl.col("window_id"), spans["window_id"]
+    totals = strata.group_by("policy_id").agg(
+        pl.col("regret").sum(),
+        avg_regret=pl.col("regret").sum() / pl.col("weight").sum(),
+        starts=window.min(),
+        ends=window.max(),
     )
-    groups = rounds.groups.join(policies, "policy_id").join(totals, "group").sort("group")
-    groups = groups.with_columns(
-        name=pl.Series([f"policy {quoted(name)} of {part.name}" for name in groups["policy"]]),
-        starts=pl.col("starts").replace_strict(spans["window_id"], spans["window_start"]),
-        ends=(pl.col("ends") - 1).replace_strict(spans["window_id"], spans["window_end"]),
+    policies = policies.join(totals, "policy_id")
+    policies = policies.with_columns(
+        name=pl.Series([f"policy {quoted(name)} of {part.name}" for name in policies["policy"]]),
+        starts=pl.col("starts").replace_strict(ids, spans["window_start"].cast(pl.Int64)),
+        ends=pl.col("ends").replace_strict(ids, spans["window_end"].cast(pl.Int64)),
+        side=side,
     )
-    return replace(
-        rounds,
-        groups=groups,
-        strata=labelled(rounds.strata),
-        aspects=labelled(rounds.aspects),
-        estimated=part.run.facts["comparator"] == "estimated_oracle",
-    )
+    names = [
+        pl.col(name).replace_strict(labels[name], return_dtype=pl.String)
+        for name in ("segment_id", "context_id")
+    ]
+    own = pl.col("policy_id").cast(pl.Int64) * 2 + side
+    frames = strata.with_columns(names), aspects.with_columns(names), policies
+    return [frame.with_columns(own) for frame in frames]
 
 
-def _together(a: GroupedRounds, b: GroupedRounds, one_run: bool) -> GroupedRounds:
-    def both(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
-        second = second.with_columns(pl.col("group") + a.groups.height)
-        return pl.concat([first, second], how="vertical_relaxed")
-
-    groups = [a.groups, b.groups]
-    if a.groups["starts"].dtype != b.groups["starts"].dtype:  # times, and numbers of rounds
-        unknown = pl.lit(None, pl.Int64)
-        groups = [one.with_columns(starts=unknown, ends=unknown) for one in groups]
-    aspects = both(a.aspects, b.aspects)
-    return GroupedRounds(
-        a.stratum,
-        both(*groups),
-        both(a.strata, b.strata),
-        both(a.versions, b.versions),
-        # Each run cuts a feature into its own bins.
-        aspects if one_run else aspects.filter(pl.col("kind") != "feature"),
-        estimated=a.estimated or b.estimated,
-    )
+def _together(parts: tuple[_Part, _Part], stratum: tuple[str, ...]) -> GroupedRounds:
+    a, b = (part.run for part in parts)
+    loaded = zip(*(_load(part, stratum, side) for side, part in enumerate(parts)), strict=True)
+    sums, aspects, policies = (pl.concat(both, how="vertical_relaxed") for both in loaded)
+    if a.file != b.file:  # each run cuts a feature into its own bins
+        aspects = aspects.filter(pl.col("kind") != "feature")
+    strata = Strata.of(sums, aspects, policies.select("policy_id", pl.col("distorts").cast(int)))
+    estimated = any(run.facts["comparator"] == "estimated_oracle" for run in (a, b))
+    groups, group_of_slot = strata.groups(Grouping(("policy_id",), stratum))
+    groups |= {column.name: column.to_numpy() for column in policies.sort("policy_id")}
+    if (a.facts["clock"] == "timestamp") != (b.facts["clock"] == "timestamp"):
+        groups["starts"] = groups["ends"] = np.full(policies.height, np.nan)
+    entries = strata.rows.grouped(group_of_slot, stratum)
+    return GroupedRounds(replace(strata, estimated=estimated), groups, group_of_slot, entries)
 
 
-def _plan(a: GroupedRounds, b: GroupedRounds) -> pl.DataFrame:
-    first = a.groups.select("policy", a="group")
-    second = b.groups.select("policy", b=pl.col("group") + a.groups.height)
-    plan = first.join(second, "policy")
-    if plan.is_empty():
-        plan = first.join(second, how="cross")
-    return plan.select("a", "b", family=1, tests=pl.len()).sort("a", "b")
+def _pairings(groups: Columns) -> Pairings:
+    each_with_each = groups["side"][:, None] < groups["side"]
+    same_name = each_with_each & (groups["policy"][:, None] == groups["policy"])
+    a, b = np.nonzero(same_name if same_name.any() else each_with_each)
+    return Pairings(a, b, np.zeros_like(a))
 
 
 def _reward_of(run: PublishedRun) -> tuple[str, str | None]:

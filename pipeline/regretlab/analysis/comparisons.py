@@ -2,112 +2,143 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing import plans
 from regretlab.analysis.comparing.grouping import (
-    QUERIES,
-    GroupedRounds,
+    EFFECTS,
+    Entries,
     Grouping,
-    Labels,
-    list_groups,
-    load_groups,
+    Rows,
+    Strata,
+    labelled,
     load_labels,
+    load_sums,
     stratum_columns,
 )
-from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge
+from regretlab.analysis.comparing.measuring import GroupedRounds
+from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge, table_of
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold
 from regretlab.messages.progress import Progress
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
+from regretlab.stats.arrays import Integers, sum_by
+from regretlab.stats.comparison import Columns
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
-COLUMNS = pl.Schema(
-    {
-        **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pl.String()),
-        **VERDICT_COLUMNS,
-        "against_rest": pl.Boolean(),
-    }
-)
+COLUMNS = {
+    **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pa.string()),
+    **VERDICT_COLUMNS,
+    "against_rest": pa.bool_(),
+}
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
+QUERIES = (
+    "labels",
+    "stratum_columns",
+    "stratum_sums",
+    "aspect_sums",
+    "estimate_errors",
+    "unit_effects",
+)
 MOST_POLICIES_BY_PERIOD = 12
 MOST_SEGMENTS_BY_PERIOD = 8
+
+Verdicts = dict[str, Any]  # a part for `table_of`
 
 
 @dataclass(frozen=True)
 class RunComparer:
     db: Database
     settings: Settings
-    labels: Labels
+    strata: Strata
     stratum: tuple[str, ...]
     rules: Rules
 
-    @classmethod
-    def of(cls, db: Database, settings: Settings, progress: Progress) -> "RunComparer":
-        supplied = settings.comparator == "oracle"
-        rules = Rules(settings.mix_tolerance, settings.alpha, supplied, progress=progress)
-        return cls(db, settings, load_labels(db), stratum_columns(db, with_segment=True), rules)
+    def count(self, kind: str) -> int:
+        return len(self.strata.labels[f"{kind}_id"])
 
     def grouping(self, by: Sequence[str]) -> Grouping:
         return Grouping(tuple(by), tuple(name for name in self.stratum if name not in by))
 
-    def load(self, grouping: Grouping, groups: pl.DataFrame) -> GroupedRounds:
-        labels = self.labels
-        if grouping.across_segments:
-            shared = dict(self.db.frame("compare/shared_labels").iter_rows())
-            labels = {**labels, "context_id": shared}
-        return load_groups(
-            self.db,
-            grouping,
-            groups,
-            labels,
-            weighted=bool(self.settings.weight),
-            versions=groups["first_version"].min() != groups["last_version"].max(),
-            aspects=bool(self.settings.has_offers or self.settings.feature),
-            units=bool(self.settings.unit),
-            estimated=self.settings.estimate_oracle,
-        )
+    def grouped(
+        self, grouping: Grouping, groups: Columns, group_of_slot: Integers
+    ) -> GroupedRounds:
+        entries = self.strata.rows.grouped(group_of_slot, grouping.stratum)
+        if self.settings.unit:
+            groups, entries = self._by_unit(grouping, groups, entries)
+        return GroupedRounds(self.strata, groups, group_of_slot, entries)
 
-    def label(self, kind: str, suffix: str = "") -> pl.Expr:
-        ids = pl.col(f"{kind}_id{suffix}")
-        if kind == "window":
-            return ids.cast(pl.String)
-        return ids.replace_strict(self.labels[f"{kind}_id"], return_dtype=pl.String)
+    def scopes(self, found: Columns, within: Sequence[str]) -> Verdicts:
+        """The policy and segment within which each comparison was made, and its comparator."""
+        names = (name for name in ("policy_id", "segment_id") if name in within)
+        labels = {
+            name[:-3]: labelled(found[f"{name}_a"], self.strata.labels[name]) for name in names
+        }
+        return labels | {"comparator": self.settings.comparator}
 
-    def compare(
-        self, kind: str, within: Sequence[str], segments: Sequence[int] = ()
-    ) -> pl.DataFrame:
+    def compare(self, kind: str, within: Sequence[str], segments: Sequence[int] = ()) -> Verdicts:
         """Policies, segments or windows, among those that agree in the columns `within`."""
         grouping = self.grouping([*within, f"{kind}_id"])
         grouping = replace(grouping, segments=segments, across_segments=kind == "segment")
-        groups = list_groups(self.db, grouping)
+        groups, group_of_slot = self.strata.groups(grouping)
         choose = plans.each_with_previous if kind == "window" else plans.each_with_each
-        plan = choose(groups, within)
-        if plan.is_empty():
-            return pl.DataFrame(schema=COLUMNS)
-        named = self.load(grouping, groups.with_columns(name=self._name(kind)))
-        found = judge(named, plan, self.rules, f"the other {PLURALS[kind]}")
-        scopes = [one for one in ("policy", "segment") if f"{one}_id" in within]
-        return found.with_columns(
-            **{scope: self.label(scope, "_a") for scope in scopes},
-            a=self.label(kind, "_a"),
-            b=self.label(kind, "_b").fill_null(f"(other {PLURALS[kind]})"),
-            comparator=pl.lit(self.settings.comparator),
-        )
-
-    def in_the_only_segment(self, overall: pl.DataFrame) -> pl.DataFrame | None:
-        """With one segment, the figures within it are the overall ones."""
-        first, *others = self.labels["segment_id"].values()
-        return None if others else overall.with_columns(segment=pl.lit(first))
-
-    def _name(self, kind: str) -> pl.Expr:
+        if not (pairings := choose(groups, within)).a.size:
+            return {}
+        ids = groups[f"{kind}_id"]
         if kind == "window":
-            return pl.format("window {}", "window_id")
-        names = {key: f"{kind} {quoted(label)}" for key, label in self.labels[f"{kind}_id"].items()}
-        return pl.col(f"{kind}_id").replace_strict(names)
+            labels = shown = {one: str(one) for one in np.unique(ids).tolist()}
+        else:
+            labels = dict(self.strata.labels[f"{kind}_id"])
+            shown = {one: quoted(label) for one, label in labels.items()}
+        groups |= {"label": labelled(ids, labels), "name": f"{kind} " + labelled(ids, shown)}
+        rounds = self.grouped(grouping, groups, group_of_slot)
+        found = judge(rounds, pairings, self.rules, f"the other {PLURALS[kind]}")
+        found["label_b"][found["against_rest"]] = f"(other {PLURALS[kind]})"
+        sides = {"dimension": kind, "a": found["label_a"], "b": found["label_b"]}
+        return found | sides | self.scopes(found, within)
+
+    def in_the_only_segment(self, overall: Verdicts) -> Verdicts | None:
+        """With one segment, the figures within it are the overall ones."""
+        first, *others = self.strata.labels["segment_id"].values()
+        return None if others else overall | {"segment": first}
+
+    def across_segments(self) -> "RunComparer":
+        """Without what the columns of the segment say, since no two segments share that."""
+        strata, shared = self.strata, self.db.frame("shared_contexts")
+        new_ids = np.zeros(shared["context_id"].to_numpy().max() + 1, np.int32)
+        new_ids[shared["context_id"]] = shared["shared_id"]
+        segment = {name.lower() for name in self.db.value("log").segment}
+        aspects = {
+            (kind, name): rows.with_contexts(new_ids)
+            for (kind, name), rows in strata.aspects.items()
+            if kind != "feature" or name.lower() not in segment
+        }
+        names = dict(shared.select("shared_id", "shared_context").iter_rows())
+        rows, labels = strata.rows.with_contexts(new_ids), {**strata.labels, "context_id": names}
+        return replace(self, strata=replace(strata, rows=rows, aspects=aspects, labels=labels))
+
+    def _by_unit(
+        self, grouping: Grouping, groups: Columns, entries: Entries
+    ) -> tuple[Columns, Entries]:
+        """With the groups' design effects, and the entries' units."""
+        own, engine = entries.groups, self.db.value("engine")
+        keys = entries.strata[own.stratum].hstack(
+            [pl.Series(name, groups[name][own.group]) for name in grouping.by]
+        )
+        measured = engine.on(self.db).frame("compare/unit_effects", grouping=grouping)
+        measured = keys.join(
+            measured, keys.columns, "left", nulls_equal=True, maintain_order="left"
+        )
+        effects = {name: measured[name].to_numpy()[own.starts[:-1]] for name in EFFECTS}
+        sums = {name: measured[name].to_numpy() for name in ("units", "unit_variance")}
+        return groups | effects, replace(entries, groups=replace(own, sums={**own.sums, **sums}))
 
 
 @step()
@@ -118,56 +149,67 @@ def shared_columns(log: Log) -> list[int]:
 
 
 @step(
-    reads=[*QUERIES, "compare/shared_labels"],
-    makes={"comparisons": "main", "mix_tests": "temp"},
+    reads=[*(f"compare/{name}" for name in QUERIES), "phases", "hidden_context", "shared_contexts"],
     stage="Comparing",
 )
-def build_comparisons(db: Database, settings: Settings, progress: Progress) -> None:
-    run = RunComparer.of(db, settings, progress)
-    parts = []
-    if len(run.labels["policy_id"]) > 1:
+def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunComparer:
+    stratum = stratum_columns(db, with_segment=True)
+    aspects = bool(settings.has_offers or settings.feature)
+    sums = load_sums(db, stratum, weighted=bool(settings.weight), aspects=aspects)
+    distorted = db.frame("hidden_context").filter("distorts")["policy_id"].implode()
+    known = db.frame("phases").with_columns(distorts=pl.col("policy_id").is_in(distorted).cast(int))
+    strata = replace(Strata.of(*sums, known), labels=load_labels(db))
+    if settings.estimate_oracle:
+        errors = _estimate_errors(
+            db.frame("compare/estimate_errors", stratum=stratum[1:]), strata.rows
+        )
+        strata = replace(strata, estimate_errors=errors)
+    supplied = settings.comparator == "oracle"
+    rules = Rules(settings.mix_tolerance, settings.alpha, supplied, progress=progress)
+    return RunComparer(db, settings, strata, stratum, rules)
+
+
+def _estimate_errors(cells: pl.DataFrame, rows: Rows) -> csr_array:
+    """A round counts against the action played, and for the best one. A mean that no round of its
+    version played has no error of its own."""
+    means, errors = (
+        cells[f"played_{name}"].append(cells[f"best_{name}"]).fill_null(0).to_numpy()
+        for name in ("mean", "error")
+    )
+    shape = rows.slot.size, int(means.max(initial=0)) + 1
+    return csr_array((errors, (np.tile(rows.find(cells), 2), means)), shape)
+
+
+@step(makes={"comparisons": "main", "mix_tests": "temp"})
+def build_comparisons(db: Database, run_comparer: RunComparer) -> None:
+    run, policies, others = run_comparer, [], []
+    if run.count("policy") > 1:
         overall = run.compare("policy", [])
-        if (by_segment := run.in_the_only_segment(overall)) is None:
-            by_segment = run.compare("policy", ["segment_id"])
-        parts += [("policy", overall), ("policy", by_segment)]
-        parts += [("policy_recent", run.compare("policy", ["recent"]))]
-    if len(run.labels["segment_id"]) > 1:
-        parts += [("segment", run.compare("segment", ["policy_id"]))]
-    parts += [("window", run.compare("window", ["policy_id"]))]
-    columns = pl.Schema({**COLUMNS, "least_p_value": pl.Float64()})
-    found = pl.concat(
-        fitted(part, columns).with_columns(dimension=pl.lit(name)) for name, part in parts
-    )
-    db.store("comparisons", found.select(COLUMNS.names()))
-    db.store("mix_tests", found.filter(dimension="policy"))
+        policies = [
+            overall,
+            run.in_the_only_segment(overall) or run.compare("policy", ["segment_id"]),
+        ]
+        others.append(run.compare("policy", ["recent"]) | {"dimension": "policy_recent"})
+    if run.count("segment") > 1:
+        others.append(run.across_segments().compare("segment", ["policy_id"]))
+    others.append(run.compare("window", ["policy_id"]))
+    db.store("comparisons", table_of([*policies, *others], COLUMNS))
+    db.store("mix_tests", table_of(policies, COLUMNS | {"least_p_value": pa.float64()}))
 
 
-@step(
-    reads=[*QUERIES, "recent_periods", "compare/largest_segments"],
-    makes={"period_comparisons": "work"},
-)
-def build_period_comparisons(db: Database, settings: Settings, progress: Progress) -> None:
+@step(reads=["recent_periods"], makes={"period_comparisons": "work"})
+def build_period_comparisons(db: Database, run_comparer: RunComparer) -> None:
     """Policies against each other in each recent period, for the report's explorer."""
-    run = RunComparer.of(db, settings, progress)
-    columns = pl.Schema({**COLUMNS, "period_a": pl.Int64()})
-    parts = [pl.DataFrame(schema=columns)]
-    if 1 < len(run.labels["policy_id"]) <= MOST_POLICIES_BY_PERIOD:
-        parts.append(fitted(run.compare("policy", ["period"]), columns))
-        if len(run.labels["segment_id"]) > 1:
-            largest = db.frame("compare/largest_segments", most=MOST_SEGMENTS_BY_PERIOD)
-            by_segment = run.compare(
-                "policy", ["period", "segment_id"], largest["segment_id"].to_list()
-            )
-            parts.append(fitted(by_segment, columns))
-    periods = db.frame("recent_periods").with_columns(
-        period_a=pl.col("first_window").cast(pl.Int64)
-    )
-    found = pl.concat(parts).join(periods, "period_a", maintain_order="left").drop("period_a")
-    db.store("period_comparisons", found.with_columns(dimension=pl.lit("policy")))
-
-
-def fitted(found: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:
-    """With just these columns, null where it had none."""
-    return found.match_to_schema(
-        columns, missing_columns="insert", extra_columns="ignore", integer_cast="upcast"
-    )
+    run, parts = run_comparer, []
+    if 1 < run.count("policy") <= MOST_POLICIES_BY_PERIOD:
+        parts.append(run.compare("policy", ["period"]))
+        if run.count("segment") > 1:
+            rounds = sum_by(run.strata.slots["segment_id"], run.strata.slots["rounds"])
+            largest = np.argsort(-rounds, kind="stable")[:MOST_SEGMENTS_BY_PERIOD]
+            parts.append(run.compare("policy", ["period", "segment_id"], largest.tolist()))
+    last_windows = {row["first_window"]: row["last_window"] for row in db.rows("recent_periods")}
+    for part in filter(None, parts):
+        part["first_window"] = part["period_a"]
+        part["last_window"] = labelled(part["period_a"], last_windows)
+    span = dict.fromkeys(("first_window", "last_window"), pa.int64())
+    db.store("period_comparisons", table_of(parts, COLUMNS | span))

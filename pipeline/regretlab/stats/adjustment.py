@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from regretlab.stats.arrays import Floats
-from regretlab.stats.groups import Aligned, Booleans
+from regretlab.stats.arrays import Flags, Floats, each_once
+from regretlab.stats.groups import Aligned
 
 Measure = Literal["gap", "reward"]
 
@@ -73,9 +73,8 @@ class _Sample:
 
 def adjust(table: Aligned, measure: Measure) -> Adjusted:
     """The difference of the strata's means, weighted by the strata's pooled shares."""
-    sums = map(table.sums, ("rounds", "weight", "weight_w2", *_SUMS[measure]))
-    a, b = (_sample(table, columns) for columns in zip(*sums, strict=True))
-    shared = table.shared
+    names, shared = ("rounds", "weight", "weight_w2", *_SUMS[measure]), table.shared
+    a, b = (_sample(table, names, side) for side in (0, 1))
     pooled = a.weight + b.weight
     adjusted = _under(shared.shares(pooled), shared, a, b, measure)
     biased = _thin_strata_bias(shared, a, b, np.sqrt(adjusted.noise))
@@ -85,13 +84,13 @@ def adjust(table: Aligned, measure: Measure) -> Adjusted:
     # result is a ratio of two sums over the strata, neither of which is biased.
     (part_a, shift_a), (part_b, shift_b) = _left_out(shared, a), _left_out(shared, b)
     from_a, from_b = part_a * b.weight, part_b * a.weight
-    thin = biased[shared.comparison]
+    thin = shared.each(biased)
     a = replace(a, means=a.means + thin * shift_a * from_a / (from_a + from_b))
     b = replace(b, means=b.means + thin * shift_b * from_b / (from_a + from_b))
     return _under(shared.shares(np.where(thin, from_a + from_b, pooled)), shared, a, b, measure)
 
 
-def _thin_strata_bias(shared: Aligned, a: _Sample, b: _Sample, error: Floats) -> Booleans:
+def _thin_strata_bias(shared: Aligned, a: _Sample, b: _Sample, error: Floats) -> Flags:
     """Whether the strata's means are biased by enough to spoil the interval.
 
     Where non-clicks are sampled down, a thin stratum may keep only its clicks. The bias of its mean
@@ -165,8 +164,9 @@ def unless_rounding(difference: Floats, size: Floats) -> Floats:
     return np.where(np.abs(difference) <= ROUNDING * size, 0.0, difference)
 
 
-def _sample(table: Aligned, columns: Sequence[Floats]) -> _Sample:
-    rounds, weight, weight_w2, total, total_w2, squares_w2 = map(table.total, columns)
+def _sample(table: Aligned, names: Sequence[str], side: int) -> _Sample:
+    columns = [table.sums(name)[side] for name in names]
+    rounds, weight, weight_w2, total, total_w2, squares_w2 = each_once(table.total, columns)
     mean = total / weight
     variance = np.maximum((squares_w2 - 2 * mean * total_w2) / weight_w2 + mean**2, 0)
     lean = unless_rounding(mean - total_w2 / weight_w2, np.abs(mean))
@@ -174,7 +174,8 @@ def _sample(table: Aligned, columns: Sequence[Floats]) -> _Sample:
     bias = np.where(lean**2 * size > _CLEAR_LEAN**2 * variance, lean * rounds / size, 0.0)
     overall = mean, variance, weight_w2 / rounds, bias
 
-    rounds, weight, weight_w2, total, total_w2, squares_w2 = (c[table.is_shared] for c in columns)
+    columns = [table.shared.sums(name)[side] for name in names]
+    rounds, weight, weight_w2, total, total_w2, squares_w2 = columns
     means = total / weight
     tilt = total_w2 - means * weight_w2
     scatter = np.maximum(squares_w2 - means * (total_w2 + tilt), 0)

@@ -68,6 +68,8 @@ def places(*keys: Integers) -> tuple[Integers, Integers]:
     for key in keys:
         low = int(key.min())
         width = int(key.max()) - low + 1
+        if size * width > 2**62:
+            flat[:], size = places(flat)[0], flat.size
         flat *= width
         flat += key - low
         size *= width

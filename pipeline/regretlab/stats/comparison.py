@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretlab.stats.adjustment import ROUNDING, adjust, level_ratio, unless_rounding
-from regretlab.stats.arrays import Floats
-from regretlab.stats.groups import Aligned, Booleans
+from regretlab.stats.arrays import Flags, Floats
+from regretlab.stats.groups import Aligned
 from regretlab.stats.mix_distance import MixDistance, measure_distance
 
 Columns = dict[str, NDArray[Any]]
@@ -98,7 +98,7 @@ def compare_mixes(table: Aligned, *, tolerance: float, alpha: float) -> Columns:
     }
 
 
-def versions_differ(table: Aligned, tolerance: float) -> Booleans:
+def versions_differ(table: Aligned, tolerance: float) -> Flags:
     """With μ versions as strata: whether the groups saw others, or clearly other shares of them."""
     weights, squares = table.sums("weight"), table.sums("weight_w2")
     distance = table.total(np.abs(table.shares(weights[0]) - table.shares(weights[1]))) / 2
@@ -111,8 +111,8 @@ def versions_differ(table: Aligned, tolerance: float) -> Booleans:
 
 def _verdict(
     distance: MixDistance,
-    beyond_chance: Booleans,
-    harmless: Booleans | np.bool_,
+    beyond_chance: Flags,
+    harmless: Flags | np.bool_,
     tolerance: float,
     alpha: float,
 ) -> NDArray[np.integer]:
@@ -132,12 +132,13 @@ def _drivers(table: Aligned) -> Columns:
     shares_a, shares_b = map(table.shares, table.sums("weight"))
     # Rounded, so that a tie goes the same way however the sums were added up.
     shift = np.abs(shares_a - shares_b).round(12)
+    # Of equals the first is named, and a's strata come before those that only b met.
+    rank = np.arange(shift.size) + shift.size * (table.entry_a < 0)
     columns = {}
     for place in range(DRIVERS):
-        largest, line = np.zeros(table.plan.a.size), np.full(table.plan.a.size, shift.size - 1)
-        np.maximum.at(largest, table.comparison, shift)
-        (top,) = np.nonzero(shift == table.each(largest))
-        np.minimum.at(line, table.comparison[top], top)
+        largest = np.maximum.reduceat(shift, table.starts)
+        top = np.where(shift == table.each(largest), rank, 2 * shift.size)
+        line = np.minimum.reduceat(top, table.starts) % shift.size
         shift[line] = 0
         columns[f"driver_{place}"] = np.where(largest > 0, table.stratum[line], -1)
         columns[f"driver_{place}_a"], columns[f"driver_{place}_b"] = shares_a[line], shares_b[line]

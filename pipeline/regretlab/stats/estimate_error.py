@@ -21,24 +21,24 @@ class EstimateError:
     plays: csr_array
 
     @classmethod
-    def of(
-        cls, entry: Integers, pair: Integers, errors: Floats, joined: Integers, entries: int
-    ) -> "EstimateError":
-        """`joined` is each entry's place in its family's total, from `Groups.with_totals`."""
-        again = joined[entry] >= 0
-        rows = np.concatenate([entry, joined[entry[again]]])
-        columns = np.concatenate([pair, pair[again]])
-        values = np.concatenate([errors, errors[again]])
-        return cls(
-            csr_array((values, (rows, columns)), shape=(entries, int(pair.max(initial=0)) + 1))
-        )
+    def of(cls, by_row: csr_array, entry_of_row: Integers, joined: Integers) -> "EstimateError":
+        """From the same for rows that add up to the entries, or have the entry -1.
+
+        `joined` is each entry's place in its family's total, from `Groups.with_totals`.
+        """
+        (row,) = np.nonzero(entry_of_row >= 0)
+        again = row[joined[entry_of_row[row]] >= 0]
+        entry = np.append(entry_of_row[row], joined[entry_of_row[again]])
+        shape = max(joined.size, int(joined.max()) + 1), entry_of_row.size
+        return cls(csr_array((np.ones(entry.size), (entry, np.append(row, again))), shape) @ by_row)
 
     def variance(self, table: Aligned) -> Floats:
         shared = table.shared
         weight_a, weight_b = shared.sums("weight")
         shares = shared.shares(weight_a + weight_b)
         on_a, on_b = shares / weight_a + shared.less_a * shares / weight_b, -shares / weight_b
-        places = np.tile(shared.comparison, 2), np.concatenate([shared.entry_a, shared.entry_b])
+        comparison = shared.each(np.arange(shared.lines.size))
+        places = np.tile(comparison, 2), np.concatenate([shared.entry_a, shared.entry_b])
         shape = table.plan.a.size, self.plays.shape[0]
         by_pair = csr_array((np.concatenate([on_a, on_b]), places), shape=shape) @ self.plays
         return np.asarray(by_pair.power(2).sum(axis=1) * np.maximum(*table.effects("reward")))

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, ranges, sum_by
 
-Booleans = NDArray[np.bool_]
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-_BATCH_ENTRIES = 200_000  # bounds memory, and keeps each array within the processor's cache
+_BATCH_ENTRIES = 100_000  # bounds memory, and keeps each array within the processor's cache
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,25 @@ class Groups:
 
         `family` numbers each group's family from 0, or is -1 where no total is wanted.
         """
-        (members,) = np.nonzero(family[self.group] >= 0)
         joined = np.full(self.group.size, -1)
         if family.max() < 0:
             return self, joined
-        stride = int(self.stratum.max(initial=0)) + 1
-        keys = family[self.group[members]].astype(np.int64) * stride + self.stratum[members]
-        keys, place = np.unique(keys, return_inverse=True)
+        (members,) = np.nonzero(family[self.group] >= 0)
+        owner, stratum = family[self.group[members]], self.stratum[members]
+        place, one = places(owner, stratum)
         joined[members] = self.group.size + place
         effects = {}
         for name, values in self.effects.items():
             largest = np.ones(family.max() + 1)
             np.maximum.at(largest, family[family >= 0], values[family >= 0])
             effects[name] = np.concatenate([values, largest])
-        sums = {
-            name: np.concatenate([values, np.bincount(place, values[members])], dtype=np.float64)
-            for name, values in self.sums.items()
-        }
-        group = np.concatenate([self.group, family.size + keys // stride])
-        stratum = np.concatenate([self.stratum, keys % stride])
+        columns = each_once(
+            lambda values: np.concatenate([values, sum_by(place, values[members])]),
+            list(self.sums.values()),
+        )
+        sums = dict(zip(self.sums, columns, strict=True))
+        group = np.concatenate([self.group, family.size + owner[one]])
+        stratum = np.concatenate([self.stratum, stratum[one]])
         return Groups(self.size + int(family.max()) + 1, group, stratum, sums, effects), joined
 
 
@@ -66,59 +67,76 @@ class Plan:
 
     a: Integers
     b: Integers
-    against_rest: Booleans
+    against_rest: Flags
     tests: Integers  # how many comparisons share α with this one
 
-    def __getitem__(self, part: slice | Booleans) -> "Plan":
+    def __getitem__(self, part: slice | Flags) -> "Plan":
         return Plan(self.a[part], self.b[part], self.against_rest[part], self.tests[part])
 
 
 @dataclass(frozen=True)
 class Aligned:
-    """One line for each comparison and each stratum that either of its groups met."""
+    """One line for each comparison and each stratum that either of its groups met, in order."""
 
     groups: Groups
     plan: Plan
-    comparison: Integers
+    lines: Integers  # how many each comparison has
     stratum: Integers
     entry_a: Integers  # -1 where the group did not meet the stratum
     entry_b: Integers
+    _sums: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
 
     def sums(self, name: str) -> tuple[Floats, Floats]:
         values = self.groups.sums[name]
-        a = np.where(self.entry_a >= 0, values[self.entry_a], 0.0)
-        b = values[self.entry_b] - a * self.less_a
-        return a, np.where(self.entry_b >= 0, b, 0.0)
+        if id(values) not in self._sums:  # without weights, several names share an array
+            a = values.take(self.entry_a) * (self.entry_a >= 0)
+            b = values.take(self.entry_b)
+            if self.plan.against_rest.any():
+                b = b - a * self.less_a
+            self._sums[id(values)] = a, b * (self.entry_b >= 0)
+        return self._sums[id(values)]
 
     def effects(self, name: str) -> tuple[Floats, Floats]:
         """One for each comparison."""
         values = self.groups.effects.get(name, np.ones(self.groups.size))
         return values[self.plan.a], values[self.plan.b]
 
-    def total(self, values: Floats | Booleans) -> Floats:
+    def total(self, values: Floats | Flags) -> Floats:
         """Sums the lines of each comparison."""
-        return np.bincount(self.comparison, values, self.plan.a.size).astype(np.float64)
+        totals, has_lines = np.zeros(self.lines.size), self.lines > 0
+        totals[has_lines] = np.add.reduceat(values, self.starts[has_lines], dtype=np.float64)
+        return totals
 
-    def each(self, values: Floats) -> Floats:
+    def each(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Repeats each comparison's value on its lines."""
-        return values[self.comparison]
+        return values.repeat(self.lines)
 
     def shares(self, values: Floats) -> Floats:
         return values / self.each(self.total(values))
 
     @cached_property
-    def less_a(self) -> Booleans:
-        return self.plan.against_rest[self.comparison]
+    def less_a(self) -> Flags:
+        return self.each(self.plan.against_rest)
 
     @cached_property
-    def is_shared(self) -> Booleans:
+    def starts(self) -> Integers:
+        """The first line of each comparison."""
+        return np.asarray(self.lines.cumsum() - self.lines)
+
+    @cached_property
+    def is_shared(self) -> Flags:
         return (self.entry_a >= 0) & (self.entry_b >= 0)
 
     @cached_property
     def shared(self) -> "Aligned":
         """Only the strata that both groups met."""
-        lines = (self.comparison, self.stratum, self.entry_a, self.entry_b)
-        return Aligned(self.groups, self.plan, *(column[self.is_shared] for column in lines))
+        if self.is_shared.all():
+            return self
+        kept = np.flatnonzero(self.is_shared)
+        stratum, a, b = (column.take(kept) for column in (self.stratum, self.entry_a, self.entry_b))
+        return Aligned(
+            self.groups, self.plan, self.total(self.is_shared).astype(int), stratum, a, b
+        )
 
 
 def align(groups: Groups, plan: Plan) -> Iterator[Aligned]:
@@ -131,26 +149,15 @@ def align(groups: Groups, plan: Plan) -> Iterator[Aligned]:
 
 
 def _align(groups: Groups, plan: Plan) -> Aligned:
-    (of_a, entry_a), (of_b, entry_b) = _entries(groups, plan.a), _entries(groups, plan.b)
-    keys_a, keys_b = (of_a << 32) + groups.stratum[entry_a], (of_b << 32) + groups.stratum[entry_b]
-    nearest = np.minimum(keys_b.searchsorted(keys_a), keys_b.size - 1)
-    in_b = keys_b[nearest] == keys_a
-    only_b = np.ones(keys_b.size, dtype=bool)
-    only_b[nearest[in_b]] = False
-    rounds = groups.sums["rounds"]
-    in_b &= ~plan.against_rest[of_a] | (rounds[entry_b[nearest]] > rounds[entry_a])
-    return Aligned(
-        groups,
-        plan,
-        comparison=np.concatenate([of_a, of_b[only_b]]),
-        stratum=groups.stratum[np.concatenate([entry_a, entry_b[only_b]])],
-        entry_a=np.concatenate([entry_a, np.full(only_b.sum(), -1)]),
-        entry_b=np.concatenate([np.where(in_b, entry_b[nearest], -1), entry_b[only_b]]),
-    )
-
-
-def _entries(groups: Groups, chosen: Integers) -> tuple[Integers, Integers]:
-    """The entries of each chosen group in turn, after the group's place in `chosen`."""
-    sizes = groups.starts[chosen + 1] - groups.starts[chosen]
-    place = np.repeat(np.arange(chosen.size), sizes)
-    return place, np.arange(place.size) + (groups.starts[chosen + 1] - sizes.cumsum())[place]
+    both, sizes = np.concatenate([plan.a, plan.b]), np.diff(groups.starts)
+    entry = ranges(groups.starts[both], sizes[both])
+    comparison = np.tile(np.arange(plan.a.size), 2).repeat(sizes[both])
+    line, member = places(comparison, groups.stratum.take(entry))
+    (entry_a, entry_b), of_a = np.full((2, member.size), -1), sizes[plan.a].sum()
+    entry_a[line[:of_a]], entry_b[line[of_a:]] = entry[:of_a], entry[of_a:]
+    lines = np.bincount(comparison.take(member))
+    if plan.against_rest.any():  # the rest did not meet a stratum in which a was alone
+        rounds = groups.sums["rounds"]
+        is_alone = (entry_a >= 0) & (rounds[entry_b] <= rounds[entry_a])
+        entry_b[is_alone & plan.against_rest.repeat(lines)] = -1
+    return Aligned(groups, plan, lines, groups.stratum.take(entry.take(member)), entry_a, entry_b)

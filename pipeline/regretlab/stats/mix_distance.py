@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from scipy.special import chdtrc
 
+from regretlab.stats.adjustment import ROUNDING
 from regretlab.stats.arrays import Floats
 from regretlab.stats.groups import Aligned
 
@@ -41,9 +42,10 @@ def measure_distance(table: Aligned) -> MixDistance:
     observed = table.total(np.abs(table.shares(weight_a) - table.shares(weight_b))) / 2
 
     statistic = _pearson(table, *draws)
-    uneven = (draws[0] != weight_a) | (draws[1] != weight_b)
-    uneven |= (variances[0] != weight_a) | (variances[1] != weight_b)
-    strata = table.total(np.ones(weight_a.size))
+    strata, uneven = table.lines.astype(np.float64), np.zeros(weight_a.size, bool)
+    for column, weight in zip((*draws, *variances), weights * 2, strict=True):
+        if column is not weight:  # shares of a round add up to a whole one only within rounding
+            uneven |= np.abs(column - weight) > ROUNDING * weight
     if uneven.any():
         weighted = _weighted(table, draws, weights, variances)
         is_weighted = table.total(uneven) > 0
@@ -73,7 +75,7 @@ def _pearson(table: Aligned, a: Floats, b: Floats) -> _Statistic:
     """Pearson's X², when rounds of equal weight are dealt to the groups at random."""
     rounds_a, rounds_b, inverse = table.total(a), table.total(b), 1 / (a + b)
     shift = table.shares(a) - table.shares(b)
-    sizes = rounds_a, rounds_b, table.total(np.ones(a.size)), table.total(inverse)
+    sizes = rounds_a, rounds_b, table.lines.astype(np.float64), table.total(inverse)
     return _Statistic(
         rounds_a * rounds_b * table.total(shift**2 * inverse),
         *permutation_moments(*sizes),

@@ -1,31 +1,30 @@
-"""Loads the groups of rounds that are compared: policies, segments, windows or parts of a run."""
+"""Loads the strata once, and sums them into the groups that each comparison needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
+from regretlab.stats.arrays import Floats, Integers, each_once, places, sum_by
+from regretlab.stats.comparison import Columns
+from regretlab.stats.groups import Groups
 from regretlab.warehouse.database import Database
 
-QUERIES = [
-    f"compare/{name}"
-    for name in (
-        *("groups", "group_strata", "group_versions", "group_aspects"),
-        *("unit_effects", "estimate_errors", "labels", "stratum_columns"),
-    )
-]
+EFFECTS = ("unit_size", "mix", "gap", "reward")
+SLOT = ("policy_id", "segment_id", "window_id")
 # Without weights these are equal, so only the second of each is read and held in memory.
-UNWEIGHTED = {
+_UNWEIGHTED = {
     "weight": "rounds",
     "weight_w2": "rounds",
     "regret_w2": "regret",
-    "gap_squares_w2": "gap_squares",
     "reward_sum_w2": "reward_sum",
-    "reward_squares_w2": "reward_squares",
 }
-EFFECTS = ("unit_size", "mix", "gap", "reward")
 
 Labels = Mapping[str, Mapping[int, str]]
+Aspect = tuple[str, str]  # its kind and its name
 
 
 @dataclass(frozen=True)
@@ -34,68 +33,134 @@ class Grouping:
 
     by: tuple[str, ...]
     stratum: tuple[str, ...]
-    windows: tuple[int, int] | None = None  # the first and the last, if not all
     segments: Sequence[int] = ()  # if not all
     across_segments: bool = False  # a context is then only those columns that are not the segment
 
 
 @dataclass(frozen=True)
-class GroupedRounds:
-    """`groups` has one row per group, numbered in `group`, which the other frames refer to.
+class Entries:
+    """Some rows, summed by group and stratum."""
+
+    groups: Groups
+    strata: pl.DataFrame  # the keys of each
+    entry_of_row: Integers  # -1 for a row that is in no group
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Sums by slot and by some keys. A slot is a policy in a segment and a window."""
+
+    slot: Integers
+    keys: pl.DataFrame
+    codes: Mapping[str, Integers]  # for each key, in the same order as its values
+    sums: Mapping[str, Floats]
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, slot: Integers) -> "Rows":
+        """Floats are sums, and the rest keys. Rows are sorted, so that sums repeat exactly."""
+        summed = [name for name, kind in frame.schema.items() if kind == pl.Float64]
+        keys = frame.drop(summed)
+        codes = {column.name: _codes(column) for column in keys}
+        row, member = places(slot, *(code for name, code in codes.items() if name not in SLOT))
+        sums = {name: sum_by(row, frame[name].to_numpy()) for name in summed}
+        sums = {name: sums[same] for name, same in _UNWEIGHTED.items() if same in sums} | sums
+        return cls(slot[member], keys[member], {name: codes[name][member] for name in codes}, sums)
+
+    def find(self, others: pl.DataFrame) -> Integers:
+        """The row that has the keys of each of these."""
+        found = others.select(self.keys.columns).join(
+            self.keys.with_row_index(),
+            self.keys.columns,
+            "left",
+            nulls_equal=True,
+            maintain_order="left",
+        )
+        return found["index"].cast(pl.Int64).to_numpy()
+
+    def with_contexts(self, new_ids: Integers) -> "Rows":
+        if self.keys["context_id"].has_nulls():
+            return self
+        ids = new_ids[self.codes["context_id"]]
+        keys = self.keys.with_columns(context_id=ids)
+        return replace(self, keys=keys, codes={**self.codes, "context_id": ids})
+
+    def grouped(self, group_of_slot: Integers, stratum: Sequence[str]) -> Entries:
+        entry_of_row = group_of_slot.take(self.slot)
+        rows = slice(None) if (entry_of_row >= 0).all() else np.flatnonzero(entry_of_row >= 0)
+        group, codes = entry_of_row[rows], [self.codes[name][rows] for name in stratum]
+        entry, member = places(group, *codes)
+        number, example = places(*(code.take(member) for code in codes))
+        columns = each_once(lambda column: sum_by(entry, column[rows]), list(self.sums.values()))
+        sums = dict(zip(self.sums, columns, strict=True))
+        groups = Groups(int(group_of_slot.max()) + 1, group.take(member), number, sums)
+        entry_of_row[rows] = entry
+        examples = member[example] if isinstance(rows, slice) else rows[member[example]]
+        return Entries(groups, self.keys[list(stratum)][examples], entry_of_row)
+
+
+@dataclass(frozen=True)
+class Strata:
+    """All that comparisons read.
 
     An aspect is something besides the strata in which groups may differ: the offers, or a feature.
     `labels` translates the ids in a column; any other column holds its own labels.
     """
 
-    stratum: tuple[str, ...]
-    groups: pl.DataFrame
-    strata: pl.DataFrame
-    versions: pl.DataFrame  # empty if one version scored every round
-    aspects: pl.DataFrame
-    estimate_errors: pl.DataFrame | None = None
-    estimated: bool = False
+    slots: Columns  # SLOT, `rounds`, and what is known of each; -1 where nothing is
+    rows: Rows
+    aspects: Mapping[Aspect, Rows]
     labels: Labels = field(default_factory=dict)
+    estimated: bool = False
+    estimate_errors: "csr_array[np.float64] | None" = None  # rows × estimated means
+
+    @classmethod
+    def of(cls, strata: pl.DataFrame, aspects: pl.DataFrame, known: pl.DataFrame) -> "Strata":
+        """`known` has `distorts`, and any further columns to group by, for each policy or for
+        each of its windows."""
+        parts = {} if aspects.is_empty() else aspects.partition_by("kind", "aspect", as_dict=True)
+        names = sorted((str(kind), str(aspect)) for kind, aspect in parts)
+        frames = [strata, *(parts[name] for name in names)]
+        keys = pl.concat([frame[list(SLOT)] for frame in frames], how="vertical_relaxed")
+        slot, member = places(*map(_codes, keys))
+        starts = np.cumsum([frame.height for frame in frames[:-1]], dtype=int)
+        rows, *by_aspect = map(Rows.of, frames, np.split(slot, starts))
+        shared = [name for name in SLOT if name in known.columns]
+        slots = keys[member].join(known, shared, "left", maintain_order="left").fill_null(-1)
+        columns = {column.name: column.to_numpy() for column in slots}
+        columns["rounds"] = sum_by(rows.slot, rows.sums["rounds"], member.size)
+        return cls(columns, rows, dict(zip(names, by_aspect, strict=True)))
+
+    def groups(self, grouping: Grouping) -> tuple[Columns, Integers]:
+        """The groups in order, with their half-open spans of windows; and each slot's group."""
+        slots = self.slots
+        chosen = np.all([slots[name] >= 0 for name in grouping.by], axis=0)
+        if grouping.segments:
+            chosen &= np.isin(slots["segment_id"], grouping.segments)
+        place, member = places(*(slots[name] for name in grouping.by))
+        (scored,) = np.nonzero(chosen & (slots["rounds"] > 0))
+        occurs = np.bincount(place[scored], minlength=member.size) > 0
+        group_of_slot = np.where(occurs[place], occurs.cumsum()[place] - 1, -1)
+        groups = {name: slots[name][member[occurs]] for name in grouping.by}
+        group, window, size = group_of_slot[scored], slots["window_id"][scored], occurs.sum()
+        groups["starts"], groups["ends"] = np.full(size, np.inf), np.zeros(size)
+        np.minimum.at(groups["starts"], group, window.astype(float))
+        np.maximum.at(groups["ends"], group, window + 1.0)
+        groups["distorted"] = sum_by(group, slots["distorts"][scored], size) > 0
+        return groups, group_of_slot
 
 
-def list_groups(db: Database, grouping: Grouping) -> pl.DataFrame:
-    return db.frame("compare/groups", grouping=grouping).with_row_index("group")
-
-
-def load_groups(
+def load_sums(
     db: Database,
-    grouping: Grouping,
-    groups: pl.DataFrame,
-    labels: Labels,
+    stratum: Sequence[str],
+    windows: tuple[int, int] | None = None,
     *,
     weighted: bool = True,
-    versions: bool = True,
     aspects: bool = True,
-    units: bool = False,
-    estimated: bool = False,
-) -> GroupedRounds:
-    """`units` and `estimated` read tables that last only as long as the job."""
-
-    def numbered(query: str, reader: Database = db) -> pl.DataFrame:
-        rows = reader.frame(query, grouping=grouping, weighted=weighted)
-        return rows.join(groups.select("group", *grouping.by), grouping.by).drop(grouping.by)
-
-    strata = numbered("compare/group_strata")
-    if units:
-        measured = numbered("compare/unit_effects", db.value("engine").on(db))
-        keys = ["group", *grouping.stratum]
-        effects = measured.group_by("group").agg(pl.col(EFFECTS).first())
-        groups = groups.join(effects, "group", maintain_order="left")
-        strata = strata.join(measured.drop(EFFECTS), keys, nulls_equal=True)
-    return GroupedRounds(
-        grouping.stratum,
-        groups,
-        strata,
-        numbered("compare/group_versions") if versions else pl.DataFrame(),
-        numbered("compare/group_aspects") if aspects else pl.DataFrame(),
-        numbered("compare/estimate_errors") if estimated else None,
-        estimated,
-        labels,
-    )
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The strata and the aspects, from the first of two windows to the second."""
+    further = [name for name in stratum if name not in SLOT]
+    strata = db.frame("compare/stratum_sums", stratum=further, weighted=weighted, windows=windows)
+    return strata, db.frame("compare/aspect_sums", windows=windows) if aspects else pl.DataFrame()
 
 
 def load_labels(db: Database) -> dict[str, dict[int, str]]:
@@ -105,6 +170,19 @@ def load_labels(db: Database) -> dict[str, dict[int, str]]:
 
 def stratum_columns(db: Database, with_segment: bool) -> tuple[str, ...]:
     """Offers add the best action on offer to the context, and features add a band of reward."""
-    present = db.frame("compare/stratum_columns").columns
+    present = db.arrow("compare/stratum_columns").column_names
     further = (name for name in ("best_action", "level") if name in present)
     return (*["segment_id"] * with_segment, "context_id", *further)
+
+
+def labelled(ids: Integers, labels: Mapping[int, Any]) -> Any:
+    return np.array([labels[one] for one in ids.tolist()], dtype=object)
+
+
+def _codes(column: pl.Series) -> Integers:
+    if column.dtype.is_integer() and not column.has_nulls():
+        return column.to_numpy()
+    values = column.unique().sort()
+    if values.len() < 2:
+        return np.zeros(column.len(), np.int32)
+    return column.replace_strict(values, range(values.len()), return_dtype=pl.Int32).to_numpy()

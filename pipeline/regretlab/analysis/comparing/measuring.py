@@ -1,14 +1,17 @@
-"""Runs the statistics over a plan of comparisons, and returns them as frames."""
+"""Runs the statistics over the pairings of some groups. Columns have one entry per comparison."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from regretlab.analysis.comparing.grouping import EFFECTS, UNWEIGHTED, GroupedRounds
+from regretlab.analysis.comparing import reasons
+from regretlab.analysis.comparing.grouping import EFFECTS, Entries, Strata
+from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
 from regretlab.stats.comparison import (
     DRIVERS,
     MATCHED,
@@ -20,136 +23,111 @@ from regretlab.stats.comparison import (
 from regretlab.stats.estimate_error import EstimateError, reward_noise
 from regretlab.stats.groups import Aligned, Groups, Plan, align
 
-Describe = Callable[[Mapping[str, object]], str]
+
+@dataclass(frozen=True)
+class GroupedRounds:
+    """`groups` have a `name` for sentences, and may have design effects."""
+
+    strata: Strata
+    groups: Columns
+    group_of_slot: Integers
+    entries: Entries
 
 
 @dataclass(frozen=True)
 class Measurer:
-    """`plan` is as plans.py makes it. Results have the row of the plan in `comparison`."""
-
     rounds: GroupedRounds
-    plan: pl.DataFrame
+    pairings: Pairings
     tolerance: float
     alpha: float
     progress: Progress
 
-    def differences(self, describe: Describe) -> pl.DataFrame:
-        groups = self.rounds.groups
-        effects = {name: groups[name].to_numpy() for name in EFFECTS if name in groups.columns}
-        arrays = self._arrays(self.rounds.strata, self.rounds.stratum, effects)
-        error = self._estimate_error(arrays)
-        found = self._run(
-            arrays,
-            lambda table: compare(
-                table, tolerance=self.tolerance, alpha=self.alpha, estimate_variance=error
-            ),
-        )
-        return _with_named_drivers(found, arrays.strata, describe)
+    def differences(self) -> Columns:
+        strata, entries, own = self.rounds.strata, self.rounds.entries, self.rounds.groups
+        effects = {name: own[name] for name in EFFECTS if name in own}
+        groups, plan, joined = self._with_rests(replace(entries.groups, effects=effects))
+        error = reward_noise if strata.estimated else None
+        if (errors := strata.estimate_errors) is not None:
+            error = EstimateError.of(errors, entries.entry_of_row, joined).variance
+        rules = partial(compare, tolerance=self.tolerance, alpha=self.alpha)
+        found = self._run(groups, plan, partial(rules, estimate_variance=error))
+        describe = partial(reasons.stratum_name, strata.labels)
+        return _with_named_drivers(found, entries.strata, describe)
 
-    def different_versions(self) -> pl.Series:
-        if self.rounds.versions.is_empty():
-            return pl.repeat(False, self.plan.height, eager=True)
-        arrays = self._arrays(self.rounds.versions, ["version"], {})
-        found = self._run(arrays, lambda table: {"differ": versions_differ(table, self.tolerance)})
-        return found["differ"]
+    def different_versions(self) -> Flags:
+        rows = self.rounds.strata.rows
+        if not np.ptp(rows.codes["version"]):
+            return np.zeros(self.pairings.a.size, bool)
+        counts = {name: rows.sums[name] for name in ("rounds", "weight", "weight_w2")}
+        entries = replace(rows, sums=counts).grouped(self.rounds.group_of_slot, ["version"])
+        groups, plan, _ = self._with_rests(entries.groups)
+        return self._run(groups, plan, lambda one: {"": versions_differ(one, self.tolerance)})[""]
 
-    def differing_aspects(self, describe: Describe) -> Iterator[pl.DataFrame]:
-        """For each aspect, the comparisons that it does not leave matched."""
-        if self.rounds.aspects.is_empty():
-            return
-        aspects = self.rounds.aspects.sort("kind", "aspect")
-        parts = aspects.partition_by("kind", "aspect")
-        # Together the aspects get half of α, so that they add little to the false alarms.
-        alpha = self.alpha / (2 * len(parts))
-        for rows in parts:
-            keys = ["kind", "aspect", "context_id", "bin"]
-            arrays = self._arrays(rows.drop("list_size"), keys, self._aspect_effects(rows))
-            found = self._run(
-                arrays, lambda table: compare_mixes(table, tolerance=self.tolerance, alpha=alpha)
-            )
-            if not found.is_empty():
-                named = _with_named_drivers(
-                    found.filter(pl.col("status") != MATCHED), arrays.strata, describe
-                )
-                yield named.with_columns(
-                    kind=pl.lit(rows["kind"][0]),
-                    aspect=pl.lit(rows["aspect"][0]),
-                    p_value=pl.col("p_value") * self.alpha / alpha,
+    def differing_aspects(self) -> Iterator[Columns]:
+        """For each aspect that leaves any comparison unmatched, in order of kind and name."""
+        strata, keys = self.rounds.strata, ["kind", "aspect", "context_id", "bin"]
+        parts = [rows.grouped(self.rounds.group_of_slot, keys) for rows in strata.aspects.values()]
+        parts = [entries for entries in parts if entries.strata.height]
+        for entries in parts:
+            alpha = self.alpha / (2 * len(parts))  # half of α, to add little to the false alarms
+            groups, plan, _ = self._with_rests(self._counted(entries.groups))
+            measure = partial(compare_mixes, tolerance=self.tolerance, alpha=alpha)
+            if (found := self._run(groups, plan, measure)) and (found["status"] != MATCHED).any():
+                found["p_value"] *= self.alpha / alpha
+                found |= {
+                    key: np.full(plan.a.size, entries.strata[0, key], object) for key in keys[:2]
+                }
+                yield _with_named_drivers(
+                    found, entries.strata, partial(reasons.bin_name, strata.labels)
                 )
 
-    def _aspect_effects(self, rows: pl.DataFrame) -> dict[str, Floats]:
+    def _counted(self, aspect: Groups) -> Groups:
         """Aspects are not counted by unit, so all the rounds of a unit are taken to be alike."""
-        groups, effects = self.rounds.groups, {}
-        if "unit_size" in groups.columns:
-            effects = dict.fromkeys(("mix", "unit_size"), groups["unit_size"].to_numpy())
-        sizes = rows.group_by("group").agg(pl.col("list_size").max())
-        if (sizes["list_size"] > 1).any():
-            sizes = groups.join(sizes, "group", "left", maintain_order="left")
-            effects["list_size"] = sizes["list_size"].fill_null(1).to_numpy()
-        return effects
+        sums, effects = dict(aspect.sums), dict[str, Floats]()
+        sums["rounds"] = np.rint(sums["rounds"])
+        if "unit_size" in self.rounds.groups:
+            effects = dict.fromkeys(("mix", "unit_size"), self.rounds.groups["unit_size"])
+        if ((sizes := sums.pop("listed") / sums["weight"]) > 1).any():
+            effects["list_size"] = np.ones(aspect.size)
+            np.maximum.at(effects["list_size"], aspect.group, sizes)
+        return replace(aspect, sums=sums, effects=effects)
 
-    def _arrays(
-        self, rows: pl.DataFrame, keys: Sequence[str], effects: Mapping[str, Floats]
-    ) -> "_Arrays":
-        strata = rows.select(keys).unique().sort(keys).with_row_index("stratum")
-        rows = rows.join(strata, keys, nulls_equal=True).drop(keys).sort("group", "stratum")
-        sums = {name: rows[name].to_numpy() for name in rows.columns}
-        group, stratum = (sums.pop(name).astype(np.int64) for name in ("group", "stratum"))
-        sums = {name: sums[same] for name, same in UNWEIGHTED.items() if same in sums} | sums
-        size = self.rounds.groups.height
+    def _with_rests(self, groups: Groups) -> tuple[Groups, Plan, Integers]:
+        """With a total for each family that is compared with its rest; see `Groups.with_totals`."""
+        a, b, family = self.pairings.a, self.pairings.b, self.pairings.family
+        total, against_rest = np.full(groups.size, -1), b < 0
+        total[a[against_rest]] = places(family[against_rest])[0]
+        b = np.where(against_rest, groups.size + total[a], b)
+        groups, joined = groups.with_totals(total)
+        return groups, Plan(a, b, against_rest, np.bincount(family)[family]), joined
 
-        a, against_rest = self.plan["a"].to_numpy().astype(np.int64), self.plan["b"].is_null()
-        family = np.full(size, -1)
-        family[a[against_rest]] = self.plan["family"].filter(against_rest).rle_id()
-        groups, joined = Groups(size, group, stratum, sums, effects).with_totals(family)
-        b = np.where(against_rest, size + family[a], self.plan["b"].fill_null(0))
-        plan = Plan(a, b, against_rest.to_numpy(), self.plan["tests"].to_numpy())
-        return _Arrays(groups, plan, strata, rows.select("group", "stratum"), joined)
-
-    def _estimate_error(self, arrays: "_Arrays") -> Callable[[Aligned], Floats] | None:
-        if self.rounds.estimate_errors is None:
-            return reward_noise if self.rounds.estimated else None
-        errors = self.rounds.estimate_errors.join(
-            arrays.strata, self.rounds.stratum, nulls_equal=True
-        ).join(arrays.entries.with_row_index("entry"), ["group", "stratum"])
-        entry, pair, error = (errors[name].to_numpy() for name in ("entry", "mean_id", "error"))
-        return EstimateError.of(
-            entry, pair, error, arrays.joined, arrays.groups.group.size
-        ).variance
-
-    def _run(self, arrays: "_Arrays", measure: Callable[[Aligned], Columns]) -> pl.DataFrame:
-        """Leaves out a comparison if one of its groups has no rounds in these arrays."""
-        groups, plan = arrays.groups, arrays.plan
-        rounds = np.bincount(groups.group, groups.sums["rounds"], groups.size)
+    def _run(self, groups: Groups, plan: Plan, measure: Callable[[Aligned], Columns]) -> Columns:
+        """All is 0, and so matched, for a comparison if one of its groups has no rounds here."""
+        rounds = sum_by(groups.group, groups.sums["rounds"], groups.size)
         possible = (rounds[plan.a] > 0) & (rounds[plan.b] > rounds[plan.a] * plan.against_rest)
         if not possible.any():
-            return pl.DataFrame()
+            return {}
         parts, done = [], 0
         for table in align(groups, plan[possible]):
             if done:  # a plan that takes one turn needs no count
                 self.progress("Comparing", done, plan.a.size)
-            parts.append(pl.DataFrame(measure(table), nan_to_null=True))
+            parts.append(measure(table))
             done += table.plan.a.size
-        return pl.concat(parts).with_columns(comparison=np.flatnonzero(possible))
-
-
-@dataclass(frozen=True)
-class _Arrays:
-    groups: Groups
-    plan: Plan
-    strata: pl.DataFrame  # the keys of each stratum
-    entries: pl.DataFrame  # the group and stratum of each entry
-    joined: Integers
+        found = {name: np.zeros(plan.a.size, column.dtype) for name, column in parts[0].items()}
+        for name, column in found.items():
+            column[possible] = np.concatenate([part[name] for part in parts])
+        return found
 
 
 def _with_named_drivers(
-    found: pl.DataFrame, strata: pl.DataFrame, describe: Describe
-) -> pl.DataFrame:
+    found: Columns, strata: pl.DataFrame, describe: Callable[[Mapping[str, object]], str]
+) -> Columns:
     """Only the strata that explain a flag are named, since there can be millions."""
     columns = [f"driver_{place}" for place in range(DRIVERS)]
-    needed = found.filter(pl.col("status") != MATCHED).select(columns).unpivot()["value"]
-    chosen = strata[needed.filter(needed >= 0).unique()]
-    names = {row["stratum"]: describe(row) for row in chosen.iter_rows(named=True)}
-    return found.with_columns(
-        pl.col(columns).replace_strict(names, default=None, return_dtype=pl.String)
-    )
+    drivers = np.array([found[column] for column in columns])
+    is_needed, names = (drivers >= 0) & (found["status"] != MATCHED), np.full(drivers.shape, None)
+    if is_needed.any():
+        needed, place = np.unique(drivers[is_needed], return_inverse=True)
+        described = [describe(row) for row in strata[needed].iter_rows(named=True)]
+        names[is_needed] = np.array(described, object)[place]
+    return found | dict(zip(columns, names, strict=True))

@@ -1,44 +1,51 @@
-"""Chooses which groups to compare.
-
-A plan has one row per comparison: the groups `a` and `b`, their `family` and the number of `tests`
-that share α. A family is the groups that may be compared, such as the policies in one segment.
-`b` is null where `a` is compared with the rest of its family.
-"""
+"""Chooses which groups to compare. Groups come in order, so those of a family lie together."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-import polars as pl
+import numpy as np
+
+from regretlab.stats.arrays import Integers, places, ranges
+from regretlab.stats.comparison import Columns
 
 MOST_PAIRED = 50
 MOST_PAIRINGS = 20_000
 ALWAYS_PAIRED = 10
 
 
-def each_with_each(groups: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
+@dataclass(frozen=True)
+class Pairings:
+    """One entry per comparison. `b` is -1 where `a` is compared with the rest of its family.
+
+    A family is the groups that may be compared, such as the policies in one segment. Its
+    comparisons share α.
+    """
+
+    a: Integers
+    b: Integers
+    family: Integers
+
+
+def each_with_each(groups: Columns, within: Sequence[str]) -> Pairings:
     """Every two groups of a family or, where those would be too many, each with the rest."""
-    members = _families(groups, within).with_columns(size=pl.len().over("family").cast(pl.Int64))
-    pairings = (members.filter(pl.col("size") <= MOST_PAIRED)["size"] - 1).sum() / 2
-    is_paired = pl.col("size") <= (MOST_PAIRED if pairings <= MOST_PAIRINGS else ALWAYS_PAIRED)
-    paired = members.filter(is_paired).drop("size")
-    plans = [
-        paired.join(paired.rename({"a": "b"}), "family").filter(pl.col("a") < pl.col("b")),
-        members.filter(~is_paired).drop("size"),
-    ]
-    return _finished(pl.concat(plans, how="diagonal").sort("family", "a", "b"))
+    family = _families(groups, within)
+    sizes, group = np.bincount(family), np.arange(family.size)
+    pairings = (sizes * (sizes - 1))[sizes <= MOST_PAIRED].sum() / 2
+    is_paired = sizes[family] <= (MOST_PAIRED if pairings <= MOST_PAIRINGS else ALWAYS_PAIRED)
+    partners = np.where(is_paired, sizes.cumsum()[family] - group - 1, 1)
+    a = group.repeat(partners)
+    return Pairings(a, np.where(is_paired[a], ranges(group + 1, partners), -1), family[a])
 
 
-def each_with_previous(groups: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
+def each_with_previous(groups: Columns, within: Sequence[str]) -> Pairings:
     """Each group with the one before it, and then the last with the first."""
-    members, a = _families(groups, within), pl.col("a")
-    steps = members.with_columns(b=a.shift().over("family")).drop_nulls()
-    ends = members.group_by("family").agg(a.max(), b=a.min()).filter(a > pl.col("b") + 1)
-    return _finished(pl.concat([steps, ends]).sort("family", maintain_order=True))
+    family = _families(groups, within)
+    sizes, (before,) = np.bincount(family), np.nonzero(np.diff(family) == 0)
+    ends = sizes.cumsum()[sizes > 2]
+    a, b = np.append(before + 1, ends - 1), np.append(before, ends - sizes[sizes > 2])
+    order = np.argsort(family[a], kind="stable")
+    return Pairings(a[order], b[order], family[a[order]])
 
 
-def _families(groups: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
-    family = pl.struct(within).rank("dense") if within else pl.lit(1)
-    return groups.with_columns(family=family).select("family", a="group")
-
-
-def _finished(plan: pl.DataFrame) -> pl.DataFrame:
-    return plan.with_columns(tests=pl.len().over("family"))
+def _families(groups: Columns, within: Sequence[str]) -> Integers:
+    return places(np.zeros(groups["starts"].size, int), *(groups[name] for name in within))[0]

@@ -1,14 +1,15 @@
 """Says in a sentence whether a comparison is fair, and if not, why."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import polars as pl
+import numpy as np
+from numpy.typing import NDArray
 
 from regretlab.analysis.comparing.grouping import Labels
 from regretlab.messages.wording import listed, percent, quoted
 from regretlab.stats.adjustment import ROUNDING
-from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED
+from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED, Columns
 
 Row = Mapping[str, Any]
 
@@ -17,7 +18,7 @@ HIDDEN_CONTEXT = (
     " Their regret cannot be compared, since a policy chose by something that is not in the"
     " context. Go by the lift in reward, or add what it chose by with --context or --feature."
 )
-_DRIVER_COLUMNS = pl.col("^driver_.*$")
+_DRIVER_COLUMNS = [f"driver_{place}{end}" for place in range(DRIVERS) for end in ("", "_a", "_b")]
 
 
 def stratum_name(labels: Labels, stratum: Row) -> str:
@@ -40,22 +41,25 @@ def bin_name(labels: Labels, row: Row) -> str:
     return f"action {quoted(row['bin'])}" + (context and f" in context {context}")
 
 
-def reasons(found: pl.DataFrame, tolerance: float) -> pl.Series:
-    used = ("name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason")
-    rows = found.select(*used, "bases", "hidden_context", _DRIVER_COLUMNS)
-    return _sentences(rows, lambda row: _reason(row, tolerance))
+def reasons(found: Columns, tolerance: float) -> NDArray[Any]:
+    used = ["name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason"]
+    used += ["bases", "hidden_context", *_DRIVER_COLUMNS]
+    return _sentences(found, used, lambda row: _reason(row, tolerance))
 
 
-def aspect_reasons(aspects: pl.DataFrame) -> pl.Series:
-    return _sentences(aspects.select("kind", "status", "features", _DRIVER_COLUMNS), _aspect)
+def notes(found: Columns) -> NDArray[Any]:
+    return _sentences(found, ["rounds_a", "rounds_b", "disjoint_periods", "overlap"], _note)
 
 
-def notes(found: pl.DataFrame) -> pl.Series:
-    return _sentences(found.select("rounds_a", "rounds_b", "disjoint_periods", "overlap"), _note)
+def joined(*notes: Any) -> NDArray[Any]:
+    """Each of `notes` has a text or None for every comparison, or one for all."""
+    texts = (" ".join(filter(None, parts)) or None for parts in np.broadcast(*notes))
+    return np.fromiter(texts, object)
 
 
-def _sentences(rows: pl.DataFrame, write: Callable[[Row], str | None]) -> pl.Series:
-    return pl.Series([write(row) for row in rows.iter_rows(named=True)], dtype=pl.String)
+def _sentences(found: Columns, used: list[str], write: Callable[[Row], str | None]) -> NDArray[Any]:
+    rows = zip(*(found[name].tolist() for name in used), strict=True)
+    return np.fromiter((write(dict(zip(used, row, strict=True))) for row in rows), object)
 
 
 def _reason(row: Row, tolerance: float) -> str:
@@ -86,12 +90,12 @@ def _mixes(row: Row, tolerance: float) -> str:
     return f"met different context mixes ({distance}){effect}: {_drivers(row)}"
 
 
-def _aspect(row: Row) -> str:
-    subject = f"the features {listed(row['features'])}"
-    if len(row["features"]) == 1:
-        subject = f"the values of {quoted(row['features'][0])}"
+def aspect(row: Row, features: Sequence[str]) -> str:
+    subject = f"the features {listed(features)}"
+    if len(features) == 1:
+        subject = f"the values of {quoted(features[0])}"
     if row["kind"] != "feature":
-        subject = "the actions on offer" + (f" and {subject}" if row["features"] else "")
+        subject = "the actions on offer" + (f" and {subject}" if features else "")
     doubt = ", with too few rounds to say whether by chance" * (row["status"] == UNDETERMINED)
     return f"{subject} differ{doubt}: {_drivers(row)}"
 

@@ -1,34 +1,34 @@
 """Judges a plan of comparisons: the figures, the flags, and the sentences that explain them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
 
 from regretlab.analysis.comparing import reasons
-from regretlab.analysis.comparing.grouping import GroupedRounds
-from regretlab.analysis.comparing.measuring import Measurer
+from regretlab.analysis.comparing.measuring import GroupedRounds, Measurer
+from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress, silent
-from regretlab.stats.comparison import MATCHED, STATUSES
+from regretlab.stats.arrays import sum_by
+from regretlab.stats.comparison import MATCHED, STATUSES, Columns
 
 FIGURES = (
     *("raw_diff", "adjusted_diff", "adjusted_low", "adjusted_high", "mix_effect"),
     *("reward_diff", "reward_low", "reward_high", "overlap", "tv_distance", "p_value"),
 )
-VERDICT_COLUMNS = pl.Schema(
-    {
-        **dict.fromkeys(("rounds_a", "rounds_b"), pl.Int64()),
-        **dict.fromkeys(FIGURES, pl.Float64()),
-        "mix_status": pl.String(),
-        **dict.fromkeys(("reversed", "different_mu", "disjoint_periods", "flagged"), pl.Boolean()),
-        **dict.fromkeys(("reason", "note"), pl.String()),
-        **dict.fromkeys(("lift", "lift_low", "lift_high"), pl.Float64()),
-        "rank_by": pl.String(),
-        "hidden_context": pl.Boolean(),
-        "differing": pl.List(pl.String()),
-    }
-)
+VERDICT_COLUMNS = {
+    **dict.fromkeys(("rounds_a", "rounds_b"), pa.int64()),
+    **dict.fromkeys(FIGURES, pa.float64()),
+    "mix_status": pa.string(),
+    **dict.fromkeys(("reversed", "different_mu", "disjoint_periods", "flagged"), pa.bool_()),
+    **dict.fromkeys(("reason", "note"), pa.string()),
+    **dict.fromkeys(("lift", "lift_low", "lift_high"), pa.float64()),
+    "rank_by": pa.string(),
+    "hidden_context": pa.bool_(),
+    "differing": pa.list_(pa.string()),
+}
 NEW_VERSIONS = "μ versions, and a new μ can look like learning"
 
 
@@ -41,87 +41,72 @@ class Rules:
     progress: Progress = silent
 
 
-def judge(rounds: GroupedRounds, plan: pl.DataFrame, rules: Rules, rest: str = "") -> pl.DataFrame:
-    """One row per row of a plan that has any, with VERDICT_COLUMNS and more.
+def judge(rounds: GroupedRounds, pairings: Pairings, rules: Rules, rest: str = "") -> Columns:
+    """VERDICT_COLUMNS and more, for at least one pairing. `rest` names the rest of a family.
 
-    The groups need a `name` for sentences, and `rest` names the rest of a family. Each of their
-    columns comes back twice, ending in _a and _b.
+    Each column of the groups comes back twice, ending in _a and _b.
     """
-    measurer = Measurer(rounds, plan, rules.tolerance, rules.alpha, rules.progress)
-    found = pl.concat(
-        [
-            _with_groups(plan, rounds.groups, rest),
-            measurer.differences(partial(reasons.stratum_name, rounds.labels)),
-        ],
-        how="horizontal",
-    )
-    bases = pl.lit(" and ".join(rules.other_bases) or None, pl.String)
-    found = _with_aspects(found, measurer).with_columns(
-        bases=bases.fill_null(pl.when(measurer.different_versions()).then(pl.lit(NEW_VERSIONS))),
-        hidden_context=pl.col("distorted_a") | pl.col("distorted_b"),
-        worst=pl.max_horizontal("status", "aspect_status"),
-        least_p_value=pl.min_horizontal("p_value", "aspect_p_value"),
-        disjoint_periods=(
-            (pl.col("ends_a") <= pl.col("starts_b")) | (pl.col("ends_b") <= pl.col("starts_a"))
-        ).fill_null(False),
-    )
-    different_mu = pl.col("bases").is_not_null()
-    unsound = different_mu | pl.col("hidden_context")
-    return found.with_columns(
-        mix_status=pl.col("worst").replace_strict(dict(enumerate(STATUSES))),
-        different_mu=different_mu,
-        flagged=(pl.col("worst") != MATCHED) | unsound,
-        rank_by=pl.when(~unsound & rules.supplied_mu)
-        .then(pl.lit("regret"))
-        .otherwise(pl.lit("reward")),
-        reason=reasons.reasons(found, rules.tolerance),
-        note=reasons.notes(found),
-    )
-
-
-def _with_groups(plan: pl.DataFrame, groups: pl.DataFrame, rest: str) -> pl.DataFrame:
-    a, b = (groups.select(pl.all().gather(plan[one]).name.suffix(f"_{one}")) for one in ("a", "b"))
-    of_rest = {
-        "name_b": pl.lit(rest),
-        "starts_b": pl.col("starts_a").min().over("family"),
-        "ends_b": pl.col("ends_a").max().over("family"),
-        "distorted_b": pl.col("distorted_a").any().over("family"),
+    measurer = Measurer(rounds, pairings, rules.tolerance, rules.alpha, rules.progress)
+    found = _sides(pairings, rounds.groups, rest) | measurer.differences()
+    found |= _worst_aspects(list(measurer.differing_aspects()), pairings.a.size)
+    worst = np.maximum(found["status"], found["aspect_status"])
+    different_mu = measurer.different_versions() | bool(rules.other_bases)
+    bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
+    unsound = different_mu | found["hidden_context"]
+    found |= {
+        "bases": bases[different_mu * 1],
+        "different_mu": different_mu,
+        "least_p_value": np.fmin(found["p_value"], found["aspect_p_value"]),
+        "mix_status": np.array(STATUSES, object)[worst],
+        "flagged": (worst != MATCHED) | unsound,
+        "rank_by": np.where(~unsound & rules.supplied_mu, "regret", "reward").astype(object),
     }
-    against_rest = pl.col("b").is_null()
-    return pl.concat([plan, a, b], how="horizontal").with_columns(
-        **{name: pl.when(against_rest).then(new).otherwise(name) for name, new in of_rest.items()},
-        against_rest=against_rest,
-    )
+    return found | {"reason": reasons.reasons(found, rules.tolerance), "note": reasons.notes(found)}
 
 
-def _with_aspects(found: pl.DataFrame, measurer: Measurer) -> pl.DataFrame:
-    """Adds what differs besides the strata. Only the worst aspect is described."""
-    parts = list(measurer.differing_aspects(partial(reasons.bin_name, measurer.rounds.labels)))
-    if not parts:
-        return found.with_columns(
-            aspect_status=MATCHED,
-            aspect_p_value=pl.lit(None, pl.Float64),
-            aspect_reason=pl.lit(None, pl.String),
-            differing=pl.lit([], pl.List(pl.String)),
+def table_of(parts: Sequence[Mapping[str, Any]], columns: Mapping[str, pa.DataType]) -> pa.Table:
+    """Verdicts, one part after another. A part may give one text for a whole column, or lack it."""
+    parts, arrays = [part for part in parts if "reason" in part], {}
+    for name, kind in columns.items():
+        pieces = [np.broadcast_to(part.get(name, None), part["reason"].shape) for part in parts]
+        values = np.concatenate(pieces) if pieces else np.empty(0, object)
+        arrays[name] = pa.array(values, kind, np.isnan(values) if values.dtype == float else None)
+    return pa.table(arrays)
+
+
+def _sides(pairings: Pairings, groups: Columns, rest: str) -> Columns:
+    against_rest, family = pairings.b < 0, pairings.family
+    found = {f"{name}_a": column[pairings.a] for name, column in groups.items()}
+    found |= {f"{name}_b": column[pairings.b] for name, column in groups.items()}
+    found["name_b"][against_rest] = rest
+    in_family = sum_by(family, found["distorted_a"])[family] > 0
+    apart = (found["ends_a"] <= found["starts_b"]) | (found["ends_b"] <= found["starts_a"])
+    return found | {
+        "against_rest": against_rest,
+        "hidden_context": np.where(
+            against_rest, in_family, found["distorted_a"] | found["distorted_b"]
+        ),
+        "disjoint_periods": apart & ~against_rest,
+    }
+
+
+def _worst_aspects(aspects: list[Columns], size: int) -> Columns:
+    """What differs besides the strata. Only the worst aspect is described."""
+    status = np.max([np.full(size, MATCHED), *(one["status"] for one in aspects)], axis=0)
+    p_value, reason, differing = np.full(size, np.nan), np.full(size, None), np.empty(size, object)
+    differing.fill([])
+    for at in np.flatnonzero(status != MATCHED):
+        worst = [one for one in aspects if one["status"][at] == status[at]]
+        worst.sort(key=lambda one: (one["kind"][at], -one["tv_distance"][at]))
+        p_value[at] = min(one["p_value"][at] for one in worst)
+        differing[at] = list(dict.fromkeys(one["aspect"][at] for one in worst))
+        features = [one["aspect"][at] for one in worst if one["kind"][at] == "feature"]
+        reason[at] = reasons.aspect(
+            {name: one.item(at) for name, one in worst[0].items()}, features
         )
-    aspects = pl.concat(parts).filter(pl.col("status") == pl.col("status").max().over("comparison"))
-    worst = (
-        aspects.sort("kind", "tv_distance", descending=[False, True], maintain_order=True)
-        .group_by("comparison")
-        .agg(
-            pl.exclude("p_value").first(),
-            aspect_p_value=pl.col("p_value").min(),
-            differing=pl.col("aspect").unique(maintain_order=True),
-            features=pl.col("aspect").filter(pl.col("kind") == "feature"),
-        )
-    )
-    worst = worst.select(
-        "comparison",
-        "aspect_p_value",
-        "differing",
-        aspect_status="status",
-        aspect_reason=reasons.aspect_reasons(worst),
-    )
-    return found.join(worst, "comparison", "left", maintain_order="left").with_columns(
-        pl.col("aspect_status").fill_null(MATCHED), pl.col("differing").fill_null([])
-    )
+    return {
+        "aspect_status": status,
+        "aspect_p_value": p_value,
+        "aspect_reason": reason,
+        "differing": differing,
+    }

@@ -1,1 +1,0 @@
-SELECT DISTINCT shared_id, shared_context FROM {{ ref("shared_contexts") }}
