@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from regretlab.analysis.comparing.grouping import (
+    EFFECTS,
     Grouping,
     Strata,
     load_labels,
@@ -129,6 +130,8 @@ def _together(parts: tuple[_Part, _Part], stratum: tuple[str, ...]) -> GroupedRo
     if (a.facts["clock"] == "timestamp") != (b.facts["clock"] == "timestamp"):
         groups["starts"] = groups["ends"] = np.full(policies.height, np.nan)
     entries = strata.rows.grouped(group_of_slot, stratum)
+    effects = {name: groups[name] for name in EFFECTS}
+    entries = replace(entries, groups=replace(entries.groups, effects=effects))
     return GroupedRounds(replace(strata, estimated=estimated), groups, group_of_slot, entries)
 
 

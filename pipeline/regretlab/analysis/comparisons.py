@@ -9,10 +9,8 @@ import polars as pl
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing import plans
+from regretlab.analysis.comparing import plans, units
 from regretlab.analysis.comparing.grouping import (
-    EFFECTS,
-    Entries,
     Grouping,
     Rows,
     Strata,
@@ -39,14 +37,7 @@ COLUMNS = {
     "against_rest": pa.bool_(),
 }
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
-QUERIES = (
-    "labels",
-    "stratum_columns",
-    "stratum_sums",
-    "aspect_sums",
-    "estimate_errors",
-    "unit_effects",
-)
+QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
 MOST_POLICIES_BY_PERIOD = 12
 MOST_SEGMENTS_BY_PERIOD = 8
 
@@ -60,6 +51,7 @@ class RunComparer:
     strata: Strata
     stratum: tuple[str, ...]
     rules: Rules
+    count_units: units.CountUnits | None
 
     def count(self, kind: str) -> int:
         return len(self.strata.labels[f"{kind}_id"])
@@ -71,8 +63,8 @@ class RunComparer:
         self, grouping: Grouping, groups: Columns, group_of_slot: Integers
     ) -> GroupedRounds:
         entries = self.strata.rows.grouped(group_of_slot, grouping.stratum)
-        if self.settings.unit:
-            groups, entries = self._by_unit(grouping, groups, entries)
+        if self.count_units:
+            entries = replace(entries, groups=self.count_units(grouping, groups, entries))
         return GroupedRounds(self.strata, groups, group_of_slot, entries)
 
     def scopes(self, found: Columns, within: Sequence[str]) -> Verdicts:
@@ -124,22 +116,6 @@ class RunComparer:
         rows, labels = strata.rows.with_contexts(new_ids), {**strata.labels, "context_id": names}
         return replace(self, strata=replace(strata, rows=rows, aspects=aspects, labels=labels))
 
-    def _by_unit(
-        self, grouping: Grouping, groups: Columns, entries: Entries
-    ) -> tuple[Columns, Entries]:
-        """With the groups' design effects, and the entries' units."""
-        own, engine = entries.groups, self.db.value("engine")
-        keys = entries.strata[own.stratum].hstack(
-            [pl.Series(name, groups[name][own.group]) for name in grouping.by]
-        )
-        measured = engine.on(self.db).frame("compare/unit_effects", grouping=grouping)
-        measured = keys.join(
-            measured, keys.columns, "left", nulls_equal=True, maintain_order="left"
-        )
-        effects = {name: measured[name].to_numpy()[own.starts[:-1]] for name in EFFECTS}
-        sums = {name: measured[name].to_numpy() for name in ("units", "unit_variance")}
-        return groups | effects, replace(entries, groups=replace(own, sums={**own.sums, **sums}))
-
 
 @step()
 def shared_columns(log: Log) -> list[int]:
@@ -149,7 +125,12 @@ def shared_columns(log: Log) -> list[int]:
 
 
 @step(
-    reads=[*(f"compare/{name}" for name in QUERIES), "phases", "hidden_context", "shared_contexts"],
+    reads=[
+        *(f"compare/{name}" for name in (*QUERIES, *units.QUERIES)),
+        "phases",
+        "hidden_context",
+        "shared_contexts",
+    ],
     stage="Comparing",
 )
 def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunComparer:
@@ -166,7 +147,8 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         strata = replace(strata, estimate_errors=errors)
     supplied = settings.comparator == "oracle"
     rules = Rules(settings.mix_tolerance, settings.alpha, supplied, progress=progress)
-    return RunComparer(db, settings, strata, stratum, rules)
+    counter = units.unit_counter(db, settings, strata.rows, stratum[1:]) if settings.unit else None
+    return RunComparer(db, settings, strata, stratum, rules, counter)
 
 
 def _estimate_errors(cells: pl.DataFrame, rows: Rows) -> csr_array:

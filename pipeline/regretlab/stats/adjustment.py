@@ -15,7 +15,7 @@ Measure = Literal["gap", "reward"]
 ROUNDING = 1e-12  # relative size below which a difference is an artefact of summing floats
 _CLEAR_LEAN = 3  # in standard errors
 # Σwx, Σw²x and Σw²x²
-_SUMS = {
+SUMS = {
     "gap": ("regret", "regret_w2", "gap_squares_w2"),
     "reward": ("reward_sum", "reward_sum_w2", "reward_squares_w2"),
 }
@@ -73,7 +73,7 @@ class _Sample:
 
 def adjust(table: Aligned, measure: Measure) -> Adjusted:
     """The difference of the strata's means, weighted by the strata's pooled shares."""
-    names, shared = ("rounds", "weight", "weight_w2", *_SUMS[measure]), table.shared
+    names, shared = ("rounds", "weight", "weight_w2", *SUMS[measure]), table.shared
     a, b = (_sample(table, names, side) for side in (0, 1))
     pooled = a.weight + b.weight
     adjusted = _under(shared.shares(pooled), shared, a, b, measure)

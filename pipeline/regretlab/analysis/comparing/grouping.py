@@ -58,23 +58,18 @@ class Rows:
     @classmethod
     def of(cls, frame: pl.DataFrame, slot: Integers) -> "Rows":
         """Floats are sums, and the rest keys. Rows are sorted, so that sums repeat exactly."""
-        summed = [name for name, kind in frame.schema.items() if kind == pl.Float64]
-        keys = frame.drop(summed)
+        keys = frame.select(pl.exclude(pl.Float64))
         codes = {column.name: _codes(column) for column in keys}
         row, member = places(slot, *(code for name, code in codes.items() if name not in SLOT))
-        sums = {name: sum_by(row, frame[name].to_numpy()) for name in summed}
-        sums = {name: sums[same] for name, same in _UNWEIGHTED.items() if same in sums} | sums
-        return cls(slot[member], keys[member], {name: codes[name][member] for name in codes}, sums)
+        codes = {name: code[member] for name, code in codes.items()}
+        return cls(slot[member], keys[member], codes, sums_of(frame, row))
 
     def find(self, others: pl.DataFrame) -> Integers:
-        """The row that has the keys of each of these."""
-        found = others.select(self.keys.columns).join(
-            self.keys.with_row_index(),
-            self.keys.columns,
-            "left",
-            nulls_equal=True,
-            maintain_order="left",
-        )
+        """A row that has the keys of each of these, which may lack the version."""
+        names, rows = [name for name in self.codes if name in others], self.keys.with_row_index()
+        if "version" not in names:
+            rows = rows.unique(names)
+        found = others[names].join(rows, names, "left", nulls_equal=True, maintain_order="left")
         return found["index"].cast(pl.Int64).to_numpy()
 
     def with_contexts(self, new_ids: Integers) -> "Rows":
@@ -161,6 +156,12 @@ def load_sums(
     further = [name for name in stratum if name not in SLOT]
     strata = db.frame("compare/stratum_sums", stratum=further, weighted=weighted, windows=windows)
     return strata, db.frame("compare/aspect_sums", windows=windows) if aspects else pl.DataFrame()
+
+
+def sums_of(frame: pl.DataFrame, place: Integers) -> dict[str, Floats]:
+    """Its floats, added up by place."""
+    sums = {one.name: sum_by(place, one.to_numpy()) for one in frame if one.dtype == pl.Float64}
+    return {name: sums[same] for name, same in _UNWEIGHTED.items() if same in sums} | sums
 
 
 def load_labels(db: Database) -> dict[str, dict[int, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from regretlab.analysis.comparing import reasons
-from regretlab.analysis.comparing.grouping import EFFECTS, Entries, Strata
+from regretlab.analysis.comparing.grouping import Entries, Strata
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress
 from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
@@ -26,7 +26,7 @@ from regretlab.stats.groups import Aligned, Groups, Plan, align
 
 @dataclass(frozen=True)
 class GroupedRounds:
-    """`groups` have a `name` for sentences, and may have design effects."""
+    """`groups` have a `name` for sentences."""
 
     strata: Strata
     groups: Columns
@@ -43,9 +43,8 @@ class Measurer:
     progress: Progress
 
     def differences(self) -> Columns:
-        strata, entries, own = self.rounds.strata, self.rounds.entries, self.rounds.groups
-        effects = {name: own[name] for name in EFFECTS if name in own}
-        groups, plan, joined = self._with_rests(replace(entries.groups, effects=effects))
+        strata, entries = self.rounds.strata, self.rounds.entries
+        groups, plan, joined = self._with_rests(entries.groups)
         error = reward_noise if strata.estimated else None
         if (errors := strata.estimate_errors) is not None:
             error = EstimateError.of(errors, entries.entry_of_row, joined).variance
@@ -85,8 +84,8 @@ class Measurer:
         """Aspects are not counted by unit, so all the rounds of a unit are taken to be alike."""
         sums, effects = dict(aspect.sums), dict[str, Floats]()
         sums["rounds"] = np.rint(sums["rounds"])
-        if "unit_size" in self.rounds.groups:
-            effects = dict.fromkeys(("mix", "unit_size"), self.rounds.groups["unit_size"])
+        if measured := self.rounds.entries.groups.effects:
+            effects = dict.fromkeys(("mix", "unit_size"), measured["unit_size"])
         if ((sizes := sums.pop("listed") / sums["weight"]) > 1).any():
             effects["list_size"] = np.ones(aspect.size)
             np.maximum.at(effects["list_size"], aspect.group, sizes)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from benchmarks.calibration.two_groups import queried, terms
+from regretlab.analysis.comparing.grouping import EFFECTS, Grouping
+from regretlab.stats.arrays import places
+from regretlab.stats.groups import Groups
+from regretlab.stats.returning_units import with_units
+
+
+def measured(policy, context, unit, sums):
+    entry, first = places(policy, context)
+    totals = {name: np.bincount(entry, column) for name, column in sums.items()}
+    return with_units(
+        Groups(policy.max() + 1, policy[first], context[first], totals), entry, unit, sums
+    )
+
+
+def sums_of(gap, reward, weight):
+    return {name: one * np.ones(gap.size) for name, one in terms(gap, reward, weight).items()}
+
+
+def test_units_that_repeat_one_round_ten_times_tell_a_tenth_as_much():
+    rng, unit = np.random.default_rng(0), np.arange(200).repeat(10)
+    sums = sums_of(rng.random(200)[unit], rng.random(200)[unit], 1.0)
+    found = measured(unit * 0, unit % 2, unit, sums)
+    assert {name: one[0] for name, one in found.effects.items()} == pytest.approx(
+        dict.fromkeys(EFFECTS, 10)
+    )
+    assert found.sums["units"].tolist() == [100, 100]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("gaps_vary", [False, True])
+def test_the_query_for_many_units_gives_the_same(weighted, gaps_vary):
+    rng, size = np.random.default_rng(1), 3_000
+    unit, policy = rng.geometric(0.01, size), rng.integers(3, size=size)
+    context = np.where(rng.random(size) < 0.7, unit % 40, rng.integers(40, size=size))
+    reward = (rng.random(size) < rng.random(unit.max() + 1)[unit]).astype(float)
+    sums = sums_of(rng.random(size) * gaps_vary, reward, 1 + 9 * weighted * (1 - reward))
+    rows = {"unit": unit, "context_id": context, "policy_id": policy} | sums
+    grouping = Grouping(("policy_id",), ("context_id",))
+    by_query = queried("compare/unit_effects", "unit_rounds", rows, grouping=grouping)
+    order = np.lexsort((by_query["context_id"], by_query["policy_id"]))
+
+    found = measured(policy, context, unit, sums)
+
+    for name in EFFECTS:
+        assert found.effects[name][found.group] == pytest.approx(by_query[name][order])
+    for name in ("units", "unit_variance"):
+        assert found.sums[name] == pytest.approx(by_query[name][order])
