@@ -1,8 +1,12 @@
+import gc
 import os
+import pickle
+import shutil
 
 import pytest
+from filelock import FileLock
 
-from tests.support import job, write_mu
+from tests.support import FIXTURES, job, with_mu
 
 # Fixtures that start a program other than Python: Spark, the browsers and the object store.
 OTHER_PROGRAMS = {"spark", "browser", "firefox", "server"}
@@ -13,17 +17,61 @@ def run(tmp_path):
     """`regretlab run` into tmp_path/out, with the worked example's μ unless another is given."""
 
     def run(*arguments, out="out"):
-        if not {"--oracle", "--estimate-oracle"} & set(arguments):
-            arguments += ("--oracle", write_mu(tmp_path / "worked_mu.parquet"))
-        return job("run", *arguments, "--out", tmp_path / out)
+        return job("run", *with_mu(arguments, tmp_path), "--out", tmp_path / out)
 
     return run
 
 
+@pytest.fixture
+def gate(tmp_path):
+    """As `run` at half the cost, for a test that reads only the checks."""
+    return lambda *arguments: job("check", *with_mu(arguments, tmp_path))
+
+
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """The demo's run, which tests must not change. Its logs are two folders up."""
-    return job("demo", "--out", tmp_path_factory.mktemp("demo"))
+def shared_run(tmp_path_factory):
+    """Runs a job once for all workers. Tests must not change what it wrote."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def shared_run(name, *arguments):
+        record = root / f"{name}.pickle"
+        with FileLock(root / f"{name}.lock"):
+            if not record.exists():
+                record.write_bytes(pickle.dumps(job(*arguments, "--out", root / name / "out")))
+        return pickle.loads(record.read_bytes())
+
+    return shared_run
+
+
+@pytest.fixture(scope="session")
+def demo(shared_run):
+    """Its logs are two folders above the run's."""
+    return shared_run("demo", "demo")
+
+
+@pytest.fixture(scope="session")
+def shop_demo(shared_run):
+    return shared_run("shop", "demo", "--scenario", "shop")
+
+
+@pytest.fixture(scope="session")
+def three_policies(shared_run):
+    folder = FIXTURES / "three_policies"
+    return shared_run("three_policies", "run", folder / "log.csv", "--oracle", folder / "mu.csv")
+
+
+@pytest.fixture
+def last_night(three_policies, tmp_path):
+    """The folder of a run that is already published in tmp_path/out."""
+    shutil.copytree(three_policies.folder.parents[1], tmp_path / "out", symlinks=True)
+    return (tmp_path / "out" / "latest").resolve()
+
+
+def pytest_collection_finish():
+    """As the command does: searching the libraries' objects for garbage is a waste."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_itemcollected(item):

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -55,6 +56,12 @@ def write_mu(path, mu=MU):
     return write_parquet(path, [{"context": c, "action": a, "mu": v} for (c, a), v in mu.items()])
 
 
+def with_mu(arguments, folder):
+    if {"--oracle", "--estimate-oracle"} & set(arguments):
+        return arguments
+    return (*arguments, "--oracle", write_mu(folder / "worked_mu.parquet"))
+
+
 def cli(*arguments):
     """The command in this process. A bug is raised, and not turned into exit code 1."""
     return CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False)
@@ -64,6 +71,12 @@ def read(folder, sql):
     """Rows as dicts, with nothing but a DuckDB client."""
     with duckdb.connect(Path(folder, "regret.duckdb").resolve(), read_only=True) as connection:
         return connection.sql(sql).to_arrow_table().to_pylist()
+
+
+@cache
+def _reader():
+    """Starting DuckDB takes ten times as long as attaching a file."""
+    return duckdb.connect()
 
 
 @dataclass
@@ -82,7 +95,12 @@ class Job:
 
     def rows(self, sql):
         assert self.exit_code == 0, self.stderr
-        return read(self.folder, sql)
+        reader, file = _reader(), str(self.folder / "regret.duckdb").replace("'", "''")
+        reader.execute(f"ATTACH '{file}' AS regret (READ_ONLY); USE regret")
+        try:
+            return reader.sql(sql).to_arrow_table().to_pylist()
+        finally:
+            reader.execute("USE memory; DETACH regret")
 
     def value(self, sql):
         ((value,),) = (row.values() for row in self.rows(sql))
@@ -111,6 +129,11 @@ def job(*arguments):
     """`run`, `check` or `evaluate`, with --json."""
     finished = cli(*arguments, "--json")
     return Job(finished.exit_code, finished.stderr, json.loads(finished.stdout))
+
+
+def published(folder, rows, mu, *options):
+    log, oracle = write_parquet(folder / "log.parquet", rows), write_mu(folder / "mu.parquet", mu)
+    return job("run", log, "--oracle", oracle, "--out", folder / "out", *options)
 
 
 def simulate(days, rounds=6000, seed=0, mu=MU, start=0):

@@ -11,7 +11,7 @@ from pytest import approx
 
 import regretlab
 from regretlab.settings import OPTIONS, Settings
-from tests.support import FIXTURES, MU, day, regret_of, simulate, write_parquet
+from tests.support import FIXTURES, MU, ROOT, day, regret_of, simulate, write_parquet
 
 LOG = simulate(days=3, rounds=200)
 ORACLE = pa.Table.from_pylist([{"context": c, "action": a, "mu": v} for (c, a), v in MU.items()])
@@ -41,11 +41,10 @@ def test_paths_and_typed_options(tmp_path):
     assert pl.read_parquet(exported)["rounds"].sum() == 400
 
 
-def test_an_opened_run_stays_the_same_run(tmp_path):
-    regretlab.run(pa.table(LOG), oracle=ORACLE, out=tmp_path)
-    held = regretlab.open_run(tmp_path)
-    regretlab.run(pa.table(LOG).slice(0, 10), oracle=ORACLE, out=tmp_path)
-    assert regret(held) == approx(regret_of(LOG))
+def test_an_opened_run_stays_the_same_run(last_night, tmp_path):
+    held = regretlab.open_run(tmp_path / "out")
+    regretlab.run(pa.table(LOG).slice(0, 10), oracle=ORACLE, out=tmp_path / "out")
+    assert regret(held) == approx({"exploring": 0.6, "greedy": 1.2, "one_mistake": 0.6})
     with pytest.raises(regretlab.InputError, match="Did you mean 'regret_by_policy'"):
         held.table("regret_by_policies")
 
@@ -69,7 +68,8 @@ def test_every_setting_is_declared_as_an_option():
     assert OPTIONS.keys() == Settings.model_fields.keys()
 
 
-def test_a_script_needs_no_main_guard(tmp_path):
+def test_a_script_needs_no_main_guard_and_ends_quietly_where_python_does_not_fork(tmp_path):
+    """As on macOS, and everywhere from Python 3.14."""
     log, oracle = (str(FIXTURES / "three_policies" / name) for name in ("log.csv", "mu.csv"))
     (tmp_path / "job.py").write_text(
         "import regretlab\nprint('started')\n"
@@ -77,24 +77,15 @@ def test_a_script_needs_no_main_guard(tmp_path):
         "print(round(run.table('regret_by_policy')['regret'].sum(), 9))\n"
     )
     (tmp_path / "great_expectations.py").write_text("raise SystemExit('shadowed')")
-    finished = subprocess.run(
-        [sys.executable, "-W", "error", "job.py"], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert (finished.stdout, finished.stderr) == ("started\n2.4\n", "")
-
-
-def test_a_run_ends_quietly_where_python_does_not_fork(tmp_path):
-    """As on macOS, and everywhere from Python 3.14."""
-    log, oracle = (str(FIXTURES / "three_policies" / name) for name in ("log.csv", "mu.csv"))
-    (tmp_path / "sitecustomize.py").write_text(
+    (site := tmp_path / "site").mkdir()
+    (site / "sitecustomize.py").write_text(
         "import multiprocessing\nmultiprocessing.set_start_method('spawn')\n"
     )
-    job = f"import regretlab; regretlab.run({log!r}, oracle={oracle!r}, out='out')"
     finished = subprocess.run(
-        [sys.executable, "-c", job],
+        [sys.executable, "-W", "error", "job.py"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT / "pipeline")])},
         capture_output=True,
         text=True,
     )
-    assert (finished.returncode, finished.stderr) == (0, "")
+    assert (finished.returncode, finished.stdout, finished.stderr) == (0, "started\n2.4\n", "")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tests.support import MU, cli, day, simulate, write_mu, write_parquet
+from tests.support import MU, cli, day, published, simulate, write_mu, write_parquet
 
 OVERALL = "FROM comparisons WHERE dimension = 'policy' AND segment IS NULL"
 
@@ -230,24 +230,28 @@ def test_the_macro_takes_a_segment_and_a_period(demo):
     assert demo.value("SELECT verdict FROM compare_policies('greedy', 'nobody')") == "no rounds"
 
 
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    rows = plays("p", CAREFUL) + plays("q", CAREFUL)
+    return published(tmp_path_factory.mktemp("first"), rows, MU, "--window", 9999).folder
+
+
 class TestTwoRuns:
     @pytest.fixture
-    def compare(self, run, tmp_path):
+    def compare(self, run, first_run, tmp_path):
         def compare(rows, *options):
-            first = write_parquet(tmp_path / "a.parquet", plays("p", CAREFUL) + plays("q", CAREFUL))
-            run(first, "--window", 9999, out="a")
             run(write_parquet(tmp_path / "b.parquet", rows), "--window", 9999, *options, out="b")
-            return json.loads(cli("compare", tmp_path / "a", tmp_path / "b", "--json").stdout)[
+            return json.loads(cli("compare", first_run, tmp_path / "b", "--json").stdout)[
                 "comparisons"
             ]
 
         return compare
 
-    def test_same_names_are_paired_and_both_horizons_stated(self, compare, tmp_path):
+    def test_same_names_are_paired_and_both_horizons_stated(self, compare, first_run, tmp_path):
         (pair,) = compare(plays("p", CAREFUL) * 2)
         assert (pair["a"], pair["b"], pair["flagged"]) == ("p", "p", False)
         assert (pair["regret_a"], pair["regret_b"], pair["raw_diff"]) == approx((60, 120, 0))
-        assert "1,000 and 2,000 rounds" in cli("compare", tmp_path / "a", tmp_path / "b").stdout
+        assert "1,000 and 2,000 rounds" in cli("compare", first_run, tmp_path / "b").stdout
 
     def test_other_names_give_every_pair_and_another_mix_is_flagged(self, compare):
         pairs = compare(plays("r", CARELESS))
@@ -273,28 +277,20 @@ class TestTwoRuns:
         assert "μ tables" in compare(plays("p", CAREFUL), "--oracle", changed)[0]["reason"]
 
 
-@pytest.mark.parametrize(
-    "since",
-    [
-        "'2026-03-03'",
-        "DATE '2026-03-03'",
-        "'2026-03-02T23:00Z'",
-        "TIMESTAMPTZ '2026-03-03 00:00+01'",
-    ],
-)
-def test_the_macro_reads_times_as_since_does(run, tmp_path, since):
+def test_the_macro_reads_times_as_since_does(run, tmp_path):
     rows = [
         row
         for n in range(3)
         for p in "pq"
         for row in plays(p, {("A", "a1"): 10**n}, timestamp=day(n, 12))
     ]
-    result = run(
-        write_parquet(tmp_path / "log.parquet", rows),
-        "--timezone",
-        "Europe/Berlin",
-        "--window",
-        "1d",
-    )
-    macro = f"compare_policies('p', 'q', since := {since}, until := '2026-03-04')"
-    assert result.value(f"SELECT rounds_a FROM {macro}") == 10
+    log = write_parquet(tmp_path / "log.parquet", rows)
+    result = run(log, "--timezone", "Europe/Berlin", "--window", "1d")
+    for since in (
+        "'2026-03-03'",
+        "DATE '2026-03-03'",
+        "'2026-03-02T23:00Z'",
+        "TIMESTAMPTZ '2026-03-03 00:00+01'",
+    ):
+        macro = f"compare_policies('p', 'q', since := {since}, until := '2026-03-04')"
+        assert result.value(f"SELECT rounds_a FROM {macro}") == 10, since

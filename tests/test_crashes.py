@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,13 +22,9 @@ WHOLE_RUN = ["gate.json", "regret.duckdb", "report.html", "suites.json", "valida
 class Nightly:
     """An output folder with one published run, and a new file that the next run will add."""
 
-    def __init__(self, folder):
-        self.out = folder / "out"
-        oracle = write_mu(folder / "mu.parquet")
-        self.arguments = ["run", folder / "logs", "--oracle", oracle, "--out", self.out]
-        write_parquet(folder / "logs" / "old.parquet", OLD)
-        assert cli(*self.arguments).exit_code == 0
-        write_parquet(folder / "logs" / "new.parquet", NEW)
+    def __init__(self, inputs, out):
+        self.out = out
+        self.arguments = ["run", inputs / "logs", "--oracle", inputs / "mu.parquet", "--out", out]
 
     def start(self, **options):
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
@@ -49,9 +46,20 @@ class Nightly:
         assert len(list((self.out / "cache").iterdir())) == 3  # the index, and cells of two files
 
 
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first_night")
+    write_mu(folder / "mu.parquet")
+    write_parquet(folder / "logs" / "old.parquet", OLD)
+    assert cli(*Nightly(folder, folder / "out").arguments).exit_code == 0
+    write_parquet(folder / "logs" / "new.parquet", NEW)
+    return folder
+
+
 @pytest.fixture
-def nightly(tmp_path):
-    return Nightly(tmp_path)
+def nightly(first_night, tmp_path):
+    out = shutil.copytree(first_night / "out", tmp_path / "out", symlinks=True)
+    return Nightly(first_night, out)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from regretlab.settings.engine import EngineSettings
 from regretlab.warehouse import machine, templates
+from tests.support import simulate, write_parquet
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,29 @@ def test_the_limits_come_from_duckdb():
     limits = {"SLURM_CPUS_ON_NODE": "1", "SLURM_MEM_PER_NODE": "1200"}
     found = subprocess.check_output([sys.executable, "-c", program], env=os.environ | limits)
     assert list(map(int, found.split())) == [1, pytest.approx(1200 - 700, abs=5)]
+
+
+def test_the_command_reads_nanoseconds_without_loading_pandas(tmp_path):
+    log = simulate(days=2, rounds=50)
+    log["timestamp"] = log["timestamp"].astype("datetime64[ns]") + np.timedelta64(1, "ns")
+    path = write_parquet(tmp_path / "log.parquet", log)
+    program = (
+        "import atexit, sys; atexit.register(lambda: print('pandas' in sys.modules))\n"
+        "from regretlab.__main__ import run; run()"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        program,
+        "run",
+        path,
+        "--estimate-oracle",
+        "--out",
+        tmp_path / "out",
+    ]
+    printed = subprocess.check_output(command, text=True)
+    assert "100 sound" in printed
+    assert printed.endswith("False\n")
 
 
 def render_anew(text):

@@ -8,7 +8,7 @@ from itertools import accumulate
 import pytest
 from pytest import approx
 
-from tests.support import day, write_parquet
+from tests.support import day, job, write_parquet
 
 SEEDS = range(6)
 
@@ -66,13 +66,15 @@ def totals(rounds, *columns, of=gap):
     return dict(sums)
 
 
-@pytest.fixture(params=SEEDS)
-def world(request, run, tmp_path):
+@pytest.fixture(scope="module", params=SEEDS)
+def world(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("world")
     rounds, entries = random_world(request.param)
-    oracle = write_parquet(tmp_path / "mu.parquet", entries)
+    oracle = write_parquet(folder / "mu.parquet", entries)
     storage = ("stored", "view")[request.param % 2]
     options = ("--oracle", oracle, "--warn", "stationarity", "--rounds", storage)
-    return rounds, run(write_parquet(tmp_path / "log.parquet", rounds), *options), options
+    log = write_parquet(folder / "log.parquet", rounds)
+    return rounds, job("run", log, *options, "--out", folder / "out"), options
 
 
 def test_every_figure_equals_the_loop(world):

@@ -31,12 +31,12 @@ def paid(events, minutes=1, hours=1.0):
 
 @pytest.fixture
 def join(run, tmp_path):
-    def join(log, rewards, *options, suffix="parquet"):
+    def join(log, rewards, *options, suffix="parquet", command=run):
         write_parquet(tmp_path / "log.parquet", log)
         if rewards is not None:
             write_rows(tmp_path / "rewards" / f"a.{suffix}", rewards)
         joined = ("--rewards", tmp_path / "rewards", "--id", "event")
-        return run(tmp_path / "log.parquet", *joined, *options)
+        return command(tmp_path / "log.parquet", *joined, *options)
 
     return join
 
@@ -101,8 +101,8 @@ def test_a_file_delivered_twice_counts_once_and_is_named(join, tmp_path, columns
     assert "b.csv, row 1" in found.check("reward_join")["message"]
 
 
-def test_a_file_that_holds_itself_twice_is_noticed(join):
-    found = join(rounds(), paid(range(96)) * 2)
+def test_a_file_that_holds_itself_twice_is_noticed(join, gate):
+    found = join(rounds(), paid(range(96)) * 2, command=gate)
     assert found.check("reward_join")["status"] == "warned"
     assert "equal another of their file" in found.check("reward_join")["message"]
 
@@ -126,8 +126,9 @@ def test_a_file_that_holds_itself_twice_is_noticed(join):
     ],
     ids=["skew", "zone", "other ids", "stall", "unreadable"],
 )
-def test_what_the_check_says(join, rewards, status, message):
-    check = join(rounds(), rewards, "--reward-window", "2h", suffix="csv").check("reward_join")
+def test_what_the_check_says(join, gate, rewards, status, message):
+    found = join(rounds(), rewards, "--reward-window", "2h", suffix="csv", command=gate)
+    check = found.check("reward_join")
     assert (check["status"], message in check["message"]) == (status, True), check["message"]
 
 
@@ -137,8 +138,8 @@ def test_a_reward_from_2099_settles_no_round(join):
     assert (found.result["rows_pending"], found.pairs(OUTCOMES)["late"]) == (24, 1)
 
 
-def test_without_a_window_young_rounds_are_named(join):
-    found = join(rounds(), paid(range(70), minutes=23 * 60 + 59))
+def test_without_a_window_young_rounds_are_named(join, gate):
+    found = join(rounds(), paid(range(70), minutes=23 * 60 + 59), command=gate)
     assert "Pass --reward-window 24h" in found.check("reward_join")["message"]
 
 

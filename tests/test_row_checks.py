@@ -27,9 +27,10 @@ def without(log, rows):
         ("action", "a9", "oracle_coverage", "action 'a9'"),
     ],
 )
-def test_one_bad_row_in_200_000_blocks_and_is_named(run, tmp_path, column, value, check, detail):
+def test_one_bad_row_in_200_000_blocks_and_is_named(
+    run, last_night, tmp_path, column, value, check, detail
+):
     log, path = simulate(days=4, rounds=50_000), tmp_path / "log.parquet"
-    good = run(write_parquet(path, without(log, slice(100, None))))
     log[column][123_455] = value
     blocked = run(write_parquet(path, log))
 
@@ -39,7 +40,7 @@ def test_one_bad_row_in_200_000_blocks_and_is_named(run, tmp_path, column, value
     assert f"{path}, row 123,456: " in blocked.stderr
     assert detail in blocked.stderr
     assert "--max-rejected 0.000005" in blocked.stderr
-    assert (tmp_path / "out" / "latest").resolve() == good.folder
+    assert (tmp_path / "out" / "latest").resolve() == last_night
     assert sorted(file.name for file in blocked.folder.iterdir()) == RECORD
     record = json.loads((blocked.folder / "gate.json").read_text())
     assert [example["file_row"] for example in record["rejected_rounds"]] == [123_456]
@@ -189,12 +190,12 @@ def test_check_gives_the_verdict_and_publishes_nothing(tmp_path, dirty):
     assert "Blocked: reward_bounds. 1 of 3,000 rows has a reward outside [0, 1]." in blocked.stderr
 
 
-def test_a_stray_column_beside_a_wide_mu_table_warns(run, tmp_path):
+def test_a_stray_column_beside_a_wide_mu_table_warns(gate, tmp_path):
     (tmp_path / "mu.csv").write_text(
         "context,a1,a2,ctr,a3\nA,.8,.2,.9,0\nB,.3,.9,.1,0\nC,.6,.6,.1,0"
     )
     log = write_parquet(tmp_path / "log.parquet", simulate(days=1, rounds=100))
-    result = run(log, "--oracle", tmp_path / "mu.csv")
+    result = gate(log, "--oracle", tmp_path / "mu.csv")
     assert (result.exit_code, result.check("oracle_table")["status"]) == (0, "warned")
     assert "columns 'ctr' count as actions" in result.stderr
 

@@ -55,10 +55,10 @@ def test_a_file_delivered_twice_blocks_or_counts_once(run, tmp_path, rounds):
     assert allowed.value("SELECT count(*) FROM rounds") == 300
 
 
-def test_keep_prunes_old_runs_but_never_latest_or_a_strangers_folder(run, tmp_path):
+def test_keep_prunes_old_runs_but_never_latest_or_a_strangers_folder(run, last_night, tmp_path):
     log, runs = write_parquet(tmp_path / "log.parquet", simulate(1, 50)), tmp_path / "out" / "runs"
-    first, second = run(log), run(log)
-    assert sorted(runs.iterdir()) == [first.folder, second.folder]
+    second = run(log)
+    assert sorted(runs.iterdir()) == [last_night, second.folder]
     (runs / "0-notes").mkdir()
     blocked = run(log, "--keep", 1, "--reward-bounds", 0, 0.95)
     assert sorted(runs.iterdir()) == [runs / "0-notes", second.folder, blocked.folder]

@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 from regretlab.simulation.cells import Window, simulate_cells
-from regretlab.simulation.demo import write_demo
 from regretlab.simulation.learners import LEARNERS
 from regretlab.simulation.rewards import Clicks, Ratings, Revenue
 from regretlab.simulation.rounds import standard_simulation
@@ -63,9 +62,8 @@ def test_logged_propensities_are_the_chances_with_which_actions_were_played():
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    write_demo(folder)
+def demo(demo):
+    folder = demo.folder.parents[1]
     assert len(list((folder / "logs").iterdir())) == 28
     mu = pl.read_parquet(folder / "mu.parquet").with_row_index("pair")
     mu = mu.with_columns(gap=pl.col("mu").max().over("context") - pl.col("mu"))

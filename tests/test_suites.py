@@ -267,3 +267,21 @@ def test_the_quick_import_leaves_every_import_working():
         "print(scipy.stats.distributions.norm.cdf(0))"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == b"0.5\n"
+
+
+def test_the_quick_import_leaves_every_expectation_as_it_is():
+    schemas = (
+        "kinds = vars(great_expectations.expectations)\n"
+        "print({name: kinds[name].schema() for name in kinds if name.startswith('Expect')})"
+    )
+    usual, quick = (
+        subprocess.check_output(
+            [sys.executable, "-c", f"{start}import great_expectations\n{schemas}"]
+        )
+        for start in (
+            "import sys; sys.modules['pyspark'] = None; ",
+            "from regretlab.gate.helper.quick_import import quick_import\nwith quick_import(): ",
+        )
+    )
+    assert b"ExpectColumnValuesToBeBetween" in usual
+    assert quick == usual

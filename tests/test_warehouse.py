@@ -35,21 +35,25 @@ def viewed(run, tmp_path):
     return run(write_parquet(tmp_path / "logs" / "log.parquet", LOG), "--rounds", "view")
 
 
-def test_every_public_table_and_column_has_a_comment(viewed):
+def test_every_public_table_and_column_has_a_comment(three_policies):
     assert (
-        viewed.value(f"SELECT count(table_comment) {PUBLIC}")
-        == viewed.value(f"SELECT count(*) {PUBLIC}")
+        three_policies.value(f"SELECT count(table_comment) {PUBLIC}")
+        == three_policies.value(f"SELECT count(*) {PUBLIC}")
         == 32
     )
+    assert three_policies.rows(f"{COLUMNS} AND coalesce(comment, '') = ''") == []
+
+
+def test_a_moved_run_keeps_its_comments_and_opens_without_its_logs(viewed, tmp_path):
     assert viewed.rows(f"{COLUMNS} AND coalesce(comment, '') = ''") == []
-
-
-def test_a_moved_run_opens_without_its_logs(viewed, tmp_path):
+    assert viewed.rows(f"SELECT table_name {PUBLIC} AND table_comment IS NULL") == []
     moved = shutil.move(viewed.folder, tmp_path / "elsewhere")
     assert read(moved, "SELECT count(*) AS n FROM regret_curve") == [{"n": 300}]
     shutil.rmtree(tmp_path / "logs")
-    for table in read(moved, f"SELECT table_name {PUBLIC} AND table_type <> 'VIEW'"):
-        read(moved, f"FROM {table['table_name']}")
+    stored = read(moved, f"SELECT table_name {PUBLIC} AND table_type <> 'VIEW'")
+    with duckdb.connect(moved / "regret.duckdb", read_only=True) as client:
+        for table in stored:
+            client.sql(f"FROM {table['table_name']}").fetchall()
     (pair,) = read(moved, "FROM compare_policies('p', 'q')")
     assert pair["rounds_a"] + pair["rounds_b"] == 300
 
@@ -147,8 +151,8 @@ def test_an_error_deep_in_a_streamed_result_exits_with_2(frozen):
 
 class TestFormatVersion1:
     @pytest.fixture
-    def today(self, run):
-        return run(FIXTURES / "three_policies" / "log.csv").folder
+    def today(self, three_policies):
+        return three_policies.folder
 
     def test_compare_opens_it(self, frozen, today):
         pairs = json.loads(cli("compare", frozen, today, "--json").stdout)["comparisons"]

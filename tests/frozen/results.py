@@ -29,6 +29,10 @@ MACROS = {
 def published_by(name, folder):
     command = JOBS[name](folder)
     done = job(*command, *(() if command[0] == "evaluate" else ("--out", folder / "out")))
+    return plain_values(name, done, folder)
+
+
+def plain_values(name, done, folder):
     found = {"exit_code": done.exit_code, "json": done.result}
     if done.result.get("run"):
         record = json.loads((done.folder / "gate.json").read_text())
@@ -62,7 +66,8 @@ def _described(table):
     order += [f'round("{name}", 6)' for name in floats]
     rows = table.order(", ".join(order)).to_arrow_table()
     some = rows.take(list(range(0, len(rows), len(rows) // MOST_ROWS + 1))) if len(rows) else rows
-    totals = {name: table.aggregate(f'fsum(abs("{name}"))').fetchall()[0][0] for name in floats}
+    sums = ", ".join(f'fsum(abs("{name}"))' for name in floats)
+    totals = dict(zip(floats, table.aggregate(sums).fetchall()[0], strict=True)) if floats else {}
     return {
         "columns": [list(column) for column in types.items()],
         "rows": len(rows),

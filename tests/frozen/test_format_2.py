@@ -33,8 +33,8 @@ def regret(stored):
 def test_every_table_has_all_its_rows(stored):
     run, tables = regretlab.open_run(stored), [row["table_name"] for row in read(stored, TABLES)]
     assert len(tables) == 32
-    for table in tables:
-        assert len(run.table(table)) == len(read(stored, f"FROM {table}")), table
+    counts = ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in tables)
+    assert [{table: len(run.table(table)) for table in tables}] == read(stored, f"SELECT {counts}")
 
 
 def test_compare_finds_it_equal_to_itself(stored, regret):

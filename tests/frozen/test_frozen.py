@@ -7,7 +7,9 @@ import math
 import pytest
 
 from tests.frozen.jobs import JOBS
-from tests.frozen.results import published_by, stored_file
+from tests.frozen.results import plain_values, published_by, stored_file
+
+SHARED = {"demo": "demo", "shop": "shop_demo"}  # the fixtures that run these jobs anyway
 
 
 def differences(stored, found, place=""):
@@ -28,9 +30,14 @@ def differences(stored, found, place=""):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_tables_json_and_exit_code(name, tmp_path):
+def test_tables_json_and_exit_code(name, tmp_path, request):
     stored = json.loads(gzip.decompress(stored_file(name).read_bytes()))
-    assert list(differences(stored, published_by(name, tmp_path)))[:10] == []
+    if name in SHARED:
+        done = request.getfixturevalue(SHARED[name])
+        found = plain_values(name, done, done.folder.parents[2])
+    else:
+        found = published_by(name, tmp_path)
+    assert list(differences(stored, found))[:10] == []
 
 
 def test_a_moved_figure_a_lost_key_and_a_moved_column_are_differences():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.report.scenarios import hostile_log, published
-from tests.support import MU
+from tests.report.scenarios import hostile_log
+from tests.support import MU, published
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from tests.support import MU, day, job, write_mu, write_parquet
+from tests.support import MU, day
 
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -62,11 +62,6 @@ def first_screen(job):
 
 def section(job, name):
     return re.search(rf'<section id="{name}".*?</section>', source(job), re.DOTALL)[0]
-
-
-def published(folder, rows, mu, *options):
-    log, oracle = write_parquet(folder / "log.parquet", rows), write_mu(folder / "mu.parquet", mu)
-    return job("run", log, "--oracle", oracle, "--out", folder / "out", *options)
 
 
 def clicks(policy, counts, mu, seed, **columns):

@@ -7,8 +7,8 @@ import pytest
 from pypdf import PdfReader
 from pytest import approx
 
-from tests.report.scenarios import SHOWN_ROWS, plays, published
-from tests.support import MU
+from tests.report.scenarios import SHOWN_ROWS, plays
+from tests.support import MU, published
 
 QUIET_CHROMIUM = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),

@@ -7,8 +7,8 @@ import pytest
 from pypdf import PdfReader
 
 from regretlab.report.spreadsheet import write_csv
-from tests.report.scenarios import hostile_log, plays
-from tests.support import MU, cli, day, write_mu, write_parquet
+from tests.report.scenarios import plays
+from tests.support import MU, cli, day, published, write_parquet
 
 
 def export(job, to, *options):
@@ -28,11 +28,15 @@ def pdf_text(job, path):
     return " ".join(" ".join(page.extract_text() for page in pages).split()).replace("\u200b", "")
 
 
-@pytest.fixture
-def small(run, tmp_path):
+def with_a_view(folder):
     rows = plays("easy", {("A", "a1"): 300, ("B", "a1"): 100})
     rows += plays("hard", {("A", "a1"): 100, ("B", "a1"): 300})
-    return run(write_parquet(tmp_path / "log.parquet", rows), "--rounds", "view")
+    return published(folder, rows, MU, "--rounds", "view")
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    return with_a_view(tmp_path_factory.mktemp("small"))
 
 
 def test_one_file_holds_regret_with_all_that_qualifies_it(small, tmp_path):
@@ -75,7 +79,8 @@ def test_a_folder_gets_every_stored_table_and_a_view_is_named(small, tmp_path):
     assert rounds[0]["logged_at"] == "2026-03-02 12:00:00+00:00"
 
 
-def test_a_failed_export_leaves_the_old_file(small, tmp_path):
+def test_a_failed_export_leaves_the_old_file(tmp_path):
+    small = with_a_view(tmp_path)
     (tmp_path / "log.parquet").unlink()
     (target := tmp_path / "exports" / "rounds.csv").parent.mkdir()
     target.write_text("before")
@@ -164,13 +169,10 @@ def test_the_pdf_has_the_answers_their_basis_and_the_flags(demo, tmp_path):
     assert "mismatched, order reversed" in text
 
 
-def test_labels_stay_text_in_pdf_and_csv(run, tmp_path):
-    rows, mu = hostile_log()
-    log = write_parquet(tmp_path / "log.parquet", rows)
-    job = run(log, "--oracle", write_mu(tmp_path / "mu.parquet", mu))
-    policies = {row["policy"] for row in read_csv(export(job, tmp_path / "regret.csv"))}
+def test_labels_stay_text_in_pdf_and_csv(hostile, tmp_path):
+    policies = {row["policy"] for row in read_csv(export(hostile, tmp_path / "regret.csv"))}
     assert {"'=cmd", "推荐位置", "_leading"} < policies
-    text = pdf_text(job, tmp_path / "report.pdf")
+    text = pdf_text(hostile, tmp_path / "report.pdf")
     assert "$x$ #panic() *b*" in text
     assert "</script><script>alert(1)</script>" in text
 

@@ -5,21 +5,14 @@ from itertools import product
 from statistics import NormalDist
 
 import polars as pl
-import pytest
 from pytest import approx
 
 from regretlab.simulation import shop
 from tests.report.scenarios import first_screen, section, text
-from tests.support import job
 
 SCORED_DAYS = shop.DAYS - 1  # the last day is inside the reward window
 PAGE_SHARES = (0.5, 0.3, 0.2)
 FULL_BASKET = 1 - NormalDist(3.3, 0.9).cdf(math.log(50))
-
-
-@pytest.fixture(scope="module")
-def result(tmp_path_factory):
-    return job("demo", "--scenario", "shop", "--out", tmp_path_factory.mktemp("shop"))
 
 
 def offers(day):
@@ -46,19 +39,19 @@ def true_values(days):
     return values
 
 
-def test_regret_reward_and_lift_are_the_true_ones(result):
+def test_regret_reward_and_lift_are_the_true_ones(shop_demo):
     """Three standard errors are about 2% of either figure, on 80,000 weighted rows a policy."""
     truth = true_values(range(SCORED_DAYS))
-    for row in result.rows("FROM regret_by_policy"):
+    for row in shop_demo.rows("FROM regret_by_policy"):
         assert row["avg_regret"] == approx(truth["best"] - truth[row["policy"]], rel=0.03)
         assert row["total_reward"] / row["weight"] == approx(truth[row["policy"]], rel=0.03)
-    (row,) = result.rows("FROM comparisons WHERE dimension = 'policy' AND segment IS NULL")
+    (row,) = shop_demo.rows("FROM comparisons WHERE dimension = 'policy' AND segment IS NULL")
     assert row["lift_low"] < truth[row["a"]] / truth[row["b"]] - 1 < row["lift_high"]
     assert row["mix_status"] == "matched"
 
 
-def test_headroom_claims_no_more_than_the_true_regret(result):
-    rows = result.rows("FROM headroom_by_policy WHERE proven")
+def test_headroom_claims_no_more_than_the_true_regret(shop_demo):
+    rows = shop_demo.rows("FROM headroom_by_policy WHERE proven")
     assert "by_page" in [row["policy"] for row in rows]
     for row in rows:
         first = (row["held_out_from"].date() - shop.FIRST_DAY).days
@@ -66,19 +59,19 @@ def test_headroom_claims_no_more_than_the_true_regret(result):
         assert 0 < row["gain_low"] < truth["best"] - truth[row["policy"]]
 
 
-def test_every_row_and_reward_is_accounted_for(result):
-    folder = result.folder.parents[1]
+def test_every_row_and_reward_is_accounted_for(shop_demo):
+    folder = shop_demo.folder.parents[1]
     log, rewards = (pl.read_parquet(folder / name) for name in ("logs", "rewards"))
     newest = max(log["timestamp"].max(), rewards["timestamp"].max())
     pending = log.filter(pl.col("timestamp") + pl.duration(days=1) > newest)
-    assert result.value("SELECT rows_pending FROM run") == len(pending)
-    assert result.value("SELECT rounds FROM run") == len(log) - len(pending)
-    assert result.value("SELECT sum(reward_rows) FROM reward_accounting") == len(rewards)
+    assert shop_demo.value("SELECT rows_pending FROM run") == len(pending)
+    assert shop_demo.value("SELECT rounds FROM run") == len(log) - len(pending)
+    assert shop_demo.value("SELECT sum(reward_rows) FROM reward_accounting") == len(rewards)
 
 
-def test_the_first_screen_says_where_the_gain_comes_from_and_what_moved(result):
+def test_the_first_screen_says_where_the_gain_comes_from_and_what_moved(shop_demo):
     """`personal` loses only by exploring, and the sledge leaves the catalogue on the ninth day."""
-    screen = first_screen(result)
+    screen = first_screen(shop_demo)
     assert "better? ‘personal’ earns" in screen
     assert "the gain may come from exploring less" in screen
     assert "The actions on offer to ‘personal’ and ‘by_page’ changed" in screen
@@ -87,6 +80,6 @@ def test_the_first_screen_says_where_the_gain_comes_from_and_what_moved(result):
     assert "expected rewards (μ)" in screen[: screen.index("μ") + 2]  # defined where it first comes
 
 
-def test_clicks_are_shown_as_whole_numbers(result):
-    late = result.value("SELECT reward_rows FROM reward_accounting WHERE outcome = 'late'")
-    assert f"reward window {late} {late} pending" in text(section(result, "rewards"))
+def test_clicks_are_shown_as_whole_numbers(shop_demo):
+    late = shop_demo.value("SELECT reward_rows FROM reward_accounting WHERE outcome = 'late'")
+    assert f"reward window {late} {late} pending" in text(section(shop_demo, "rewards"))
