@@ -8,7 +8,10 @@ LOWEST := .tools/lowest
 LOWEST_TESTS ?= tests/test_worked_values.py tests/test_suites.py tests/test_expect.py \
 	tests/test_init.py -k "worked_values or chunks or filters_keep or traps or shop"
 
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# Otherwise every process that a test starts would compile its modules again.
+unexport PYTHONDONTWRITEBYTECODE
+# The workers already fill the cores, and idle threads of NumPy would spin.
+PYTEST := OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: bench demo lint test test-all test-beyond-python test-lowest
 
@@ -31,8 +34,8 @@ test-lowest: $(LOWEST)/installed
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	sed -nE 's/^    "([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml >$(LOWEST)/bounds.txt
-	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/bounds.txt --editable ".[delta]" \
-		hypothesis psutil pytest xlsxwriter
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/bounds.txt \
+		--editable ".[delta]" hypothesis psutil pytest xlsxwriter
 	touch $@
 
 # The type checker reads the optional libraries too.
