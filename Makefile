@@ -13,19 +13,19 @@ unexport PYTHONDONTWRITEBYTECODE
 # The workers already fill the cores, and idle threads of NumPy would spin.
 PYTEST := OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: bench demo lint test test-all test-beyond-python test-lowest
+.PHONY: bench demo lint test test-all test-lowest test-slow
 
 demo: .venv/installed
 	$(BIN)/regretlab demo
 
 test: .venv/with-$(EXTRAS)
-	$(PYTEST) -m "not beyond_python" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: test test-beyond-python test-lowest
+test-all: test test-slow test-lowest
 
-# Spark, browsers, object storage, containers and an old DuckDB.
-test-beyond-python: .venv/with-$(EVERY_EXTRA)
-	$(PYTEST) -m beyond_python $(ARGS)
+# Spark, browsers, object storage, containers, an old DuckDB, killed jobs and long simulations.
+test-slow: .venv/with-$(EVERY_EXTRA)
+	$(PYTEST) -m slow $(ARGS)
 
 # A few tests of each library, with every dependency at its lower bound.
 test-lowest: $(LOWEST)/installed

@@ -2,10 +2,12 @@ import gc
 import os
 import pickle
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from filelock import FileLock
 
+from tests.scanning import scanned
 from tests.support import FIXTURES, job, with_mu
 
 # Fixtures that start a program other than Python: Spark, the browsers and the object store.
@@ -26,6 +28,18 @@ def run(tmp_path):
 def gate(tmp_path):
     """As `run` at half the cost, for a test that reads only the checks."""
     return lambda *arguments: job("check", *with_mu(arguments, tmp_path))
+
+
+@pytest.fixture
+def scan(tmp_path):
+    """As `run` at a third of the cost, for a few tables or checks. Each call ends the last job."""
+
+    def scan(*arguments):
+        last.close()
+        return last.enter_context(scanned(with_mu(arguments, tmp_path), tmp_path / "scanned"))
+
+    with ExitStack() as last:
+        yield scan
 
 
 @pytest.fixture(scope="session")
@@ -77,7 +91,7 @@ def pytest_collection_finish():
 def pytest_itemcollected(item):
     engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
     if engine == "spark" or OTHER_PROGRAMS.intersection(item.fixturenames):
-        item.add_marker("beyond_python")
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

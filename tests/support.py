@@ -57,7 +57,7 @@ def write_mu(path, mu=MU):
 
 
 def with_mu(arguments, folder):
-    if {"--oracle", "--estimate-oracle"} & set(arguments):
+    if {"--oracle", "--estimate-oracle", "--scores"} & set(arguments):
         return arguments
     return (*arguments, "--oracle", write_mu(folder / "worked_mu.parquet"))
 

@@ -10,6 +10,7 @@ from benchmarks.calibration.study import CASES, name_of, run_case
 RUNS = 100  # fewer could not tell a rate of 1% from a target of 2%
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in CASES if case.quick], ids=name_of)
 def test_quick_cases_meet_their_targets(case):
     outcome = run_case(case, RUNS)
@@ -31,6 +32,7 @@ def test_a_target_is_missed_when_no_run_counts():
     assert run_case(Case("Covered", "never", lambda rng: None, at_most=1), 3).met is False
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_same_table_for_any_number_of_jobs():
     command = [sys.executable, "-m", "benchmarks.calibration", "--runs", "8", "--only", "0.1 to"]
     root = Path(__file__).parents[1]

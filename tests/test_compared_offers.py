@@ -41,12 +41,12 @@ def test_policies_that_met_other_offers_are_flagged_though_no_list_repeats(run, 
 
 
 @pytest.mark.parametrize("estimated", [False, True])
-def test_the_adjustment_is_within_the_best_action_on_offer(run, tmp_path, estimated):
+def test_the_adjustment_is_within_the_best_action_on_offer(scan, tmp_path, estimated):
     world = World({"available", "catalogue", "weight"})
     arguments = world.write(tmp_path)
     if estimated:
         arguments[1:3] = ["--estimate-oracle"]
-    result = run(*arguments, "--unit", "event")
+    result = scan(*arguments, "--unit", "event")
     (found,) = result.rows(OVERALL)
     mu = result.pairs("SELECT context, action, mu FROM oracle") if estimated else world.mu
 

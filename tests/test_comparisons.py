@@ -37,9 +37,9 @@ def test_a_worse_policy_that_met_easier_contexts_is_shown_reversed(run, tmp_path
     assert run(log, "--window", 1000, "--block", "context_mix").exit_code == 3
 
 
-def test_policies_in_different_segments_cannot_be_adjusted(run, tmp_path):
+def test_policies_in_different_segments_cannot_be_adjusted(scan, tmp_path):
     rows = plays("p", CAREFUL, segment="new", t=1) + plays("q", CAREFUL, segment="old", t=2)
-    (pair,) = run(write_parquet(tmp_path / "log.parquet", rows)).rows(OVERALL)
+    (pair,) = scan(write_parquet(tmp_path / "log.parquet", rows)).rows(OVERALL)
     assert (pair["mix_status"], pair["adjusted_diff"], pair["overlap"]) == ("mismatched", None, 0)
     assert "periods do not overlap" in pair["note"]
 
@@ -80,7 +80,7 @@ def test_the_terminal_puts_flags_beside_the_figures(tmp_path):
     assert "\x1b" not in printed
 
 
-def test_trend_is_adjusted_for_the_mix(run, tmp_path):
+def test_trend_is_adjusted_for_the_mix(scan, tmp_path):
     # drifter's raw regret falls by nine tenths, but only because context A grows rare.
     half_wrong = {("A", "a1"): 450, ("A", "a2"): 450, ("C", "a1"): 100}
     rows = []
@@ -89,25 +89,25 @@ def test_trend_is_adjusted_for_the_mix(run, tmp_path):
         rows += plays("learner", CAREFUL if late else half_wrong, **when)
         rows += plays("forgetter", half_wrong if late else CAREFUL, **when)
         rows += plays("drifter", CARELESS if late else half_wrong, **when)
-    result = run(write_parquet(tmp_path / "log.parquet", rows))
+    result = scan(write_parquet(tmp_path / "log.parquet", rows))
     expected = {"learner": "improving", "forgetter": "worsening", "drifter": "flat"}
     for table in ("regret_by_policy", "regret_by_segment"):
         assert result.pairs(f"SELECT policy, trend FROM {table}") == expected
     assert result.value("SELECT policy FROM trends WHERE flagged AND segment IS NULL") == "drifter"
 
 
-def test_past_fifty_segments_each_meets_the_rest(run, tmp_path):
+def test_past_fifty_segments_each_meets_the_rest(scan, tmp_path):
     log = simulate(days=1, rounds=5100) | {"policy": ["p"] * 5100, "segment": np.arange(5100) % 51}
-    result = run(write_parquet(tmp_path / "log.parquet", log))
+    result = scan(write_parquet(tmp_path / "log.parquet", log))
     rows = result.rows("FROM comparisons WHERE dimension = 'segment'")
     assert Counter((row["b"], row["rounds_b"]) for row in rows) == {("(other segments)", 5000): 51}
     own = result.value("SELECT regret FROM regret_by_segment WHERE segment = '0'")
     assert rows[0]["raw_diff"] == approx(own / 100 - (result.regret["p"] - own) / 5000)
 
 
-def test_past_fifty_policies_each_meets_the_rest(run, tmp_path):
+def test_past_fifty_policies_each_meets_the_rest(scan, tmp_path):
     log = simulate(days=1, rounds=5100) | {"policy": np.arange(5100) % 51}
-    result = run(write_parquet(tmp_path / "log.parquet", log), "--window", "1d")
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--window", "1d")
     rows = result.rows(OVERALL)
     assert {(row["b"], row["rounds_b"], row["against_rest"]) for row in rows} == {
         ("(other policies)", 5000, True)
@@ -118,7 +118,7 @@ def test_past_fifty_policies_each_meets_the_rest(run, tmp_path):
     )
 
 
-def test_segments_are_compared_on_the_other_context_columns(run, tmp_path):
+def test_segments_are_compared_on_the_other_context_columns(scan, tmp_path):
     rows = plays("p", CAREFUL, device="phone") + plays("p", CAREFUL, device="desk")
     rows += plays("p", CARELESS, device="tv")
     mu = [
@@ -126,7 +126,7 @@ def test_segments_are_compared_on_the_other_context_columns(run, tmp_path):
         for (c, a), value in MU.items()
         for device in ("phone", "desk", "tv")
     ]
-    result = run(
+    result = scan(
         write_parquet(tmp_path / "log.parquet", rows),
         *("--oracle", write_parquet(tmp_path / "mu.parquet", mu), "--window", 9999),
         *("--context", "device", "--context", "context", "--segment", "Device"),
@@ -154,7 +154,7 @@ def test_weighted_rows_compare_as_the_rounds_they_stand_for(run, tmp_path):
     assert (stored["lift"], stored["rank_by"]) == (approx((8 / 9 + 1) / 1.5 - 1), "regret")
 
 
-def test_an_estimate_does_not_tell_equal_policies_apart(run, tmp_path):
+def test_an_estimate_does_not_tell_equal_policies_apart(scan, tmp_path):
     # Each policy keeps to one action, and chance gives one 520 clicks and the other 480.
     rows = [
         {
@@ -166,7 +166,7 @@ def test_an_estimate_does_not_tell_equal_policies_apart(run, tmp_path):
         for policy, action, rate in (("p", "a1", 26), ("q", "a2", 24))
         for n in range(5000)
     ]
-    result = run(write_parquet(tmp_path / "log.parquet", rows), "--estimate-oracle")
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), "--estimate-oracle")
     (row,) = result.rows(OVERALL)
     assert row["adjusted_diff"] < 0
     margin = 1.96 * (2 * 0.1 * 0.9 / 5000) ** 0.5
@@ -193,22 +193,22 @@ def test_hidden_context_flags_the_comparison_and_leaves_the_lift(run, tmp_path):
     assert "noise" not in printed
 
 
-def test_users_cost_only_the_precision_that_their_likeness_does(run, tmp_path):
+def test_users_cost_only_the_precision_that_their_likeness_does(scan, tmp_path):
     # A user's 20 rounds have nothing in common, where the worst case would be √20 times as wide.
     log = simulate(days=1, rounds=8000) | {"user": np.arange(8000) // 20}
     log["policy"] = np.where(log["user"] % 2, "p", "q")
     path = write_parquet(tmp_path / "log.parquet", log)
-    (row,) = run(path, "--window", "1w", "--unit", "user").rows(OVERALL)
+    (row,) = scan(path, "--window", "1w", "--unit", "user").rows(OVERALL)
     assert row["mix_status"] == "matched"
     independent = 1.96 * (2 * log["reward"].var() / 4000) ** 0.5
     assert row["reward_high"] - row["reward_diff"] == approx(independent, rel=0.2)
 
 
-def test_returning_users_are_no_mismatch_once_they_are_named(run, tmp_path):
+def test_returning_users_are_no_mismatch_once_they_are_named(scan, tmp_path):
     users = simulate(days=1, rounds=200, seed=1) | {"user": np.arange(200)}
     log = write_parquet(tmp_path / "log.parquet", {k: v.repeat(100) for k, v in users.items()})
-    (naive,) = run(log, "--window", "1w").rows(OVERALL)
-    (aware,) = run(log, "--window", "1w", "--unit", "user").rows(OVERALL)
+    (naive,) = scan(log, "--window", "1w").rows(OVERALL)
+    (aware,) = scan(log, "--window", "1w", "--unit", "user").rows(OVERALL)
     assert (naive["mix_status"], aware["mix_status"]) == ("mismatched", "undetermined")
     assert aware["adjusted_high"] - aware["adjusted_low"] > 9 * (
         naive["adjusted_high"] - naive["adjusted_low"]

@@ -15,6 +15,8 @@ from pytest import approx
 
 from tests.support import COMMAND, cli, read, regret_of, simulate, write_mu, write_parquet
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = simulate(days=3), simulate(days=3, start=3)
 WHOLE_RUN = ["gate.json", "regret.duckdb", "report.html", "suites.json", "validations.json"]
 
@@ -160,9 +162,9 @@ def test_a_reader_that_goes_away_does_not_stop_the_job(nightly):
     assert nightly.latest_regret() == approx(regret_of(OLD, NEW))
 
 
-def test_a_query_that_is_cut_short_is_no_bug(nightly):
+def test_a_query_that_is_cut_short_is_no_bug(three_policies):
     def query(sql, **options):
-        command = [*COMMAND, "query", nightly.out, sql, "--format", "csv"]
+        command = [*COMMAND, "query", three_policies.folder, sql, "--format", "csv"]
         return subprocess.Popen(
             command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         )

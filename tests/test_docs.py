@@ -21,6 +21,7 @@ from regretlab.settings import load_settings
 from tests.support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW = {("tutorial.md", "console"): pytest.mark.slow}  # it runs the shop four times
 
 
 def blocks(page, language):
@@ -28,8 +29,12 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    pages = [
+        pytest.param(page, id=page.name, marks=SLOW.get((page.name, language), ()))
+        for page in PAGES
+        if blocks(page, language)
+    ]
+    return pytest.mark.parametrize("page", pages)
 
 
 def anchors(page):

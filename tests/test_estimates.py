@@ -26,19 +26,19 @@ def test_a_dense_log_gives_nearly_the_true_regret_under_its_own_comparator(run, 
         assert result.value(f"SELECT DISTINCT comparator FROM {table}") == "estimated_oracle"
 
 
-def test_rewards_that_never_vary_identify_nothing(run, tmp_path):
+def test_rewards_that_never_vary_identify_nothing(scan, tmp_path):
     log = simulate(days=1, rounds=500) | {"reward": np.zeros(500)}
-    result = run(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle")
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle")
     assert result.value("SELECT bool_or(identified) FROM regret_by_policy") is False
 
 
-def test_an_action_that_is_no_longer_played_still_counts_after_a_change(run, tmp_path):
+def test_an_action_that_is_no_longer_played_still_counts_after_a_change(scan, tmp_path):
     # Week 2 plays only a2 in A, which loses 0.6 as before. What changes is a mean in B.
     stuck = {("A", "a2"): 0.2, ("B", "a2"): 0.6, ("C", "a1"): 0.6}
     first, second = simulate(days=7), simulate(days=7, start=7, mu=stuck)
     write_parquet(tmp_path / "logs" / "1.parquet", first)
     write_parquet(tmp_path / "logs" / "2.parquet", second)
-    result = run(tmp_path / "logs", "--estimate-oracle")
+    result = scan(tmp_path / "logs", "--estimate-oracle")
     assert result.value("SELECT count(*) FROM stationary_periods") == 2
     assert result.regret == approx(regret_of(first, second, mu=MU), rel=0.05)
     assert (

@@ -103,23 +103,23 @@ def test_a_softened_collapse_is_published_as_one(run, tmp_path):
     assert kinds == {3: "collapse", 4: "recovery"}
 
 
-def test_the_printed_line_accepts_a_new_level(run, gate, tmp_path):
+def test_the_printed_line_accepts_a_new_level(run, scan, tmp_path):
     log = at_level(simulate(14, ROUNDS // 3), np.repeat([1, 0.4], [9, 5]))
     path, config = write_parquet(tmp_path / "log.parquet", log), tmp_path / "job.toml"
-    config.write_text(config_line(gate(path).check("stationarity")["message"], "level_change"))
+    config.write_text(config_line(scan(path).check("stationarity")["message"], "level_change"))
     result = run(path, "--estimate-oracle", "--config", config)
     assert result.check("stationarity")["status"] == "passed"
     assert result.value("SELECT list(first_window) FROM stationary_periods") == [1, 10]
 
 
-def test_lost_days_of_a_policy_a_segment_and_a_context_are_named(gate, tmp_path):
+def test_lost_days_of_a_policy_a_segment_and_a_context_are_named(scan, tmp_path):
     log = simulate(14, 1_000)
     days, segment = day_of(log), np.random.default_rng(1).choice(["eu", "us"], 14_000, p=[0.2, 0.8])
     log["policy"] = np.random.default_rng(2).choice(["p", "q"], 14_000, p=[0.7, 0.3])
     lost = (log["policy"] == "q") & (days >= 5) & (days < 9)
     lost |= ((segment == "eu") & (days == 13)) | ((log["context"] == "C") & (days == 2))
     path = write_parquet(tmp_path / "log.parquet", only(log | {"segment": segment}, ~lost))
-    check = gate(path).check("completeness")
+    check = scan(path).check("completeness")
     assert check["status"] == "warned"
     assert [line.partition(", where")[0] for line in check["message"].splitlines()[:-1]] == [
         "Policy 'q' has 0 rounds in the 4 windows from 2026-03-07 to 2026-03-10",
@@ -129,7 +129,7 @@ def test_lost_days_of_a_policy_a_segment_and_a_context_are_named(gate, tmp_path)
 
 
 @pytest.mark.parametrize("apart", [False, True], ids=["in the log's file", "in a file apart"])
-def test_stray_dates_are_named_and_change_nothing(run, tmp_path, apart):
+def test_stray_dates_are_named_and_change_nothing(scan, tmp_path, apart):
     log = simulate(4, 200)
     strays = only(log, slice(2)) | {"timestamp": np.array(["1970", "2099"], "datetime64[us]")}
     if apart:
@@ -137,7 +137,7 @@ def test_stray_dates_are_named_and_change_nothing(run, tmp_path, apart):
     else:
         strays = {name: np.concatenate([strays[name], log[name]]) for name in log}
     write_parquet(tmp_path / "logs" / "b.parquet", log if apart else strays)
-    result = run(tmp_path / "logs", "--settle", "1d")
+    result = scan(tmp_path / "logs", "--settle", "1d")
     assert result.regret == approx(regret_of(only(log, slice(600))))
     assert result.value("SELECT window_size FROM run") == "1d"
     check = result.check("completeness")
@@ -158,27 +158,27 @@ def personalised(days, favours):
     }
 
 
-def test_under_scores_a_worse_policy_is_no_change_in_rewards(tmp_path):
+def test_under_scores_a_worse_policy_is_no_change_in_rewards(scan, tmp_path):
     path = write_parquet(tmp_path / "log.parquet", personalised(10, [True] * 6 + [False] * 4))
-    result = job("check", path, "--scores", "scores")
+    result = scan(path, "--scores", "scores")
     assert {result.check(name)["status"] for name in ("stationarity", "oracle_fit")} == {"passed"}
 
 
-def test_scores_that_are_right_only_on_average_are_a_misfit(tmp_path):
+def test_scores_that_are_right_only_on_average_are_a_misfit(scan, tmp_path):
     log = simulate(2, ROUNDS, mu=dict.fromkeys(MU, 0.4))
     guesses = np.random.default_rng(1).choice([0.2, 0.6], (2 * ROUNDS, 2))
     log["scores"] = [{"a1": one, "a2": other} for one, other in guesses]
     path = write_parquet(tmp_path / "log.parquet", log)
-    check = job("check", path, "--scores", "scores").check("oracle_fit")
+    check = scan(path, "--scores", "scores").check("oracle_fit")
     assert check["status"] == "warned"
     assert "For scores near 0.2, " in check["message"]
 
 
-def test_a_log_whose_sampling_rate_changes_passes_with_its_weights(gate, tmp_path):
+def test_a_log_whose_sampling_rate_changes_passes_with_its_weights(scan, tmp_path):
     log = simulate(10, ROUNDS)
     weight = np.where((log["reward"] == 0) & (day_of(log) >= 6), 10.0, 1.0)
     kept = np.random.default_rng(1).random(weight.size) < 1 / weight
     path = write_parquet(tmp_path / "log.parquet", only(log | {"weight": weight}, kept))
-    result = gate(path, "--weight", "weight")
+    result = scan(path, "--weight", "weight")
     checks = ("stationarity", "oracle_fit", "completeness")
     assert {result.check(name)["status"] for name in checks} == {"passed"}

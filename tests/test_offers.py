@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
-import regretlab
 from tests.production import World, write_rows
 from tests.support import cli, day, job, simulate, write_parquet
 
@@ -18,18 +17,18 @@ def details(run):
     return [row["detail"] for row in run.rows("FROM rejected_rounds ORDER BY file_row")]
 
 
-def test_offers_in_every_spelling(run, tmp_path):
+def test_offers_in_every_spelling(scan, tmp_path):
     both = ['["a1", "a2"]', "['a2', 'a1']", "[a1, a2, a1]", '[" a1 ", "a2 "]', '["a\\u0031","a2"]']
     rows = [ROW | {"shown": shown} for shown in [*both, '["a2"]']]
-    found = run(write_rows(tmp_path / "log.csv", rows), "--available", "shown")
+    found = scan(write_rows(tmp_path / "log.csv", rows), "--available", "shown")
     assert found.regret == approx({"all": 5 * 0.6})
     assert found.value("SELECT best_action FROM regret_by_context") == "a1"
 
 
-def test_numbers_on_offer_match_whatever_their_type(run, tmp_path):
+def test_numbers_on_offer_match_whatever_their_type(scan, tmp_path):
     mu = write_rows(tmp_path / "mu.csv", [{"action": n, "mu": n / 10} for n in (1, 2, 3)])
     log = {"action": ["1", "2.0"], "reward": [0, 0], "shown": [[1.0, 2.0], [2.0, 3.0]]}
-    found = run(
+    found = scan(
         write_parquet(tmp_path / "log.parquet", log), "--oracle", mu, "--available", "shown"
     )
     assert found.regret == approx({"all": 0.1 + 0.1})
@@ -72,14 +71,14 @@ def test_bad_offers_and_weights_are_row_faults(run, tmp_path):
     ],
     ids=["map", "struct", "text"],
 )
-def test_scores_by_action(tmp_path, scores):
+def test_scores_by_action(scan, tmp_path, scores):
     log = pa.Table.from_pylist([ROW | {"shown": ["a2", "a1"]}]).append_column("s", pa.array(scores))
-    for options, gap in (({}, 0.75 - 0.125), ({"available": "shown"}, 0.5 - 0.125)):
-        found = regretlab.run(log, scores="s", out=tmp_path, **options)
-        assert found.query("SELECT comparator, regret FROM regret_by_policy").row(0) == (
-            "logged_scores",
-            gap,
-        )
+    path = write_parquet(tmp_path / "log.parquet", log)
+    for options, gap in (((), 0.75 - 0.125), (("--available", "shown"), 0.5 - 0.125)):
+        found = scan(path, "--scores", "s", *options)
+        assert found.pairs("SELECT comparator, regret FROM regret_by_policy") == {
+            "logged_scores": gap
+        }
 
 
 def test_bad_scores_are_row_faults(tmp_path):
@@ -125,13 +124,13 @@ def test_a_play_outside_the_catalogue_is_a_row_fault(run, tmp_path):
     assert "offers 'new', which the μ table lacks" in found.check("availability")["message"]
 
 
-def test_an_action_that_has_gone(run, tmp_path):
+def test_an_action_that_has_gone(scan, tmp_path):
     earlier, later = (
         simulate(2, 500, mu={("A", "old"): 0.4}),
         simulate(2, 500, mu={("A", "new"): 0.2}, start=2),
     )
     log = write_parquet(tmp_path / "log.parquet", pa.concat_tables(map(pa.table, (earlier, later))))
-    unaware = run(log, "--estimate-oracle")
+    unaware = scan(log, "--estimate-oracle")
     assert unaware.check("availability")["status"] == "warned"
     assert (
         "'old' was last played in the window from 2026-03-03"
@@ -141,7 +140,7 @@ def test_an_action_that_has_gone(run, tmp_path):
     (tmp_path / "sale.csv").write_text(
         "action,valid_from,valid_until\nold,,2026-03-04\nnew,2026-03-04,"
     )
-    aware = run(log, "--estimate-oracle", "--catalogue", tmp_path / "sale.csv")
+    aware = scan(log, "--estimate-oracle", "--catalogue", tmp_path / "sale.csv")
     assert (aware.regret, aware.check("availability")["status"]) == ({"p": 0, "q": 0}, "passed")
     assert aware.value("SELECT DISTINCT best_action FROM regret_by_context") == "new"
 
@@ -158,10 +157,10 @@ def test_a_change_to_the_catalogue_rescans_only_its_days(tmp_path):
     assert sum(after.regret.values()) >= sum(before.regret.values())
 
 
-def test_carried_columns_ids_and_units_are_in_the_rounds(run, tmp_path):
+def test_carried_columns_ids_and_units_are_in_the_rounds(scan, tmp_path):
     rows = [ROW | {"event": n, "user": "u", "price": n / 2, "gap": "007"} for n in (1, 2)]
     options = ("--id", "event", "--unit", "user", "--carry", "price", "--carry", "gap")
-    found = run(write_rows(tmp_path / "log.csv", rows), *options)
+    found = scan(write_rows(tmp_path / "log.csv", rows), *options)
     assert found.rows("SELECT id, unit, price, logged_gap, gap FROM regret_curve ORDER BY t") == [
         {"id": str(n), "unit": "u", "price": n / 2, "logged_gap": "007", "gap": approx(0.6)}
         for n in (1, 2)

@@ -77,13 +77,13 @@ def assert_comparators_agree(world, run):
 
 
 @pytest.mark.parametrize("features", SOME, ids=lambda features: "+".join(sorted(features)))
-def test_features_alone_and_together(tmp_path, features):
+def test_features_alone_and_together(run, scan, tmp_path, features):
     seed = SOME.index(features)
     world = World(features, seed, combine=["sum", "max", "first"][seed // 3 % 3])
     arguments = world.write(tmp_path, ["parquet", "csv", "jsonl"][seed % 3])
-    run = job("run", *arguments, "--out", tmp_path / "out")
-    assert_agrees(world, run)
-    assert_comparators_agree(world, run)
+    found = (scan if len(features) == 2 else run)(*arguments)
+    assert_agrees(world, found)
+    assert_comparators_agree(world, found)
 
 
 @pytest.mark.parametrize("features", [set(FEATURES), set(FEATURES) - {"scores"}, {"catalogue"}])

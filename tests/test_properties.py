@@ -135,27 +135,27 @@ def check_comparison(rounds, result):
     assert stored["reward_diff"] == approx(adjusted(rewards))
 
 
-def test_splitting_rows_into_other_files_changes_nothing(world, run, tmp_path):
+def test_splitting_rows_into_other_files_changes_nothing(world, scan, tmp_path):
     rounds, whole, options = world
     by_time = sorted(rounds, key=lambda row: row["timestamp"])
     # Some files lie inside one window, and some span all of them.
     parts = [by_time[:9], by_time[9:150], by_time[150::2], by_time[151::2][::-1]]
     for name, part in zip("dcba", parts, strict=True):
         write_parquet(tmp_path / "split" / f"{name}.parquet", part)
-    split = run(tmp_path / "split", *options, out="other")
+    split = scan(tmp_path / "split", *options)
     for table in ("regret_by_segment", "regret_by_segment_window", "regret_by_mix", "comparisons"):
         assert split.rows(f"FROM {table}") == whole.roughly(f"FROM {table}")
     curve = "SELECT policy, t, cumulative_regret FROM regret_curve"
     assert split.pairs(curve) == approx(whole.pairs(curve))
 
 
-def test_without_times_rounds_follow_path_and_then_row(run, tmp_path):
+def test_without_times_rounds_follow_path_and_then_row(scan, tmp_path):
     def rows(*plays):
         return [{"policy": p, "context": c, "action": "a1", "reward": 0} for p, c in plays]
 
     write_parquet(tmp_path / "logs" / "2.parquet", rows("pB", "qA", "pA"))
     write_parquet(tmp_path / "logs" / "1.parquet", rows("pA", "qB", "pC"))
-    result = run(tmp_path / "logs", "--window", 2)
+    result = scan(tmp_path / "logs", "--window", 2)
     order = "SELECT policy, string_agg(context, '' ORDER BY t) FROM regret_curve GROUP BY policy"
     assert result.pairs(order) == {"p": "ACBA", "q": "BA"}
     windows = result.pairs("SELECT policy, window_start, regret FROM regret_by_window")

@@ -30,8 +30,8 @@ def paid(events, minutes=1, hours=1.0):
 
 
 @pytest.fixture
-def join(run, tmp_path):
-    def join(log, rewards, *options, suffix="parquet", command=run):
+def join(scan, tmp_path):
+    def join(log, rewards, *options, suffix="parquet", command=scan):
         write_parquet(tmp_path / "log.parquet", log)
         if rewards is not None:
             write_rows(tmp_path / "rewards" / f"a.{suffix}", rewards)
@@ -45,7 +45,7 @@ def test_the_delay_curve_and_the_window_that_catches_nearly_all(join):
     rewards = paid(range(50), 3) + paid(range(50, 60), 200) + paid([94], 0)
     found = join(rounds(), rewards, "--reward-window", "2h", "--warn", "stationarity")
     # The newest time is hour 95, so the rounds of hours 94 and 95 are pending.
-    assert found.result["rows_pending"] == 2
+    assert found.ledger.totals()["rows_pending"] == 2
     assert found.pairs(OUTCOMES) == {"joined": 50, "late": 10, "pending": 1}
     shares = found.pairs("SELECT delay, share FROM reward_delays")
     assert (shares["2min"], shares["5min"], shares["3h"], shares["4h"]) == approx(
@@ -57,7 +57,7 @@ def test_the_delay_curve_and_the_window_that_catches_nearly_all(join):
     assert "A window of 4h catches 99%" in check["message"]
 
 
-def test_rewards_for_filtered_and_repeated_rounds(join, tmp_path):
+def test_rewards_for_filtered_and_repeated_rounds(join, run, tmp_path):
     log = rounds(10)
     log[2]["context"] = "staff"
     # The first row with id 5 is unsound, so the second is its round and the third a repeat.
@@ -66,7 +66,7 @@ def test_rewards_for_filtered_and_repeated_rounds(join, tmp_path):
         "where = \"context <> 'staff'\"\nsince = 2026-03-02T01:00:00"
     )
     options = ("--config", tmp_path / "job.toml", "--max-rejected", "0.3")
-    found = join(log, paid([0, 2, 5, 9]), *options)
+    found = join(log, paid([0, 2, 5, 9]), *options, command=run)
     assert found.pairs(OUTCOMES) == {"joined": 2, "filtered": 2}
     assert found.pairs("SELECT id, file_row FROM rounds WHERE reward > 0") == {"5": 6, "9": 10}
 
@@ -101,8 +101,8 @@ def test_a_file_delivered_twice_counts_once_and_is_named(join, tmp_path, columns
     assert "b.csv, row 1" in found.check("reward_join")["message"]
 
 
-def test_a_file_that_holds_itself_twice_is_noticed(join, gate):
-    found = join(rounds(), paid(range(96)) * 2, command=gate)
+def test_a_file_that_holds_itself_twice_is_noticed(join):
+    found = join(rounds(), paid(range(96)) * 2)
     assert found.check("reward_join")["status"] == "warned"
     assert "equal another of their file" in found.check("reward_join")["message"]
 
@@ -126,8 +126,8 @@ def test_a_file_that_holds_itself_twice_is_noticed(join, gate):
     ],
     ids=["skew", "zone", "other ids", "stall", "unreadable"],
 )
-def test_what_the_check_says(join, gate, rewards, status, message):
-    found = join(rounds(), rewards, "--reward-window", "2h", suffix="csv", command=gate)
+def test_what_the_check_says(join, rewards, status, message):
+    found = join(rounds(), rewards, "--reward-window", "2h", suffix="csv")
     check = found.check("reward_join")
     assert (check["status"], message in check["message"]) == (status, True), check["message"]
 
@@ -135,11 +135,11 @@ def test_what_the_check_says(join, gate, rewards, status, message):
 def test_a_reward_from_2099_settles_no_round(join):
     stray = {"event": 1, "timestamp": datetime(2099, 1, 1), "reward": 1.0}
     found = join(rounds(), [*paid(range(95)), stray], "--reward-window", "1d")
-    assert (found.result["rows_pending"], found.pairs(OUTCOMES)["late"]) == (24, 1)
+    assert (found.ledger.totals()["rows_pending"], found.pairs(OUTCOMES)["late"]) == (24, 1)
 
 
-def test_without_a_window_young_rounds_are_named(join, gate):
-    found = join(rounds(), paid(range(70), minutes=23 * 60 + 59), command=gate)
+def test_without_a_window_young_rounds_are_named(join):
+    found = join(rounds(), paid(range(70), minutes=23 * 60 + 59))
     assert "Pass --reward-window 24h" in found.check("reward_join")["message"]
 
 
@@ -152,8 +152,8 @@ def test_without_a_window_young_rounds_are_named(join, gate):
         ([{"event": 1, "timestamp": 5}], [], "a timestamp in the log but a plain number"),
     ],
 )
-def test_a_table_that_cannot_be_joined_is_refused(join, rewards, options, message):
-    found = join(rounds(2), rewards, *options)
+def test_a_table_that_cannot_be_joined_is_refused(join, gate, rewards, options, message):
+    found = join(rounds(2), rewards, *options, command=gate)
     assert (found.exit_code, message in found.stderr) == (2, True), found.stderr
 
 

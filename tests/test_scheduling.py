@@ -26,19 +26,19 @@ def rows_of(log, rows):
         (("--settle", "2d"), slice(0, 72)),
     ],
 )
-def test_the_period_is_half_open(run, tmp_path, options, kept):
+def test_the_period_is_half_open(scan, tmp_path, options, kept):
     log = simulate(days=5, rounds=24)  # one round an hour
     log["reward"][-1 if kept.stop < 120 else 0] = np.nan  # outside the period, so of no concern
-    result = run(write_parquet(tmp_path / "log.parquet", log), *options)
+    result = scan(write_parquet(tmp_path / "log.parquet", log), *options)
     assert result.regret == approx(regret_of(rows_of(log, kept)))
     assert result.value("SELECT rows_filtered FROM run") == 120 - (kept.stop - kept.start)
     assert result.value("SELECT count(*) FROM rounds") == kept.stop - kept.start
 
 
-def test_weeks_start_on_monday(run, tmp_path):
+def test_weeks_start_on_monday(scan, tmp_path):
     log = write_parquet(tmp_path / "log.parquet", simulate(days=8, rounds=10, start=4))
     windows = "SELECT window_start, sum(rounds)::INT FROM regret_by_window GROUP BY ALL"
-    assert run(log, "--window", "1w").pairs(windows) == {day(0): 30, day(7): 50}
+    assert scan(log, "--window", "1w").pairs(windows) == {day(0): 30, day(7): 50}
 
 
 @pytest.mark.parametrize("rounds", ["stored", "view"])

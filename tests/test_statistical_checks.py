@@ -28,8 +28,8 @@ def test_a_swap_blocks_and_the_message_says_when_where_and_what_to_do(run, swap)
     assert result.check("oracle_fit")["status"] == "warned"
 
 
-def test_a_warned_swap_is_published_by_period(run, swap):
-    result = run(swap[0], "--warn", "stationarity")
+def test_a_warned_swap_is_published_by_period(scan, swap):
+    result = scan(swap[0], "--warn", "stationarity")
     periods = result.rows(
         "SELECT first_window, last_window, starts_at, rounds FROM stationary_periods"
     )
@@ -74,18 +74,18 @@ def test_a_day_of_zero_rewards_is_dated(run, tmp_path):
     assert "In the one window from 2026-03-06" in result.stderr
 
 
-def test_a_weekend_dip_is_allowed_for_and_put_on_the_right_days(gate, tmp_path):
+def test_a_weekend_dip_is_allowed_for_and_put_on_the_right_days(scan, tmp_path):
     log = simulate(days=35, start=2)  # from a Wednesday
     weekend = ~np.is_busday(log["timestamp"].astype("datetime64[D]"))
     log["reward"][weekend & (np.random.default_rng(0).random(weekend.size) < 0.2)] = 0
-    check = gate(write_parquet(tmp_path / "log.parquet", log)).check("stationarity")
+    check = scan(write_parquet(tmp_path / "log.parquet", log)).check("stationarity")
     assert check["status"] == "passed"
     assert "Fri 1.0" in check["message"]
     assert "Sat 0.8" in check["message"]
 
 
-def test_one_window_is_skipped_with_the_reason(gate, tmp_path):
-    result = gate(write_parquet(tmp_path / "log.parquet", simulate(days=3)), "--window", "1w")
+def test_one_window_is_skipped_with_the_reason(scan, tmp_path):
+    result = scan(write_parquet(tmp_path / "log.parquet", simulate(days=3)), "--window", "1w")
     assert result.check("stationarity")["status"] == "skipped"
     assert "--window" in result.check("stationarity")["message"]
 
@@ -98,10 +98,10 @@ def test_a_wrong_mu_warns_and_can_be_made_to_block(gate, tmp_path):
     assert gate(log, "--block", "oracle_fit").exit_code == 3
 
 
-def test_a_missing_day_warns_and_keeps_its_window_number(run, tmp_path):
+def test_a_missing_day_warns_and_keeps_its_window_number(scan, tmp_path):
     for number in (0, 1, 2, 4, 5):
         write_parquet(tmp_path / "logs" / f"{number}.parquet", simulate(1, 500, start=number))
-    result = run(tmp_path / "logs")
+    result = scan(tmp_path / "logs")
     assert result.check("completeness")["status"] == "warned"
     assert "2026-03-05 has 0 rounds" in result.check("completeness")["message"]
     windows = "SELECT list(DISTINCT window_id ORDER BY window_id) FROM regret_by_window"
@@ -115,9 +115,9 @@ def test_a_missing_day_warns_and_keeps_its_window_number(run, tmp_path):
         (np.random.default_rng(0).random(150).repeat(4), "continuous"),
     ],
 )
-def test_contexts_that_do_not_recur_warn(gate, tmp_path, contexts, sign):
+def test_contexts_that_do_not_recur_warn(scan, tmp_path, contexts, sign):
     log = simulate(days=1, rounds=600) | {"context": contexts}
-    check = gate(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle").check(
+    check = scan(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle").check(
         "finite_sets"
     )
     assert check["status"] == "warned"
@@ -139,16 +139,16 @@ def test_a_finding_says_when_rejected_rows_may_have_caused_it(run, tmp_path):
         (("--settle", "2d"), "--settle counts back from the newest row"),
     ],
 )
-def test_a_log_that_falls_short_of_its_period_warns(gate, tmp_path, options, said):
+def test_a_log_that_falls_short_of_its_period_warns(scan, tmp_path, options, said):
     log = simulate(days=8, rounds=100)
     if "--settle" in options:
         log["timestamp"][-1] = day(40)
-    check = gate(write_parquet(tmp_path / "log.parquet", log), *options).check("completeness")
+    check = scan(write_parquet(tmp_path / "log.parquet", log), *options).check("completeness")
     assert check["status"] == "warned"
     assert said in check["message"]
 
 
-def test_a_log_that_fills_its_period_passes(gate, tmp_path):
+def test_a_log_that_fills_its_period_passes(scan, tmp_path):
     log = write_parquet(tmp_path / "log.parquet", simulate(days=8, rounds=100))
-    result = gate(log, "--since", "2026-03-02", "--until", "2026-03-10", "--settle", "1d")
+    result = scan(log, "--since", "2026-03-02", "--until", "2026-03-10", "--settle", "1d")
     assert result.check("completeness")["status"] == "passed"

@@ -258,30 +258,21 @@ def test_the_helper_takes_any_import_path_and_dies_with_a_killed_job(tmp_path):
     assert not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE
 
 
-def test_the_quick_import_leaves_every_import_working():
-    program = (
+def test_the_quick_import_leaves_every_expectation_and_import_as_it_is():
+    schemas = (
+        "kinds = vars(great_expectations.expectations)\n"
+        "print({name: kinds[name].schema() for name in kinds if name.startswith('Expect')})\n"
+    )
+    usual = f"import sys; sys.modules['pyspark'] = None; import great_expectations\n{schemas}"
+    quick = (
         "from regretlab.gate.helper.quick_import import quick_import\n"
-        "with quick_import(): import great_expectations\n"
+        f"with quick_import(): import great_expectations\n{schemas}"
         "import sys; assert None not in sys.modules.values()\n"
         "import scipy.stats.distributions, altair.utils\n"
         "print(scipy.stats.distributions.norm.cdf(0))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program]) == b"0.5\n"
-
-
-def test_the_quick_import_leaves_every_expectation_as_it_is():
-    schemas = (
-        "kinds = vars(great_expectations.expectations)\n"
-        "print({name: kinds[name].schema() for name in kinds if name.startswith('Expect')})"
+    expected, found = (
+        subprocess.check_output([sys.executable, "-c", one]) for one in (usual, quick)
     )
-    usual, quick = (
-        subprocess.check_output(
-            [sys.executable, "-c", f"{start}import great_expectations\n{schemas}"]
-        )
-        for start in (
-            "import sys; sys.modules['pyspark'] = None; ",
-            "from regretlab.gate.helper.quick_import import quick_import\nwith quick_import(): ",
-        )
-    )
-    assert b"ExpectColumnValuesToBeBetween" in usual
-    assert quick == usual
+    assert b"ExpectColumnValuesToBeBetween" in expected
+    assert found == expected + b"0.5\n"

@@ -14,7 +14,7 @@ def mistakes(policy, number):
 
 
 @pytest.fixture
-def trends(run, tmp_path):
+def trends(scan, tmp_path):
     def trends(mu_on):
         rng = np.random.default_rng(0)
         versions = [
@@ -31,7 +31,7 @@ def trends(run, tmp_path):
         ]
         oracle = write_parquet(tmp_path / "mu.parquet", versions)
         log = write_parquet(tmp_path / "log.parquet", rows)
-        result = run(log, "--oracle", oracle, "--window", "1d", "--warn", "stationarity")
+        result = scan(log, "--oracle", oracle, "--window", "1d", "--warn", "stationarity")
         return {row["policy"]: row for row in result.rows("FROM trends WHERE segment IS NULL")}
 
     return trends

@@ -58,7 +58,7 @@ def test_a_moved_run_keeps_its_comments_and_opens_without_its_logs(viewed, tmp_p
     assert pair["rounds_a"] + pair["rounds_b"] == 300
 
 
-@pytest.mark.beyond_python
+@pytest.mark.slow
 def test_duckdb_1_1_reads_tables_views_comments_and_the_macro(viewed):
     python = os.environ.get("REGRETLAB_TEST_OLD_DUCKDB")
     if not python:

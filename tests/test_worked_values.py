@@ -31,8 +31,8 @@ def test_gaps_and_regret(run, folder, oracle, expected):
     assert result.regret == approx({policy: one["regret"] for policy, one in expected.items()})
 
 
-def test_the_same_rule_on_easier_contexts_is_flagged_and_adjusts_to_nothing(run):
-    result = run(FIXTURES / "easier_contexts" / "log.csv")
+def test_the_same_rule_on_easier_contexts_is_flagged_and_adjusts_to_nothing(scan):
+    result = scan(FIXTURES / "easier_contexts" / "log.csv")
     (pair,) = result.rows("FROM comparisons WHERE dimension = 'policy' AND segment IS NULL")
     assert (pair["a"], pair["b"], pair["flagged"]) == ("greedy", "greedy_lucky", True)
     assert pair["raw_diff"] == pair["mix_effect"] == approx(1.2 / 6 - 0.6 / 6)
@@ -82,7 +82,7 @@ def test_actions_show_what_to_play_instead(three):
     assert best == {"A": "a1", "B": "a2", "C": "a1"}
 
 
-def test_a_policy_class_sees_only_its_column(run, tmp_path):
+def test_a_policy_class_sees_only_its_column(scan, tmp_path):
     # x wins on phones and y on desktops, except that on the phone's cart page y wins by 0.1.
     mu = {
         "device": ["phone"] * 4 + ["desk"] * 2,
@@ -91,7 +91,7 @@ def test_a_policy_class_sees_only_its_column(run, tmp_path):
         "mu": [0.9, 0.1, 0.4, 0.5, 0.2, 0.8],
     }
     log = {name: mu[name][1::2] for name in ("device", "page", "action")} | {"reward": [0, 1, 1]}
-    result = run(
+    result = scan(
         write_parquet(tmp_path / "log.parquet", log),
         *("--oracle", write_parquet(tmp_path / "mu.parquet", mu)),
         *("--context", "device", "--context", "page", "--policy-class", "device"),
@@ -105,10 +105,10 @@ def test_a_policy_class_sees_only_its_column(run, tmp_path):
     ]
 
 
-def test_no_fixed_action_exists_where_contexts_share_none(run, tmp_path):
+def test_no_fixed_action_exists_where_contexts_share_none(scan, tmp_path):
     log = {"context": ["A", "B"], "action": ["x", "y"], "reward": [1, 0]}
     oracle = write_mu(tmp_path / "mu.parquet", {("A", "x"): 0.5, ("B", "y"): 0.5})
-    result = run(write_parquet(tmp_path / "log.parquet", log), "--oracle", oracle)
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--oracle", oracle)
     (row,) = result.rows("FROM regret_by_comparator WHERE comparator = 'best_fixed_action'")
     assert row["regret"] is None
     assert row["caveat"].startswith("Undefined")

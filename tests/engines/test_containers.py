@@ -25,7 +25,7 @@ from tests.engines.support import (
 )
 from tests.support import FIXTURES, ROOT, read
 
-pytestmark = pytest.mark.beyond_python
+pytestmark = pytest.mark.slow
 
 PORTS = ("7077", "8080", "8081", "8333", "8888", "9333", "18080", "18333", "18888", "19333")
 SEARCH_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -14,7 +14,7 @@ import pytest
 from tests.engines.support import QUICK_JAVA, cells, free_ports, require_spark
 from tests.support import COMMAND, FIXTURES
 
-pytestmark = pytest.mark.beyond_python
+pytestmark = pytest.mark.slow
 
 SCENARIO = FIXTURES / "three_policies"
 CHECK = ["check", SCENARIO / "log.csv", "--oracle", SCENARIO / "mu.csv", "--engine", "spark"]

@@ -115,7 +115,7 @@ def test_a_published_run_is_not_written_to(demo, tmp_path):
     assert cli("export", folder, "--to", folder / "regret.csv").exit_code == 2
 
 
-def test_an_estimated_oracle_scores_the_same_when_passed_back(run, tmp_path):
+def test_an_estimated_oracle_scores_the_same_when_passed_back(run, scan, tmp_path):
     means = {"=x": 0.8, "-1": 0.5, "007": 0.2, "7": 0.35}
     rows = [
         {"timestamp": day(number, hour % 24), "page": page, "version": version, "action": action}
@@ -131,19 +131,19 @@ def test_an_estimated_oracle_scores_the_same_when_passed_back(run, tmp_path):
     assert estimated.value("SELECT max(version) FROM oracle") == 2
     for name in ("mu.csv", "mu.parquet"):
         mu = export(estimated, tmp_path / name, "--table", "oracle")
-        again = run(log, *options, "--oracle", mu, out="again")
+        again = scan(log, *options, "--oracle", mu)
         assert again.regret == pytest.approx(estimated.regret, rel=1e-12)
         fingerprint = "SELECT oracle_fingerprint FROM run"
         assert again.value(fingerprint) == estimated.value(fingerprint)
 
 
 @pytest.mark.parametrize("columns", [("action", "reward"), ("context", "action", "reward")])
-def test_an_oracle_without_versions_can_be_passed_back(run, tmp_path, columns):
+def test_an_oracle_without_versions_can_be_passed_back(run, scan, tmp_path, columns):
     rows = [{name: row[name] for name in columns} for row in plays("p", dict.fromkeys(MU, 50))]
     log = write_parquet(tmp_path / "log.parquet", rows)
     estimated = run(log, "--estimate-oracle")
     mu = export(estimated, tmp_path / "mu.csv", "--table", "oracle")
-    assert run(log, "--oracle", mu, out="again").regret == pytest.approx(estimated.regret)
+    assert scan(log, "--oracle", mu).regret == pytest.approx(estimated.regret)
 
 
 @pytest.mark.parametrize(

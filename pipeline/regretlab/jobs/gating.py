@@ -35,7 +35,7 @@ def require_known_checks(settings: GateSettings) -> None:
 
 
 def run_gate(graph: Graph, progress: Progress, *, statistical: bool = True) -> Decision:
-    found = (_finding(graph, check) for check in CHECKS if statistical or not check.needs)
+    found = (finding_of(graph, check) for check in CHECKS if statistical or not check.needs)
     findings = [finding for finding in found if finding]
     progress("Running the gate", 0, 0)
     return _without_echoes(judge(findings), graph.result(ledger))
@@ -58,7 +58,7 @@ def _without_echoes(decision: Decision, rows: Ledger) -> Decision:
     return replace(decision, checks=checks)
 
 
-def _finding(graph: Graph, check: Declared) -> Finding | None:
+def finding_of(graph: Graph, check: Declared) -> Finding | None:
     rows = graph.result(ledger)
     if check.needs and not (rows.rows_checked if check.needs == "rows" else rows.rounds):
         return Finding(check.name, "No round is left to test.")

@@ -1,0 +1,54 @@
+"""Takes a job only as far as a test looks: to one table or one check, and never to the report."""
+
+import re
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+from regretlab.cli import main
+from regretlab.cli.flags import to_settings
+from regretlab.gate.checks.oracle_table import oracle_is_sound
+from regretlab.gate.declaring import CHECKS
+from regretlab.gate.findings import judge
+from regretlab.jobs.gating import finding_of
+from regretlab.jobs.intake import take_in
+from regretlab.messages.progress import silent
+from regretlab.warehouse.graph import Graph
+from regretlab.warehouse.output import hold_output
+from tests.support import Job
+
+
+@dataclass
+class Scanned:
+    """Answers as a `Job` does, and builds each published table when a query first names it."""
+
+    graph: Graph
+
+    value, pairs, roughly, regret = Job.value, Job.pairs, Job.roughly, Job.regret
+
+    @property
+    def ledger(self):
+        return self.graph.value("ledger")
+
+    def check(self, name):
+        (declared,) = (check for check in CHECKS if check.name == name)
+        return asdict(*judge([finding_of(self.graph, declared)]).checks)
+
+    def rows(self, sql):
+        # What the gate would block is no result.
+        allowed = self.graph.value("settings").max_rejected * self.ledger.rows_checked
+        assert self.ledger.rows_rejected <= allowed, self.ledger.examples
+        assert self.graph.result(oracle_is_sound)
+        for table in re.findall(r"FROM (\w+)", sql):
+            self.graph.table(table)
+        return self.graph.reader().connection.sql(sql).to_arrow_table().to_pylist()
+
+
+@contextmanager
+def scanned(arguments, folder):
+    """`arguments` are those of `regretlab run`."""
+    command = main.get_command(None, "run")
+    options = command.make_context("run", list(map(str, arguments))).params
+    del options["as_json"]
+    settings = to_settings(options).for_job("run")
+    with hold_output(folder) as output, take_in(settings, output, silent) as graph:
+        yield Scanned(graph)
