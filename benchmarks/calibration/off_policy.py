@@ -18,6 +18,13 @@ from regretlab.stats.off_policy import (
 )
 from regretlab.stats.pooling import pooled_means
 
+COLUMNS = (
+    *("context", "target", "model", "rounds", "weight", "reward_sum", "inverse", "reward_inverse"),
+    *("weight_w2", "reward_sum_w2", "reward_squares_w2"),
+    *("inverse_w2", "reward_inverse_w2", "reward_squares_inverse_w2"),
+    *("inverse_squares", "reward_inverse_squares", "reward_squares_inverse_squares", "max_inverse"),
+)
+
 RELIABLE = "Off-policy estimate marked reliable"
 _NAMES = {
     "ips": "IPS",
@@ -97,7 +104,8 @@ def _evaluate(
     model[sums[0] > 0] = fitted
     columns = (column[logged[context] > 0] for column in (context, target.ravel(), model, *sums))
     truth = float(world.mix() @ (target * means).sum(axis=1))
-    return estimate_value(WeightedPairs(*columns), world.rewards.bounds), truth, logged_value
+    weighted = WeightedPairs(**dict(zip(COLUMNS, columns, strict=True)))
+    return estimate_value(weighted, world.rewards.bounds), truth, logged_value
 
 
 def _reliable(evaluation: _Evaluation, rng: np.random.Generator) -> float:

@@ -20,8 +20,8 @@ from benchmarks.calibration.two_groups import (
     shifted,
     summed,
 )
+from regretlab.stats.adjustment import EstimateError
 from regretlab.stats.comparison import MISMATCHED, compare_mixes
-from regretlab.stats.estimate_error import EstimateError
 from regretlab.stats.pooling import PairTotals, pooled_means
 
 LIFT_COVERED = "lift interval covers the truth"

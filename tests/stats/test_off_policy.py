@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks.calibration.off_policy import COLUMNS
 from regretlab.stats.off_policy import Estimate, WeightedPairs, estimate_value
 
 MEANS = np.array([[0.8, 0.2], [0.3, 0.9]])
@@ -27,7 +28,8 @@ def evaluate(log, target, model=None, bounds=(0, 1), weight=1.0):
     model = np.full(target.shape, np.mean(r)) if model is None else model
     entries = (np.arange(size) // target.shape[1], target.ravel(), model.ravel(), *sums, largest)
     logged = np.isin(entries[0], context)
-    return estimate_value(WeightedPairs(*(column[logged] for column in entries)), bounds)
+    named = {name: column[logged] for name, column in zip(COLUMNS, entries, strict=True)}
+    return estimate_value(WeightedPairs(**named), bounds)
 
 
 def simulate(logger, rounds, means=MEANS):

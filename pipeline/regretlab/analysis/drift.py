@@ -9,8 +9,8 @@ import pyarrow as pa
 from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
-from regretlab.stats.level import Level
-from regretlab.stats.score_lift import score_lift
+from regretlab.stats.drift.level import Level
+from regretlab.stats.drift.pair_windows import score_lift
 from regretlab.stats.stationarity import Change, Stationarity, find_changes
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step

@@ -11,7 +11,7 @@ from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.domain.incidents import write_incident, write_moment
 from regretlab.messages.wording import counted, percent
 from regretlab.settings import Settings
-from regretlab.stats.level import Level, Spell
+from regretlab.stats.drift.level import Level, Spell
 from regretlab.stats.stationarity import Change, Stationarity
 
 MOST_SHOWN = 4

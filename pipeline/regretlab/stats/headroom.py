@@ -12,17 +12,15 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
-from regretlab.stats.action_values import Flags, Sums
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats.importance import BEYOND_CHANCE_Z, MAX_UNACCOUNTED, Sums, margin
+from regretlab.stats.importance import MIN_EFFECTIVE_REWARDS as MIN_EFFECTIVE_REWARDS
+from regretlab.stats.importance import MIN_EFFECTIVE_ROUNDS as MIN_EFFECTIVE_ROUNDS
 
 Doubt = Literal["no_exploration", "weights", "rounds", "rewards"]
 
 ALPHA = 0.05
 NEGLIGIBLE = 0.01  # a gain under this share of the logged reward is not worth more rounds
-MIN_EFFECTIVE_ROUNDS = 100
-MIN_EFFECTIVE_REWARDS = 5
-_MAX_UNACCOUNTED = 0.01  # a smaller share only widens the interval
-_BEYOND_CHANCE_Z = 3.0
 _BEYOND_CHANCE_IN_ONE_RULE_Z = 4.5  # there may be thousands of rules
 _POWER_FACTOR = 2.0  # (2.80 / 1.96)²: rounds for a power of 80%, over those for 50%
 _FEWEST_TO_SHRINK = 4
@@ -60,7 +58,7 @@ class Gain:
         """The first reason, if any, that the rounds cannot carry the estimate."""
         doubts: dict[Doubt, bool] = {
             "no_exploration": not self.explores,
-            "weights": self.unaccounted > _MAX_UNACCOUNTED,
+            "weights": self.unaccounted > MAX_UNACCOUNTED,
             "rounds": round(self.effective_rounds) < MIN_EFFECTIVE_ROUNDS,
             "rewards": round(self.effective_rewards, 1) < MIN_EFFECTIVE_REWARDS,
         }
@@ -94,8 +92,8 @@ def measure_gain(trial: Trial, bounds: tuple[float, float], design_effect: float
     rewards = float(matched.reward_inverse.sum() + kept.reward_sum.sum()) - bounds[0] * weights
     return Gain(
         value=value,
-        low=min(value, max(value - below - float(_margin(variance, fall, z)), -span)),
-        high=max(value, min(value + above + float(_margin(variance, rise, z)), span)),
+        low=min(value, max(value - below - float(margin(variance, fall, z)), -span)),
+        high=max(value, min(value + above + float(margin(variance, rise, z)), span)),
         p_value=math.erfc(clear_z / math.sqrt(2)),
         logged_value=float(sums.reward_sum.sum()) / total,
         advised_share=float(sums.weight @ trial.advised) / total,
@@ -122,7 +120,7 @@ def gains_by_rule(
     variance = design_effect * np.bincount(trial.rule, terms.gain_squares) / total**2
     fall, rise = (_largest(trial.rule, jump) / total for jump in (terms.fall, terms.rise))
     z = float(ndtri(1 - alpha / 2))
-    low, high = value - _margin(variance, fall, z), value + _margin(variance, rise, z)
+    low, high = value - margin(variance, fall, z), value + margin(variance, rise, z)
     shrunk = _shrunk(value, share, variance)
     return shrunk, np.minimum(low, shrunk), np.maximum(high, shrunk)
 
@@ -178,9 +176,9 @@ def _unaccounted_weight(trial: Trial, terms: _Terms, design_effect: float) -> fl
     variance = np.asarray(design_effect * np.bincount(trial.rule, terms.excess_squares))
     heaviest = design_effect * terms.heaviest.max()
     whole = abs(float(excess.sum()))
-    if whole <= _margin(variance.sum(), heaviest, _BEYOND_CHANCE_Z):
+    if whole <= margin(variance.sum(), heaviest, BEYOND_CHANCE_Z):
         whole = 0.0
-    clear = np.abs(excess) > _margin(variance, heaviest, _BEYOND_CHANCE_IN_ONE_RULE_Z)
+    clear = np.abs(excess) > margin(variance, heaviest, _BEYOND_CHANCE_IN_ONE_RULE_Z)
     return max(whole, float(np.abs(excess[clear]).sum()))
 
 
@@ -194,12 +192,6 @@ def _shrunk(value: Floats, share: Floats, variance: Floats) -> Floats:
     noise = (variance + share * variance.sum() / share.sum()) / 2
     kept = (value - even) * np.divide(spread, spread + noise, out=0 * share, where=share > 0)
     return np.asarray(even + kept - share * kept.sum() / share.sum())
-
-
-def _margin(variance: Floats | float, jump: Floats | float, z: float) -> Floats:
-    """The d with d² = z² (variance + d · jump), which allows for heavy rounds not yet seen."""
-    half = z**2 * jump / 2
-    return np.asarray(half + np.sqrt(half**2 + z**2 * variance))
 
 
 def _kish(total: float, *squares: Floats) -> float:

@@ -1,17 +1,71 @@
-"""The sums over a log from which every off-policy estimate and its variance follow.
+"""What headroom and `evaluate` share: sums under importance weights, and how far they carry.
 
 A round has a row weight s (1 without --weight), a reward r, a propensity p and an importance weight
 w = π / p. A reward model gives μ for the action played, and v for the target's choice.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers
 
 # Each round's terms, all times s: 1, r, w, w r, v and w (r − μ).
 TERMS = ("one", "reward", "importance", "importance_reward", "modelled", "correction")
+
+MIN_EFFECTIVE_ROUNDS = 100
+MIN_EFFECTIVE_REWARDS = 5
+MAX_UNACCOUNTED = 0.01  # of the target's choices; a smaller share only widens the intervals
+BEYOND_CHANCE_Z = 3.0
+_CLOSE_CALL = 0.5  # standard errors between the two best observed means of a context
+_FEWEST_CLOSE_CALLS = 20
+_SHARE_WON = 0.97  # a target that knew the true means would win about three in four
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Over the rounds of each entry."""
+
+    weight: Floats  # Σ s
+    reward_sum: Floats  # Σ s r
+    weight_w2: Floats  # Σ s²
+    reward_sum_w2: Floats  # Σ s² r
+    reward_squares_w2: Floats  # Σ s² r²
+    inverse: Floats  # Σ s / p
+    reward_inverse: Floats  # Σ s r / p
+    inverse_w2: Floats  # Σ s² / p
+    reward_inverse_w2: Floats  # Σ s² r / p
+    reward_squares_inverse_w2: Floats  # Σ s² r² / p
+    inverse_squares: Floats  # Σ s² / p²
+    reward_inverse_squares: Floats  # Σ s² r / p²
+    reward_squares_inverse_squares: Floats  # Σ s² r² / p²
+    max_inverse: Floats  # the largest 1 / p
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+    def only(self, kept: Flags) -> Self:
+        return type(self)(*(getattr(self, name)[kept] for name in self.names()))
+
+    def squared(self, power: int) -> tuple[Floats, Floats, Floats]:
+        """Σ s² / p ** power, and the same times r and times r²."""
+        return (
+            (self.weight_w2, self.reward_sum_w2, self.reward_squares_w2),
+            (self.inverse_w2, self.reward_inverse_w2, self.reward_squares_inverse_w2),
+            (
+                self.inverse_squares,
+                self.reward_inverse_squares,
+                self.reward_squares_inverse_squares,
+            ),
+        )[power]
+
+    def scatter(self, centre: Floats | float, power: int) -> Floats:
+        """Σ s² (r − centre)² / p ** power."""
+        weights, rewards, squares = self.squared(power)
+        return np.maximum(squares - 2 * centre * rewards + centre**2 * weights, 0.0)
 
 
 @dataclass(frozen=True)
@@ -39,7 +93,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class WeightedPairs:
+class WeightedPairs(Sums):
     """The sums for a target that is one distribution in each context, with entries as in Choices.
 
     Sums are over the entry's rounds, and 0 where it has none.
@@ -49,20 +103,6 @@ class WeightedPairs:
     target: Floats  # π(action | context), which sums to 1 in each context
     model: Floats  # μ, which may have been fitted to these rounds
     rounds: Floats
-    weight: Floats  # Σ s
-    reward_sum: Floats  # Σ s r
-    inverse: Floats  # Σ s / p
-    reward_inverse: Floats  # Σ s r / p
-    weight_w2: Floats  # Σ s²
-    reward_sum_w2: Floats  # Σ s² r
-    reward_squares_w2: Floats  # Σ s² r²
-    inverse_w2: Floats  # Σ s² / p
-    reward_inverse_w2: Floats  # Σ s² r / p
-    reward_squares_inverse_w2: Floats  # Σ s² r² / p
-    inverse_squares: Floats  # Σ s² / p²
-    reward_inverse_squares: Floats  # Σ s² r / p²
-    reward_squares_inverse_squares: Floats  # Σ s² r² / p²
-    max_inverse: Floats  # the largest 1 / p
 
     def moments(self) -> Moments:
         """Within an entry, each term is a fixed combination of s, s r, s / p and s r / p."""
@@ -73,15 +113,7 @@ class WeightedPairs:
         terms[4, 0] = np.bincount(context, self.target * self.model)[context]
         terms[5, 2] = -self.target * self.model
         sums = np.array([self.weight, self.reward_sum, self.inverse, self.reward_inverse])
-        by_powers = [  # of 1 / p, then of r
-            [self.weight_w2, self.reward_sum_w2, self.reward_squares_w2],
-            [self.inverse_w2, self.reward_inverse_w2, self.reward_squares_inverse_w2],
-            [
-                self.inverse_squares,
-                self.reward_inverse_squares,
-                self.reward_squares_inverse_squares,
-            ],
-        ]
+        by_powers = [self.squared(power) for power in range(3)]
         squares = np.array(
             [[by_powers[i // 2 + j // 2][i % 2 + j % 2] for j in range(4)] for i in range(4)]
         )
@@ -99,3 +131,49 @@ class WeightedPairs:
         share = self.target * np.bincount(context, self.weight)[context] / self.weight.sum()
         stands_for = self.target * np.maximum(self.inverse - self.rounds, 0.0)
         return Choices(context, share, self.rounds, self.weight, self.reward_sum, stands_for)
+
+
+def margin(variance: Floats | float, jump: Floats | float, z: float) -> Floats:
+    """The d with d² = z² (variance + d · jump), as in Wilson's interval.
+
+    If the truth is d away because the log lacks rounds that each move the estimate by `jump`, it
+    also lacks their variance. That is what makes a normal interval too short under heavy weights.
+    """
+    half = z**2 * jump / 2
+    return np.asarray(half + np.sqrt(half**2 + z**2 * variance))
+
+
+def unlogged_share(choices: Choices) -> float:
+    return min(float(choices.share[choices.rounds == 0].sum()), 1.0)
+
+
+def unsupported_share(choices: Choices) -> float:
+    """The unlogged share less what a sparse log misses by chance; 0 if chance explains it all.
+
+    As in Good–Turing, pairs seen once show how much is missed: in a context of n rounds, a pair
+    is (1 − p) / (n p) times as likely to be seen never as once.
+    """
+    once = choices.rounds == 1
+    missed = choices.stands_for[once] / choices.weight.sum()
+    excess = unlogged_share(choices) - float(missed.sum())
+    error = math.sqrt(missed @ (missed + choices.share[once]))
+    return excess if excess > BEYOND_CHANCE_Z * error else 0.0
+
+
+def follows_luck(choices: Choices, reward_variance: float) -> bool:
+    """Whether the target sides with the higher observed mean in nearly every close call.
+
+    Only a target that was picked from these very rounds can.
+    """
+    logged = np.flatnonzero(choices.rounds)
+    mean = choices.reward_sum[logged] / choices.weight[logged]
+    order = np.lexsort((-mean, choices.context[logged]))
+    ranked, mean = logged[order], mean[order]
+    starts = np.diff(choices.context[ranked], prepend=-1, append=-1) != 0
+    top = np.flatnonzero(starts[:-1] & ~starts[1:])
+    best, second = ranked[top], ranked[top + 1]
+    gap = mean[top] - mean[top + 1]
+    error = np.sqrt(reward_variance * (1 / choices.rounds[best] + 1 / choices.rounds[second]))
+    lead = (choices.share[best] - choices.share[second])[(gap > 0) & (gap < _CLOSE_CALL * error)]
+    calls = np.count_nonzero(lead)
+    return bool(calls >= _FEWEST_CLOSE_CALLS and (lead > 0).sum() >= _SHARE_WON * calls)

@@ -7,20 +7,23 @@ import numpy as np
 from scipy.special import stdtrit
 
 from regretlab.stats.arrays import Floats
-from regretlab.stats.importance import TERMS, Choices, Moments
-from regretlab.stats.importance import WeightedPairs as WeightedPairs
-from regretlab.stats.target_choices import (
+from regretlab.stats.importance import (
     BEYOND_CHANCE_Z,
+    MAX_UNACCOUNTED,
+    MIN_EFFECTIVE_REWARDS,
+    MIN_EFFECTIVE_ROUNDS,
+    TERMS,
+    Choices,
+    Moments,
     follows_luck,
+    margin,
     unlogged_share,
     unsupported_share,
 )
+from regretlab.stats.importance import WeightedPairs as WeightedPairs
 
 _Z = 1.959964  # 95% intervals
-_MIN_EFFECTIVE_ROUNDS = 100
-_MIN_EFFECTIVE_REWARDS = 5
 _MIN_EFFECTIVE_UNITS = 30
-_MAX_UNACCOUNTED = 0.01  # of the target's choices; a smaller share only widens the intervals
 _ONE, _REWARD, _IMPORTANCE, _IMPORTANCE_REWARD, _MODELLED, _CORRECTION = np.eye(len(TERMS))
 
 
@@ -124,8 +127,8 @@ class _Log:
         """How far the mean importance weight is from 1; 0 if chance explains it."""
         mean = self.ratio(_IMPORTANCE)
         jump = self.moments.largest_importance * self.row_share(_ONE)
-        margin = _margin(self.variance(mean), jump, BEYOND_CHANCE_Z)
-        return abs(mean.value - 1) if abs(mean.value - 1) > margin else 0.0
+        by_chance = margin(self.variance(mean), max(jump, 0.0), BEYOND_CHANCE_Z)
+        return abs(mean.value - 1) if abs(mean.value - 1) > by_chance else 0.0
 
     def estimate(self, point: _Point, assumed: tuple[float, float], unaccounted: float) -> Estimate:
         """Allows for the heaviest rounds, and for unaccounted choices, at either reward bound."""
@@ -155,7 +158,8 @@ class _Log:
     ) -> list[float]:
         sides = zip(jumps, self.room(assumed), strict=True)
         return [
-            _margin(self.variance(point), jump, _Z) + unaccounted * room for jump, room in sides
+            float(margin(self.variance(point), max(jump, 0.0), _Z)) + unaccounted * room
+            for jump, room in sides
         ]
 
 
@@ -229,16 +233,6 @@ def direct_only(value: OffPolicyValue) -> OffPolicyValue:
     )
 
 
-def _margin(variance: float, jump: float, z: float) -> float:
-    """The d with d² = z² (variance + d · jump), as in Wilson's interval.
-
-    If the truth is d away because the log lacks rounds that each move the estimate by `jump`, it
-    also lacks their variance. That is what makes a normal interval too short under heavy weights.
-    """
-    half = z**2 * max(jump, 0.0) / 2
-    return half + math.sqrt(half**2 + z**2 * variance)
-
-
 def _spanning(value: float | None, *others: Estimate) -> Estimate:
     ends = (value, *(end for other in others for end in (other.low, other.high)))
     known = [end for end in ends if end is not None]
@@ -262,12 +256,12 @@ def _reasons(log: _Log, unsupported: float, picked_from_log: bool) -> list[str]:
     reasons, mean = [], log.ratio(_IMPORTANCE).value
     rounds = log.effective_size(_IMPORTANCE)
     rewards = log.effective_size(_IMPORTANCE_REWARD - log.bounds[0] * _IMPORTANCE)
-    if unsupported > _MAX_UNACCOUNTED:
+    if unsupported > MAX_UNACCOUNTED:
         reasons.append(
             f"About {unsupported:.1%} of the target's choices are actions that the logging policy "
             "does not play in that context, so the log cannot say what they earn."
         )
-    if log.imbalance() > _MAX_UNACCOUNTED and (mean > 1 or not reasons) and not picked_from_log:
+    if log.imbalance() > MAX_UNACCOUNTED and (mean > 1 or not reasons) and not picked_from_log:
         cause = "at times it ruled out actions of the target"
         if mean > 1:
             cause = "the target's choices depend on the logged ones"
@@ -275,15 +269,15 @@ def _reasons(log: _Log, unsupported: float, picked_from_log: bool) -> list[str]:
             f"The mean importance weight is {mean:.3g} and should be 1: the propensities "
             f"are not those that the logging policy used, or {cause}."
         )
-    if round(rounds) < _MIN_EFFECTIVE_ROUNDS:
+    if round(rounds) < MIN_EFFECTIVE_ROUNDS:
         reasons.append(
             f"The effective sample size is {rounds:,.0f} of {log.moments.rounds:,} rounds, "
-            f"and an estimate needs {_MIN_EFFECTIVE_ROUNDS}."
+            f"and an estimate needs {MIN_EFFECTIVE_ROUNDS}."
         )
-    elif round(rewards, 1) < _MIN_EFFECTIVE_REWARDS:
+    elif round(rewards, 1) < MIN_EFFECTIVE_REWARDS:
         reasons.append(
             f"After weighting, the estimate rests on {rewards:.1f} rewarded rounds, "
-            f"and it needs {_MIN_EFFECTIVE_REWARDS}."
+            f"and it needs {MIN_EFFECTIVE_REWARDS}."
         )
     if log.effective_units() < _MIN_EFFECTIVE_UNITS:
         reasons.append(

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretlab.stats._evidence import (
+from regretlab.stats.arrays import Floats, Integers, chunks
+from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.chernoff import (
     EDGE,
     TOLERANCE,
     dispersion,
@@ -14,11 +16,9 @@ from regretlab.stats._evidence import (
     evidence_needed,
     local_dispersion,
 )
-from regretlab.stats._level_model import CALM, LevelModel
-from regretlab.stats._level_series import level_against
-from regretlab.stats._pair_windows import PairWindows, group_actions, reward_scale
-from regretlab.stats.arrays import Floats, Integers, chunks
-from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.level_model import CALM, LevelModel
+from regretlab.stats.drift.level_series import level_against
+from regretlab.stats.drift.pair_windows import PairWindows, group_actions, reward_scale
 
 MAX_MISFITS = 100
 GRAINS = 6  # the whole log or one window, by all pairs, one action or one pair

@@ -4,28 +4,52 @@ A pair's mean is a level that all pairs share, times its own standing. A moving 
 gap alike and changes no best action. A changed standing makes μ wrong.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from regretlab.stats._change_search import Thresholds
-from regretlab.stats._changes import Change, Edge, describe_changes
-from regretlab.stats._contrast import Pooled
-from regretlab.stats._evidence import TOLERANCE
-from regretlab.stats._history import History
-from regretlab.stats._level_moves import moved_beyond_luck
-from regretlab.stats._level_series import LevelSeries, measure_level
-from regretlab.stats._pair_windows import PairWindows, reward_scale
-from regretlab.stats._standings import find_standing_changes
 from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.calendar import Calendar
-from regretlab.stats.level import POWER_MARGIN, Level, explain_level
+from regretlab.stats.drift.chernoff import EDGE, TOLERANCE
+from regretlab.stats.drift.contrasts import History, Pooled, Sums
+from regretlab.stats.drift.level import POWER_MARGIN, Level, explain_level, moved_beyond_luck
+from regretlab.stats.drift.level_series import LevelSeries, measure_level
+from regretlab.stats.drift.pair_windows import PairWindows, reward_scale
+from regretlab.stats.drift.standings import Thresholds, find_standing_changes
 
 __all__ = ["Change", "PairWindows", "Stationarity", "find_changes"]
 
 REWARDS_TO_MISS = 30  # with this many clicks in each half of the log, a collapse would be seen
+
+Kind = Literal["standing", "level", "accepted", "collapse", "recovery"]
+
+
+class _Edge(NamedTuple):
+    kind: Kind
+    pairs: Integers | None = None  # None stands for all
+
+
+@dataclass(frozen=True)
+class Change:
+    """Means are in the reward's own units."""
+
+    window: int  # the first window of the new regime
+    kind: Kind
+    pairs: Integers  # most evidence first; a pooled finding lists its whole pool
+    mean_before: Floats
+    mean_after: Floats
+    pooled_before: float  # each pair has the same weight on both sides
+    pooled_after: float
+    outage: bool  # this window stands alone: the next one is another change, or the log ends
+
+    def is_undone_by(self, other: "Change") -> bool:
+        _, mine, theirs = np.intersect1d(self.pairs, other.pairs, return_indices=True)
+        step = (self.mean_after - self.mean_before)[mine]
+        next_step = (other.mean_after - other.mean_before)[theirs]
+        return bool(-(step @ next_step) > step @ step / 2)
 
 
 @dataclass(frozen=True)
@@ -70,7 +94,9 @@ def find_changes(
     if cuts := {*starts, *standings}:
         series = _refitted(series, cells, cuts)
     level = explain_level(history, series, calendar, alpha, cuts, accepted)
-    changes = describe_changes(history, _edges(history, standings, level, starts, accepted), starts)
+    changes = _describe_changes(
+        history, _edges(history, standings, level, starts, accepted), starts
+    )
     if standings:  # pairs that change move the level too, which is not a second finding
         level = replace(level, spells=[one for one in level.spells if one.first not in standings])
     changed = np.zeros(action_of_pair.size, dtype=bool)
@@ -111,24 +137,24 @@ def _edges(
     level: Level,
     versions: Collection[int],
     accepted: Collection[int],
-) -> dict[int, Edge]:
-    edges = {window: Edge("standing", pairs) for window, pairs in standings.items()}
+) -> dict[int, _Edge]:
+    edges = {window: _Edge("standing", pairs) for window, pairs in standings.items()}
     cuts = sorted({0, *standings, *level.steps, int(history.windows[-1]) + 1})
     for window in set(level.steps) - set(versions):
         place = cuts.index(window)
         if window not in standings:
-            edges[window] = Edge("accepted" if window in accepted else "level")
+            edges[window] = _Edge("accepted" if window in accepted else "level")
         elif window not in accepted:
             earlier, later = (
                 history.between(*ends) for ends in pairwise(cuts[place - 1 : place + 2])
             )
             if _others_followed(history, standings[window], earlier, later):
-                edges[window] = Edge("standing")
+                edges[window] = _Edge("standing")
     for collapse in level.collapses:
         if collapse.first > history.windows[0]:
-            edges[collapse.first] = Edge("collapse")
+            edges[collapse.first] = _Edge("collapse")
         if collapse.last < history.windows[-1]:
-            edges[int(history.windows[history.windows > collapse.last][0])] = Edge("recovery")
+            edges[int(history.windows[history.windows > collapse.last][0])] = _Edge("recovery")
     return edges
 
 
@@ -160,3 +186,49 @@ def _power(history: History, series: LevelSeries, alpha: float) -> tuple[bool, f
         return True, None
     # Gains and losses can average zero; then ask for a change the size of one reward's spread.
     return scale.low < 0 < scale.high and bool(weight @ np.sqrt(whole.variance) > needed), None
+
+
+def _describe_changes(
+    history: History, edges: Mapping[int, _Edge], versions: Collection[int]
+) -> list[Change]:
+    """`edges` and `versions` go by the first window of a new regime, and of a new μ version."""
+    cuts = [0, *sorted(edges), int(history.windows[-1]) + 1]
+    periods = pairwise(history.between(*ends) for ends in pairwise(cuts))
+    changes: list[Change] = []
+    for window, (earlier, later) in zip(cuts[1:-1], periods, strict=True):
+        edge = edges[window]
+        is_return = edge.kind == "recovery" or (bool(changes) and changes[-1].outage)
+        stands_alone = later.size == 1 and not is_return
+        if edge.kind in ("standing", "level"):
+            earlier = earlier[earlier >= max((v for v in versions if v <= earlier[-1]), default=0)]
+            later = later[later < min((v for v in versions if v > window), default=cuts[-1])]
+        changes.append(_change(history, edge, earlier, later, stands_alone))
+    return changes
+
+
+def _change(
+    history: History, edge: _Edge, earlier: Integers, later: Integers, outage: bool
+) -> Change:
+    before, after = history.totals(earlier), history.totals(later)
+    weight = before.rounds * after.rounds / np.maximum(before.rounds + after.rounds, EDGE)
+    pairs = edge.pairs
+    if pairs is None:
+        pairs = np.flatnonzero(weight if weight.any() else after.rounds)
+    spread = history.baseline(before.plus(after)).variance
+    evidence = weight * (after.means() - before.means()) ** 2 / np.maximum(spread, EDGE)
+    pairs = pairs[np.argsort(-evidence[pairs], kind="stable")]
+    old, new = _means(history, pairs, before, later), _means(history, pairs, after, earlier)
+    weights = weight[pairs] if weight[pairs].any() else None
+    pooled = (float(np.average(means, weights=weights)) for means in (old, new))
+    return Change(int(later[0]), edge.kind, pairs, old, new, next(pooled), next(pooled), outage)
+
+
+def _means(history: History, pairs: Integers, totals: Sums, other_period: Integers) -> Floats:
+    """A pair that the period lacks has its mean in the rest of the log, or else the period's."""
+    own = totals.take(pairs)
+    means = own.means()
+    if not own.rounds.all():
+        rest = history.totals(np.setdiff1d(history.windows, other_period)).take(pairs)
+        known = np.where(rest.rounds > 0, rest.means(), totals.total.sum() / totals.rounds.sum())
+        means = np.where(own.rounds > 0, means, known)
+    return history.scale.to_own(means)

@@ -11,6 +11,7 @@ from regretlab.analysis.comparing import reasons
 from regretlab.analysis.comparing.grouping import Entries, Strata
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress
+from regretlab.stats.adjustment import EstimateError, reward_noise
 from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
 from regretlab.stats.comparison import (
     DRIVERS,
@@ -20,7 +21,6 @@ from regretlab.stats.comparison import (
     compare_mixes,
     versions_differ,
 )
-from regretlab.stats.estimate_error import EstimateError, reward_noise
 from regretlab.stats.groups import Aligned, Groups, Plan, align
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regretlab.stats._pair_windows import PairWindows
 from regretlab.stats.arrays import Flags, Floats, Integers, chunks
+from regretlab.stats.drift.pair_windows import PairWindows
+from regretlab.stats.effective import TINY
 
-TINY = 1e-300
 MOST_PASSES = 10
 SETTLED = 0.002  # a pass that moves no window's expected reward by more than this is the last
 OWN_REWARDS = 20  # a window with fewer rewards than this takes its level from its neighbours

@@ -5,12 +5,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from regretlab.stats._change_search import Thresholds
-from regretlab.stats._history import History
-from regretlab.stats._level_model import Fit
-from regretlab.stats._level_series import LevelSeries
 from regretlab.stats.arrays import Flags, Integers, runs_of, sum_by
 from regretlab.stats.calendar import WEEKEND, Calendar
+from regretlab.stats.drift.contrasts import History
+from regretlab.stats.drift.level_model import Fit
+from regretlab.stats.drift.level_series import LevelSeries
+from regretlab.stats.drift.standings import Thresholds
 
 # A level that truly halved is measured above a half as often as below, so the line is drawn higher
 # by the error of the measurement, within these limits.

@@ -11,9 +11,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import ndtri
 
-from regretlab.stats._level_series import LevelSeries
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import WEEKEND, Calendar
+from regretlab.stats.drift.level_series import LevelSeries
 
 # Standard deviations before any data is seen, as shares of the level.
 WEEKLY_WAVE, WEEKEND_SHIFT, OWN_WEEKDAY = 0.15, 0.25, 0.12

@@ -1,0 +1,1 @@
+"""The parts from which `stationarity` and `oracle_fit` test rewards over time."""
