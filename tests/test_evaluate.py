@@ -67,11 +67,11 @@ def test_intervals_hold_the_true_value_of_a_target(evaluate):
 
 
 @pytest.mark.parametrize("bad", [None, 0.0, 1.5, -0.2, float("nan"), 1e-200])
-def test_an_impossible_propensity_blocks_evaluate_but_not_run(evaluate, run, tmp_path, bad):
+def test_an_impossible_propensity_blocks_evaluate_but_not_run(evaluate, gate, tmp_path, bad):
     result = evaluate(ROUNDS | {"propensity": [0.5, 0.5, bad, 0.5]}, "uniform")
     assert (result.exit_code, result.result["policies"]) == (3, [])
     assert "row 3: propensity" in result.check("propensities")["message"]
-    assert run(tmp_path / "log.parquet").exit_code == 0
+    assert gate(tmp_path / "log.parquet").exit_code == 0
 
 
 def test_the_row_checks_apply(evaluate):
