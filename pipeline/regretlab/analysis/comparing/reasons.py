@@ -74,7 +74,8 @@ def _reason(row: Row, tolerance: float) -> str:
 
 
 def _mixes(row: Row, tolerance: float) -> str:
-    distance = f"distance {row['tv_distance']:.2g}"
+    # Rounded first, so that 0.315 reads the same however its shares were added up.
+    distance = f"distance {round(row['tv_distance'], 12):.2g}"
     if row["status"] == MATCHED:
         if row["tv_distance"] <= tolerance + ROUNDING:
             return "met matching context mixes"
