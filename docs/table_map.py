@@ -17,15 +17,15 @@ on the settings. [Architecture](architecture.md) explains the declarations, from
 `python -m docs.generate` writes this page.
 
 `main` tables are [public](tables.md), `work` tables stay in the published file for its readers, a
-`lookup` stays only if a published view reads it, and the others end with the job. An oracle's name
-in brackets marks a table that replaces the general one under that oracle.
+`lookup` stays only if a published view reads it, and the others end with the job. The map leaves
+out the tables that an oracle names in `oracles/kinds.py`.
 """
 
 
 def table_map() -> str:
     load_declarations()
     sections: dict[str, list[str]] = {}
-    for (table, oracle), maker in declared_tables().items():
+    for table, maker in declared_tables().items():
         if isinstance(maker, SqlTable):
             place = f"sql/{FOLDERS[maker.query.partition('/')[0]].name}"
             reads = _refs(f"{maker.query}.sql", None)
@@ -33,7 +33,7 @@ def table_map() -> str:
             place = maker.function.__module__.removeprefix("regretlab.").replace(".", "/") + ".py"
             reads = _reads_of(maker)
         storage = storage_of(table, maker).replace("temp", "")
-        cells = [f"`{table}`" + (f" ({oracle})" if oracle else ""), storage]
+        cells = [f"`{table}`", storage]
         cells.append(", ".join(f"`{name}`" for name in sorted(reads - {table})))
         heading = place if isinstance(maker, SqlTable) else "Made by Python steps"
         row = cells if isinstance(maker, SqlTable) else [*cells, f"`{place}`"]
@@ -50,6 +50,7 @@ def _reads_of(step: Step) -> set[str]:
     return {
         table
         for one in step.reads
+        if not one.startswith("spark/")  # those read what their twins do
         for table in (_refs(f"{one}.sql", None) if "/" in one else [one])
     }
 

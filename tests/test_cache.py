@@ -46,7 +46,7 @@ def test_new_late_rewritten_and_deleted_files(rerun, logs, tmp_path):
     write_day(logs, 2, seed=2)
     (logs / "0.parquet").unlink()
     assert rerun() == (3, 2)
-    assert len(list((tmp_path / "out" / "cache").glob("*.parquet"))) == 5
+    assert len(list((tmp_path / "out" / "cache").glob("*.arrow"))) == 5
 
 
 def test_a_rewrite_that_keeps_the_size_and_the_time_is_seen(run, tmp_path):
@@ -104,10 +104,10 @@ def test_a_new_mu_rescans_only_the_file_that_a_version_cuts(rerun, tmp_path):
 
 def test_a_damaged_cache_is_rebuilt(rerun, tmp_path):
     cache = tmp_path / "out" / "cache"
-    first, second, third, fourth = sorted(cache.glob("*.parquet"))
+    first, second, third, fourth = sorted(cache.glob("*.arrow"))
     first.write_bytes(first.read_bytes()[:-20])
     second.unlink()
-    shutil.copy(fourth, third)  # sound Parquet, but another file's cells
+    shutil.copy(fourth, third)  # sound, but another file's rounds
     assert rerun() == (3, 1)
     (cache / "index").write_bytes(b"\xff not an index")
     assert rerun() == (4, 0)
@@ -118,7 +118,7 @@ def test_a_backlog_of_small_files_is_scanned_in_batches(run, tmp_path):
     for number, log in enumerate(days):
         write_parquet(tmp_path / "logs" / f"{number:03}.parquet", log)
     assert run(tmp_path / "logs").regret == approx(regret_of(*days))
-    assert len(list((tmp_path / "out" / "cache").glob("*.parquet"))) == 2
+    assert len(list((tmp_path / "out" / "cache").glob("*.arrow"))) == 2
     (tmp_path / "logs" / "249.parquet").unlink()
     again = run(tmp_path / "logs")
     assert again.regret == approx(regret_of(*days[:-1]))

@@ -109,15 +109,22 @@ def test_varying_offers_count_only_if_they_say_something_about_reward(run_on, ke
     assert result.check("hidden_context")["status"] == status
 
 
-def test_a_very_wide_log_says_how_many_contexts_were_tested(run_on, tmp_path):
-    """Each context has 2 policies × 50 actions, so 3,000 of them fill the 300,000 cells."""
-    context, action = np.divmod(np.arange(3_100 * 50), 50)
+def test_a_very_wide_log_is_tested_to_its_least_busy_context(run_on, tmp_path):
+    """3,100 contexts have 2 policies × 50 actions × 2 rounds. In one more, which has fewer rounds,
+    the same action always pays under one policy and never under the other."""
+    context, action = np.divmod(np.arange(3_101 * 50), 50)
     pairs = {"context": context, "action": action}
     mu = write_parquet(tmp_path / "mu.parquet", pairs | {"mu": np.full(action.size, 0.5)})
+    context = np.append(np.tile(context[:-50], 2), [3_100] * 90)
+    action = np.append(np.tile(action[:-50], 2), [0] * 90)
     rewards = np.random.default_rng(0).integers(2, size=(2, action.size))
+    rewards[:, -90:] = [[1], [0]]
     logs = (
-        pairs | {"t": np.zeros_like(action), "policy": [policy] * action.size, "reward": reward}
+        {"context": context, "action": action, "t": action * 0, "reward": reward}
+        | {"policy": [policy] * action.size}
         for policy, reward in zip("ab", rewards, strict=True)
     )
     result = run_on(*logs, options=["--oracle", mu], command="check")
-    assert "busiest 3,000 of its 3,100 contexts" in result.check("hidden_context")["message"]
+    assert (
+        "In context '3100', action '0' earns 1 a round" in result.check("hidden_context")["message"]
+    )

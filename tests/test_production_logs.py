@@ -7,7 +7,8 @@ from operator import itemgetter
 import pytest
 from pytest import approx
 
-from regretlab.scan import offers
+from regretlab.rounds import blocks
+from regretlab.scan import batches
 from tests.production import ACTIONS, FEATURES, POLICIES, World
 from tests.support import job
 
@@ -87,9 +88,9 @@ def test_features_alone_and_together(run, scan, tmp_path, features):
 
 
 @pytest.mark.parametrize("features", [set(FEATURES), set(FEATURES) - {"scores"}, {"catalogue"}])
-def test_a_view_of_the_rounds_and_cells_that_are_not_grouped(tmp_path, monkeypatch, features):
-    monkeypatch.setattr(offers, "SAMPLE_ROWS", 20)
-    monkeypatch.setattr(offers, "PART_CELLS", 40)
+def test_a_view_of_the_rounds_and_many_small_blocks(tmp_path, monkeypatch, features):
+    monkeypatch.setattr(batches, "BLOCK_ROWS", 160)
+    monkeypatch.setattr(blocks, "FULL", 50)
     world = World(features, seed=40)
     run = job("run", *world.write(tmp_path), "--rounds", "view", "--out", tmp_path / "out")
     assert_agrees(world, run)

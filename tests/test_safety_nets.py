@@ -10,6 +10,7 @@ from jinja2 import ChoiceLoader, DictLoader
 
 from regretlab.domain.ledger import LostRowsError
 from regretlab.messages.progress import silent
+from regretlab.scan.engine import Engine
 from regretlab.warehouse import declarations, templates
 from regretlab.warehouse.graph import DeclarationError, Graph
 from tests.support import COMMAND, ROOT, simulate, write_mu, write_parquet
@@ -29,7 +30,11 @@ def low_regret(db):
 
 @pytest.fixture
 def log(tmp_path):
-    return write_parquet(tmp_path / "log.parquet", simulate(days=2, rounds=100))
+    """Its actions are bytes, so SQL reads it."""
+    rounds = simulate(days=2, rounds=100)
+    return write_parquet(
+        tmp_path / "log.parquet", rounds | {"action": rounds["action"].astype("S")}
+    )
 
 
 @pytest.fixture
@@ -49,13 +54,13 @@ def plant(monkeypatch):
 @pytest.mark.parametrize(
     ("query", "sound", "faulty"),
     [
-        ("scan/batch_cells.sql", "GROUP BY ALL", "WHERE file_row % 2 = 0 GROUP BY ALL"),
+        ("scan/batch_rounds.sql", "else none) }})", "else none) }}) WHERE file_row % 2 = 0"),
         (
             "macros/source.sql",
             "file_row_number = true\n        )",
             "file_row_number = true) WHERE file_row_number % 2 = 0",
         ),
-        ("macros/cells.sql", "WHERE in_period", ", range(2) WHERE in_period"),
+        ("scan/batch_rounds.sql", "else none) }})", "else none) }}), range(2)"),
         ("regret/segment_windows.sql", "    GROUP BY ALL", "WHERE window_id = 1 GROUP BY ALL"),
     ],
     ids=["the scan", "the source", "a join that doubles", "the results"],
@@ -73,10 +78,10 @@ def test_lost_rows_stop_the_job_even_beside_a_filter(
 @pytest.mark.parametrize(
     ("query", "sound", "faulty"),
     [
-        ("scan/batch_cells.sql", "count(*)", "cuont(*)"),
-        ("scan/batch_cells.sql", "GROUP BY", "GROUP YB"),
+        ("macros/rounds.sql", "CAST({{ slice }}", "CSAT({{ slice }}"),
+        ("macros/rounds.sql", "AS slice, fault", "AS slice, fualt(1)"),
         ("macros/source.sql", "file_row_number + 1", "file_row_nubmer + 1"),
-        ("macros/rows.sql", "1e0 AS weight", "CAST('x' || regretlab_row AS DOUBLE) AS weight"),
+        ("macros/rounds.sql", "CAST({{ value }} AS", "CAST('x' || {{ value }} AS"),
     ],
 )
 def test_a_mistake_in_our_sql_is_not_blamed_on_the_log(run, plant, log, query, sound, faulty):
@@ -84,6 +89,14 @@ def test_a_mistake_in_our_sql_is_not_blamed_on_the_log(run, plant, log, query, s
     with pytest.raises(duckdb.Error) as raised:
         run(log)
     assert any("While making the step" in note for note in raised.value.__notes__)
+
+
+def test_rows_that_the_plain_reader_loses_stop_the_job(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(Engine, "_read_by_sql", lambda *_: iter(()))
+    rows = [{"context": "A", "action": "a1", "reward": reward} for reward in (1.0, 17.0)]
+    log = write_parquet(tmp_path / "log.parquet", [row | {"t": 1} for row in rows])
+    with pytest.raises(LostRowsError, match="2 rows were read, but 1 were scored"):
+        run(log)
 
 
 def test_a_filter_still_guards_the_cast_after_it(run, tmp_path):
@@ -105,8 +118,8 @@ def test_one_new_file_is_a_check_that_blocks_and_a_bug_exits_with_1(log, tmp_pat
         blocked.stderr
     )
 
-    scan = package / "sql" / "2_scan" / "batch_cells.sql"
-    scan.write_text(scan.read_text().replace("GROUP BY ALL", "WHERE file_row % 2 = 0 GROUP BY ALL"))
+    scan = package / "sql" / "2_scan" / "batch_rounds.sql"
+    scan.write_text(scan.read_text() + "WHERE file_row % 2 = 0")
     broken = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert broken.returncode == 1
     assert "200 rows were read, but 100 were scored" in broken.stderr
@@ -123,6 +136,6 @@ def test_one_new_file_is_a_check_that_blocks_and_a_bug_exits_with_1(log, tmp_pat
 )
 def test_a_step_is_held_to_its_declaration(monkeypatch, body, message):
     planted = declarations.Step("planted", body, (), {"once": "temp"}, None)
-    monkeypatch.setitem(declarations.STEPS, ("planted", None), planted)
+    monkeypatch.setitem(declarations.STEPS, "planted", planted)
     with duckdb.connect() as connection, pytest.raises(DeclarationError, match=message):
-        Graph(connection, "oracle", silent, {}).value("planted")
+        Graph(connection, silent, {}).value("planted")

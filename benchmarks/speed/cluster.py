@@ -55,7 +55,7 @@ class Run:
     seconds: float
     driver_cpu: float
     input_bytes: int  # read by the driver from the logs and the rewards
-    cache_bytes: int  # and from cells and Spark's other results
+    cache_bytes: int  # and what Spark wrote
 
 
 def main() -> None:

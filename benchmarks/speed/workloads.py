@@ -1,6 +1,8 @@
 """What the speed benchmark runs."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 from benchmarks.speed import logs
 from benchmarks.speed.logs import STANDARD, WIDE, WIDE_AT_RANDOM, Dataset
@@ -17,45 +19,67 @@ JOINED = (
 SCORED = (*JOINED, "--scores", "scores")
 LEARNED = (*JOINED, "--estimate-oracle", *(f"--feature={name}" for name in FEATURES))
 PRODUCTION = Production()
+EIGHTEEN_ROWS = Path(__file__).parents[2] / "fixtures" / "three_policies"
 
 
 @dataclass(frozen=True)
 class Workload:
+    """`against` is the rival, or the other workload, that its time is a ratio to."""
+
     name: str
-    dataset: Dataset | Production
-    days: range
+    dataset: Dataset | Production | Literal["shop", "18 rows"]
+    days: range = range(0)
     rivals: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
+    against: str = ""
     cached_days: int = 0
     is_long: bool = False
 
 
-def _joined(name: str, options: tuple[str, ...]) -> list[Workload]:
-    """With a window of a day, the tenth night settles day 9 and reads day 10."""
+def _joined(name: str, options: tuple[str, ...], days: int) -> list[Workload]:
+    """With a window of a day, a night settles the day before and reads the new one."""
+    whole, alone = f"{days} million decisions, {name}", f"Days {days - 1} and {days} alone, {name}"
+    night = f"Night {days}, {name}"
     return [
-        Workload(f"10 million decisions, {name}", PRODUCTION, range(10), JOIN, options),
-        Workload(f"The tenth night, {name}", PRODUCTION, range(10), (), options, cached_days=9),
-        Workload(f"Its open days alone, {name}", PRODUCTION, range(8, 10), (), options),
-        Workload(f"100 million decisions, {name}", PRODUCTION, range(100), JOIN, options, 0, True),
+        Workload(whole, PRODUCTION, range(days), JOIN, options, "join_and_sum"),
+        Workload(alone, PRODUCTION, range(days - 2, days), (), options),
+        Workload(night, PRODUCTION, range(days), (), options, alone, cached_days=days - 1),
     ]
 
 
+def _tenfold(name: str, options: tuple[str, ...]) -> Workload:
+    long, short = (f"{days} million decisions, {name}" for days in (100, 10))
+    return Workload(long, PRODUCTION, range(100), JOIN, options, short, is_long=True)
+
+
+def _rounds(name: str, dataset: Dataset, days: int, against: str) -> Workload:
+    rivals = ALL_RIVALS if against == "pandas_script" else QUICK_RIVALS
+    return Workload(name, dataset, range(days), rivals, against=against)
+
+
+SMALL = [Workload("18 rows", "18 rows"), Workload("The shop demo's job", "shop", against="18 rows")]
 WORKLOADS = [
-    Workload("10 million rounds", STANDARD, range(10), ALL_RIVALS),
-    Workload("100 million rounds", STANDARD, range(100), QUICK_RIVALS),
-    Workload("The same, without propensities", logs.NO_PROPENSITIES, range(100), QUICK_RIVALS),
+    *SMALL,
+    *_joined("with scores", SCORED, 10),
+    *_joined("learning from 14 features", LEARNED, 10),
+    _tenfold("with scores", SCORED),
+    _tenfold("learning from 14 features", LEARNED),
+    _rounds("20 million rounds, 250,000 pairs", WIDE, 20, "pandas_script"),
+    _rounds("The same pairs, played at random", WIDE_AT_RANDOM, 20, "pandas_script"),
+    _rounds("100 million rounds", STANDARD, 100, "bare_read"),
+    _rounds("The same, without propensities", logs.NO_PROPENSITIES, 100, "bare_read"),
     Workload("1 billion rounds", STANDARD, range(1000), QUICK_RIVALS, is_long=True),
-    Workload("Day 100 alone", STANDARD, range(99, 100)),
     Workload("Day 100, with 99 days cached", STANDARD, range(100), cached_days=99),
     Workload("10 million rounds in 10,000 files", logs.SMALL_FILES, range(10), QUICK_RIVALS),
-    Workload("20 million rounds, 250,000 pairs", WIDE, range(20), ALL_RIVALS),
-    Workload("The same pairs, played at random", WIDE_AT_RANDOM, range(20), ALL_RIVALS),
-    Workload("1 policy × 100 segments, 200,000 rounds", logs.ONE_POLICY, range(10)),
     Workload("30 policies × 100 segments, 200,000 rounds", logs.MANY_GROUPS, range(10)),
     Workload("100 policies × 1,000 segments, 1 million rounds", logs.MOST_GROUPS, range(10)),
     Workload("18,720 windows", logs.MANY_WINDOWS, range(13), (), ("--window=1min",)),
     Workload("5 million rounds, all cached, in Parquet", STANDARD, range(5), cached_days=5),
     Workload("5 million rounds, all cached, in CSV", logs.AS_CSV, range(5), cached_days=5),
-    *_joined("with scores", SCORED),
-    *_joined("learning from 14 features", LEARNED),
+]
+QUICK = [
+    *SMALL,
+    *_joined("with scores", SCORED, 4),
+    _rounds("5 million rounds, 250,000 pairs", WIDE, 5, "pandas_script"),
+    _rounds("20 million rounds", STANDARD, 20, "bare_read"),
 ]

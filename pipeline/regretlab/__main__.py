@@ -1,6 +1,7 @@
 """The `regretlab` process. What is tuned here would be rude to change in a caller's own."""
 
 import atexit
+import ctypes
 import gc
 import os
 import sys
@@ -8,6 +9,7 @@ import sys
 from regretlab.gate import validator
 
 JOBS = {"run", "check", "demo", "evaluate"}
+TRIM_THRESHOLD, TOP_PAD, MMAP_THRESHOLD = -1, -2, -3  # as in malloc.h
 
 
 def run() -> None:
@@ -19,9 +21,18 @@ def run() -> None:
     if JOBS.intersection(sys.argv[1:2]) and not {"-h", "--help"}.intersection(sys.argv):
         validator.start()  # first, since it takes longest to load
         _keep_pandas_out()
+        _keep_freed_memory()
     from regretlab.cli import main
 
     main(prog_name="regretlab")
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand back each large array, and the kernel then clear its pages for the next."""
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        tune(MMAP_THRESHOLD, 32 << 20)
+        tune(TRIM_THRESHOLD, 128 << 20)
+        tune(TOP_PAD, 64 << 20)
 
 
 def _keep_pandas_out() -> None:

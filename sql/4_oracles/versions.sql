@@ -1,3 +1,3 @@
 -- @view
 -- One row per version of μ, and the tick from which it is in force.
-FROM {{ ref("supplied_versions") }}
+FROM {{ ref(oracle.versions) }}

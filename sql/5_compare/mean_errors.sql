@@ -2,13 +2,7 @@
 -- One row per μ version and played pair: the standard error of its plain mean reward. A pair that
 -- happened to see no click is taken to vary as its context does, and borrows one row of the log.
 WITH totals AS (
-    SELECT
-        version, context_id, pair_id,
-        sum(rounds) AS rounds, fsum(weight) AS weight, fsum(weight_w2) AS weight_w2,
-        fsum(reward_sum) AS reward_sum, fsum(reward_sum_w2) AS reward_sum_w2,
-        fsum(reward_squares_w2) AS reward_squares_w2
-    FROM {{ ref("scored_cells") }}
-    GROUP BY ALL
+    FROM {{ ref("pair_totals") }} JOIN (SELECT pair_id, context_id FROM {{ ref("pairs") }}) USING (pair_id)
 ),
 spreads AS (
     SELECT

@@ -12,7 +12,7 @@ SELECT
     fsum(weight * common_gap) AS regret,
     fsum(weight_w2 * common_gap) AS regret_w2,
     fsum(weight_w2 * common_gap ^ 2) AS gap_squares_w2
-FROM {{ ref("scored_cells") }}
+FROM {{ ref("pair_strata") }}
 JOIN late USING (policy_id, window_id)
 JOIN common USING (pair_id)
 GROUP BY ALL

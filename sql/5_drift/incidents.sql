@@ -3,7 +3,7 @@
 -- One row per acknowledged incident that reaches into the period.
 WITH left_out AS (
     SELECT slice, sum(rounds) AS rounds
-    FROM {{ ref("raw_cells") }}
+    FROM {{ ref("raw_slices") }}
     WHERE {{ "true" if timeline.incidents else "false" }}
         AND slice >= {{ timeline.start }} AND slice < {{ timeline.end }} AND NOT in_period
     GROUP BY slice

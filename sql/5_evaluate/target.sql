@@ -4,7 +4,7 @@
 WITH played AS (
     SELECT context_id, context, action
     FROM {{ ref("pairs") }}
-    WHERE pair_id IN (SELECT pair_id FROM {{ ref("cells") }})
+    WHERE pair_id IN (SELECT pair_id FROM {{ ref("evaluated_pairs") }})
 ),
 contexts AS (
     SELECT DISTINCT context_id, context FROM played

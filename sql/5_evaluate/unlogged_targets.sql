@@ -1,7 +1,7 @@
 -- For one logging policy: each action that the target plays in a context where it was never logged.
 WITH logged AS (
     SELECT DISTINCT context_id, context, action
-    FROM {{ ref("cells") }}
+    FROM {{ ref("evaluated_pairs") }}
     JOIN {{ ref("pairs") }} USING (pair_id)
     WHERE policy_id = {{ policy_id }}
 ),

@@ -14,7 +14,7 @@ WITH logged AS (
         fsum({{ name }}) AS {{ name }},
         {% endfor %}
         max(max_inverse) AS max_inverse
-    FROM {{ ref("cells") }}
+    FROM {{ ref("evaluated_pairs") }}
     JOIN {{ ref("pairs") }} USING (pair_id)
     WHERE policy_id = {{ policy_id }}
     GROUP BY GROUPING SETS ((context_id, action), (context_id, action, segment_id))
@@ -26,8 +26,7 @@ wanted AS (
 ),
 met AS (
     SELECT version, context_id, fsum(weight) AS weight
-    FROM {{ ref("cells") }}
-    JOIN {{ ref("versioned_slices") }} USING (slice_id)
+    FROM {{ ref("evaluated_pairs") }}
     JOIN {{ ref("pairs") }} USING (pair_id)
     WHERE policy_id = {{ policy_id }}
     GROUP BY ALL

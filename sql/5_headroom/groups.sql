@@ -4,7 +4,8 @@ SELECT
     coalesce(sum(rounds) FILTER (held_out), 0)::BIGINT AS held_out_rows,
     coalesce(sum(rounds) FILTER (held_out AND has_propensity), 0)::BIGINT AS usable_rows,
     coalesce(sum(rounds) FILTER (has_propensity), 0)::BIGINT AS rows_with_propensity
-FROM {{ ref("rule_cells") }}
+FROM {{ ref("group_windows") }}
+JOIN {{ ref("held_out_windows") }} USING (window_id)
 JOIN {{ ref("policies") }} USING (policy_id)
 JOIN {{ ref("segments") }} USING (segment_id)
 GROUP BY GROUPING SETS ((policy_id, policy), (policy_id, policy, segment_id, segment))

@@ -1,17 +1,12 @@
 -- @table main
 -- One row per policy and rule of the suggested policy, the largest gains first.
-WITH played AS (
-    SELECT policy_id, rule_id, action, fsum(weight) AS weight
-    FROM {{ ref("rule_cells") }}
-    WHERE held_out AND has_propensity
-    GROUP BY ALL
-),
-habits AS (
+WITH habits AS (
     SELECT
         policy_id, rule_id,
         first(action ORDER BY weight DESC, action) AS logged_action,
         fsum(weight) / fsum(fsum(weight)) OVER (PARTITION BY policy_id) AS share
-    FROM played
+    FROM {{ ref("held_out_plays") }}
+    JOIN {{ ref("actions") }} USING (action_id)
     GROUP BY policy_id, rule_id
 )
 SELECT policy, context, share, logged_action, ranking[1] AS action, gain, gain_low, gain_high

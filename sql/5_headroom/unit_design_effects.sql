@@ -1,13 +1,9 @@
-{% from "macros/advice.sql" import rule_id with context %}
 {% from "macros/dialect.sql" import first_of %}
-{% from "macros/judged.sql" import judged_rows with context %}
 -- By policy, and by policy and segment: the variance of the gain, or of the importance weights,
 -- when each unit's rounds are summed first, over that when they are not. A few units cannot show
 -- that ratio, so their rounds are taken to repeat each other.
 WITH held_out AS (
-    SELECT *, {{ rule_id() }} AS rule_id
-    FROM ({{ judged_rows(layouts, offered=true) }})
-    WHERE fault = 0 AND propensity IS NOT NULL AND tick >= {{ held_out_from }}
+    SELECT * FROM {{ ref("scored_rows") }} WHERE propensity IS NOT NULL AND tick >= {{ held_out_from }}
 ),
 chosen AS (
     SELECT
@@ -20,7 +16,7 @@ chosen AS (
 terms AS (
     SELECT
         policy_id, segment_id,
-        CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit,
+        unit_hash AS unit,
         weight * ((choice = action)::INTEGER / propensity - 1) AS excess,
         excess * (reward - baseline) AS gain,
         weight

@@ -1,8 +1,10 @@
--- @table
+-- @view
 -- The regret that each policy and segment would show if no action were better than another.
-SELECT policy, segment, fsum(weight * noise_gap) AS noise_floor
-FROM {{ ref("scored_cells") }}
-JOIN {{ ref("noise_gaps") }} USING (version, pair_id)
+{% if oracle.has_noise %}
+SELECT policy, segment, noise_floor
+FROM {{ ref("noise_totals") }}
 JOIN {{ ref("policies") }} USING (policy_id)
 JOIN {{ ref("segments") }} USING (segment_id)
-GROUP BY ALL
+{% else %}
+SELECT '' AS policy, '' AS segment, 0e0 AS noise_floor WHERE false
+{% endif %}

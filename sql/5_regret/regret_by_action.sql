@@ -10,8 +10,9 @@ WITH plays AS (
         -- A μ that never changes is shown as it was given, without rounding error.
         CASE WHEN min(mu) = max(mu) THEN min(mu) ELSE fsum(mu_sum) / total_weight END AS mu,
         fsum(reward_sum) / total_weight AS mean_reward,
-        {{ "total_weight * total_weight / fsum(weight_w2)" if settings.weight else "total_weight" }} AS effective_rounds
-    FROM {{ ref("scored_cells") }}
+        total_weight / fsum(weight_w2) * total_weight AS effective_rounds
+    FROM {{ ref("action_totals") }}
+    LEFT JOIN {{ ref("means") }} USING (version, pair_id)
     GROUP BY policy_id, pair_id
 )
 SELECT

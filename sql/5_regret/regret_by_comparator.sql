@@ -16,11 +16,15 @@ WITH figures AS (
             THEN 'Undefined: no one action has a μ in all of the contexts that it would serve.'
             ELSE {{ ("A weaker comparator than the oracle, so this can be negative." ~ oracle.basis) | literal }}
         END
+    {% if oracle.has_table %}
     FROM {{ ref("restricted_regrets") }} AS restricted
+    {% else %}
+    FROM (SELECT policy, 'best_fixed_action' AS comparator, NULL::DOUBLE AS own_regret FROM {{ ref("policies") }}) AS restricted
+    {% endif %}
     JOIN {{ ref("regret_by_policy") }} USING (policy)
     UNION ALL
     SELECT
-        policy, 'max_empirical_mean', rounds, weight, best_reward - total_reward,
+        policy, 'max_empirical_mean', rounds, weight, best_observed_reward - total_reward,
         'Biased upward, badly so on sparse logs: the best observed mean is partly luck.'
     FROM {{ ref("regret_by_policy") }}
     JOIN {{ ref("policies") }} USING (policy)

@@ -14,5 +14,5 @@ SELECT
     best_action,
     weight
 FROM totals
-ASOF JOIN {{ ref("best_actions") }} USING (context_id, version)
+ASOF JOIN {{ ref(oracle.best_actions) }} USING (context_id, version)
 ORDER BY policy, totals.context

@@ -1,34 +1,28 @@
 -- Rounds by window: in all, and for each policy, large segment and large context. A window
 -- without rounds has no row. `unit` is the weight that a count of one stands for.
-WITH by_group AS (
-    SELECT slice_id, policy_id, segment_id, sum(rounds) AS rounds, sum(weight) AS weight, sum(weight_w2) AS weight_w2
-    FROM {{ ref("cells") }}
-    GROUP BY ALL
-),
-large_contexts AS (
+WITH large_contexts AS (
     SELECT context_id
-    FROM (SELECT pair_id, sum(weight) AS weight FROM {{ ref("cells") }} GROUP BY pair_id)
-    JOIN {{ ref("pairs") }} USING (pair_id)
+    FROM {{ ref("context_windows") }}
     GROUP BY context_id
     QUALIFY sum(weight) >= {{ large_share }} * sum(sum(weight)) OVER ()
 ),
 parts AS (
-    SELECT 'all' AS kind, '' AS label, slice_id, rounds, weight, weight_w2 FROM by_group
+    SELECT 'all' AS kind, '' AS label, window_id, rounds, weight, weight_w2 FROM {{ ref("group_windows") }}
     UNION ALL
-    SELECT 'policy', policy, slice_id, rounds, weight, weight_w2
-    FROM by_group JOIN {{ ref("policies") }} USING (policy_id)
+    SELECT 'policy', policy, window_id, rounds, weight, weight_w2
+    FROM {{ ref("group_windows") }} JOIN {{ ref("policies") }} USING (policy_id)
     UNION ALL
-    SELECT 'segment', segment, slice_id, rounds, weight, weight_w2
-    FROM by_group JOIN {{ ref("segments") }} USING (segment_id)
+    SELECT 'segment', segment, window_id, rounds, weight, weight_w2
+    FROM {{ ref("group_windows") }} JOIN {{ ref("segments") }} USING (segment_id)
     UNION ALL
-    SELECT 'context', context, slice_id, rounds, weight, weight_w2
-    FROM {{ ref("cells") }}
-    JOIN (FROM {{ ref("pairs") }} SEMI JOIN large_contexts USING (context_id)) USING (pair_id)
+    SELECT 'context', context, window_id, rounds, weight, weight_w2
+    FROM {{ ref("context_windows") }}
+    SEMI JOIN large_contexts USING (context_id)
+    JOIN {{ ref("context_ids") }} USING (context_id)
 ),
 by_window AS (
     SELECT kind, label, window_id, sum(rounds)::BIGINT AS rounds, sum(weight) AS weight, sum(weight_w2) AS weight_w2
     FROM parts
-    JOIN {{ ref("slices") }} USING (slice_id)
     GROUP BY ALL
 )
 SELECT

@@ -1,5 +1,5 @@
-{# The one reason why a row or a cell is rejected, or 0, once it is joined to `groups`, `pair`,
-   `slices` and the lookups below. #}
+{# The one reason why a row is rejected, or 0, once it is joined to `groups`, `pair`,
+   `slices` and the lookups below. scan/labelling.py does the same for parsed rounds. #}
 {% macro final_fault() -%}
     CAST(CASE
         WHEN groups.policy_id IS NULL OR groups.segment_id IS NULL

@@ -8,3 +8,8 @@
         {{ id }}
     {%- endif %}
 {%- endmacro %}
+
+{# 128 bits stand for the id: among a billion, two share them with a chance of 1 in 10^21. #}
+{% macro id_hash(id) -%}
+    (md5_number({{ id }}) >> 64)::UBIGINT AS id_high, (md5_number({{ id }}) & 18446744073709551615::UBIGINT)::UBIGINT AS id_low
+{%- endmacro %}

@@ -4,7 +4,7 @@
 {% from "macros/rows.sql" import log_rows with context %}
 {% from "macros/time.sql" import slice_start %}
 
-{# The rows in the period, labelled and judged exactly as their cells are. With `scored`, they also
+{# The rows in the period, labelled and judged exactly as the parsed rounds are. With `scored`, they also
    have `version`, `mu`, `mu_star`, `gap` and, under a μ table, `best_action`. `offered` is as in log_rows. #}
 {% macro judged_rows(layouts, nan_safe=true, scored=false, offered=false) -%}
     {% set has_versions = scored or settings.oracle %}

@@ -12,7 +12,15 @@
     CASE WHEN regexp_full_match({{ value }}, '[\w-]{6,}|[\w-]*\d[\w-]*') THEN {{ value }} ELSE {{ otherwise }} END
 {%- endmacro %}
 
-{% macro id_label(value) %}{{ unless_plain(value, label(value)) }}{% endmacro %}
+{# Ids are as many as rounds, so the usual one is known for its own label without a regex. #}
+{% macro id_label(value) -%}
+    CASE
+        WHEN strlen({{ value }}) > 5 AND strlen({{ value }}) = length({{ value }}) AND {{ value }} >= '!'
+            AND NOT (contains({{ value }}, '.'){% for space in (9, 10, 13, 32) %} OR suffix({{ value }}, chr({{ space }})){% endfor %})
+            THEN {{ value }}
+        ELSE {{ unless_plain(value, label(value)) }}
+    END
+{%- endmacro %}
 
 {# A label that may be a JSON object, whose keys can come in any order. Old clients cannot run it. #}
 {% macro object_label(value) -%}

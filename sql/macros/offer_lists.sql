@@ -53,11 +53,12 @@
 {%- endmacro %}
 
 {# Each spelling once. list_distinct builds a hash table for every row, which short lists do not repay. #}
-{% macro offer_as_set(sorted) -%}
-    {{ "list_sort" if sorted }}(CASE WHEN len(offer) <= 32
-        THEN [spelling FOR spelling, place IN offer IF list_position(offer, spelling) = place]
+{% macro offer_as_set(empty_if) -%}
+    CASE
+        WHEN {{ empty_if }} THEN []
+        WHEN len(offer) <= 32 THEN [spelling FOR spelling, place IN offer IF list_position(offer, spelling) = place]
         ELSE list_distinct(offer)
-    END)
+    END
 {%- endmacro %}
 
 {# Adds `offer`, the actions on offer as spelled; and `offer_problem`, NULL for a sound row. With

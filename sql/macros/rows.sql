@@ -61,12 +61,12 @@
 {# The rows of several layouts, each with the first fault that the row alone can show. Only with
    `joined` do they have their rewards from --rewards, and are repeats of an id at fault. With
    `offered`, a column of that name has the labels of the actions on offer, if offers vary.
-   `only_ids` is a table of hashes of ids, and saves reading the offers of other rows. #}
-{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only_ids=none) -%}
+   `only` is a table with the path and file_row of the rows that are wanted. #}
+{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none) -%}
     {% set low, high = settings.reward_bounds %}
     {% set rows = numbered_rows(layouts, nan_safe) %}
-    {% if only_ids %}
-        {% set rows = "SELECT * FROM (" ~ rows ~ ") SEMI JOIN " ~ only_ids ~ " ON id_hash = hash(id)" %}
+    {% if only %}
+        {% set rows = "SELECT * FROM (" ~ rows ~ ") AS every SEMI JOIN " ~ only ~ " USING (path, file_row)" %}
     {% endif %}
     {% if settings.rewards %}
         {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * EXCLUDE (reward), " ~ low | literal ~ " AS reward FROM (" ~ rows ~ ")" %}

@@ -1,4 +1,4 @@
-{% from "macros/scored.sql" import moments %}
+{% set moments = ["weight", "reward_sum", "reward_squares", "regret", "gap_squares"] %}
 {# Today's `table` from a run of format 1, or nothing where the stored table will do. #}
 {# That format has no weights: every row weighs 1. #}
 {% if table.startswith("regret_by_") %}

@@ -6,16 +6,12 @@ import random
 import shutil
 import socket
 from collections import Counter
-from contextlib import contextmanager
 from importlib.util import find_spec
 
 import pyarrow as pa
 import pytest
 
-from regretlab.jobs.intake import take_in
-from regretlab.messages.progress import silent
-from regretlab.settings import Settings
-from regretlab.warehouse.output import hold_output
+from tests.parsing import assert_same_sums, parsed
 from tests.support import MU, day, job, write_parquet
 
 DAY_NS = 86_400 * 10**9
@@ -42,45 +38,10 @@ def free_ports(count):
     return ports
 
 
-@contextmanager
-def scanned(out, **options):
-    """The graph of a job that has come as far as the scan."""
-    settings = Settings(estimate_oracle=not options.keys() & {"scores", "oracle"}, **options)
-    with hold_output(out) as output, take_in(settings, output, silent) as graph:
-        yield graph
-
-
-def cells(out, **options):
-    """The cells of a scan, by batch, keys, slice and fault, and the types of their columns."""
-    with scanned(out, **options) as graph:
-        table = graph.reader().arrow("raw_cells").drop_columns("in_period")
-    labels = table.column_names[: table.column_names.index("fault") + 1]
-    totals = Counter()
-    for row in table.to_pylist():
-        if row["fault"]:
-            row["best_spelling"] = None  # among scores such as NaN, none is best
-        key = tuple(row.pop(name) for name in labels)
-        key = tuple(frozenset(one) if isinstance(one, list) else one for one in key)
-        # Of a rejected row, only the count is ever used.
-        for name in ["rounds"] if key[-1] else row:
-            totals[*key, name] += row[name]
-    return dict(totals), table.schema
-
-
-def assert_same_cells(folder, **options):
-    """Returns the number of rounds without a fault, so that a test can show that there are some."""
-    expected, expected_schema = cells(folder / "duckdb", **options)
-    found, schema = cells(folder / "spark", engine="spark", **options)
-    assert schema == expected_schema
-    differences = {
-        key: (found.get(key), expected.get(key))
-        for key in found | expected
-        if found.get(key) != pytest.approx(expected.get(key, math.nan), rel=1e-9)
-    }
-    assert not differences, list(differences.items())[:10]
-    return sum(
-        value for (*_, fault, name), value in found.items() if (fault, name) == (0, "rounds")
-    )
+def assert_same_rounds(folder, **options):
+    """Returns the number of rounds without a fault."""
+    expected = parsed(folder / "duckdb", **options)
+    return assert_same_sums(parsed(folder / "spark", engine="spark", **options), expected)
 
 
 def assert_same_run(folder, *arguments):

@@ -17,12 +17,12 @@ import pytest
 from regretlab.errors import InputError
 from tests.engines.support import (
     QUICK_JAVA,
-    assert_same_cells,
-    cells,
+    assert_same_rounds,
     free_ports,
     require_spark,
     write_known_log,
 )
+from tests.parsing import parsed
 from tests.support import FIXTURES, ROOT, read
 
 pytestmark = pytest.mark.slow
@@ -189,12 +189,12 @@ def test_spark_reads_a_bucket_through_s3a_or_names_the_connector(spark, tmp_path
                 monkeypatch.setenv(name, value)
         monkeypatch.delenv("AWS_ENDPOINT_URL_S3", raising=False)
         with pytest.raises(InputError, match=r"--packages org\.apache\.hadoop:hadoop-aws:\d"):
-            cells(tmp_path / "refused", logs="s3://logs/logs/", engine="spark")
+            parsed(tmp_path / "refused", logs="s3://logs/logs/", engine="spark")
         for key, value in mounted.items():
             spark.conf.set(key, value)
             stack.callback(spark.conf.unset, key)
         # Of each day's 609 rows, two have a bad reward. Other faults show only after the scan.
-        assert assert_same_cells(tmp_path, logs="s3://logs/logs/") == 3 * 607
+        assert assert_same_rounds(tmp_path, logs="s3://logs/logs/") == 3 * 607
 
 
 def test_the_job_on_a_master_and_two_workers(tmp_path):

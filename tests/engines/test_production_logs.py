@@ -8,7 +8,8 @@ import pytest
 
 from regretlab.analysis import learning
 from regretlab.warehouse.database import Database
-from tests.engines.support import assert_same_run, scanned
+from tests.engines.support import assert_same_run
+from tests.parsing import scanned
 from tests.production import World, write_rows
 from tests.support import job, write_parquet
 

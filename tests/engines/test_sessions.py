@@ -11,7 +11,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.engines.support import QUICK_JAVA, cells, free_ports, require_spark
+from tests.engines.support import QUICK_JAVA, free_ports, require_spark
+from tests.parsing import parsed
 from tests.support import COMMAND, FIXTURES
 
 pytestmark = pytest.mark.slow
@@ -36,7 +37,7 @@ def test_the_callers_session_is_used_and_left_as_it_was(spark, tmp_path):
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     settings, jobs = spark.conf.getAll, set(context.statusTracker().getJobIdsForGroup())
 
-    cells(tmp_path, logs=SCENARIO / "log.csv", engine="spark")
+    parsed(tmp_path, logs=SCENARIO / "log.csv", engine="spark")
 
     assert set(context.statusTracker().getJobIdsForGroup()) > jobs
     assert spark.conf.getAll == settings

@@ -37,6 +37,9 @@ def test_tables_json_and_exit_code(name, tmp_path, request):
         found = plain_values(name, done, done.folder.parents[2])
     else:
         found = published_by(name, tmp_path)
+    facts = stored.get("tables", {}).get("run", {}).get("values", {})
+    if facts.get("comparator") == ["estimated_oracle"]:
+        del facts["oracle_fingerprint"]  # it hashes the last bit of each μ; `oracle` has the values
     assert list(differences(stored, found))[:10] == []
 
 

@@ -109,9 +109,7 @@ def test_a_nightly_run_reuses_the_fit_and_the_cells_and_equals_a_fresh_one(tmp_p
         return read(folder, tmp_path / "logs", *names)
 
     def cached():
-        return {
-            path: path.stat().st_mtime_ns for path in (tmp_path / "out/cache").glob("*.parquet")
-        }
+        return {path: path.stat().st_mtime_ns for path in (tmp_path / "out/cache").glob("*-*")}
 
     (tmp_path / "logs").mkdir()
     for number in range(8):

@@ -1,1 +1,1 @@
-"""From cells to regret, comparisons, an estimated μ and off-policy values."""
+"""From aggregates to regret, comparisons, an estimated μ and off-policy values."""

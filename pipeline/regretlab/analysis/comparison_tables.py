@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import polars as pl
 
-from regretlab.analysis.comparing.grouping import EFFECTS, Grouping, stratum_columns
+from regretlab.analysis.comparing.grouping import EFFECTS, stratum_columns
 from regretlab.domain.log import by_layout
 from regretlab.scan.batches import Batch
 from regretlab.scan.engine import Engine
@@ -16,27 +16,28 @@ from regretlab.warehouse.failures import reading_rows
 MACROS = ("compare_policies", "compare_periods")
 
 
-@step(reads=["compare/unit_rounds", "compare/stratum_columns"], makes={"unit_rounds": "temp"})
-def count_unit_rounds(db: Database, engine: Engine, batches: list[Batch]) -> None:
-    """Units are too many for the cells, so this reads the log again."""
-    files = [file for batch in batches for file in batch.files]
-    stratum = stratum_columns(db, with_segment=False)
-    with reading_rows(files):
-        engine.on(db, files).build(
-            "unit_rounds", "compare/unit_rounds", layouts=by_layout(files), stratum=stratum
-        )
-
-
 @step(
-    reads=["policies", "compare/unit_effects", "compare/stratum_columns"],
-    makes={"design_effects": "work"},
+    reads=["compare/scored_rows", "compare/unit_rounds", "compare/stratum_columns"],
+    makes={"scored_rows": "temp", "unit_rounds": "temp"},
 )
-def keep_design_effects(db: Database, engine: Engine, settings: Settings) -> None:
+def count_unit_rounds(db: Database, engine: Engine, batches: list[Batch]) -> None:
+    """Units are too many for the parsed rounds, so this reads the log again."""
+    files = [file for batch in batches for file in batch.files]
+    stratum, db = stratum_columns(db, with_segment=False), engine.on(db, files)
+    with reading_rows(files):
+        db.build("scored_rows", "compare/scored_rows", layouts=by_layout(files), stratum=stratum)
+    db.build("unit_rounds", "compare/unit_rounds", stratum=stratum)
+
+
+@step(reads=["policies"], makes={"design_effects": "work"})
+def keep_design_effects(db: Database, settings: Settings) -> None:
     """Each policy's, over the whole log. A part of the log has none larger, as a rule."""
     if settings.unit:
-        grouping = Grouping(("policy_id",), stratum_columns(db, with_segment=True))
-        measured = engine.on(db).frame("compare/unit_effects", grouping=grouping)
-        effects = measured.select("policy_id", *EFFECTS).unique("policy_id")
+        run = db.value("run_comparer")
+        grouping = run.grouping(["policy_id"])
+        groups, slots = run.strata.groups(grouping)
+        found = run.grouped(grouping, groups, slots).entries.groups.effects
+        effects = pl.DataFrame({"policy_id": groups["policy_id"]} | {n: found[n] for n in EFFECTS})
     else:
         effects = db.frame("policies").select("policy_id", **dict.fromkeys(EFFECTS, pl.lit(1.0)))
     db.store("design_effects", effects)

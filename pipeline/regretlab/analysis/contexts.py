@@ -1,21 +1,53 @@
 """Adds what was learned to the log as columns, so that the scan needs to know nothing of it."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from regretlab.domain.learned import EASE_COLUMN, Learned
+import pyarrow as pa
+
+from regretlab.domain.learned import EASE_COLUMN, Bins, Learned
 from regretlab.domain.log import Column, Derivation, Layout, Log, by_layout
+from regretlab.domain.names import fold
+from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.templates import literal
 
 CONTEXT_COLUMN = "learned_context"
 NO_RULE = "no rule holds"
 _RULE_COLUMN = "regretlab_rule"
+_IDS_A_FEATURE = 100
+
+logger = logging.getLogger(__name__)
+
+
+@step(makes={"feature_bins": "temp"})
+def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins]:
+    """Context columns may be learned from, but the verdict tests them already."""
+    named = set(map(fold, settings.feature))
+    tested = [bins for bins in learned.bins if fold(bins.feature) in named]
+    for bins in tested:
+        if len(bins.labels) <= 2:  # any value, and none
+            logger.warning(
+                "The feature %s is constant or seldom repeats in the earlier rounds, so its values"
+                " teach nothing.",
+                quoted(bins.feature),
+            )
+    rows = (
+        {"bin_id": index * _IDS_A_FEATURE + place, "feature": bins.feature, "bin": label}
+        for index, bins in enumerate(tested)
+        for place, label in enumerate(bins.labels)
+    )
+    db.store_rows(
+        "feature_bins", rows, {"bin_id": pa.int32(), "feature": pa.string(), "bin": pa.string()}
+    )
+    return tested
 
 
 @step()
-def log(settings: Settings, timed_log: Log, learned: Learned) -> Log:
+def log(settings: Settings, timed_log: Log, learned: Learned, tested_bins: list[Bins]) -> Log:
     """The log as it is scanned. A μ table or a reference mix lists contexts, which must stay."""
     if not settings.feature:
         return timed_log
@@ -26,6 +58,10 @@ def log(settings: Settings, timed_log: Log, learned: Learned) -> Log:
         (None, EASE_COLUMN, "INTEGER", learned.ease),
         ("level", "regretlab_level", "INTEGER", learned.level),
     ]
+    columns += [
+        (f"bin_{n}", f"regretlab_bin_{n}", "INTEGER", f"{n * _IDS_A_FEATURE} + {bins.sql}")
+        for n, bins in enumerate(tested_bins)
+    ]
     context = timed_log.context
     if not settings.oracle and not settings.mix:
         names = " ".join(
@@ -35,10 +71,10 @@ def log(settings: Settings, timed_log: Log, learned: Learned) -> Log:
         naming = f"CASE {names} ELSE {literal(NO_RULE)} END"
         columns.append((f"context_{len(context)}", "regretlab_context", "VARCHAR", naming))
         context += (CONTEXT_COLUMN,)
-    return replace(with_columns(timed_log, columns), context=context)
+    return replace(_with_columns(timed_log, columns), context=context)
 
 
-def with_columns(log: Log, columns: Sequence[tuple[str | None, str, str, str]]) -> Log:
+def _with_columns(log: Log, columns: Sequence[tuple[str | None, str, str, str]]) -> Log:
     """In place of the raw features. Each column has a role or None, a name, a type and its SQL."""
 
     def extended(layout: Layout) -> Layout:

@@ -1,23 +1,17 @@
 """What the suggested policy would have gained over each logged one, on the held-out rounds."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from regretlab.analysis.headroom_verdicts import COLUMNS, Verdicts
-from regretlab.analysis.suggestion import trial_of
-from regretlab.domain.log import Log, by_layout
-from regretlab.domain.timeline import Timeline
+from regretlab.analysis.suggestion import HELD_OUT_TRIALS, trial_of
 from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
-from regretlab.scan.scanning import files_in_period
 from regretlab.settings import Settings
 from regretlab.stats.headroom import ALPHA, MIN_EFFECTIVE_ROUNDS, Trial, gains_by_rule, measure_gain
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.failures import reading_rows
 
 Group = tuple[int, int | None]  # a policy, and a segment or None for all
 
@@ -34,21 +28,17 @@ def headroom_design_effects(
     db: Database,
     settings: Settings,
     engine: Engine,
-    log: Log,
-    timeline: Timeline,
+    has_propensities: bool,
     held_out_from: int | None,
 ) -> dict[Group, float]:
-    """Units are too many for the cells, so this reads the held-out files again."""
-    if not settings.unit or held_out_from is None:
+    if not (settings.unit and has_propensities) or held_out_from is None:
         return {}
-    files = files_in_period(log, replace(timeline, start=held_out_from))
-    with reading_rows(files):
-        rows = engine.on(db, files).rows("headroom/unit_design_effects", layouts=by_layout(files))
+    rows = engine.on(db).rows("headroom/unit_design_effects")
     return {(row["policy_id"], row["segment_id"]): row["design_effect"] for row in rows}
 
 
 @step(
-    reads=["headroom/groups", "headroom/trials", "kept_rules"],
+    reads=["headroom/groups", *HELD_OUT_TRIALS.reads, "kept_rules"],
     makes={"group_gains": "temp", "rule_gains": "temp"},
     stage=STAGE,
 )
@@ -85,7 +75,7 @@ def measure_headroom(
 
 
 def _trials(db: Database, fewest_in_segment: int) -> dict[Group, pl.DataFrame]:
-    entries = db.frame("headroom/trials", held_out=True)
+    entries = db.value("rounds").frame(db, HELD_OUT_TRIALS)
     entries = entries.join(db.frame("kept_rules"), "rule_id", "left", maintain_order="left")
     entries = entries.with_columns(
         pl.col("advised", "followed") & pl.col("baseline").is_not_null(),

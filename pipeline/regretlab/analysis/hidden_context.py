@@ -1,10 +1,14 @@
 """Which policies chose by something that affects reward and is missing from the context."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 
 from regretlab.messages.wording import quoted
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.sums import PROPENSITY_SUMS, with_w2
+from regretlab.scan.aggregating import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.hidden_context import (
     Evidence,
@@ -24,12 +28,23 @@ COLUMNS = {
     "reason": pa.string(),
     "policy_id": pa.int32(),
 }
-QUERIES = ("played_cells", "propensity_cells", "rounds_per_unit", "labels")
+QUERIES = ("rounds_per_unit", "labels")
+KEYS = {
+    "window": "window_id",
+    "context": "context_id",
+    "action": "action_id",
+    "policy": "policy_id",
+}
+SHARED = ("rounds", *with_w2("weight", "reward_sum"), "reward_squares_w2")
+PLAYED = Aggregate((*KEYS.values(),), (*SHARED, "mu_sum", "regret"))
+LOGGED = Aggregate(PLAYED.keys, (*SHARED, *PROPENSITY_SUMS, "inverse"), ("has_propensity",))
 
 
 @step(
     reads=[
         "evaluate/scored_policies",
+        "group_windows",
+        *PLAYED.reads,
         *(f"hidden_context/{name}" for name in QUERIES),
     ],
     makes={"hidden_context": "main"},
@@ -57,12 +72,28 @@ def look_for_hidden_context(db: Database, settings: Settings, has_propensities: 
 def _verdicts(db: Database, settings: Settings) -> dict[int, Verdict]:
     if settings.comparator == "logged_scores":
         return {}
-    played = PlayedCells(**db.arrays("hidden_context/played_cells"))
-    logged = PropensityCells(**db.arrays("hidden_context/propensity_cells"))
+    played, logged = _cells(db, db.value("rounds"))
     returning = 1.0
     if settings.unit:
         returning = db.value("engine").on(db).row("hidden_context/rounds_per_unit")["rounds"]
     return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)
+
+
+def _cells(db: Database, rounds: Rounds) -> tuple[PlayedCells, PropensityCells]:
+    """Where every round has a propensity, one pass serves both."""
+    if db.frame("group_windows")["has_propensity"].all():
+        played = logged = rounds.total(db, Aggregate(PLAYED.keys, LOGGED.sums + PLAYED.sums[-2:]))
+    else:
+        played, logged = rounds.total(db, PLAYED), rounds.total(db, LOGGED)
+
+    def columns(total: Block, sums: Sequence[str]) -> dict[str, Any]:
+        return {name: total[KEYS.get(name, name)] for name in (*KEYS, *sums)}
+
+    mu = played["mu_sum"] / played["weight"]
+    return (
+        PlayedCells(**columns(played, (*SHARED, "regret")), mu=mu),
+        PropensityCells(**columns(logged, LOGGED.sums)),
+    )
 
 
 def _why_untested(settings: Settings, has_propensities: bool) -> str:

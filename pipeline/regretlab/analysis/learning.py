@@ -19,8 +19,9 @@ from regretlab.domain.timeline import Timeline
 from regretlab.learning.feature_types import choose_reading, require_usable
 from regretlab.learning.sample import Sample
 from regretlab.messages.progress import Progress
+from regretlab.scan.batches import files_in_period
 from regretlab.scan.engine import Engine
-from regretlab.scan.scanning import JOINED, content_keys, files_in_period
+from regretlab.scan.scanning import JOINED, content_keys
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
@@ -105,8 +106,14 @@ def learned(
     path = output.scratch / "sample.parquet"
     share = min(MOST_ROUNDS, MOST_VALUES / len(names)) / period.rows
     with reading_rows(files):
-        values = {"log": log, "layouts": by_layout(files), "period": period, "share": share}
-        engine.on(db, files).write_parquet("learn/sample", path, joined=True, **values)
+        values = {
+            "log": log,
+            "layouts": by_layout(files),
+            "period": period,
+            "share": share,
+            "joined": True,
+        }
+        engine.on(db, files).write_parquet("learn/sample", path, packed=False, **values)
     readings = {
         one: choose_reading(
             name,

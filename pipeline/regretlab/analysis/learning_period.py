@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretlab.domain.log import Log, LogFile, by_layout
-from regretlab.domain.timeline import Timeline
+from regretlab.domain.timeline import EvenRun, Timeline
 from regretlab.errors import InputError
+from regretlab.scan.batches import files_in_period
 from regretlab.scan.engine import Engine
-from regretlab.scan.scanning import JOINED, files_in_period
-from regretlab.scan.slicing import EvenRun
+from regretlab.scan.scanning import JOINED
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.stats.time_split import learning_period
@@ -70,7 +70,7 @@ def feature_period(
     ):
         cache.remember(key, {"counts": found})
         counts += found
-    counts = [(tick, rows) for tick, rows in counts if rows and _is_scored(tick, timeline)]
+    counts = [(tick, rows) for tick, rows in counts if rows and timeline.scores(tick)]
     period = _choose(timeline, counts)
     if counts and not period:
         raise InputError(f"--feature cannot be used. {ONE_WINDOW}")
@@ -100,10 +100,6 @@ def _count(
             for row in engine.on(db, files).rows("learn/window_rows", **values):
                 found[row["path"]].append((row["tick"], row["rows"]))
     return found.values()
-
-
-def _is_scored(tick: int, timeline: Timeline) -> bool:
-    return timeline.start <= tick < timeline.end and not timeline.is_left_out(tick)
 
 
 def _choose(timeline: Timeline, counts: Iterable[tuple[int, int]]) -> LearningPeriod | None:

@@ -1,7 +1,7 @@
 """What a target policy would have earned on each logging policy's rounds.
 
-A target that is one distribution in each context needs only the cells. Anything finer, and --unit,
-reads the rounds again.
+A target that is one distribution in each context needs only an aggregate. Anything finer, and
+--unit, reads the log again.
 """
 
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def target_values(db: Database, settings: Settings, has_propensities: bool) -> l
         if by_round:
             values = dict(_from_rounds(db, settings, policy_id, moments, has_propensities))
         else:
-            values = dict(_from_cells(db, settings, policy_id))
+            values = dict(_from_pairs(db, settings, policy_id))
         unlogged = db.rows("evaluate/unlogged_targets", policy_id=policy_id, by_round=by_round)
         policies.append(
             {
@@ -100,7 +100,7 @@ def _require_a_target(db: Database, settings: Settings, has_propensities: bool) 
         )
 
 
-def _from_cells(db: Database, settings: Settings, policy_id: int) -> Iterator[tuple[int, Row]]:
+def _from_pairs(db: Database, settings: Settings, policy_id: int) -> Iterator[tuple[int, Row]]:
     for scope, columns in _by_scope(db.arrays("evaluate/weighted_pairs", policy_id=policy_id)):
         value = estimate_value(WeightedPairs(**columns), settings.reward_bounds)
         yield scope, _as_row(value) | dict.fromkeys(SHARES, 0.0)

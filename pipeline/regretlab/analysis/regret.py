@@ -7,7 +7,7 @@ from typing import Literal
 from regretlab.domain.log import Log
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
-from regretlab.oracles.oracle import Oracle
+from regretlab.oracles.kinds import Oracle
 from regretlab.settings.names import fold
 from regretlab.settings.oracles import OracleSettings
 from regretlab.warehouse.database import Database

@@ -8,12 +8,12 @@ import numpy as np
 
 from regretlab.domain.timeline import DAY, Timeline
 from regretlab.messages.wording import quoted
-from regretlab.settings import Settings
+from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import Calendar
 from regretlab.stats.effective import WeightedSums
 from regretlab.stats.stationarity import PairWindows
-from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
 
@@ -68,23 +68,20 @@ def log_windows(db: Database, timeline: Timeline) -> Windows:
     return Windows(timeline, starts, ends, calendar)
 
 
-@step(reads=["drift/pair_windows", "drift/pair_actions"], stage="Testing rewards over time")
-def reward_history(db: Database, settings: Settings, slice_ranges: list[Row]) -> RewardHistory:
-    names = WeightedSums._fields if settings.weight else WeightedSums._fields[:3]
-    wanted = [*names, *(("mu_sum", "best_reward") if settings.scores else ())]
-    parts = [db.arrays("drift/pair_windows", sums=wanted, **part) for part in slice_ranges]
-    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    if np.ptp(columns["version"]):
-        order = np.argsort(columns["version"], kind="stable")
-        columns = {name: column[order] for name, column in columns.items()}
-    version, pairs = columns["version"], db.arrays("drift/pair_actions")
+@step(reads=["drift/pair_actions"])
+def reward_history(db: Database, pair_windows: Block) -> RewardHistory:
+    if np.ptp(pair_windows["supplied_version"]):
+        pair_windows = pair_windows.take(
+            np.argsort(pair_windows["supplied_version"], kind="stable")
+        )
+    columns = pair_windows.columns
+    version, pairs = columns["supplied_version"], db.arrays("drift/pair_actions")
     cuts = [0, *(np.flatnonzero(np.diff(version)) + 1), version.size]
-    sums = [columns[name] for name in names]
     return RewardHistory(
         window=columns["window_id"],
         pair=columns["pair_id"],
-        sums=WeightedSums(*sums[:3], *sums[-3:]),  # a weight of 1 is its own square
-        scores=Scores(columns["mu_sum"], columns["best_reward"]) if settings.scores else None,
+        sums=WeightedSums(*(columns[name] for name in WeightedSums._fields)),
+        scores=Scores(columns["mu_sum"], columns["best_reward"]) if "mu_sum" in columns else None,
         versions={int(version[start]): slice(start, stop) for start, stop in pairwise(cuts)},
         action_of_pair=pairs["action_id"],
         context_of_pair=pairs["context_id"],

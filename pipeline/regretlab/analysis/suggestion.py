@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from regretlab.domain.learned import Learned
+from regretlab.scan.aggregating import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.headroom import Trial, gains_by_rule
@@ -11,6 +12,13 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
 _RULE_ID = {"rule_id": pl.Int32()}
+_SUMS, _EARLIER = ("rounds", *Sums.names()), ("is_earlier", "has_propensity")
+_TRIAL = ("rule_id", "advised", "followed")
+EARLIER_PAIRS = Aggregate(("rule_id", "action_id"), _SUMS, _EARLIER)
+EARLIER_TRIALS = Aggregate(("policy_id", *_TRIAL), _SUMS, _EARLIER)
+HELD_OUT_TRIALS = Aggregate(
+    ("policy_id", "segment_id", *_TRIAL), _SUMS, ("held_out", "has_propensity")
+)
 
 
 def sums_of(frame: pl.DataFrame) -> Sums:
@@ -18,14 +26,9 @@ def sums_of(frame: pl.DataFrame) -> Sums:
 
 
 def trial_of(frame: pl.DataFrame) -> Trial:
-    """From rows of sql/5_headroom/trials.sql that have been given a baseline."""
+    """From trials that have been given a baseline."""
     columns = {name: frame[name].to_numpy() for name in ("advised", "followed", "baseline")}
     return Trial(frame["rule_id"].to_numpy(), sums=sums_of(frame), **columns)
-
-
-@step()
-def headroom_sums(has_propensities: bool) -> list[str]:
-    return Sums.names() if has_propensities else []
 
 
 @step(makes={"learned_rules": "temp"})
@@ -35,16 +38,17 @@ def list_learned_rules(db: Database, learned: Learned) -> None:
     db.store("learned_rules", pl.DataFrame(rows, schema, orient="row"))
 
 
-@step(reads=["headroom/earlier_pairs", "action_spans"], makes={"rankings": "temp"})
+@step(reads=[*EARLIER_PAIRS.reads, "actions", "action_spans"], makes={"rankings": "temp"})
 def rank_actions(
-    db: Database, settings: Settings, learned: Learned, held_out_from: int | None
+    db: Database, settings: Settings, rounds: Rounds, learned: Learned, held_out_from: int | None
 ) -> None:
     rankings = pl.DataFrame(schema=_RULE_ID | {"ranking": pl.List(pl.String())})
     if settings.feature:
         rows = [(index, list(rule.ranking)) for index, rule in enumerate(learned.rules)]
         rankings = pl.DataFrame(rows, rankings.schema, orient="row")
     elif held_out_from is not None:
-        pairs = db.frame("headroom/earlier_pairs")
+        pairs = rounds.frame(db, EARLIER_PAIRS)
+        pairs = pairs.join(db.frame("actions"), "action_id", maintain_order="left")
         rule, action = pairs["rule_id"].to_numpy(), pairs["action_id"].to_numpy()
         values = action_values(rule, action, sums_of(pairs), settings.reward_bounds)
         ranked = pairs.with_columns(value=values).sort(
@@ -57,17 +61,17 @@ def rank_actions(
     db.store("rankings", rankings)
 
 
-@step(reads=["headroom/trials"], makes={"kept_rules": "temp"})
-def keep_rules(db: Database, settings: Settings, has_propensities: bool) -> None:
+@step(reads=EARLIER_TRIALS.reads, makes={"kept_rules": "temp"})
+def keep_rules(db: Database, settings: Settings, rounds: Rounds, has_propensities: bool) -> None:
     """Drops a rule that clearly loses to every policy, as one does that sees less than they do."""
-    earlier = db.frame("headroom/trials", held_out=False) if has_propensities else pl.DataFrame()
+    earlier = rounds.frame(db, EARLIER_TRIALS) if has_propensities else pl.DataFrame()
     kept = pl.DataFrame(schema=_RULE_ID | {"baseline": pl.Float64()})
     if not earlier.is_empty():
         rule = earlier["rule_id"].to_numpy()
         earlier = earlier.with_columns(baseline=baselines(rule, sums_of(earlier)))
         promising = np.zeros(rule.max() + 1, dtype=bool)
-        for rounds in earlier.filter("advised").partition_by("policy_id"):
-            trial = trial_of(rounds)
+        for own in earlier.filter("advised").partition_by("policy_id"):
+            trial = trial_of(own)
             _, _, high = gains_by_rule(trial, settings.reward_bounds)
             promising[trial.rule] |= high[trial.rule] >= 0
         kept = earlier.filter(promising[rule]).select("rule_id", "baseline").unique("rule_id")

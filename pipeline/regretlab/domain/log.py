@@ -140,8 +140,13 @@ class Log:
         return sorted(supplied - {*self.all_keys, *ROLES})
 
     @property
+    def bin_keys(self) -> list[str]:
+        """Under --feature, the columns that say in which bin each feature lies."""
+        return [key for key in self.other_columns if key.startswith("bin_")]
+
+    @property
     def keys(self) -> Mapping[str, list[str]]:
-        """The key columns of rows and cells, by the label that they make up."""
+        """The key columns of the rows, by the label that they make up."""
         widths = {"policy": 1, "segment": len(self.segment), "context": len(self.context)}
         return {
             label: [f"{label}_{index}" for index in range(width or 1)]

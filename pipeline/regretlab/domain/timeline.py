@@ -1,11 +1,11 @@
-"""Time in ticks: the period that a run covers, its windows, and where cells are cut."""
+"""Time in ticks: the period that a run covers, its windows, and where they are cut."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
 from functools import cached_property
-from itertools import count
+from itertools import count, groupby, pairwise
 
 from regretlab.domain import limits
 from regretlab.domain.incidents import Incident, parse_incident
@@ -38,7 +38,7 @@ class Timeline:
     """Rounds from tick `start` up to, but not including, tick `end` are scored.
 
     `edges` are the bounds of the half-open windows that cover them. `cuts` are the ticks that no
-    cell may straddle: those edges, the ends of the period and of each incident, and the start of
+    slice may straddle: those edges, the ends of the period and of each incident, and the start of
     each μ version.
     """
 
@@ -84,6 +84,10 @@ class Timeline:
             return False
         return span.last < self.start or span.first >= self.end
 
+    def scores(self, tick: int) -> bool:
+        """Whether the tick is in the period, and in no incident."""
+        return self.start <= tick < self.end and not self.is_left_out(tick)
+
     def is_left_out(self, tick: int) -> bool:
         return self.in_incidents(tick, tick + 1) > 0
 
@@ -103,6 +107,20 @@ class Timeline:
 
     def describe(self, tick: int) -> str:
         return describe_tick(tick, self.clock, self.zone)
+
+
+@dataclass(frozen=True)
+class EvenRun:
+    """Slices of equal length, from `start` to the next run, so SQL finds one by arithmetic."""
+
+    start: int
+    step: int
+
+
+def even_runs(bounds: Sequence[int]) -> list[EvenRun]:
+    """The slices between consecutive `bounds`, which must rise."""
+    slices = groupby(pairwise(bounds), key=lambda ends: ends[1] - ends[0])
+    return [EvenRun(next(run)[0], step) for step, run in slices]
 
 
 def plan_timeline(

@@ -30,7 +30,7 @@ HAS_HEADER = re.compile(r"(?is).*\.(csv|tsv|txt)(\.gz|\.zst)?")
 
 @dataclass(frozen=True)
 class BadRows:
-    """Cells count every row under its first fault, so these counts cover the whole period."""
+    """The scan counts every row under its first fault, so these counts cover the whole period."""
 
     ledger: Ledger
     timeline: Timeline

@@ -61,7 +61,7 @@ def evaluate_job(settings: Settings, progress: Progress) -> Evaluation:
         settings = _with_rules(settings, rules)
     if settings.comparator == "logged_scores":
         notes.append(SCORES_NOTE)
-    # Its cells hold other sums than a run's, so it leaves the output folder's cache alone.
+    # It judges rows by other rules than a run's, so it leaves the output folder's cache alone.
     with workspace(None) as output, take_in(settings, output, progress) as graph:
         decision = run_gate(graph, progress, statistical=False)
         policies = [] if decision.blocked else graph.result(target_values)

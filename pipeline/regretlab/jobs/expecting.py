@@ -27,7 +27,7 @@ def expected_suites(settings: GateSettings) -> list[TeamSuite]:
     """Called before the scan, so that a slip in a name or a suite need not wait for it."""
     load_declarations()
     tables = declared_tables().items()
-    public = {name for (name, _), maker in tables if storage_of(name, maker) == "main"}
+    public = {name for name, maker in tables if storage_of(name, maker) == "main"}
     known = [LOGS, *sorted([*public, *OF_THE_CHECKS])]
     for table in sorted(settings.expect.keys() - set(known)):
         raise InputError(

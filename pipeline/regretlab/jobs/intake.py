@@ -65,7 +65,7 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
         _engine(settings, output) as engine,
     ):
         given = {"settings": settings, "cache": cache, "output": output, "listing": listing}
-        graph = Graph(connection, settings.comparator, progress, given | {"engine": engine})
+        graph = Graph(connection, progress, given | {"engine": engine})
         engine.admit(graph.reader(), graph.value("opened_log"))
         # A slip in a small table or an option should not have to wait for the scan.
         for table in ("oracle_entries", "mix_entries", "target_entries"):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from regretlab.oracles.oracle import Oracle
 from regretlab.settings.columns import ColumnSettings
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.carrying import carry_means
@@ -16,8 +15,6 @@ from regretlab.warehouse.declarations import step
 
 if TYPE_CHECKING:
     from regretlab.stats.pooling import PairTotals
-
-NAME = "estimated_oracle"
 
 
 @dataclass(frozen=True)
@@ -42,19 +39,11 @@ class Plays:
         return pa.table(keys | {name: values[row, column]})
 
 
-@step(oracle=NAME)
-def oracle() -> Oracle:
-    return Oracle(
-        "Against the best action that these logs identify for each context, as it is named.",
-        " It rests on μ estimated from these same logs.",
-    )
-
-
-@step(oracle=NAME, reads=[f"oracles/{NAME}/pair_totals"], stage="Estimating μ")
+@step(reads=["oracles/fitted_totals"], stage="Estimating μ")
 def plays(db: Database, settings: ColumnSettings) -> Plays:
     from regretlab.stats.pooling import PairTotals  # SciPy's optimiser is slow to load
 
-    found = db.arrays(f"oracles/{NAME}/pair_totals")
+    found = db.arrays("oracles/fitted_totals")
     sums = WeightedSums(*(found[name] for name in WeightedSums._fields))
     columns = (found["context"], found["action"], *effective_sums(sums, settings.reward_bounds))
     versions, row = np.unique(found["version"], return_inverse=True)
@@ -65,17 +54,17 @@ def plays(db: Database, settings: ColumnSettings) -> Plays:
     return Plays(versions, pairs, found["context"][first], rounds, totals)
 
 
-@step(oracle=NAME, makes={"listed_means": "temp"})
+@step(makes={"estimated_means": "temp"})
 def estimate_means(db: Database, settings: ColumnSettings, plays: Plays) -> None:
     from regretlab.stats.pooling import pooled_means
 
     bounds = settings.reward_bounds
     means = plays.spread([pooled_means(totals, bounds) for totals in plays.totals])
     means = carry_means(means, plays.rounds, plays.context_of_pair, bounds)
-    db.store("listed_means", plays.long_form("mu", means))
+    db.store("estimated_means", plays.long_form("mu", means))
 
 
-@step(oracle=NAME, makes={"noise_gaps": "temp"})
+@step(makes={"noise_gaps": "temp"})
 def estimate_noise(db: Database, settings: ColumnSettings, plays: Plays) -> None:
     from regretlab.stats.pooling import noise_gaps
 

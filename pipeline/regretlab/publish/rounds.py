@@ -36,6 +36,12 @@ def rounds_storage(settings: PublishingSettings, batches: list[Batch], ledger: L
 
 
 @step()
+def keeps_whole_rows(settings: Settings, rounds_storage: str) -> bool:
+    """Whether the rows that were read for --unit can be stored, which spares reading them again."""
+    return bool(settings.unit) and settings.engine == "duckdb" and rounds_storage == "stored"
+
+
+@step()
 def carried_columns(settings: Settings) -> dict[str, str]:
     """By the scan's key, the name in `rounds`. One that the table has taken gets a prefix."""
     taken = {*OWN_COLUMNS, *(name for name in ("weight", "id", "unit") if getattr(settings, name))}

@@ -1,1 +1,1 @@
-"""Reads every round once, and reduces the log to cells."""
+"""Parses the log into rounds, labels them, and adds them up for each question."""

@@ -23,13 +23,12 @@ REJECT_COLUMNS = {
 
 
 @step(
-    reads=["cells/fault_counts", "cells/rows_outside", "scan/examples"],
+    reads=["label/fault_counts", "label/rows_outside", "scan/examples"],
     makes={"rejected_rounds": "main"},
-    stage="Checking rows",
 )
 def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> Ledger:
-    """Cells say which batches hold bad rows, so few files are read again for examples."""
-    counts = {row["fault"]: row for row in db.rows("cells/fault_counts")}
+    """The counts say which batches hold bad rows, so few files are read again for examples."""
+    counts = {row["fault"]: row for row in db.rows("label/fault_counts")}
     rounds = counts.pop(0)["rounds"] if 0 in counts else 0
     examples = []
     for fault in map(Fault, sorted(counts)):
@@ -47,7 +46,7 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
     return Ledger(
         rows_read=log.rows,
         rounds=rounds,
-        rows_filtered=before_scan + db.row("cells/rows_outside")["rows"],
+        rows_filtered=before_scan + db.row("label/rows_outside")["rows"],
         rows_pending=rows_pending,
         rejected={Fault(fault): row["rounds"] for fault, row in counts.items()},
         examples=examples,

@@ -1,47 +1,67 @@
-"""Groups files into batches, each scanned to one file of cells, and reuses those in the cache."""
+"""Groups files into batches, each parsed into one file, and reuses those in the cache."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from regretlab.domain.log import Layout, LogFile, Span, by_layout
-from regretlab.domain.timeline import Timeline
-from regretlab.scan.slicing import even_runs
+from regretlab.domain.log import Layout, Log, LogFile, Span, by_layout
+from regretlab.domain.timeline import Timeline, even_runs
+from regretlab.rounds.storage import Stored
+from regretlab.settings.offers import OfferSettings
 from regretlab.warehouse.cache import Cache, cache_key
 
-# One file a batch lets a rerun redo only what changed. But cells of small files barely shrink,
+# One file a batch lets a rerun redo only what changed. But each batch costs every run a little,
 # so a backlog of many is scanned in groups.
 BACKLOG = 200
 BATCH_FILES = 200
 BATCH_ROWS = 1_000_000
+BLOCK_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`members` are the cache's names for the files, and `cells` is where their cells go."""
+    """`members` are the cache's names for the files, and `path` is where the result goes."""
 
     files: tuple[LogFile, ...]
     members: tuple[str, ...]
     cuts: tuple[int, ...]
-    cells: Path
+    path: Path
     cached: bool
-    grouped: bool = True  # or else each row is a cell
+    blocks: tuple[Stored, ...] = ()
+
+    @cached_property
+    def span(self) -> Span:
+        return span_of(self.files)
+
+    @property
+    def is_one_slice(self) -> bool:
+        """If so, its times need not be read."""
+        return self.span.first is None or not (self.cuts or self.span.untimed)
 
     def scan_values(self) -> dict[str, object]:
-        """What scan/batch_cells.sql needs to know of this batch."""
-        span = span_of(self.files)
-        runs = []
-        if span.first is not None and span.last is not None and (self.cuts or span.untimed):
-            runs = even_runs([span.first, *self.cuts, span.last + 1])
-        return {
-            "layouts": by_layout(self.files),
-            "runs": runs,
-            "only_slice": span.first,
-            "grouped": self.grouped,
-        }
+        """What a query over the batch's rows needs to know of it."""
+        first, last = self.span.first, self.span.last
+        runs = [] if self.is_one_slice else even_runs([first or 0, *self.cuts, (last or 0) + 1])
+        return {"layouts": by_layout(self.files), "runs": runs, "only_slice": first, "joined": True}
+
+    def stored(self, kind: str) -> list[Stored]:
+        return [block for block in self.blocks if block.kind == kind]
 
     def remember(self, cache: Cache) -> None:
-        cache.remember(self.cells.stem, {"members": self.members, "cuts": self.cuts})
+        blocks = [(block.kind, block.start) for block in self.blocks]
+        facts = {"members": self.members, "cuts": self.cuts, "blocks": blocks}
+        cache.remember(self.path.stem, facts)
+
+
+def block_rows(settings: OfferSettings) -> int:
+    return BLOCK_ROWS // 4 if settings.has_offer_lists else BLOCK_ROWS
+
+
+def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
+    """In file order a round's number depends on all earlier files, so none can be left out."""
+    files = [file for file in log.filled if file.span and not timeline.excludes(file.span)]
+    return log.filled if files and log.clock == "file_order" else files
 
 
 def span_of(files: Sequence[LogFile]) -> Span:
@@ -53,7 +73,7 @@ def plan_batches(
     members: Mapping[str, str],
     timeline: Timeline,
     cache: Cache,
-    kind: str = "cells",
+    kind: str,
 ) -> list[Batch]:
     """Batches in path order. `members` names each path by its content and the scan's settings."""
     waiting = {members[file.path]: file for file in files}
@@ -65,15 +85,15 @@ def plan_batches(
     for group in groups:
         names = tuple(members[file.path] for file in group)
         cuts = timeline.cuts_inside(span_of(group))
-        cells = cache.path(cache_key(kind, names, cuts))
-        batches.append(Batch(tuple(group), names, cuts, cells, cached=False))
+        path = cache.path(cache_key(kind, names, cuts))
+        batches.append(Batch(tuple(group), names, cuts, path, cached=False))
     return sorted(batches, key=lambda batch: batch.files[0].location)
 
 
 def _reusable(
     waiting: dict[str, LogFile], timeline: Timeline, cache: Cache, kind: str
 ) -> Iterator[Batch]:
-    """Takes from `waiting` the files whose cached cells are cut at least as finely as needed."""
+    """Takes from `waiting` the files whose cached rounds are cut at least as finely as needed."""
     for key, facts in cache.entries(kind):
         names = tuple(facts["members"])
         if not all(name in waiting for name in names):
@@ -81,7 +101,9 @@ def _reusable(
         needed = timeline.cuts_inside(span_of([waiting[name] for name in names]))
         if set(needed) <= set(facts["cuts"]) and cache.recall(key):
             files = tuple(waiting.pop(name) for name in names)
-            yield Batch(files, names, tuple(facts["cuts"]), cache.path(key), cached=True)
+            path, cuts = cache.path(key), tuple(facts["cuts"])
+            blocks = tuple(Stored(path, *place) for place in facts["blocks"])
+            yield Batch(files, names, cuts, path, cached=True, blocks=blocks)
 
 
 def _grouped(files: Sequence[LogFile]) -> Iterator[list[LogFile]]:

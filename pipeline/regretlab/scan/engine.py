@@ -1,19 +1,37 @@
-"""Where the queries over a log's rows run. Steps take it as the value `engine`."""
+"""Where the log's rows are read. Steps take it as the value `engine`."""
 
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
 
 from regretlab.domain.log import Log, LogFile
-from regretlab.scan import duckdb_engine
-from regretlab.scan.batches import Batch
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.scan.batches import Batch, block_rows
+from regretlab.scan.columns import Ranked
+from regretlab.scan.encoding import block_from_arrow, to_store
+from regretlab.scan.plain_offers import Catalogue
+from regretlab.scan.plain_parquet import JoinedRewards, PlainReader, is_plain
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
+from regretlab.warehouse.failures import reading_rows
+from regretlab.warehouse.machine import thread_count
+
+ROUNDS, IDS = "scan/batch_rounds", "scan/round_ids"
 
 
 class Engine:
-    """The job's own DuckDB. `scan/spark` has the other engine."""
+    """This machine. `scan/spark` has the other engine."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._stopping = threading.Event()
+        self._catalogue: Catalogue | None = None
 
     def admit(self, db: Database, log: Log) -> None:
         """Refuse a log that the engine cannot read, before any work is done on it."""
@@ -22,8 +40,95 @@ class Engine:
         """`db` with its queries run by the engine. `files` are those that their `layouts` name."""
         return db
 
-    def write_batches(
-        self, db: Database, query: str, batches: Sequence[Batch], **values: object
+    def write_ids(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
+        """Write each batch's ids as Parquet on this machine, and yield the batch when whole."""
+
+        def write(batch: Batch) -> Batch:
+            db.write_parquet(IDS, batch.path, packed=False, log=log, **batch.scan_values())
+            return batch
+
+        return self._each(db, batches, write, partial(db.sql, IDS, log=log))
+
+    def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
+        """Parse each batch into blocks, and yield the batch when its file is whole."""
+
+        def write(batch: Batch, read: Callable[..., Iterator[Block]]) -> Batch:
+            blocks = filter(len, read(db, log, batch))
+            stored = write_blocks(batch.path, (one for b in blocks for one in to_store(b)))
+            return replace(batch, blocks=tuple(stored))
+
+        def parse(batch: Batch) -> Batch:
+            try:
+                if is_plain(batch, log, self.settings):
+                    return write(batch, self._read_plainly)
+            except (OSError, pa.ArrowException):
+                pass  # SQL reads the file, or says what is wrong with it
+            return write(batch, self._read_by_sql)
+
+        def prepare(**values: object) -> None:
+            if self.settings.id:
+                db.sql("scan/joined_rows", path="")
+            if self.settings.catalogue and self.settings.has_offer_lists:
+                db.sql("scan/open_spellings")
+                self._catalogue = Catalogue(db, np.sort(db.arrays("catalogue_editions")["edition"]))
+            db.sql(ROUNDS, **values)
+
+        return self._each(db, batches, parse, prepare)
+
+    def offers(
+        self, db: Database, batches: Sequence[Batch], ranked: Ranked | None
+    ) -> list[list[Stored]]:
+        """By batch, the rounds with their offers. An engine may keep just the first in `ranked`."""
+        return [batch.stored("offers") for batch in batches]
+
+    def _read_plainly(self, db: Database, log: Log, batch: Batch) -> Iterator[Block]:
+        path, doubted = batch.files[0].path, []
+        joined = JoinedRewards(np.empty(0, np.intp), np.empty(0))
+        if self.settings.id:
+            joined = JoinedRewards(*db.columns("scan/joined_rows", path=path))
+        propensities = db.value("has_propensities")
+        reader = PlainReader(db, batch, log, self.settings, propensities, joined, self._catalogue)
+        for block, left_out in reader.blocks():
+            if self._stopping.is_set():
+                raise KeyboardInterrupt
+            doubted.append(left_out)
+            yield block
+        if (rows := np.concatenate(doubted)).size:
+            only = pa.table({"path": pa.repeat(path, rows.size), "file_row": rows})
+            yield from self._read_by_sql(db, log, batch, only)
+
+    def _read_by_sql(
+        self, db: Database, log: Log, batch: Batch, only: pa.Table | None = None
+    ) -> Iterator[Block]:
+        given = {} if only is None else {"only_rows": only}
+        values = batch.scan_values() | {name: name for name in given}
+        for rows in db.stream(ROUNDS, block_rows(self.settings), given, **values):
+            yield block_from_arrow(log, rows)
+
+    def _each(
+        self,
+        db: Database,
+        batches: Sequence[Batch],
+        work: Callable[[Batch], Batch],
+        prepare: Callable[..., object],
     ) -> Iterator[Batch]:
-        """Write the query's result for each batch, and yield the batch when that is whole."""
-        return duckdb_engine.write_batches(db, self.settings, query, batches, **values)
+        """Rendering a query builds the tables that it reads, so `prepare` does on this thread."""
+
+        def explained(batch: Batch) -> Batch:
+            with reading_rows(batch.files):
+                return work(batch)
+
+        if not batches:
+            return
+        prepare(**batches[0].scan_values())
+        # DuckDB gives a row group to one thread, and a day's file is often one row group.
+        pool = ThreadPoolExecutor(thread_count(self.settings))
+        futures = [pool.submit(explained, batch) for batch in batches]
+        try:
+            yield from (future.result() for future in futures)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            while running := [future for future in futures if not future.done()]:
+                self._stopping.set()
+                db.interrupt()  # again and again, since a query may be only just starting
+                wait(running, timeout=0.1)

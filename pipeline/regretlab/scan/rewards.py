@@ -42,21 +42,8 @@ def newest_reward(db: Database, feed: RewardFeed, last_logged: int) -> int | Non
 
 
 @step(
-    reads=["scan/rewarded_rounds"], makes={"rewarded_rounds": "temp"}, stage="Joining the rewards"
+    reads=["scan/reward_outcomes"], makes={"reward_outcomes": "temp"}, stage="Joining the rewards"
 )
-def match_rewards(db: Database, engine: Engine, timed_log: Log, reward_feed: RewardFeed) -> None:
-    """Reads the ids of the whole log, so that a reward for a filtered round is known as such."""
-    with reading_rows(timed_log.filled):
-        engine.on(db, timed_log.filled).build(
-            "rewarded_rounds",
-            "scan/rewarded_rounds",
-            id_kind=reward_feed.id_kind,
-            log=timed_log,
-            layouts=by_layout(timed_log.files),
-        )
-
-
-@step(reads=["scan/reward_outcomes"], makes={"reward_outcomes": "temp"})
 def judge_rewards(db: Database, engine: Engine) -> None:
     engine.on(db).build("reward_outcomes", "scan/reward_outcomes")
 

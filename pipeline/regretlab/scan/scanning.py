@@ -1,40 +1,24 @@
-"""Scans the files that the cache lacks, each batch to one file of cells."""
-
-from dataclasses import replace
+"""Parses the files that the cache lacks into rounds."""
 
 from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import Timeline
 from regretlab.messages.progress import Progress
-from regretlab.scan import offers, sizes
-from regretlab.scan.batches import Batch, plan_batches
-from regretlab.scan.engine import Engine
+from regretlab.scan import sizes
+from regretlab.scan.batches import Batch, files_in_period, plan_batches
+from regretlab.scan.engine import ROUNDS, Engine
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.failures import reading_rows
 
-JOINED = ("log_files", "duplicate_rows", "round_rewards", "catalogue_entries")
-
-
-def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
-    """In file order a round's number depends on all earlier files, so none can be left out."""
-    files = [file for file in log.filled if file.span and not timeline.excludes(file.span)]
-    return log.filled if files and log.clock == "file_order" else files
+JOINED = ("log_files", "doubtful_ids", "duplicate_rows", "round_rewards", "catalogue_entries")
 
 
-@step(
-    reads=["scan/shared_ids"],
-    makes={"shared_ids": "temp"},
-    stage="Looking for repeated ids",
-)
-def find_duplicates(db: Database, engine: Engine, timed_log: Log, timeline: Timeline) -> None:
-    files = files_in_period(timed_log, timeline) or timed_log.filled[:1]  # for the columns
-    with reading_rows(files):
-        engine.on(db, files).build(
-            "shared_ids", "scan/shared_ids", log=timed_log, layouts=by_layout(files)
-        )
+@step()
+def has_propensities(opened_log: Log) -> bool:
+    """Whether any file has the column, whatever its values."""
+    return any(layout.column("propensity") for layout, _ in by_layout(opened_log.files))
 
 
 def content_keys(
@@ -55,7 +39,16 @@ def content_keys(
     return keys
 
 
-@step(reads=["scan/batch_cells", "scan/early_pairs", "scan/offer_variety", *JOINED])
+@step(
+    reads=[
+        ROUNDS,
+        "spark/merged_rounds",
+        "scan/early_pairs",
+        "scan/joined_rows",
+        "catalogue_editions",
+        *JOINED,
+    ]
+)
 def batches(
     db: Database,
     settings: Settings,
@@ -65,19 +58,19 @@ def batches(
     cache: Cache,
     progress: Progress,
 ) -> list[Batch]:
-    """Leave a file of cells for every batch of files that reaches into the period."""
+    """Leave a file of rounds for every batch of files that reaches into the period."""
     files = files_in_period(log, timeline)
-    members = content_keys(db, "scan/batch_cells", log, files, settings)
-    planned = plan_batches(files, members, timeline, cache)
+    members = content_keys(db, ROUNDS, log, files, settings)
+    planned = plan_batches(files, members, timeline, cache, "rounds")
     pending = [batch for batch in planned if not batch.cached]
     unread = [file for batch in pending for file in batch.files]
     sizes.refuse_early(db, log, unread)
-    if settings.has_offer_lists and offers.seldom_repeat(db, unread):
-        pending = [replace(batch, grouped=False) for batch in pending]
     done, total = 0, sum(file.rows for file in unread)
     progress("Scanning rows", done, total)
-    for batch in engine.write_batches(db, "scan/batch_cells", pending):
+    parsed = {}
+    for batch in engine.write_rounds(db, log, pending):
         batch.remember(cache)
+        parsed[batch.path] = batch
         done += sum(file.rows for file in batch.files)
         progress("Scanning rows", done, total)
-    return planned
+    return [parsed.get(batch.path, batch) for batch in planned]

@@ -9,7 +9,7 @@ from regretlab.messages.wording import listed
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading_rows
 
-EARLY_ROWS = 2 * limits.PAIRS
+GLANCE_ROWS, EARLY_ROWS = limits.PAIRS // 20, 2 * limits.PAIRS
 
 
 def refuse_early(db: Database, log: Log, files: Sequence[LogFile]) -> None:
@@ -23,8 +23,10 @@ def refuse_early(db: Database, log: Log, files: Sequence[LogFile]) -> None:
         if (rows := rows + file.rows) >= EARLY_ROWS:
             break
     with reading_rows(first):
-        found = db.row("scan/early_pairs", layouts=by_layout(first), rows=EARLY_ROWS)
-    require_few_pairs(log, found["pairs"])
+        glance = db.row("scan/early_pairs", layouts=by_layout(first), rows=GLANCE_ROWS)
+        if glance["labels"] > GLANCE_ROWS / 10:
+            found = db.row("scan/early_pairs", layouts=by_layout(first), rows=EARLY_ROWS)
+            require_few_pairs(log, found["pairs"])
 
 
 def require_few_pairs(log: Log, pairs: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 Facts = dict[str, Any]
 
-OWN_FILE = re.compile(r"(tmp_)?[a-z]+-[0-9a-f]{32}\.parquet")
+OWN_FILE = re.compile(r"(tmp_)?[a-z]+-[0-9a-f]{32}\.(parquet|arrow)")
 
 
 def cache_key(kind: str, *parts: object) -> str:
@@ -19,7 +19,7 @@ def cache_key(kind: str, *parts: object) -> str:
 
 
 class Cache:
-    """Facts by key, each with an optional Parquet file. Whatever fails its checksum is absent.
+    """Facts by key, each with an optional file. Whatever fails its checksum is absent.
 
     Leaving the block normally drops the entries that the run did not use.
     """
@@ -44,7 +44,7 @@ class Cache:
         self._index.write_bytes(b"%d\n%s" % (zlib.crc32(body), body))
 
     def path(self, key: str) -> Path:
-        return self._folder / f"{key}.parquet"
+        return self._folder / f"{key}.{'arrow' if key.startswith('rounds-') else 'parquet'}"
 
     def entries(self, kind: str) -> Iterator[tuple[str, Facts]]:
         """Candidates, whose files are not yet verified."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ Row = dict[str, Any]
 
 FILE_NAME = "regret.duckdb"
 FORMAT_VERSION = 2
+ERRORS = {name.lower(): getattr(duckdb, name) for name in dir(duckdb) if name.endswith("Exception")}
 OFFLINE = {"autoinstall_known_extensions": False}
 
 
@@ -83,20 +84,48 @@ class Database:
 
         return pl.DataFrame(self.arrow(query, **values))
 
-    def write_parquet(self, query: str, path: Path, /, **values: object) -> None:
-        self.copy_to_parquet(self.sql(query, **values), path)
+    def write_parquet(
+        self, query: str, path: Path, /, *, packed: bool = True, **values: object
+    ) -> None:
+        """Other threads may call this, `stream` and `columns`. They see no temporary table."""
+        select, codec = self.sql(query, **values), "snappy" if packed else "uncompressed"
+        with self._cursor() as cursor:
+            target = f"{literal(str(path))} (FORMAT parquet, COMPRESSION {codec})"
+            cursor.execute(f"COPY (\n{select}\n) TO {target}")
 
-    def copy_to_parquet(self, select: str, path: Path) -> None:
-        """The one method that other threads may call. It sees no temporary table."""
+    def stream(
+        self, query: str, rows: int, given: Mapping[str, pa.Table] = {}, /, **values: object
+    ) -> Generator[pa.RecordBatch]:
+        """So many rows at a time. The query may read the `given` tables."""
+        select = self.sql(query, **values)
+        with self._cursor(given) as cursor:
+            try:
+                yield from cursor.sql(select).to_arrow_reader(rows)
+            except OSError as error:  # Arrow passes on only the text of DuckDB's error
+                kind = str(error).partition(" Error: ")[0].replace(" ", "") + "Exception"
+                raise ERRORS.get(kind.lower(), duckdb.Error)(str(error)) from None
+
+    def columns(
+        self, query: str, given: Mapping[str, pa.Table] = {}, /, **values: object
+    ) -> list[NDArray[Any]]:
+        """As `stream`, for a short result."""
+        select = self.sql(query, **values)
+        with self._cursor(given) as cursor:
+            return [column.to_numpy() for column in cursor.sql(select).to_arrow_table().columns]
+
+    @contextmanager
+    def _cursor(self, given: Mapping[str, pa.Table] = {}) -> Iterator[duckdb.DuckDBPyConnection]:
         with self.connection.cursor() as cursor:
+            for name, table in given.items():
+                cursor.register(name, table)
             self._cursors.add(cursor)
             try:
-                cursor.execute(f"COPY (\n{select}\n) TO {literal(str(path))} (FORMAT parquet)")
+                yield cursor
             finally:
                 self._cursors.discard(cursor)
 
     def interrupt(self) -> None:
-        """Stop what other threads are writing."""
+        """Stop what other threads are doing."""
         for cursor in list(self._cursors):
             with suppress(duckdb.ConnectionException):
                 cursor.interrupt()
@@ -111,13 +140,6 @@ class Database:
             if view and not name.startswith("temp."):
                 values["ref"] = read_later
             self._create(name, self.sql(query, **values), "VIEW" if view else "TABLE")
-
-    def build_in_parts(self, table: str, query: str, parts: Sequence[object]) -> None:
-        """From one run of the query for each `part`, so that no run needs much memory."""
-        with self.scope.making(table) as name:
-            self._create(name, self.sql(query, part=parts[0]))
-            for part in parts[1:]:
-                self.connection.execute(f"INSERT INTO {name}\n{self.sql(query, part=part)}")
 
     def store(self, table: str, content: pa.Table | pl.DataFrame) -> None:
         with self.scope.making(table) as name:

@@ -10,8 +10,6 @@ from regretlab.messages.progress import Progress
 from regretlab.warehouse.database import Database, Scope
 from regretlab.warehouse.declarations import (
     STEPS,
-    Name,
-    SqlTable,
     Step,
     declared_tables,
     storage_of,
@@ -34,13 +32,12 @@ class Graph:
     def __init__(
         self,
         connection: duckdb.DuckDBPyConnection,
-        oracle: str,
         progress: Progress,
         given: Mapping[str, object],
     ) -> None:
         self._connection, self._progress = connection, progress
-        self._steps = _under(oracle, STEPS)
-        self._makers = _under(oracle, declared_tables())
+        self._steps = STEPS
+        self._makers = declared_tables()
         self._values: dict[str, Any] = {"progress": progress, **given}
         self._built: set[str] = set()
         self._read_by_views: set[str] = set()
@@ -85,7 +82,7 @@ class Graph:
             return
         with self._making(f"the table {name}"):
             db = Database(self._connection, _GraphScope(self, maker.query, None, [name]))
-            _run_query(db, name, maker, self.value(maker.parts) if maker.parts else None)
+            db.build(name, maker.query, view=maker.is_view)
 
     def value(self, name: str) -> Any:
         if name in self._values:
@@ -143,15 +140,3 @@ class _GraphScope(Scope):
 
     def keep(self, table: str) -> None:
         self._graph._read_by_views.add(table)
-
-
-def _run_query(db: Database, name: str, table: SqlTable, parts: list[object] | None) -> None:
-    if parts is None:
-        db.build(name, table.query, view=table.is_view)
-    else:
-        db.build_in_parts(name, table.query, parts)
-
-
-def _under(oracle: str, declared: Mapping[Name, Made]) -> dict[str, Made]:
-    general = {name: one for (name, only), one in declared.items() if only is None}
-    return general | {name: one for (name, only), one in declared.items() if only == oracle}

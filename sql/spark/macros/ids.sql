@@ -9,3 +9,5 @@
         {{ id }}
     {%- endif %}
 {%- endmacro %}
+
+{% macro id_hash(id) %}xxhash64({{ id }}) AS id_high, {{ id }} AS id_low{% endmacro %}

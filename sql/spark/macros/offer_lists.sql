@@ -87,7 +87,7 @@
     )) - 1
 {%- endmacro %}
 
-{% macro offer_as_set(sorted) %}sort_array(array_distinct(offer)){% endmacro %}
+{% macro offer_as_set(empty_if) %}if({{ empty_if }}, array(), sort_array(array_distinct(offer))){% endmacro %}
 
 {% macro offered_rows(rows) -%}
     WITH aligned AS (

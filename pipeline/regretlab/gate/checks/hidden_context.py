@@ -14,7 +14,7 @@ SIGNS_SHOWN = 3
 ASSUMPTION = "chose by nothing that affects reward but the context"
 
 
-@check(145, needs="gaps", reads=[NAME, "row_counts", "tested_contexts"])
+@check(145, needs="gaps", reads=[NAME, "row_counts"])
 def hidden_context(db: Database, settings: Settings) -> Finding:
     policies = db.frame(NAME)
     found, untested = (policies.filter(status=status) for status in ("found", "untested"))
@@ -24,11 +24,6 @@ def hidden_context(db: Database, settings: Settings) -> Finding:
         "Nothing shows that a policy chose by something that the context lacks. A log with few"
         " rewards could hide that."
     )
-    if not (is_tested := db.frame("tested_contexts")["is_tested"]).all():
-        message += (
-            f" The log is so wide that only the busiest {is_tested.sum():,} of its"
-            f" {is_tested.len():,} contexts were tested."
-        )
     if untested.height:
         assumed = (
             f"Regret assumes that {listed(untested['policy'])} {ASSUMPTION}, which could not be"

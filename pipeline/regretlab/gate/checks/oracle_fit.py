@@ -20,7 +20,7 @@ from regretlab.stats.stationarity import PairWindows
 from regretlab.warehouse.database import Database
 
 MISFITS_SHOWN = 3
-READS = ["gate/version_means", "gate/score_bands", "gate/pair_labels", "gate/action_labels"]
+READS = ["gate/version_means", "gate/score_bands", "gate/pair_labels", "actions"]
 
 
 @check(140, needs="gaps", reads=READS)
@@ -97,7 +97,7 @@ def _misfit_bands(
     A model that is too sure of itself is right on average, and shows only here.
     """
     bounds = settings.reward_bounds
-    found = db.arrays("gate/score_bands", sums=[*WeightedSums._fields, "mu_sum"])
+    found = db.arrays("gate/score_bands")
     sums, unit = WeightedSums(*(found[name] for name in WeightedSums._fields)), found["unit"]
     first = np.unique(unit, return_index=True)[1]
     usual = np.bincount(unit, found["mu_sum"]) / np.bincount(unit, sums.weight)
@@ -114,7 +114,7 @@ def _misfit_bands(
 
 
 def _action_names(db: Database) -> dict[int, str]:
-    labels = db.rows("gate/action_labels")
+    labels = db.rows("actions")
     return {row["action_id"]: f"action {quoted(row['action'])}" for row in labels}
 
 

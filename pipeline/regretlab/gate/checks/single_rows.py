@@ -23,7 +23,7 @@ def required_values(bad_rows: BadRows) -> Finding:
     return bad_rows.finding(Fault.required_values, "a missing or unreadable value", [remedy])
 
 
-@check(40, reads=["cells/fault_counts", "gate/reward_range"])
+@check(40, reads=["label/fault_counts", "gate/reward_range"])
 def reward_bounds(
     db: Database, settings: Settings, bad_rows: BadRows, batches: list[Batch]
 ) -> Finding:
@@ -43,7 +43,7 @@ def reward_bounds(
 
 
 def _fitting_bounds(db: Database, given: tuple[float, float], batches: list[Batch]) -> str:
-    counts = {row["fault"]: row for row in db.rows("cells/fault_counts")}
+    counts = {row["fault"]: row for row in db.rows("label/fault_counts")}
     affected = counts[Fault.reward_bounds]["batches"]
     files = [file for index in affected for file in batches[index].files]
     with reading_rows(files):

@@ -45,6 +45,7 @@ WORDS = {
     "list_intersect(": "array_intersect(",
     "* EXCLUDE (": "* EXCEPT (",
     "AS MATERIALIZED (": "AS (",
+    "AS NOT MATERIALIZED (": "AS (",
     "AS VARCHAR)": "AS STRING)",
     "::VARCHAR": "::STRING",
 }

@@ -1,21 +1,26 @@
 """Spark as the engine. A table that it builds stays in Parquet parts, and DuckDB gets a view."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regretlab.domain.log import Log, LogFile, by_layout
-from regretlab.scan.batches import Batch
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.sums import COUNTS, WEIGHT, sums_over
+from regretlab.scan.batches import Batch, block_rows
+from regretlab.scan.columns import Ranked
+from regretlab.scan.encoding import BIN_KEYS, OFFERED_KEYS, block_from_arrow
 from regretlab.scan.engine import Engine
 from regretlab.scan.spark.cluster import Cluster
 from regretlab.scan.spark.planning import Job, Planner
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
-from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.templates import render
 
 # A job costs about a second however small it is, but batches are cached only when theirs ends.
@@ -28,6 +33,7 @@ class SparkEngine(Engine):
         self._cluster = cluster
         self._planner = Planner(settings, self._shared_copy)
         self.tables: dict[str, Path] = {}  # those that the executors can read
+        self._offers: dict[Ranked | None, list[list[Stored]]] = {}
 
     def admit(self, db: Database, log: Log) -> None:
         self._planner.admit(db, log)
@@ -40,9 +46,66 @@ class SparkEngine(Engine):
         (folder,) = self._cluster.run([self._planner.plan(db, query, files, values)])
         return folder
 
-    def write_batches(
-        self, db: Database, query: str, batches: Sequence[Batch], **values: object
-    ) -> Iterator[Batch]:
+    def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
+        """The executors add up the rounds that are alike. The offers themselves stay with them."""
+        kinds = ["offered"] * self.settings.has_offer_lists + ["bins"] * bool(log.bin_keys)
+        counts = [{one.path: own for one, own in self._merged(db, batches, kind)} for kind in kinds]
+        for batch, blocks in self._merged(db, batches, "rounds"):
+            stored = write_blocks(batch.path, chain(blocks, *(own[batch.path] for own in counts)))
+            yield replace(batch, blocks=tuple(stored))
+
+    def offers(
+        self, db: Database, batches: Sequence[Batch], ranked: Ranked | None
+    ) -> list[list[Stored]]:
+        """Without a ranking the driver gets every distinct offer, which only odd logs call for."""
+        if ranked not in self._offers:
+            found: Iterable[Iterable[tuple[str, Block]]]
+            if ranked:
+                files = [file for batch in batches for file in batch.files]
+                values = {"layouts": by_layout(files), "ranked": ranked} | self._sums(db, "offers")
+                paths = _parts_in(self.run(db, "spark/first_offers", files, **values))
+                found = [self._blocks(db, "spark/result", "offers", paths=paths)]
+            else:
+                own = {batch.path: blocks for batch, blocks in self._merged(db, batches, "offers")}
+                found = (own[batch.path] for batch in batches)
+            folder = self._cluster.new_folder()
+            self._offers[ranked] = [
+                write_blocks(folder / str(number), blocks) for number, blocks in enumerate(found)
+            ]
+        return self._offers[ranked]
+
+    def _merged(
+        self, db: Database, batches: Sequence[Batch], kind: str
+    ) -> Iterator[tuple[Batch, Iterable[tuple[str, Block]]]]:
+        for batch, parts in self._parts(db, "spark/merged_rounds", batches, self._sums(db, kind)):
+            values = batch.scan_values() | parts
+            yield batch, self._blocks(db, "spark/batch", kind, **values) if parts else ()
+
+    def _blocks(
+        self, db: Database, query: str, kind: str, **values: object
+    ) -> Iterator[tuple[str, Block]]:
+        for rows in db.stream(query, block_rows(self.settings), **values):
+            yield kind, block_from_arrow(db.value("log"), rows)
+
+    def _sums(self, db: Database, kind: str) -> dict[str, object]:
+        """The keys of a kind of block, and the factors of its sums."""
+        settings, log, propensities = self.settings, db.value("log"), db.value("has_propensities")
+        scores = bool(settings.scores) and kind == "rounds"
+        keys = [*log.all_keys, "slice", "fault", *["has_propensity"] * propensities]
+        keys += ["rule_id", "level"] * bool(settings.feature)
+        keys += ["best_spelling", "score_band"] * scores + ["offer"] * (kind == "offers")
+        sums = sums_over(propensities=propensities, scores=scores)
+        if kind == "offered":
+            keys, sums = [*log.group_keys, *log.keys["context"], "slice", *OFFERED_KEYS[3:]], COUNTS
+        elif kind == "bins":
+            keys, sums = [*log.group_keys, "slice", *BIN_KEYS[2:]], COUNTS
+        like = Block(dict.fromkeys(["reward", *[WEIGHT] * bool(settings.weight)], np.empty(0)))
+        return {"keys": keys, "sums": {name: like.factors(name) for name in like.distinct(sums)}}
+
+    def _parts(
+        self, db: Database, query: str, batches: Sequence[Batch], values: dict[str, object]
+    ) -> Iterator[tuple[Batch, dict[str, object]]]:
+        """Each batch, with what sql/spark/batch.sql needs to read its rows, if it has any."""
         alike: dict[object, list[Batch]] = {}
         for batch in batches:
             alike.setdefault(self._planner.layout_of(db, batch.files[0]), []).append(batch)
@@ -53,7 +116,15 @@ class SparkEngine(Engine):
         ]
         jobs = [self._batch_job(db, query, group, values) for group in groups]
         for group, folder in zip(groups, self._cluster.run(jobs), strict=True):
-            yield from _gather(db, query, group, folder, values)
+            numbers = count()
+            for batch in group:
+                parts = [
+                    (layout, paths)
+                    for layout, _ in by_layout(batch.files)
+                    if (paths := _parts_in(folder / f"part={next(numbers)}"))
+                ]
+                columns = pq.read_schema(parts[0][1][0]).names if parts else ()
+                yield batch, {"parts": parts, "columns": columns} if parts else {}
 
     def _batch_job(
         self, db: Database, query: str, batches: Sequence[Batch], values: dict[str, object]
@@ -61,10 +132,8 @@ class SparkEngine(Engine):
         """One query for many batches. Its result has a part for each layout in each of them."""
         files = tuple(file for batch in batches for file in batch.files)
         cuts = tuple(sorted({cut for batch in batches for cut in batch.cuts}))
-        whole = replace(batches[0], files=files, cuts=cuts, grouped=True).scan_values()
-        job = self._planner.plan(
-            db, query, files, values | whole | {"joined": True, "in_parts": True}
-        )
+        whole = replace(batches[0], files=files, cuts=cuts).scan_values()
+        job = self._planner.plan(db, query, files, values | whole | {"in_parts": True})
         groups = (paths for batch in batches for _, paths in by_layout(batch.files))
         parts = [{"path": one, "part": part} for part, paths in enumerate(groups) for one in paths]
         path = self._cluster.new_folder() / "parts.parquet"
@@ -104,21 +173,3 @@ def _reading(folder: Path) -> str:
 
 def _parts_in(folder: Path) -> list[str]:
     return sorted(map(str, folder.glob("*.parquet")))
-
-
-def _gather(
-    db: Database, query: str, batches: Sequence[Batch], folder: Path, values: dict[str, object]
-) -> Iterator[Batch]:
-    """Stream each batch's parts into its file in the cache."""
-    numbers = count()
-    for batch in batches:
-        found = [
-            (layout, _parts_in(folder / f"part={next(numbers)}"))
-            for layout, _ in by_layout(batch.files)
-        ]
-        parts = [(layout, paths) for layout, paths in found if paths]
-        own = values | batch.scan_values() | {"parts": parts, "joined": False, "scan": query}
-        own["columns"] = pq.read_schema(parts[0][1][0]).names if parts else ()
-        with reading_rows(batch.files):
-            db.write_parquet("spark/batch" if parts else "spark/empty_batch", batch.cells, **own)
-        yield batch

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.domain.log import Layout, Log, LogFile, by_layout
-from regretlab.domain.timeline import DAY, HOUR
+from regretlab.domain.timeline import DAY, HOUR, EvenRun, even_runs
 from regretlab.errors import InputError
 from regretlab.scan.batches import span_of
-from regretlab.scan.slicing import EvenRun, even_runs
 from regretlab.scan.spark import dialect
 from regretlab.scan.spark.layouts import SparkLayout, restate
 from regretlab.scan.spark.refusals import require_learnable, require_spelled_alike

@@ -1,0 +1,44 @@
+"""The oracles, and what results may know of each."""
+
+from dataclasses import dataclass
+
+from regretlab.settings.oracles import OracleSettings
+from regretlab.warehouse.declarations import step
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """`versions`, `means` and `best_actions` name the tables that hold them."""
+
+    caveat: str  # on regret against it
+    basis: str = ""  # a sentence, after a space, on every comparator that rests on it
+    has_table: bool = True  # a μ by context and action, which restricted comparators need
+    has_noise: bool = False  # if so, the table `noise_gaps` says how much
+    versions: str = "supplied_versions"
+    means: str = "table_means"
+    best_actions: str = "best_by_mu"
+
+
+ORACLES = {
+    # It is joined after the scan, so new values rescan nothing.
+    "oracle": Oracle("Takes the μ table as exact."),
+    "estimated_oracle": Oracle(
+        "Against the best action that these logs identify for each context, as it is named.",
+        " It rests on μ estimated from these same logs.",
+        has_noise=True,
+        versions="estimated_versions",
+        means="estimated_means",
+    ),
+    # Every round has a μ of its own, which the scan reads.
+    "logged_scores": Oracle(
+        "Takes the scores as exact. A policy judged by its own model's scores will look good,"
+        " whatever it earned.",
+        has_table=False,
+        best_actions="best_by_score",
+    ),
+}
+
+
+@step()
+def oracle(settings: OracleSettings) -> Oracle:
+    return ORACLES[settings.comparator]

@@ -1,0 +1,153 @@
+"""Grouping and joining on integer keys, by counting where they are dense and sorting where not."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+
+SLOTS_A_ROW = 32  # past this, sorting the rows is quicker than a slot for every possible key
+SLOTS_ANYWAY = 1 << 16
+MISSING = {"i": -1, "f": np.nan, "b": False}  # by kind of array
+
+
+def constant(value: object, size: int) -> Column:
+    """Takes no memory, and most work on it is skipped."""
+    return np.broadcast_to(np.asarray(value), size)
+
+
+def is_constant(column: Column) -> bool:
+    return column.size > 0 and column.strides == (0,)
+
+
+def narrowed(codes: Column, count: int) -> Column:
+    """In the smallest type that holds so many codes."""
+    kind = np.min_scalar_type(-count - 1)
+    return constant(kind.type(codes[0]), codes.size) if is_constant(codes) else codes.astype(kind)
+
+
+def take(column: Column, rows: Column) -> Column:
+    return constant(column[0], rows.size) if is_constant(column) else column.take(rows)
+
+
+def translate(values: Column, codes: Column) -> Column:
+    """The value of each code."""
+    if values.size == 1 or is_constant(codes):
+        return constant(values[codes[0] if codes.size else 0], codes.size)
+    return values.take(codes)
+
+
+class Groups:
+    """The distinct combinations of some keys, in their order.
+
+    `rows` has one row of each group, and `place` has each row's group.
+    """
+
+    def __init__(self, keys: Sequence[Column], size: int) -> None:
+        flat, slots = np.zeros(size, np.intp), 1
+        for key in keys:
+            if not size or is_constant(key):
+                continue
+            low, high = int(key.min()), int(key.max())
+            if high - low >= 2**31:
+                (key, high), low = _ranked(key), 1
+            if slots * (high - low + 1) >= 2**62:
+                flat, last = _ranked(flat)
+                slots = last + 1
+            if high > low:
+                if slots > 1:
+                    flat *= high - low + 1
+                flat += key - low if low else key
+                slots *= high - low + 1
+        if slots > max(SLOTS_A_ROW * size, SLOTS_ANYWAY):
+            flat, last = _ranked(flat)
+            slots = last + 1
+        members = np.full(slots, -1, np.int32)
+        members[flat] = np.arange(size, dtype=np.int32)
+        self._flat, self._slots, self._held = flat, slots, np.flatnonzero(members >= 0)
+        self.rows: Column = members[self._held].astype(np.intp)
+        self._place: Column | None = None
+
+    @property
+    def place(self) -> Column:
+        if self._place is None:
+            numbers = np.empty(self._slots, np.intp)
+            numbers[self._held] = np.arange(self._held.size)
+            self._place = numbers.take(self._flat)
+        return self._place
+
+    def sum(self, terms: Column) -> Column:
+        weights = None if is_constant(terms) else terms
+        if self._slots <= 2 * self._held.size + SLOTS_ANYWAY:
+            sums = np.bincount(self._flat, weights, self._slots).take(self._held)
+        else:
+            sums = np.bincount(self.place, weights, self._held.size)
+        return sums * float(terms[0]) if weights is None else sums.astype(float, copy=False)
+
+    def max(self, terms: Column) -> Column:
+        largest = np.full(self._held.size, -np.inf)
+        np.maximum.at(largest, self.place, terms)
+        return largest
+
+
+def _ranked(key: Column) -> tuple[Column, int]:
+    """Dense ranks from 1, and the last of them."""
+    ranks = pl.Series(key).rank("dense").to_numpy().astype(np.intp)
+    return ranks, int(ranks.max())
+
+
+class Join:
+    """A table to look rows up in. Keys count from 0, and of rows with equal keys the first counts.
+
+    Where no row matches, an integer is -1, a float is NaN and a flag is false.
+    """
+
+    def __init__(self, keys: Sequence[Column], values: Mapping[str, Column]) -> None:
+        size = keys[0].size
+        self._unknown = [int(key.max(initial=-1)) + 1 for key in keys]
+        slots = prod(unknown + 1 for unknown in self._unknown)
+        flat = self._flattened(keys)
+        self._sorted: Column | None = None
+        if slots > max(SLOTS_A_ROW * size, SLOTS_ANYWAY):
+            self._sorted, flat = np.unique(flat, return_inverse=True)
+            slots = self._sorted.size + 1
+        rows = np.full(slots, size)
+        np.minimum.at(rows, flat, np.arange(size))
+        self._values = {
+            name: np.append(column, np.array(MISSING[column.dtype.kind], column.dtype))[rows]
+            for name, column in values.items()
+        }
+
+    @classmethod
+    def of_keys(cls, keys: Sequence[Column]) -> "Join":
+        """For `has`."""
+        return cls(keys, {"found": np.ones(keys[0].size, bool)})
+
+    def has(self, keys: Sequence[Column]) -> Column:
+        return self.value("found", self.slots(keys))
+
+    def slots(self, keys: Sequence[Column]) -> Column:
+        """Where each row's values are, for `value`."""
+        size, same = keys[0].size, all(map(is_constant, keys))
+        flat = self._flattened([key[:1] for key in keys] if same else keys)
+        if self._sorted is not None:
+            nearest = np.searchsorted(self._sorted, flat).clip(max=self._sorted.size - 1)
+            flat = np.where(self._sorted[nearest] == flat, nearest, self._sorted.size)
+        return constant(flat[0], size) if same else flat
+
+    def value(self, name: str, slots: Column) -> Column:
+        return translate(self._values[name], slots)
+
+    def _flattened(self, keys: Sequence[Column]) -> Column:
+        flat: Any = None
+        for key, unknown in zip(keys, self._unknown, strict=True):
+            key = key[:1] if is_constant(key) else key
+            if key.size and (key.min() < 0 or key.max() >= unknown):
+                key = key.astype(np.intp)
+                key[(key < 0) | (key >= unknown)] = unknown
+            flat = key.astype(np.intp) if flat is None else flat * (unknown + 1) + key
+        return np.broadcast_to(flat, keys[0].shape) if flat.size < keys[0].size else flat

@@ -1,0 +1,76 @@
+"""The one encoding of what was on offer: all lists end to end, and where each begins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from regretlab.rounds.keys import Column
+
+# Repeats are found with a slot for each list and action, for so many lists at a time.
+SLOTS_IN_CACHE, FEWEST_LISTS = 1 << 18, 128
+
+
+@dataclass(frozen=True)
+class Offers:
+    """List `n` is `actions[edges[n] : edges[n + 1]]`."""
+
+    edges: Column
+    actions: Column
+
+    @classmethod
+    def of_sizes(cls, sizes: Column, actions: Column) -> Self:
+        edges = np.zeros(sizes.size + 1, np.int32)
+        np.cumsum(sizes, out=edges[1:])
+        return cls(edges, actions)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Offers"]) -> Self:
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls.of_sizes(sizes, np.concatenate([part.actions for part in parts]))
+
+    @property
+    def sizes(self) -> Column:
+        return np.diff(self.edges)
+
+    def positions(self, lists: Column) -> Column:
+        """Where the actions of those lists are."""
+        sizes = self.sizes[lists]
+        shifts = self.edges[lists] - (np.cumsum(sizes) - sizes)
+        positions: Column = shifts.repeat(sizes) + np.arange(sizes.sum())
+        return positions
+
+    def take(self, lists: Column) -> "Offers":
+        return Offers.of_sizes(self.sizes[lists], self.actions[self.positions(lists)])
+
+    def reduce(self, how: np.ufunc, values: Column, empty: object) -> Column:
+        """One value for each list, from one for each action."""
+        filled = self.edges[:-1] < self.edges[1:]
+        if filled.all():
+            return how.reduceat(values, self.edges[:-1])
+        reduced = np.full(filled.size, empty, values.dtype)
+        reduced[filled] = how.reduceat(values, self.edges[:-1][filled])
+        return reduced
+
+    def list_of(self, positions: Column) -> Column:
+        return np.searchsorted(self.edges, positions, side="right") - 1
+
+    def with_repeats(self) -> Column:
+        """The lists that hold an action twice."""
+        width = int(self.actions.max(initial=0)) + 1
+        step = max(SLOTS_IN_CACHE // width, FEWEST_LISTS)
+        last, sizes, repeats = np.empty(step * width, np.int32), self.sizes, [np.empty(0, np.intp)]
+        for start in range(0, sizes.size, step):
+            own, first = sizes[start : start + step], self.edges[start]
+            slots = (np.arange(own.size) * width).repeat(own)
+            slots += self.actions[first : first + slots.size]
+            last[slots] = turn = np.arange(slots.size, dtype=np.int32)
+            repeats.append(first + np.flatnonzero(last.take(slots) != turn))
+        return self.list_of(np.concatenate(repeats))
+
+    def signatures(self) -> Column:
+        """Equal for lists of the same actions, and otherwise with a chance of 1 in 2^64."""
+        size = int(self.actions.max(initial=0)) + 1
+        marks = np.random.default_rng(0).integers(-(2**63), 2**63, size)
+        return self.reduce(np.add, marks.take(self.actions), 0)

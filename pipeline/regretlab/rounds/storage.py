@@ -1,0 +1,82 @@
+"""Blocks in a file, uncompressed, so that reading one maps it and copies nothing."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Column, constant, is_constant
+from regretlab.rounds.offers import Offers
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A block's place in a file. `kind` tells apart the sorts of block that a file holds."""
+
+    path: Path
+    kind: str
+    start: int
+
+    def spellings(self) -> dict[str, pl.DataFrame]:
+        """Copied, so that the file does not stay mapped."""
+        own = self.read().spellings.items()
+        return {
+            name: pl.DataFrame(pa.record_batch(text.take(_arrow(np.arange(len(text))))))
+            for name, text in own
+        }
+
+    def read(self) -> Block:
+        with pa.memory_map(str(self.path)) as file:
+            file.seek(self.start)
+            record = pa.ipc.open_stream(file).read_next_batch()
+        parts: dict[str, dict[str, pa.Array]] = {"column": {}, "offers": {}, "spellings": {}}
+        for name, cell in zip(record.schema.names, record.columns, strict=True):
+            part, _, name = name.partition(" ")
+            parts[part][name] = cell.values
+        size = int(record.schema.metadata[b"rows"])
+        offers = {name: array.to_numpy() for name, array in parts["offers"].items()}
+        return Block(
+            {name: _column(array, size) for name, array in parts["column"].items()},
+            Offers(**offers) if offers else None,
+            parts["spellings"],
+        )
+
+
+def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored]:
+    """Each is an Arrow stream of one row, in which every array is a list."""
+    stored = []
+    with path.open("wb") as file:
+        for kind, block in blocks:
+            stored.append(Stored(path, kind, file.tell()))
+            cells = {
+                name: pa.LargeListArray.from_arrays(_arrow(np.array([0, len(array)])), array)
+                for name, array in _arrays(block)
+            }
+            record = pa.record_batch(cells, metadata={"rows": str(len(block))})
+            with pa.ipc.new_stream(file, record.schema) as stream:
+                stream.write_batch(record)
+    return stored
+
+
+def _arrays(block: Block) -> Iterator[tuple[str, pa.Array]]:
+    for name, column in block.columns.items():
+        yield f"column {name}", _arrow(column[:1] if is_constant(column) else column)
+    for name, column in vars(block.offers).items() if block.offers else ():
+        yield f"offers {name}", _arrow(column)
+    for name, spellings in block.spellings.items():
+        yield f"spellings {name}", spellings
+
+
+def _arrow(column: Column) -> pa.Array:
+    column = np.ascontiguousarray(column, np.int8 if column.dtype == bool else None)
+    kind = pa.from_numpy_dtype(column.dtype)
+    return pa.Array.from_buffers(kind, column.size, [None, pa.py_buffer(column)])
+
+
+def _column(array: pa.Array, size: int) -> Column:
+    values: Column = array.to_numpy()
+    return constant(values[0], size) if values.size == 1 else values

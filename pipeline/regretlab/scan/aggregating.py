@@ -1,0 +1,138 @@
+"""The value `rounds`: the sound rounds of the period, to be added up by any of their columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.storage import Stored
+from regretlab.rounds.sums import FACTORS
+from regretlab.rounds.totals import Lookup, View, added_up, in_threads
+from regretlab.scan.batches import Batch
+from regretlab.scan.columns import GIVEN_BY, Joined, Ranked, derivations, joins_for
+from regretlab.scan.engine import Engine
+from regretlab.scan.labelling import IDS, READS, Labeller
+from regretlab.scan.spellings import Spellings
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+from regretlab.warehouse.machine import thread_count
+from regretlab.warehouse.output import Output
+
+TYPES = {"rounds": np.int64, "has_propensity": bool, "advised": bool, "followed": bool}
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """One row for each combination of `keys`, in order, over the rounds with all flags `where`.
+
+    scan/columns.py has the keys and flags, and rounds/sums.py the sums. With `offered_id` as the
+    last key, a round counts for each action that it offered.
+    """
+
+    keys: tuple[str, ...]
+    sums: tuple[str, ...]
+    where: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        factors = (factor for name in self.sums for factor in FACTORS.get(name, ()))
+        return [*self.where, *self.keys, *factors]
+
+    @property
+    def reads(self) -> list[str]:
+        """For the step that asks for it."""
+        return [*(join.table for join in joins_for(self.columns)), "offered_labels", "pairs"]
+
+
+class Rounds:
+    """Offers are labelled and read only for an aggregate that needs them."""
+
+    def __init__(
+        self,
+        db: Database,
+        engine: Engine,
+        batches: Sequence[Batch],
+        spellings: Spellings,
+        labeller: Labeller,
+    ) -> None:
+        self._db, self._engine, self._settings = db, engine, engine.settings
+        self._batches, self._spellings, self._labeller = batches, spellings, labeller
+        self._lookups: dict[Joined, Lookup] = {}
+        self._labelled: dict[object, list[Stored]] = {}
+        self._own = ["rule_id"] * bool(self._settings.feature)
+        self._own += ["mu", "mu_star", "best_offer"] * bool(self._settings.scores)
+        blocks = spellings.rounds
+        if labeller.judges_offers:
+            blocks = spellings.recode(engine.offers(db, batches, None))
+        self._sound, self.row_counts = labeller.rounds(blocks)
+
+    def total(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> Block:
+        """`of` is an earlier total that has all that this one needs, and fewer rows."""
+        keys, sums = aggregate.keys, aggregate.sums
+        is_offered = "offered_id" in keys
+        own = [*self._own, *(of.columns if of is not None else ["context_id"] * is_offered)]
+        joins = joins_for(aggregate.columns, [*own, *IDS])
+        ranked = next((join for join in joins if isinstance(join, Ranked)), None)
+        for join in (*joins, GIVEN_BY["context_id"]):  # counted offers have it, and rounds do not
+            if join not in self._lookups:
+                self._lookups[join] = join.load(db, self._settings)
+        derived = derivations(self._lookups)
+
+        def total(block: Block) -> Block:
+            view = View(block, derived).where(*aggregate.where)
+            return view.total(keys, sums) if len(view.block) else view.block
+
+        if of is not None:
+            return added_up([total(of)], keys, sums)
+        blocks = self._offered() if is_offered else self._with_offers(ranked)
+        threads = thread_count(self._settings)
+        return added_up(in_threads(lambda one: total(one.read()), blocks, threads), keys, sums)
+
+    def frame(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> pl.DataFrame:
+        return as_frame(self.total(db, aggregate, of))
+
+    def _with_offers(self, ranked: Ranked | None) -> list[Stored]:
+        if not ranked or not self._settings.has_offer_lists or self._labeller.judges_offers:
+            return self._sound
+        return self._label_offers(ranked)
+
+    def _offered(self) -> list[Stored]:
+        if not self._settings.has_offer_lists or self._labeller.judges_offers:
+            return self._sound
+        if self._labeller.has_blank_offers:
+            return self._label_offers(None)
+        return self._labeller.offered(self._spellings.offered)
+
+    def _label_offers(self, ranked: Ranked | None) -> list[Stored]:
+        stored = self._engine.offers(self._db, self._batches, ranked)
+        if (key := tuple(map(tuple, stored))) not in self._labelled:
+            self._labelled[key], _ = self._labeller.rounds(self._spellings.recode(stored))
+        return self._labelled[key]
+
+
+def as_frame(total: Block) -> pl.DataFrame:
+    columns = total.columns.items()
+    return pl.DataFrame({name: np.ascontiguousarray(one, TYPES.get(name)) for name, one in columns})
+
+
+@step(
+    reads=[*READS, "spark/first_offers", "spark/merged_rounds"],
+    makes={"row_counts": "temp"},
+    stage="Checking rows",
+)
+def rounds(
+    db: Database,
+    settings: Settings,
+    engine: Engine,
+    output: Output,
+    batches: list[Batch],
+    spellings: Spellings,
+) -> Rounds:
+    labeller = Labeller(db, settings, spellings, output.scratch)
+    found = Rounds(db, engine, batches, spellings, labeller)
+    ids = pl.col("policy_id", "segment_id", "window_id")
+    db.store("row_counts", as_frame(found.row_counts).with_columns(ids.replace(-1, None)))
+    return found

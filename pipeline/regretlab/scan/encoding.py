@@ -1,0 +1,168 @@
+"""From parsed rows to the blocks that the cache keeps. Text is handled once a value."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+import pyarrow as pa
+
+from regretlab.domain.log import Log
+from regretlab.rounds.blocks import Block, joined, summed
+from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, translate
+from regretlab.rounds.offers import Offers
+from regretlab.rounds.sums import COUNTS, WEIGHT, sums_over
+from regretlab.rounds.totals import View
+from regretlab.scan.columns import OF_A_ROUND
+
+Coded = tuple[Column, pa.Array]  # a code for each row, and the text of each code
+
+MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star")
+OF_SCORES = ("mu", "mu_star", "best_spelling", "score_band")
+OFFERED_KEYS = ("group_code", "context_code", "slice_code", "fault", "offer_size", "offered_id")
+BIN_KEYS = ("group_code", "slice_code", "fault", "bin_id")
+LEAST_SHRINKING = 3  # a row of sums is about that much wider than a round
+TRIAL_ROWS = 20_000
+FEW_COMBINATIONS = 4096
+
+
+def label_columns(log: Log) -> dict[str, list[str]]:
+    """By column of codes, the columns of text that it stands for."""
+    return {
+        "group_code": log.group_keys,
+        "context_code": log.keys["context"],
+        "action_code": log.keys["action"],
+        "slice_code": ["slice"],
+    }
+
+
+def coded(values: pa.Array) -> Coded:
+    encoded = values.dictionary_encode(null_encoding="encode")
+    return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def coded_without_nulls(array: pa.Array) -> tuple[Column, pa.Array, Column]:
+    """A code for each value, the text of each code, and the places of the nulls."""
+    missing = np.empty(0, np.intp)
+    if array.null_count:
+        missing = np.flatnonzero(array.is_null().to_numpy(zero_copy_only=False))
+    if not pa.types.is_dictionary(array.type) or array.null_count == len(array):
+        codes, values = coded(array.cast(getattr(array.type, "value_type", array.type)))
+    else:
+        indices = array.indices.fill_null(0) if array.null_count else array.indices
+        codes, values = indices.to_numpy(), array.dictionary
+    values.validate(full=True)  # text that is not UTF-8 is SQL's to explain
+    return codes, values.cast(pa.string()), missing
+
+
+def as_doubles(array: pa.Array) -> Column:
+    numbers: Column = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return numbers
+
+
+def block_of(
+    log: Log,
+    labels: Mapping[str, Coded],
+    columns: Mapping[str, Column],
+    offers: Offers | None = None,
+    offered: pa.Array | None = None,
+) -> Block:
+    """`offered` is the text of the codes in `offers`, and in the column `best_spelling`."""
+    codes, spellings = {}, {}
+    for name, parts in label_columns(log).items():
+        if parts[0] in labels:
+            codes[name], values = _combined([labels[part] for part in parts])
+            spellings[name] = pa.StructArray.from_arrays(values, parts)
+    if offered is not None:
+        spellings["offered_id"] = pa.StructArray.from_arrays([offered], ["spelling"])
+    columns = dict(columns)
+    if "reward" in columns:
+        whole = (columns["reward"] == 1).view(np.int8)
+        if np.array_equal(whole, columns["reward"]):
+            columns["reward"] = whole
+    return Block(codes | columns, offers, spellings)
+
+
+def block_from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
+    """From the result of sql/2_scan/batch_rounds.sql, or from sums over it."""
+    arrays = dict(zip(rows.schema.names, rows.columns, strict=True))
+    labels = {name: coded(arrays.pop(name)) for name in [*log.all_keys, "slice"] if name in arrays}
+    lists, texts = arrays.pop("offer", None), {}
+    if lists is not None:
+        texts["offers"] = lists.flatten()
+    texts |= {name: arrays.pop(name) for name in ("best_spelling", "offered_id") if name in arrays}
+    columns = {name: array.to_numpy(zero_copy_only=False) for name, array in arrays.items()}
+    if not texts:
+        return block_of(log, labels, columns)
+    codes, offered = coded(pa.concat_arrays(text.cast(pa.string()) for text in texts.values()))
+    ends = np.cumsum([len(text) for text in texts.values()])
+    columns |= zip(texts, np.split(narrowed(codes, len(offered)), ends[:-1]), strict=True)
+    offers = None
+    if lists is not None:
+        offers = Offers.of_sizes(np.diff(lists.offsets.to_numpy()), columns.pop("offers"))
+    return block_of(log, labels, columns, offers, offered)
+
+
+def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
+    """By kind. `rounds` serve most questions, so `offers` are apart; the other two are counts."""
+    if bins := [name for name in rounds.columns if name.startswith("bin_")]:
+        yield "bins", _counted_in(bins, rounds)
+        rounds = rounds.without(*bins)
+    yield "rounds", merged(replace(rounds, offers=None))
+    if rounds.offers:
+        rounds = _with_equal_offers_merged(rounds.without(*OF_SCORES))
+        yield "offers", rounds
+        counts = View(rounds, OF_A_ROUND).total(OFFERED_KEYS, rounds.distinct(COUNTS))
+        yield "offered", replace(counts, spellings=rounds.spellings)
+
+
+def merged(rounds: Block) -> Block:
+    """With the rounds that are alike added up, unless that would save nothing."""
+    view, own = View(rounds, OF_A_ROUND), rounds.columns
+    keys = {name: own[name] for name in own if name not in MEASURES}
+    if "propensity" in own:
+        keys["has_propensity"] = view["has_propensity"]
+    groups = Groups([*keys.values()], len(rounds))
+    if groups.rows.size * LEAST_SHRINKING > len(rounds):
+        return rounds
+    sums = rounds.distinct(sums_over(propensities="propensity" in own, scores="mu" in own))
+    total = summed(keys, view.terms(sums), groups)
+    offers = rounds.offers and rounds.offers.take(groups.rows)
+    return Block(total.columns, offers, rounds.spellings)
+
+
+def _counted_in(bins: Sequence[str], rounds: Block) -> Block:
+    """By BIN_KEYS. No two features have a bin of the same id."""
+    keys, terms = {name: rounds[name] for name in BIN_KEYS[:-1]}, View(rounds, {}).terms
+    alike, sums = Groups([*keys.values()], len(rounds)), terms(rounds.distinct(COUNTS))
+    counts = [
+        summed(
+            keys | {"bin_id": rounds[name]}, sums, Groups([alike.place, rounds[name]], len(rounds))
+        )
+        for name in bins
+    ]
+    return replace(joined(counts), spellings={key: rounds.spellings[key] for key in BIN_KEYS[:2]})
+
+
+def _with_equal_offers_merged(rounds: Block) -> Block:
+    assert rounds.offers
+    trial = rounds.offers.take(np.arange(min(len(rounds), TRIAL_ROWS))).signatures()
+    if np.unique(trial).size * LEAST_SHRINKING > trial.size:
+        return rounds
+    return merged(rounds.plus(signature=rounds.offers.signatures())).without("signature")
+
+
+def _combined(parts: Sequence[Coded]) -> tuple[Column, list[pa.Array]]:
+    """One code for several columns, and each column's text for it."""
+    sizes, rows = [len(values) for _, values in parts], parts[0][0].size
+    if len(parts) == 1:
+        codes, chosen = parts[0][0], [np.arange(sizes[0])]
+    elif prod(sizes) <= FEW_COMBINATIONS:
+        codes, chosen = constant(0, rows), list(np.unravel_index(np.arange(prod(sizes)), sizes))
+        for (own, _), size in zip(parts, sizes, strict=True):
+            codes = own if is_constant(codes) and not codes[0] else codes * np.int32(size) + own
+    else:
+        groups = Groups([own for own, _ in parts], rows)
+        codes, chosen = groups.place, [translate(own, groups.rows) for own, _ in parts]
+    values = [text.take(np.array(picks)) for (_, text), picks in zip(parts, chosen, strict=True)]
+    return narrowed(codes, len(values[0])), values

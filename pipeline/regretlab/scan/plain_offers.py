@@ -1,0 +1,114 @@
+"""Offers and scores for the plain reader. `sound` is cleared for each row that is in doubt."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regretlab.rounds.keys import Column, Groups, Join, narrowed
+from regretlab.rounds.offers import Offers
+from regretlab.scan.encoding import Coded, as_doubles, coded_without_nulls
+from regretlab.warehouse.database import Database
+
+LARGEST_SCORE = 1e100
+EDGE_RATE = 1e-4  # scores nearer than this to a bound share a band
+
+
+@dataclass(frozen=True)
+class Lists:
+    """`offered` is the text of the codes in `offers`, and `scores` has one for each of those."""
+
+    offers: Offers
+    offered: pa.Array
+    scores: Column | None
+
+    @classmethod
+    def of(cls, available: pa.Array, scores: pa.Array | None, sound: Column) -> Self:
+        codes, offered, missing = coded_without_nulls(_items(available))
+        offers = Offers(_edges(available), narrowed(codes, len(offered)))
+        sound[offers.list_of(missing)] = False
+        sound[offers.with_repeats()] = False
+        return cls(offers, offered, None if scores is None else _scores(scores, offers, sound))
+
+    def places_of(self, actions: Coded, sound: Column) -> Column:
+        """Where among the actions on offer each round's own is."""
+        offers, (codes, text) = self.offers, actions
+        as_offered = pc.index_in(text, self.offered).fill_null(-1).to_numpy()
+        wanted = as_offered.astype(offers.actions.dtype).take(codes)
+        places: Column = np.flatnonzero(offers.actions == wanted.repeat(offers.sizes))
+        if places.size != sound.size or not sound.all():
+            places = np.append(places, -1)[np.searchsorted(places, offers.edges[:-1])]
+        sound &= (offers.edges[:-1] <= places) & (places < offers.edges[1:])
+        return places
+
+    def scored(
+        self, played: Column, sound: Column, bounds: tuple[float, float]
+    ) -> dict[str, Column]:
+        """A tie for the best score goes to the action played, and else to the first listed."""
+        offers, scores = self.offers, self.scores
+        if scores is None or not sound.any():
+            return {}
+        mu, mu_star = scores.take(played), offers.reduce(np.maximum, scores, 0.0)
+        best, behind = played.copy(), np.flatnonzero(sound & (mu < mu_star))
+        places = offers.positions(behind)
+        places = places[scores.take(places) == mu_star[behind].repeat(offers.sizes[behind])]
+        if places.size > behind.size:
+            places = places[np.searchsorted(places, offers.edges[behind])]
+        best[behind] = places
+        rate = ((mu - bounds[0]) / (bounds[1] - bounds[0])).clip(EDGE_RATE, 1 - EDGE_RATE)
+        return {
+            "mu": mu,
+            "mu_star": mu_star,
+            "best_spelling": offers.actions.take(best),
+            "score_band": np.floor(2 * np.log(rate / (1 - rate))).astype(np.int8),
+        }
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """`editions` are the ticks at which it changes, in order."""
+
+    db: Database
+    editions: Column
+
+    def narrow(self, lists: Lists, ticks: Column, contexts: Mapping[str, Coded]) -> Lists:
+        """Keeps the actions that it has at each round's time and in its context."""
+        offers, offered = lists.offers, lists.offered
+        edition = np.searchsorted(self.editions, ticks, side="right")
+        met = Groups([edition, *(codes for codes, _ in contexts.values())], ticks.size)
+        situations = {key: text.take(codes[met.rows]) for key, (codes, text) in contexts.items()}
+        situations |= {"situation": np.arange(met.rows.size), "tick": ticks[met.rows]}
+        spellings = {"code": np.arange(len(offered)), "spelling": offered}
+        given = {"situations": pa.table(situations), "spellings": pa.table(spellings)}
+        found = Join.of_keys(self.db.columns("scan/open_spellings", given))
+        kept = found.has([met.place.repeat(offers.sizes), offers.actions])
+        sizes = offers.reduce(np.add, kept.astype(np.int32), 0)
+        scores = None if lists.scores is None else lists.scores[kept]
+        return Lists(Offers.of_sizes(sizes, offers.actions[kept]), offered, scores)
+
+
+def _scores(lists: pa.Array, offers: Offers, sound: Column) -> Column:
+    """One for each action on offer."""
+    scored = Offers(_edges(lists), as_doubles(_items(lists)))
+    scores = scored.actions
+    if not np.array_equal(scored.edges, offers.edges):
+        sound &= (fits := scored.sizes == offers.sizes)
+        scores, own = np.zeros(offers.actions.size), np.flatnonzero(fits)
+        scores[offers.positions(own)] = scored.actions[scored.positions(own)]
+    if not -LARGEST_SCORE <= scores.min(initial=0) <= scores.max(initial=0) <= LARGEST_SCORE:
+        usable = np.abs(scores) <= LARGEST_SCORE
+        sound[offers.list_of(np.flatnonzero(~usable))] = False
+        scores = np.where(usable, scores, 0.0)
+    return scores
+
+
+def _edges(lists: pa.Array) -> Column:
+    edges: Column = lists.offsets.to_numpy()
+    return np.asarray(edges - edges[0], np.int32)
+
+
+def _items(lists: pa.Array) -> pa.Array:
+    return lists.values[lists.offsets[0].as_py() : lists.offsets[-1].as_py()]

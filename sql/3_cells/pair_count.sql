@@ -1,1 +1,0 @@
-SELECT count(*) AS pairs FROM {{ ref("raw_pairs") }}

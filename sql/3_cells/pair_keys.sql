@@ -1,5 +1,0 @@
--- @table lookup
--- One row per context and action as logged. pair_id is NULL where either is blank.
-SELECT {{ log.pair_keys | join(", ") }}, context, action, context_id, pair_id
-FROM {{ ref("logged_pairs") }}
-LEFT JOIN {{ ref("pairs") }} USING (context, action)

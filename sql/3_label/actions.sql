@@ -1,0 +1,2 @@
+-- @table
+SELECT DISTINCT action_id, action FROM {{ ref("pairs") }}

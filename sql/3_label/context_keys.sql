@@ -1,0 +1,2 @@
+-- @view
+SELECT DISTINCT context_code, context_id FROM {{ ref("pair_keys") }} WHERE context_id IS NOT NULL

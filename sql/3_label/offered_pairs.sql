@@ -1,0 +1,2 @@
+-- @view
+SELECT pair_id, offered_id AS played_offer FROM {{ ref("pairs") }} JOIN {{ ref("offered_labels") }} USING (action)

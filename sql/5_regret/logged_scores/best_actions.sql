@@ -1,6 +1,0 @@
--- @table
--- One row per context: of the actions still on offer, the one that most often scored best.
-SELECT version, context_id, first(best_action ORDER BY gone, weight DESC, best_action) AS best_action
-FROM (SELECT version, context_id, best_action, fsum(weight) AS weight FROM {{ ref("scored_cells") }} GROUP BY ALL)
-LEFT JOIN {{ ref("action_spans") }} ON action = best_action
-GROUP BY ALL

@@ -1,1 +1,0 @@
-SELECT DISTINCT action_id, action FROM {{ ref("pairs") }}

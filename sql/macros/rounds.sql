@@ -1,0 +1,33 @@
+{% from "macros/offer_lists.sql" import offer_as_set %}
+{# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
+{% macro round_columns(slice, scores=true) -%}
+    {{ log.all_keys | join(", ") }}, CAST({{ slice }} AS BIGINT) AS slice, fault,
+    {{ if_sound("reward") }} AS reward
+    {% if settings.weight %}
+    , {{ if_sound("weight") }} AS row_weight
+    {% endif %}
+    {% if has_propensities %}
+    , coalesce(propensity, 0e0) AS propensity
+    {% endif %}
+    {% if settings.feature %}
+    , rule AS rule_id, level{% for key in log.bin_keys %}, {{ key }}{% endfor %}
+
+    {% endif %}
+    {% if settings.scores and scores %}
+    , {{ if_sound("mu") }} AS mu, {{ if_sound("mu_star") }} AS mu_star
+    , CASE WHEN fault = 0 THEN best_spelling END AS best_spelling
+    , {{ score_band(if_sound("mu")) }} AS score_band
+    {% endif %}
+    {% if settings.has_offer_lists %}
+    , {{ offer_as_set("fault BETWEEN 1 AND " ~ availability_fault) }} AS offer
+    {% endif %}
+{%- endmacro %}
+
+{% macro if_sound(value) %}CASE WHEN fault = 0 THEN CAST({{ value }} AS DOUBLE) ELSE 0e0 END{% endmacro %}
+
+{# Bands are half a unit of log-odds wide, so they part rare clicks as well as common ones. #}
+{% macro score_band(mu) -%}
+    {% set low, high = settings.reward_bounds %}
+    {% set rate = "least(greatest((" ~ mu ~ " - " ~ low | literal ~ ") / " ~ (high - low) | literal ~ ", 1e-4), 1 - 1e-4)" %}
+    CAST(floor(2 * ln({{ rate }} / (1 - {{ rate }}))) AS TINYINT)
+{%- endmacro %}

@@ -1,0 +1,96 @@
+"""The quick reader of plain Parquet makes just the rounds that SQL does, whatever the rows hold."""
+
+import math
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from regretlab.scan import batches, engine
+from tests.parsing import assert_same_sums, parsed
+from tests.support import day, write_parquet
+
+ACTIONS = ["red", "green", "7", "grey", "blue"]
+FLAWS = {
+    "event": [None, " ", "e00001"],
+    "timestamp": [None],
+    "policy": [None, ""],
+    "context": [None, " home "],
+    "action": [None, "7.0", "pink"],
+    "shown": [None, [], ["red", None], ["red", "red", "green"]],
+    "model": [None, [0.1], [0.2, None, 0.3], [math.nan] * 3, [0.1, 1e200, 0.1]],
+    "reward": [None, math.nan, math.inf, -1.0, 0.25],
+    "times": [None, 0.0, math.nan],
+    "propensity": [None, 0.0, 1.5, math.nan],
+}
+CATALOGUE = """action,context,valid_from,valid_until
+red,,,
+green,,,2026-03-02 17:00
+7.0,home,,
+grey,,2026-03-03,
+blue,,,
+"""
+OPTIONS = {
+    "nothing": {},
+    "weights": {"weight": "times", "segment": ["shelf", "member"], "window": "6h"},
+    "conversions": {
+        "derive": {"reward": "reward / 2", "kind": "shelf + 0.5"},
+        "context": ["context", "kind"],
+        "timezone": "Asia/Tokyo",
+    },
+    "offers": {"available": "shown", "id": "event"},
+    "scores": {"available": "shown", "scores": "model", "weight": "times", "rewards": True},
+    "a catalogue": {"available": "shown", "scores": "model", "catalogue": True},
+}
+
+
+def rows_with_flaws(seed, share):
+    chance = random.Random(seed)
+    for number in range(400):
+        shown = chance.sample(ACTIONS, 3)
+        row = {
+            "event": f"e{number:05}",
+            "timestamp": day(0, number / 10),
+            "policy": chance.choice("pq"),
+            "context": chance.choice(["home", "cart"]),
+            "shelf": chance.randrange(2),
+            "member": chance.random() < 0.5,
+            "action": chance.choice(shown),
+            "shown": shown,
+            "model": [chance.randrange(5) / 4 for _ in shown],  # so that some tie
+            "reward": float(chance.random() < 0.3),
+            "times": chance.choice([1.0, 2.5]),
+            "propensity": chance.choice([0.1, 0.8]),
+        }
+        yield row | {
+            name: chance.choice(bad) for name, bad in FLAWS.items() if chance.random() < share
+        }
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.6])
+@pytest.mark.parametrize("case", OPTIONS)
+def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
+    rows = list(rows_with_flaws(len(case), share))
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "log.parquet", row_group_size=150)
+    options = OPTIONS[case] | {"logs": tmp_path / "log.parquet"}
+    if options.get("rewards"):
+        clicks = [{"event": row["event"], "reward": row["reward"]} for row in rows[::3]]
+        options |= {"rewards": write_parquet(tmp_path / "clicks.parquet", clicks), "id": "event"}
+    if options.get("catalogue"):
+        (tmp_path / "catalogue.csv").write_text(CATALOGUE)
+        options["catalogue"] = tmp_path / "catalogue.csv"
+    monkeypatch.setattr(batches, "BLOCK_ROWS", 256)
+    by_sql = []
+    read_by_sql = engine.Engine._read_by_sql
+    monkeypatch.setattr(
+        engine.Engine,
+        "_read_by_sql",
+        lambda *arguments: by_sql.append(len(arguments)) or read_by_sql(*arguments),
+    )
+    found = parsed(tmp_path / "plain", **options)
+    doubts = share or "catalogue" in options
+    assert by_sql == ([5] if doubts else [])  # for the doubted rows alone, and never the whole file
+    monkeypatch.setattr(engine, "is_plain", lambda *_: False)
+    sound = assert_same_sums(found, parsed(tmp_path / "sql", **options))
+    assert (sound < 400) if doubts else (sound == 400)

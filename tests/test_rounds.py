@@ -1,0 +1,103 @@
+"""Grouping, joining and adding up on arrays, against plain loops."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+
+from regretlab.rounds import totals
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Groups, Join, constant
+from regretlab.rounds.offers import Offers
+from regretlab.rounds.storage import write_blocks
+from regretlab.rounds.sums import FACTORS, sums_over
+from regretlab.rounds.totals import FirstOnOffer, View, added_up
+from regretlab.scan.columns import OF_A_ROUND
+from regretlab.scan.encoding import merged
+
+quick = settings(max_examples=60, deadline=None, derandomize=True)
+# Small keys are counted, large ones sorted, and several large ones overflow a single number.
+KEY = st.integers(-1, 3) | st.integers(0, 2**30) | st.integers(-(2**63), 2**63 - 1)
+LISTS = st.lists(st.lists(st.integers(0, 6), max_size=4), min_size=1, max_size=12)
+
+
+def offers_of(lists):
+    actions = np.array([one for own in lists for one in own], np.int8)
+    return Offers.of_sizes(np.array([len(own) for own in lists]), actions)
+
+
+@quick
+@given(st.lists(st.tuples(KEY, KEY, KEY, st.integers(0, 9)), min_size=1, max_size=30))
+def test_groups_are_the_distinct_keys_in_order(rows):
+    *keys, values = np.array(rows).T
+    groups, sums = Groups([*keys, constant(5, len(rows))], len(rows)), Counter()
+    for *key, value in rows:
+        sums[tuple(key)] += value
+    assert [rows[row][:3] for row in groups.rows] == sorted(sums)
+    assert groups.sum(values).tolist() == [sums[key] for key in sorted(sums)]
+    assert [rows[row][:3] for row in groups.rows[groups.place]] == [row[:3] for row in rows]
+
+
+@quick
+@given(st.data(), st.sampled_from([3, 2**20]))
+def test_a_join_finds_the_first_match_or_none(data, largest):
+    table = data.draw(st.lists(st.tuples(*[st.integers(0, largest)] * 2), max_size=12))
+    asked = table + data.draw(st.lists(st.tuples(*[st.integers(-1, largest + 1)] * 2), min_size=1))
+    join = Join(list(np.array(table, int).reshape(-1, 2).T), {"row": np.arange(len(table))})
+    found = join.value("row", join.slots(list(np.array(asked).T)))
+    assert found.tolist() == [table.index(key) if key in table else -1 for key in asked]
+
+
+@quick
+@given(LISTS, st.permutations(range(7)), st.integers(0, 7))
+def test_offers(lists, order, ranked):
+    offers, ranking = offers_of(lists), order[:ranked]
+    repeats = {place for place, own in enumerate(lists) if len(set(own)) < len(own)}
+    assert set(offers.with_repeats()) == repeats
+    table = {"rule": np.zeros(ranked, int), "offered_id": np.array(ranking, int)}
+    view = View(Block({"rule": np.zeros(len(lists), int)}, offers), {})
+    first = [next((one for one in ranking if one in own), -1) for own in lists]
+    assert FirstOnOffer(table, ["rule"]).column("offered_id", view).tolist() == first
+    counts = view.total(["rule", "offered_id"], ["rounds"])
+    expected = Counter(one for own in lists for one in own)
+    assert dict(zip(counts["offered_id"], counts["rounds"], strict=True)) == expected
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("clicks", [False, True])
+def test_every_sum_is_its_product_whether_or_not_rounds_were_merged(
+    weighted, clicks, tmp_path, monkeypatch
+):
+    rng, size = np.random.default_rng(0), 600
+    columns = {
+        "day": np.sort(rng.integers(4, size=size)),
+        "arm": rng.integers(3, size=size),
+        "reward": rng.integers(2, size=size, dtype=np.int8) if clicks else rng.random(size),
+        "propensity": rng.choice([0, 0.1, 0.5], size),
+        "mu": rng.choice([0.2, 0.6], size),
+        "mu_star": np.full(size, 0.6),
+    } | ({"row_weight": rng.choice([1, 2.5], size)} if weighted else {})
+    sums, expected = sums_over(propensities=True, scores=True), Counter()
+    for values in zip(*columns.values(), strict=True):
+        row = {"row_weight": 1} | dict(zip(columns, map(float, values), strict=True))
+        row["inverse_propensity"] = 1 / row["propensity"] if row["propensity"] else 0
+        row |= {"gap": 0.6 - row["mu"], "is_optimal": row["mu"] == 0.6}
+        for name in set(sums) - {"max_inverse"}:
+            expected[row["day"], row["arm"], name] += math.prod(map(row.get, FACTORS[name]))
+        expected[row["day"], row["arm"], "max_inverse"] = 10
+
+    parts = [Block(columns).take(rows) for rows in np.array_split(np.arange(size), 5)]
+    parts = [merged(part) if number % 2 else part for number, part in enumerate(parts[::-1])]
+    assert ["rounds" in part.columns for part in parts] == [False, True, False, True, False]
+    stored = write_blocks(tmp_path / "blocks", (("rounds", part) for part in parts))
+    monkeypatch.setattr(totals, "FOLD_ROWS", 5)
+    keys = ["day", "arm"]
+    total = added_up((View(one.read(), OF_A_ROUND).total(keys, sums) for one in stored), keys, sums)
+    places = list(zip(total["day"], total["arm"], strict=True))
+    assert places == sorted(set(places))
+    found = {(*key, name): total[name][row] for row, key in enumerate(places) for name in sums}
+    assert found == approx(expected)
