@@ -6,7 +6,8 @@ import shutil
 import pytest
 from pytest import approx
 
-from tests.support import MU, day, regret_of, simulate, write_mu, write_parquet
+from tests.scanning import scanned
+from tests.support import MU, day, regret_of, simulate, with_mu, write_mu, write_parquet
 
 TABLES = ("regret_by_segment_window", "regret_by_action", "comparisons")
 
@@ -24,19 +25,23 @@ def write_day(logs, number, seed=0, name=None):
 
 
 @pytest.fixture
-def rerun(run, logs, tmp_path):
-    """After a first run: run again, check against a fresh run, and give (scanned, cached)."""
-    run(logs)
+def rerun(logs, tmp_path):
+    """After a first job: go again, check against a fresh one, and give (scanned, cached)."""
 
     def rerun(*options):
         shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
-        cached, fresh = run(logs, *options), run(logs, *options, out="fresh")
-        for table in TABLES:
-            assert cached.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
-        assert cached.result["rows_filtered"] == fresh.result["rows_filtered"]
-        return cached.result["files_scanned"], cached.result["files_cached"]
+        arguments = with_mu((logs, *options), tmp_path)
+        with (
+            scanned(arguments, tmp_path / "out") as cached,
+            scanned(arguments, tmp_path / "fresh") as fresh,
+        ):
+            for table in TABLES:
+                assert cached.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
+            assert cached.ledger.rows_filtered == fresh.ledger.rows_filtered
+            return cached.ledger.files_scanned, cached.ledger.files_cached
 
-    return rerun
+    with scanned(with_mu((logs,), tmp_path), tmp_path / "out"):
+        return rerun
 
 
 def test_new_late_rewritten_and_deleted_files(rerun, logs, tmp_path):
@@ -49,21 +54,21 @@ def test_new_late_rewritten_and_deleted_files(rerun, logs, tmp_path):
     assert len(list((tmp_path / "out" / "cache").glob("*.arrow"))) == 5
 
 
-def test_a_rewrite_that_keeps_the_size_and_the_time_is_seen(run, tmp_path):
+def test_a_rewrite_that_keeps_the_size_and_the_time_is_seen(scan, tmp_path):
     def write(action):
         return write_parquet(
             tmp_path / "log.parquet", [{"t": 1, "context": "A", "action": action, "reward": 1}]
         )
 
     before = write("a1").stat()
-    assert run(tmp_path / "log.parquet").regret == {"all": 0}
+    assert scan(tmp_path / "log.parquet").regret == {"all": 0}
     os.utime(path := write("a2"), ns=(before.st_atime_ns, before.st_mtime_ns))
     assert path.stat().st_size == before.st_size
-    assert run(path).regret == approx({"all": 0.6})
+    assert scan(path).regret == approx({"all": 0.6})
 
 
 @pytest.mark.parametrize(
-    ("options", "scanned"),
+    ("options", "files"),
     [
         (("--window", "1w"), 0),  # days add up to weeks
         (("--window", "6h"), 4),
@@ -75,8 +80,8 @@ def test_a_rewrite_that_keeps_the_size_and_the_time_is_seen(run, tmp_path):
         (("--estimate-oracle",), 0),
     ],
 )
-def test_a_change_of_settings(rerun, options, scanned):
-    assert rerun(*options)[0] == scanned
+def test_a_change_of_settings(rerun, options, files):
+    assert rerun(*options)[0] == files
 
 
 def test_a_change_of_where_or_derive(rerun, tmp_path):
@@ -125,16 +130,16 @@ def test_a_backlog_of_small_files_is_scanned_in_batches(run, tmp_path):
     assert (again.result["files_scanned"], again.result["files_cached"]) == (49, 200)
 
 
-def test_a_late_file_can_turn_a_cached_row_into_the_repeat(run, tmp_path):
+def test_a_late_file_can_turn_a_cached_row_into_the_repeat(scan, tmp_path):
     def event(name, when, action):
         row = {"timestamp": when, "event": 7, "context": "A", "action": action, "reward": 1}
         write_parquet(tmp_path / "logs" / name, [row])
 
     options = (tmp_path / "logs", "--id", "event", "--max-rejected", 0.5)
     event("b.parquet", day(1), "a2")
-    assert run(*options).regret == approx({"all": 0.6})
+    assert scan(*options).regret == approx({"all": 0.6})
     event("c.parquet", day(0), "a1")
-    assert run(*options).regret == {"all": 0}
+    assert scan(*options).regret == {"all": 0}
 
 
 def test_an_output_folder_and_a_mu_table_among_the_logs_are_not_read_as_logs(run, logs):

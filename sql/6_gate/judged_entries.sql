@@ -1,4 +1,4 @@
--- @view
+-- @table
 {% set low, high = settings.reward_bounds %}
 -- One row per entry of the μ table, with its first problem if it has one.
 SELECT

@@ -10,9 +10,17 @@ WITH plays AS (
     WHERE played.regret > 0
     {% endif %}
 ),
-costliest AS (
-    SELECT *, regret / weight AS gap, count(*) OVER () AS total
+-- A bound for each policy spares sorting all its plays.
+bounds AS (
+    SELECT policy, max(regret, {{ most }})[-1] AS least_shown, sum(count(*)) OVER ()::BIGINT AS total
     FROM plays
+    GROUP BY policy
+),
+costliest AS (
+    SELECT plays.*, regret / weight AS gap, total
+    FROM plays
+    JOIN bounds USING (policy)
+    WHERE regret >= least_shown
     QUALIFY row_number() OVER (
         PARTITION BY policy ORDER BY regret DESC, context, action, best_action
     ) <= {{ most }}

@@ -7,9 +7,11 @@
     END
 {%- endmacro %}
 
-{# Labels are slow to make, and a plain word that cannot be `true` or `false` is its own. #}
+{# Labels are slow to make, and a plain word other than `true` or `false` is its own. #}
 {% macro unless_plain(value, otherwise) -%}
-    CASE WHEN regexp_full_match({{ value }}, '[\w-]{6,}|[\w-]*\d[\w-]*') THEN {{ value }} ELSE {{ otherwise }} END
+    CASE WHEN regexp_full_match({{ value }}, '[\w-]+') AND lower({{ value }}) NOT IN ('true', 'false')
+        THEN {{ value }} ELSE {{ otherwise }}
+    END
 {%- endmacro %}
 
 {# Ids are as many as rounds, so the usual one is known for its own label without a regex. #}

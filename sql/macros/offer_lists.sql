@@ -88,10 +88,10 @@
             *,
             {% for name in ["offer", "scores"] if name == "offer" or settings.scores %}
             {% if settings.catalogue %}
-            list_select(logged_{{ name }}, [
+            CASE WHEN list_has_all(open_actions, logged_offer) THEN logged_{{ name }} ELSE list_select(logged_{{ name }}, [
                 place FOR place IN generate_series(1, len(logged_offer))
                 IF {{ place_in("open_actions", "logged_offer[place]") }} IS NOT NULL
-            ])
+            ]) END
             {% else %}
             logged_{{ name }}
             {% endif %}

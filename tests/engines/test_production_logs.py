@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from regretlab.analysis import learning
+from regretlab.scan.columns import GIVEN_BY
 from regretlab.warehouse.database import Database
 from tests.engines.support import assert_same_run
 from tests.parsing import scanned
@@ -55,6 +56,33 @@ def test_units_under_a_catalogue_alone(tmp_path):
         assert regret["regret"].to_list() == pytest.approx([expected["p"], expected["q"]])
     assert effects["spark"] == pytest.approx(effects["duckdb"], rel=1e-9)
     assert max(effects["spark"].values()) > 1
+
+
+def test_an_offered_action_that_the_table_lacks_rejects_its_rounds(tmp_path):
+    world = World({"available"})
+    del world.mu["cart", "grey"]
+    world.write(tmp_path)
+    options = {"logs": tmp_path / "logs", "oracle": tmp_path / "mu.csv", "available": "shown"}
+    kept = [row for row in world.rows if row["context"] == "home" or "grey" not in row["shown"]]
+    with scanned(tmp_path / "out", engine="spark", **options) as graph:
+        assert graph.value("ledger").rounds == len(kept) < len(world.rows)
+        offered = graph.reader().frame("offered_actions")["rounds"].sum()
+    assert offered == sum(len(row["shown"]) for row in kept)
+
+
+def test_the_driver_gets_aggregates_however_many_offers_differ(tmp_path):
+    chance = random.Random(0)
+    offers = [[f"a{one}" for one in chance.sample(range(12), 5)] for _ in range(3000)]
+    rows = [{"t": 1, "shown": own, "action": own[0], "reward": 1.0} for own in offers]
+    log = write_parquet(tmp_path / "log.parquet", rows)
+    with scanned(tmp_path / "out", logs=log, available="shown", engine="spark") as graph:
+        (batch,) = graph.value("batches")
+        assert {one.kind: len(one.read()) for one in batch.blocks} == {"rounds": 12, "offered": 12}
+        ranked = GIVEN_BY["best_observed"]
+        graph.table(ranked.table)
+        ((firsts,),) = graph.value("engine").offers(graph.reader(), [batch], ranked)
+        # All actions tie, so the first label on offer comes first.
+        assert len(firsts.read()) == len({(own[0], min(own)) for own in offers})
 
 
 def test_scores_with_late_rewards_and_repeated_ids(tmp_path):

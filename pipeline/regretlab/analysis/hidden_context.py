@@ -1,6 +1,7 @@
 """Which policies chose by something that affects reward and is missing from the context."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +20,7 @@ from regretlab.stats.hidden_context import (
 )
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.machine import meanwhile
 
 COLUMNS = {
     "policy": pa.string(),
@@ -28,7 +30,6 @@ COLUMNS = {
     "reason": pa.string(),
     "policy_id": pa.int32(),
 }
-QUERIES = ("rounds_per_unit", "labels")
 KEYS = {
     "window": "window_id",
     "context": "context_id",
@@ -41,18 +42,31 @@ LOGGED = Aggregate(PLAYED.keys, (*SHARED, *PROPENSITY_SUMS, "inverse"), ("has_pr
 
 
 @step(
-    reads=[
-        "evaluate/scored_policies",
-        "group_windows",
-        *PLAYED.reads,
-        *(f"hidden_context/{name}" for name in QUERIES),
-    ],
-    makes={"hidden_context": "main"},
+    reads=["group_windows", "hidden_context/rounds_per_unit", *PLAYED.reads],
     stage="Looking for hidden context",
 )
-def look_for_hidden_context(db: Database, settings: Settings, has_propensities: bool) -> None:
+def hidden_signs(db: Database, settings: Settings, rounds: Rounds) -> Future[dict[int, Verdict]]:
+    if settings.comparator == "logged_scores":
+        return meanwhile(settings, dict)
+    played, logged = _cells(db, rounds)
+    returning = 1.0
+    if settings.unit:
+        returning = db.value("engine").on(db).row("hidden_context/rounds_per_unit")["rounds"]
+    bounds, alpha = settings.reward_bounds, settings.alpha
+    return meanwhile(
+        settings, lambda: find_hidden_context(played, logged, bounds, alpha, returning)
+    )
+
+
+@step(reads=["evaluate/scored_policies", "hidden_context/labels"], makes={"hidden_context": "main"})
+def describe_hidden_context(
+    db: Database,
+    settings: Settings,
+    has_propensities: bool,
+    hidden_signs: Future[dict[int, Verdict]],
+) -> None:
     names = {row["policy_id"]: row["policy"] for row in db.rows("evaluate/scored_policies")}
-    verdicts = dict.fromkeys(names, Verdict(None, tested=False)) | _verdicts(db, settings)
+    verdicts = dict.fromkeys(names, Verdict(None, tested=False)) | hidden_signs.result()
     # An estimated μ is fitted to every policy's rounds, so one policy's choices distort it for all.
     pooled = settings.estimate_oracle and any(one.evidence for one in verdicts.values())
     rows = []
@@ -67,16 +81,6 @@ def look_for_hidden_context(db: Database, settings: Settings, has_propensities: 
             row |= {"status": "untested", "reason": _why_untested(settings, has_propensities)}
         rows.append(row)
     db.store_rows("hidden_context", rows, COLUMNS)
-
-
-def _verdicts(db: Database, settings: Settings) -> dict[int, Verdict]:
-    if settings.comparator == "logged_scores":
-        return {}
-    played, logged = _cells(db, db.value("rounds"))
-    returning = 1.0
-    if settings.unit:
-        returning = db.value("engine").on(db).row("hidden_context/rounds_per_unit")["rounds"]
-    return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)
 
 
 def _cells(db: Database, rounds: Rounds) -> tuple[PlayedCells, PropensityCells]:

@@ -1,5 +1,7 @@
 """The suggested policy: a ranking of the actions for each rule, from the earlier rounds alone."""
 
+from concurrent.futures import Future
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,7 @@ from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.headroom import Trial, gains_by_rule
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.machine import meanwhile
 
 _RULE_ID = {"rule_id": pl.Int32()}
 _SUMS, _EARLIER = ("rounds", *Sums.names()), ("is_earlier", "has_propensity")
@@ -38,23 +41,30 @@ def list_learned_rules(db: Database, learned: Learned) -> None:
     db.store("learned_rules", pl.DataFrame(rows, schema, orient="row"))
 
 
-@step(reads=[*EARLIER_PAIRS.reads, "actions", "action_spans"], makes={"rankings": "temp"})
-def rank_actions(
+@step(reads=[*EARLIER_PAIRS.reads, "actions"])
+def earlier_rankings(
     db: Database, settings: Settings, rounds: Rounds, learned: Learned, held_out_from: int | None
-) -> None:
-    rankings = pl.DataFrame(schema=_RULE_ID | {"ranking": pl.List(pl.String())})
-    if settings.feature:
-        rows = [(index, list(rule.ranking)) for index, rule in enumerate(learned.rules)]
-        rankings = pl.DataFrame(rows, rankings.schema, orient="row")
-    elif held_out_from is not None:
-        pairs = rounds.frame(db, EARLIER_PAIRS)
-        pairs = pairs.join(db.frame("actions"), "action_id", maintain_order="left")
-        rule, action = pairs["rule_id"].to_numpy(), pairs["action_id"].to_numpy()
-        values = action_values(rule, action, sums_of(pairs), settings.reward_bounds)
-        ranked = pairs.with_columns(value=values).sort(
-            "value", "weight", descending=True, maintain_order=True
-        )
-        rankings = ranked.group_by("rule_id").agg(ranking="action")
+) -> Future[pl.DataFrame]:
+    if settings.feature or held_out_from is None:
+        rules = learned.rules if settings.feature else ()
+        rows = [(index, list(rule.ranking)) for index, rule in enumerate(rules)]
+        schema = _RULE_ID | {"ranking": pl.List(pl.String())}
+        return meanwhile(settings, lambda: pl.DataFrame(rows, schema, orient="row"))
+    pairs = rounds.frame(db, EARLIER_PAIRS)
+    pairs = pairs.join(db.frame("actions"), "action_id", maintain_order="left")
+    return meanwhile(settings, lambda: _ranked(pairs, settings.reward_bounds))
+
+
+def _ranked(pairs: pl.DataFrame, bounds: tuple[float, float]) -> pl.DataFrame:
+    rule, action = pairs["rule_id"].to_numpy(), pairs["action_id"].to_numpy()
+    pairs = pairs.with_columns(value=action_values(rule, action, sums_of(pairs), bounds))
+    pairs = pairs.sort("value", "weight", descending=True, maintain_order=True)
+    return pairs.group_by("rule_id").agg(ranking="action")
+
+
+@step(reads=["action_spans"], makes={"rankings": "temp"})
+def rank_actions(db: Database, settings: Settings, earlier_rankings: Future[pl.DataFrame]) -> None:
+    rankings = earlier_rankings.result()
     if not settings.has_offers:  # with offers, a ranking passes over what has gone by itself
         gone = db.frame("action_spans").filter("gone")["action"].implode()
         rankings = rankings.with_columns(pl.col("ranking").list.filter(~pl.element().is_in(gone)))

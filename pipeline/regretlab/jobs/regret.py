@@ -8,10 +8,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from regretlab.analysis import contexts
+from regretlab.analysis.hidden_context import hidden_signs
 from regretlab.analysis.regret import require_mixes_to_join
+from regretlab.analysis.suggestion import earlier_rankings
 from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
+from regretlab.gate.checks.oracle_table import oracle_is_sound
 from regretlab.gate.decision import Decision
 from regretlab.ingest.logs import require_unchanged
 from regretlab.jobs.expecting import expected_suites, with_team_suites
@@ -55,6 +58,8 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             settings = graph.value("settings")  # with the roles that the log's format implies
             rows = graph.result(ledger)
             graph.result(require_mixes_to_join)
+            if rows.rounds and graph.result(oracle_is_sound):
+                _start_long_work(graph, publish)
             decision = with_team_suites(graph, suites, run_gate(graph, progress), progress)
             published = publish and not decision.blocked
             first_screen, recorded = None, []
@@ -80,6 +85,13 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
         if settings.keep and publish:
             output.prune(settings.keep)
         return Outcome(published, folder, decision.checks, rows, first_screen)
+
+
+def _start_long_work(graph: Graph, publish: bool) -> None:
+    """On a wide log these take seconds, which another core can spend while the gate goes on."""
+    graph.result(hidden_signs)
+    if publish:
+        graph.result(earlier_rankings)
 
 
 def _require_options(settings: Settings, publish: bool) -> None:

@@ -127,17 +127,21 @@ class Join:
         """For `has`."""
         return cls(keys, {"found": np.ones(keys[0].size, bool)})
 
-    def has(self, keys: Sequence[Column]) -> Column:
-        return self.value("found", self.slots(keys))
+    def has(self, keys: Sequence[Column], repeats: Column | None = None) -> Column:
+        return self.value("found", self.slots(keys, repeats))
 
-    def slots(self, keys: Sequence[Column]) -> Column:
-        """Where each row's values are, for `value`."""
+    def slots(self, keys: Sequence[Column], repeats: Column | None = None) -> Column:
+        """Where each row's values are. Each of the first key stands for `repeats` of the second."""
         size, same = keys[0].size, all(map(is_constant, keys))
-        flat = self._flattened([key[:1] for key in keys] if same else keys)
+        if repeats is None:
+            flat = self._flattened([key[:1] for key in keys] if same else keys)
+        else:
+            flat = self._flattened([keys[0], constant(0, size)]).repeat(repeats)
+            flat += _or_unknown(keys[1], self._unknown[1])
         if self._sorted is not None:
             nearest = np.searchsorted(self._sorted, flat).clip(max=self._sorted.size - 1)
             flat = np.where(self._sorted[nearest] == flat, nearest, self._sorted.size)
-        return constant(flat[0], size) if same else flat
+        return constant(flat[0], size) if same and repeats is None else flat
 
     def value(self, name: str, slots: Column) -> Column:
         return translate(self._values[name], slots)
@@ -145,9 +149,13 @@ class Join:
     def _flattened(self, keys: Sequence[Column]) -> Column:
         flat: Any = None
         for key, unknown in zip(keys, self._unknown, strict=True):
-            key = key[:1] if is_constant(key) else key
-            if key.size and (key.min() < 0 or key.max() >= unknown):
-                key = key.astype(np.intp)
-                key[(key < 0) | (key >= unknown)] = unknown
+            key = _or_unknown(key[:1] if is_constant(key) else key, unknown)
             flat = key.astype(np.intp) if flat is None else flat * (unknown + 1) + key
         return np.broadcast_to(flat, keys[0].shape) if flat.size < keys[0].size else flat
+
+
+def _or_unknown(key: Column, unknown: int) -> Column:
+    if key.size and (key.min() < 0 or key.max() > unknown):
+        key = key.astype(np.intp)
+        key[(key < 0) | (key > unknown)] = unknown
+    return key

@@ -108,7 +108,7 @@ class FirstOnOffer(Lookup):
             alike = Groups([view["offer"], ranking], ranking.size)
             offers, place = offers.take(view["offer"][alike.rows]), alike.place
             ranking = ranking[alike.rows]
-        slots = self._ranks.slots([ranking.astype(np.int32).repeat(offers.sizes), offers.actions])
+        slots = self._ranks.slots([ranking, offers.actions], offers.sizes)
         # Unsigned, the -1 of an action without a rank comes last.
         ranks = np.ascontiguousarray(self._ranks.value("rank", slots)).view(np.uint32)
         first = offers.reduce(np.minimum, ranks, NO_RANK).view(np.int32)

@@ -147,7 +147,7 @@ def _counted_in(bins: Sequence[str], rounds: Block) -> Block:
 def _with_equal_offers_merged(rounds: Block) -> Block:
     assert rounds.offers
     trial = rounds.offers.take(np.arange(min(len(rounds), TRIAL_ROWS))).signatures()
-    if np.unique(trial).size * LEAST_SHRINKING > trial.size:
+    if Groups([trial], trial.size).rows.size * LEAST_SHRINKING > trial.size:
         return rounds
     return merged(rounds.plus(signature=rounds.offers.signatures())).without("signature")
 

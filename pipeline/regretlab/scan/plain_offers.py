@@ -84,7 +84,7 @@ class Catalogue:
         spellings = {"code": np.arange(len(offered)), "spelling": offered}
         given = {"situations": pa.table(situations), "spellings": pa.table(spellings)}
         found = Join.of_keys(self.db.columns("scan/open_spellings", given))
-        kept = found.has([met.place.repeat(offers.sizes), offers.actions])
+        kept = found.has([met.place, offers.actions], offers.sizes)
         sizes = offers.reduce(np.add, kept.astype(np.int32), 0)
         scores = None if lists.scores is None else lists.scores[kept]
         return Lists(Offers.of_sizes(sizes, offers.actions[kept]), offered, scores)

@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import digamma, expit, logit
 
 from regretlab.stats.arrays import Floats, Integers
@@ -163,6 +162,7 @@ def _average(rows: Floats) -> Floats:
 
 def _between_variance(values: Floats, noise: Floats) -> float:
     """The variance of the truths behind normal `values`, by restricted maximum likelihood."""
+    from scipy.optimize import minimize_scalar  # slow to load, and many jobs never need it
 
     def cost(log_variance: float) -> float:
         precision = 1 / (math.exp(log_variance) + noise)

@@ -23,6 +23,7 @@ Row = dict[str, Any]
 FILE_NAME = "regret.duckdb"
 FORMAT_VERSION = 2
 ERRORS = {name.lower(): getattr(duckdb, name) for name in dir(duckdb) if name.endswith("Exception")}
+UNPACKED = ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false"
 OFFLINE = {"autoinstall_known_extensions": False}
 
 
@@ -88,9 +89,9 @@ class Database:
         self, query: str, path: Path, /, *, packed: bool = True, **values: object
     ) -> None:
         """Other threads may call this, `stream` and `columns`. They see no temporary table."""
-        select, codec = self.sql(query, **values), "snappy" if packed else "uncompressed"
+        select = self.sql(query, **values)
         with self._cursor() as cursor:
-            target = f"{literal(str(path))} (FORMAT parquet, COMPRESSION {codec})"
+            target = f"{literal(str(path))} (FORMAT parquet{'' if packed else UNPACKED})"
             cursor.execute(f"COPY (\n{select}\n) TO {target}")
 
     def stream(
