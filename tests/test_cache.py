@@ -142,6 +142,16 @@ def test_a_late_file_can_turn_a_cached_row_into_the_repeat(scan, tmp_path):
     assert scan(*options).regret == {"all": 0}
 
 
+def test_a_moved_output_folder_still_joins_rewards_to_a_log_in_text(tmp_path):
+    (tmp_path / "log.csv").write_text("t,event,context,action\n1,e1,A,a1\n2,e2,A,a1\n")
+    (tmp_path / "clicks.csv").write_text("event\ne2\n")
+    joined = (tmp_path / "log.csv", "--id", "event", "--rewards", tmp_path / "clicks.csv")
+    for out, moved in (("here", "there"), ("there", "away")):
+        with scanned(with_mu(joined, tmp_path), tmp_path / out) as job:
+            assert job.value("SELECT total_reward FROM regret_by_policy") == 1
+        (tmp_path / out).rename(tmp_path / moved)
+
+
 def test_an_output_folder_and_a_mu_table_among_the_logs_are_not_read_as_logs(run, logs):
     options = (logs, "--oracle", write_mu(logs / "mu.parquet"))
     assert [run(*options, out="logs/out").result["rows_read"] for _ in range(2)] == [1200, 1200]

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from regretlab.scan import batches, engine
-from tests.parsing import assert_same_sums, parsed
+from regretlab.scan import encoding, engine, plain_parquet
+from tests.parsing import assert_same_sums, parsed, scanned
 from tests.support import day, write_parquet
 
 ACTIONS = ["red", "green", "7", "grey", "blue"]
@@ -80,7 +80,7 @@ def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
     if options.get("catalogue"):
         (tmp_path / "catalogue.csv").write_text(CATALOGUE)
         options["catalogue"] = tmp_path / "catalogue.csv"
-    monkeypatch.setattr(batches, "BLOCK_ROWS", 256)
+    monkeypatch.setattr(plain_parquet, "BLOCK_ITEMS", 128)
     by_sql = []
     read_by_sql = engine.Engine._read_by_sql
     monkeypatch.setattr(
@@ -94,3 +94,30 @@ def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "is_plain", lambda *_: False)
     sound = assert_same_sums(found, parsed(tmp_path / "sql", **options))
     assert (sound < 400) if doubts else (sound == 400)
+
+
+@pytest.mark.parametrize("kind", [pa.large_list, lambda item: pa.list_(item, 2)])
+def test_every_kind_of_list(kind, scan, tmp_path):
+    columns = {
+        "t": [1, 2, 3],
+        "action": ["a", "b", "b"],
+        "reward": [1, 0, 1],
+        "shown": pa.array([["a", "b"], ["a", "b"], ["b", "c"]], kind(pa.string())),
+        "model": pa.array([[0.5, 0.25], [0.5, 0.25], [0.25, 0.75]], kind(pa.float32())),
+    }
+    log = write_parquet(tmp_path / "log.parquet", columns)
+    assert scan(log, "--available", "shown", "--scores", "model").regret == {"all": 0 + 0.25 + 0.5}
+
+
+@pytest.mark.parametrize("where", [None, "t >= 0"], ids=["plain", "by SQL"])
+def test_long_offers_make_short_blocks(where, tmp_path, monkeypatch):
+    for module in (encoding, plain_parquet):
+        monkeypatch.setattr(module, "BLOCK_ITEMS", 5000)
+    monkeypatch.setattr(engine, "STREAMED_ROWS", 10)
+    chance = random.Random(0)
+    offers = [chance.sample(range(1000), 100) for _ in range(200)]
+    rows = [{"t": 1, "shown": own, "action": own[0], "reward": 1} for own in offers]
+    options = {"logs": write_parquet(tmp_path / "log.parquet", rows), "available": "shown"}
+    with scanned(tmp_path / "out", where=where, **options) as graph:
+        (batch,) = graph.value("batches")
+        assert [len(one.read()) for one in batch.stored("offers")] == [5000 // 100] * 4

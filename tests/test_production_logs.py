@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from regretlab.rounds import blocks
-from regretlab.scan import batches
+from regretlab.scan import encoding, plain_parquet
 from tests.production import ACTIONS, FEATURES, POLICIES, World
 from tests.support import job
 
@@ -89,7 +89,8 @@ def test_features_alone_and_together(run, scan, tmp_path, features):
 
 @pytest.mark.parametrize("features", [set(FEATURES), set(FEATURES) - {"scores"}, {"catalogue"}])
 def test_a_view_of_the_rounds_and_many_small_blocks(tmp_path, monkeypatch, features):
-    monkeypatch.setattr(batches, "BLOCK_ROWS", 160)
+    monkeypatch.setattr(plain_parquet, "BLOCK_ROWS", 40)
+    monkeypatch.setattr(encoding, "BLOCK_ROWS", 40)
     monkeypatch.setattr(blocks, "FULL", 50)
     world = World(features, seed=40)
     run = job("run", *world.write(tmp_path), "--rounds", "view", "--out", tmp_path / "out")

@@ -135,12 +135,13 @@ def gathered(blocks: Iterable[Block]) -> Iterator[Block]:
     waiting: dict[object, list[Block]] = {}
     rows: Counter[object] = Counter()
     for block in filter(len, blocks):
-        if len(block) >= SMALL or "offer" in block.columns:
+        size = len(block) + (block.offers.actions.size // 4 if block.offers else 0)
+        if size >= SMALL or "offer" in block.columns:
             yield block
             continue
         shape = tuple((name, column.dtype.kind) for name, column in block.columns.items())
         waiting.setdefault(shape, []).append(block)
-        rows[shape] += len(block)
+        rows[shape] += size
         if rows[shape] >= FULL:
             del rows[shape]
             yield joined(waiting.pop(shape))

@@ -8,7 +8,6 @@ from pathlib import Path
 from regretlab.domain.log import Layout, Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import Timeline, even_runs
 from regretlab.rounds.storage import Stored
-from regretlab.settings.offers import OfferSettings
 from regretlab.warehouse.cache import Cache, cache_key
 
 # One file a batch lets a rerun redo only what changed. But each batch costs every run a little,
@@ -16,7 +15,6 @@ from regretlab.warehouse.cache import Cache, cache_key
 BACKLOG = 200
 BATCH_FILES = 200
 BATCH_ROWS = 1_000_000
-BLOCK_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,6 @@ class Batch:
         blocks = [(block.kind, block.start) for block in self.blocks]
         facts = {"members": self.members, "cuts": self.cuts, "blocks": blocks}
         cache.remember(self.path.stem, facts)
-
-
-def block_rows(settings: OfferSettings) -> int:
-    return BLOCK_ROWS // 4 if settings.has_offer_lists else BLOCK_ROWS
 
 
 def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:

@@ -1,6 +1,6 @@
 """From parsed rows to the blocks that the cache keeps. Text is handled once a value."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
@@ -21,6 +21,8 @@ MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star")
 OF_SCORES = ("mu", "mu_star", "best_spelling", "score_band")
 OFFERED_KEYS = ("group_code", "context_code", "slice_code", "fault", "offer_size", "offered_id")
 BIN_KEYS = ("group_code", "slice_code", "fault", "bin_id")
+BLOCK_ROWS, BLOCK_ITEMS = 1 << 20, 1 << 21  # the most of each in a block; items are those of lists
+STREAMED_ROWS = 8192
 LEAST_SHRINKING = 3  # a row of sums is about that much wider than a round
 TRIAL_ROWS = 20_000
 FEW_COMBINATIONS = 4096
@@ -83,8 +85,21 @@ def block_of(
     return Block(codes | columns, offers, spellings)
 
 
-def block_from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
+def blocks_from_arrow(log: Log, stream: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     """From the result of sql/2_scan/batch_rounds.sql, or from sums over it."""
+    held, rows, items = [], 0, 0
+    for part in stream:
+        held.append(part)
+        rows += len(part)
+        items += len(part["offer"].values) if "offer" in part.schema.names else 0
+        if rows >= BLOCK_ROWS or items >= BLOCK_ITEMS:
+            yield _from_arrow(log, pa.concat_batches(held))
+            held, rows, items = [], 0, 0
+    if rows:
+        yield _from_arrow(log, pa.concat_batches(held))
+
+
+def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
     arrays = dict(zip(rows.schema.names, rows.columns, strict=True))
     labels = {name: coded(arrays.pop(name)) for name in [*log.all_keys, "slice"] if name in arrays}
     lists, texts = arrays.pop("offer", None), {}

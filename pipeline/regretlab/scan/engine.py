@@ -12,9 +12,9 @@ import pyarrow as pa
 from regretlab.domain.log import Log, LogFile
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.storage import Stored, write_blocks
-from regretlab.scan.batches import Batch, block_rows
+from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
-from regretlab.scan.encoding import block_from_arrow, to_store
+from regretlab.scan.encoding import STREAMED_ROWS, blocks_from_arrow, to_store
 from regretlab.scan.plain_offers import Catalogue
 from regretlab.scan.plain_parquet import JoinedRewards, PlainReader, is_plain
 from regretlab.settings import Settings
@@ -102,8 +102,7 @@ class Engine:
     ) -> Iterator[Block]:
         given = {} if only is None else {"only_rows": only}
         values = batch.scan_values() | {name: name for name in given}
-        for rows in db.stream(ROUNDS, block_rows(self.settings), given, **values):
-            yield block_from_arrow(log, rows)
+        return blocks_from_arrow(log, db.stream(ROUNDS, STREAMED_ROWS, given, **values))
 
     def _each(
         self,

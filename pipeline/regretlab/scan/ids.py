@@ -11,7 +11,7 @@ from regretlab.scan.batches import files_in_period, plan_batches
 from regretlab.scan.engine import IDS, Engine
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
-from regretlab.warehouse.cache import Cache
+from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
@@ -41,7 +41,9 @@ def read_ids(
             reader.build("round_ids", IDS, log=log, layouts=by_layout(files))
         reader.build("repeated_hashes", "spark/repeated_hashes")
         return
-    members = file_keys(db, IDS, log, files, settings.timezone)
+    # The rows name their file's path, and that of a converted copy moves with the output folder.
+    keys = file_keys(db, IDS, log, files, settings.timezone)
+    members = {path: cache_key("file", key, path) for path, key in keys.items()}
     batches = plan_batches(files, members, replace(timeline, cuts=()), cache, "ids")
     unread = [batch for batch in batches if not batch.cached]
     for batch in engine.write_ids(db, log, unread):

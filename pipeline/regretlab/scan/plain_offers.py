@@ -27,8 +27,9 @@ class Lists:
 
     @classmethod
     def of(cls, available: pa.Array, scores: pa.Array | None, sound: Column) -> Self:
-        codes, offered, missing = coded_without_nulls(_items(available))
-        offers = Offers(_edges(available), narrowed(codes, len(offered)))
+        edges, items = _taken_apart(available, sound)
+        codes, offered, missing = coded_without_nulls(items)
+        offers = Offers(edges, narrowed(codes, len(offered)))
         sound[offers.list_of(missing)] = False
         sound[offers.with_repeats()] = False
         return cls(offers, offered, None if scores is None else _scores(scores, offers, sound))
@@ -92,7 +93,8 @@ class Catalogue:
 
 def _scores(lists: pa.Array, offers: Offers, sound: Column) -> Column:
     """One for each action on offer."""
-    scored = Offers(_edges(lists), as_doubles(_items(lists)))
+    edges, items = _taken_apart(lists, sound)
+    scored = Offers(edges, as_doubles(items))
     scores = scored.actions
     if not np.array_equal(scored.edges, offers.edges):
         sound &= (fits := scored.sizes == offers.sizes)
@@ -105,10 +107,8 @@ def _scores(lists: pa.Array, offers: Offers, sound: Column) -> Column:
     return scores
 
 
-def _edges(lists: pa.Array) -> Column:
-    edges: Column = lists.offsets.to_numpy()
-    return np.asarray(edges - edges[0], np.int32)
-
-
-def _items(lists: pa.Array) -> pa.Array:
-    return lists.values[lists.offsets[0].as_py() : lists.offsets[-1].as_py()]
+def _taken_apart(lists: pa.Array, sound: Column) -> tuple[Column, pa.Array]:
+    """The edges and the items, whichever of Arrow's kinds of list the writer asked for."""
+    sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+    sound &= sizes > 0
+    return Offers.of_sizes(sizes, sizes).edges, lists.flatten()

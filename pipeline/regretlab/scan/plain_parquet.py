@@ -18,8 +18,16 @@ from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import WEIGHT
-from regretlab.scan.batches import Batch, block_rows
-from regretlab.scan.encoding import Coded, as_doubles, block_of, coded_without_nulls
+from regretlab.scan.batches import Batch
+from regretlab.scan.encoding import (
+    BLOCK_ITEMS,
+    BLOCK_ROWS,
+    STREAMED_ROWS,
+    Coded,
+    as_doubles,
+    block_of,
+    coded_without_nulls,
+)
 from regretlab.scan.plain_offers import Catalogue, Lists
 from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.database import Database
@@ -83,11 +91,13 @@ class PlainReader:
         """Each block of sound rounds, and the numbers from 1 of the rows that it leaves out."""
         wanted, as_stored = self._wanted(), _as_stored(self._layout, self.settings)
         names = {key: as_stored[key] for key in wanted if key in as_stored}
-        size, first, others = block_rows(self.settings), 0, [k for k in wanted if k not in names]
-        converted = self.db.stream(CONVERTED, size, keys=others, **self.batch.scan_values())
+        first, others = 0, [key for key in wanted if key not in names]
+        converted = self.db.stream(
+            CONVERTED, 8 * STREAMED_ROWS, keys=others, **self.batch.scan_values()
+        )
         ahead: pa.Table | None = None
         with closing(converted):
-            for rows in self._stored(names, size):
+            for rows in self._stored(names):
                 arrays = {key: rows[name] for key, name in names.items()}
                 while others and (ahead is None or len(ahead) < len(rows)):
                     more = pa.table(next(converted))
@@ -117,18 +127,23 @@ class PlainReader:
         }
         return [*filter(self._layout.column, log.all_keys), *filter(needed.get, needed)]
 
-    def _stored(self, names: Mapping[str, str], size: int) -> Iterator[pa.RecordBatch]:
+    def _stored(self, names: Mapping[str, str]) -> Iterator[pa.RecordBatch]:
         """Each row group has its own dictionaries, so no block reaches into a second."""
         path = self.batch.files[0].path
         metadata = pq.read_metadata(path)
         texts = [name for key, name in names.items() if key in (*self.log.all_keys, "available")]
-        leaves = (metadata.schema.column(place).path for place in range(metadata.num_columns))
+        leaves = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
         codes = [one for one in leaves if one in texts or one.rsplit(".", 2)[0] in texts]
         with pq.ParquetFile(
             path, metadata=metadata, read_dictionary=codes, pre_buffer=False
         ) as file:
-            for group in range(metadata.num_row_groups):
-                yield from file.iter_batches(size, [group], {*names.values()}, use_threads=False)
+            for number in range(metadata.num_row_groups):
+                group = metadata.row_group(number)
+                items = max(
+                    (group.column(leaves.index(one)).num_values for one in codes), default=0
+                )
+                size = min(BLOCK_ROWS, BLOCK_ITEMS * group.num_rows // max(items, 1)) or 1
+                yield from file.iter_batches(size, [number], {*names.values()}, use_threads=False)
 
     def _read(self, arrays: Mapping[str, pa.Array], first: int) -> tuple[Block, Column]:
         settings, size = self.settings, len(next(iter(arrays.values())))

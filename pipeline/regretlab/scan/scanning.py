@@ -12,6 +12,7 @@ from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
+BLOCK_FORMAT = 1  # raise it when blocks change and the SQL that parses them does not
 JOINED = ("log_files", "doubtful_ids", "duplicate_rows", "round_rewards", "catalogue_entries")
 
 
@@ -60,7 +61,8 @@ def batches(
 ) -> list[Batch]:
     """Leave a file of rounds for every batch of files that reaches into the period."""
     files = files_in_period(log, timeline)
-    members = content_keys(db, ROUNDS, log, files, settings)
+    keys = content_keys(db, ROUNDS, log, files, settings)
+    members = {path: cache_key("file", key, BLOCK_FORMAT) for path, key in keys.items()}
     planned = plan_batches(files, members, timeline, cache, "rounds")
     pending = [batch for batch in planned if not batch.cached]
     unread = [file for batch in pending for file in batch.files]

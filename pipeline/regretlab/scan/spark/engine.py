@@ -13,9 +13,9 @@ from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.sums import COUNTS, WEIGHT, sums_over
-from regretlab.scan.batches import Batch, block_rows
+from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
-from regretlab.scan.encoding import BIN_KEYS, OFFERED_KEYS, block_from_arrow
+from regretlab.scan.encoding import BIN_KEYS, OFFERED_KEYS, STREAMED_ROWS, blocks_from_arrow
 from regretlab.scan.engine import Engine
 from regretlab.scan.spark.cluster import Cluster
 from regretlab.scan.spark.planning import Job, Planner
@@ -84,8 +84,8 @@ class SparkEngine(Engine):
     def _blocks(
         self, db: Database, query: str, kind: str, **values: object
     ) -> Iterator[tuple[str, Block]]:
-        for rows in db.stream(query, block_rows(self.settings), **values):
-            yield kind, block_from_arrow(db.value("log"), rows)
+        for block in blocks_from_arrow(db.value("log"), db.stream(query, STREAMED_ROWS, **values)):
+            yield kind, block
 
     def _sums(self, db: Database, kind: str) -> dict[str, object]:
         """The keys of a kind of block, and the factors of its sums."""
