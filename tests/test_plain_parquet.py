@@ -3,6 +3,7 @@
 import math
 import random
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -121,3 +122,28 @@ def test_long_offers_make_short_blocks(where, tmp_path, monkeypatch):
     with scanned(tmp_path / "out", where=where, **options) as graph:
         (batch,) = graph.value("batches")
         assert [len(one.read()) for one in batch.stored("offers")] == [5000 // 100] * 4
+
+
+@pytest.mark.parametrize("is_foreseen", [True, False])
+def test_derived_columns_meet_their_own_rows_though_sql_reorders(
+    is_foreseen, tmp_path, monkeypatch
+):
+    digit = np.random.default_rng(0).integers(10, size=400_000)
+    columns = {"t": digit * 0, "digit": digit.astype(str), "action": digit % 2, "reward": digit * 0}
+    pq.write_table(pa.table(columns), tmp_path / "log.parquet", row_group_size=20_000)
+    derive = {"context": "CASE WHEN digit IN ('1', '3', '5', '7', '9') THEN 'odd' ELSE 'even' END"}
+    if not is_foreseen:
+        monkeypatch.setattr(plain_parquet.PlainReader, "_may_reorder", False)
+    with scanned(
+        tmp_path / "out", logs=tmp_path / "log.parquet", derive=derive, threads=2
+    ) as graph:
+        pairs = {(row["context"], row["action"]) for row in graph.reader().rows("pairs")}
+    assert pairs == {("even", "0"), ("odd", "1")}
+
+
+def test_a_duration_is_a_number_of_its_own_unit(scan, tmp_path):
+    elapsed = pa.array([0, 500, 1500, 2500], pa.duration("ns"))
+    columns = {"t": elapsed, "context": ["A"] * 4, "action": ["a1"] * 4, "reward": [1] * 4}
+    found = scan(write_parquet(tmp_path / "log.parquet", columns), "--window", 1000)
+    by_window = found.pairs("SELECT window_start, rounds FROM regret_by_window")
+    assert by_window == {0: 2, 1000: 1, 2000: 1}

@@ -47,7 +47,8 @@ def test_groups_are_the_distinct_keys_in_order(rows):
 def test_a_join_finds_the_first_match_or_none(data, largest):
     table = data.draw(st.lists(st.tuples(*[st.integers(0, largest)] * 2), max_size=12))
     asked = table + data.draw(st.lists(st.tuples(*[st.integers(-1, largest + 1)] * 2), min_size=1))
-    join = Join(list(np.array(table, int).reshape(-1, 2).T), {"row": np.arange(len(table))})
+    keys = np.array([*table, (0, -1)]).T  # the last has a NULL
+    join = Join(list(keys), {"row": np.arange(len(table) + 1)})
     found = join.value("row", join.slots(list(np.array(asked).T)))
     assert found.tolist() == [table.index(key) if key in table else -1 for key in asked]
 

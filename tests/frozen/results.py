@@ -5,7 +5,6 @@ Store them again only when a figure is corrected on purpose, and say which in th
 
 import gzip
 import json
-import os
 import re
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from tests.frozen.jobs import JOBS
-from tests.support import FIXTURES, job
+from tests.support import FIXTURES, job, outside_data
 
 MOST_ROWS = 300
 # These differ between runs, or between machines.
@@ -43,7 +42,8 @@ def plain_values(name, done, folder):
         for table in ("rounds", "regret_curve", "oracle", "regret_by_action"):
             del found["tables"][table]["values"]
     text = json.dumps(found, default=str).replace(str(folder), "").replace(str(FIXTURES), "")
-    text = text.replace(os.environ.get("REGRETLAB_TEST_DATA") or "\0", "")
+    if name == "open_bandit":
+        text = text.replace(str(outside_data("").resolve()), "")
     return json.loads(re.sub(r"\d{8}T\d{6}\.\d{6}Z", "RUN", text))
 
 

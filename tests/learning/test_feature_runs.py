@@ -103,7 +103,7 @@ def test_held_out_rounds_are_never_learned_from(log, policy, tmp_path):
     assert {*again["rule", "rank", "action"].rows()} == {*policy["rule", "rank", "action"].rows()}
 
 
-def test_a_nightly_run_reuses_the_fit_and_the_cells_and_equals_a_fresh_one(tmp_path, monkeypatch):
+def test_a_nightly_run_reuses_the_fit_and_the_rounds_and_equals_a_fresh_one(tmp_path, monkeypatch):
     def nightly(folder):
         names = "suggested_policy", "headroom_by_policy", "feature_counts"
         return read(folder, tmp_path / "logs", *names)
@@ -121,7 +121,7 @@ def test_a_nightly_run_reuses_the_fit_and_the_cells_and_equals_a_fresh_one(tmp_p
     monkeypatch.delattr(fit, "fit")
     again = nightly(tmp_path)
     assert before.items() < cached().items()
-    assert len(cached()) == len(before) + 2  # the new day's cells, and its counts by feature
+    assert len(cached()) == len(before) + 1  # the new day's rounds
     for one, other in zip(again, fresh, strict=True):
         assert_frame_equal(one, other, check_row_order=False)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from regretlab.messages.wording import quoted
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.sums import PROPENSITY_SUMS, with_w2
-from regretlab.scan.aggregating import Aggregate, Rounds
+from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.hidden_context import (
     Evidence,
@@ -37,7 +37,8 @@ KEYS = {
     "policy": "policy_id",
 }
 SHARED = ("rounds", *with_w2("weight", "reward_sum"), "reward_squares_w2")
-PLAYED = Aggregate((*KEYS.values(),), (*SHARED, "mu_sum", "regret"))
+OF_MU = ("mu_sum", "regret")
+PLAYED = Aggregate((*KEYS.values(),), (*SHARED, *OF_MU))
 LOGGED = Aggregate(PLAYED.keys, (*SHARED, *PROPENSITY_SUMS, "inverse"), ("has_propensity",))
 
 
@@ -86,7 +87,7 @@ def describe_hidden_context(
 def _cells(db: Database, rounds: Rounds) -> tuple[PlayedCells, PropensityCells]:
     """Where every round has a propensity, one pass serves both."""
     if db.frame("group_windows")["has_propensity"].all():
-        played = logged = rounds.total(db, Aggregate(PLAYED.keys, LOGGED.sums + PLAYED.sums[-2:]))
+        played = logged = rounds.total(db, Aggregate(PLAYED.keys, (*LOGGED.sums, *OF_MU)))
     else:
         played, logged = rounds.total(db, PLAYED), rounds.total(db, LOGGED)
 

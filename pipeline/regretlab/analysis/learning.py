@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import TypeAdapter
 
-from regretlab.analysis.contexts import with_layouts
+from regretlab.analysis.learned_columns import with_layouts
 from regretlab.analysis.learning_period import LearningPeriod
 from regretlab.domain.learned import NOTHING_LEARNED, Learned
 from regretlab.domain.log import Log, by_layout
@@ -21,7 +21,7 @@ from regretlab.learning.sample import Sample
 from regretlab.messages.progress import Progress
 from regretlab.scan.batches import files_in_period
 from regretlab.scan.engine import Engine
-from regretlab.scan.scanning import JOINED, content_keys
+from regretlab.scan.parsing import JOINED, content_keys
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database

@@ -11,7 +11,7 @@ from regretlab.domain.timeline import EvenRun, Timeline
 from regretlab.errors import InputError
 from regretlab.scan.batches import files_in_period
 from regretlab.scan.engine import Engine
-from regretlab.scan.scanning import JOINED
+from regretlab.scan.parsing import JOINED
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.stats.time_split import learning_period

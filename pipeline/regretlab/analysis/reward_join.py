@@ -9,7 +9,7 @@ from regretlab.domain.ticks import HOUR
 from regretlab.domain.timeline import Timeline
 from regretlab.ingest.logs import require_unchanged
 from regretlab.scan.engine import Engine
-from regretlab.scan.rewards import count_rows, newest_reward
+from regretlab.scan.reward_rows import count_rows, newest_reward
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from regretlab.domain.learned import Learned
-from regretlab.scan.aggregating import Aggregate, Rounds
+from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.headroom import Trial, gains_by_rule

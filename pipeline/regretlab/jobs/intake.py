@@ -8,12 +8,12 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from regretlab.analysis import contexts, regret
+from regretlab.analysis import learned_columns, regret_options
 from regretlab.gate import validator
 from regretlab.ingest.logs import list_logs, require_unchanged
 from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
-from regretlab.scan.scanning import batches
+from regretlab.scan.parsing import batches
 from regretlab.scan.spark import spark_engine
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache
@@ -70,9 +70,9 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
         # A slip in a small table or an option should not have to wait for the scan.
         for table in ("oracle_entries", "mix_entries", "target_entries"):
             graph.table(table)
-        graph.result(regret.policy_classes)
+        graph.result(regret_options.policy_classes)
         graph.result(batches)
-        require_unchanged(graph.result(contexts.log))
+        require_unchanged(graph.result(learned_columns.log))
         yield graph
 
 

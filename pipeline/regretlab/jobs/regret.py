@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from regretlab.analysis import contexts
+from regretlab.analysis import learned_columns
 from regretlab.analysis.hidden_context import hidden_signs
-from regretlab.analysis.regret import require_mixes_to_join
+from regretlab.analysis.regret_options import require_mixes_to_join
 from regretlab.analysis.suggestion import earlier_rankings
 from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
@@ -119,7 +119,7 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
     carried = dict.fromkeys(graph.result(carried_columns).values(), "Kept by --carry.")
     comment_on_everything(db, {"contexts": own, "rounds": carried, "regret_curve": carried})
     db.connection.execute("CHECKPOINT")  # closing would hide a full disk
-    require_unchanged(graph.result(contexts.log))
+    require_unchanged(graph.result(learned_columns.log))
 
 
 def _write_gate_record(

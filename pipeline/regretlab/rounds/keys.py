@@ -116,7 +116,8 @@ class Join:
             self._sorted, flat = np.unique(flat, return_inverse=True)
             slots = self._sorted.size + 1
         rows = np.full(slots, size)
-        np.minimum.at(rows, flat, np.arange(size))
+        known = np.flatnonzero(np.min(keys, axis=0) >= 0)  # as in SQL, NULL matches nothing
+        np.minimum.at(rows, flat[known], known)
         self._values = {
             name: np.append(column, np.array(MISSING[column.dtype.kind], column.dtype))[rows]
             for name, column in values.items()

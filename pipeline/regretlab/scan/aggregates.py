@@ -6,7 +6,7 @@ import polars as pl
 
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.sums import COUNTS, GAP_SUMS, IMPORTANCE_SUMS, REWARD_SUMS
-from regretlab.scan.aggregating import Aggregate, Rounds
+from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import Storage, step

@@ -40,6 +40,12 @@ class Computed:
     derive: Derive
 
 
+def _no_propensity(view: View) -> Column:
+    if "has_propensity" in view.block.columns:
+        raise LookupError("These rounds were merged without that sum. Add it to `sums_over`.")
+    return constant(0.0, len(view.block))
+
+
 def _has_propensity(view: View) -> Column:
     usable = view["propensity"] > 0
     return constant(usable[0], usable.size) if usable.size and usable.all() else usable
@@ -63,7 +69,7 @@ def _is_earlier(view: View) -> Column:
 
 
 COMPUTED = {
-    "propensity": Computed((), lambda view: constant(0.0, len(view.block))),  # where none is logged
+    "propensity": Computed((), _no_propensity),
     "has_propensity": Computed(("propensity",), _has_propensity),
     "inverse_propensity": Computed(("has_propensity",), _inverse_propensity),
     "offer_size": Computed((), _offer_size),

@@ -16,7 +16,7 @@ from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
 from regretlab.scan.encoding import STREAMED_ROWS, blocks_from_arrow, to_store
 from regretlab.scan.plain_offers import Catalogue
-from regretlab.scan.plain_parquet import JoinedRewards, PlainReader, is_plain
+from regretlab.scan.plain_parquet import JoinedRewards, OutOfOrderError, PlainReader, is_plain
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading_rows
@@ -61,7 +61,7 @@ class Engine:
             try:
                 if is_plain(batch, log, self.settings):
                     return write(batch, self._read_plainly)
-            except (OSError, pa.ArrowException):
+            except (OSError, pa.ArrowException, OutOfOrderError):
                 pass  # SQL reads the file, or says what is wrong with it
             return write(batch, self._read_by_sql)
 

@@ -54,7 +54,10 @@ def read_ids(
 
 
 def _repeated(paths: list[str], rows: int) -> pl.DataFrame:
-    """Sorts a share of the hashes at a time, which is far quicker than grouping in SQL."""
+    """Sorts a share of the hashes at a time, which is far quicker than grouping in SQL.
+
+    Each share reads them all, so past some hundreds of millions the reading takes most of the time.
+    """
     high, shares = pl.col("id_high"), rows // SORTED_AT_ONCE + 1
     found = [pl.DataFrame(schema={"id_high": pl.UInt64})]
     for share in range(shares if paths else 0):

@@ -1,6 +1,6 @@
 """Gives the parsed rounds the ids of their labels, and rejects those that fail a lookup."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -92,18 +92,17 @@ class Labeller:
     def _judge(self, one: Recoded) -> tuple[Block, Block]:
         view = View(one.read(self._offered_ids), self._derived).where("in_period")
         ids, block = {name: view[name] for name in IDS}, view.block
-        # A later fault in this list has precedence.
-        faults: list[tuple[Fault, Callable[[], Column]]] = []
+        faults: list[tuple[Fault, Column]] = []
         if self._settings.oracle:
-            faults.append((Fault.oracle_coverage, lambda: ~view["has_mu"]))
+            faults.append((Fault.oracle_coverage, ~view["has_mu"]))
         if self.judges_offers:
-            faults.append((Fault.oracle_coverage, lambda: view["lacks_mu"]))
+            faults.append((Fault.oracle_coverage, view["lacks_mu"]))
         if self._by_catalogue:
             block, on_offer = self._with_catalogue(view)
-            faults.append((Fault.availability, lambda: ~on_offer))
+            faults.append((Fault.availability, ~on_offer))
         fault = view["fault"]
-        for name, failed in faults:
-            if (rows := failed()).any():
+        for name, rows in faults:
+            if rows.any():
                 fault = np.where(rows & ((fault == 0) | (fault > name)), np.int8(name), fault)
         for column in ids.values():
             if column.min(initial=0) < 0:

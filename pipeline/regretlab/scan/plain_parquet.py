@@ -4,6 +4,7 @@ It converts nothing and judges nothing. SQL gives it any column that is derived 
 and any row that it doubts is left to sql/2_scan/batch_rounds.sql, which is several times slower.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -43,6 +44,10 @@ PLAIN_TYPES = {
     "scores": ("DOUBLE[]", "FLOAT[]"),
 }
 CONVERTED = "scan/converted_columns"
+
+
+class OutOfOrderError(Exception):
+    """SQL gave its columns in another order than the file has its rows."""
 
 
 @dataclass(frozen=True)
@@ -92,9 +97,8 @@ class PlainReader:
         wanted, as_stored = self._wanted(), _as_stored(self._layout, self.settings)
         names = {key: as_stored[key] for key in wanted if key in as_stored}
         first, others = 0, [key for key in wanted if key not in names]
-        converted = self.db.stream(
-            CONVERTED, 8 * STREAMED_ROWS, keys=others, **self.batch.scan_values()
-        )
+        values = self.batch.scan_values() | {"keys": others, "may_reorder": self._may_reorder}
+        converted = self.db.stream(CONVERTED, 8 * STREAMED_ROWS, **values)
         ahead: pa.Table | None = None
         with closing(converted):
             for rows in self._stored(names):
@@ -103,6 +107,9 @@ class PlainReader:
                     more = pa.table(next(converted))
                     ahead = more if ahead is None else pa.concat_tables([ahead, more])
                 if ahead is not None:
+                    numbers = ahead["file_row"][: len(rows)].to_numpy()
+                    if not np.array_equal(numbers, first + 1 + np.arange(len(rows))):
+                        raise OutOfOrderError
                     arrays |= {key: ahead[key][: len(rows)].combine_chunks() for key in others}
                     ahead = ahead[len(rows) :]
                 block, sound = self._read(arrays, first)
@@ -113,6 +120,10 @@ class PlainReader:
     def _layout(self) -> Layout:
         assert self.batch.files[0].layout
         return self.batch.files[0].layout
+
+    @property
+    def _may_reorder(self) -> bool:
+        return any(re.search(r"(?i)\bIN\b", one.sql) for one in self._layout.derived)
 
     def _wanted(self) -> list[str]:
         settings, log = self.settings, self.log
@@ -220,7 +231,7 @@ class PlainReader:
 
 def _ticks(times: pa.Array) -> Column:
     ticks: Column = times.cast(pa.int64()).fill_null(-1).to_numpy()
-    unit = getattr(times.type, "unit", "us")
+    unit = times.type.unit if pa.types.is_timestamp(times.type) else None  # a duration is a number
     return ticks // 1000 if unit == "ns" else ticks * 1000 if unit == "ms" else ticks
 
 

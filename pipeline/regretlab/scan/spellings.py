@@ -22,6 +22,8 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.machine import thread_count
 
+BLOCKS_AT_ONCE = 64
+
 
 @dataclass(frozen=True)
 class Recoded:
@@ -62,6 +64,11 @@ class Spellings:
 
     def recode(self, by_batch: Sequence[Sequence[Stored]]) -> list[Recoded]:
         found = [Recoded(one, batch, {}) for batch, own in enumerate(by_batch) for one in own]
+        for start in range(0, len(found), BLOCKS_AT_ONCE):
+            self._number(found[start : start + BLOCKS_AT_ONCE])
+        return found
+
+    def _number(self, found: Sequence[Recoded]) -> None:
         spelled = [one.stored.spellings() for one in found]
         for code, known in self.texts.items():
             if not (holders := [place for place, own in enumerate(spelled) if code in own]):
@@ -79,7 +86,6 @@ class Spellings:
             own = np.split(narrowed(numbers, len(known)), np.cumsum([len(p) for p in parts])[:-1])
             for place, codes in zip(holders, own, strict=True):
                 found[place].codes[code] = codes
-        return found
 
     def spelled(self, counts: Block, *codes: str) -> pl.DataFrame:
         columns = {name: counts[name].astype(np.int64) for name in counts.columns}
@@ -101,21 +107,19 @@ def list_spellings(
     kept = np.array([tick is None or timeline.scores(tick) for tick in ticks], bool)
     derived = {"in_period": lambda view: translate(kept, view["slice_code"])}
 
-    def count(blocks: list[Recoded], *groupings: tuple[str, ...]) -> list[pl.DataFrame]:
-        def totals(one: Recoded) -> list[Block]:
-            whole = View(one.read(), derived)
-            views = {False: whole.where("in_period"), True: whole}
-            return [views["slice_code" in keys].total(keys, ["rounds"]) for keys in groupings]
+    def count(
+        blocks: list[Recoded], *keys: str, where: Sequence[str] = ("in_period",)
+    ) -> pl.DataFrame:
+        def total(one: Recoded) -> Block:
+            return View(one.read(), derived).where(*where).total(keys, ["rounds"])
 
-        found = list(in_threads(totals, blocks, thread_count(settings)))
-        return [
-            spellings.spelled(added_up((own[place] for own in found), keys, ["rounds"]), *keys)
-            for place, keys in enumerate(groupings)
-        ]
+        totals = in_threads(total, blocks, thread_count(settings))
+        return spellings.spelled(added_up(totals, keys, ["rounds"]), *keys)
 
-    pair = ("context_code", "action_code")
-    slices, groups, pairs = count(spellings.rounds, ("slice_code",), ("group_code",), pair)
-    (offers,) = count(spellings.offered, ("context_code", "offered_id"))
+    slices = count(spellings.rounds, "slice_code", where=())
+    groups = count(spellings.rounds, "group_code")
+    pairs = count(spellings.rounds, "context_code", "action_code")
+    offers = count(spellings.offered, "context_code", "offered_id")
     sizes.require_few_groups(groups["policy_0"].n_unique(), groups[log.keys["segment"]].n_unique())
     sizes.require_few_pairs(log, max(len(pairs), len(offers)))
     db.store("raw_slices", slices.with_columns(in_period=kept[slices["slice_code"].to_numpy()]))

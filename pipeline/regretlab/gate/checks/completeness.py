@@ -14,7 +14,7 @@ from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding, blocks
 from regretlab.messages.wording import counted, printable, quoted
-from regretlab.scan.dates import Dates
+from regretlab.scan.period import Dates
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
 from regretlab.stats.completeness import ALPHA, lost_stretches, thin_windows

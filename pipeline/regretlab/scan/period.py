@@ -1,16 +1,20 @@
-"""The stretch of time that the log covers, less any rows with stray dates."""
+"""The period that a run covers: the log's dates less any strays, and the timeline over them."""
 
+from bisect import bisect_right
 from dataclasses import astuple, dataclass
 
 import pyarrow as pa
 
 from regretlab.domain.log import Log, LogFile, Span, by_layout
+from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.strays import LEAST_GAP, Stretch, split_strays
 from regretlab.domain.ticks import parse_moment
-from regretlab.domain.timeline import Timeline
+from regretlab.domain.timeline import EvenRun, Timeline, even_runs, plan_timeline
 from regretlab.domain.zones import time_zone
 from regretlab.scan.engine import Engine
+from regretlab.scan.reward_rows import newest_reward
 from regretlab.scan.spans import file_keys
+from regretlab.settings import Settings
 from regretlab.settings.period import PeriodSettings
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
@@ -88,3 +92,39 @@ def _stretches(
         for file in unread:
             cache.remember(keys[file.path], {"days": known.setdefault(file.path, [])})
     return found | {path: [Stretch(**day) for day in days] for path, days in known.items() if days}
+
+
+@step(reads=["supplied_versions", "scan/newest_reward"])
+def timeline(
+    db: Database,
+    settings: Settings,
+    timed_log: Log,
+    log_dates: Dates,
+    catalogue_changes: list[int],
+    reward_feed: RewardFeed | None,
+) -> Timeline:
+    span = log_dates.span
+    starts = (row["valid_from"] for row in db.rows("supplied_versions"))
+    cuts = sorted([*(start for start in starts if start is not None), *catalogue_changes])
+    first_pending = None
+    if reward_feed and reward_feed.window and span.last is not None:
+        newest = max(span.last, newest_reward(db, reward_feed, span.last) or span.last)
+        first_pending = newest - reward_feed.window + 1
+    return plan_timeline(settings, timed_log.clock, span, cuts, first_pending)
+
+
+@step(makes={"cuts": "temp"})
+def list_cuts(db: Database, timeline: Timeline) -> None:
+    rows = []
+    for cut in timeline.cuts:
+        if timeline.start <= cut < timeline.end:
+            after = bisect_right(timeline.edges, cut)
+            start, end = timeline.edges[after - 1 : after + 1]
+            rows.append({"slice": cut, "window_start": start, "window_end": end})
+    db.store_rows("cuts", rows, dict.fromkeys(("slice", "window_start", "window_end"), pa.int64()))
+
+
+@step()
+def period_runs(timeline: Timeline) -> list[EvenRun]:
+    cuts = [cut for cut in timeline.cuts if timeline.start <= cut <= timeline.end]
+    return even_runs(cuts) or [EvenRun(0, 1)]
