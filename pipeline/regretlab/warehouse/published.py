@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import duckdb
@@ -17,17 +18,19 @@ from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
 from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row, Scope
-from regretlab.warehouse.templates import identifier, literal
+from regretlab.warehouse.templates import FOLDERS, identifier, literal, render
 
 ONE_QUERY = "A published run is read-only. Give one SELECT statement."
 # PIVOT counts as several statements.
 QUERIES = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
+# Each is an empty query of the columns that a stored run may lack, or of a whole table.
+_ADDED = {file.name.removesuffix(".sql") for file in (FOLDERS["upgrades"] / "added").iterdir()}
 
 logger = logging.getLogger(__name__)
 
 
 class _StoredTables(Scope):
-    """Gives a run of an earlier format today's tables, through the queries in sql/upgrades."""
+    """Gives an earlier run today's tables, through the queries in sql/upgrades."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, facts: Row) -> None:
         self._connection, self._facts = connection, facts
@@ -35,15 +38,25 @@ class _StoredTables(Scope):
     def read(self, table: str, query: str) -> str:
         if not self._facts:  # they are being read
             return f"main.{table}"
-        if (version := self._facts["format_version"]) < FORMAT_VERSION:
+        stored = self._as_stored(table)
+        if table not in _ADDED:
+            return stored or f"work.{table}"
+        added = render(f"upgrades/added/{table}")
+        return f"(FROM {stored} UNION ALL BY NAME (\n{added}\n))" if stored else f"(\n{added}\n)"
+
+    def _as_stored(self, table: str) -> str | None:
+        if self._facts["format_version"] == 1:
             db = Database(self._connection, self)
-            if upgrade := db.sql(f"upgrades/format_{version}", table=table).strip():
+            if upgrade := db.sql("upgrades/format_1", table=table).strip():
                 return f"(\n{upgrade}\n)"
-        return f"{'main' if table in self._public else 'work'}.{table}"
+        return self._names.get(table)
 
     @cached_property
-    def _public(self) -> set[str]:
-        return set(_public_names(Database(self._connection)))
+    def _names(self) -> dict[str, str]:
+        rows = sorted(Database(self._connection).rows("read/tables"), key=itemgetter("is_public"))
+        return {
+            row["name"]: f"{'main' if row['is_public'] else 'work'}.{row['name']}" for row in rows
+        }
 
 
 class PublishedRun:

@@ -1,0 +1,2 @@
+SELECT NULL::VARCHAR AS basis, NULL::VARCHAR AS via, NULL::BOOLEAN AS settled
+WHERE false
