@@ -14,14 +14,26 @@ class RewardSettings(ColumnSettings, BaseModel):
         Texts,
         Option(
             "PATH",
-            "Reward rows, joined to the log on --id. --reward then names their column; without"
-            " one, each row counts 1.",
+            "Reward rows, joined to the log on --id or by --reward-unit. --reward then names their"
+            " column; without one, each row counts 1.",
             is_path=True,
         ),
     ] = []
     reward_id: Annotated[Text | None, Option("COL", "The id in the rewards table.", "as --id")] = (
         None
     )
+    reward_unit: Annotated[
+        Text | None,
+        Option(
+            "COL",
+            "The user's id in the rewards table. A reward then goes to the latest round of that"
+            " --unit at or before it.",
+        ),
+    ] = None
+    reward_action: Annotated[
+        Text | None,
+        Option("COL", "The action in the rewards table. Only a round that played it can earn it."),
+    ] = None
     reward_time: Annotated[
         Text | None, Option("COL", "When a reward arrived.", "as --time, if present")
     ] = None
@@ -39,12 +51,23 @@ class RewardSettings(ColumnSettings, BaseModel):
         Option("sum|max|first", "For several reward rows of one round.", "sum"),
     ] = "sum"
 
+    @property
+    def reward_key(self) -> str:
+        """The role by which a reward finds its round."""
+        return "unit" if self.reward_unit else "id"
+
     @model_validator(mode="after")
     def _about_a_table(self) -> Self:
-        for name in ("reward_id", "reward_time", "reward_window"):
+        for name in ("reward_id", "reward_unit", "reward_action", "reward_time", "reward_window"):
             if getattr(self, name) and not self.rewards:
                 raise ValueError(
                     f"{flag(name)} is for a table of rewards. Pass --rewards, or leave it out; for"
                     " rewards that are in the log, --settle leaves out the newest rounds"
                 )
+        if self.reward_unit and not self.unit:
+            raise ValueError(
+                "--reward-unit needs the user's id in the log too. Name it with --unit"
+            )
+        if self.reward_unit and self.reward_id:
+            raise ValueError("Rewards are joined by --reward-id or by --reward-unit. Leave one out")
         return self
