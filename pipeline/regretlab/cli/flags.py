@@ -40,11 +40,12 @@ def _option(name: str) -> click.Option:
     # No default here, so that an absent flag cannot override the config file.
     if annotation is bool:
         return click.Option([flag(name)], is_flag=True, default=None, help=text)
+    numbers = () if "," in option.metavar else (float, int)  # the setting splits such a list
     return click.Option(
         [flag(name)],
         metavar=option.metavar,
         help=text,
-        type=next((kind for kind in (float, int) if _mentions(annotation, kind)), str),
+        type=next((kind for kind in numbers if _mentions(annotation, kind)), str),
         multiple=is_repeatable(name),
         nargs=len(option.metavar.split()),
     )

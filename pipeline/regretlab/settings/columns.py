@@ -67,6 +67,14 @@ class ColumnSettings(BaseModel):
         # Beyond these, a sum of squared weights and rewards could overflow.
         Role("number", limits=(1e-15, 1e15), fault=Fault.weights),
     ] = None
+    trials: Annotated[
+        Text | None,
+        Option(
+            "COL",
+            "How many separate rounds a row counts, such as impressions. Its reward is their sum.",
+        ),
+        Role("number", limits=(0, 1e15), fault=Fault.weights, only_with="trials"),
+    ] = None
     carry: Annotated[
         ColumnNames,
         Option("COL", "A column to keep in the table of rounds.", only="run"),

@@ -2,9 +2,10 @@
 
 from typing import Self, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from regretlab.checks import Fault
+from regretlab.messages.wording import flag
 from regretlab.settings.comparisons import ComparisonSettings
 from regretlab.settings.declaring import Job, Option, Role
 from regretlab.settings.engine import EngineSettings
@@ -15,9 +16,12 @@ from regretlab.settings.oracles import OracleSettings
 from regretlab.settings.period import PeriodSettings
 from regretlab.settings.publishing import PublishingSettings
 from regretlab.settings.rewards import RewardSettings
+from regretlab.settings.slates import SlateSettings
 from regretlab.settings.sources import SourceSettings
 
 Note = TypeVar("Note")
+
+OF_SINGLE_ROUNDS = ("weight", "unit", "rewards", "feature", "slate")
 
 
 # Pydantic lists the fields of the last base first.
@@ -29,6 +33,7 @@ class Settings(
     PeriodSettings,
     EvaluationSettings,
     LearningSettings,
+    SlateSettings,
     RewardSettings,
     OracleSettings,
     SourceSettings,
@@ -36,6 +41,16 @@ class Settings(
     """A stage is annotated with the areas that it uses, and the type checker keeps it to them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="after")
+    def _counts_or_single_rounds(self) -> Self:
+        for name in OF_SINGLE_ROUNDS if self.trials else ():
+            if getattr(self, name):
+                raise ValueError(
+                    f"{flag(name)} is for a log with a row for each round, and --trials for one"
+                    " of counts. Leave one of them out"
+                )
+        return self
 
     @property
     def roles(self) -> dict[str, Role]:

@@ -50,8 +50,13 @@ class Cluster:
         """The folder of each job's result. This thread only waits, so Ctrl-C reaches it."""
         if not jobs:
             return
+        remote = [file.path for job in jobs for file in job.files if "://" in file.path]
+        if other := next((path for path in remote if not path.startswith("s3://")), None):
+            raise InputError(
+                f"--engine spark reads local files and s3://, but not {other}. Use --engine duckdb."
+            )
         spark = self._spark
-        if any("://" in file.path for job in jobs for file in job.files):
+        if remote:
             _require_s3a(spark)
         pool = ThreadPoolExecutor(JOBS_AT_ONCE)
         futures = [pool.submit(self._run, job, self.new_folder()) for job in jobs]
