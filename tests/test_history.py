@@ -3,10 +3,13 @@
 import gzip
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from pytest import approx
 
+from regretlab.publish.history import history_table
+from regretlab.warehouse.output import Output, hold_output
 from tests.support import FIXTURES, cli
 
 LOG = FIXTURES / "three_policies" / "log.csv"
@@ -47,6 +50,71 @@ def test_damage_to_an_old_run_or_to_the_history_does_not_stop_tonights(run, tmp_
     assert OLD_RUN in result.stderr
     assert "Line 1 of" in result.stderr
     assert file.read_text().startswith('{"run_id": "2026\n{')
+
+
+def recorded(out):
+    """The table as the next job would start it."""
+    with hold_output(out) as output:
+        return history_table(output, []).to_pylist()
+
+
+def with_value(line, **values):
+    return json.dumps(json.loads(line) | values)
+
+
+DAMAGE = {
+    "cut": lambda line: [line[:60]],
+    "deleted": lambda line: [],
+    "mended after it was restored": lambda line: [line, line],
+    "text for a figure": lambda line: [with_value(line, avg_reward="n/a")],
+    "NaN": lambda line: [with_value(line, regret=float("nan"))],
+    "a count too large": lambda line: [with_value(line, rounds=10**30)],
+    "no list": lambda line: [with_value(line, warned_checks="oracle_fit")],
+    "no policy": lambda line: [with_value(line, policy=None)],
+    "half a character": lambda line: [with_value(line, policy="\ud800")],
+    "no object": lambda line: ["[1]", "7", "null", "\0\0"],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_line_is_restored_from_its_run(last_night, damage):
+    out = last_night.parents[1]
+    sound = recorded(out)
+    first, second, third = (out / "history.jsonl").read_text().splitlines()
+    (out / "history.jsonl").write_text("\n".join([first, *DAMAGE[damage](second), third]))
+    assert [row["policy"] for row in sound] == ["exploring", "greedy", "one_mistake"]
+    assert recorded(out) == sound
+    shutil.rmtree(last_night)
+    assert recorded(out) == sound
+
+
+def test_a_history_that_cannot_be_read_is_made_up_from_the_runs(last_night, caplog):
+    out = last_night.parents[1]
+    (out / "history.jsonl").unlink()
+    (out / "history.jsonl").mkdir()
+    assert len(recorded(out)) == 3
+    assert "Cannot read" in caplog.text
+
+
+@pytest.mark.parametrize("has_latest", [True, False])
+def test_a_run_that_is_killed_before_latest_moves_is_not_published(last_night, has_latest):
+    out = last_night.parents[1]
+    if not has_latest:
+        (out / "latest").unlink()
+    killed = Output(out, datetime.now(UTC))
+    shutil.copytree(last_night, killed.draft)
+    folder = killed.file_draft()
+    assert {row["run_id"] for row in recorded(out)} == {last_night.name}
+    assert not folder.exists()
+
+
+def test_such_a_run_of_an_earlier_release_is_recorded_as_interrupted(last_night):
+    shutil.copytree(last_night, last_night.with_name("29990101T000000.000000Z"))
+    rows = recorded(last_night.parents[1])
+    assert [(row["status"], row["published"]) for row in rows] == [
+        *[("published", True)] * 3,
+        ("interrupted", False),
+    ]
 
 
 def test_this_week_against_last_from_the_command_line_and_from_sql(demo):

@@ -1,14 +1,19 @@
-"""The history of an output folder: a few figures of every run, kept after the run is deleted."""
+"""The history of an output folder: a few figures of every run, kept after the run is deleted.
+
+Nothing that is wrong with it may stop tonight's job.
+"""
 
 import json
 import logging
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import polars as pl
 import pyarrow as pa
 
@@ -32,6 +37,7 @@ COLUMNS = pl.Schema(
         **dict.fromkeys(("period_start", "period_end"), pl.String()),
     }
 )
+NEVER_NULL = ("published", "status", "rounds", "failed_checks", "warned_checks")
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +45,7 @@ logger = logging.getLogger(__name__)
 def own_history(db: Database, output: Output, checks: Sequence[Check]) -> list[Row]:
     """The rows of the run that is about to be published."""
     figures = db.rows("publish/history_figures")
-    return _rows(output.run_id, True, [asdict(check) for check in checks], figures)
+    return _rows(output.run_id, "published", [asdict(check) for check in checks], figures)
 
 
 def history_table(output: Output, own: Sequence[Row]) -> pa.Table:
@@ -48,69 +54,128 @@ def history_table(output: Output, own: Sequence[Row]) -> pa.Table:
 
 
 def record_runs(output: Output, own: Sequence[Row] = ()) -> list[Row]:
-    """Add to the folder's file every run that it lacks, and return all its rows.
+    """Add to the folder's file every run that it lacks, wholly or in part. Returns all its rows.
 
     `own` are the rows of the run just published, which need not be read back.
     """
-    file = output.history
-    lines = file.read_bytes().splitlines() if file.exists() else []
-    rows = [row for number, line in enumerate(lines, 1) if (row := _parsed(file, number, line))]
-    known = {row["run_id"] for row in [*rows, *own]}
-    folders = [one for one in sorted(output.runs.glob("*")) if RUN_ID.fullmatch(one.name)]
-    unrecorded = [row for one in folders if one.name not in known for row in _rows_of(one)]
-    if new := [*unrecorded, *own]:
-        lines += [json.dumps(row).encode() for row in new]
-        draft = output.scratch / file.name
+    try:
+        lines = output.history.read_bytes().splitlines() if output.history.exists() else []
+    except OSError as error:
+        logger.warning("Cannot read %s: %s. It is left as it is.", output.history, error.strerror)
+        return [*_from_folders(output, own), *own]
+    rows, damaged = _parse(output.history, lines)
+    new = [*_from_folders(output, [*rows, *own]), *own]
+    renewed = {row["run_id"] for row in new}
+    rows = [row for row in rows if row["run_id"] not in renewed] + new
+    if new:
+        _write(output, [*damaged, *(json.dumps(row).encode() for row in rows)])
+    return rows
+
+
+def _write(output: Output, lines: Sequence[bytes]) -> None:
+    draft = output.scratch / output.history.name
+    try:
         with draft.open("wb") as stream:
             stream.writelines(line + b"\n" for line in lines)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(file)
-    return rows + new
+        draft.replace(output.history)
+    except OSError as error:
+        logger.warning("Cannot write %s: %s. The next run will.", output.history, error.strerror)
 
 
-def _parsed(file: Path, number: int, line: bytes) -> Row | None:
-    try:
-        row: Row = json.loads(line)
-        _created(row["run_id"])
-    except (ValueError, KeyError, TypeError):
-        logger.warning(
-            "Line %d of %s is damaged, and is left out. Mend or delete it.", number, file
-        )
-        return None
+def _parse(file: Path, lines: Sequence[bytes]) -> tuple[list[Row], list[bytes]]:
+    """One row for each run and policy, and the lines that give none. Of two, the later counts."""
+    rows: dict[tuple[str, str | None], Row] = {}
+    damaged = []
+    for number, line in enumerate(lines, 1):
+        try:
+            row = _sound_row(line)
+            rows[row["run_id"], row.get("policy")] = row
+        except (ValueError, KeyError, TypeError):
+            if line.strip():
+                damaged.append(line)
+                logger.warning(
+                    "Line %d of %s is damaged, and is left out. Delete it, or mend it if the"
+                    " folder of its run is gone.",
+                    *(number, file),
+                )
+    return list(rows.values()), damaged
+
+
+def _sound_row(line: bytes) -> Row:
+    row: Row = json.loads(line)
+    _created(row["run_id"])
+    needed = [*NEVER_NULL, *["policy"] * (row["published"] is True)]
+    if any(row[name] is None for name in needed):
+        raise ValueError("A value is missing")
+    if not all(_fits(row.get(name), kind) for name, kind in COLUMNS.items()):
+        raise ValueError("A value is of the wrong type")
     return row
 
 
-def _rows_of(folder: Path) -> list[Row]:
-    """An old run that cannot be read must not stop tonight's. It is tried again by the next."""
+def _fits(value: Any, kind: pl.DataType) -> bool:
+    if value is None or kind == pl.Datetime:
+        return True
+    if isinstance(kind, pl.List):
+        return type(value) is list and all(one and _fits(one, pl.String()) for one in value)
+    if kind == pl.String:
+        return type(value) is str and value.encode(errors="replace").decode() == value
+    if kind == pl.Float64:
+        return type(value) in (int, float) and abs(value) < 1e100  # NaN fails too
+    return type(value) is bool if kind == pl.Boolean else type(value) is int and 0 <= value < 2**63
+
+
+def _from_folders(output: Output, known: Sequence[Row]) -> list[Row]:
+    counts = Counter(row["run_id"] for row in known)
+    whole = {row["run_id"] for row in known if row.get("lines") == counts[row["run_id"]]}
+    recorded = {row["run_id"] for row in known if row["published"]}
+    latest = output.latest.resolve().name
+    rows = []
+    for folder in sorted(output.runs.glob("*")):
+        if RUN_ID.fullmatch(folder.name) and folder.name not in whole:
+            # An earlier release, if killed just before it moved `latest`, left its folder behind.
+            is_ahead = bool(RUN_ID.fullmatch(latest)) and folder.name > latest
+            rows += _rows_of(folder, interrupted=is_ahead and folder.name not in recorded)
+    return rows
+
+
+def _rows_of(folder: Path, *, interrupted: bool) -> list[Row]:
+    """A run that cannot be read is tried again by the next."""
     try:
         record = json.loads((folder / "gate.json").read_text(encoding="utf-8"))
         figures: list[Row] = [{"rounds": record["rounds"]}]
-        if record["published"]:
+        if not record["published"]:
+            blocked = any(check["status"] == "failed" for check in record["checks"])
+            status = "blocked" if blocked else "checked"
+        elif interrupted:
+            status = "interrupted"
+        else:
+            status = "published"
             with PublishedRun(folder).connect() as db:
                 figures = db.rows("publish/history_figures")
-        return _rows(folder.name, record["published"], record["checks"], figures)
-    except (InputError, OSError, ValueError, KeyError) as error:
-        logger.warning("The run %s is left out of `history`: %s", folder.name, error)
+        rows = _rows(folder.name, status, record["checks"], figures)
+        return [_sound_row(json.dumps(row).encode()) for row in rows]
+    except (InputError, OSError, ValueError, KeyError, TypeError, duckdb.Error) as error:
+        logger.warning("The run %s cannot be read for `history`: %s", folder.name, error)
         return []
 
 
 def _rows(
-    run_id: str, published: bool, checks: Sequence[Mapping[str, Any]], figures: Sequence[Row]
+    run_id: str, status: str, checks: Sequence[Mapping[str, Any]], figures: Sequence[Row]
 ) -> list[Row]:
-    failed, warned = (
-        [check["name"] for check in checks if check["status"] == status]
-        for status in ("failed", "warned")
-    )
     facts = {
         "run_id": run_id,
-        "published": published,
-        "status": "published" if published else "blocked" if failed else "checked",
-        "failed_checks": failed,
-        "warned_checks": warned,
+        "published": status == "published",
+        "status": status,
+        "failed_checks": [check["name"] for check in checks if check["status"] == "failed"],
+        "warned_checks": [check["name"] for check in checks if check["status"] == "warned"],
+        "lines": len(figures),  # so that a lost one is noticed
     }
     return [facts | row for row in figures]
 
 
 def _created(run_id: str) -> datetime:
+    if not RUN_ID.fullmatch(run_id):
+        raise ValueError(f"{run_id} is not the id of a run")
     return datetime.fromisoformat(run_id).replace(tzinfo=None)

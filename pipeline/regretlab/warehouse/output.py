@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from regretlab.errors import InputError
+from regretlab.warehouse.database import FILE_NAME
 
 RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{6}Z")
 
@@ -56,7 +57,12 @@ class Output:
 
     def file_draft(self) -> Path:
         """Move the finished draft among the runs."""
-        for path in (*self.draft.iterdir(), self.draft):
+        if (self.draft / FILE_NAME).exists():
+            # The next `latest`. While it waits here, it shows that the run is not yet published.
+            # It is relative, so as to survive a move of the output folder.
+            link = self.scratch / f"{self.run_id}.link"
+            link.symlink_to(Path(self.runs.name, self.run_id), target_is_directory=True)
+        for path in (*self.draft.iterdir(), self.draft, self.scratch):
             _flush(path)
         self.runs.mkdir(exist_ok=True)
         folder = self.draft.rename(self.runs / self.run_id)
@@ -64,11 +70,15 @@ class Output:
         return folder
 
     def publish(self, folder: Path) -> None:
-        # A relative link survives a move of the output folder, and a rename is atomic.
-        link = self.scratch / "latest"
-        link.symlink_to(folder.relative_to(self.root), target_is_directory=True)
-        link.replace(self.latest)
+        (self.scratch / f"{folder.name}.link").replace(self.latest)  # a rename is atomic
         _flush(self.root)
+
+    def clear_scratch(self) -> None:
+        """A run that stopped before `latest` moved goes too, or it would pass for published."""
+        for link in list(self.scratch.glob("*.link")):
+            if RUN_ID.fullmatch(link.stem) and (self.runs / link.stem).exists():
+                (self.runs / link.stem).rename(self.scratch / link.stem)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
     def prune(self, keep: int) -> None:
         """Delete all but the newest `keep` runs, and never the latest published one."""
@@ -101,11 +111,12 @@ def hold_output(root: Path) -> Iterator[Output]:
                 f"{output.latest} is not a symbolic link, so it cannot be swapped. Move it away,"
                 " or choose another --out."
             )
-        shutil.rmtree(output.scratch, ignore_errors=True)
+        output.clear_scratch()
         output.draft.mkdir(parents=True)
         yield output
     finally:
-        shutil.rmtree(output.scratch, ignore_errors=True)
+        with suppress(OSError):  # the next job tries again
+            output.clear_scratch()
         lock.release()
 
 
