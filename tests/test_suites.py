@@ -177,24 +177,54 @@ def test_every_other_standard_expectation_runs_on_chunks_as_on_the_whole(validat
         assert "could not run" not in check.message
 
 
-def test_an_expectation_on_the_whole_column_says_that_it_got_a_sample(validate):
-    weights = {"values": ["usual", "rare"], "weights": [0.99, 0.01]}
-    check, results = validate(
-        rule("column_median_to_be_between", column="n", min_value=400, max_value=600),
-        rule("column_values_to_be_increasing", column="at"),
-        rule("column_values_to_be_unique", column="big id"),
-        rule(
-            "column_kl_divergence_to_be_less_than",
-            column="kind",
-            partition_object=weights,
-            threshold=0.1,
+@pytest.mark.parametrize("chunk_rows", [300, ROWS])
+def test_what_needs_the_whole_column_is_exact(validate, chunk_rows):
+    twice, gaps = {"column": "twice"}, {"column": "gaps"}
+    late = {"row_condition": "n >= 400", "condition_parser": "pandas"}
+    other = {"row_condition": "gaps != 0", "condition_parser": "pandas"}
+    pair = {"column_A": "gaps", "column_B": "twice", "ignore_row_if": "neither"}
+    cases = [
+        (rule("column_median_to_be_between", column="n", min_value=499.5), True, 499.5),
+        (
+            rule("column_unique_value_count_to_be_between", column="json", max_value=999),
+            False,
+            1000,
         ),
-        rule("column_values_to_be_unique", column="twice") | {"severity": "warning"},
-    )
-    assert [result["success"] for result in results] == [True, True, True, True, False]
-    assert results[-1]["result"]["unexpected_count"] == 300  # a value's repeats stay together
-    assert check.status == "warned"
-    assert check.message.count("saw a sample of 300 of 1,000 rows") == 5
+        (rule("column_unique_value_count_to_be_between", **gaps, max_value=500), True, 500),
+        (
+            rule("column_proportion_of_unique_values_to_be_between", **twice, max_value=0.5),
+            True,
+            0.5,
+        ),
+        (rule("column_values_to_be_unique", column="big id"), True, 0),
+        # Of 400 to 999, the first and the last hundred repeat each other.
+        (rule("column_values_to_be_unique", **twice, **late, mostly=0.66), True, 200),
+        (rule("compound_columns_to_be_unique", column_list=["gaps", "kind"]), False, 1000 - 22),
+        (rule("column_values_to_be_increasing", **twice, mostly=0.999), True, 1),
+        (rule("column_values_to_be_decreasing", **gaps, mostly=0.01), False, 998 - 2),
+        # The two nulls are unequal to anything.
+        (rule("column_pair_values_to_be_equal", **pair), False, 2),
+        (rule("multicolumn_sum_to_equal", column_list=["gaps", "n"], sum_total=0), False, 999),
+        (rule("column_values_to_not_be_null", **gaps, **other), False, 2),
+        (rule("column_values_to_not_be_null", column="big id", **other), False, 3),
+        (rule("table_row_count_to_equal", value=998, **other), True, 998),
+    ]
+    # 7 and 8 are null once, so 507 and 508 have no twin. Nor have the ten rare rows, or theirs.
+    table = TABLE.append_column("gaps", pa.array(NUMBERS % 500, mask=np.isin(NUMBERS, [7, 8])))
+    _, results = validate(*(case[0] for case in cases), chunk_rows=chunk_rows, table=table)
+    for (stated, success, value), result in zip(cases, results, strict=True):
+        found = result["result"].get("observed_value", result["result"].get("unexpected_count"))
+        assert (result["success"], found) == (success, approx(value)), stated
+
+
+def test_an_expectation_that_met_no_value_says_so(validate):
+    ranged = rule("column_values_to_be_between", column="n", max_value=-1)
+    check, _ = validate(ranged, table=TABLE.slice(0, 0))
+    assert (check.status, check.message.startswith("Tested nothing")) == ("skipped", True)
+    ranged["kwargs"] |= {"row_condition": "n < 0", "condition_parser": "pandas"}
+    check, _ = validate(ranged, rule("table_row_count_to_equal", value=ROWS))
+    assert (check.status, check.message.startswith("Met: 1 of 2")) == ("passed", True)
+    assert "tested nothing" in check.message
 
 
 @pytest.mark.parametrize("chunk_rows", [300, ROWS])

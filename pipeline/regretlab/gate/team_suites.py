@@ -14,11 +14,12 @@ from regretlab.gate.decision import Decision, crash_of, summarise
 from regretlab.gate.validator import Json
 from regretlab.messages.wording import counted, listed
 
-CHUNK_ROWS = 500_000  # also the size of a sample
+CHUNK_ROWS = 500_000
 BATCH_ROWS = 50_000
 LOGS = "logs"
 TABLES_OF_ROUNDS = (LOGS, "rounds")
 COLUMN_KEYS = ("column", "column_A", "column_B")
+HOLD_WITHOUT_ROWS = ("expect_table_", "expect_column_to_exist", "expect_column_type_")
 VALUES_SHOWN = 5
 LONGEST_VALUE = 100
 
@@ -123,19 +124,28 @@ def _check(suite: TeamSuite, results: Sequence[Json], rows: int, columns: list[s
     failed = [one for one in results if not one["success"]]
     failed.sort(key=lambda one: _severity(one) != "critical")
     scope = f"{counted(len(results), 'expectation')} on the {counted(rows, 'row')} of {suite.table}"
-    lines = [f"{len(failed):,} of {scope} failed." if failed else f"Met: {scope}."]
+    idle = [one for one in results if one["success"] and _tested_nothing(one, rows)]
+    if len(idle) == len(results):
+        return Check(suite.name, "skipped", 0, f"Tested nothing: {scope} found no value to judge.")
+    if failed:
+        lines = [f"{len(failed):,} of {scope} failed."]
+    else:
+        lines = [f"Met: {len(results) - len(idle):,} of {scope}." if idle else f"Met: {scope}."]
     lines += [f"{_title(one)}: {_what_failed(one, columns)}" for one in failed]
-    lines += [
-        f"{_title(one)} needs the whole column, and saw a sample of"
-        f" {one['meta']['sampled_rows']:,} of {one['meta']['rows']:,} rows."
-        for one in results
-        if "sampled_rows" in one["meta"]
-    ]
+    lines += [f"{_title(one)} tested nothing, since it found no value to judge." for one in idle]
     severities = {_severity(one) for one in failed}
     status: Status = "failed" if "critical" in severities else "warned" if failed else "passed"
     counts = [one["result"].get("unexpected_count") or 0 for one in failed]
     rounds = max(counts, default=0) if suite.table in TABLES_OF_ROUNDS else 0
     return Check(suite.name, status, rounds, "\n".join(lines))
+
+
+def _tested_nothing(result: Json, rows: int) -> bool:
+    """The table is empty, no row meets the condition, or every value is null."""
+    found = result["result"]
+    if "element_count" in found:
+        return bool(found["element_count"] == (found.get("missing_count") or 0))
+    return not rows and not result["expectation_config"]["type"].startswith(HOLD_WITHOUT_ROWS)
 
 
 def _severity(result: Json) -> str:

@@ -1,7 +1,10 @@
 """The calls into Great Expectations, which takes only pandas frames."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
+from operator import not_
 from typing import Any
 
 import great_expectations as gx
@@ -55,10 +58,37 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
+def _with_nan(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas' NA is neither equal nor unequal to anything, while suites are written for NaN."""
+    nullable = [name for name in frame if getattr(frame[name].dtype, "na_value", None) is pd.NA]
+    if nullable:
+        frame = frame.copy(deep=False)
+    for name in nullable:
+        exact = float if frame[name].abs().fillna(0).max() < 2**53 else object
+        frame[name] = pd.Series(frame[name].to_numpy(exact, na_value=math.nan), frame.index, exact)
+    return frame
+
+
 def validate(
     expectations: Sequence[Expectation], frame: pd.DataFrame
 ) -> list[ExpectationValidationResult]:
     """One result for each expectation, in their order."""
+    plain = _with_nan(frame)
+    compares = [
+        plain is not frame
+        and bool(getattr(one, "row_condition", None) or not hasattr(one, "column"))
+        for one in expectations
+    ]
+    results = {
+        True: iter(_validate(list(compress(expectations, compares)), plain)),
+        False: iter(_validate(list(compress(expectations, map(not_, compares))), frame)),
+    }
+    return [next(results[one]) for one in compares]
+
+
+def _validate(
+    expectations: Sequence[Expectation], frame: pd.DataFrame
+) -> list[ExpectationValidationResult]:
     if not expectations:
         return []
     numbered = [
@@ -80,8 +110,8 @@ def rows_in_scope(expectation: Expectation, frame: pd.DataFrame) -> pd.DataFrame
     scope = {key: kwargs[key] for key in ("row_condition", "condition_parser") if kwargs.get(key)}
     if "row_condition" not in scope:
         return frame
-    engine = PandasExecutionEngine(batch_data_dict={"rows": frame})
-    return engine.get_domain_records(scope)
+    engine = PandasExecutionEngine(batch_data_dict={"rows": _with_nan(frame)})
+    return frame.loc[engine.get_domain_records(scope).index]
 
 
 def record(

@@ -1,12 +1,13 @@
 """Validates a table of any length, one chunk at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from tempfile import TemporaryFile
 
 import pandas as pd
 import pyarrow as pa
 
 from regretlab.gate.helper import library
-from regretlab.gate.helper.tallies import RowTally, Sample, tally_for
+from regretlab.gate.helper.tallies import RowTally, tally_for
 from regretlab.gate.validator import Json
 
 ABOUT_COLUMNS = ("expect_table_column", "expect_column_to_exist")
@@ -33,19 +34,17 @@ def validate_stream(
         results += library.validate(on_rows, frame)
         rows = len(frame)
     else:
-        samples: dict[tuple[str, ...], Sample] = {}
-        tallies = [tally_for(one, samples, chunk_rows) for one in on_rows]
-        by_row = [tally for tally in tallies if isinstance(tally, RowTally)]
-        while frame is not None:
-            found = library.validate([tally.expectation for tally in by_row], frame)
-            for row_tally, result in zip(by_row, found, strict=True):
-                row_tally.count(result)
-            for tally in tallies:
-                tally.read(frame)
-            for sample in samples.values():
-                sample.read(frame)
-            rows, frame = frame.index.stop, next(chunks, None)
-        results += [tally.result() for tally in tallies]
+        with TemporaryFile() as scratch:
+            tallies = [tally_for(one, scratch) for one in on_rows]
+            by_row = [tally for tally in tallies if isinstance(tally, RowTally)]
+            while frame is not None:
+                found = library.validate([tally.expectation for tally in by_row], frame)
+                for row_tally, result in zip(by_row, found, strict=True):
+                    row_tally.count(result)
+                for tally in tallies:
+                    tally.read(frame)
+                rows, frame = frame.index.stop, next(chunks, None)
+            results += [tally.result() for tally in tallies]
     by_id = dict(zip(map(id, on_columns + on_rows), results, strict=True))
     return library.record(name, expectations, [by_id[id(one)] for one in expectations], rows=rows)
 

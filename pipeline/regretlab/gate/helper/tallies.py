@@ -1,8 +1,12 @@
 """What is kept between the chunks of a long table, to judge one expectation on all of it."""
 
 import math
+import os
+import pickle
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +22,8 @@ from regretlab.gate.helper import library
 
 # These give a verdict on each row, but need the other rows to reach it.
 UNIQUENESS = ("expect_column_values_to_be_unique", "expect_compound_columns_to_be_unique")
-NEED_OTHER_ROWS = (
-    *UNIQUENESS,
-    "expect_column_values_to_be_increasing",
-    "expect_column_values_to_be_decreasing",
-    "expect_column_values_to_not_be_outliers",
-    "expect_column_value_z_scores_to_be_less_than",
-)
+ORDER = ("expect_column_values_to_be_increasing", "expect_column_values_to_be_decreasing")
+SPREAD = ("expect_column_values_to_not_be_outliers", "expect_column_value_z_scores_to_be_less_than")
 STATISTICS = {
     "expect_table_row_count_to_be_between": "rows",
     "expect_table_row_count_to_equal": "rows",
@@ -35,31 +34,43 @@ STATISTICS = {
     "expect_column_stdev_to_be_between": "stdev",
     "expect_column_proportion_of_non_null_values_to_be_between": "filled",
 }
-ON_DISTINCT_VALUES = ("expect_column_distinct_values", "expect_column_unique_value_count")
+DISTINCT_COUNT = "expect_column_unique_value_count_to_be_between"
+DISTINCT_SHARE = "expect_column_proportion_of_unique_values_to_be_between"
 EXAMPLES = 20
+BUCKETS = 32
 
 
 @dataclass
-class Sample:
-    """The rows of least hash, in their order. Hashing `keys` keeps a value's repeats together."""
+class Spool:
+    """Frames on disk, in buckets that are read back one at a time."""
 
-    size: int
-    keys: tuple[str, ...]
-    frame: pd.DataFrame = None
-    hashes: pd.Series = None
-    seen: int = 0
+    file: IO[bytes]
+    offsets: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
 
-    def read(self, frame: pd.DataFrame) -> None:
-        self.seen += len(frame)
-        keys = [key for key in self.keys if key in frame]
-        hashes = pd.util.hash_pandas_object(
-            frame[keys].astype(str) if keys else frame.index.to_series(), index=False
+    def write(self, frame: pd.DataFrame, bucket: int = 0) -> None:
+        self.offsets[bucket].append(self.file.seek(0, os.SEEK_END))
+        pickle.dump(frame, self.file, pickle.HIGHEST_PROTOCOL)
+
+    def scatter(self, frame: pd.DataFrame) -> None:
+        """Equal rows share a bucket, though a null changes the type of one chunk's column."""
+        keys = frame.apply(
+            lambda one: one.astype(float) + 0 if _is_number(one) else one.astype(str)
         )
-        if keys:  # blank keys are skipped, and must not crowd out the others
-            hashes = hashes[frame[keys].notna().any(axis="columns")]
-        self.hashes = pd.concat([self.hashes, hashes]).sort_values().head(self.size)
-        both = pd.concat([self.frame, frame])
-        self.frame = both[both.index.isin(self.hashes.index)]
+        buckets = pd.util.hash_pandas_object(keys, index=False) % BUCKETS
+        for bucket, rows in frame.groupby(buckets) if len(frame) else [(0, frame)]:
+            self.write(rows, int(bucket))
+
+    def buckets(self) -> Iterator[pd.DataFrame]:
+        for offsets in self.offsets.values():
+            yield pd.concat(map(self._read, offsets))
+
+    def _read(self, offset: int) -> pd.DataFrame:
+        self.file.seek(offset)
+        return pickle.load(self.file)
+
+
+def _is_number(values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf"
 
 
 @dataclass
@@ -111,35 +122,46 @@ class RowTally(Tally):
 
 
 @dataclass
-class SampleTally(Tally):
-    sample: Sample
-
-    def result(self) -> Result:
-        (result,) = library.validate([self.expectation], self.sample.frame)
-        result.meta = {"sampled_rows": len(self.sample.frame), "rows": self.sample.seen}
-        return result
-
-
-@dataclass
 class ColumnTally(Tally):
     """Reduces each chunk itself. Where that fails, the library says why in its own terms."""
 
     failure: Result | None = field(default=None, kw_only=True)
 
+    @property
+    def unconditional(self) -> Expectation:
+        return self.expectation.copy(update={"row_condition": None})
+
     def read(self, frame: pd.DataFrame) -> None:
         if self.failure is None:
             try:
+                kwargs = self.expectation.configuration.kwargs
+                columns = [kwargs["column"]] if "column" in kwargs else kwargs.get("column_list")
                 rows = library.rows_in_scope(self.expectation, frame)
-                column = getattr(self.expectation, "column", None)
-                self.reduce(rows.index.to_series() if column is None else rows[column])
+                self.reduce(rows[list(columns)] if columns else rows.index.to_frame())
             except Exception as error:  # a row condition can raise anything
                 (result,) = library.validate([self.expectation], frame)
                 crash = {"raised_exception": True, "exception_message": str(error)}
                 crashed = not result.success and not result.result
                 self.failure = result if crashed else Result(False, exception_info=crash)
 
-    def reduce(self, values: pd.Series) -> None:
+    def result(self) -> Result:
+        return self.judge() if self.failure is None else self.failure
+
+    def reduce(self, rows: pd.DataFrame) -> None:
+        """`rows` meet the row condition, and have the expectation's own columns."""
         raise NotImplementedError
+
+    def judge(self) -> Result:
+        raise NotImplementedError
+
+    def within_bounds(self, value: object) -> Result:
+        given = self.expectation.configuration.kwargs
+        bounds = {key: given[key] for key in given if key.startswith(("min_", "max_", "strict_"))}
+        if "value" in given:
+            bounds = {"min_value": given["value"], "max_value": given["value"]}
+        # The greatest of one value is that value, so the library still holds it to the bounds.
+        between = {"type": "expect_column_max_to_be_between", "kwargs": bounds | {"column": "it"}}
+        return library.validate([library.build(between)], pd.DataFrame({"it": [value]}))[0]
 
 
 @dataclass
@@ -153,9 +175,9 @@ class StatisticTally(ColumnTally):
     def statistic(self) -> str:
         return STATISTICS[self.expectation.expectation_type]
 
-    def reduce(self, values: pd.Series) -> None:
-        self.rows += len(values)
-        if not len(values := values.dropna()):
+    def reduce(self, rows: pd.DataFrame) -> None:
+        self.rows += len(rows)
+        if not len(values := rows.iloc[:, 0].dropna()):
             return
         if self.statistic in ("min", "max"):
             self.parts.append((len(values), values.agg(self.statistic)))
@@ -184,55 +206,75 @@ class StatisticTally(ColumnTally):
         squares = np.dot(sizes, variances + (means - mean) ** 2)
         return math.sqrt(squares / (sum(sizes) - 1)) if sum(sizes) > 1 else None
 
-    def result(self) -> Result:
-        if self.failure is not None:
-            return self.failure
-        given = self.expectation.configuration.kwargs
-        bounds = {key: given[key] for key in given if key.startswith(("min_", "max_", "strict_"))}
-        if "value" in given:
-            bounds = {"min_value": given["value"], "max_value": given["value"]}
-        # The greatest of one value is that value, so the library still holds it to the bounds.
-        between = {"type": "expect_column_max_to_be_between", "kwargs": bounds | {"column": "it"}}
-        return library.validate([library.build(between)], pd.DataFrame({"it": [self.value()]}))[0]
+    def judge(self) -> Result:
+        return self.within_bounds(self.value())
 
 
 @dataclass
-class DistinctTally(ColumnTally):
-    """Exact while the distinct values fit in a chunk, and past that judged on the first of them."""
+class OrderTally(ColumnTally):
+    """Each chunk starts from the last value of the one before."""
 
-    size: int
-    values: pd.Series = None
-    rows: int = 0
-    rows_kept: int = 0
+    total: RowTally
+    last: pd.DataFrame = None
 
-    def reduce(self, values: pd.Series) -> None:
-        self.rows += len(values)
-        if self.values is None or len(self.values) <= self.size:
-            self.values = pd.concat([self.values, values]).drop_duplicates()
-            self.rows_kept = self.rows
+    def reduce(self, rows: pd.DataFrame) -> None:
+        joined = pd.concat([self.last, rows])
+        (result,) = library.validate([self.unconditional], joined)
+        if "element_count" in result.result:
+            result.result["element_count"] = len(rows)
+        self.total.count(result)
+        self.last = joined.dropna().tail(1)
 
-    def result(self) -> Result:
-        if self.failure is not None:
-            return self.failure
-        unconditional = self.expectation.copy(update={"row_condition": None})
-        (result,) = library.validate([unconditional], self.values.to_frame())
-        if self.rows_kept < self.rows:
-            result.meta = {"sampled_rows": self.rows_kept, "rows": self.rows}
-        return result
+    def judge(self) -> Result:
+        return self.total.result()
 
 
-def tally_for(expectation: Expectation, samples: dict[tuple[str, ...], Sample], size: int) -> Tally:
-    """Adds to `samples` any that the tally needs, for the caller to fill."""
+@dataclass
+class RepeatsTally(ColumnTally):
+    """A value's repeats all lie in one bucket, so the buckets' counts add up."""
+
+    spool: Spool
+
+    def reduce(self, rows: pd.DataFrame) -> None:
+        self.spool.scatter(rows)
+
+    def judge(self) -> Result:
+        kind = self.expectation.expectation_type
+        if kind in UNIQUENESS:
+            total = RowTally(self.expectation)
+            for bucket in self.spool.buckets():
+                total.count(*library.validate([self.unconditional], bucket))
+            return total.result()
+        counts = [one.iloc[:, 0].agg(["nunique", "count"]) for one in self.spool.buckets()]
+        distinct, filled = np.sum(counts, axis=0)
+        return self.within_bounds(distinct if kind == DISTINCT_COUNT else distinct / max(filled, 1))
+
+
+@dataclass
+class WholeColumnTally(ColumnTally):
+    """For the likes of a median, the library must have the one column in memory."""
+
+    spool: Spool
+
+    def reduce(self, rows: pd.DataFrame) -> None:
+        is_of_set = self.expectation.expectation_type.startswith("expect_column_distinct_values")
+        self.spool.write(rows.drop_duplicates() if is_of_set else rows)
+
+    def judge(self) -> Result:
+        return library.validate([self.unconditional], *self.spool.buckets())[0]
+
+
+def tally_for(expectation: Expectation, scratch: IO[bytes]) -> Tally:
     kind = expectation.expectation_type
-    on_each_row = ColumnMapExpectation | ColumnPairMapExpectation | MulticolumnMapExpectation
-    if kind == "expect_column_type_to_be" or (
-        isinstance(expectation, on_each_row) and kind not in NEED_OTHER_ROWS
-    ):
-        return RowTally(expectation)
     if kind in STATISTICS:
         return StatisticTally(expectation)
-    if kind.startswith(ON_DISTINCT_VALUES):
-        return DistinctTally(expectation, size)
-    kwargs = expectation.configuration.kwargs
-    keys = tuple(kwargs.get("column_list") or [kwargs["column"]]) if kind in UNIQUENESS else ()
-    return SampleTally(expectation, samples.setdefault(keys, Sample(size, keys)))
+    if kind in ORDER:
+        return OrderTally(expectation, RowTally(expectation))
+    if kind in (*UNIQUENESS, DISTINCT_COUNT, DISTINCT_SHARE):
+        return RepeatsTally(expectation, Spool(scratch))
+    on_each_row = ColumnMapExpectation | ColumnPairMapExpectation | MulticolumnMapExpectation
+    if kind == "expect_column_type_to_be" or (
+        isinstance(expectation, on_each_row) and kind not in SPREAD
+    ):
+        return RowTally(expectation)
+    return WholeColumnTally(expectation, Spool(scratch))
