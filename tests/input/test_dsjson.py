@@ -1,11 +1,14 @@
 """Vowpal Wabbit's decision logs."""
 
 import json
+import uuid
 
 import pytest
 from pytest import approx
 
 from regretlab.checks import Fault
+from regretlab.ingest.finder import Finder
+from regretlab.ingest.formats.dsjson import _DecisionLog
 from tests.input.samples import ROWS, assert_refused, rounds_by_policy, write
 from tests.support import day, job, outside_data
 
@@ -120,3 +123,60 @@ def test_the_logs_that_vowpal_wabbit_publishes(scan, name, rounds, actions, rewa
     assert done.ledger.rounds == done.ledger.rows_read == rounds
     assert done.value("SELECT count(DISTINCT action) FROM rounds") == actions
     assert done.value("SELECT total_reward FROM regret_by_policy") == approx(reward, abs=0.01)
+
+
+def rows_of(path):
+    """The rounds as the reader makes them, and the problems of the other lines."""
+    (file,) = Finder().find([str(path)])
+    return [problem or json.loads(text) for _, text, problem, _ in _DecisionLog(file).rows()]
+
+
+def test_the_label_names_the_action_and_its_chance(tmp_path):
+    base = {"_label_cost": 0, "a": [1, 2, 3], "p": [0.5, 0.3, 0.2]}
+    labels = [
+        {"_labelIndex": 2},
+        {"_label_Action": 2},
+        {"_labelIndex": 1, "_label_probability": 0.5},
+        {"_labelIndex": 3},
+    ]
+    shared = {"c": {"_multi": [{"_tag": name} for name in "xyz"]}}
+    *rounds, bad = rows_of(
+        write_log(tmp_path / "l.dsjson", *(base | shared | one for one in labels))
+    )
+    assert [(r["action"], r["propensity"]) for r in rounds] == [("z", 0.2), ("y", 0.3), ("y", 0.5)]
+    assert "not among the 3 of c._multi" in bad
+
+
+def test_an_action_keeps_its_name_while_its_features_change(tmp_path):
+    def names(*actions):
+        line = {"_label_cost": 0, "a": [1, 2], "c": {"_multi": actions}}
+        return rows_of(write_log(tmp_path / "log.dsjson", line))[0]["available"]
+
+    assert names({"Action": {"id": "x", "age": 3}}, {"id": 7, "F": {"age": 1}}) == ["7", "x"]
+    assert names({"Author": {"id": "x"}}, {"_tag": "y"}) == ["y", '{"Author":{"id":"x"}}']
+    assert len(names(*({"Action": {"id": "x", "price": price}} for price in (1, 2)))) == 2
+
+
+@pytest.mark.parametrize(("slots", "first"), [([{"_id": "top"}, {}], "top"), ([], "0")])
+def test_a_slot_without_a_name_goes_by_its_position(tmp_path, slots, first):
+    outcomes = [{"_id": f"{uuid.UUID(int=n)}123", "_label_cost": 0, "_a": [n]} for n in (0, 1)]
+    log = write_log(tmp_path / "log.dsjson", {"c": {"_slots": slots}, "_outcomes": outcomes})
+    assert [one["slot"] for one in rows_of(log)] == [first, "1"]
+
+
+def test_actions_that_are_counted_from_zero_are_refused_as_such(gate, tmp_path):
+    refused = gate(write_log(tmp_path / "log.dsjson", event(0, ROWS[0], a=[0, 1])))
+    assert_refused(refused, "line 1 has a 0 in `a`, where DSJSON counts from 1")
+    assert "UTF-8" not in refused.stderr
+
+
+def test_the_apprentice_warning_gives_the_period_and_its_remedy_ends_it(scan, tmp_path):
+    # The round between the two that show the mode has equal costs by chance.
+    events = [
+        one | {"_original_label_cost": -0.5} if n in (1, 3) else one for n, one in enumerate(EVENTS)
+    ]
+    log = write_log(tmp_path / "log.dsjson", *events)
+    message = scan(log, "--estimate-oracle").check("input_files")["message"]
+    assert "3 rounds from apprentice mode, from 2026-03-02 00:01 to 2026-03-02 00:03 UTC" in message
+    later = scan(log, "--estimate-oracle", *message.removesuffix(".").split()[-2:])
+    assert (later.ledger.rounds, later.check("input_files")["status"]) == (2, "passed")

@@ -8,6 +8,7 @@ from regretlab.domain.ledger import Ledger
 from regretlab.domain.log import Log, Span
 from regretlab.domain.skipped import SkippedFile
 from regretlab.domain.ticks import EPOCH, TICK
+from regretlab.domain.timeline import Timeline
 from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding
@@ -39,7 +40,7 @@ def has_rounds(ledger: Ledger, bad_rows: BadRows) -> Finding:
 
 
 @check(15)
-def input_files(opened_log: Log, skipped_files: list[SkippedFile]) -> Finding:
+def input_files(opened_log: Log, skipped_files: list[SkippedFile], timeline: Timeline) -> Finding:
     """Whether every file among the inputs was read."""
     skipped = [file for file in skipped_files if not file.routine]
     reasons = dict.fromkeys(file.reason for file in skipped)
@@ -50,14 +51,22 @@ def input_files(opened_log: Log, skipped_files: list[SkippedFile]) -> Finding:
         problems += [f"Skipped {counted(len(paths), 'file')} {reason}.", *_first(paths)]
     if skipped:
         problems.append("If they hold rows, name each, or convert it. If not, move them away.")
-    problems += _first(opened_log.warnings)
-    doubts = pl.DataFrame({"doubt": [*map(str, skipped), *opened_log.warnings]}, {"doubt": str})
+    warnings = [text for text, *span in opened_log.warnings if _is_scored(timeline, *span)]
+    problems += _first(warnings)
+    doubts = pl.DataFrame({"doubt": [*map(str, skipped), *warnings]}, {"doubt": str})
     rule = rules.row_count(high=0)
     message = f"The log has {counted(len(opened_log.files), 'file')}, and none was skipped."
     if dead := len(skipped_files) - len(skipped):
         message += f" Left out: {counted(dead, 'file')} that a table has replaced or deleted."
     expectation = Expectation("files_in_doubt", doubts, rule, False, "\n".join(problems))
     return Finding("input_files", message, [expectation])
+
+
+def _is_scored(timeline: Timeline, first: int | None, last: int | None) -> bool:
+    """Whether any of the time from one tick to the other may be."""
+    if first is None or last is None or timeline.clock != "timestamp":
+        return True
+    return timeline.covered(first, last + 1) > 0
 
 
 def _first(lines: Sequence[str]) -> list[str]:

@@ -2,11 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from regretlab.domain.ticks import to_local, to_tick
 from regretlab.errors import InputError
 from regretlab.ingest.formats.json_lines import NOT_AN_OBJECT, JsonRow, copy_json, numbered_lines
 from regretlab.ingest.input_file import COMPRESSED, InputFile
@@ -23,6 +27,12 @@ CONSUMED = {
     *("_label_cost", "_original_label_cost", "_label_probability", *NO_ROUND),
 }
 ROLES = {"available": "available", "weight": "weight", "id": "id"}
+ACTION_NAMESPACES = ("i", "action", "taction")  # an id in any other may be, say, the author's
+GENERATED_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+class _BadEventError(Exception):
+    """Says what is wrong with a line, in words that follow its number."""
 
 
 def _copy(db: Database, file: InputFile, request: Request, target: Path) -> Contents:
@@ -30,20 +40,31 @@ def _copy(db: Database, file: InputFile, request: Request, target: Path) -> Cont
     copied = copy_json(db, file, log.rows(), request, target)
     if not log.imitated:
         return copied
+    first, last = min(log.imitated_at, default=None), max(log.imitated_at, default=None)
+    when, remedy = "", "Leave them out"
+    if first is not None and last is not None:
+        start, end = (to_local(tick, UTC) for tick in (first, last))
+        when = f", from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC"
+        remedy += f" with --since {end + timedelta(seconds=1):%Y-%m-%dT%H:%M:%S}Z"
     warning = (
-        f"{file.location} has {counted(log.imitated, 'round')} from apprentice mode, in which the"
-        " baseline action was shown whatever the log says was chosen. Their rewards say nothing"
-        " of the logged actions, so leave that period out with --since."
+        f"{file.location} has at least {counted(log.imitated, 'round')} from apprentice mode{when}."
+        " The baseline action was then shown whatever the log says was chosen, so their rewards"
+        f" say nothing of the logged actions. {remedy}."
     )
-    return replace(copied, warnings=[warning])
+    return replace(copied, warnings=[(warning, first, last)])
 
 
 class _DecisionLog:
-    """Turns each line into rows, and counts the rounds whose cost was an imitation score."""
+    """Turns each line into rows, and finds the stretch that was logged in apprentice mode.
+
+    Only a round whose two costs differ shows that mode, so all between two such rounds count.
+    """
 
     def __init__(self, file: InputFile) -> None:
         self._file = file
+        self._rounds_since_imitation = 0
         self.imitated = 0
+        self.imitated_at: list[int] = []  # the first and the last tick
 
     def rows(self) -> Iterator[JsonRow]:
         number, has_json = 0, False
@@ -53,6 +74,8 @@ class _DecisionLog:
                 rounds = self._rounds(number, line.strip())
             except (json.JSONDecodeError, RecursionError):
                 yield number, "{}", NOT_AN_OBJECT, False
+            except _BadEventError as error:
+                yield number, "{}", str(error), False
             except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
                 yield number, "{}", "is not a DSJSON event whose actions are in c._multi", False
             else:
@@ -67,6 +90,8 @@ class _DecisionLog:
         if not (line.startswith("{") or line.endswith("}") or '"_label_cost"' in line):
             return [None]
         event = json.loads(line)
+        if not isinstance(event, dict):
+            raise _BadEventError(NOT_AN_OBJECT)
         if "RewardValue" in event:
             return [None]
         if "_label_ca" in event or ("_outcomes" in event and "_label_cost" in event):
@@ -80,25 +105,44 @@ class _DecisionLog:
         if event.get("_skipLearn") or not choices:
             return [None] * max(len(choices), 1)
         shared = _shared_columns(event)
-        return [choice and shared | choice | self._reward(label) for choice, label in choices]
+        self._note_imitation([label for choice, label in choices if choice], shared)
+        return [choice and shared | choice | _reward(label) for choice, label in choices]
 
-    def _reward(self, label: Json) -> Json:
-        logged = label.get("_label_cost")
-        cost = label.get("_original_label_cost", logged)
-        self.imitated += logged not in (None, cost)
-        return {"reward": None if cost is None else 0 - float(cost)}
+    def _note_imitation(self, labels: list[Json], shared: Json) -> None:
+        self._rounds_since_imitation += len(labels)
+        if all(one.get("_label_cost") in (None, _cost(one)) for one in labels):
+            return
+        self.imitated += self._rounds_since_imitation if self.imitated else len(labels)
+        self._rounds_since_imitation = 0
+        with suppress(ValueError, TypeError):  # the scan rejects a time that cannot be read
+            ticks = [
+                *self.imitated_at,
+                to_tick(datetime.fromisoformat(shared.get("Timestamp", ""))),
+            ]
+            self.imitated_at = [min(ticks), max(ticks)]
+
+
+def _cost(label: Json) -> Any:
+    return label.get("_original_label_cost", label.get("_label_cost"))
+
+
+def _reward(label: Json) -> Json:
+    cost = _cost(label)
+    return {"reward": None if cost is None else 0 - float(cost)}
 
 
 def _choices(event: Json) -> Iterator[tuple[Json | None, Json]]:
     """The columns of each choice, and the object that holds its cost."""
-    actions = [_identity(action) for action in event["c"].get("_multi", ())]
+    actions = _identities(event["c"].get("_multi", ()))
     event_id = event.get("EventId")
     if "_outcomes" not in event:
         ranked = [int(position) - 1 for position in event["a"]]
+        if -1 in ranked:
+            raise _BadEventError("has a 0 in `a`, where DSJSON counts from 1. Add 1 to each of `a`")
         choice = _choice(actions, ranked, event.get("p"))
-        yield choice and choice | {"id": event_id}, event
+        yield choice and choice | _labelled(event, actions, ranked) | {"id": event_id}, event
     for index, outcome in enumerate(event.get("_outcomes", ())):
-        slot = outcome.get("_id") or str(index)
+        slot = _slot_name(event["c"].get("_slots") or (), index, outcome)
         own = {"slot": slot, "id": None if event_id is None else f"{event_id}/{index}"}
         choice = _choice(actions, list(map(int, outcome["_a"])), outcome.get("_p"))
         yield choice and choice | own, outcome
@@ -108,10 +152,7 @@ def _choice(actions: list[str], ranked: list[int], chances: list[float] | None) 
     """`ranked` has positions from 0, the chosen one first."""
     if not ranked:
         return None
-    if min(ranked) < 0:
-        raise IndexError
-    # A log with a fixed set of actions only numbers them.
-    offered = [actions[position] if actions else str(position + 1) for position in ranked]
+    offered = [_name(actions, position) for position in ranked]
     return {
         "action": offered[0],
         "available": sorted(set(offered)),
@@ -119,12 +160,49 @@ def _choice(actions: list[str], ranked: list[int], chances: list[float] | None) 
     }
 
 
-def _identity(action: Json) -> str:
+def _labelled(event: Json, actions: list[str], ranked: list[int]) -> Json:
+    """The cost belongs to the action that the label names, which need not be the first of `a`."""
+    position, number = event.get("_labelIndex"), event.get("_label_Action")
+    if position is None:
+        position = int(number) - 1 if number else ranked[0]
+    chances = dict(zip(ranked, event.get("p") or (), strict=False))
+    listed, stated = chances.get(int(position)), event.get("_label_probability")
+    # Where the label is not first, `p` may not be in the order of `a` either.
+    preferred = (listed, stated) if int(position) == ranked[0] else (stated, listed)
+    chance = next((one for one in preferred if one is not None), None)
+    return {"action": _name(actions, int(position)), "propensity": chance}
+
+
+def _name(actions: list[str], position: int) -> str:
+    """A log with a fixed set of actions only numbers them."""
+    if position < 0 or position >= len(actions) > 0:
+        raise _BadEventError(f"names an action that is not among the {len(actions)} of c._multi")
+    return actions[position] if actions else str(position + 1)
+
+
+def _slot_name(slots: Sequence[Json], index: int, outcome: Json) -> str:
+    """The client makes up a new id for an unnamed slot in every event, which names nothing."""
+    name = str((slots[index] if index < len(slots) else outcome).get("_id") or "")
+    is_made_up = index >= len(slots) and GENERATED_ID.match(name)
+    return name if name and not is_made_up else str(index)
+
+
+def _identities(actions: Sequence[Json]) -> list[str]:
     """Positions change from one event to the next, so they cannot name an action."""
-    features = _unwrapped(action.get("i"))
-    for name in (action.get("_tag"), features.get("id") if isinstance(features, dict) else None):
-        if name not in (None, ""):
-            return str(name)
+    names = [_own_name(action) or _as_text(action) for action in actions]
+    if len(set(names)) < len(names) and len(set(names)) < len(set(map(_as_text, actions))):
+        return list(map(_as_text, actions))  # what unlike actions share is no name
+    return names
+
+
+def _own_name(action: Json) -> str | None:
+    spaces = (_unwrapped(one) for key, one in action.items() if key.lower() in ACTION_NAMESPACES)
+    ids = (one.get("id", one.get("Id")) for one in spaces if isinstance(one, dict))
+    names = chain([action.get("_tag")], ids, [action.get("id")])
+    return next((str(name) for name in names if name not in (None, "")), None)
+
+
+def _as_text(action: Json) -> str:
     return json.dumps(action, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
 
 

@@ -50,8 +50,9 @@ def copy_json(
         found = db.row("ingest/json_summary", path=str(checked))
         problem = found["problem"] and f"{file.location}, {found['problem']}"
         if problem and not found["sound"]:
+            remedy = " Write UTF-8 with one object on each line, and no array around them."
             raise InputError(
-                f"{problem}. Write UTF-8 with one object on each line, and no array around them."
+                f"{problem}.{remedy * problem.endswith((NOT_AN_OBJECT, 'UTF-8 text'))}"
             )
         paths = {".".join(path): path for name in request.columns if (path := objects.find(name))}
         nesting = {
