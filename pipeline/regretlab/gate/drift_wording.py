@@ -19,7 +19,7 @@ PAIRS_SHOWN = 2
 NOTABLE = 0.02  # a rhythm or a trend smaller than this goes unmentioned
 
 
-def why_skipped(history: RewardHistory, windows: Windows) -> str:
+def why_skipped(history: RewardHistory, windows: Windows, rejected: int) -> str:
     count = np.count_nonzero(np.bincount(history.window))
     size = f"of {windows.timeline.window_size}"
     if count == 1:
@@ -28,7 +28,8 @@ def why_skipped(history: RewardHistory, windows: Windows) -> str:
             " --window."
         )
     if not history.sums.reward_sum.any():
-        return "Every reward is 0, so there is no level that could change."
+        left = f" that is left after rejecting {counted(rejected, 'row')}" if rejected else ""
+        return f"Every reward{left} is 0, so there is no level that could change."
     earned = np.bincount(history.window, history.sums.weight)
     if earned.max() > 0.99 * earned.sum():
         return (

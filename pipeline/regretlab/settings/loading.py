@@ -13,6 +13,22 @@ from regretlab.messages.wording import quoted, suggestion
 from regretlab.settings.declaring import as_list
 from regretlab.settings.everything import OPTIONS, Settings
 
+# What to give, by the start of Pydantic's name for the error.
+WANTED = {
+    "greater_than_equal": "a number of at least {ge:g}",
+    "greater_than": "a number above {gt:g}",
+    "less_than_equal": "a number of at most {le:g}",
+    "less_than": "a number below {lt:g}",
+    "finite_number": "a finite number",
+    "float": "a number",
+    "int": "a whole number",
+    "bool": "true or false",
+    "string": "one value as text",
+    "literal": "{expected}",
+    "list": "a value or a list of them",
+    "dict": "a table of names and values, as in {{name = value}}",
+}
+
 
 def load_settings(config: str | os.PathLike[str] | None, options: Mapping[str, Any]) -> Settings:
     """Settings from a TOML file, if any, with `options` laid over it."""
@@ -83,11 +99,26 @@ def _beside(folder: Path, paths: object) -> object:
 
 
 def _explain(problem: Mapping[str, Any]) -> str:
-    message = problem["msg"].removeprefix("Value error, ")
+    place = problem["loc"]
     if isinstance(problem["input"], str) and not problem["input"]:
         message = "give a value, or leave the setting out"
-    elif problem["type"] != "value_error":
-        message += f", not the {type(problem['input']).__name__} {quoted(problem['input'])}"
-    if problem["loc"]:
-        message = f"{problem['loc'][0].replace('_', '-')}: {message}"
+    elif problem["type"] == "value_error":
+        message = problem["msg"].removeprefix("Value error, ")
+    else:
+        message = _what_to_give(problem)
+    if place:
+        message = f"{place[0].replace('_', '-')}: {message}"
     return str(message if message.endswith((".", "?")) else message + ".")
+
+
+def _what_to_give(problem: Mapping[str, Any]) -> str:
+    kind, given, limits = problem["type"], problem["input"], problem.get("ctx", {})
+    option = OPTIONS[problem["loc"][0]]
+    if kind == "too_long":
+        return f"give at most {limits['max_length']:,} values, not {limits['actual_length']:,}"
+    if kind == "missing":
+        return f"give each of {option.metavar}"
+    wanted = next((words for start, words in WANTED.items() if kind.startswith(start)), "{form}")
+    shown = given if type(given) in (int, float) else quoted(given)
+    shown = str(given).lower() if isinstance(given, bool) else shown
+    return f"give {wanted.format(form=option.metavar, **limits)}, not {shown}"

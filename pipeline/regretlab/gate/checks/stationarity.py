@@ -26,7 +26,8 @@ def stationarity(
 ) -> Finding:
     result = drift_search
     if not result.tested or result.level is None:
-        return Finding("stationarity", drift_wording.why_skipped(reward_history, log_windows))
+        why = drift_wording.why_skipped(reward_history, log_windows, ledger.rows_rejected)
+        return Finding("stationarity", why)
     level = result.level
     changes = [change for change in result.changes if change.kind != "accepted"]
     names = pair_names(db, drift_wording.pairs_shown(changes))

@@ -1,6 +1,9 @@
 """Loads the catalogue, which says when each action was on offer."""
 
+import re
+
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from regretlab.domain.log import Clock, Log, time_to_give
 from regretlab.domain.names import missing_column
@@ -16,7 +19,17 @@ DATES = ("valid_from", "valid_until")
 # Taken for decoration, such a column would leave every action on offer for ever.
 LIKE_A_DATE = (
     *("valid", "from", "until", "start", "end", "since", "expir", "launch", "retire", "withdraw"),
-    *("available", "active"),
+    *("available", "active", "date", "added", "removed", "first", "last", "round"),
+)
+DATE_VALUE = (
+    r"(?i)^\s*((19|20)\d\d[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d|20\d\d-[01]\d\s*$"
+    r"|20\d\d[01]\d[0-3]\d\s*$|1\d{9}(\d{3})*(\.\d+)?\s*$"
+    r"|(\d\d?[- .]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- .,]+\d[\d, ]+)"
+)
+OF_THE_EXPORT = ("updated", "modified", "exported", "synced", "loaded")
+LIKE_A_STATE = (
+    *("status", "state", "stock", "enabled", "disabled", "live", "deleted", "discontinued"),
+    *("archived", "paused", "eligible", "offered"),
 )
 MOST_CHANGES = 5_000  # without --available, each one cuts the timeline
 
@@ -29,7 +42,9 @@ def catalogue_contexts(db: Database, settings: Settings, opened_log: Log) -> lis
     sheets = read_sheets(db, path, expected)
     if not any(len(sheet.rows) for sheet in sheets):
         raise InputError(f"{path} has no entries. It needs a row for each action.")
-    db.store("raw_catalogue", pa.concat_tables(_entries(one, settings, contexts) for one in sheets))
+    db.store(
+        "raw_catalogue", pa.concat_tables(_entries(one, settings, opened_log) for one in sheets)
+    )
     numbered = enumerate(contexts, 1)
     return [place for place, name in numbered if any(sheet.find(name) for sheet in sheets)]
 
@@ -53,12 +68,13 @@ def catalogue_changes(db: Database, settings: Settings, opened_log: Log) -> list
     return changes
 
 
-def _entries(sheet: Sheet, settings: Settings, contexts: tuple[str, ...]) -> pa.Table:
+def _entries(sheet: Sheet, settings: Settings, log: Log) -> pa.Table:
+    contexts = log.context
     action = sheet.find(settings.action, "action")
     if action is None:
         remedy = "A catalogue has the action, valid_from, valid_until and perhaps context columns."
         raise missing_column(settings.action, sheet.names, sheet.source, remedy)
-    _require_known_columns(sheet, [action, *contexts])
+    _require_known_columns(sheet, [action, *contexts], log.segment)
     blank = pa.nulls(len(sheet.rows), pa.string())
 
     def column(name: str) -> pa.Array:
@@ -75,21 +91,44 @@ def _entries(sheet: Sheet, settings: Settings, contexts: tuple[str, ...]) -> pa.
     )
 
 
-def _require_known_columns(sheet: Sheet, known: list[str]) -> None:
+def _require_known_columns(sheet: Sheet, known: list[str], segments: tuple[str, ...]) -> None:
     others = [name for name in sheet.names if fold(name) not in map(fold, [*known, *DATES])]
-    if "context" in map(fold, others):
-        raise InputError(
-            f"{sheet.source} has a column 'context', which is not a context column of the log."
-            " Name its columns as --context does."
+    for name in others:
+        if fold(name) in map(fold, ["context", *segments]):
+            raise InputError(
+                f"{sheet.source} has a column {quoted(name)}, which is not a context column of the"
+                " log. Name its columns as --context does."
+            )
+    dates = [name for name in others if _may_hold_dates(sheet, name)]
+    absent = [name for name in DATES if not sheet.find(name)]
+    if dates and absent:
+        remedy = (
+            f"Rename {listed(dates)} if it says when an action was on offer, or remove it."
+            " valid_from is the first time on offer, and valid_until the first time that is not."
         )
-    dates = [
-        name
-        for name in others
-        if any(word.startswith(LIKE_A_DATE) for word in fold(name).split("_"))
-    ]
-    if dates and (absent := [name for name in DATES if not sheet.find(name)]):
-        remedy = f"Rename {listed(dates)} if it says when an action was on offer, or remove it."
         raise missing_column(absent[0], sheet.names, sheet.source, remedy)
+    for name in others:
+        is_state = not set(_words(name)).isdisjoint(LIKE_A_STATE)
+        if "valid_until" in absent and is_state and len(sheet.labels(name).unique()) > 1:
+            raise InputError(
+                f"In {sheet.source}, {quoted(name)} may say that some actions are not on offer, but"
+                " not since when. Give those a valid_until, or remove the column."
+            )
+
+
+def _may_hold_dates(sheet: Sheet, name: str) -> bool:
+    """By its heading, or in any language by its values."""
+    words = _words(name)
+    if not set(words).isdisjoint(OF_THE_EXPORT):
+        return False
+    values = sheet.labels(name)
+    filled = values.filter(pc.not_equal(pc.utf8_trim_whitespace(values), ""))
+    dated = pc.sum(pc.match_substring_regex(filled, DATE_VALUE)).as_py() or 0
+    return 2 * dated > len(filled) or any(word.startswith(LIKE_A_DATE) for word in words)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _explain(entry: Row, clock: Clock) -> str:
