@@ -20,15 +20,28 @@
 {% macro map_of_scores(column, type) -%}
     {% if type.endswith("]") -%}
         NULL
-    {%- elif type.startswith("MAP") -%}
+    {%- elif type.startswith("MAP") and type.endswith(("DOUBLE)", "FLOAT)")) -%}
         try_cast({{ column }} AS MAP(VARCHAR, DOUBLE))
+    {%- elif type.startswith("MAP") -%}
+        {{ read_scores("try_cast(" ~ column ~ " AS MAP(VARCHAR, VARCHAR))") }}
     {%- else -%}
         {% set value = "to_json(" ~ column ~ ")" if type.startswith("STRUCT") else text(column, type) %}
+        {% set texts %}
         try(from_json(
             CASE WHEN json_valid({{ value }}) THEN {{ value }} ELSE replace({{ value }}, '''', '"') END,
-            '"MAP(VARCHAR, DOUBLE)"'
+            '"MAP(VARCHAR, VARCHAR)"'
         ))
+        {% endset %}
+        {{ read_scores(texts) }}
     {%- endif %}
+{%- endmacro %}
+
+{# An unreadable score is NaN, which rejects its row. As NULL it would pass for an action not on offer. #}
+{% macro read_scores(texts) -%}
+    map_from_entries([
+        (entry.key, CASE WHEN entry.value IS NOT NULL THEN coalesce(try_cast(entry.value AS DOUBLE), 'NaN'::DOUBLE) END)
+        FOR entry IN map_entries({{ texts }})
+    ])
 {%- endmacro %}
 
 {# The typed columns that `offered_rows` reads. #}
@@ -118,6 +131,8 @@
             {% if settings.scores %}
             WHEN list_count(offer_scores) < len(offer)
                 OR NOT coalesce(list_min(offer_scores) >= -1e100 AND mu_star <= 1e100, false) THEN 'no_score'
+            WHEN len({{ offer_as_set("false") }}) = len(offer) THEN NULL
+            WHEN list_unique(list_zip(offer, offer_scores)) > list_unique(offer) THEN 'two_scores'
             {% endif %}
         END AS offer_problem
     FROM placed

@@ -1,6 +1,7 @@
 """Says what is wrong with one row of sql/2_scan/examples.sql."""
 
 import math
+from collections import Counter
 from itertools import repeat
 
 from regretlab.checks import Fault
@@ -59,6 +60,9 @@ def _what_is_not_offered(row: Row) -> str:
             scored = zip(row["offer"], row["offer_scores"] or repeat(None), strict=False)
             lacking = (name for name, score in scored if score is None or not abs(score) <= 1e100)
             return f"action {listed(lacking)} has no score"
+        case "two_scores":
+            pairs = Counter(name for name, _ in {*zip(row["offer"], row["offer_scores"], strict=True)})
+            return f"action {quoted(pairs.most_common(1)[0][0])} is on offer with two scores"
         case "not_offered" if not row["in_list"]:
             return f"action {action} is not among those on offer: {listed(offer) or 'none'}"
     return f"the catalogue does not offer action {action} at that time and in that context"

@@ -50,7 +50,8 @@
 {%- endmacro %}
 
 {% macro doubles(list, is_text) -%}
-    {{ "transform(" ~ list ~ ", item -> " ~ text_double("item") ~ ")" if is_text else "CAST(" ~ list ~ " AS ARRAY<DOUBLE>)" }}
+    {% set read = "if(item IS NULL, NULL, coalesce(" ~ text_double("item") ~ ", double('nan')))" %}
+    {{ "transform(" ~ list ~ ", item -> " ~ read ~ ")" if is_text else "CAST(" ~ list ~ " AS ARRAY<DOUBLE>)" }}
 {%- endmacro %}
 
 {% macro offer_columns(layout) -%}
@@ -145,6 +146,7 @@
             {% if settings.scores %}
             WHEN exists(offer_scores, one -> one IS NULL)
                 OR NOT coalesce(array_min(offer_scores) >= -1e100 AND mu_star <= 1e100, false) THEN 'no_score'
+            WHEN size(array_distinct(arrays_zip(offer, offer_scores))) > size(array_distinct(offer)) THEN 'two_scores'
             {% endif %}
         END AS offer_problem
     FROM placed
