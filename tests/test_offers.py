@@ -81,6 +81,36 @@ def test_scores_by_action(scan, tmp_path, scores):
         }
 
 
+@pytest.mark.parametrize(
+    "scores",
+    [
+        pa.array(['{"a1": "error", "a2": 0.25}', '{"a1": "0.5", "a2": 0.25}']),
+        pa.array([{"a1": "", "a2": 0.25}, {"a1": "0.5", "a2": 0.25}]),
+        pa.array(
+            [[("a1", "n/a"), ("a2", "0.25")], [("a1", "0.5"), ("a2", "0.25")]],
+            pa.map_(pa.string(), pa.string()),
+        ),
+    ],
+    ids=["text", "struct", "map"],
+)
+def test_an_unreadable_score_does_not_take_its_action_off_the_offer(scan, tmp_path, scores):
+    log = pa.Table.from_pylist([ROW] * 2).append_column("s", scores)
+    path = write_parquet(tmp_path / "log.parquet", log)
+    found = scan(path, "--scores", "s", "--max-rejected", "0.5")
+    assert [one.detail for one in found.ledger.examples] == ["action 'a1' has no score"]
+    assert found.regret == {"all": 0.5 - 0.25}
+
+
+def test_an_action_may_be_listed_twice_only_with_one_score(scan, tmp_path):
+    lists = [[0.5, 0.25, 0.75], [0.75, 0.25, 0.5], [0.5, 0.25, 0.5]]
+    rows = [ROW | {"shown": ["a1", "a2", "a1"], "s": scores} for scores in lists]
+    options = ("--available", "shown", "--scores", "s", "--max-rejected", "0.7")
+    found = scan(write_parquet(tmp_path / "log.parquet", rows), *options)
+    details = [one.detail for one in found.ledger.examples]
+    assert details == ["action 'a1' is on offer with two scores"] * 2
+    assert found.regret == {"all": 0.5 - 0.25}
+
+
 def test_bad_scores_are_row_faults(tmp_path):
     lists = [[0.5], [0.5, None], [math.nan, 0.25], None] + [[0.5, 0.25]] * 6
     log = write_parquet(

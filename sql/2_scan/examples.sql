@@ -11,7 +11,10 @@ SELECT
     offer_problem, logged_offer, offer, {{ place_in("logged_offer", "action_0") }} IS NOT NULL AS in_list,
     {% endif %}
     {{ "logged_scores, offer_scores," if settings.scores }}
-    {{ "true AS has_reward_table," if settings.rewards }}
+    {% if settings.rewards %}
+    {{ settings.reward_key | literal }} AS key_role, {{ settings.reward_key }} AS reward_key,
+    {% endif %}
+    {{ "true AS is_counted," if settings.trials }}
     {{ "unlisted_offers," if settings.oracle and settings.available }}
     {{ "problem" if "problem" in log.other_columns else "NULL" }} AS problem
 FROM ({{ judged_rows(layouts) }})

@@ -13,8 +13,8 @@ WITH earlier AS (
 )
 SELECT
     rounds.*,
-    rounds_before + row_number() OVER so_far AS t,
-    regret_before + sum({{ "weight * " if settings.weight }}gap) OVER so_far AS cumulative_regret
+    rounds_before + {{ "(sum(trials) OVER so_far)::BIGINT" if settings.trials else "row_number() OVER so_far" }} AS t,
+    regret_before + sum({{ "weight * " if settings.weight }}{{ "trials * " if settings.trials }}gap) OVER so_far AS cumulative_regret
 FROM {{ ref("rounds") }}
 JOIN earlier USING (policy, window_id)
 WINDOW so_far AS (

@@ -7,8 +7,8 @@ SELECT
     window_id,
     {{ moment("window_start", log.clock) }} AS window_start,
     segment, context, action, reward, mu, mu_star, gap, file, file_row,
-    {% for name in ("weight", "id", "unit") if settings[name] %}
-    {{ name }},
+    {% for name in ("weight", "id", "unit", "trials") if settings[name] %}
+    {{ "trials::BIGINT AS trials" if name == "trials" else name }},
     {% endfor %}
     {% for key, name in carried_columns.items() %}
     {{ key }} AS {{ name | identifier }},

@@ -1,3 +1,4 @@
+{% from "macros/time_spellings.sql" import spelled_time %}
 {# Reads a column of any type as text, a number or a tick. NULL means missing or unreadable. #}
 
 {% macro text(column, type) -%}
@@ -79,7 +80,7 @@
     epoch_us({{ wall if zone == "UTC" else "timezone(" ~ zone | literal ~ ", " ~ wall ~ ")" }})
 {%- endmacro %}
 
-{# Year first only: a cast would read 01/02/26 as the year 1, and guess at zones such as IST. #}
+{# A cast would read 01/02/26 as the year 1, and guess at zones such as IST. #}
 {% macro text_tick(untrimmed, zone) -%}
     {% set value = "trim(" ~ untrimmed ~ ")" %}
     {% set date = "\\d{4}[-/]\\d\\d?[-/]\\d\\d?" %}
@@ -96,5 +97,6 @@
             THEN epoch_us(try_cast(regexp_replace(
                 regexp_replace({{ value }}, ' ?(Z|UTC|GMT)$', '+00'), ' ([+-])', '\1'
             ) AS TIMESTAMPTZ))
+        ELSE {{ wall_tick(spelled_time(value), zone) }}
     END
 {%- endmacro %}

@@ -2,7 +2,14 @@
 {# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
 {% macro round_columns(slice, scores=true) -%}
     {{ log.all_keys | join(", ") }}, CAST({{ slice }} AS BIGINT) AS slice, fault,
+    {% if settings.trials %}
+    {% set low, high = settings.reward_bounds %}
+    {# Squares are largest if every reward is at a bound, as clicks are. #}
+    coalesce(trials, 1e0) AS rounds, {{ if_sound("reward_sum") }} AS reward_sum,
+    {{ if_sound("reward_sum * " ~ (low + high) | literal ~ " - trials * " ~ (low * high) | literal) }} AS reward_squares
+    {% else %}
     {{ if_sound("reward") }} AS reward
+    {% endif %}
     {% if settings.weight %}
     , {{ if_sound("weight") }} AS row_weight
     {% endif %}

@@ -71,6 +71,9 @@
     {% if settings.rewards %}
         {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * EXCLUDE (reward), " ~ low | literal ~ " AS reward FROM (" ~ rows ~ ")" %}
     {% endif %}
+    {% if settings.trials %}
+        {% set rows = counted_rows(rows) %}
+    {% endif %}
     {% if settings.has_offer_lists %}
         {% set rows = offered_rows(rows) %}
     {% elif offered and settings.catalogue %}
@@ -86,8 +89,8 @@
                 THEN CASE WHEN {{ is_finite("reward") }}
                     THEN {{ reward_bounds_fault }} ELSE {{ required_values_fault }} END
             {% if settings.rewards %}
-            -- Without an id, a round could never get its reward.
-            WHEN id IS NULL THEN {{ required_values_fault }}
+            -- Without its key, a round could never get its reward.
+            WHEN {{ settings.reward_key }} IS NULL THEN {{ required_values_fault }}
             {% endif %}
             {{ role_faults(0, availability_fault) }}
             {% if settings.has_offer_lists %}
@@ -122,6 +125,24 @@
     SELECT unrewarded.* EXCLUDE (reward), CASE WHEN rewards.path IS NULL THEN 0 ELSE joined_reward END AS reward
     FROM ({{ rows }}) AS unrewarded
     LEFT JOIN {{ rows_for(ref("round_rewards"), layouts) }} AS rewards USING (path, file_row)
+{%- endmacro %}
+
+{# `reward` becomes the mean of a row's trials. A row of no trials and no reward is no round. #}
+{% macro counted_rows(rows) -%}
+    SELECT
+        * EXCLUDE (reward, trials),
+        reward AS reward_sum,
+        CASE WHEN {{ has_trials() }} THEN trials END AS trials,
+        CASE WHEN {{ has_trials() }} THEN reward / trials ELSE {{ settings.reward_bounds[0] | literal }} END AS reward
+    FROM ({{ rows }})
+    WHERE {{ rounds_counted() }} > 0
+{%- endmacro %}
+
+{% macro has_trials() %}trials >= 1 AND trials = floor(trials){% endmacro %}
+
+{# A row whose count cannot be used is rejected as one round. #}
+{% macro rounds_counted() -%}
+    CASE WHEN {{ has_trials() }} THEN trials WHEN trials = 0 AND coalesce(reward, 0) = 0 THEN 0 ELSE 1 END
 {%- endmacro %}
 
 {% macro role_faults(above, below) -%}

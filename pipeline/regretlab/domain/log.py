@@ -111,7 +111,7 @@ class Log:
     clock: Clock
     context: tuple[str, ...]
     segment: tuple[str, ...]
-    warnings: tuple[str, ...] = ()  # what a format has to say about its files
+    warnings: tuple[tuple[str, int | None, int | None], ...] = ()  # a format's, and their ticks
 
     @property
     def filled(self) -> list[LogFile]:

@@ -15,6 +15,7 @@ OWN_COLUMNS = (
     *("policy", "logged_at", "window_id", "window_start", "segment", "context", "action", "reward"),
     *("mu", "mu_star", "gap", "file", "file_row", "t", "cumulative_regret"),
 )
+WITH_AN_OPTION = ("weight", "id", "unit", "trials", "slate", "position")
 
 
 @step()
@@ -44,7 +45,7 @@ def keeps_whole_rows(settings: Settings, rounds_storage: str) -> bool:
 @step()
 def carried_columns(settings: Settings) -> dict[str, str]:
     """By the scan's key, the name in `rounds`. One that the table has taken gets a prefix."""
-    taken = {*OWN_COLUMNS, *(name for name in ("weight", "id", "unit") if getattr(settings, name))}
+    taken = {*OWN_COLUMNS, *(name for name in WITH_AN_OPTION if getattr(settings, name))}
     return {
         column_key("carry", index): f"logged_{name}" if name.lower() in taken else name
         for index, name in enumerate(settings.carry)

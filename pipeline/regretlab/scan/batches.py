@@ -1,13 +1,16 @@
 """Groups files into batches, each parsed into one file, and reuses those in the cache."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from regretlab.domain.log import Layout, Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import Timeline, even_runs
-from regretlab.rounds.storage import Stored
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.scan.encoding import to_store
 from regretlab.warehouse.cache import Cache, cache_key
 
 # One file a batch lets a rerun redo only what changed. But each batch costs every run a little,
@@ -42,6 +45,11 @@ class Batch:
         first, last = self.span.first, self.span.last
         runs = [] if self.is_one_slice else even_runs([first or 0, *self.cuts, (last or 0) + 1])
         return {"layouts": by_layout(self.files), "runs": runs, "only_slice": first, "joined": True}
+
+    def holding(self, rounds: Iterable[Block]) -> Self:
+        """Writes its file."""
+        blocks = (one for block in filter(len, rounds) for one in to_store(block))
+        return replace(self, blocks=tuple(write_blocks(self.path, blocks)))
 
     def stored(self, kind: str) -> list[Stored]:
         return [block for block in self.blocks if block.kind == kind]

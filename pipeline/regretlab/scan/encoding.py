@@ -11,13 +11,13 @@ from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined, summed
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, translate
 from regretlab.rounds.offers import Offers
-from regretlab.rounds.sums import COUNTS, WEIGHT, sums_over
+from regretlab.rounds.sums import COUNTS, FACTORS, WEIGHT, sums_over
 from regretlab.rounds.totals import View
 from regretlab.scan.columns import OF_A_ROUND
 
 Coded = tuple[Column, pa.Array]  # a code for each row, and the text of each code
 
-MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star")
+MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star", *FACTORS)
 OF_SCORES = ("mu", "mu_star", "best_spelling", "score_band")
 OFFERED_KEYS = ("group_code", "context_code", "slice_code", "fault", "offer_size", "offered_id")
 BIN_KEYS = ("group_code", "slice_code", "fault", "bin_id")

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,10 +10,10 @@ import pyarrow as pa
 
 from regretlab.domain.log import Log, LogFile
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.storage import Stored
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
-from regretlab.scan.encoding import STREAMED_ROWS, blocks_from_arrow, to_store
+from regretlab.scan.encoding import STREAMED_ROWS, blocks_from_arrow
 from regretlab.scan.plain_offers import Catalogue
 from regretlab.scan.plain_parquet import JoinedRewards, OutOfOrderError, PlainReader, is_plain
 from regretlab.settings import Settings
@@ -47,33 +46,28 @@ class Engine:
             db.write_parquet(IDS, batch.path, packed=False, log=log, **batch.scan_values())
             return batch
 
-        return self._each(db, batches, write, partial(db.sql, IDS, log=log))
+        return self.each(db, batches, write, partial(db.sql, IDS, log=log))
 
     def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
         """Parse each batch into blocks, and yield the batch when its file is whole."""
 
-        def write(batch: Batch, read: Callable[..., Iterator[Block]]) -> Batch:
-            blocks = filter(len, read(db, log, batch))
-            stored = write_blocks(batch.path, (one for b in blocks for one in to_store(b)))
-            return replace(batch, blocks=tuple(stored))
-
         def parse(batch: Batch) -> Batch:
             try:
                 if is_plain(batch, log, self.settings):
-                    return write(batch, self._read_plainly)
+                    return batch.holding(self._read_plainly(db, log, batch))
             except (OSError, pa.ArrowException, OutOfOrderError):
                 pass  # SQL reads the file, or says what is wrong with it
-            return write(batch, self._read_by_sql)
+            return batch.holding(self._read_by_sql(db, log, batch))
 
         def prepare(**values: object) -> None:
-            if self.settings.id:
+            if self.settings.id or self.settings.rewards:
                 db.sql("scan/joined_rows", path="")
             if self.settings.catalogue and self.settings.has_offer_lists:
                 db.sql("scan/open_spellings")
                 self._catalogue = Catalogue(db, np.sort(db.arrays("catalogue_editions")["edition"]))
             db.sql(ROUNDS, **values)
 
-        return self._each(db, batches, parse, prepare)
+        return self.each(db, batches, parse, prepare)
 
     def offers(
         self, db: Database, batches: Sequence[Batch], ranked: Ranked | None
@@ -84,7 +78,7 @@ class Engine:
     def _read_plainly(self, db: Database, log: Log, batch: Batch) -> Iterator[Block]:
         path, doubted = batch.files[0].path, []
         joined = JoinedRewards(np.empty(0, np.intp), np.empty(0))
-        if self.settings.id:
+        if self.settings.id or self.settings.rewards:
             joined = JoinedRewards(*db.columns("scan/joined_rows", path=path))
         propensities = db.value("has_propensities")
         reader = PlainReader(db, batch, log, self.settings, propensities, joined, self._catalogue)
@@ -104,7 +98,7 @@ class Engine:
         values = batch.scan_values() | {name: name for name in given}
         return blocks_from_arrow(log, db.stream(ROUNDS, STREAMED_ROWS, given, **values))
 
-    def _each(
+    def each(
         self,
         db: Database,
         batches: Sequence[Batch],

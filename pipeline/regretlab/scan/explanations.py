@@ -10,6 +10,8 @@ from regretlab.warehouse.database import Row
 
 
 def explain(row: Row, fault: Fault) -> str:
+    if "is_counted" in row and fault in (Fault.reward_bounds, Fault.weights):
+        return _what_cannot_be_counted(row, fault)
     match fault:
         case Fault.required_values:
             return row["problem"] or _what_is_missing(row)
@@ -34,9 +36,16 @@ def explain(row: Row, fault: Fault) -> str:
             )
 
 
+def _what_cannot_be_counted(row: Row, fault: Fault) -> str:
+    if fault == Fault.reward_bounds:
+        return f"reward {row['reward_text']} in {row['trials_text']} trials"
+    problem = "is not a whole number above 0, or 0 with no reward"
+    return _value("the count of trials", row["trials_text"], problem)
+
+
 def _what_is_missing(row: Row) -> str:
-    if row["reward"] is None and row.get("has_reward_table"):
-        return f"a reward row for id {quoted(row['id'])} cannot be read"
+    if row["reward"] is None and "key_role" in row:
+        return f"a reward row for {row['key_role']} {quoted(row['reward_key'])} cannot be read"
     if row["reward"] is None:
         return _value("reward", row["reward_text"], "is not a plain number such as 1250 or 0.5")
     if not math.isfinite(row["reward"]):
@@ -45,7 +54,7 @@ def _what_is_missing(row: Row) -> str:
         problem = "is not a time such as 2026-03-01 12:00:00+01:00, or a whole round number"
         return _value("time", row["time_text"], problem)
     names = ("context", "action", "policy", "segment")
-    return f"{next((name for name in names if row[name] is None), 'id')} is missing"
+    return f"{next((name for name in names if row[name] is None), row.get('key_role'))} is missing"
 
 
 def _what_is_not_offered(row: Row) -> str:
@@ -61,7 +70,9 @@ def _what_is_not_offered(row: Row) -> str:
             lacking = (name for name, score in scored if score is None or not abs(score) <= 1e100)
             return f"action {listed(lacking)} has no score"
         case "two_scores":
-            pairs = Counter(name for name, _ in {*zip(row["offer"], row["offer_scores"], strict=True)})
+            pairs = Counter(
+                name for name, _ in {*zip(row["offer"], row["offer_scores"], strict=True)}
+            )
             return f"action {quoted(pairs.most_common(1)[0][0])} is on offer with two scores"
         case "not_offered" if not row["in_list"]:
             return f"action {action} is not among those on offer: {listed(offer) or 'none'}"

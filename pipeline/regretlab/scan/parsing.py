@@ -44,6 +44,7 @@ def content_keys(
     reads=[
         ROUNDS,
         "spark/merged_rounds",
+        "spark/parsed_rounds",
         "scan/early_pairs",
         "scan/joined_rows",
         "catalogue_editions",

@@ -1,5 +1,6 @@
 """Finds the stretch of time that each file covers."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -7,7 +8,7 @@ from importlib.metadata import version
 
 from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.scan.engine import Engine
-from regretlab.settings.period import PeriodSettings
+from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, Facts, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -16,9 +17,9 @@ from regretlab.warehouse.failures import reading_rows
 FILES_AT_ONCE = 100
 
 
-@step(reads=["scan/spans"])
+@step(reads=["scan/spans", "scan/trial_counts"])
 def timed_log(
-    db: Database, engine: Engine, settings: PeriodSettings, cache: Cache, opened_log: Log
+    db: Database, engine: Engine, settings: Settings, cache: Cache, opened_log: Log
 ) -> Log:
     """Give a span to each file whose footer had none, and count the rows that `where` drops."""
     log = opened_log
@@ -32,6 +33,25 @@ def timed_log(
         replace(file, span=Span(**facts["span"]), filtered=facts["filtered"])
         if (facts := found.get(file.path))
         else file
+        for file in log.files
+    )
+    log = replace(log, files=tuple(files))
+    return _counted_in_trials(db, log) if settings.trials and log.filled else log
+
+
+def _counted_in_trials(db: Database, log: Log) -> Log:
+    """From here on a row counts once for each of its trials, as in the log that it sums up."""
+    kept = by_layout(log.files)
+    every = [(replace(layout, where=None), paths) for layout, paths in kept]
+    with reading_rows(log.filled):
+        read, passed = (
+            Counter({row["path"]: row["rounds"] for row in rows})
+            for rows in (
+                db.rows("scan/trial_counts", log=log, layouts=one) for one in (every, kept)
+            )
+        )
+    files = (
+        replace(file, rows=read[file.path], filtered=read[file.path] - passed[file.path])
         for file in log.files
     )
     return replace(log, files=tuple(files))

@@ -1,5 +1,7 @@
 """Checks on the values of each row. A row that fails one is never scored."""
 
+from dataclasses import replace
+
 from regretlab.checks import Fault
 from regretlab.domain.log import by_layout
 from regretlab.gate.declaring import check
@@ -58,7 +60,16 @@ def _fitting_bounds(db: Database, given: tuple[float, float], batches: list[Batc
 
 @check(45)
 def weights(settings: Settings, bad_rows: BadRows) -> Finding | None:
-    """Whether every row has a usable sampling weight."""
+    """Whether every row has a usable sampling weight, or count of trials."""
+    if settings.trials:
+        remedy = "A row's count is the number of its rounds, and its reward is their sum."
+        found = bad_rows.finding(Fault.weights, "a missing or impossible count", [remedy])
+        low, high = settings.reward_bounds
+        assumed = (
+            f" Intervals take the rounds of a row to be independent, and each reward to be {low:g}"
+            f" or {high:g}. For rewards in between they are wider than they need be."
+        )
+        return replace(found, message=found.message + assumed)
     if not settings.weight:
         return None
     remedy = (

@@ -48,6 +48,9 @@ class SparkEngine(Engine):
 
     def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
         """The executors add up the rounds that are alike. The offers themselves stay with them."""
+        if not self._adds_up:
+            yield from self._write_single_rounds(db, log, batches)
+            return
         kinds = ["offered"] * self.settings.has_offer_lists + ["bins"] * bool(log.bin_keys)
         counts = [{one.path: own for one, own in self._merged(db, batches, kind)} for kind in kinds]
         for batch, blocks in self._merged(db, batches, "rounds"):
@@ -58,6 +61,8 @@ class SparkEngine(Engine):
         self, db: Database, batches: Sequence[Batch], ranked: Ranked | None
     ) -> list[list[Stored]]:
         """Without a ranking the driver gets every distinct offer, which only odd logs call for."""
+        if not self._adds_up:
+            return super().offers(db, batches, ranked)
         if ranked not in self._offers:
             found: Iterable[Iterable[tuple[str, Block]]]
             if ranked:
@@ -73,6 +78,19 @@ class SparkEngine(Engine):
                 write_blocks(folder / str(number), blocks) for number, blocks in enumerate(found)
             ]
         return self._offers[ranked]
+
+    @property
+    def _adds_up(self) -> bool:
+        """Counts are sums already, and the best slate is found from single rows."""
+        return not (self.settings.trials or self.settings.slate)
+
+    def _write_single_rounds(
+        self, db: Database, log: Log, batches: Sequence[Batch]
+    ) -> Iterator[Batch]:
+        for batch, parts in self._parts(db, "spark/parsed_rounds", batches, {}):
+            values = batch.scan_values() | parts
+            rows = db.stream("spark/batch", STREAMED_ROWS, **values) if parts else ()
+            yield batch.holding(blocks_from_arrow(log, rows))
 
     def _merged(
         self, db: Database, batches: Sequence[Batch], kind: str
