@@ -1,5 +1,9 @@
 """The sums that can be taken over rounds. Each is a product of columns, added up."""
 
+from collections.abc import Iterable
+
+from regretlab.settings.learning import MOST_METRICS
+
 WEIGHT = "row_weight"  # 1 where the rounds have no such column
 _INVERSE = "inverse_propensity"  # 0 where a round has no usable propensity
 
@@ -16,6 +20,7 @@ _WEIGHTED = {
     "propensity_sum": ("propensity",),
     "propensity_squares": ("propensity", "propensity"),
     "reward_propensity": ("reward", "propensity"),
+    "choices": ("offer_size",),
     "mu_sum": ("mu",),
     "best_reward": ("mu_star",),
     "optimal_weight": ("is_optimal",),
@@ -49,14 +54,31 @@ IMPORTANCE_SUMS = (
     "max_inverse",
 )
 PROPENSITY_SUMS = (*with_w2("propensity_sum"), "propensity_squares_w2", "reward_propensity")
+PLAY_SUMS = ("inverse", "inverse_squares")
 GAP_SUMS = (*with_w2("regret", "gap_squares"), "best_reward", "optimal_weight")
 
 
-def sums_over(*, propensities: bool, scores: bool) -> tuple[str, ...]:
+def of_metric(metric: str, sums: Iterable[str]) -> dict[str, str]:
+    """By each of those sums, its name with the metric in place of the reward."""
+    return {name: f"{metric}_{name}" if name.startswith("reward_") else name for name in sums}
+
+
+METRICS = tuple(f"metric_{index}" for index in range(MOST_METRICS))
+FACTORS |= {
+    own: tuple(metric if factor == "reward" else factor for factor in FACTORS[name])
+    for metric in METRICS
+    for name, own in of_metric(metric, REWARD_SUMS + IMPORTANCE_SUMS).items()
+    if own != name
+}
+
+
+def sums_over(*, propensities: bool, scores: bool, metrics: Iterable[str] = ()) -> tuple[str, ...]:
     """All that later stages can ask of rounds that were merged."""
+    of_outcome = REWARD_SUMS + (IMPORTANCE_SUMS if propensities else ())
     return (
         "rounds",
-        *REWARD_SUMS,
-        *(IMPORTANCE_SUMS + PROPENSITY_SUMS if propensities else ()),
+        *of_outcome,
+        *(name for metric in metrics for name in of_metric(metric, of_outcome).values()),
+        *(PROPENSITY_SUMS if propensities else ()),
         *((*GAP_SUMS, "mu_sum") if scores else ()),
     )

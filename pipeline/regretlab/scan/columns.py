@@ -12,6 +12,8 @@ from regretlab.rounds.totals import Derive, FirstOnOffer, Lookup, View
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 
+JUST_UNDER_TEN = 9.99999  # so that a 32-bit 0.1 does not exceed a tenth
+
 
 @dataclass(frozen=True)
 class Joined:
@@ -58,6 +60,11 @@ def _inverse_propensity(view: View) -> Column:
     return np.divide(1, logged, out=np.zeros(logged.size), where=logged > 0)
 
 
+def _propensity_tenths(view: View) -> Column:
+    """How many tenths the propensity exceeds, so 5 and more mark a policy's favourite."""
+    return (view["propensity"] * JUST_UNDER_TEN).astype(np.int8)
+
+
 def _offer_size(view: View) -> Column:
     sizes = view.offers.sizes
     return sizes[view["offer"]] if "offer" in view.block.columns else sizes
@@ -72,6 +79,7 @@ COMPUTED = {
     "propensity": Computed((), _no_propensity),
     "has_propensity": Computed(("propensity",), _has_propensity),
     "inverse_propensity": Computed(("has_propensity",), _inverse_propensity),
+    "propensity_tenths": Computed(("propensity",), _propensity_tenths),
     "offer_size": Computed((), _offer_size),
     "gap": Computed(("mu", "mu_star"), lambda view: view["mu_star"] - view["mu"]),
     "is_optimal": Computed(("gap",), lambda view: view["gap"] == 0),
@@ -79,6 +87,10 @@ COMPUTED = {
     "rule_id": Computed(("context_id",), lambda view: view["context_id"]),  # without --feature
     "is_earlier": Computed(("held_out",), _is_earlier),
     "followed": Computed(("choice", "action_id"), lambda view: view["choice"] == view["action_id"]),
+    "plays_favourite": Computed(("propensity",), lambda view: view["propensity_tenths"] >= 5),
+    "plays_top_score": Computed(
+        ("played_offer",), lambda view: view["played_offer"] == view["best_offer"]
+    ),
 }
 OF_A_ROUND = {name: one.derive for name, one in COMPUTED.items()}
 

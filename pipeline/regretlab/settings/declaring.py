@@ -34,11 +34,12 @@ class Role:
     A number outside `limits` reads as NULL. A row with such a number gets `fault`, if there is one.
     """
 
-    kind: Literal["label", "identifier", "number", "time", "offers", "scores", "raw"]
+    kind: Literal["label", "identifier", "number", "measure", "time", "offers", "scores", "raw"]
     usual: tuple[str, ...] = ()  # the names that are looked for when the setting is not given
     limits: tuple[float, float] | None = None
     fault: Fault | None = None
     only_with: str | None = None  # a setting without which the column is not read
+    named: bool = False  # the setting maps names of the user's to columns
 
 
 def _as_text(value: object) -> object:
