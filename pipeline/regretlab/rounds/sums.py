@@ -26,6 +26,7 @@ _WEIGHTED = {
     "optimal_weight": ("is_optimal",),
     "regret": ("gap",),
     "gap_squares": ("gap", "gap"),
+    "order_regret": ("order_gap",),
     "noise_floor": ("noise_gap",),
     "best_observed_reward": ("best_observed",),
 }
