@@ -1,3 +1,4 @@
+{% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
 {% from "macros/offer_lists.sql" import offer_as_set %}
 {# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
 {% macro round_columns(slice, scores=true) -%}
@@ -16,6 +17,7 @@
     {% if has_propensities %}
     , coalesce(propensity, 0e0) AS propensity
     {% endif %}
+    {{ candidate_and_metric_columns() }}
     {% if settings.feature %}
     , rule AS rule_id, level{% for key in log.bin_keys %}, {{ key }}{% endfor %}
 

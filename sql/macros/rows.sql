@@ -1,3 +1,4 @@
+{% from "macros/candidates.sql" import metric %}
 {% from "macros/convert.sql" import number, text, tick with context %}
 {% from "macros/dialect.sql" import is_finite, rows_for %}
 {% from "macros/labels.sql" import id_label, label with context %}
@@ -37,8 +38,11 @@
         {% if settings.has_offer_lists %}
         {{ offer_columns(layout) }}
         {% endif %}
-        {% for key in log.other_columns %}
-        {{ column(layout, key, as_stored) }} AS {{ key }},
+        {% for key in settings.metric_keys.values() %}
+        CAST({{ column(layout, key, metric) }} AS DOUBLE) AS {{ key }},
+        {% endfor %}
+        {% for key in log.other_columns if not key.startswith("metric_") %}
+        {{ column(layout, key, text if key.startswith("candidate_") else as_stored) }} AS {{ key }},
         {% endfor %}
         CAST({{ column(layout, "time", tick, log.clock, settings.timezone) }} AS BIGINT) AS tick
     FROM ({{ source(layout, paths, layout.where, nan_safe) }})
@@ -122,7 +126,13 @@
 {%- endmacro %}
 
 {% macro rewarded_rows(rows, layouts) -%}
-    SELECT unrewarded.* EXCLUDE (reward), CASE WHEN rewards.path IS NULL THEN 0 ELSE joined_reward END AS reward
+    {% set metrics = settings.metric_keys.values() %}
+    SELECT
+        unrewarded.* EXCLUDE ({{ (["reward"] + metrics | list) | join(", ") }}),
+        {% for key in metrics %}
+        coalesce(joined_{{ key }}, {{ key }}) AS {{ key }},
+        {% endfor %}
+        CASE WHEN rewards.path IS NULL THEN 0 ELSE joined_reward END AS reward
     FROM ({{ rows }}) AS unrewarded
     LEFT JOIN {{ rows_for(ref("round_rewards"), layouts) }} AS rewards USING (path, file_row)
 {%- endmacro %}

@@ -2,7 +2,7 @@
 {% set rounds %}
     SELECT
         *,
-        {{ "size(offer) AS offer_size, explode(offer) AS offered_id" if "offered_id" in keys }}
+        {{ "explode(offer) AS offered_id" if "offered_id" in keys }}
         {{ "explode(array(" ~ log.bin_keys | join(", ") ~ ")) AS bin_id" if "bin_id" in keys }}
     FROM ({% include "scan/batch_rounds.sql" %}) AS parsed
     LEFT JOIN file_parts USING (path)

@@ -19,7 +19,7 @@ def time_to_give(clock: Clock) -> str:
 
 def column_key(role: str, index: int) -> str:
     """A role's column as the scan names it. Those of a role that may have several are numbered."""
-    return f"{role}_{index}" if ROLES[role].kind in ("label", "raw") else role
+    return f"{role}_{index}" if ROLES[role].kind in ("label", "measure", "raw") else role
 
 
 @dataclass(frozen=True)

@@ -169,5 +169,5 @@ def _unmet_need(kind: str, column: Column) -> str | None:
         "offers": (is_list, "a list of actions"),
         "scores": (is_list or is_keyed, "a list of scores, or a map from action to score"),
     }
-    suits, needed = needs.get(kind, (True, None))
+    suits, needed = needs.get("number" if kind == "measure" else kind, (True, None))
     return None if suits or column.type in (*TEXT_TYPES, NULL_TYPE) else needed

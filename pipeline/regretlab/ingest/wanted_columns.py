@@ -69,11 +69,13 @@ def wanted_by(settings: Settings) -> list[Wanted]:
     wanted = []
     for option, role in settings.roles.items():
         value = getattr(settings, option) or []
+        value = value.values() if value and role.named else value
         named = [(name,) for name in ([value] if isinstance(value, str) else value)]
+        required = bool(named) and not (option == "metric" and settings.rewards)
         lenient = option == "propensity" and not settings.evaluating  # `run` can do without it
         for index, names in enumerate(named or filter(None, [role.usual])):
             key = column_key(option, index)
-            wanted.append(Wanted(key, option, role.kind, names, bool(named), lenient))
+            wanted.append(Wanted(key, option, role.kind, names, required, lenient))
     return wanted
 
 

@@ -11,15 +11,18 @@ from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined, summed
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, translate
 from regretlab.rounds.offers import Offers
-from regretlab.rounds.sums import COUNTS, FACTORS, WEIGHT, sums_over
+from regretlab.rounds.sums import COUNTS, FACTORS, METRICS, PLAY_SUMS, WEIGHT, sums_over
 from regretlab.rounds.totals import View
 from regretlab.scan.columns import OF_A_ROUND
 
 Coded = tuple[Column, pa.Array]  # a code for each row, and the text of each code
 
-MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star", *FACTORS)
+MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star", *METRICS, *FACTORS)
 OF_SCORES = ("mu", "mu_star", "best_spelling", "score_band")
-OFFERED_KEYS = ("group_code", "context_code", "slice_code", "fault", "offer_size", "offered_id")
+OFFERED_KEYS = (
+    *("group_code", "context_code", "slice_code", "fault"),
+    *("has_propensity", "offer_size", "offered_id"),
+)
 BIN_KEYS = ("group_code", "slice_code", "fault", "bin_id")
 BLOCK_ROWS, BLOCK_ITEMS = 1 << 20, 1 << 21  # the most of each in a block; items are those of lists
 STREAMED_ROWS = 8192
@@ -120,6 +123,8 @@ def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
 
 def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
     """By kind. `rounds` serve most questions, so `offers` are apart; the other two are counts."""
+    if rounds.offers:
+        rounds = rounds.plus(offer_size=View(rounds, OF_A_ROUND)["offer_size"])
     if bins := [name for name in rounds.columns if name.startswith("bin_")]:
         yield "bins", _counted_in(bins, rounds)
         rounds = rounds.without(*bins)
@@ -135,28 +140,37 @@ def merged(rounds: Block) -> Block:
     """With the rounds that are alike added up, unless that would save nothing."""
     view, own = View(rounds, OF_A_ROUND), rounds.columns
     keys = {name: own[name] for name in own if name not in MEASURES}
-    if "propensity" in own:
-        keys["has_propensity"] = view["has_propensity"]
     groups = Groups([*keys.values()], len(rounds))
+    if "propensity" in own and groups.rows.size * LEAST_SHRINKING <= len(rounds):
+        # In a second step, since each key multiplies the slots that a wide log needs.
+        finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
+        keys, groups = keys | finer, Groups([groups.place, *finer.values()], len(rounds))
     if groups.rows.size * LEAST_SHRINKING > len(rounds):
         return rounds
-    sums = rounds.distinct(sums_over(propensities="propensity" in own, scores="mu" in own))
-    total = summed(keys, view.terms(sums), groups)
+    metrics = [name for name in METRICS if name in own]
+    sums = sums_over(propensities="propensity" in own, scores="mu" in own, metrics=metrics)
+    total = summed(keys, view.terms(rounds.distinct(sums)), groups)
     offers = rounds.offers and rounds.offers.take(groups.rows)
     return Block(total.columns, offers, rounds.spellings)
 
 
+def bin_sums(*, propensities: bool, lists: bool) -> tuple[str, ...]:
+    """The mix verdict counts the rounds in a feature's bins, and the audit weighs them."""
+    return (*COUNTS, *(PLAY_SUMS + ("choices",) * lists) * propensities)
+
+
 def _counted_in(bins: Sequence[str], rounds: Block) -> Block:
-    """By BIN_KEYS. No two features have a bin of the same id."""
-    keys, terms = {name: rounds[name] for name in BIN_KEYS[:-1]}, View(rounds, {}).terms
-    alike, sums = Groups([*keys.values()], len(rounds)), terms(rounds.distinct(COUNTS))
+    """By BIN_KEYS and the action. No two features have a bin of the same id."""
+    view, size = View(rounds, OF_A_ROUND), len(rounds)
+    keys = {name: view[name] for name in (*BIN_KEYS[:-1], "action_code", "has_propensity")}
+    sums = bin_sums(propensities="propensity" in rounds.columns, lists=bool(rounds.offers))
+    alike, terms = Groups([*keys.values()], size), view.terms(rounds.distinct(sums))
     counts = [
-        summed(
-            keys | {"bin_id": rounds[name]}, sums, Groups([alike.place, rounds[name]], len(rounds))
-        )
+        summed(keys | {"bin_id": rounds[name]}, terms, Groups([alike.place, rounds[name]], size))
         for name in bins
     ]
-    return replace(joined(counts), spellings={key: rounds.spellings[key] for key in BIN_KEYS[:2]})
+    spellings = {key: text for key, text in rounds.spellings.items() if key in keys}
+    return replace(joined(counts), spellings=spellings)
 
 
 def _with_equal_offers_merged(rounds: Block) -> Block:

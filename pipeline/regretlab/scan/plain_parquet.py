@@ -63,6 +63,8 @@ def is_plain(batch: Batch, log: Log, settings: Settings) -> bool:
     layout = file.layout
     if others or not layout or file.is_remote or layout.where or log.clock == "file_order":
         return False
+    if settings.candidate or (settings.metric and settings.rewards):
+        return False
     lists = ["available"] * settings.has_offer_lists + ["scores"] * bool(settings.scores)
     as_stored = _as_stored(layout, settings)
     judged_by_sql = settings.role_faults.keys() - {"weight", "propensity"}
@@ -135,6 +137,7 @@ class PlainReader:
             "available": settings.has_offer_lists,
             "scores": settings.scores,
             **dict.fromkeys(("rule", "level", *log.bin_keys), settings.feature),
+            **dict.fromkeys(settings.metric_keys.values(), True),
         }
         return [*filter(self._layout.column, log.all_keys), *filter(needed.get, needed)]
 
@@ -178,6 +181,7 @@ class PlainReader:
         if settings.feature:
             columns["rule_id"] = arrays["rule"].to_numpy()
             columns |= {key: arrays[key].to_numpy() for key in ("level", *self.log.bin_keys)}
+        columns |= {key: as_doubles(arrays[key]) for key in settings.metric_keys.values()}
         offers = offered = None
         if settings.has_offer_lists:
             offers, offered, scored = self._offers(arrays, labels, sound)

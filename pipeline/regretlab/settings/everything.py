@@ -21,7 +21,7 @@ from regretlab.settings.sources import SourceSettings
 
 Note = TypeVar("Note")
 
-OF_SINGLE_ROUNDS = ("weight", "unit", "rewards", "feature", "slate")
+OF_SINGLE_ROUNDS = ("metric", "weight", "unit", "rewards", "feature", "slate")
 
 
 # Pydantic lists the fields of the last base first.

@@ -10,7 +10,11 @@
             *,
             {% if has_propensities %}
             propensity > 0 AS has_propensity, if(propensity > 0, 1 / propensity, 0e0) AS inverse_propensity,
+            CAST(floor(propensity * 9.99999e0) AS TINYINT) AS propensity_tenths,
+            {% else %}
+            false AS has_propensity,
             {% endif %}
+            {{ "size(offer) AS offer_size," if settings.has_offer_lists }}
             {% if "regret" in sums %}
             mu_star - mu AS gap, if(mu = mu_star, 1e0, 0e0) AS is_optimal,
             {% endif %}

@@ -15,7 +15,13 @@ from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.sums import COUNTS, WEIGHT, sums_over
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
-from regretlab.scan.encoding import BIN_KEYS, OFFERED_KEYS, STREAMED_ROWS, blocks_from_arrow
+from regretlab.scan.encoding import (
+    BIN_KEYS,
+    OFFERED_KEYS,
+    STREAMED_ROWS,
+    bin_sums,
+    blocks_from_arrow,
+)
 from regretlab.scan.engine import Engine
 from regretlab.scan.spark.cluster import Cluster
 from regretlab.scan.spark.planning import Job, Planner
@@ -110,13 +116,17 @@ class SparkEngine(Engine):
         settings, log, propensities = self.settings, db.value("log"), db.value("has_propensities")
         scores = bool(settings.scores) and kind == "rounds"
         keys = [*log.all_keys, "slice", "fault", *["has_propensity"] * propensities]
+        keys += ["propensity_tenths"] * propensities + ["offer_size"] * settings.has_offer_lists
+        keys += [f"plays_{key}" for key in settings.candidate_keys.values()]
         keys += ["rule_id", "level"] * bool(settings.feature)
         keys += ["best_spelling", "score_band"] * scores + ["offer"] * (kind == "offers")
-        sums = sums_over(propensities=propensities, scores=scores)
+        metrics = settings.metric_keys.values()
+        sums = sums_over(propensities=propensities, scores=scores, metrics=metrics)
         if kind == "offered":
             keys, sums = [*log.group_keys, *log.keys["context"], "slice", *OFFERED_KEYS[3:]], COUNTS
         elif kind == "bins":
-            keys, sums = [*log.group_keys, "slice", *BIN_KEYS[2:]], COUNTS
+            keys = [*log.group_keys, "action_0", "has_propensity", "slice", *BIN_KEYS[2:]]
+            sums = bin_sums(propensities=propensities, lists=settings.has_offer_lists)
         like = Block(dict.fromkeys(["reward", *[WEIGHT] * bool(settings.weight)], np.empty(0)))
         return {"keys": keys, "sums": {name: like.factors(name) for name in like.distinct(sums)}}
 
