@@ -23,7 +23,8 @@ def reward_feed(
 ) -> RewardFeed | None:
     if not settings.rewards:
         return None
-    table = open_table(db, settings, cache, settings.rewards, _wanted(settings))
+    own = settings.model_copy(update={"where": settings.reward_where, "derive": {}})
+    table = open_table(db, own, cache, settings.rewards, _wanted(settings))
     _require_same_columns(table)
     clock, window = opened_log.clock, None
     if table.filled and opened_log.filled:

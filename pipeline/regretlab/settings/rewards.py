@@ -37,6 +37,10 @@ class RewardSettings(ColumnSettings, BaseModel):
     reward_time: Annotated[
         Text | None, Option("COL", "When a reward arrived.", "as --time, if present")
     ] = None
+    reward_where: Annotated[
+        Text | None,
+        Option("SQL", "A condition that a row of the rewards table must meet.", flag=False),
+    ] = None
     reward_window: Annotated[
         Text | None,
         Option(
@@ -64,6 +68,8 @@ class RewardSettings(ColumnSettings, BaseModel):
                     f"{flag(name)} is for a table of rewards. Pass --rewards, or leave it out; for"
                     " rewards that are in the log, --settle leaves out the newest rounds"
                 )
+        if self.reward_where and not self.rewards:
+            raise ValueError("reward_where is for a table of rewards. For the log, use `where`")
         if self.reward_unit and not self.unit:
             raise ValueError(
                 "--reward-unit needs the user's id in the log too. Name it with --unit"
