@@ -42,7 +42,7 @@ class Contents:
     nesting: Mapping[str, Any] = field(default_factory=dict)  # as from_json takes it, by column
     marks: Sequence[str] = ()  # PROBLEM and NO_ROUND, if any row has them
     first_problem: str | None = None
-    warnings: Sequence[str] = ()
+    warnings: Sequence[tuple[str, int | None, int | None]] = ()  # with the ticks concerned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ class Format:
 
 def by_copying(copy: Callable[[Database, InputFile, Request, Path], Contents]) -> Reader:
     """The reader for a format that can write the requested columns of a file to Parquet."""
-    release = version("regretlab")
+    release = version("regretlab"), Path(copy.__code__.co_filename).read_text(encoding="utf-8")
 
     def open_copy(db: Database, cache: Cache, file: InputFile, request: Request) -> OpenedFile:
         key = cache_key("text", file.location, file.version, file.format, request, release)

@@ -44,7 +44,7 @@ def write_config(logs: Sequence[str], rewards: Sequence[str], target: Path) -> D
 
     paths = [Proposal("out", out.name, "The folder for the warehouse and the report.")]
     if rewards:
-        paths.insert(0, Proposal("rewards", _seen_from(target, rewards), "Joined to rounds by id."))
+        paths.insert(0, Proposal("rewards", _seen_from(target, rewards), "Joined to the rounds."))
     for number, one in enumerate(proposals):
         if one.key == "policy_log" and isinstance(one.value, Mapping):
             files = {name: _seen_from(target, [path]) for name, path in one.value.items()}

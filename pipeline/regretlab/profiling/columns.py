@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from regretlab.messages.wording import counted
@@ -16,6 +17,15 @@ READABLE_SHARE = 0.95  # of a text column's values; the rest are taken for bad r
 ISO_TIME = (
     r"^(\d{4}[-/]\d\d?[-/]\d\d?)"
     r"(?:[T ](\d\d:\d\d)(:\d\d)?(?:\.\d+)?\s*(?:Z|UTC|([+-]\d\d):?(\d\d)?)?)?$"
+)
+SPELLINGS = [
+    day + time
+    for day in ("%d.%m.%Y", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y")
+    for time in (" %H:%M:%S", " %H:%M", "")
+]
+OFFER_WORDS = (
+    *("available", "candidates", "candidate", "eligible", "offers", "offered", "options", "arms"),
+    *("actions", "choices", "pool", "possible", "allowed"),
 )
 
 
@@ -52,9 +62,38 @@ class Column:
         numbers = self.values.cast(pl.Float64).drop_nulls().to_numpy()
         return float(numbers.min()), float(numbers.max())
 
+    @property
+    def is_flag(self) -> bool:
+        return self.kind == "whole" and self.distinct == 2 and self.range == (0, 1)
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind in ("labels", "reals")
+
+    @property
+    def recurs(self) -> bool:
+        return 1 < self.distinct <= self.filled / 2
+
     @cached_property
     def text(self) -> pl.Series:
+        if self.is_list:
+            return self.values.cast(pl.List(pl.String)).list.join(",")
         return self.values.cast(pl.String)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each value's rank among the distinct ones, from 1. A blank is 0."""
+        ranked = self.text if self.is_list else self.values
+        return ranked.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+
+    @cached_property
+    def items(self) -> "Column":
+        """Those of all its lists."""
+        return Column(self.name, *_typed(self.values.explode()))
+
+    @cached_property
+    def is_vector(self) -> bool:
+        return self.is_list and self.items.is_number and _has_one_length(self.values)
 
     def describe(self) -> str:
         if self.is_number and self.distinct > 1:
@@ -63,6 +102,10 @@ class Column:
         if self.is_number and self.distinct:
             return f"the one value {self.range[0]:.6g}"
         return counted(self.distinct, "value")
+
+    def is_called(self, *names: str) -> bool:
+        """`names` have a space between their words. What holds a nested field is no part of it."""
+        return " ".join(_words(self.name.rpartition(".")[2])) in names
 
     def has_word(self, words: Iterable[str]) -> bool:
         return not set(self.words).isdisjoint(words)
@@ -86,7 +129,20 @@ def named(columns: Iterable[Column], words: Sequence[str], extras: Iterable[str]
 
 
 def profile(sample: pl.DataFrame) -> list[Column]:
-    return [Column(name, *_typed(sample[name])) for name in sample.columns if name.strip()]
+    columns = (Column(name, *_typed(sample[name])) for name in sample.columns if name.strip())
+    return [Column(one.name, "label", one.text) if _is_one_hot(one) else one for one in columns]
+
+
+def _is_one_hot(column: Column) -> bool:
+    """[0, 1] may also be an offer of two actions."""
+    if not (column.is_vector and column.items.is_flag) or column.has_word(OFFER_WORDS):
+        return False
+    ones = column.values.cast(pl.List(pl.Float64), strict=False).list.sum()
+    return bool((ones == 1).all()) and column.distinct > 1
+
+
+def _has_one_length(lists: pl.Series) -> bool:
+    return lists.drop_nulls().list.len().n_unique() == 1
 
 
 def _words(name: str) -> list[str]:
@@ -138,7 +194,11 @@ def _parsed(text: pl.Series) -> pl.Series:
     if whole.count() == text.count():
         return whole if (whole.cast(pl.String) == text).all() else text  # 007 is a label
     for parse in (_reals, _times):
-        if (parsed := parse(text)).count() >= READABLE_SHARE * text.count():
+        # A few rows spare most columns the cost of parsing them all.
+        if (
+            parse(text.drop_nulls().head(20)).count()
+            and (parsed := parse(text)).count() >= READABLE_SHARE * text.count()
+        ):
             return parsed
     return text
 
@@ -172,4 +232,5 @@ def _times(text: pl.Series) -> pl.Series:
         + part(5, "00")
     )
     moments = full.str.to_datetime("%Y-%m-%d %H:%M:%S%z", strict=False)
-    return text.to_frame().select(moments).to_series()
+    spelt = (pl.first().str.to_datetime(form, time_zone="UTC", strict=False) for form in SPELLINGS)
+    return text.to_frame().select(pl.coalesce(moments, *spelt)).to_series()

@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 
 from regretlab.messages.wording import listed
-from regretlab.profiling.columns import Column
-from regretlab.profiling.proposal import Proposal
-from regretlab.profiling.reward_roles import COST_WORDS, REWARD_WORDS
-from regretlab.profiling.roles import PLACE_WORDS, POLICY_WORDS, PROPENSITY_WORDS, Roles
+from regretlab.profiling import evidence
+from regretlab.profiling.columns import OFFER_WORDS, Column
+from regretlab.profiling.policy_roles import HOLDOUT_WORDS, POLICY_WORDS
+from regretlab.profiling.proposal import Proposal, doubts
+from regretlab.profiling.reward_roles import BEFOREHAND, is_outcome
+from regretlab.profiling.roles import CHANCE_WORDS, PLACE_WORDS, THINGS, Roles
 from regretlab.profiling.time_role import unix_unit
+from regretlab.profiling.weight_roles import INVERSES, LOGARITHMS
 
 ROUNDS_A_PAIR = 50  # on average, for a mean reward worth estimating
 MOST_CONTEXT_VALUES = 30
@@ -19,15 +22,18 @@ MOST_CATEGORIES = 200
 MOST_FEATURES = 50
 FEWEST_TO_LEARN = 2000
 SHORTEST_SECONDS = 3 * 3600  # windows are an hour long at least
-AFTERWARDS = (*REWARD_WORDS, *COST_WORDS, "dwell", "watched", "latency", "regret")
-BEFOREHAND = ("past", "prior", "previous", "prev", "last", "lifetime", "history", "avg", "since")
-OF_THE_POLICY = (*PROPENSITY_WORDS, *POLICY_WORDS[:6], "weight", "predicted", "pred", "mu", "pctr")
+OF_THE_POLICY = (
+    *(*CHANCE_WORDS, *POLICY_WORDS, *HOLDOUT_WORDS[:2], *LOGARITHMS[2:], *INVERSES, "pmf", "mu"),
+    *("predicted", "pred", "pctr", "scores", "explore", "explored", "exploration", "epsilon"),
+    *("regret", "next"),
+)
 
 
 def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
     """`rows` is the size of the whole log, as far as it is known."""
     for segment in roles.where(lambda one: one.words == ["segment"])[:1]:
-        yield roles.take("segment", segment, f"By its name. It has {segment.describe()}.")
+        why = f"By its name. It has {segment.describe()}."
+        yield roles.take("segment", segment, why, _unlike_a_situation(segment, roles))
     left_out: dict[str, list[str]] = {}
     usable = []
     for column in roles.free:
@@ -35,22 +41,23 @@ def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
             left_out.setdefault(reason, []).append(column.name)
         else:
             usable.append(column)
-    context = roles.where(lambda one: one.words == ["context"])[:1]
-    context = context or _context(usable, roles, rows)
+    context = _context(usable, roles, rows)
+    sizes = ", ".join(f"{one.name} has {one.distinct}" for one in context)
+    why = f"These take few values ({sizes}), so each action is seen often in each context."
+    doubt = "Add any column that the policy chose by, and remove any that it could not know."
+    for column in roles.where(lambda one: one.words == ["context"])[:1]:
+        # Where nothing can replace it, a job would read it anyway.
+        if not (objection := _unlike_a_situation(column, roles)) or not context:
+            context, why, doubt = [column], f"By its name. It has {column.describe()}.", objection
     if context:
         roles.taken["context"] = context[0]
-        sizes = ", ".join(f"{one.name} has {one.distinct}" for one in context)
-        why = f"These take few values ({sizes}), so each action is seen often in each context."
-        if context[0].words == ["context"]:
-            why = f"By its name. It has {context[0].describe()}."
-        doubt = (
-            "" if context[0].words == ["context"] else "Add any column that the policy chose by."
-        )
         yield Proposal("context", [one.name for one in context], why, doubt)
     else:
         why = "No column has few enough values to be a context."
         doubt = "" if usable else "Without one, every round counts as the same situation."
         yield Proposal("context", ["COLUMN"], why, doubt, active=False)
+    if "trials" in roles.taken:  # rules are learned from single rounds
+        return
     if len(usable) > MOST_FEATURES:
         left_out[f"past the first {MOST_FEATURES}"] = [c.name for c in usable[MOST_FEATURES:]]
     notes = "".join(f" Left out, {why}: {listed(names, 8)}." for why, names in left_out.items())
@@ -72,22 +79,42 @@ def _can_hold_out(roles: Roles, rows: int) -> bool:
     return rows >= FEWEST_TO_LEARN and not brief
 
 
+def _unlike_a_situation(column: Column, roles: Roles) -> str:
+    reason = column.distinct != 1 and column.kind != "mapping" and _unusable(column, roles)
+    is_fine = column.distinct > max(MOST_CATEGORIES, column.filled / ROUNDS_A_PAIR)
+    return doubts(
+        reason and f"Under another name it would be left out, {reason}.",
+        is_fine and "Its values seldom recur.",
+    )
+
+
 def _unusable(column: Column, roles: Roles) -> str | None:
-    if not column.is_number and column.kind != "label":
+    if not (column.is_number or column.kind == "label" or _is_a_vector_of_the_round(column, roles)):
         return "being empty, a time or a list"
     if column.distinct < 2:
         return "being constant"
-    if column.has_word(AFTERWARDS) and not column.has_word(BEFOREHAND):
+    if is_outcome(column):
         return "as by name an outcome"
     if column.has_word(OF_THE_POLICY) or column.words == ["score"]:
         return "as by name the policy's own output"
     if _is_identifier(column):
         return "as an id, a time or free text"
-    if _follows(column, roles.taken["action"]):
+    if roles.time and evidence.follows_the_clock(column, roles.time.column.values):
+        return "as it only tells the date"
+    is_named = column.words[1:] and column.words[0] in THINGS and not column.has_word(BEFOREHAND)
+    if is_named or evidence.describes(column, roles.taken["action"], roles.order):
         return "as a property of the action"
-    if (reward := roles.taken.get("reward")) and _gives_away(column, reward):
+    if (reward := roles.taken.get("reward")) and evidence.gives_away(column, reward):
         return "as it gives the reward away"
     return None
+
+
+def _is_a_vector_of_the_round(column: Column, roles: Roles) -> bool:
+    """A list of ids is none, and nor is one with a number for each action on offer."""
+    if not column.is_vector or column.has_word(("ids", "mask", *OFFER_WORDS)):
+        return False
+    offers = roles.taken.get("available")
+    return not (offers and evidence.mostly(column.values.list.len() == offers.values.list.len()))
 
 
 def _is_identifier(column: Column) -> bool:
@@ -96,21 +123,6 @@ def _is_identifier(column: Column) -> bool:
         counts_up = column.distinct == column.filled or column.has_word(("id", "index"))
         return many and (counts_up or unix_unit(column) is not None)
     return many and column.kind == "label"
-
-
-def _follows(column: Column, action: Column) -> bool:
-    pairs = pl.DataFrame({"action": action.values, "other": column.values}).drop_nulls().n_unique()
-    return pairs <= action.distinct < column.filled / 10
-
-
-def _gives_away(column: Column, reward: Column) -> bool:
-    """Such as an order's size, which is blank or 0 exactly when nothing was earned."""
-    there = column.values.is_not_null()
-    if column.is_number:
-        there &= column.values.fill_null(0) != 0
-    earned = reward.values.fill_null(0) != 0
-    count = int(earned.sum())
-    return 10 <= count < len(earned) and (there != earned).sum() < 0.02 * count
 
 
 def _context(usable: Sequence[Column], roles: Roles, rows: int) -> list[Column]:

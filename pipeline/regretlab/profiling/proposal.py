@@ -6,7 +6,8 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from regretlab.messages.wording import printable
+from regretlab.messages.wording import listed, printable
+from regretlab.profiling.columns import Column
 
 WIDTH = 98
 
@@ -20,6 +21,16 @@ class Proposal:
     why: str
     doubt: str = ""
     active: bool = True
+
+
+def doubts(*sentences: object) -> str:
+    """Those that are text, so that each can follow its condition and an `and`."""
+    return " ".join(one for one in sentences if one and isinstance(one, str))
+
+
+def rivalry(others: Sequence[Column]) -> str:
+    names = dict.fromkeys(one.name for one in others)
+    return f"It could also be {listed(names)}." if names else ""
 
 
 def as_toml(heading: str, proposals: Sequence[Proposal]) -> str:

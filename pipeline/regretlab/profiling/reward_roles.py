@@ -1,4 +1,4 @@
-"""Proposes the reward and its bounds, from the log or from a table of its own."""
+"""Proposes the reward, its bounds, and the other outcomes of a round."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,140 +6,151 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from regretlab.errors import InputError
-from regretlab.messages.wording import counted, listed, quoted
+from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
-from regretlab.profiling.proposal import Proposal
-from regretlab.profiling.roles import ID_WORDS, KEY_WORDS, Roles, as_number, rivalry
-from regretlab.profiling.time_role import find_time
+from regretlab.profiling.evidence import gives_away, is_fixed_by
+from regretlab.profiling.proposal import Proposal, doubts, rivalry
+from regretlab.profiling.roles import THINGS, Roles, in_sql
+from regretlab.profiling.time_role import unix_unit
+from regretlab.profiling.weight_roles import is_within, propose_trials
+from regretlab.settings.learning import MOST_METRICS
 
-REWARD_WORDS = (
-    *("reward", "click", "clicked", "conversion", "converted", "purchase", "purchased", "bought"),
-    *("success", "outcome", "revenue", "profit", "payoff", "clicks", "conversions", "opened"),
-    *("rating", "response", "gmv", "y"),
+PLAIN_WORDS = (
+    *("reward", "rewards", "click", "clicked", "conversion", "converted", "purchase", "purchased"),
+    *("bought", "revenue", "profit", "payoff", "clicks", "conversions", "opened", "opens"),
+    *("engaged", "tapped", "gmv", "purchases"),
 )
+REWARD_WORDS = (*PLAIN_WORDS, "success", "outcome", "rating", "response", "label", "y")
 AMOUNT_WORDS = ("value", "amount", "price", "total")
 COST_WORDS = ("cost", "loss")
-EXTRAS = ("is", "has", "was", "did", "observed", "flag", "label", "usd", "eur", "gbp", "order")
-MINUTE, HOUR, DAY = 60, 3600, 86400
-WINDOWS = {
-    **{f"{n}min": n * MINUTE for n in (1, 5, 10, 30)},
-    **{f"{n}h": n * HOUR for n in (1, 2, 6, 12)},
-    **{f"{n}d": n * DAY for n in (1, 2, 3, 4, 5, 7, 10, 14, 21, 30, 60, 90)},
-}
-FEWEST_DELAYS = 20
+EXTRAS = (
+    *("is", "has", "was", "did", "observed", "flag", "usd", "eur", "gbp", "order", "n", "num"),
+    *("count", "items", "ids"),
+)
+WELCOME = (*REWARD_WORDS, "margin", "dwell", "watched", "watch", "liked", "shared", "retained")
+UNWELCOME = (
+    *(*COST_WORDS, "latency", "unsubscribe", "unsubscribed", "unsubscribes", "unsub", "churned"),
+    *("complaint", "complaints", "complained", "refund", "refunded", "refunds", "returned"),
+    *("bounce", "bounced", "bounces", "dismissed", "cancelled", "canceled", "spam", "error"),
+)
+BEFOREHAND = (
+    *("past", "prior", "previous", "prev", "last", "lifetime", "history", "historical", "avg"),
+    *("since", "predicted", "pred", "expected", "estimated", "prob", "probability", "score"),
+    *("cumulative", "before"),
+)
 
 
 def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
     """`whole` says that the sample is all of the log."""
     numbers = roles.where(lambda one: one.is_number)
     found = named(numbers, REWARD_WORDS, (*EXTRAS, *AMOUNT_WORDS))
+    objections = {one: _objection(one, roles) for one in numbers if one in found or one.is_flag}
     costs = named(numbers, COST_WORDS, EXTRAS)
-    flags = [one for one in numbers if one.distinct == 2 and one.range == (0, 1)]
-    if found:
-        reward = found[0]
-        why = f"By its name it is what a round earned. It has {reward.describe()}."
-        doubt = "" if reward.words == ["reward"] else rivalry(found[1:])
-    elif costs:
-        roles.take("reward", costs[0], "")
-        why = f"Lower is better for {quoted(costs[0].name)}, so the reward is its negative."
+    flags = [one for one in numbers if one.is_flag and one not in found]
+    flags.sort(key=lambda one: one.words[:1] in (["is"], ["has"]))
+    if costs and not found:
+        cost = costs[0]
+        roles.set_aside(cost)
+        why = f"Lower is better for {quoted(cost.name)}, so the reward is its negative."
         doubt = "If this is a price and not the outcome, pass the outcomes with --rewards."
-        yield Proposal("reward", "minus_cost", "See [derive] below.")
-        yield Proposal("derive", {"minus_cost": f"-{as_number(costs[0])}"}, why, doubt)
-        yield _bounds(-costs[0].values.cast(pl.Float64), whole)
+        reward = Column("minus_cost", "real", -cost.values.cast(pl.Float64))
+        doubt = doubts(doubt, rivalry([*costs[1:], *flags]))
+        yield from roles.derive("reward", reward, f"-{in_sql(cost)}", why, doubt)
+        yield bounds(reward.values, whole)
         return
-    elif flags:
-        reward, why = flags[0], "No name says which column is the reward. This one is 0 or 1."
-        doubt = f"This is a guess. {rivalry(flags[1:])}".strip()
-    else:
+    if not found and not flags:
         raise InputError(
             "No column looks like the reward. If rewards are in another table, pass --rewards."
             f" The columns without a role are {listed((one.name for one in roles.free), 30)}."
         )
-    yield roles.take("reward", reward, why, doubt)
+    # What the values speak against goes last, unless it is called the reward outright.
+    reward, *others = sorted(
+        [*found, *flags], key=lambda one: bool(objections[one]) and not one.is_called("reward")
+    )
+    why = f"By its name it is what a round earned. It has {reward.describe()}."
+    vagueness = "" if reward.has_word(PLAIN_WORDS) else "Its name could mean something else."
+    if reward not in found:
+        why, vagueness = (
+            "No name says which column is the reward. This one is 0 or 1.",
+            "This is a guess.",
+        )
+    if not (vagueness or objections[reward]):
+        others = [one for one in others if one in found or _could_rival(one, reward)]
+    yield roles.take("reward", reward, why, doubts(objections[reward], vagueness, rivalry(others)))
     if reward.filled < len(reward.values) / 2 and reward.range[0] > 0:
-        del roles.taken["reward"]  # so its blanks are no bad rows
+        roles.taken["reward"] = Column(reward.name, reward.kind, reward.values.fill_null(0))
         why = f"{quoted(reward.name)} is mostly blank and never 0, so a blank is read as 0."
         doubt = "If a blank means that the reward is not known yet, remove this."
-        yield Proposal("derive", {reward.name: f"coalesce({as_number(reward)}, 0)"}, why, doubt)
-    yield _bounds(reward.values, whole)
-
-
-def propose_join(roles: Roles, columns: Sequence[Column], whole: bool) -> Iterator[Proposal]:
-    """`columns` are those of the rewards table."""
-    ours, theirs, shared = _join_columns(roles, columns)
-    why = f"{shared:,} of its values are also in the sample of the rewards."
-    doubt = "" if shared else "The samples share no id. Check that the tables belong together."
-    yield roles.take("id", ours, why, doubt)
-    if theirs.name != ours.name:
-        yield Proposal("reward_id", theirs.name, "The rewards table's name for the id.")
-
-    others = [one for one in columns if one is not theirs]
-    numbers = [one for one in others if one.is_number]
-    if amounts := named(numbers, (*REWARD_WORDS, *AMOUNT_WORDS), EXTRAS):
-        why = f"By its name it is what a reward row is worth. It has {amounts[0].describe()}."
-        yield Proposal("reward", amounts[0].name, why, rivalry(amounts[1:]))
-    if not amounts or (set(amounts[0].range) <= {0, 1} and amounts[0].kind == "whole"):
-        why = "Each reward row counts 1, and a round with several, such as clicks, counts once."
-        yield Proposal("reward_combine", "max", why)
-        yield _bounds(pl.Series([0, 1]), whole)
-    else:
-        rows = pl.DataFrame({"id": theirs.text, "amount": amounts[0].values})
-        sums = rows.drop_nulls().group_by("id").sum()["amount"]
-        yield _bounds(pl.concat([sums, pl.Series([0], dtype=sums.dtype)]), whole)
-
-    time = find_time(others)
-    if not roles.time or roles.time.seconds is None or not time or time.seconds is None:
-        return
-    if time.column.name != roles.time.column.name:
-        why = "It holds the time at which a reward came."
-        yield Proposal("reward_time", time.column.name, why, rivalry(time.rivals))
-    if time.unit and not roles.time.unit:
-        yield Proposal("time_unit", time.unit, "The rewards' times are Unix times in this unit.")
-    rounds = pl.DataFrame({"id": ours.text, "played": roles.time.seconds})
-    yield _window(rounds, pl.DataFrame({"id": theirs.text, "came": time.seconds}), whole)
-
-
-def _join_columns(roles: Roles, columns: Sequence[Column]) -> tuple[Column, Column, int]:
-    """The pair that shares most values, of which the log's must name a single round."""
-    keys = roles.where(lambda one: one.is_discrete and one.distinct >= 0.9 * len(one.values))
-    fitting = named(keys, ID_WORDS, KEY_WORDS)
-    options = [
-        (ours, theirs, int(theirs.text.unique().is_in(ours.text.implode()).sum()))
-        for ours in keys
-        for theirs in columns
-        # Small whole numbers overlap by chance, so a name must back them.
-        if theirs.is_discrete and (theirs.kind == "label" or theirs.has_word(ID_WORDS))
-    ]
-    options = [one for one in options if one[2] or one[0].name == one[1].name]
-    if not options:
-        raise InputError(
-            "No column joins the rewards to the log. The log needs an id that differs in every"
-            f" row and that the rewards repeat. They have {listed((c.name for c in columns), 30)}."
+        yield Proposal("derive", {reward.name: f"coalesce({in_sql(reward)}, 0)"}, why, doubt)
+    if "slate" not in roles.taken:
+        yield from propose_trials(roles, reward)
+    if not (trials := roles.taken.get("trials")):
+        yield bounds(reward.values, whole)
+    elif is_within(reward, trials):
+        yield Proposal(
+            "reward_bounds", [0, 1], "Those of one round. No row earns more than 1 a round."
         )
-    return max(options, key=lambda one: (one[0] in fitting, one[0].name == one[1].name, one[2]))
+    else:
+        means = reward.values / trials.values.replace(0, None)
+        why = "They are those of one round, of which a row shows only the mean."
+        doubt = "Give the lowest and highest reward that a single round can earn."
+        yield Proposal("reward_bounds", bounds(means, whole=False).value, why, doubt)
 
 
-def _window(rounds: pl.DataFrame, rewards: pl.DataFrame, whole: bool) -> Proposal:
-    # The newer rounds still wait for their slow rewards, and would make delays look short.
-    older = rounds.filter(pl.col("played") <= pl.col("played").median())
-    delays = older.join(rewards, on="id").select(pl.col("came") - pl.col("played")).drop_nulls()
-    if len(delays) < FEWEST_DELAYS:
-        why = f"Only {counted(len(delays), 'reward')} met a sampled round: too few to time."
-        doubt = "Without a window the newest rounds lack rewards that are still to come."
-        return Proposal("reward_window", "1d", why, doubt, active=False)
-    needed = delays.quantile(0.99, "higher").item()
-    span = rounds.select(pl.col("played").max() - pl.col("played").min()).item()
-    fitting = [name for name, seconds in WINDOWS.items() if seconds <= span / 2] or ["1min"]
-    window = next((name for name in fitting if WINDOWS[name] > needed), fitting[-1])
-    caught = (delays.to_series() < WINDOWS[window]).sum()
-    why = f"{caught:,} of {len(delays):,} sampled rewards came within it. Newer rounds are pending."
-    doubt = "" if whole else "A sample can miss slow rewards. The table reward_delays has them all."
-    if WINDOWS[window] <= needed:
-        doubt = "The log is too short for a window that catches 99%. Widen it as the log grows."
-    return Proposal("reward_window", window, why, doubt)
+def _objection(column: Column, roles: Roles) -> str:
+    """Why the values do not look like what a round earned."""
+    if column.distinct == 1 and column.filled >= len(column.values) / 2:
+        return "It never varies."
+    if is_fixed_by(column, roles.taken["action"]):
+        return "The action fixes it, as it would a price or an expected reward."
+    if any(is_fixed_by(column, user) for user in roles.users[:1]) and "slate" not in roles.taken:
+        return "It is the same in all rounds of one user."
+    if column.is_flag and column.values.sum() > 0.9 * column.filled:
+        return "It is nearly always 1, as a request's success would be."
+    steps = column.values.cast(pl.Float64).gather(roles.order).diff()
+    if column.distinct > 20 and (steps < 0).sum() < 0.1 * (steps > 0).sum():
+        return "It hardly ever falls, as a running total would not."
+    if column.kind == "whole" and column.distinct == 3 and column.range[0] < 0:
+        return (
+            f"If {column.range[0]:g} means that it is not known, leave such rows out with `where`."
+        )
+    return ""
 
 
-def _bounds(rewards: pl.Series, whole: bool) -> Proposal:
+def _could_rival(flag: Column, reward: Column) -> bool:
+    is_a_fact = flag.words[:1] in (["is"], ["has"], ["in"]) or flag.has_word(
+        ("holdout", *UNWELCOME)
+    )
+    return not is_a_fact and not reward.is_called("reward", "rewards")
+
+
+def is_outcome(column: Column) -> bool:
+    """By its name."""
+    return column.has_word((*WELCOME, *UNWELCOME)) and not column.has_word(BEFOREHAND)
+
+
+def propose_metrics(roles: Roles, reward_columns: Sequence[Column]) -> Iterator[Proposal]:
+    """`reward_columns` are those of a rewards table that have no role."""
+    reward, owners = roles.taken.get("reward"), [roles.taken["action"], roles.taken.get("unit")]
+    found = [
+        one
+        for one in roles.where(lambda one: one.is_number and not unix_unit(one))
+        if is_outcome(one) or (reward and gives_away(one, reward))
+        if not any(owner and is_fixed_by(one, owner) for owner in owners)
+        if one.words[0:1] not in ([thing] for thing in THINGS) and not one.has_word(("id",))
+        if (one.distinct > 1 or one.filled < len(one.values))
+    ]
+    found += [one for one in reward_columns if one.is_number and is_outcome(one)]
+    if found := found[:MOST_METRICS]:
+        for one in found:
+            roles.set_aside(one)
+        ways = {one.name: "down" if one.has_word(UNWELCOME) else "up" for one in found}
+        why = "These look like other outcomes of a round, so changes to them are shown too."
+        doubt = "Confirm which way is good. One that was known before the choice is a feature."
+        yield Proposal("metric", ways, why, doubt)
+
+
+def bounds(rewards: pl.Series, whole: bool) -> Proposal:
     numbers = rewards.drop_nulls().cast(pl.Float64).to_numpy()
     low, high = float(numbers.min()), float(numbers.max())
     why = f"Rewards in the sample run from {low:.6g} to {high:.6g}."

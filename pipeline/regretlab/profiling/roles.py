@@ -1,32 +1,47 @@
-"""Proposes the roles of a log's columns, from their values where those tell and else from names."""
+"""Proposes when a round was, what it played among what, and for whom.
+
+A name only suggests a role. The values must not contradict it, and a role that rests on a vague
+name alone, or that another column could have, is marked for the user to check.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, percent, quoted
-from regretlab.profiling.columns import Column, named
-from regretlab.profiling.proposal import Proposal
-from regretlab.profiling.time_role import TIME_WORDS, Time, find_time
+from regretlab.profiling.columns import OFFER_WORDS, Column, named
+from regretlab.profiling.evidence import MOSTLY, are_alike, is_fixed_by, mostly
+from regretlab.profiling.proposal import Proposal, doubts, rivalry
+from regretlab.profiling.time_role import Time, find_time, unread_times
 
 KEY_WORDS = ("id", "ids", "name", "key", "code", "uuid", "hash", "index", "idx", "label")
 CHOSEN = ("chosen", "selected", "recommended", "shown", "served", "played", "logged", "taken")
-ACTION_WORDS = (
-    *("action", "arm", *CHOSEN, "choice", "item", "product", "sku", "offer", "creative", "ad"),
-    *("article", "banner", "content", "video", "headline", "treatment", "variant", "decision"),
+THINGS = (
+    *("item", "product", "sku", "offer", "creative", "ad", "article", "banner", "content"),
+    *("video", "headline"),
 )
+ACTION_WORDS = ("action", "arm", *CHOSEN, "choice", *THINGS, "treatment", "variant", "decision")
 PLACE_WORDS = ("position", "pos", "slot", "rank", "placement")
-POLICY_WORDS = (
-    *("policy", "algorithm", "algo", "strategy", "ranker", "model", "experiment", "variant"),
-    *("bucket", "group", "arm"),
-)
 ID_WORDS = ("event", "decision", "impression", "request", "req", "exposure", "round", "id", "uuid")
-UNIT_WORDS = ("user", "customer", "visitor", "member", "account", "uid", "userid", "session")
-PROPENSITY_WORDS = ("propensity", "pscore", "probability", "prob", "p")
-MOST_POLICIES = 20
-MOSTLY = 0.95
+UNIT_WORDS = (
+    *("user", "customer", "visitor", "uid", "userid", "subject", "member", "account", "session"),
+)
+CHANCE_WORDS = (
+    "propensity",
+    "pscore",
+    "probability",
+    "prob",
+    "p",
+    "propensities",
+    "probabilities",
+    "probs",
+)
+EARNING_EVENTS = "click|tap|purchas|conver|order|buy|bought|open|like|subscri|sign.?up|install"
+CONTROLS = "hold.?out|hold.?back|control|baseline|random|uniform"
+ROWS_COMPARED = 2000
 
 
 @dataclass
@@ -38,70 +53,134 @@ class Roles:
     time: Time | None = None
 
     def take(self, key: str, column: Column, why: str, doubt: str = "") -> Proposal:
-        inside = f"{column.name}."
-        self.free = [c for c in self.free if c is not column and not c.name.startswith(inside)]
+        self.set_aside(column)
         self.taken[key] = column
         return Proposal(key, column.name, why, doubt)
+
+    def derive(self, key: str, column: Column, sql: str, why: str, doubt: str) -> list[Proposal]:
+        """`column` has the name and the values that `sql` gives."""
+        self.taken[key] = column
+        return [
+            Proposal(key, column.name, "See [derive] below."),
+            Proposal("derive", {column.name: sql}, why, doubt),
+        ]
+
+    def set_aside(self, column: Column) -> None:
+        inside = f"{column.name}."
+        self.free = [c for c in self.free if c is not column and not c.name.startswith(inside)]
 
     def where(self, fits: Callable[[Column], object]) -> list[Column]:
         return [one for one in self.free if fits(one)]
 
+    @property
+    def users(self) -> list[Column]:
+        """The columns that may name a user, likeliest first."""
+        many = self.where(lambda one: one.is_discrete and one.distinct > 50)
+        return named(many, UNIT_WORDS, KEY_WORDS)
 
-def rivalry(others: Sequence[Column]) -> str:
-    return f"It could also be {listed(one.name for one in others)}." if others else ""
+    @property
+    def order(self) -> np.ndarray:
+        """The rows in order of time."""
+        if not self.time:
+            return np.arange(len(self.taken["action"].values))
+        return np.argsort(self.time.column.codes, kind="stable")
 
 
 def propose_time(roles: Roles) -> Iterator[Proposal]:
-    if not (time := find_time(roles.free)):
-        unread = named(roles.where(lambda one: one.kind != "empty"), TIME_WORDS, ("event",))
-        why = "No column holds times, so rounds are taken in file order and nothing is cached."
-        doubt = unread and (
-            f"{quoted(unread[0].name)} holds {quoted(unread[0].text.drop_nulls()[0])}, which is"
-            " no ISO time. Read it under [derive] with strptime, and name the result here."
-        )
-        yield Proposal("time", "COLUMN", why, doubt or "", active=False)
+    things = named(roles.where(lambda one: one.is_discrete), ACTION_WORDS, KEY_WORDS)
+    if not (time := find_time(roles.free, [*roles.users[:1], *things])):
+        why = "No column holds the rounds' times, so they are in file order and nothing is cached."
+        others = roles.where(lambda one: one.kind == "time")
+        doubt = others and f"{listed(one.name for one in others)} seems to date something else."
+        for unread in unread_times(roles.free)[:1]:
+            doubt = (
+                f"{quoted(unread.name)} holds {quoted(unread.text.drop_nulls()[0])}, which is"
+                " no ISO time. Read it under [derive] with strptime, and name the result here."
+            )
+        yield Proposal("time", "COLUMN", why, doubts(doubt), active=False)
         return
     roles.time = time
     why = "It numbers the rounds." if time.seconds is None else "It holds the time of each round."
-    yield roles.take("time", time.column, why, rivalry(time.rivals))
+    yield roles.take("time", time.column, why, time.doubt)
     if time.unit:
         why = "Only as Unix time in this unit do its values fall in this century."
         yield Proposal("time_unit", time.unit, why)
 
 
-def propose_action(roles: Roles) -> Iterator[Proposal]:
+def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
+    """`items` are those of the slates, if the log has one in each row."""
+    if items:
+        why = "It lists the items of each slate, in order."
+        yield roles.take("action", items, why, "It must have just the items that were shown.")
+        if lists := _offer_lists(roles, items):
+            yield _propose_offer(roles, lists)
+        return
     # An action with no name of its own is a JSON object.
     choices = roles.where(
         lambda one: one.is_discrete or (one.words == ["action"] and one.values.dtype == pl.String)
     )
+    choices = [one for one in choices if not one.has_word(PLACE_WORDS)]
     by_name = named(choices, ACTION_WORDS, KEY_WORDS)
-    by_name = [one for one in by_name if one.words == ["action"] or _recurs(one)]
-    for offers in roles.where(lambda one: one.kind == "labels"):
-        shares = {one: _share_offered(one, offers) for one in (*by_name, *choices)}
-        shares = {one: n for one, n in shares.items() if not one.has_word(PLACE_WORDS)}
-        action = max(shares, key=shares.__getitem__, default=None)
-        if action and shares[action] >= MOSTLY:
-            why = f"In {percent(shares[action])} of rows it is listed in {quoted(offers.name)}."
-            yield roles.take("action", action, why)
-            yield roles.take("available", offers, "It lists the actions on offer in each round.")
+    by_name = [one for one in by_name if one.words == ["action"] or one.recurs]
+    by_name.sort(key=lambda one: bool(_holds_something_else(one)))
+    guesses = [
+        one
+        for one in choices
+        if one.recurs and not one.has_word((*UNIT_WORDS, "policy", "context", "segment"))
+    ]
+    guesses.sort(key=lambda one: (one.kind != "label", -one.distinct))
+    for action in dict.fromkeys((*by_name, *guesses)):
+        if (action in by_name or not action.is_flag) and (lists := _offer_lists(roles, action)):
+            others = [one for one in guesses if _share_listed(one, lists[0]) >= MOSTLY]
+            share = percent(_share_listed(action, lists[0]))
+            why = f"In {share} of rows it is listed in {quoted(lists[0].name)}."
+            # A name that stands higher among the words was passed over only for want of a list.
+            passed_over = by_name[: by_name.index(action)] if action in by_name else by_name
+            rivals = _unlike(action, [*passed_over, *(one for one in others if not one.is_flag)])
+            yield roles.take("action", action, why, rivalry(rivals))
+            yield _propose_offer(roles, lists)
             return
     if by_name:
         action = by_name[0]
         why = f"By its name it is what was played, and it has {action.describe()}."
-        yield roles.take(
-            "action", action, why, "" if action.words == ["action"] else rivalry(by_name[1:])
+        is_vague = not action.has_word(("action", "arm")) and not (
+            action.has_word(CHOSEN) and action.has_word(THINGS)
         )
+        objection = _holds_something_else(action)
+        rivals = by_name + [
+            one for one in guesses if one.kind == "label" and (is_vague or objection)
+        ]
+        doubt = doubts(
+            objection, is_vague and "Only its name says so.", rivalry(_unlike(action, rivals))
+        )
+        yield roles.take("action", action, why, doubt)
         return
-    known = (*PLACE_WORDS, *UNIT_WORDS, *POLICY_WORDS, "context", "segment")
-    guesses = [one for one in choices if _recurs(one) and not one.has_word(known)]
-    guesses.sort(key=lambda one: (one.kind != "label", -one.distinct))
     if not guesses:
         raise InputError(
             "No column looks like the action, which takes a few values many times each. The"
             f" columns left are {listed((one.name for one in roles.free), 30)}."
         )
     why = f"No name says which column is the action. This one has {guesses[0].describe()}."
-    yield roles.take("action", guesses[0], why, f"This is a guess. {rivalry(guesses[1:])}".strip())
+    yield roles.take("action", guesses[0], why, doubts("This is a guess.", rivalry(guesses[1:])))
+
+
+def _offer_lists(roles: Roles, action: Column) -> list[Column]:
+    """The lists that hold the action among others, likeliest first."""
+    lists = [
+        one
+        for one in roles.where(lambda one: one.kind == "labels" and not one.has_word(("next",)))
+        if one.words == ["available"] or _could_be_offers(one.values.head(ROWS_COMPARED))
+        if _share_listed(action, one) >= MOSTLY
+    ]
+    return sorted(lists, key=lambda one: (not one.has_word(OFFER_WORDS), -one.items.filled))
+
+
+def _propose_offer(roles: Roles, lists: Sequence[Column]) -> Proposal:
+    doubt = doubts(
+        not lists[0].has_word(OFFER_WORDS) and "It must list all that could have been played.",
+        rivalry(lists[1:]),
+    )
+    return roles.take("available", lists[0], "It lists the actions on offer in each round.", doubt)
 
 
 def propose_oracle(roles: Roles) -> Iterator[Proposal]:
@@ -110,13 +189,16 @@ def propose_oracle(roles: Roles) -> Iterator[Proposal]:
             "No column lists offers, so every action counts as always on offer. If actions come"
             " and go, name a table of action, valid_from and valid_until."
         )
-        yield Proposal("catalogue", "catalogue.csv", why, active=False)
-    for scores in roles.where(lambda one: _scores_the_offers(one, roles)):
-        doubt = (
+        unused = roles.where(lambda one: one.is_list and one.has_word(OFFER_WORDS))
+        doubt = unused and f"{listed(one.name for one in unused)} does not fit as `available`."
+        yield Proposal("catalogue", "catalogue.csv", why, doubts(doubt), active=False)
+    if found := roles.where(lambda one: _scores_the_offers(one, roles)):
+        doubt = doubts(
             "Scores must be expected rewards, in the reward's units. If they only rank, replace"
-            " this with estimate_oracle = true."
+            " this with estimate_oracle = true.",
+            rivalry(found[1:]),
         )
-        yield roles.take("scores", scores, "It holds a number for each action on offer.", doubt)
+        yield roles.take("scores", found[0], "It holds a number for each action on offer.", doubt)
         return
     why = (
         "Regret needs expected rewards, so they are estimated from the log. If you have a table"
@@ -125,78 +207,61 @@ def propose_oracle(roles: Roles) -> Iterator[Proposal]:
     yield Proposal("estimate_oracle", True, why)
 
 
-def propose_propensity(roles: Roles) -> Iterator[Proposal]:
-    shares = roles.where(lambda one: one.is_number and _mostly(one.values.is_between(0, 1)))
-    extras = ("action", "score", "logging", "behavior", "behaviour", "policy", *CHOSEN)
-    if found := named(shares, PROPENSITY_WORDS, extras):
-        why = f"By its name it is the chance of the action played. It has {found[0].describe()}."
-        yield roles.take("propensity", found[0], why, rivalry(found[1:]))
-
-
-def propose_weight(roles: Roles) -> Iterator[Proposal]:
-    positive = roles.where(lambda one: one.is_number and one.range[0] > 0)
-    sampling = ("sample", "sampling", "downsample", "downsampling", "negative", "row", "keep")
-    propensity = roles.taken.get("propensity")
-    for weight in named(positive, ("weight", "w"), sampling):
-        if propensity and _mostly((weight.values * propensity.values - 1).abs() < 0.01):
-            continue  # an importance weight, which would count the propensity twice
-        plain = weight.range[0] >= 1 and (weight.distinct <= 10 or weight.has_word(sampling))
-        why = f"By its name it is how many rounds a row stands for. It has {weight.describe()}."
-        if plain:
-            yield roles.take("weight", weight, why)
-        else:
-            doubt = "Sampling weights are seldom so varied. If these are, take the # away."
-            yield Proposal("weight", weight.name, why, doubt, active=False)
-        return
-    for rate in named(positive, sampling[:4], ("rate", "fraction", *sampling))[:1]:
-        if rate.range[1] <= 1:
-            roles.take("weight", rate, "")
-            why = f"By its name {quoted(rate.name)} is the chance that a row was kept."
-            yield Proposal("weight", "row_weight", "See [derive] below.")
-            yield Proposal("derive", {"row_weight": f"1 / {as_number(rate)}"}, why)
-
-
-def propose_policy(roles: Roles) -> Iterator[Proposal]:
-    few = roles.where(lambda one: one.is_discrete)
-    found = named(few, POLICY_WORDS, (*KEY_WORDS, "version", "logging", "test", "ab"))
-    found = [one for one in found if one.distinct <= MOST_POLICIES or one.words == ["policy"]]
-    if found:
-        values = listed(found[0].text.drop_nulls().unique().sort())
-        why = f"By its name it says which policy played: {values}."
-        yield roles.take("policy", found[0], why, rivalry(found[1:]))
-
-
 def propose_identifiers(roles: Roles) -> Iterator[Proposal]:
     whole = roles.where(lambda one: one.is_discrete and one.filled >= MOSTLY * len(one.values))
     unique = [one for one in whole if one.distinct >= 0.99 * one.filled]
-    if "id" not in roles.taken and (found := named(unique, ID_WORDS, KEY_WORDS)):
+    if not {"id", "slate"} & roles.taken.keys() and (found := named(unique, ID_WORDS, KEY_WORDS)):
         yield roles.take("id", found[0], "It names each round, so rows logged twice are found.")
-    users = [one for one in whole if one in roles.free and one.distinct > 50]
-    if found := named(users, UNIT_WORDS, KEY_WORDS):
+    users = [one for one in roles.users if one in whole]
+    if users and "unit" not in roles.taken:
+        user, *others = users
         why = "By its name it identifies a user, so intervals allow for users who come back."
-        yield roles.take("unit", found[0], why)
+        commonest = np.bincount(user.codes).max() / len(user.codes)
+        doubt = doubts(
+            user.has_word(("account", "subject", "session")) and "It should name one person.",
+            commonest > 0.1 and f"One value has {percent(commonest)} of rows, as a stand-in would.",
+            rivalry([one for one in others if one.recurs and not is_fixed_by(user, one)]),
+        )
+        yield roles.take("unit", user, why, doubt)
 
 
-def as_number(column: Column) -> str:
-    return 'try_cast("{}" AS DOUBLE)'.format(column.name.replace('"', '""'))
+def in_sql(column: Column, kind: str = "DOUBLE") -> str:
+    return 'try_cast("{}" AS {})'.format(column.name.replace('"', '""'), kind)
 
 
-def _mostly(holds: pl.Series) -> bool:
-    return bool(holds.sum() >= MOSTLY * holds.count())
+def values_like(column: Column, pattern: str) -> list[str]:
+    """Those in which a word starts so."""
+    values = column.text.drop_nulls().unique().sort()
+    return values.filter(values.str.contains(f"(?i)(^|[^a-z])({pattern})")).to_list()
 
 
-def _recurs(column: Column) -> bool:
-    return 1 < column.distinct <= column.filled / 2
+def _holds_something_else(action: Column) -> str:
+    if action.kind == "label" and action.distinct <= 10:
+        if events := values_like(action, f"({EARNING_EVENTS}|view|impression)[a-z]{{0,4}}$"):
+            return f"Values such as {listed(events, 2)} look like what the user did."
+        if groups := values_like(action, CONTROLS):
+            return f"Values such as {listed(groups, 2)} may be the groups of an experiment."
+    return "It never varies." if action.distinct == 1 else ""
 
 
-def _share_offered(column: Column, offers: Column) -> float:
-    frame = pl.DataFrame({"one": column.text, "all": offers.values.cast(pl.List(pl.String))})
-    held = frame.head(2000).select(pl.col("all").list.contains(pl.col("one")).fill_null(False))
-    return float(held.mean().item())
+def _unlike(column: Column, others: Sequence[Column]) -> list[Column]:
+    return [one for one in others if not are_alike(column, one)]
+
+
+def _could_be_offers(lists: pl.Series) -> bool:
+    """One item is no choice, and a mask or a vector repeats its numbers."""
+    sizes = lists.list.len()
+    return bool((sizes > 1).sum() > 0.05 * len(lists)) and mostly(2 * lists.list.n_unique() > sizes)
+
+
+def _share_listed(column: Column, lists: Column) -> float:
+    rows = pl.DataFrame({"one": column.values, "all": lists.values}).head(ROWS_COMPARED)
+    listed_in = pl.col("all").cast(pl.List(pl.String)).list.contains(pl.col("one").cast(pl.String))
+    return float(rows.select(listed_in.fill_null(False)).mean().item())
 
 
 def _scores_the_offers(column: Column, roles: Roles) -> bool:
-    if column.has_word((*PROPENSITY_WORDS, "probabilities", "probs", "propensities", "pmf")):
+    if column.has_word((*CHANCE_WORDS, "pmf", "next")):
         return False
     if not column.has_word(("scores", "score", "mu", "predictions", "preds", "pctr", "values")):
         return False
@@ -205,4 +270,4 @@ def _scores_the_offers(column: Column, roles: Roles) -> bool:
     offers = roles.taken.get("available")
     if column.kind != "reals" or not offers:
         return False
-    return _mostly(column.values.list.len() == offers.values.list.len())
+    return mostly(column.values.list.len() == offers.values.list.len())

@@ -1,4 +1,4 @@
-"""DSJSON, the decision log of Vowpal Wabbit and Azure Personalizer. A slot is a round."""
+"""DSJSON, the decision log of Vowpal Wabbit and Azure Personalizer. Each slot is a round."""
 
 import json
 import re
@@ -26,6 +26,7 @@ CONSUMED = {
     *("a", "p", "o", "c", "pdrop", "_outcomes", "_labelindex", "_label_action"),
     *("_label_cost", "_original_label_cost", "_label_probability", *NO_ROUND),
 }
+SLATE, POSITION = "regretlab_slate", "regretlab_position"  # in a file that has slots
 ROLES = {"available": "available", "weight": "weight", "id": "id"}
 ACTION_NAMESPACES = ("i", "action", "taction")  # an id in any other may be, say, the author's
 GENERATED_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -62,6 +63,7 @@ class _DecisionLog:
 
     def __init__(self, file: InputFile) -> None:
         self._file = file
+        self._has_slots = any('"_outcomes"' in line for _, line in numbered_lines(file))
         self._rounds_since_imitation = 0
         self.imitated = 0
         self.imitated_at: list[int] = []  # the first and the last tick
@@ -79,7 +81,10 @@ class _DecisionLog:
             except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
                 yield number, "{}", "is not a DSJSON event whose actions are in c._multi", False
             else:
-                for one in rounds:
+                for position, one in enumerate(rounds, 1):
+                    if one and self._has_slots:
+                        one[SLATE] = f"{self._file.location}:{number}"
+                        one[POSITION] = position
                     yield number, json.dumps(one or NO_ROUND, ensure_ascii=False), None, not one
         if number and not has_json:  # or every line would be filtered as a checkpoint
             raise InputError(f"{self._file.location} has no line of DSJSON. Leave it out.")

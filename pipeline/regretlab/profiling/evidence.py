@@ -1,0 +1,117 @@
+"""Tests of what a column could be, on the values of a sample."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from regretlab.profiling.columns import Column
+
+MOSTLY = 0.95
+ENOUGH = 20  # cases that could have told against a claim
+TOLERANCE = 0.1  # of the mean of 1{played} / p, which should be 1
+
+# "high" cannot come of true propensities. "low" also comes of actions that had no chance.
+Fit = Literal["fits", "unclear", "low", "high"]
+
+
+def mostly(holds: pl.Series) -> bool:
+    return bool(holds.sum() >= MOSTLY * holds.count())
+
+
+def is_fixed_by(column: Column, key: Column) -> bool:
+    """Whether it varies, but next to never between rows with the same key."""
+    known = key.values.is_not_null().to_numpy()
+    keys, codes = key.codes[known], column.codes[known]
+    order = np.argsort(keys, kind="stable")
+    alike = np.diff(keys[order]) == 0
+    changes = np.count_nonzero(np.diff(codes[order])[alike])
+    by_chance = alike.sum() * (1 - np.square(np.bincount(codes) / max(len(codes), 1)).sum())
+    return bool(by_chance >= ENOUGH and changes <= 0.01 * by_chance)
+
+
+def are_alike(one: Column, other: Column) -> bool:
+    """Whether they part the rows in the same way, as an item's id and its name do."""
+    return one.distinct == other.distinct and combinations(one, other) <= one.distinct + 1
+
+
+def combinations(*columns: Column) -> int:
+    return pl.DataFrame([one.codes for one in columns], orient="col").n_unique()
+
+
+def describes(column: Column, action: Column, order: np.ndarray) -> bool:
+    """Whether it barely moves from one play of an action to the next, as an article's age does.
+
+    `order` puts the rows in order of time.
+    """
+    order = order[column.values.is_not_null().to_numpy()[order]]
+    actions, values = action.codes[order], column.codes[order]
+
+    def steps(values: np.ndarray) -> np.ndarray:
+        return np.abs(np.diff(values)) if column.is_number else np.diff(values) != 0
+
+    grouped = np.argsort(actions, kind="stable")
+    within = steps(values[grouped])[np.diff(actions[grouped]) == 0]
+    between = steps(values)[np.diff(actions) != 0]
+    enough = min(len(within), np.count_nonzero(between)) >= ENOUGH
+    return bool(enough and within.mean() < 0.1 * between.mean())
+
+
+def lifetimes(column: Column, time: pl.Series) -> dict[str, float]:
+    """For each value, the share of the log's time from its first use to nearly its last."""
+    rows = pl.DataFrame({"value": column.text, "time": time.cast(pl.Float64)}).drop_nulls()
+    at = pl.col("time")
+    span = rows.select(at.max() - at.min()).item() or 1
+    lives = rows.group_by("value").agg((at.quantile(0.99, "higher") - at.min()) / span)
+    return dict(lives.rows())
+
+
+def follows_the_clock(column: Column, time: pl.Series) -> bool:
+    """Whether each value has a stretch of time to itself, as a date or a release has."""
+    lives = lifetimes(column, time)
+    return column.filled >= ENOUGH * len(lives) and len(lives) > 1 and sum(lives.values()) < 1.2
+
+
+def gives_away(column: Column, reward: Column) -> bool:
+    """Such as an order's size, which is blank or 0 exactly when nothing was earned."""
+    there = column.values.is_not_null()
+    if column.is_number:
+        there &= column.values.fill_null(0) != 0
+    earned = reward.values.fill_null(0) != 0
+    count = int(earned.sum())
+    with_reward = 10 <= count < len(earned) and (there != earned).sum() < 0.02 * count
+    return bool(with_reward or (column.distinct <= 10 and is_fixed_by(reward, column)))
+
+
+def is_in_order(column: Column) -> bool:
+    """Logs are mostly written as time goes by, one way round or the other."""
+    steps = np.sign(np.diff(column.values.drop_nulls().cast(pl.Float64).to_numpy()))
+    return bool(abs(steps.sum()) >= 0.5 * np.count_nonzero(steps) > 0)
+
+
+def propensity_fit(
+    chances: pl.Series, action: Column, offers: Column | None, weights: pl.Series
+) -> Fit:
+    """Under true propensities, 1{played} / p averages 1 over the rounds that offered an action."""
+    rows = pl.DataFrame({"action": action.text, "p": chances.cast(pl.Float64)}).with_columns(
+        weight=weights.cast(pl.Float64),
+        offer=offers.values.cast(pl.List(pl.String)) if offers else None,
+    )
+    rows = rows.filter(pl.col("p") > 0, pl.col("action").is_not_null(), pl.col("weight") > 0)
+    if len(rows) < ENOUGH:
+        return "unclear"
+    inverse = pl.col("weight") / pl.col("p")
+    played = rows.group_by("action").agg(seen=inverse.sum(), noise=inverse.pow(2).sum())
+    if offers:
+        listed = rows.select("weight", action="offer").explode("action")
+        played = played.join(listed.group_by("action").agg(due=pl.col("weight").sum()), "action")
+    else:
+        played = played.with_columns(due=rows["weight"].sum())
+    sums = played.select("seen", "noise", "due").to_numpy()
+    seen, noise, due = np.vstack([sums, sums.sum(axis=0)]).T
+    excess, margin = seen / due - 1, 4 * np.sqrt(noise) / due
+    if (excess > TOLERANCE + margin).any():
+        return "high"
+    if excess[-1] < -TOLERANCE - margin[-1]:
+        return "low"
+    return "fits" if margin[-1] < 0.25 and excess[-1] < 2 * TOLERANCE else "unclear"

@@ -1,0 +1,206 @@
+"""Proposes what a row weighs: its propensity, its sampling weight, or the rounds that it counts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from regretlab.messages.wording import quoted
+from regretlab.profiling.columns import Column, named
+from regretlab.profiling.evidence import Fit, is_fixed_by, mostly, propensity_fit
+from regretlab.profiling.proposal import Proposal, doubts, rivalry
+from regretlab.profiling.roles import CHANCE_WORDS, CHOSEN, Roles, in_sql
+from regretlab.profiling.time_role import unix_unit
+
+OF_THE_DRAW = (
+    *("action", "arm", "logging", "behavior", "behaviour", "policy", "selection", "assignment"),
+    *("sampling", *CHOSEN),
+)
+LOGARITHMS = ("log", "ln", "logp", "logprob", "logprobs")
+INVERSES = ("inverse", "inv", "ips", "ipw", "importance")
+SAMPLING = ("sample", "sampling", "downsample", "downsampling", "negative", "row", "keep")
+TRIAL_WORDS = (
+    *("impressions", "trials", "sends", "sent", "delivered", "exposures", "imps", "plays"),
+    *("pulls", "recipients", "views", "requests", "visitors", "users", "sessions", "count", "n"),
+)
+FITS: dict[Fit, str] = {
+    "fits": "",
+    "unclear": "The sample is too small to confirm it.",
+    "low": "The plays fit it only if some actions had no chance in many rounds.",
+    "high": "Actions were played more often than it says, so it is some other probability.",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column as the chance of the action played. `sql` has a place for it, if it needs any."""
+
+    column: Column
+    chances: pl.Series
+    form: str
+    sql: str
+    fit: Fit
+
+    @property
+    def is_named(self) -> bool:
+        return self.column.has_word((*CHANCE_WORDS, *LOGARITHMS[2:], *INVERSES))
+
+    @property
+    def is_specific(self) -> bool:
+        words = (*CHANCE_WORDS, *LOGARITHMS, *INVERSES, *OF_THE_DRAW, "score", "weight")
+        specific = ("propensity", "propensities", "pscore", *INVERSES, *OF_THE_DRAW)
+        return self.is_named and bool(named([self.column], specific, words))
+
+
+def propose_propensity(roles: Roles) -> Iterator[Proposal]:
+    readings = [one for column in roles.free for one in _readings(column, roles)]
+    readings = [one for one in readings if one.is_named or one.fit == "fits"]
+    readings.sort(
+        key=lambda one: (not one.is_named, list(FITS).index(one.fit), not one.is_specific, one.sql)
+    )
+    if not readings:
+        return
+    best, *others = readings
+    column = best.column
+    rivals = [
+        one.column
+        for one in others
+        if one.is_named or best.fit != "fits" or not best.is_specific
+        if not mostly((one.chances - best.chances).abs() < 0.002)
+    ]
+    foretells = best.fit != "fits" and _foretells_the_reward(best.chances, roles)
+    is_bare = best.is_specific or named([column], (*CHANCE_WORDS, *LOGARITHMS), ())
+    why = f"{quoted(column.name)} is {best.form}. It has {column.describe()}."
+    if best.fit == "fits":
+        why += " Actions were played as often as it says."
+    doubt = doubts(
+        FITS[best.fit],
+        foretells and "It averages the reward, as a model's prediction would.",
+        not is_bare and "Its name does not say so.",
+        rivalry(rivals),
+    )
+    is_refuted = best.fit == "high" or foretells or (not is_bare and best.fit != "fits")
+    if not best.is_named or (is_refuted and not best.is_specific):
+        why = f"No column is surely the propensity. {quoted(column.name)} may be {best.form}."
+        yield Proposal("propensity", "COLUMN" if best.sql else column.name, why, doubt, False)
+    elif best.sql:
+        roles.set_aside(column)
+        derived = Column("action_chance", "real", best.chances)
+        yield from roles.derive("propensity", derived, best.sql.format(in_sql(column)), why, doubt)
+    else:
+        yield roles.take("propensity", column, why, doubt)
+
+
+def _readings(column: Column, roles: Roles) -> Iterator[Reading]:
+    if not column.is_number or (column.is_flag and not column.is_called("propensity")):
+        return
+    values, chance = column.values.cast(pl.Float64), "the chance of the action played"
+    if mostly(values <= 0) and column.range[0] < 0:
+        forms = [(values.exp(), f"the logarithm of {chance}", "exp({})")]
+    elif mostly(values.is_between(0, 1)):
+        forms = [(values, chance, "")]
+    elif mostly(values >= 1) and column.has_word((*INVERSES, "weight", "w")):
+        forms = [(1 / values, f"the inverse of {chance}", "1 / {}")]
+    elif mostly(values.is_between(0, 100)) and column.has_word(CHANCE_WORDS):
+        forms = [(values / 100, f"{chance}, in percent", "{} / 100")]
+    else:
+        return
+    for chances, form, sql in forms:
+        yield Reading(column, chances, form, sql, _fit(chances, roles))
+
+
+def _fit(chances: pl.Series, roles: Roles) -> Fit:
+    weight = roles.taken.get("weight") or roles.taken.get("trials")
+    action, offers = roles.taken["action"], roles.taken.get("available")
+    weights = weight.values if weight else pl.repeat(1.0, len(chances), eager=True)
+    if position := roles.taken.get("position"):  # the later ones choose among fewer items
+        weights *= (position.values == position.range[0]).cast(pl.Int64)
+    return propensity_fit(chances, action, offers, weights)
+
+
+def _foretells_the_reward(chances: pl.Series, roles: Roles) -> bool:
+    reward = roles.taken.get("reward")
+    return bool(reward and abs(chances.sum() - reward.values.sum()) < 0.15 * reward.values.sum())
+
+
+def propose_weight(roles: Roles) -> Iterator[Proposal]:
+    positive = roles.where(lambda one: one.is_number and one.range[0] > 0)
+    weights = named(positive, ("weight", "w"), SAMPLING)
+    weights += [one for one in positive if one.range[0] >= 1 and _thins_out_misses(one, roles)]
+    rates = named(positive, SAMPLING[:4], ("rate", "fraction", "prob", "probability", *SAMPLING))
+    rates += [one for one in positive if one.range[1] <= 1 and _thins_out_misses(one, roles)]
+    found = [*weights, *(one for one in rates if one not in weights and one.range[1] <= 1)]
+    found = [one for one in found if not _is_of_the_draw(one, roles)]
+    found.sort(key=lambda one: (not _thins_out_misses(one, roles), not one.has_word(SAMPLING)))
+    if not found:
+        return
+    column, is_backed = found[0], _thins_out_misses(found[0], roles)
+    is_named = column.has_word(SAMPLING) or (is_backed and column.has_word(("weight", "w")))
+    objection = doubts(
+        is_fixed_by(column, roles.taken["action"])
+        and "The action fixes it, as it would a parcel's.",
+        column in weights and column.range[0] < 1 and "A sampling weight is seldom below 1.",
+    )
+    doubt = doubts(
+        objection,
+        not is_named and "Its name does not say that rows were sampled.",
+        rivalry([one for one in found if one is not column]),
+    )
+    why = f"It has {column.describe()}" + ", and is 1 wherever there is a reward" * is_backed + "."
+    if objection or not (is_named or is_backed):
+        why = f"If a row stands for this many rounds, take the # away. {why}"
+        yield Proposal("weight", column.name if column in weights else "COLUMN", why, doubt, False)
+    elif column in weights:
+        yield roles.take("weight", column, f"It is how many rounds a row stands for. {why}", doubt)
+    else:
+        roles.set_aside(column)
+        why = f"{quoted(column.name)} is the chance that a row was kept. {why}"
+        derived = Column("row_weight", "real", 1 / column.values)
+        yield from roles.derive("weight", derived, f"1 / {in_sql(column)}", why, doubt)
+
+
+def _is_of_the_draw(column: Column, roles: Roles) -> bool:
+    """A propensity or its inverse, which as a weight would count twice."""
+    if column.has_word(SAMPLING) and not column.has_word(CHANCE_WORDS):
+        return False
+    chances = 1 / column.values if column.range[1] > 1 else column.values
+    return _fit(chances, roles) == "fits" and not _thins_out_misses(column, roles)
+
+
+def _thins_out_misses(column: Column, roles: Roles) -> bool:
+    """Logs are usually sampled down by keeping every round that earned something."""
+    if not (reward := roles.taken.get("reward")):
+        return False
+    earned = reward.values.fill_null(0) != 0
+    kept = column.values == 1
+    return 10 <= earned.sum() < len(earned) and bool((kept == earned).all())
+
+
+def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:
+    """A reward that is a sum over rounds grows with their number."""
+    counts = roles.where(
+        lambda one: one.kind == "whole" and one.range[0] >= 0 and not unix_unit(one)
+    )
+    found = [
+        one
+        for one in named(counts, TRIAL_WORDS, ("num", "total", "number", "of", "emails"))
+        if one.range[1] > 1 and reward.range[1] > 1
+        if is_within(reward, one) or _grow_together(reward, one)
+    ]
+    if found:
+        trials = found[0]
+        why = f"A row seems to add up this many rounds. It has {trials.describe()}."
+        is_sure = trials.has_word(TRIAL_WORDS[:7]) and is_within(reward, trials)
+        doubt = doubts(not is_sure and "If a row is one round, remove this.", rivalry(found[1:]))
+        yield roles.take("trials", trials, why, doubt)
+
+
+def is_within(reward: Column, trials: Column) -> bool:
+    return reward.kind == "whole" and mostly(reward.values.is_between(0, trials.values))
+
+
+def _grow_together(reward: Column, trials: Column) -> bool:
+    if min(reward.distinct, trials.distinct) < 2:
+        return False
+    return bool(np.corrcoef(reward.codes, trials.codes)[0, 1] > 0.5)
