@@ -36,6 +36,7 @@ class Column:
     name: str
     kind: Kind
     values: pl.Series
+    lists_items: bool = False  # the log has the items that earned, and these values say which
 
     @cached_property
     def words(self) -> list[str]:

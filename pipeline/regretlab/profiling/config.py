@@ -17,7 +17,7 @@ from regretlab.profiling.samples import Sample
 
 MOST_SET_ASIDE = 0.1
 # DSJSON's other fields describe the event, and the model's id changes too often to be the policy.
-DSJSON_COLUMNS = re.compile(r"c\..*|action|available|reward|propensity|weight|id|Timestamp")
+DSJSON_COLUMNS = re.compile(r"c\..*|action|available|reward|propensity|id|Timestamp")
 
 
 def propose(log: Sample, reward_rows: Sample | None) -> list[Proposal]:

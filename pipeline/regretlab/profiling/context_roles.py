@@ -56,8 +56,17 @@ def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
         why = "No column has few enough values to be a context."
         doubt = "" if usable else "Without one, every round counts as the same situation."
         yield Proposal("context", ["COLUMN"], why, doubt, active=False)
-    if "trials" in roles.taken:  # rules are learned from single rounds
-        return
+    if "trials" not in roles.taken:  # rules are learned from single rounds
+        yield from _features(usable, context, left_out, _can_hold_out(roles, rows))
+
+
+def _features(
+    usable: Sequence[Column],
+    context: Sequence[Column],
+    left_out: dict[str, list[str]],
+    enough: bool,
+) -> Iterator[Proposal]:
+    """`left_out` has the other columns' names, by reason."""
     if len(usable) > MOST_FEATURES:
         left_out[f"past the first {MOST_FEATURES}"] = [c.name for c in usable[MOST_FEATURES:]]
     notes = "".join(f" Left out, {why}: {listed(names, 8)}." for why, names in left_out.items())
@@ -65,7 +74,7 @@ def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
     if any(one not in context for one in usable):
         why = "Finer contexts and a better policy are learned from these."
         doubt = "Remove any that was not known before the action was chosen."
-        if not (enough := _can_hold_out(roles, rows)):
+        if not enough:
             doubt = "The log is too short to learn from. Take the # away once it has grown."
         yield Proposal("feature", features, why + notes, doubt, enough)
     elif notes:

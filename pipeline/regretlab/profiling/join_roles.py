@@ -198,7 +198,13 @@ def _is_plain(column: Column, join: Join) -> bool:
     )
 
 
-def event_kinds(column: Column) -> list[str]:
+def tells_worth(column: Column) -> bool:
+    """Whether it looks as if it said which rows of the rewards are rewards."""
+    kinds = _event_kinds(column)
+    return column.is_flag or 0 < len(kinds) < column.distinct
+
+
+def _event_kinds(column: Column) -> list[str]:
     """Its values that earn, if it tells such events from others."""
     if column.kind != "label" or not 1 < column.distinct <= MOST_KINDS:
         return []
@@ -207,10 +213,10 @@ def event_kinds(column: Column) -> list[str]:
 
 
 def _events(table: Roles) -> Iterator[Proposal]:
-    for column in table.where(event_kinds)[:1]:
+    for column in table.where(_event_kinds)[:1]:
         table.set_aside(column)
         kinds = listed(column.text.drop_nulls().unique().sort(), MOST_KINDS)
-        earning = ", ".join(map(literal, event_kinds(column)))
+        earning = ", ".join(map(literal, _event_kinds(column)))
         why = f"{quoted(column.name)} tells events apart: {kinds}."
         condition = f"{in_sql(column, 'VARCHAR')} IN ({earning})"
         yield Proposal("reward_where", condition, why, "Keep just those that are rewards.")

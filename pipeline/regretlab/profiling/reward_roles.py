@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -76,7 +77,10 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
         )
     if not (vagueness or objections[reward]):
         others = [one for one in others if one in found or _could_rival(one, reward)]
-    yield roles.take("reward", reward, why, doubts(objections[reward], vagueness, rivalry(others)))
+    taken = roles.take(
+        "reward", reward, why, doubts(objections[reward], vagueness, rivalry(others))
+    )
+    yield replace(taken, key="reward_action") if reward.lists_items else taken
     if reward.filled < len(reward.values) / 2 and reward.range[0] > 0:
         roles.taken["reward"] = Column(reward.name, reward.kind, reward.values.fill_null(0))
         why = f"{quoted(reward.name)} is mostly blank and never 0, so a blank is read as 0."
@@ -121,7 +125,8 @@ def _could_rival(flag: Column, reward: Column) -> bool:
     is_a_fact = flag.words[:1] in (["is"], ["has"], ["in"]) or flag.has_word(
         ("holdout", *UNWELCOME)
     )
-    return not is_a_fact and not reward.is_called("reward", "rewards")
+    is_one_of_many = any(word.isdecimal() for word in flag.words)
+    return not (is_a_fact or is_one_of_many) and not reward.is_called("reward", "rewards")
 
 
 def is_outcome(column: Column) -> bool:

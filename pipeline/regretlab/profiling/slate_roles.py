@@ -97,6 +97,10 @@ def unpacked(columns: Sequence[Column], has_rewards_table: bool) -> tuple[Roles,
 
     def by_item(column: Column) -> Column:
         own = column.values.gather(rows)
+        if column.is_discrete and column.has_word(REWARD_WORDS):
+            clicked = (column.text.gather(rows) == items.text).fill_null(False)
+            if clicked.sum() >= MOSTLY * column.filled:
+                return Column(column.name, "whole", clicked.cast(pl.Int64), lists_items=True)
         if not column.is_list or column.has_word(OFFER_WORDS):
             return Column(column.name, column.kind, own)
         if column.items.is_number and mostly(column.values.list.len() == sizes):
@@ -105,11 +109,13 @@ def unpacked(columns: Sequence[Column], has_rewards_table: bool) -> tuple[Roles,
             return Column(column.name, column.items.kind, values)
         if column.has_word(REWARD_WORDS):
             clicked = own.cast(pl.List(pl.String)).list.contains(items.text).fill_null(False)
-            return Column(column.name, "whole", clicked.cast(pl.Int64))
+            return Column(column.name, "whole", clicked.cast(pl.Int64), lists_items=True)
         return Column(column.name, column.kind, own)
 
     others = {one: by_item(one) for one in columns if one is not shown}
-    earned = [new for old, new in others.items() if old.is_list and new.is_number]
+    earned = [
+        new for old, new in others.items() if (old.is_list and new.is_number) or new.lists_items
+    ]
     if not has_rewards_table and not any(one.has_word(REWARD_WORDS) for one in earned):
         return None
     position = Column(

@@ -44,6 +44,8 @@ class Reading:
 
     @property
     def is_named(self) -> bool:
+        if self.column.has_word(("weight", "w")) and self.sql and self.fit == "fits":
+            return True
         return self.column.has_word((*CHANCE_WORDS, *LOGARITHMS[2:], *INVERSES))
 
     @property
@@ -131,7 +133,7 @@ def propose_weight(roles: Roles) -> Iterator[Proposal]:
     rates = named(positive, SAMPLING[:4], ("rate", "fraction", "prob", "probability", *SAMPLING))
     rates += [one for one in positive if one.range[1] <= 1 and _thins_out_misses(one, roles)]
     found = [*weights, *(one for one in rates if one not in weights and one.range[1] <= 1)]
-    found = [one for one in found if not _is_of_the_draw(one, roles)]
+    found = [one for one in found if one.range != (1, 1) and not _is_of_the_draw(one, roles)]
     found.sort(key=lambda one: (not _thins_out_misses(one, roles), not one.has_word(SAMPLING)))
     if not found:
         return

@@ -26,7 +26,7 @@ CONSUMED = {
     *("a", "p", "o", "c", "pdrop", "_outcomes", "_labelindex", "_label_action"),
     *("_label_cost", "_original_label_cost", "_label_probability", *NO_ROUND),
 }
-SLATE, POSITION = "regretlab_slate", "regretlab_position"  # in a file that has slots
+SLATE, POSITION = "regretlab_slate", "regretlab_position"  # a plain event is a slate of one
 ROLES = {"available": "available", "weight": "weight", "id": "id"}
 ACTION_NAMESPACES = ("i", "action", "taction")  # an id in any other may be, say, the author's
 GENERATED_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -63,7 +63,6 @@ class _DecisionLog:
 
     def __init__(self, file: InputFile) -> None:
         self._file = file
-        self._has_slots = any('"_outcomes"' in line for _, line in numbered_lines(file))
         self._rounds_since_imitation = 0
         self.imitated = 0
         self.imitated_at: list[int] = []  # the first and the last tick
@@ -82,7 +81,7 @@ class _DecisionLog:
                 yield number, "{}", "is not a DSJSON event whose actions are in c._multi", False
             else:
                 for position, one in enumerate(rounds, 1):
-                    if one and self._has_slots:
+                    if one:
                         one[SLATE] = f"{self._file.location}:{number}"
                         one[POSITION] = position
                     yield number, json.dumps(one or NO_ROUND, ensure_ascii=False), None, not one

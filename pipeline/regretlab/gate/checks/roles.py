@@ -1,0 +1,91 @@
+"""The `roles` check: whether each column can be what its setting says."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from regretlab.domain.ledger import Ledger
+from regretlab.domain.rewards import RewardFeed
+from regretlab.gate import rules
+from regretlab.gate.declaring import check
+from regretlab.gate.findings import Expectation, Finding, blocks
+from regretlab.ingest.finder import Finder
+from regretlab.ingest.first_rows import sample_file
+from regretlab.messages.wording import listed, quoted
+from regretlab.profiling.columns import profile
+from regretlab.profiling.join_roles import tells_worth
+from regretlab.rounds.sums import REWARD_SUMS
+from regretlab.scan.aggregates import table
+from regretlab.settings import Settings
+from regretlab.settings.names import fold
+from regretlab.warehouse.database import Database, Row
+
+ROUNDS_AN_ACTION = 30  # on average, before sameness is more than chance
+REWARD_ROWS = 2000
+
+table("action_sums", ("action_id",), ("rounds", *REWARD_SUMS), of_pair_windows=True)
+
+
+@check(100, needs="rounds", reads=["gate/role_signs", "gate/longest_offer"])
+def roles(
+    db: Database, settings: Settings, ledger: Ledger, reward_feed: RewardFeed | None
+) -> Finding:
+    signs, problems = db.row("gate/role_signs"), []
+    if reward_feed and not reward_feed.has_values and not settings.reward_where:
+        problems += _of_the_rewards_table(db, settings)
+    if signs["rounds"] >= ROUNDS_AN_ACTION * signs["actions"]:
+        problems += _of_the_sums(signs, settings, ledger)
+        if settings.has_offer_lists and db.row("gate/longest_offer")["actions"] == 1:
+            problems.append(
+                f"Every offer in {quoted(settings.available or settings.scores)} has one action, so"
+                " regret is 0 whatever was played.\nName the column of all that could have been"
+                " played, and not that of what was shown."
+            )
+    frame = pl.DataFrame({"problem": problems}, {"problem": pl.String})
+    rule, severe = rules.row_count(high=0), blocks("roles", settings)
+    none = Expectation("unlikely_roles", frame, rule, severe, "\n".join(problems))
+    return Finding("roles", "Nothing shows that a column is in the wrong role.", [none])
+
+
+def _of_the_sums(signs: Row, settings: Settings, ledger: Ledger) -> Iterator[str]:
+    if signs["action_fixes_reward"] and not signs["rewards_differ"]:
+        left = " that was not rejected" if ledger.rows_rejected else ""
+        yield (
+            f"Every round{left} has the reward {signs['reward']:g}.\nCheck that --reward names what"
+            " a round earned, and that the log has the rounds that earned nothing too."
+        )
+    elif signs["action_fixes_reward"]:
+        yield (
+            "Each action has the same reward whenever it is played.\nCheck that --reward names what"
+            " a round earned, and not a price or an expected reward."
+        )
+    if settings.weight and signs["action_fixes_weight"]:
+        yield (
+            f"The action fixes the weight {quoted(settings.weight)}.\n--weight is how many rounds a"
+            " row stands for. Leave it out, unless the log was sampled down by action."
+        )
+    if signs["actions"] == 1:
+        yield (
+            f"Every round has the same action.\nCheck that {quoted(settings.action)} holds what was"
+            " played."
+        )
+    if signs["context_is_date"]:
+        yield (
+            "Each context occurs in just one window, as a date would.\nA context should recur, so"
+            " leave any date or version out of --context."
+        )
+
+
+def _of_the_rewards_table(db: Database, settings: Settings) -> Iterator[str]:
+    named = (settings.reward_id or settings.id, settings.reward_unit, settings.reward_action)
+    used = {fold(name) for name in (*named, *settings.metric) if name}
+    for file in [file for file in Finder().find(settings.rewards) if file.size][:1]:
+        columns = profile(pl.DataFrame(sample_file(db, file, REWARD_ROWS)))
+        if names := [
+            one.name for one in columns if fold(one.name) not in used and tells_worth(one)
+        ]:
+            yield (
+                f"Every row of the rewards counts 1, whatever it has in {listed(names)}.\nIf that"
+                " says what a row is worth, name it with --reward. If it says which rows count,"
+                " use it in `reward_where` in a config file."
+            )

@@ -1,0 +1,1 @@
+SELECT max(offer_size) AS actions FROM {{ ref("offered_counts") }}
