@@ -67,6 +67,7 @@ def test_each_role_is_found_among_traps_in_any_format(form):
         "propensity": "prob",  # and no weight, which is only its inverse
         "id": "requestId",
         "unit": "user_id",
+        "metric": {"cost": "down", "basket": "up"},
         "context": ["position", "device"],
         "feature": ["position", "device", 'age "years"'],
     }

@@ -53,7 +53,7 @@ def describes(column: Column, action: Column, order: np.ndarray) -> bool:
     grouped = np.argsort(actions, kind="stable")
     within = steps(values[grouped])[np.diff(actions[grouped]) == 0]
     between = steps(values)[np.diff(actions) != 0]
-    enough = min(len(within), np.count_nonzero(between)) >= ENOUGH
+    enough = min(len(within), int(np.count_nonzero(between))) >= ENOUGH
     return bool(enough and within.mean() < 0.1 * between.mean())
 
 
@@ -80,7 +80,7 @@ def gives_away(column: Column, reward: Column) -> bool:
     earned = reward.values.fill_null(0) != 0
     count = int(earned.sum())
     with_reward = 10 <= count < len(earned) and (there != earned).sum() < 0.02 * count
-    return bool(with_reward or (column.distinct <= 10 and is_fixed_by(reward, column)))
+    return bool(with_reward or (1 < column.distinct <= 10 and is_fixed_by(reward, column)))
 
 
 def is_in_order(column: Column) -> bool:

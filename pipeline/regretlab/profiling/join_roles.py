@@ -90,6 +90,12 @@ def propose_join(roles: Roles, table: Roles, whole: bool) -> Iterator[Proposal]:
         table.set_aside(time.column)
     yield from _action(roles, table, join)
     yield from _worth(table, join, whole)
+    if not join.by_user and "slate" not in roles.taken:
+        amount = table.taken.get("reward")
+        earning = theirs.text.filter(amount.values != 0) if amount else theirs.text
+        roles.taken["reward"] = Column(
+            "reward", "whole", ours.text.is_in(earning.implode()).fill_null(False).cast(pl.Int64)
+        )
     if time and time.seconds is not None:
         yield from _timing(roles, time, join, whole)
 

@@ -109,7 +109,7 @@ def _objection(column: Column, roles: Roles) -> str:
         return "The action fixes it, as it would a price or an expected reward."
     if any(is_fixed_by(column, user) for user in roles.users[:1]) and "slate" not in roles.taken:
         return "It is the same in all rounds of one user."
-    if column.is_flag and column.values.sum() > 0.9 * column.filled:
+    if column.is_flag and float(column.values.sum()) > 0.9 * column.filled:
         return "It is nearly always 1, as a request's success would be."
     steps = column.values.cast(pl.Float64).gather(roles.order).diff()
     if column.distinct > 20 and (steps < 0).sum() < 0.1 * (steps > 0).sum():

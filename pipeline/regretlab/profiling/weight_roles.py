@@ -122,8 +122,8 @@ def _fit(chances: pl.Series, roles: Roles) -> Fit:
 
 
 def _foretells_the_reward(chances: pl.Series, roles: Roles) -> bool:
-    reward = roles.taken.get("reward")
-    return bool(reward and abs(chances.sum() - reward.values.sum()) < 0.15 * reward.values.sum())
+    earned = float(reward.values.sum()) if (reward := roles.taken.get("reward")) else 0
+    return abs(float(chances.sum()) - earned) < 0.15 * earned
 
 
 def propose_weight(roles: Roles) -> Iterator[Proposal]:
@@ -176,7 +176,10 @@ def _thins_out_misses(column: Column, roles: Roles) -> bool:
         return False
     earned = reward.values.fill_null(0) != 0
     kept = column.values == 1
-    return 10 <= earned.sum() < len(earned) and bool((kept == earned).all())
+    if not 10 <= earned.sum() < len(earned) or not kept.filter(earned).all():
+        return False
+    # In a table of their own, some rounds' rewards lie outside the sample.
+    return bool(2 * kept.filter(~earned).sum() < (~earned).sum())
 
 
 def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:

@@ -30,7 +30,8 @@ table("action_sums", ("action_id",), ("rounds", *REWARD_SUMS), of_pair_windows=T
 def roles(
     db: Database, settings: Settings, ledger: Ledger, reward_feed: RewardFeed | None
 ) -> Finding:
-    signs, problems = db.row("gate/role_signs"), []
+    signs = db.row("gate/role_signs")
+    problems: list[str] = []
     if reward_feed and not reward_feed.has_values and not settings.reward_where:
         problems += _of_the_rewards_table(db, settings)
     if signs["rounds"] >= ROUNDS_AN_ACTION * signs["actions"]:
