@@ -1,6 +1,6 @@
 PYTHON ?= python3
-EXTRAS ?= dev,delta,pdf
-EVERY_EXTRA := dev,delta,pdf,spark
+EXTRAS ?= dev,delta,iceberg,pdf
+EVERY_EXTRA := dev,delta,iceberg,pdf,spark
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 

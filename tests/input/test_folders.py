@@ -12,6 +12,7 @@ from pytest import approx
 
 from regretlab.errors import InputError
 from regretlab.ingest.finder import Finder
+from tests.input.lakehouse import actions, add_commit
 from tests.input.samples import CSV, REGRET, ROUNDS, ROWS, assert_refused, rounds_by_policy, write
 from tests.support import write_parquet
 
@@ -33,14 +34,8 @@ def write_rewritten_table(folder, **options):
     return folder
 
 
-def add_commit(table, *actions):
-    number = DeltaTable(table).version() + 1
-    write(table / f"_delta_log/{number:020}.json", "\n".join(map(json.dumps, actions)))
-
-
 def first_add(table):
-    lines = (table / f"_delta_log/{0:020}.json").read_text().splitlines()
-    return next(action["add"] for action in map(json.loads, lines) if "add" in action)
+    return actions(table, "add")[0]
 
 
 def test_only_the_live_files_of_a_delta_table_count(scan, tmp_path):
@@ -90,20 +85,6 @@ def test_a_delta_log_decides_partitions_and_zones(scan, tmp_path):
     assert rounds_by_policy(done) == {"a b/%": ROWS, "other": ROWS}
 
 
-def test_deletion_vectors_are_refused_once_they_are_used(tmp_path):
-    write_deltalake(tmp_path, TABLE, configuration={"delta.enableDeletionVectors": "true"})
-    assert len(find(tmp_path)[0]) == 1
-    vector = {"storageType": "u", "pathOrInlineDv": "ab^-aqEH.-t@S}K{vb[*k^", "offset": 4}
-    add = first_add(tmp_path)
-    add_commit(
-        tmp_path,
-        {"remove": {"path": add["path"], "dataChange": True}},
-        {"add": add | {"deletionVector": vector | {"sizeInBytes": 40, "cardinality": 2}}},
-    )
-    with pytest.raises(InputError, match="uses deletion vectors"):
-        find(tmp_path)
-
-
 def test_delta_tables_that_cannot_be_read_whole(tmp_path, monkeypatch):
     def refusal(name, spoil, **options):
         write_deltalake(tmp_path / name, TABLE, **options)
@@ -127,11 +108,9 @@ def test_delta_tables_that_cannot_be_read_whole(tmp_path, monkeypatch):
     def uninstall(table):
         monkeypatch.setitem(sys.modules, "deltalake", None)
 
-    mapped = {"delta.columnMapping.mode": "name"}
     assert "which is not there" in refusal("lost", lose_a_file, partition_by=["context"])
     assert "shallow clone" in refusal("clone", clone)
     assert "fromTheFuture" in refusal("future", upgrade)
-    assert "column mapping" in refusal("mapped", str, configuration=mapped)
     assert "live files" in refusal("emptied", lambda table: DeltaTable(table).delete())
     assert "regretlab[delta]" in refusal("plain", uninstall)
 
@@ -155,13 +134,41 @@ def test_only_committed_files_of_a_spark_stream_count(tmp_path):
         find(tmp_path)
 
 
+def test_only_committed_files_of_a_databricks_folder_count(tmp_path):
+    def part(job, task=0):
+        return f"part-0000{task}-tid-{job}-5f1e-1-c000.csv"
+
+    folder = tmp_path / "day=1"
+    dead = ["old.csv", part(2), part(3, task=1), part(4), part(5)]
+    live = [part(1), part(3), "uploaded.csv"]  # VACUUM has removed the markers of job 1
+    files = [write(folder / name, CSV) for name in (*dead, *live)]
+    for job in (2, 3, 4, 5):
+        write(folder / f"_started_{job}", "")
+    write(folder / "_committed_2", json.dumps({"added": [part(2)], "removed": []}))
+    write(folder / "_committed_3", json.dumps({"added": [part(3)], "removed": dead[:2]}))
+    write(folder / "_committed_5", "")
+    for patterns in ([tmp_path], [folder / "*.csv"], files[1:]):
+        found, skipped = find(*patterns)
+        assert found == live
+        assert skipped[part(4)] == "outside the live files of a Databricks folder"
+    write(folder / "_committed_5", '{"added": ["part')
+    with pytest.raises(InputError, match="_committed_5 is damaged"):
+        find(tmp_path)
+
+
+def test_a_folder_that_was_converted_to_delta_follows_the_delta_log(tmp_path):
+    write_rewritten_table(tmp_path, partition_by=["context"])
+    write(tmp_path / "context=A/_started_1", "")
+    assert len(find(tmp_path)[0]) == 3
+
+
 def test_an_iceberg_table_that_only_a_catalog_names(tmp_path):
     data = write_parquet(tmp_path / "data/00000-0.parquet", TABLE)
     write(tmp_path / "metadata/notes.txt", "An ordinary folder")
     assert find(data)[0] == [data.name]
     write(tmp_path / "metadata/00001-5f1e0c9a-7b2d.metadata.json", "{}")
     for pattern in (tmp_path, data.parent, data):
-        with pytest.raises(InputError, match="is an Iceberg table"):
+        with pytest.raises(InputError, match="Cannot read the Iceberg table"):
             find(pattern)
 
 

@@ -254,7 +254,7 @@ def test_a_local_run_loads_no_client(tmp_path):
     code = """
 import sys, regretlab
 regretlab.check(sys.argv[1], estimate_oracle=True)
-print("regretlab.ingest.stores.s3" in sys.modules)
+print("regretlab.ingest.stores.objects" in sys.modules)
 """
     command = [sys.executable, "-c", code, write_parquet(tmp_path / "log.parquet", ROUNDS)]
     assert subprocess.check_output(command, text=True) == "False\n"

@@ -1,4 +1,4 @@
-"""Turns paths, globs and s3:// addresses into the files to read, and a record of the rest."""
+"""Turns paths, globs and addresses into the files to read, and a record of the rest."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,9 +11,16 @@ from regretlab.domain.log import Log
 from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
 from regretlab.ingest.formats import format_by_name
-from regretlab.ingest.input_file import InputFile, TableEntry
-from regretlab.ingest.stores import Matches, Store, concurrently, disk
-from regretlab.ingest.table_folders import TABLE_FORMATS, LiveFiles, Table, table_at
+from regretlab.ingest.input_file import InputFile, LiveFiles, TableEntry
+from regretlab.ingest.stores import SERVICES, Matches, Store, concurrently, open_store, scheme_of
+from regretlab.ingest.table_folders import (
+    DATABRICKS,
+    TABLE_FORMATS,
+    Table,
+    commits_at,
+    table_at,
+    table_of_metadata,
+)
 from regretlab.ingest.unread_formats import HEAD_BYTES, identify
 from regretlab.warehouse.database import Database
 
@@ -33,13 +40,16 @@ class Finder:
     def __init__(self, ignore: Collection[Path | str] = (), log_format: str | None = None) -> None:
         self.skipped: dict[str, SkippedFile] = {}
         self._ignore, self._log_format = list(map(str, ignore)), log_format
-        self._store = cache(_open_store)
+        self._store = cache(open_store)
         self._tables: dict[str, Table | None] = {}
+        self._commits: dict[str, Table | None] = {}
 
     def find(self, patterns: Sequence[str]) -> list[InputFile]:
         """Each file once, by location."""
         found = {file.location: file for pattern in patterns for file in self._find(pattern)}
         if patterns and not found:
+            if not self.skipped:
+                raise InputError(f"The table at {patterns[0]} has no rows.")
             dead = min(self.skipped.values(), key=lambda file: not file.routine)
             raise InputError(f"Found no file to read at {patterns[0]}. It skipped {dead}.")
         return [found[location] for location in sorted(found)]
@@ -63,18 +73,24 @@ class Finder:
             raise InputError(
                 f"Found no Parquet, CSV, TSV or JSON Lines file at {pattern}. {remedy}"
             )
-        files = zip(formats, self._store("://" in pattern).describe(list(formats)), strict=True)
+        files = zip(formats, self._store(scheme_of(pattern)).describe(list(formats)), strict=True)
         return [replace(file, format=formats[path], entry=entries[path]) for path, file in files]
 
     def _choose(self, pattern: str) -> tuple[Matches, LiveFiles, dict[str, str]]:
         """What the pattern matches, the live files among those, and the formats of the readable."""
-        if "://" in pattern and not pattern.startswith("s3://"):
-            raise InputError(f"Cannot read {pattern}. Give a local path or an s3:// address.")
-        store = self._store("://" in pattern)
+        if "://" in pattern and scheme_of(pattern) not in SERVICES:
+            raise InputError(
+                f"Cannot read {pattern}. Give a local path, or an s3://, gs:// or abfs:// address."
+            )
+        store = self._store(scheme_of(pattern))
         matches = self._match(store, pattern)
+        if matches.named and (table := table_of_metadata(store, matches.paths[0])):
+            entries = _fetched(store, table, table.live)
+            return matches, entries, dict.fromkeys(entries, "parquet")
         for path in matches.hidden:
             self._skip(path, "with a name that starts with _ or a dot")
-        entries = dict(self._live(store, matches))
+        elsewhere = self._kept_elsewhere(store, matches.folder) if matches.folder else {}
+        entries = dict(self._live(store, matches, elsewhere)) | elsewhere
         return matches, entries, self._formats(store, list(entries), named=matches.named)
 
     def _skip(self, path: str, reason: str, *, routine: bool = False) -> None:
@@ -82,7 +98,7 @@ class Finder:
         self.skipped[path] = SkippedFile(printable, reason, routine)
 
     def _match(self, store: Store, pattern: str) -> Matches:
-        ignore = [one for one in self._ignore if ("://" in one) == ("://" in pattern)]
+        ignore = [one for one in self._ignore if scheme_of(one) == scheme_of(pattern)]
         matches = store.match(pattern, ignore)
         if matches.named or not any([self._table_of(store, path) for path in matches.paths]):  # noqa: C419
             return matches
@@ -95,27 +111,35 @@ class Finder:
     def _require_live_files(self, store: Store, folder: str, paths: Sequence[str]) -> None:
         found, inside = set(map(store.resolve, paths)), store.resolve(folder) + "/"
         for table in filter(None, self._tables.values()):
-            for path in (f"{table.folder}/{name}" for name in table.live):
+            for path in map(table.path, table.live):
                 if path.startswith(inside) and store.resolve(path) not in found:
-                    raise InputError(
-                        f"The {table.format.name} {table.folder} lists {path}, which is not"
-                        " there. Restore the file, or repair the table."
-                    )
+                    raise _lost_file(table, path)
 
-    def _live(self, store: Store, matches: Matches) -> Iterator[tuple[str, TableEntry | None]]:
+    def _kept_elsewhere(self, store: Store, folder: str) -> dict[str, TableEntry | None]:
+        """The live files that the tables in this folder have outside their own."""
+        entries: dict[str, TableEntry | None] = {}
+        for table in filter(None, self._tables.values()):
+            if f"{table.folder}/".startswith(f"{store.resolve(folder)}/"):
+                outside = [name for name in table.live if table.path(name) == name]
+                entries |= _fetched(store, table, outside)
+        return entries
+
+    def _live(
+        self, store: Store, matches: Matches, known: Collection[str]
+    ) -> Iterator[tuple[str, TableEntry | None]]:
         """A shell expands table/*.parquet, so even a file that is named may be a dead one."""
-        for path in sorted(matches.paths):
+        for path in sorted(set(matches.paths) - set(known)):
             held = self._table_of(store, path, named=matches.named)
             if held is None:
                 yield path, None
                 continue
             table, name = held
+            kind = table.format
             if name in table.live:
                 yield path, table.live[name]
-            else:
-                kind = table.format
+            elif not re.fullmatch(kind.bookkeeping, name):
                 routine = kind.keeps_dead_files and bool(kind.data_names.fullmatch(name))
-                self._skip(path, f"outside the live files of a {kind.name}", routine=routine)
+                self._skip(path, f"outside the live files of {kind.name}", routine=routine)
 
     def _table_of(
         self, store: Store, path: str, *, named: bool = False
@@ -124,15 +148,20 @@ class Finder:
         folder, _, name = path.rpartition("/")
         if named and not any(kind.data_names.fullmatch(name) for kind in TABLE_FORMATS):
             return None
-        folder = store.resolve(folder or "/")
-        while folder.strip("/") not in ("", "s3:"):
+        folder = own_folder = store.resolve(folder or "/")
+        own_name = name
+        while folder.strip("/") not in ("", f"{scheme_of(path)}:"):
             if folder not in self._tables:
                 self._tables[folder] = table_at(store, folder)
             if table := self._tables[folder]:
                 return table, name
             folder, _, child = folder.rpartition("/")
             name = f"{child}/{name}"
-        return None
+        if named and not DATABRICKS.data_names.fullmatch(own_name):
+            return None
+        if own_folder not in self._commits:
+            self._commits[own_folder] = commits_at(store, own_folder)
+        return (table, own_name) if (table := self._commits[own_folder]) else None
 
     def _formats(self, store: Store, paths: Sequence[str], *, named: bool) -> dict[str, str]:
         """The format of each file that is to be read: by its name, or else by how it starts."""
@@ -160,25 +189,34 @@ class Finder:
         return "csv" if name.lower().endswith(".txt") else "parquet"
 
 
+def _fetched(store: Store, table: Table, paths: Collection[str]) -> dict[str, TableEntry | None]:
+    """Live files that no listing has found."""
+    matches = concurrently(lambda path: store.match(path, ()), paths)
+    for path, found in zip(paths, matches, strict=True):
+        if not found.named:
+            raise _lost_file(table, path)
+    return {path: table.live[path] for path in paths}
+
+
+def _lost_file(table: Table, path: str) -> InputError:
+    return InputError(
+        f"{table.folder}, {table.format.name}, lists {path}, which is not there. Restore the"
+        " file, or repair the table."
+    )
+
+
 def expose(db: Database, files: Iterable[InputFile]) -> None:
     """Let DuckDB read those of the files that are remote."""
     if remote := [file for file in files if file.is_remote]:
-        from regretlab.ingest.stores import s3_for_duckdb
+        from regretlab.ingest.stores import for_duckdb
 
-        s3_for_duckdb.register(db.connection, remote)
+        for_duckdb.register(db.connection, remote)
 
 
 def changed_files(log: Log) -> Iterator[str]:
     """The locations of files that are no longer as they were found."""
-    for is_remote, group in groupby(log.files, lambda file: file.is_remote):
-        found = {file.location: file.version for file in group}
-        now = zip(found, _open_store(is_remote).versions(list(found)), strict=True)
+    for scheme, group in groupby(log.files, lambda file: scheme_of(file.location)):
+        # A further line says how the file's table changed it, which the store does not know.
+        found = {file.location: file.version.partition("\n")[0] for file in group}
+        now = zip(found, open_store(scheme).versions(list(found)), strict=True)
         yield from (location for location, version in now if version != found[location])
-
-
-def _open_store(remote: bool) -> Store:
-    if not remote:
-        return disk.Disk()
-    from regretlab.ingest.stores.s3 import S3  # local runs need not load the client
-
-    return S3()

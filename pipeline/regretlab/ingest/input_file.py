@@ -1,7 +1,7 @@
 """An input file, wherever it is kept and whatever its format."""
 
 import io
-from collections.abc import Callable, Collection, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from urllib.parse import unquote
@@ -11,16 +11,31 @@ import pyarrow as pa
 from regretlab.errors import InputError
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+FIELD_ID = b"PARQUET:field_id"  # in the metadata of an Arrow field
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 COMPRESSED = r"(\.gz|\.zst)?"  # the end of a pattern for file names
+
+
+@dataclass(frozen=True)
+class Deletions:
+    """The rows of a file that its table has deleted, numbered from 0 and read only on demand."""
+
+    fingerprint: str
+    rows: Callable[[], Sequence[int]]
 
 
 @dataclass(frozen=True)
 class TableEntry:
     """What a table's own log says of one of its files, in place of the file's path and footer."""
 
-    partitions: Mapping[str, str | None]
-    instants: Collection[str]  # the times that are in UTC, whatever the footer says
+    columns: pa.Schema
+    find: Callable[[pa.Field, Sequence[pa.Field]], pa.Field | None]  # a column among the file's
+    deletions: Deletions | None
+    partitions: Mapping[str, str | None] = field(default_factory=dict)
+    defaults: Mapping[str, object] = field(default_factory=dict)  # for columns that the file lacks
+
+
+LiveFiles = Mapping[str, TableEntry | None]  # by path within the table's folder
 
 
 @dataclass(frozen=True)

@@ -84,8 +84,10 @@ def open_log(db: Database, listing: Listing, cache: Cache, extra: Sequence[Wante
 def open_table(
     db: Database, settings: Settings, cache: Cache, patterns: Sequence[str], wanted: list[Wanted]
 ) -> Log:
-    """Describe a large table other than the log, to which `where` and `derive` do not apply."""
-    return _open(db, cache, Finder().find(patterns), {}, _plan(settings, wanted))
+    """Describe a large table other than the log. `settings` have its own `where`."""
+    computed = columns_in_expressions(db, settings)
+    plan = replace(_plan(settings, wanted), where=settings.where, computed=computed)
+    return _open(db, cache, Finder().find(patterns), {}, plan)
 
 
 def require_unchanged(log: Log) -> None:
@@ -102,7 +104,7 @@ def open_files(
     opened = {one: OpenedFile((), file=one, path=one.location, footer=Footer()) for one in files}
     for name, kind in formats().items():
         if own := [file for file in files if file.size and file.format == name]:
-            opened |= {one.file: one for one in kind.read(db, cache, own, request)}
+            opened |= zip(own, kind.read(db, cache, own, request), strict=True)
     return [opened[file] for file in files]
 
 

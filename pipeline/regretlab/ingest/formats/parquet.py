@@ -1,20 +1,24 @@
-"""Parquet, which is read in place."""
+"""Parquet, which is read in place unless its table has deleted rows or renamed columns."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 
+import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from regretlab.domain.names import fold
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.opened_file import Format, OpenedFile, Request
-from regretlab.ingest.parquet_footers import Footer, read_footer
+from regretlab.ingest.parquet_footers import Footer, describe, read_footer
 from regretlab.ingest.stores import concurrently
+from regretlab.ingest.table_formats.copies import FileInTable, stored_schema
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 
+COPIES_AT_ONCE = 4
 _STORED = TypeAdapter(Footer)
 
 
@@ -43,7 +47,11 @@ def _read(
     footers |= _without_loose_spans(db, fresh)
     for file in remote:
         cache.remember(keys[file], asdict(footers[file]))
-    return [_opened(file, footers[file]) for file in files]
+    opened = [
+        OpenedFile(footers[file].names, file=file, path=file.location, footer=footers[file])
+        for file in files
+    ]
+    return _as_in_tables(opened, cache, request) if any(file.entry for file in files) else opened
 
 
 def _without_loose_spans(db: Database, footers: dict[InputFile, Footer]) -> dict[InputFile, Footer]:
@@ -59,14 +67,48 @@ def _without_loose_spans(db: Database, footers: dict[InputFile, Footer]) -> dict
     return footers
 
 
-def _opened(file: InputFile, footer: Footer) -> OpenedFile:
-    if file.entry:
-        mislabelled = [name for name in footer.wall_times if name in file.entry.instants]
-        footer = replace(footer, instants=(*footer.instants, *mislabelled))
-    # A table that gains a column does not rewrite its older files.
-    return OpenedFile(
-        footer.names, sparse=file.entry is not None, file=file, path=file.location, footer=footer
+def _as_in_tables(files: list[OpenedFile], cache: Cache, request: Request) -> list[OpenedFile]:
+    release = version("regretlab")
+    examples = {one.footer.schema: one.file for one in files if one.file.entry}
+    schemas = {digest: stored_schema(file) for digest, file in examples.items()}
+    shown: list[tuple[OpenedFile, str | None]] = []  # each with the key of its copy
+    uncopied = {}
+    for opened in files:
+        file = opened.file
+        if not file.entry:
+            shown.append((opened, None))
+            continue
+        held = FileInTable(file, file.entry, schemas[opened.footer.schema], request.columns)
+        # A sample is small, and its reader expects every column.
+        if held.is_plain and not (request.most_rows and held.absent):
+            shown.append((_in_place(opened, held), None))
+            continue
+        shape = cache_key("shape", held.fingerprint, request.most_rows, release)
+        key = cache_key("live", file.location, file.version, shape)
+        if cache.recall(key) is None:
+            uncopied[key] = held
+        file = replace(file, version=f"{file.version}\n{shape}")
+        shown.append((replace(opened, file=file, names=held.names, sparse=True), key))
+    concurrently(
+        lambda key: uncopied[key].copy(cache.path(key), request.most_rows), uncopied, COPIES_AT_ONCE
     )
+    for key in uncopied:
+        cache.remember(key, {})
+    return [_copied(one, cache.path(key), request) if key else one for one, key in shown]
+
+
+def _copied(opened: OpenedFile, path: Path, request: Request) -> OpenedFile:
+    return replace(opened, path=str(path), footer=describe(pq.read_metadata(path), request.times))
+
+
+def _in_place(opened: OpenedFile, held: FileInTable) -> OpenedFile:
+    """An absent column is NULL throughout, as a partition's may be."""
+    zoned = {column.name for column in held.entry.columns if getattr(column.type, "tz", None)}
+    mislabelled = [name for name in opened.footer.wall_times if name in zoned]
+    footer = replace(opened.footer, instants=(*opened.footer.instants, *mislabelled))
+    entry = replace(held.entry, partitions={**held.entry.partitions, **dict.fromkeys(held.absent)})
+    file = replace(opened.file, entry=entry)
+    return replace(opened, names=held.names, sparse=True, file=file, footer=footer)
 
 
 FORMAT = Format("parquet", r".*\.(parquet|parq|pq)|\d{6}_\d+", _read)  # Hive names files 000000_0

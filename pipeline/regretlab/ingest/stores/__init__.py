@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Protocol, TypeVar
 
 from regretlab.ingest.input_file import InputFile
@@ -15,6 +16,8 @@ BOOKKEEPING = re.compile(
     r"|_(delta_log|change_data|symlink_format_manifest)"
 )
 REQUESTS_AT_ONCE = 16
+# By the scheme of an address, the module and class of its Store. Local runs load none of them.
+SERVICES = {"s3": "s3:S3", "gs": "gcs:GoogleCloud", "abfs": "azure:Azure", "abfss": "azure:Azure"}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,15 +56,27 @@ class Store(Protocol):
         """The first `most` bytes, or all."""
 
 
+def scheme_of(path: str) -> str:
+    """Empty for a local path."""
+    return path.partition("://")[0] if "://" in path else ""
+
+
+def open_store(scheme: str) -> Store:
+    store: Store = resolve_name(f"{__name__}.{SERVICES[scheme] if scheme else 'disk:Disk'}")()
+    return store
+
+
 def is_hidden(name: str) -> bool:
     """By Hadoop's convention, which Spark and Hive follow."""
     marked = name.startswith(".") or (name.startswith("_") and "=" not in name)
     return marked or bool(BOOKKEEPING.fullmatch(name))
 
 
-def concurrently(request: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def concurrently(
+    request: Callable[[Item], Result], items: Iterable[Item], at_once: int = REQUESTS_AT_ONCE
+) -> list[Result]:
     """For work that waits on a network. The first failure cancels the rest."""
-    pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+    pool = ThreadPoolExecutor(at_once)
     try:
         return list(pool.map(request, items))
     finally:

@@ -46,8 +46,10 @@ class Disk:
 
     def names(self, folder: str) -> list[str]:
         with _explained():
-            children = Path(folder).iterdir() if Path(folder).is_dir() else ()
-            return [child.name for child in children if child.is_file()]
+            if not Path(folder).is_dir():
+                return []
+            with os.scandir(folder) as children:
+                return [child.name for child in children if child.is_file()]
 
     def read(self, path: str, most: int | None = None) -> bytes:
         with _explained():

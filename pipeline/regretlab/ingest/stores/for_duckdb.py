@@ -1,4 +1,4 @@
-"""Lets DuckDB read objects on S3 through PyArrow's client, so that it needs no extension."""
+"""Lets DuckDB read remote files through PyArrow's client, so that it needs no extension."""
 
 import re
 import threading
@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from fsspec import AbstractFileSystem
 
 from regretlab.ingest.input_file import InputFile
-from regretlab.ingest.stores.s3 import SCHEME, explained
+from regretlab.ingest.stores import SERVICES
 
-# A connection takes one file system for each scheme.
+# A connection takes a scheme's file system only once.
 _registered: WeakKeyDictionary[DuckDBPyConnection, "_FoundObjects"] = WeakKeyDictionary()
 
 
@@ -32,7 +33,7 @@ class _SharedObject:
     """
 
     def __init__(self, file: InputFile) -> None:
-        self._location, self._stream = file.location, file.open()
+        self._file, self._stream = file, file.open()
         self._thread = threading.local()
 
     def seek(self, position: int) -> None:
@@ -42,8 +43,10 @@ class _SharedObject:
         return getattr(self._thread, "position", 0)
 
     def read(self, size: int) -> bytes:
-        with explained(self._location):
+        try:
             content: bytes = self._stream.read_at(size, self.tell())
+        except (OSError, pa.ArrowException) as error:
+            raise self._file.read_failure(error, "", "Run again.") from None
         self.seek(self.tell() + len(content))
         return content
 
@@ -54,19 +57,26 @@ class _SharedObject:
 class _FoundObjects(AbstractFileSystem):  # type: ignore[misc]
     """The objects that were found, and no others."""
 
-    protocol = "s3"
+    protocol = tuple(SERVICES)
     cachable = False
 
     def __init__(self) -> None:
         super().__init__()
         self._files: dict[str, InputFile] = {}
 
+    @classmethod
+    def _strip_protocol(cls, path: str) -> str:
+        return path  # two services may have buckets of one name
+
+    def unstrip_protocol(self, name: str) -> str:
+        return name
+
     def add(self, files: Iterable[InputFile]) -> None:
-        self._files |= {file.location.removeprefix(SCHEME): file for file in files}
+        self._files |= {file.location: file for file in files}
 
     def glob(self, path: str, **options: Any) -> list[str]:
         """Every path is literal: brackets are there to escape a wildcard."""
-        return [re.sub(r"\[([\[*?])\]", r"\1", path.removeprefix(SCHEME))]
+        return [re.sub(r"\[([\[*?])\]", r"\1", path)]
 
     def info(self, path: str, **options: Any) -> dict[str, Any]:
         return {"name": path, "size": self._file(path).size, "type": "file"}
@@ -78,6 +88,6 @@ class _FoundObjects(AbstractFileSystem):  # type: ignore[misc]
         return _SharedObject(self._file(path))
 
     def _file(self, path: str) -> InputFile:
-        if file := self._files.get(path.removeprefix(SCHEME)):
+        if file := self._files.get(path):
             return file
         raise FileNotFoundError(path)
