@@ -4,8 +4,10 @@ SELECT
     {% for key, reading in readings.items() %}
     CAST({{ reading.sql(key) }} AS {{ "DOUBLE" if reading.is_number else "VARCHAR" }}) AS {{ key }},
     {% endfor %}
+    {{ "hash(list_sort(offered)) AS offer," if settings.has_offers }}
+    tick,
     {% if settings.has_offers %}
-    hash(list_sort(offered)) AS offer, file_row_number AS place
+    file_row_number AS place
     {% endif %}
 FROM read_parquet(
     {{ [path] | file_list }}, can_have_nan = true, hive_partitioning = false, file_row_number = true

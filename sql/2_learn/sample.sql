@@ -9,7 +9,7 @@
 {%- endmacro %}
 -- A share of the sound rounds that learning may see, drawn alike on every run.
 SELECT
-    {{ label("action_0") }} AS action, reward, weight, propensity, unit,
+    {{ label("action_0") }} AS action, reward, weight, propensity, unit, tick,
     {% if settings.has_offers %}
     offered,
     {% endif %}

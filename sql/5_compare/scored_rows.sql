@@ -1,11 +1,13 @@
 {% from "macros/advice.sql" import rule_id with context %}
+{% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
 {% from "macros/judged.sql" import judged_rows with context %}
 -- One row per scored round, for --unit: units are too many for any aggregate. They may serve the
 -- published table of rounds too.
 SELECT
     policy_id, segment_id, window_id, {{ stratum | join(", ") }}, {{ rule_id() }} AS rule_id, action,
     CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit_hash,
-    tick, weight, reward, gap, propensity,
+    tick, weight, reward, gap, propensity
+    {{ candidate_and_metric_columns() }},
     {{ "offered," if settings.has_offers and has_propensities }}
     {% if keeps_whole_rows %}
     policy, window_start, segment, context, mu, mu_star, file, file_row, id, unit, fault,

@@ -23,9 +23,12 @@ _IDS_A_FEATURE = 100
 logger = logging.getLogger(__name__)
 
 
-@step(makes={"feature_bins": "temp"})
+@step(makes={"audited_bins": "temp", "feature_bins": "temp"})
 def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins]:
-    """Context columns may be learned from, but the verdict tests them already."""
+    """Context columns may be learned from, but the verdict tests them already.
+
+    A feature that foretells the action is audited, and left out of everything else.
+    """
     named = set(map(fold, settings.feature))
     tested = [bins for bins in learned.bins if fold(bins.feature) in named]
     for bins in tested:
@@ -35,14 +38,15 @@ def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins
                 " teach nothing.",
                 quoted(bins.feature),
             )
-    rows = (
+    rows = [
         {"bin_id": index * _IDS_A_FEATURE + place, "feature": bins.feature, "bin": label}
         for index, bins in enumerate(tested)
         for place, label in enumerate(bins.labels)
-    )
-    db.store_rows(
-        "feature_bins", rows, {"bin_id": pa.int32(), "feature": pa.string(), "bin": pa.string()}
-    )
+    ]
+    columns = {"bin_id": pa.int32(), "feature": pa.string(), "bin": pa.string()}
+    leaks = {leak.feature for leak in learned.leaks if leak.left_out}
+    db.store_rows("audited_bins", rows, columns)
+    db.store_rows("feature_bins", (row for row in rows if row["feature"] not in leaks), columns)
     return tested
 
 

@@ -22,11 +22,12 @@ class Leak:
     feature: str
     reveals: Literal["reward", "action"]
     left_out: bool
+    describes_action: bool = False  # as its price does, whatever the propensities
 
 
 @dataclass(frozen=True)
 class Bins:
-    """How the mix verdict sees a feature. `sql` gives a round's position in `labels`."""
+    """How the mix verdict and the audit see a feature. `sql` gives a round's position in `labels`."""
 
     feature: str
     sql: str

@@ -18,6 +18,7 @@ class Declared:
     place: int
     needs: Need | None
     adjustable: bool  # by --warn and --block
+    in_evaluate: bool
 
     @property
     def step(self) -> str:
@@ -28,17 +29,25 @@ CHECKS: list[Declared] = []
 
 
 def check(
-    place: int, *, reads: Collection[str] = (), needs: Need | None = None, adjustable: bool = False
+    place: int,
+    *,
+    reads: Collection[str] = (),
+    needs: Need | None = None,
+    adjustable: bool = False,
+    in_evaluate: bool = False,
 ) -> Callable[[Function], Function]:
     """Declare the check that the function is named for. Its parameters and `reads` are a step's.
 
     Checks are listed by `place`. One that `needs` something is statistical: it is skipped without
-    it, `--warn` and `--block` set its severity, and `evaluate` leaves it out. Those flags
-    also apply to an `adjustable` one. A check that returns None does not apply, and is not listed.
+    it, `--warn` and `--block` set its severity, and `evaluate` leaves it out unless it is
+    `in_evaluate`. Those flags also apply to an `adjustable` one. A check that returns None does not
+    apply, and is not listed.
     """
 
     def declare(function: Function) -> Function:
-        declared = Declared(function.__name__, place, needs, adjustable or bool(needs))
+        declared = Declared(
+            function.__name__, place, needs, adjustable or bool(needs), in_evaluate or not needs
+        )
         step(reads=reads, name=declared.step)(function)
         CHECKS.append(declared)
         CHECKS.sort(key=lambda one: (one.place, one.name))

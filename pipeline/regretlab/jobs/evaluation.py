@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import duckdb
 import polars as pl
 
-from regretlab.analysis.off_policy import ESTIMATORS, target_values
+from regretlab.analysis.off_policy import ESTIMATORS
+from regretlab.analysis.propensity_audit import Verdict
 from regretlab.checks import Check
 from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
@@ -64,9 +65,23 @@ def evaluate_job(settings: Settings, progress: Progress) -> Evaluation:
     # It judges rows by other rules than a run's, so it leaves the output folder's cache alone.
     with workspace(None) as output, take_in(settings, output, progress) as graph:
         decision = run_gate(graph, progress, statistical=False)
-        policies = [] if decision.blocked else graph.result(target_values)
+        policies = [] if decision.blocked else graph.result(audited_values)
         require_unchanged(graph.value("log"))
         return Evaluation(decision.checks, graph.result(ledger), policies, notes)
+
+
+@step(reads=["policies"])
+def audited_values(
+    db: Database, target_values: list[Row], propensity_verdicts: dict[int, Verdict]
+) -> list[Row]:
+    """Nothing is reliable that rests on propensities which fail their audit."""
+    ids = {row["policy"]: row["policy_id"] for row in db.rows("policies")}
+    for policy in target_values:
+        if (verdict := propensity_verdicts.get(ids[policy["policy"]])) and verdict.reason:
+            for scope in (policy, *policy["segments"]):
+                scope["reason"] = f"{verdict.reason} {scope['reason'] or ''}".strip()
+                scope["reliable"] = False
+    return target_values
 
 
 @step()

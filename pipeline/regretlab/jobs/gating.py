@@ -35,7 +35,7 @@ def require_known_checks(settings: GateSettings) -> None:
 
 
 def run_gate(graph: Graph, progress: Progress, *, statistical: bool = True) -> Decision:
-    found = (finding_of(graph, check) for check in CHECKS if statistical or not check.needs)
+    found = (finding_of(graph, check) for check in CHECKS if statistical or check.in_evaluate)
     findings = [finding for finding in found if finding]
     progress("Running the gate", 0, 0)
     return _without_echoes(judge(findings), graph.result(ledger))

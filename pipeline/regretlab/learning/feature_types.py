@@ -39,6 +39,9 @@ def choose_reading(
     kinds = {_kind(one) for one in types} - {"null"}
     if not kinds:
         return Reading(is_number=True, pattern="CAST({} AS DOUBLE)")
+    if kinds == {"number"} and "FLOAT" in types and not is_label:
+        # Cuts are learned on widened values, and SQL would narrow the cut to meet a 32-bit one.
+        return Reading(is_number=True, pattern="CAST({} AS DOUBLE)")
     if kinds in ({"number"}, {"boolean"}):
         return Reading(is_number=kinds == {"number"} and not is_label)
     text = "{}" if set(types) == {"VARCHAR"} else "CAST({} AS VARCHAR)"

@@ -186,6 +186,9 @@ def _roundest(low: float, high: float) -> float:
     """A number with few digits from `low` up to, but not including, `high`."""
     if low <= 0 < high:
         return 0.0
+    # A 32-bit 0.3 widens to just over 0.3, and a reader would take it to be inside "≤ 0.3".
+    if low < (as_written := float(f"{high:.7g}")) < high:
+        high = as_written
     candidates = (float(f"{x:.{n}g}") for n in count(1) for x in (low, low / 2 + high / 2))
     return next(candidate for candidate in candidates if low <= candidate < high)
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from regretlab.domain.learned import Leak
+from regretlab.learning.action_columns import describes_action, probed_rows
 from regretlab.learning.sample import Sample
 from regretlab.stats.arrays import Floats, Integers
 
@@ -18,6 +19,7 @@ _WIDE_BINS = 5
 _REWARD_EXPLAINED = 0.9  # of the variance of the reward's rank
 _CERTAIN = 0.99
 _FEWEST_ROUNDS = 50
+_MOST_IN_SEQUENCE = 50_000
 
 _Test = Callable[
     [Integers, int], bool
@@ -26,16 +28,17 @@ _Test = Callable[
 
 def find_leaks(sample: Sample) -> list[Leak]:
     reveals_reward, follows_action = _reward_test(sample), _action_test(sample)
-    leaks = []
-    for feature, compact in zip(sample.features, sample.bins, strict=True):
+    is_of_action, leaks = _description_test(sample), []
+    for feature, values, compact in zip(sample.features, sample.values, sample.bins, strict=True):
         bins = compact.astype(int)
         if reveals_reward(bins, feature.size):
             leaks.append(Leak(feature.name, "reward", left_out=True))
-        elif follows_action:
-            if follows_action(bins, feature.size):
-                leaks.append(Leak(feature.name, "action", left_out=True))
-        elif _fixes_action(sample, bins, feature.size):
-            # A policy that never explores looks the same, so this is too little to go on.
+        elif is_of_action(values):
+            # Without propensities, a policy that never explores looks the same.
+            leaks.append(Leak(feature.name, "action", bool(follows_action), describes_action=True))
+        elif follows_action and follows_action(bins, feature.size):
+            leaks.append(Leak(feature.name, "action", left_out=True))
+        elif not follows_action and _fixes_action(sample, bins, feature.size):
             leaks.append(Leak(feature.name, "action", left_out=False))
     return leaks
 
@@ -65,6 +68,14 @@ def _reward_test(sample: Sample) -> _Test:
         return bool(explained > _REWARD_EXPLAINED * total or (is_rare and certain.any()))
 
     return test
+
+
+def _description_test(sample: Sample) -> Callable[[pl.Series], bool]:
+    rows = sample.turn.argsort()[-_MOST_IN_SEQUENCE:]
+    action = pl.Series(sample.actions).gather(sample.action[rows])
+    propensity = pl.Series(1 / sample.inverse[rows]).fill_nan(None)
+    offers = sample.offers(rows[probed_rows(rows.size)]) if sample.offers else None
+    return lambda values: describes_action(action, values.gather(rows), propensity, offers)
 
 
 def _action_test(sample: Sample) -> _Test | None:

@@ -27,9 +27,14 @@ def _describe(leak: Leak) -> str:
     feature = f"The feature {quoted(leak.feature)}"
     if leak.reveals == "reward":
         return f"{feature} gives away the reward, so it was left out as a leak."
+    if leak.left_out and leak.describes_action:
+        return (
+            f"{feature} foretells the action, because it describes the action chosen and not the"
+            " round. It was left out, and no gain is proven until you take it out of --feature."
+        )
     if leak.left_out:
         return (
-            f"{feature} foretells the action better than the propensities allow, so it was left out"
-            " as a leak. If it was known in time, the propensities are wrong."
+            f"{feature} foretells the action better than the propensities allow. Either it is a"
+            " leak or they are wrong, so it was left out, and no gain that it touches is proven."
         )
     return f"{feature} gives away the action. It is a leak, unless the policy never explores."

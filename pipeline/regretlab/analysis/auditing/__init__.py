@@ -1,0 +1,1 @@
+"""Tests the plays of each policy against the propensities that it logged."""

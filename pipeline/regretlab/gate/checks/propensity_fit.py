@@ -1,0 +1,56 @@
+"""Whether each policy played its actions as often as its propensities say."""
+
+import polars as pl
+
+from regretlab.analysis.propensity_audit import Audit, Verdict
+from regretlab.gate.declaring import check
+from regretlab.gate.findings import Finding, Limit, blocks
+from regretlab.messages.wording import counted, listed, quoted
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+
+NAME = "propensity_fit"
+POLICIES_SHOWN = 3
+
+
+@check(143, needs="rounds", reads=["policies", "audit_labels"], in_evaluate=True)
+def propensity_fit(
+    db: Database, settings: Settings, audit: Audit | None, propensity_verdicts: dict[int, Verdict]
+) -> Finding | None:
+    if audit is None:
+        return None
+    if audit.tests.is_empty():
+        return Finding(NAME, "Too few rounds have a propensity to test them.")
+    names = dict(db.frame("policies").select("policy_id", "policy").iter_rows())
+    wrong = {key: one for key, one in propensity_verdicts.items() if one.problem}
+    lines = [
+        f"The propensities of {listed(names[key] for key in wrong)} are wrong, so no gain that"
+        " rests on them can be trusted."
+    ]
+    for key, verdict in list(wrong.items())[:POLICIES_SHOWN]:
+        whose = f"Under {quoted(names[key])}: " * (len(wrong) > 1)
+        lines.append(f"{whose}{verdict.problem} {verdict.remedy}")
+    limit = Limit("policies", len(wrong), 0, blocks(NAME, settings), "\n".join(lines))
+    dimensions = ", ".join(audit.tests["dimension"].unique().sort())
+    message = (
+        f"Plays agree with their propensities in {counted(len(audit.tests), 'test')}, by"
+        f" {dimensions}. A column that the job does not name was not audited."
+        f"{_without_chance(db, settings, audit, names)}"
+    )
+    touched = audit.plays.timed.filter(pl.col("policy_id").is_in(list(wrong)))
+    return Finding(NAME, message, [limit], int(touched["rounds"].sum()))
+
+
+def _without_chance(db: Database, settings: Settings, audit: Audit, names: dict[int, str]) -> str:
+    lacking = audit.tests.filter(pl.col("action_id") >= 0, dimension="action", verdict="no_chance")
+    if lacking.is_empty():
+        return ""
+    policy_id = lacking["policy_id"][0]
+    actions = db.frame("audit_labels").filter(dimension="action")
+    ids = lacking.filter(policy_id=policy_id)["action_id"].implode()
+    labels = actions.filter(pl.col("slice").is_in(ids))["label"].sort()
+    remedy = "" if settings.has_offers else " If offers vary, pass --available or --catalogue."
+    return (
+        f" Under {quoted(names[policy_id])}, {listed(labels)} had no chance in some rounds. That is"
+        f" no wrong number, but the log cannot say what would have been earned there.{remedy}"
+    )
