@@ -1,6 +1,7 @@
--- The rows whose id may occur twice, and those that no reward could find, having none.
-SELECT path, file_row FROM {{ ref("round_ids") }} SEMI JOIN {{ ref("repeated_hashes") }} USING (id_high)
+-- @table lookup
+-- The rows whose id may occur twice, and those that no reward could find, having no key.
+SELECT path, file_row FROM {{ ref("repeated_ids") }}
 {% if settings.rewards %}
 UNION ALL
-SELECT path, file_row FROM {{ ref("round_ids") }} WHERE id_low IS NULL
+SELECT path, file_row FROM {{ ref("keyless_rows") }}
 {% endif %}

@@ -1,11 +1,10 @@
-{% set span = "tick IS NULL OR tick BETWEEN " ~ first ~ " AND " ~ last %}
 -- What the reward rows show of a join that has gone wrong. Rows from before the log began, or from
--- after it ended, are not expected to match.
+-- after it ended, are not expected to match. Nor are those of the log's first `wait` ticks.
 SELECT
-    count(*) FILTER ({{ span }}) AS in_span,
-    count(*) FILTER (outcome = 'unmatched' AND ({{ span }})) AS unmatched_in_span,
-    count(*) FILTER (outcome = 'unmatched' AND ({{ span }}) AND coalesce(tick >= {{ settled }}, true)) AS unmatched_once_settled,
-    count(*) FILTER (outcome = 'joined' AND copy > 1 AND tick IS NOT NULL) AS twins,
-    count(DISTINCT (path, round_row)) FILTER (outcome = 'joined') AS rewarded_rounds,
-    max(round_tick) AS last_rewarded
-FROM {{ ref("reward_outcomes") }}
+    coalesce(sum(reward_rows) FILTER (in_span), 0) AS in_span,
+    coalesce(sum(reward_rows) FILTER (outcome = 'unmatched' AND in_span), 0) AS unmatched_in_span,
+    coalesce(sum(reward_rows) FILTER (outcome = 'unmatched' AND in_span AND coalesce(log_age >= {{ wait }}, true)), 0) AS unmatched_once_settled,
+    coalesce(sum(twins), 0) AS twins,
+    coalesce(sum(contested), 0) AS contested,
+    max(last_rewarded) AS last_rewarded
+FROM {{ ref("reward_tallies") }}

@@ -7,30 +7,20 @@ WITH ladder AS (
         unnest({{ reward_feed.ladder | list | literal }}) AS delay,
         unnest({{ reward_feed.ladder.values() | list | literal }}) AS ticks
 ),
-arrivals AS (
-    SELECT delay AS waited, reward
-    FROM {{ ref("reward_outcomes") }}
-    WHERE outcome IN ('joined', 'late') AND delay IS NOT NULL
-    {% if settings.reward_combine != "sum" %}
-    QUALIFY row_number() OVER (
-        PARTITION BY path, round_row ORDER BY {{ "reward DESC," if settings.reward_combine == "max" }} tick, file_number, file_row
-    ) = 1
-    {% endif %}
-),
 steps AS (
-    SELECT ticks, count(*) AS reward_rows, fsum(abs(reward)) AS reward
-    FROM arrivals
-    ASOF JOIN ladder ON waited < ticks
-    GROUP BY ticks
+    SELECT waited AS ticks, sum(reward_rows) AS reward_rows, fsum(size) AS reward
+    FROM {{ ref("reward_tallies") }}
+    WHERE waited IS NOT NULL
+    GROUP BY waited
 )
 SELECT
     delay,
     ticks / {{ 1e6 if timeline.clock == "timestamp" else 1 }} AS delay_seconds,
     coalesce(sum(reward_rows) OVER so_far, 0)::BIGINT AS reward_rows,
-    coalesce(fsum(reward) OVER so_far, 0) / nullif((SELECT fsum(abs(reward)) FROM arrivals), 0) AS share
+    coalesce(fsum(reward) OVER so_far, 0) / nullif((SELECT fsum(reward) FROM steps), 0) AS share
 FROM ladder
 LEFT JOIN steps USING (ticks)
-WHERE ticks <= (SELECT max(ticks) FROM steps)
+WHERE ticks <= (SELECT max(ticks) FROM steps SEMI JOIN ladder USING (ticks))
 WINDOW so_far AS (ORDER BY ticks)
 ORDER BY ticks
 {% else %}

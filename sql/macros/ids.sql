@@ -1,15 +1,11 @@
-{# An id as both tables spell it, where one stores it as text and the other as `kind`. #}
-{% macro match_key(id, kind) -%}
-    {% if kind == "number" -%}
-        regexp_replace({{ id }}, '^\+?0*(\d+)$', '\1')
-    {%- elif kind == "uuid" -%}
-        CASE WHEN regexp_full_match({{ id }}, '[\dA-Fa-f-]{32,36}') THEN lower(replace({{ id }}, '-', '')) ELSE {{ id }} END
-    {%- else -%}
-        {{ id }}
-    {%- endif %}
-{%- endmacro %}
-
-{# 128 bits stand for the id: among a billion, two share them with a chance of 1 in 10^21. #}
-{% macro id_hash(id) -%}
-    (md5_number({{ id }}) >> 64)::UBIGINT AS id_high, (md5_number({{ id }}) & 18446744073709551615::UBIGINT)::UBIGINT AS id_low
+{# An id's label as both tables spell it. A UUID has one spelling, and so has a whole number if some
+   file stores these ids as `numbers`. #}
+{% macro match_key(id, numbers=false) -%}
+    {% set dashed = "[\\dA-Fa-f]{8}(-[\\dA-Fa-f]{4}){4}[\\dA-Fa-f]{8}" %}
+    {% set digits %}
+    CASE WHEN strlen({{ id }}) IN (32, 36, 38) AND regexp_full_match({{ id }}, '[\dA-Fa-f]{32}|{{ dashed }}|\{{ "{" ~ dashed }}\}')
+        THEN lower(replace(trim({{ id }}, '{}'), '-', '')) ELSE {{ id }}
+    END
+    {% endset %}
+    {{ "regexp_replace(" ~ digits ~ ", '^\\+?0*(\\d+)$', '\\1')" if numbers else digits }}
 {%- endmacro %}

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from regretlab.domain.ledger import Ledger, LostRowsError
-from regretlab.domain.log import Log
-from regretlab.domain.rewards import RewardFeed
-from regretlab.domain.ticks import HOUR
+from regretlab.domain.log import Log, by_layout
+from regretlab.domain.rewards import FeedClock, RewardFeed
 from regretlab.domain.timeline import Timeline
 from regretlab.ingest.logs import require_unchanged
 from regretlab.scan.engine import Engine
-from regretlab.scan.reward_rows import count_rows, newest_reward
+from regretlab.scan.hashed_keys import ROW_BITS
+from regretlab.scan.pending import rows_between
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.failures import reading_rows
 
 NEARLY_ALL = 0.99
 
@@ -22,15 +23,15 @@ class RewardJoin:
     examples: dict[str, Row]  # by outcome
     signs: Row  # as in sql/6_gate/reward_signs.sql
     window_for_nearly_all: str | None
-    newest: int | None  # the time of the newest reward
+    clock: FeedClock
     missed_in_silence: float  # the rewards to be expected of the rounds since, if the feed stalled
     young_share: float  # of the scored rounds, those younger than nearly all rewards are
 
 
 @step(
     reads=[
-        *("reward_accounting", "reward_delays", "gate/reward_signs", "gate/reward_examples"),
-        *("scan/newest_reward", "scan/rows_between"),
+        *("reward_accounting", "reward_delays", "gate/reward_signs", "gate/first_rewards"),
+        "scan/rows_between",
     ]
 )
 def reward_join(
@@ -40,6 +41,7 @@ def reward_join(
     timed_log: Log,
     timeline: Timeline,
     ledger: Ledger,
+    rewarded_rounds: int,
 ) -> RewardJoin:
     feed = reward_feed
     rows = {row["outcome"]: row["reward_rows"] for row in db.rows("reward_accounting")}
@@ -50,20 +52,26 @@ def reward_join(
     nearly_all = next(delays, None)
     wait = feed.window or feed.ladder.get(nearly_all or "", 0)
     end = timeline.pending[1]
-    signs = db.row(
-        "gate/reward_signs", first=timeline.start, last=end, settled=timeline.start + wait
-    )
+    signs = db.row("gate/reward_signs", wait=wait)
 
-    newest = newest_reward(db, feed, end) if feed.is_timed else signs["last_rewarded"]
+    def share_of_rounds(start: int, end: int) -> float:
+        return int(rows_between(db, engine, timed_log, start, end)["rows"]) / ledger.rows_checked
+
+    clock = db.value("reward_clock") if feed.is_timed else FeedClock(signs["last_rewarded"])
     missed = young = 0.0
-    if newest is not None and feed.clock != "file_order":
-        # Two tables are seldom exported at the same moment.
-        usual_lag = wait // 2 or (HOUR if feed.clock == "timestamp" else 0)
-        if newest < timeline.end + wait and end - newest > usual_lag:
-            rate = signs["rewarded_rounds"] / ledger.rows_checked
-            missed = rate * count_rows(db, engine, timed_log, newest + 1, end)
+    if (newest := clock.newest) is not None and feed.clock != "file_order":
+        if newest < timeline.end + wait and end - newest > feed.usual_lag(wait):
+            missed = rewarded_rounds * share_of_rounds(newest + 1, end)
         if feed.is_timed and not feed.window:
-            since = max(newest, end) - wait
-            young = count_rows(db, engine, timed_log, since, timeline.end) / ledger.rows_checked
-    examples = {row["outcome"]: row["example"] for row in db.rows("gate/reward_examples")}
-    return RewardJoin(rows, examples, signs, nearly_all, newest, missed, min(young, 1))
+            young = share_of_rounds(max(newest, end) - wait, timeline.end)
+    firsts = db.rows("gate/first_rewards")
+    examples = {row["outcome"]: _example(db, feed, row["place"]) for row in firsts}
+    return RewardJoin(rows, examples, signs, nearly_all, clock, missed, min(young, 1))
+
+
+def _example(db: Database, feed: RewardFeed, place: int) -> Row:
+    number, file_row = divmod(place, 1 << ROW_BITS)
+    file = feed.table.filled[number]
+    with reading_rows([file]):
+        row = db.row("gate/reward_example", layouts=by_layout([file]), file_row=file_row)
+    return row | {"file": file.location}

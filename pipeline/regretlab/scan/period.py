@@ -12,7 +12,7 @@ from regretlab.domain.ticks import parse_moment
 from regretlab.domain.timeline import EvenRun, Timeline, even_runs, plan_timeline
 from regretlab.domain.zones import time_zone
 from regretlab.scan.engine import Engine
-from regretlab.scan.reward_rows import newest_reward
+from regretlab.scan.pending import present
 from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.settings.period import PeriodSettings
@@ -94,7 +94,7 @@ def _stretches(
     return found | {path: [Stretch(**day) for day in days] for path, days in known.items() if days}
 
 
-@step(reads=["supplied_versions", "scan/newest_reward"])
+@step(reads=["supplied_versions", "scan/rows_between"])
 def timeline(
     db: Database,
     settings: Settings,
@@ -108,8 +108,8 @@ def timeline(
     cuts = sorted([*(start for start in starts if start is not None), *catalogue_changes])
     first_pending = None
     if reward_feed and reward_feed.window and span.last is not None:
-        newest = max(span.last, newest_reward(db, reward_feed, span.last) or span.last)
-        first_pending = newest - reward_feed.window + 1
+        now = present(db, timed_log, span.last, reward_feed.window)
+        first_pending = now - reward_feed.window + 1
     return plan_timeline(settings, timed_log.clock, span, cuts, first_pending)
 
 

@@ -1,70 +1,108 @@
-"""Joins reward rows to their rounds, ahead of the scan. The join itself is in sql/2_scan."""
+"""Reads the reward rows, and joins them to their rounds ahead of the scan."""
 
-from datetime import UTC, datetime
+import polars as pl
 
-import pyarrow as pa
-
-from regretlab.domain.log import Log, by_layout
+from regretlab.domain.log import by_layout
 from regretlab.domain.rewards import RewardFeed
-from regretlab.domain.ticks import DAY, to_tick
 from regretlab.domain.timeline import Timeline
-from regretlab.scan.engine import Engine
+from regretlab.scan import reward_matching as matching
+from regretlab.scan.hashed_keys import KEYLESS, HashedKeys, by_share, read_keys
+from regretlab.scan.spans import file_keys
+from regretlab.settings import Settings
+from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
-LAST_TICK = 2**63 - 1
+NEARLY_WHOLE = 0.9
 
 
-@step(makes={"reward_files": "temp", "reward_rows": "temp"}, stage="Reading the rewards")
-def read_rewards(db: Database, engine: Engine, reward_feed: RewardFeed) -> None:
+@step(reads=["scan/reward_rows"], stage="Reading the rewards")
+def reward_rows(db: Database, reward_feed: RewardFeed) -> HashedKeys:
+    table = reward_feed.table
+    return read_keys(
+        db, "scan/reward_rows", table, table.filled, numbers=reward_feed.ids_are_numbers
+    )
+
+
+@step(reads=["scan/filtered_rows"])
+def rewards_excluded(
+    db: Database, settings: Settings, cache: Cache, reward_feed: RewardFeed
+) -> int:
+    """The rows that fail `reward_where`."""
+    table, total = reward_feed.table, 0
+    files = [file for file in table.filled if file.layout and file.layout.where]
+    keys = file_keys(db, "scan/filtered_rows", table, files, settings.timezone)
+    for file in files:
+        if not (facts := cache.recall(keys[file.path])):
+            with reading_rows([file]):
+                found = db.rows("scan/filtered_rows", layouts=by_layout([file]))
+            facts = {"rows": sum(row["filtered"] for row in found)}
+            cache.remember(keys[file.path], facts)
+        total += facts["rows"]
+    return total
+
+
+@step(makes={"reward_keys": "temp"})
+def list_reward_keys(db: Database, reward_feed: RewardFeed) -> None:
     files = reward_feed.table.filled
-    columns = {"file_number": pa.int32(), "path": pa.string(), "file": pa.string()}
-    rows = ({"file_number": n, "path": f.path, "file": f.location} for n, f in enumerate(files))
-    db.store_rows("reward_files", rows, columns)
     with reading_rows(files):
-        engine.on(db, files).build(
-            "reward_rows",
-            "scan/reward_rows",
-            layouts=by_layout(files),
-            clock=reward_feed.table.clock,
-            timed=reward_feed.is_timed,
-        )
-
-
-def newest_reward(db: Database, feed: RewardFeed, last_logged: int) -> int | None:
-    """One reward dated 2099 must not settle every round."""
-    latest = LAST_TICK
-    if feed.clock == "timestamp":
-        latest = max(to_tick(datetime.now(UTC)) + DAY, last_logged + 30 * DAY)
-    newest: int | None = db.row("scan/newest_reward", latest=latest)["newest"]
-    return newest
+        db.build("reward_keys", "scan/reward_keys", layouts=by_layout(files))
 
 
 @step(
-    reads=["scan/reward_outcomes"], makes={"reward_outcomes": "temp"}, stage="Joining the rewards"
+    reads=["shared_ids"],
+    makes={"round_rewards": "lookup", "reward_tallies": "temp"},
+    stage="Joining the rewards",
 )
-def judge_rewards(db: Database, engine: Engine) -> None:
-    engine.on(db).build("reward_outcomes", "scan/reward_outcomes")
+def rewarded_rounds(
+    db: Database,
+    settings: Settings,
+    reward_feed: RewardFeed,
+    timeline: Timeline,
+    reward_rows: HashedKeys,
+    round_keys: HashedKeys,
+) -> int:
+    """How many rounds have a reward."""
+    feed, combine = reward_feed, settings.reward_combine
+    shared = db.frame("shared_ids")
+    ranks = pl.DataFrame({"place": round_keys.places(shared), "rank": shared["place"]})
+    redelivered = None if feed.is_timed else _redelivered(settings, reward_rows)
+
+    def join(share: tuple[int, int]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        rewards = matching.with_copies(reward_rows.rows(share).drop("passes", strict=False))
+        wanted = rewards["high"].to_numpy()
+        rounds = round_keys.rows(share, wanted[wanted > 0]).join(ranks, "place", "left")
+        if feed.by_user:
+            matched = matching.match_by_time(rewards, rounds)
+        else:
+            matched = matching.match_by_id(rewards, rounds, timeline)
+        rows = matching.judged(matched, feed, timeline, redelivered)
+        return matching.round_rewards(rows, feed, combine), matching.tallies(
+            rows, feed, timeline, combine
+        )
+
+    rows = feed.table.rows + sum(file.rows for file in round_keys.files)
+    combined, tallies = map(
+        pl.concat, zip(join(KEYLESS), *by_share(settings, rows, join), strict=True)
+    )
+    db.store("reward_tallies", tallies)
+    lacking = set(settings.metric_keys.values()) - set(feed.metrics)
+    combined = combined.with_columns(
+        pl.lit(None, pl.Float64).alias(f"joined_{key}") for key in lacking
+    )
+    # In order, so that each batch can skip the rewards of other files.
+    db.store("round_rewards", round_keys.located(combined.sort("place")))
+    return combined.height
 
 
-@step(reads=["scan/round_rewards"], makes={"round_rewards": "lookup"})
-def combine_rewards(db: Database, engine: Engine) -> None:
-    engine.on(db).build("round_rewards", "scan/round_rewards")
+def _redelivered(settings: Settings, rewards: HashedKeys) -> list[int]:
+    """Without times a second click looks like the first, but a second delivery repeats a file."""
 
+    def repeating(share: tuple[int, int]) -> pl.DataFrame:
+        rows = matching.with_copies(rewards.rows(share))
+        return rows.group_by(matching.FILE).agg(pl.sum("seen_before"), pl.len())
 
-def count_rows(db: Database, engine: Engine, log: Log, start: int, end: int) -> int:
-    """The rows that `where` keeps, from tick `start` up to `end`."""
-    spans = ((file, file.span) for file in log.filled if file.span and file.span.last is not None)
-    files = [file for file, span in spans if (span.last or 0) >= start and (span.first or 0) < end]
-    if not files or start >= end:
-        return 0
-    with reading_rows(files):
-        values = {"log": log, "layouts": by_layout(files), "start": start, "end": end}
-        found = engine.on(db, files).row("scan/rows_between", **values)
-    return int(found["rows"])
-
-
-@step(reads=["scan/rows_between"])
-def rows_pending(db: Database, engine: Engine, timed_log: Log, timeline: Timeline) -> int:
-    return count_rows(db, engine, timed_log, *timeline.pending)
+    found = by_share(settings, sum(file.rows for file in rewards.files), repeating)
+    by_file = pl.concat([repeating(KEYLESS), *found]).group_by("file").sum()
+    return by_file.filter(pl.col("seen_before") > NEARLY_WHOLE * pl.col("len"))["file"].to_list()

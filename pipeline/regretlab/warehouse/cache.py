@@ -44,7 +44,8 @@ class Cache:
         self._index.write_bytes(b"%d\n%s" % (zlib.crc32(body), body))
 
     def path(self, key: str) -> Path:
-        return self._folder / f"{key}.{'arrow' if key.startswith('rounds-') else 'parquet'}"
+        holds_blocks = key.startswith(("rounds-", "keys-"))
+        return self._folder / f"{key}.{'arrow' if holds_blocks else 'parquet'}"
 
     def entries(self, kind: str) -> Iterator[tuple[str, Facts]]:
         """Candidates, whose files are not yet verified."""

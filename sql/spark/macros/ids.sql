@@ -1,13 +1,11 @@
 {% from "macros/convert.sql" import matches %}
 {# The twin of macros/ids.sql. #}
-{% macro match_key(id, kind) -%}
-    {% if kind == "number" -%}
-        regexp_replace({{ id }}, r'^\+?0*(\d+)\z', '$1')
-    {%- elif kind == "uuid" -%}
-        CASE WHEN {{ matches(id, "[\\dA-Fa-f-]{32,36}") }} THEN lower(replace({{ id }}, '-', '')) ELSE {{ id }} END
-    {%- else -%}
-        {{ id }}
-    {%- endif %}
+{% macro match_key(id, numbers=false) -%}
+    {% set dashed = "\\p{XDigit}{8}(-\\p{XDigit}{4}){4}\\p{XDigit}{8}" %}
+    {% set digits %}
+    CASE WHEN {{ matches(id, "\\p{XDigit}{32}|" ~ dashed ~ "|\\{" ~ dashed ~ "\\}") }}
+        THEN lower(translate({{ id }}, '-{}', '')) ELSE {{ id }}
+    END
+    {% endset %}
+    {{ "regexp_replace(" ~ digits ~ ", r'^\\+?0*(\\d+)\\z', '$1')" if numbers else digits }}
 {%- endmacro %}
-
-{% macro id_hash(id) %}xxhash64({{ id }}) AS id_high, {{ id }} AS id_low{% endmacro %}

@@ -15,6 +15,7 @@ from regretlab.warehouse.database import Database
 
 MANY = 0.05
 MOST_MISSED_BY_CHANCE = 20  # rewards that were due since the newest one
+MISSED_A_STRAY = 10  # and so many more for each later row, in case that is the feed starting again
 OUTCOMES = {
     "joined": "joined",
     "late": "late",
@@ -24,6 +25,7 @@ OUTCOMES = {
     "unmatched": "matching no round",
     "repeated": "repeated from an earlier file",
     "unreadable": "unreadable",
+    "excluded": "excluded by reward_where",
 }
 
 
@@ -44,7 +46,10 @@ def reward_join(
     summary = _summary(join, feed)
     grave, mild = blocks("reward_join", settings, True), blocks("reward_join", settings)
     matched = max(rows["joined"] + rows["late"] + rows["early"], 1)
-    other_id = "Check that --id and --reward-id name the same id, and that no log file is missing."
+    unmatched = f"{_some(join, 'unmatched', 'match no round')}\n{_about_keys(settings)}"
+    precisely = "to the minute"
+    if feed.by_user:
+        precisely = "to the second. A purchase before its user's first round is early too"
     # By measure: its value, its limit, whether it blocks, and what to say past that limit.
     measures = {
         "unreadable_share": (
@@ -57,8 +62,8 @@ def reward_join(
         "mostly_unmatched": (
             signs["unmatched_in_span"] / max(signs["in_span"], 1),
             0.5,
-            grave,
-            f"{_some(join, 'unmatched', 'match no round')}\n{other_id}",
+            mild if feed.by_user else grave,  # most customers may never have met the bandit
+            unmatched,
         ),
         "none_joined": (
             rows["joined"] == 0,
@@ -69,10 +74,10 @@ def reward_join(
         ),
         "missed_in_silence": (
             join.missed_in_silence,
-            MOST_MISSED_BY_CHANCE,
+            MOST_MISSED_BY_CHANCE + MISSED_A_STRAY * join.clock.strays,
             grave,
             f"The reward feed has stalled: its newest row is from"
-            f" {timeline.describe(join.newest or timeline.start)}, and about"
+            f" {timeline.describe(join.clock.newest or timeline.start)}, and about"
             f" {join.missed_in_silence:,.0f} more were due.\nLook for missing reward files, or"
             " score only earlier rounds with --until.",
         ),
@@ -95,14 +100,14 @@ def reward_join(
             signs["unmatched_once_settled"] / max(signs["in_span"], 1),
             MANY,
             mild,
-            f"{_some(join, 'unmatched', 'match no round')}\n{other_id}",
+            unmatched,
         ),
         "early_share": (
             rows["early"] / matched,
             0.01,
             mild,
             f"{_some(join, 'early', 'precede their round, and do not count')}\nCheck that both"
-            " tables keep time in the same zone, and to the minute.",
+            f" tables keep time in the same zone, and {precisely}.",
         ),
         "late_share": (
             rows["late"] / matched,
@@ -118,6 +123,14 @@ def reward_join(
             f"{percent(join.young_share)} of the rounds may still be waiting for a reward, and"
             f" count as 0.\nPass --reward-window {join.window_for_nearly_all} to leave them out.",
         ),
+        "strays": (
+            join.clock.strays,
+            0,
+            False,
+            f"{counted(join.clock.strays, 'reward row is', 'reward rows are')} dated well after the"
+            f" others, which end at {timeline.describe(join.clock.newest or timeline.start)}.\n"
+            "Such rows settle no round. Correct their times if they are wrong.",
+        ),
         "unreadable": (rows["unreadable"], 0, False, _some(join, "unreadable", "were set aside")),
     }
     frame = pl.DataFrame({name: [float(value)] for name, (value, *_) in measures.items()})
@@ -126,7 +139,19 @@ def reward_join(
         for name, (_, most, severe, message) in measures.items()
     ]
     unused = feed.table.rows - rows["joined"] - rows["pending"] - rows["filtered"]
+    unused -= rows.get("excluded", 0)
     return Finding("reward_join", summary, expectations, unused)
+
+
+def _about_keys(settings: Settings) -> str:
+    ours, theirs = settings.reward_key, "unit" if settings.reward_unit else "id"
+    return (
+        f"Check that --{ours} and --reward-{theirs} name the same id,"
+        + " that --reward-action is spelled as the log's actions are,"
+        * bool(settings.reward_action)
+        + " and that no log file is missing."
+        + " A purchase by a user who never had such a round matches none." * (theirs == "unit")
+    )
 
 
 def _summary(join: RewardJoin, feed: RewardFeed) -> str:
@@ -134,6 +159,11 @@ def _summary(join: RewardJoin, feed: RewardFeed) -> str:
     sentences = [f"Of {counted(feed.table.rows, 'reward row')}: {', '.join(counts) or 'none'}."]
     if feed.table.rows and not feed.has_values:
         sentences.append("They have no column 'reward', so each counts 1.")
+    if feed.by_user and (joined := join.rows["joined"]):
+        sentences.append(
+            f"For {percent(join.signs['contested'] / joined)} of those joined, the user had several"
+            " rounds in the window, and the latest got the reward."
+        )
     if join.window_for_nearly_all:
         sentences.append(f"A window of {join.window_for_nearly_all} catches 99% of the reward.")
     return " ".join(sentences)
@@ -142,7 +172,8 @@ def _summary(join: RewardJoin, feed: RewardFeed) -> str:
 def _some(join: RewardJoin, outcome: str, what: str) -> str:
     if not (first := join.examples.get(outcome)):
         return ""
-    total, detail = sum(join.rows.values()), first["problem"] or f"id {quoted(first['id'] or '')}"
+    keys = (f"{name} {quoted(first[name] or '')}" for name in ("id", "action") if name in first)
+    total, detail = sum(join.rows.values()), first["problem"] or ", ".join(keys)
     return (
         f"{join.rows[outcome]:,} of {counted(total, 'reward row')} {what}.\n"
         f"First: {first['file']}, row {first['file_row']:,}: {detail}"

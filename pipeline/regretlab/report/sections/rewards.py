@@ -15,6 +15,7 @@ from regretlab.report.document import (
 )
 from regretlab.report.phrasing import sentences
 from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
 
 NEARLY_ALL = 0.99
 OUTCOMES = {
@@ -26,6 +27,7 @@ OUTCOMES = {
     "unmatched": "Matches no round",
     "repeated": "Repeats a row of an earlier file",
     "unreadable": "Has a missing or unreadable value",
+    "excluded": "Fails the condition reward_where",
 }
 
 
@@ -65,9 +67,19 @@ def reward_summary(results: Results) -> str:
     return sentences(
         f"Of {counted(sum(rows.values()), 'reward row')}, {rows['joined']:,} counted for a round"
         + (f"; the rest were {', '.join(others)}." if others else "."),
+        _contested(results.reward_accounting[0]),
         _window(results),
         f"{counted(pending, 'row')} of the log may still get a reward, and"
         f" {'is' if pending == 1 else 'are'} left out as pending." * bool(pending),
+    )
+
+
+def _contested(joined: Row) -> str | None:
+    if not joined["contested_rows"]:
+        return None
+    return (
+        f"For {percent(joined['contested_rows'] / joined['reward_rows'])} of those that counted,"
+        " the user had several rounds in the window. By convention, the latest got the credit."
     )
 
 

@@ -1,0 +1,198 @@
+"""The ids of a table's rows as hashes: read once for each file, cached, and met a share at a time.
+
+128 bits stand for a key: among a billion, two share them with a chance of 1 in 10^21. `high` is of
+the id alone, and is 0 for a row that lacks part of its key. `low` takes in the action, if any.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from regretlab.domain.log import Log, LogFile, Span, by_layout
+from regretlab.domain.timeline import plan_timeline
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Column, narrowed
+from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.scan.batches import Batch, plan_batches
+from regretlab.scan.engine import Engine
+from regretlab.scan.spans import file_keys
+from regretlab.scan.text_hashes import hashed, hashing_method
+from regretlab.settings import Settings
+from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.machine import thread_count
+
+Result = TypeVar("Result")
+
+CHUNK_ROWS, CHUNKS_A_BLOCK = 1 << 16, 16
+SHARE_ROWS = 2_000_000
+ROW_BITS = 32  # a row's `place` is the number of its file, and then so many bits for its own
+NO_TICK = np.iinfo(np.int64).min
+KEYLESS = (0, 0)  # the share of the rows that lack a key
+NO_ROWS = pl.DataFrame(
+    schema=dict.fromkeys(("high", "low"), pl.UInt64)
+    | dict.fromkeys(("place", "tick"), pl.Int64)
+    | {"passes": pl.Int8, "reward": pl.Float64}
+)
+
+
+@dataclass(frozen=True)
+class HashedKeys:
+    """Blocks in order of `high`, each with the numbers in `files` of the files that it is of."""
+
+    files: Sequence[LogFile]
+    blocks: Sequence[tuple[Stored, Column]]
+
+    def hashes(self, share: tuple[int, int]) -> Column:
+        """Each `high` from the share's first to its last, in order."""
+        parts = [block["high"][rows] for block, rows, _ in self._slices(share)]
+        merged = np.concatenate([np.empty(0, np.uint64), *parts])
+        merged.sort(kind="stable")  # which merges runs
+        return merged
+
+    def rows(self, share: tuple[int, int], among: Column | None = None) -> pl.DataFrame:
+        """The share's rows. `among` leaves out nearly all whose `high` is not one of these."""
+        may_be_among = among is not None and _sieve(among, share)
+        parts = []
+        for block, rows, numbers in self._slices(share):
+            kept = (
+                rows.start + np.flatnonzero(may_be_among(block["high"][rows]))
+                if may_be_among
+                else rows
+            )
+            columns = {name: column[kept] for name, column in block.columns.items()}
+            place = numbers[columns.pop("file")] << ROW_BITS | columns.pop("file_row")
+            parts.append(columns | {"place": place})
+        frame = pl.DataFrame(_stacked(parts)) if parts else NO_ROWS
+        return frame.with_columns(pl.col("^tick$").replace(NO_TICK, None))
+
+    def located(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With `path` and `file_row` for `place`."""
+        paths = [file.path for file in self.files]
+        place = rows["place"].to_numpy()
+        return pl.DataFrame(
+            {
+                "path": pl.Series(paths, dtype=pl.Enum(paths)).gather(place >> ROW_BITS),
+                "file_row": place & (1 << ROW_BITS) - 1,
+            }
+        ).hstack(rows.drop("place"))
+
+    def places(self, rows: pl.DataFrame) -> pl.Series:
+        """The opposite of `located`."""
+        return (
+            pl.Series("place", _numbers(rows["path"], self.files).astype(np.int64) << ROW_BITS)
+            | rows["file_row"]
+        )
+
+    def _slices(self, share: tuple[int, int]) -> Iterator[tuple[Block, slice, Column]]:
+        first, last = map(np.uint64, share)
+        for stored, numbers in self.blocks:
+            block = stored.read()
+            high = block["high"]
+            yield block, slice(high.searchsorted(first), high.searchsorted(last, "right")), numbers
+
+
+def by_share(
+    settings: Settings, rows: int, work: Callable[[tuple[int, int]], Result]
+) -> list[Result]:
+    """Equal keys are in one share, so memory stays level however long the log."""
+    count = rows // SHARE_ROWS + 1
+    bounds = [max(2**64 * number // count, 1) for number in range(count + 1)]
+    with ThreadPoolExecutor(thread_count(settings)) as pool:
+        return list(pool.map(work, [(first, end - 1) for first, end in pairwise(bounds)]))
+
+
+def read_keys(
+    db: Database, query: str, table: Log, files: list[LogFile], *, numbers: bool = False
+) -> HashedKeys:
+    """The rows of a query over `files`, of which only those that the cache lacks are read."""
+    settings: Settings = db.value("settings")
+    engine: Engine = db.value("engine")
+    cache: Cache = db.value("cache")
+
+    def write(batch: Batch) -> Batch:
+        stored = write_keys(db, db, query, table, batch.files, batch.path, numbers=numbers)
+        return replace(batch, blocks=tuple(stored))
+
+    method = hashing_method(db, numbers)
+    keys = file_keys(db, query, table, files, settings.timezone)
+    members = {path: cache_key("file", key, method) for path, key in keys.items()}
+    uncut = plan_timeline(settings, table.clock, Span(None, None), ())
+    planned = plan_batches(files, members, replace(uncut, cuts=()), cache, "keys")
+    batches = {batch.path: batch for batch in planned}
+    unread = [batch for batch in planned if not batch.cached]
+    for batch in engine.each(db, unread, write, partial(db.sql, query, log=table)):
+        batch.remember(cache)
+        batches[batch.path] = batch
+    number_of = {file.path: number for number, file in enumerate(files)}
+    blocks = [
+        (stored, np.array([number_of[file.path] for file in batch.files]))
+        for batch in batches.values()
+        for stored in batch.blocks
+    ]
+    return HashedKeys(files, blocks)
+
+
+def write_keys(
+    db: Database,
+    reader: Database,
+    query: str,
+    table: Log,
+    files: Sequence[LogFile],
+    path: Path,
+    *,
+    numbers: bool,
+) -> list[Stored]:
+    """`reader` runs the query, which gives `path`, `file_row`, `id`, and any other columns."""
+    chunks = reader.stream(query, CHUNK_ROWS, log=table, layouts=by_layout(files))
+    parts = (_encoded(db, chunk, files, numbers) for chunk in chunks)
+    blocks = (_sorted([first, *islice(parts, CHUNKS_A_BLOCK - 1)]) for first in parts)
+    return write_blocks(path, (("keys", block) for block in blocks))
+
+
+def _encoded(
+    db: Database, chunk: pa.RecordBatch, files: Sequence[LogFile], numbers: bool
+) -> dict[str, Column]:
+    arrays = dict(zip(chunk.schema.names, chunk.columns, strict=True))
+    high, low = hashed(db, arrays.pop("id"), numbers=numbers)
+    if "action" in arrays:
+        of_action, _ = hashed(db, arrays.pop("action"), of_actions=True)
+        high, low = np.where(of_action, high, 0), low ^ of_action
+    own = {"high": high, "low": low}
+    own["file"] = narrowed(_numbers(pl.Series(arrays.pop("path")), files), len(files))
+    own["file_row"] = arrays.pop("file_row").cast(pa.uint32()).to_numpy()
+    if "tick" in arrays:
+        own["tick"] = arrays.pop("tick").fill_null(NO_TICK).to_numpy()
+    return own | {name: array.to_numpy(zero_copy_only=False) for name, array in arrays.items()}
+
+
+def _numbers(paths: pl.Series, files: Sequence[LogFile]) -> Column:
+    return paths.cast(pl.Enum([file.path for file in files])).to_physical().to_numpy()
+
+
+def _stacked(parts: Sequence[dict[str, Column]]) -> dict[str, Column]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
+    """Counting by 16 bits leaves short stretches to be put in order, in a quarter of the time."""
+    block = Block(_stacked(parts))
+    rough = np.argsort((block["high"] >> 48).astype(np.uint16), kind="stable")
+    return block.take(rough.take(np.argsort(block["high"].take(rough), kind="stable")))
+
+
+def _sieve(hashes: Column, share: tuple[int, int]) -> Callable[[Column], Column]:
+    """A test that all of `hashes` pass, and about one in 30 of the share's others."""
+    first, last = share
+    shift = (last - first).bit_length() - (32 * hashes.size).bit_length()
+    marked = np.zeros(((last - first) >> shift) + 1, bool)
+    marked[(hashes - first) >> shift] = True
+    return lambda others: marked.take(((others - first) >> shift).view(np.int64))

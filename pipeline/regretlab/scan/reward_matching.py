@@ -1,0 +1,176 @@
+"""Gives reward rows their rounds, and says what becomes of each. Pure functions of frames.
+
+A frame has all rows of some keys, each under its `high` and `low` hash and at its `place`.
+"""
+
+import numpy as np
+import polars as pl
+
+from regretlab.domain.rewards import RewardFeed
+from regretlab.domain.timeline import Timeline
+from regretlab.scan.hashed_keys import ROW_BITS
+
+NO_LIMIT = 2**63 - 1
+KEY = ["high", "low"]
+OUTCOMES = pl.Enum(
+    ["joined", "late", "early", "pending", "filtered", "unmatched", "repeated", "unreadable"]
+)
+FILE = (pl.col("place") // (1 << ROW_BITS)).alias("file")
+DELAY = pl.col("tick") - pl.col("round_tick")
+OF_ROUND = [
+    pl.col("place").alias("round"),
+    pl.col("tick").alias("round_tick"),
+    pl.col("passes").cast(pl.Boolean),
+]
+
+
+def with_copies(rewards: pl.DataFrame) -> pl.DataFrame:
+    """`is_twin` if an earlier row of its file equals it, and `seen_before` if an earlier file has
+    as many such rows."""
+    several = pl.col("high").is_duplicated() & (pl.col("high") > 0)
+    rewards = rewards.with_columns(several=several, is_twin=False, seen_before=False)
+    equal = [*KEY, "tick", "reward"]
+    copy = pl.int_range(pl.len()).over(*equal, "file")
+    # Few keys have several rows, and only those need sorting.
+    compared = (
+        rewards.filter("several")
+        .sort("place")
+        .with_columns(FILE)
+        .with_columns(copy=copy)
+        .with_columns(
+            is_twin=pl.col("copy") > 0, seen_before=~pl.struct(*equal, "copy").is_first_distinct()
+        )
+    )
+    return pl.concat([rewards.remove("several"), compared.select(rewards.columns)])
+
+
+def match_by_id(rewards: pl.DataFrame, rounds: pl.DataFrame, timeline: Timeline) -> pl.DataFrame:
+    """Of rounds with one key, the reward goes to the one that will be scored, if any is.
+
+    A round's `rank` is its place among the sound rows of its id, if there are several.
+    """
+    if rounds["low"].n_unique() < rounds.height:
+        kept = _is_kept(pl.col("passes").cast(pl.Boolean), pl.col("tick"), timeline)
+        rounds = rounds.sort(~kept, "rank", "tick", "place", nulls_last=True)
+        rounds = rounds.unique(KEY, keep="first")
+    matched = rewards.join(rounds.select(*KEY, *OF_ROUND), KEY, "left", maintain_order="left")
+    return matched.with_columns(rival_tick=pl.lit(None, pl.Int64))
+
+
+def match_by_time(rewards: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
+    """The key's latest round at or before the reward, or else its first.
+
+    `rival_tick` is that of the round before. A row that was logged twice is one round.
+    """
+    rounds = rounds.filter(pl.col("tick").is_not_null(), pl.col("rank").fill_null(1) == 1)
+    order = [*KEY, "tick", "passes", "place"]
+    # A reward follows every round of its own tick.
+    events = pl.concat(
+        [rounds.select(order), rewards.with_columns(passes=pl.lit(2, pl.Int8)).select(order)]
+    )
+    in_order = events.select(pl.arg_sort_by(order)).to_series().to_numpy()
+    is_round = in_order < rounds.height
+    rounds = pl.concat([rounds.clear(2), rounds[in_order[is_round]], rounds.clear(1)])
+    rewards = rewards[in_order[~is_round] - np.count_nonzero(is_round)]
+    latest = np.cumsum(is_round)[~is_round] + 1
+
+    def if_own(rows: np.ndarray) -> pl.Expr:
+        own = [pl.lit(rounds[name].gather(rows)) == pl.col(name) for name in KEY]
+        return pl.when(*own, pl.col("tick").is_not_null()).then(pl.Series(rows))
+
+    chosen = rewards.select(
+        round=pl.coalesce(if_own(latest), if_own(latest + 1)), rival=if_own(latest - 1)
+    )
+    matched = rewards.hstack(rounds.select(OF_ROUND).select(pl.all().gather(chosen["round"])))
+    return matched.with_columns(rival_tick=rounds["tick"].gather(chosen["rival"]))
+
+
+def judged(
+    matched: pl.DataFrame, feed: RewardFeed, timeline: Timeline, redelivered: list[int] | None
+) -> pl.DataFrame:
+    """With each row's `outcome`. `redelivered`, if given, has the files that can repeat."""
+    repeats = pl.col("seen_before") & (redelivered is None or FILE.is_in(redelivered or [-1]))
+    kept = _is_kept(pl.col("passes"), pl.col("round_tick"), timeline)
+    tests = {
+        "unreadable": pl.col("reward").is_nan(),
+        "repeated": repeats,
+        "unmatched": pl.col("round").is_null(),
+        "pending": pl.col("passes") & pl.col("round_tick").is_between(*timeline.pending, "left"),
+        "filtered": ~kept,
+        "early": DELAY.lt(-feed.skew),
+        "late": DELAY.ge(feed.window or NO_LIMIT),
+    }
+    outcome = pl.lit("joined", OUTCOMES)
+    for name, test in reversed(tests.items()):
+        outcome = pl.when(test).then(pl.lit(name, OUTCOMES)).otherwise(outcome)
+    return matched.with_columns(outcome=outcome)
+
+
+def round_rewards(rows: pl.DataFrame, feed: RewardFeed, combine: str) -> pl.DataFrame:
+    """One row per round with a reward. If one of its rows is unreadable, so is its reward."""
+    spoils = pl.col("outcome") == "unreadable"
+    if feed.by_user:  # a user's purchase need not be any round's
+        spoils &= DELAY.is_between(0, feed.window or NO_LIMIT, "left")
+    rows = rows.filter((pl.col("outcome") == "joined") | spoils & pl.col("round").is_not_null())
+    reward = pl.col("reward")
+    combined = {"sum": reward.sum(), "max": reward.max(), "first": reward.first()}[combine]
+    merged = (
+        rows.filter("several")
+        .sort("tick", "place")
+        .group_by("round")
+        .agg(pl.when(reward.is_not_nan().all()).then(combined), *map(pl.sum, feed.metrics))
+    )
+    return pl.concat([rows.remove("several").select(merged.columns), merged]).select(
+        pl.col("round").alias("place"),
+        reward.fill_nan(None).alias("joined_reward"),
+        pl.col(feed.metrics).name.prefix("joined_"),
+    )
+
+
+def tallies(rows: pl.DataFrame, feed: RewardFeed, timeline: Timeline, combine: str) -> pl.DataFrame:
+    """The rows by outcome, and by the steps of the ladder of delays that they have reached.
+
+    `waited` is the next step above the delay, for a row that counts or would under a longer window.
+    `log_age` is the last step that the log had lasted when an unmatched row came.
+    """
+    outcome, tick, joined = pl.col("outcome"), pl.col("tick"), pl.col("outcome") == "joined"
+    arrives = outcome.is_in(["joined", "late"]) & DELAY.is_not_null()
+    if combine != "sum":
+        ranked = rows.filter(arrives, "several").sort(
+            -pl.col("reward") * (combine == "max"), "tick", "place"
+        )
+        passed_over = ranked.remove(pl.col("round").is_first_distinct())["place"]
+        arrives &= ~pl.col("place").is_in(passed_over.implode())
+    steps = pl.lit(pl.Series([*feed.ladder.values(), NO_LIMIT]))
+    ages = pl.lit(pl.Series(sorted({0, feed.window or 0, *feed.ladder.values()})))
+    age = (tick - timeline.start).clip(0)
+    rival_delay = tick - pl.col("rival_tick")
+    return (
+        rows.with_columns(
+            in_span=tick.is_between(timeline.start, timeline.pending[1]).fill_null(True),
+            waited=pl.when(arrives).then(
+                steps.gather(steps.search_sorted(DELAY.fill_null(0), "right"))
+            ),
+            log_age=pl.when(outcome == "unmatched", tick.is_not_null()).then(
+                ages.gather(ages.search_sorted(age.fill_null(0), "right") - 1)
+            ),
+            size=pl.col("reward").abs(),
+            twins=joined & pl.col("is_twin") & tick.is_not_null(),
+            contested=joined & (rival_delay < (feed.window or NO_LIMIT)),
+        )
+        .group_by("outcome", "in_span", "waited", "log_age")
+        .agg(
+            pl.sum("reward", "size", "twins", "contested"),
+            reward_rows=pl.len(),
+            first_place=pl.min("place"),
+            last_rewarded=pl.max("round_tick"),
+        )
+    )
+
+
+def _is_kept(passes: pl.Expr, tick: pl.Expr, timeline: Timeline) -> pl.Expr:
+    """A row without a time is kept, and then rejected."""
+    in_period = tick.is_between(timeline.start, timeline.end, "left")
+    for start, end in timeline.left_out:
+        in_period &= ~tick.is_between(start, end, "left")
+    return passes & in_period.fill_null(True)

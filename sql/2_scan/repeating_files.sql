@@ -1,0 +1,1 @@
+SELECT DISTINCT path FROM {{ ref("repeated_ids") }}

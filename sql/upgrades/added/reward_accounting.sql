@@ -1,0 +1,1 @@
+SELECT NULL::BIGINT AS contested_rows WHERE false
