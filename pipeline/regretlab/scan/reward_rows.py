@@ -27,9 +27,11 @@ def reward_rows(db: Database, reward_feed: RewardFeed) -> HashedKeys:
 
 @step(reads=["scan/filtered_rows"])
 def rewards_excluded(
-    db: Database, settings: Settings, cache: Cache, reward_feed: RewardFeed
+    db: Database, settings: Settings, cache: Cache, reward_feed: RewardFeed | None
 ) -> int:
     """The rows that fail `reward_where`."""
+    if not reward_feed:
+        return 0
     table, total = reward_feed.table, 0
     files = [file for file in table.filled if file.layout and file.layout.where]
     keys = file_keys(db, "scan/filtered_rows", table, files, settings.timezone)
