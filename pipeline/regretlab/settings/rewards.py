@@ -32,7 +32,11 @@ class RewardSettings(ColumnSettings, BaseModel):
     ] = None
     reward_action: Annotated[
         Text | None,
-        Option("COL", "The action in the rewards table. Only a round that played it can earn it."),
+        Option(
+            "COL",
+            "The action in the rewards table. Only a round that played it can earn the reward."
+            " Without --rewards, the log's column of the items that were clicked in a slate.",
+        ),
     ] = None
     reward_time: Annotated[
         Text | None, Option("COL", "When a reward arrived.", "as --time, if present")
@@ -62,7 +66,7 @@ class RewardSettings(ColumnSettings, BaseModel):
 
     @model_validator(mode="after")
     def _about_a_table(self) -> Self:
-        for name in ("reward_id", "reward_unit", "reward_action", "reward_time", "reward_window"):
+        for name in ("reward_id", "reward_unit", "reward_time", "reward_window"):
             if getattr(self, name) and not self.rewards:
                 raise ValueError(
                     f"{flag(name)} is for a table of rewards. Pass --rewards, or leave it out; for"
