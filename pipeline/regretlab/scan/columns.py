@@ -32,8 +32,10 @@ class Ranked(Joined):
     """Of the matching rows, that of the least `rank` whose `action` was on offer."""
 
     def load(self, db: Database, settings: Settings) -> Lookup:
-        table = _arrays(db, "aggregate/ranking", ranked=self)
-        return (FirstOnOffer if settings.has_offers else Lookup)(table, self.on)
+        return (FirstOnOffer if settings.has_offers else Lookup)(self.rows(db), self.on)
+
+    def rows(self, db: Database) -> dict[str, Column]:
+        return _arrays(db, "aggregate/ranking", ranked=self)
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ COMPUTED = {
 OF_A_ROUND = {name: one.derive for name, one in COMPUTED.items()}
 
 UNLISTED = Ranked("unlisted_actions", ("version", "context_id"), ("lacks_mu",))
+ADVICE = Ranked("advice", ("rule_id",), ("choice", "advised"))
 JOINS = (
     Joined("group_keys", ("group_code",), ("policy_id", "segment_id")),
     Joined("pair_keys", ("context_code", "action_code"), ("pair_id",)),
@@ -110,7 +113,7 @@ JOINS = (
     Joined("offered_pairs", ("pair_id",), ("played_offer",)),
     Ranked("ranked_means", ("version", "context_id"), ("mu_star", "best_pair_id", "best_offer")),
     Ranked("ranked_observed_means", ("period", "context_id"), ("best_observed",)),
-    Ranked("advice", ("rule_id",), ("choice", "advised")),
+    ADVICE,
     UNLISTED,
 )
 GIVEN_BY = {name: join for join in JOINS for name in join.gives}
