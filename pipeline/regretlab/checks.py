@@ -18,6 +18,7 @@ class Fault(IntEnum):
     duplicates = 6
     propensities = 7
     candidates = 8
+    slates = 9
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ SELECT
     {% if settings.rewards %}
     {{ settings.reward_key | literal }} AS key_role, {{ settings.reward_key }} AS reward_key,
     {% endif %}
+    {{ "slate, position, flaw," if settings.slate }}
     {{ "true AS is_counted," if settings.trials }}
     {{ "unlisted_offers," if settings.oracle and settings.available }}
     {{ "problem" if "problem" in log.other_columns else "NULL" }} AS problem

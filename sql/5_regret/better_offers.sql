@@ -1,7 +1,7 @@
 -- @table work
 -- One row per policy, context, action played and better action that was on offer in those rounds.
 -- It is empty where every action is always on offer.
-{% if settings.has_offers %}
+{% if settings.has_offers or settings.slate %}
 SELECT policy, context, action, best_action, rounds, weight, regret
 FROM {{ ref("regretted_offers") }}
 JOIN {{ ref("policies") }} USING (policy_id)

@@ -9,6 +9,8 @@ WITH figures AS (
             ELSE {{ oracle.caveat | literal }}
         END AS caveat
     FROM {{ ref("regret_by_policy") }}
+    {# The other comparators would show one item in every position. #}
+    {% if not settings.slate %}
     UNION ALL
     SELECT
         policy, restricted.comparator, rounds, weight, regret - own_regret,
@@ -29,6 +31,7 @@ WITH figures AS (
     FROM {{ ref("regret_by_policy") }}
     JOIN {{ ref("policies") }} USING (policy)
     JOIN {{ ref("best_observed") }} USING (policy_id)
+    {% endif %}
 )
 SELECT
     policy, comparator, rounds, regret, regret / weight AS avg_regret,

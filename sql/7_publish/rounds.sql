@@ -10,6 +10,7 @@ SELECT
     {% for name in ("weight", "id", "unit", "trials") if settings[name] %}
     {{ "trials::BIGINT AS trials" if name == "trials" else name }},
     {% endfor %}
+    {{ "slate, position::INTEGER AS position," if settings.slate }}
     {% for key, name in carried_columns.items() %}
     {{ key }} AS {{ name | identifier }},
     {% endfor %}

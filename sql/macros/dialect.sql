@@ -5,6 +5,8 @@
 {# Tells a NULL in one column from a NULL in the next. #}
 {% macro fingerprint(columns) %}hash({{ columns | join(", ") }}){% endmacro %}
 
+{% macro signed_hash(value) %}CAST(hash({{ value }})::HUGEINT - {{ 2 ** 63 }} AS BIGINT){% endmacro %}
+
 {# The first item of a list that another list has too. #}
 {% macro first_of(list, among=none) -%}
     {{ "[one FOR one IN " ~ list ~ " IF one IN " ~ among ~ "]" if among else list }}[1]

@@ -1,5 +1,6 @@
 {% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
 {% from "macros/offer_lists.sql" import offer_as_set %}
+{% from "macros/slates.sql" import slate_hash %}
 {# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
 {% macro round_columns(slice, scores=true) -%}
     {{ log.all_keys | join(", ") }}, CAST({{ slice }} AS BIGINT) AS slice, fault,
@@ -27,8 +28,14 @@
     , CASE WHEN fault = 0 THEN best_spelling END AS best_spelling
     , {{ score_band(if_sound("mu")) }} AS score_band
     {% endif %}
-    {% if settings.has_offer_lists %}
-    , {{ offer_as_set("fault BETWEEN 1 AND " ~ availability_fault) }} AS offer
+    {% set has_no_offer = "fault BETWEEN 1 AND " ~ availability_fault %}
+    {% if settings.slate %}
+    , coalesce({{ slate_hash() }}, 0) AS slate, CAST(coalesce(position, 1) AS SMALLINT) AS position
+    {% for name in ["offer"] * settings.has_offer_lists + ["offer_scores"] * (settings.scores is not none) %}
+    , CASE WHEN NOT {{ has_no_offer }} THEN {{ name }} END AS {{ name }}
+    {% endfor %}
+    {% elif settings.has_offer_lists %}
+    , {{ offer_as_set(has_no_offer) }} AS offer
     {% endif %}
 {%- endmacro %}
 

@@ -92,6 +92,9 @@
             WHEN NOT coalesce(reward BETWEEN {{ low | literal }} AND {{ high | literal }}, false)
                 THEN CASE WHEN {{ is_finite("reward") }}
                     THEN {{ reward_bounds_fault }} ELSE {{ required_values_fault }} END
+            {% if settings.slate %}
+            WHEN position <> floor(position) THEN {{ required_values_fault }}
+            {% endif %}
             {% if settings.rewards %}
             -- Without its key, a round could never get its reward.
             WHEN {{ settings.reward_key }} IS NULL THEN {{ required_values_fault }}

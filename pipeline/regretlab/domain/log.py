@@ -1,7 +1,7 @@
 """A bandit log as the stages see it: Parquet files, and what their columns mean."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -20,6 +20,10 @@ def time_to_give(clock: Clock) -> str:
 def column_key(role: str, index: int) -> str:
     """A role's column as the scan names it. Those of a role that may have several are numbered."""
     return f"{role}_{index}" if ROLES[role].kind in ("label", "measure", "raw") else role
+
+
+def role_of(key: str) -> str:
+    return key.rstrip("_0123456789")
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,12 @@ class Log:
     context: tuple[str, ...]
     segment: tuple[str, ...]
     warnings: tuple[tuple[str, int | None, int | None], ...] = ()  # a format's, and their ticks
+    position: str | None = None  # the context column that is the place in a slate
+
+    def with_layouts(self, change: Callable[[Layout], Layout]) -> "Log":
+        changed = {layout: change(layout) for layout, _ in by_layout(self.files)}
+        files = (replace(file, layout=file.layout and changed[file.layout]) for file in self.files)
+        return replace(self, files=tuple(files))
 
     @property
     def filled(self) -> list[LogFile]:

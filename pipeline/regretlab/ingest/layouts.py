@@ -46,10 +46,14 @@ def lay_out(
             raise missing_columns(missing, chosen.values(), first, plan.derive)
         types = _column_types(db, layout, first)
     columns = {}
+    action = next((name for one, name in chosen.items() if one.option == "action"), "")
+    in_one_row = types.get(match_column(action, types, location) or "", "").endswith(
+        ("]", *TEXT_TYPES)
+    )
     for wanted, asked in chosen.items():
         name = match_column(asked, types, location) or asked
         column = Column(name, types[name])
-        if not (needed := _unmet_need(wanted.kind, column)):
+        if not (needed := _unmet_need(wanted.kind, column, may_be_list=in_one_row)):
             columns[wanted.key] = column
         elif not wanted.lenient:
             raise InputError(
@@ -159,13 +163,19 @@ def _column_types(db: Database, layout: Layout, opened: OpenedFile) -> dict[str,
     return {row["column_name"]: row["column_type"] for row in rows}
 
 
-def _unmet_need(kind: str, column: Column) -> str | None:
-    """What a column must be for a role of this kind, if it is not. Text is always tried."""
+def _unmet_need(kind: str, column: Column, *, may_be_list: bool) -> str | None:
+    """What a column must be for a role of this kind, if it is not. Text is always tried.
+
+    Beside a list of actions, a number may be a list too, with one for each.
+    """
     is_list = column.type.endswith("]")
     is_keyed = column.type.startswith(("MAP", "STRUCT"))
     needs = {
         "time": (is_number(column) or is_moment(column), "a timestamp, a date or a round number"),
-        "number": (is_number(column) or column.type == "BOOLEAN", "a number"),
+        "number": (
+            is_number(column) or column.type == "BOOLEAN" or (is_list and may_be_list),
+            "a number",
+        ),
         "offers": (is_list, "a list of actions"),
         "scores": (is_list or is_keyed, "a list of scores, or a map from action to score"),
     }

@@ -10,6 +10,7 @@ from regretlab.ingest.formats import format_by_columns
 from regretlab.ingest.opened_file import OpenedFile, Request
 from regretlab.messages.wording import flag, listed, quoted
 from regretlab.settings import Settings
+from regretlab.settings.slates import POSITION, SLATE
 
 LABEL_KINDS = ("label", "identifier")
 COSTS = ("cost", "loss")
@@ -69,13 +70,18 @@ def wanted_by(settings: Settings) -> list[Wanted]:
     wanted = []
     for option, role in settings.roles.items():
         value = getattr(settings, option) or []
-        value = value.values() if value and role.named else value
+        value = value.values() if isinstance(value, dict) else value
         named = [(name,) for name in ([value] if isinstance(value, str) else value)]
         required = bool(named) and not (option == "metric" and settings.rewards)
         lenient = option == "propensity" and not settings.evaluating  # `run` can do without it
         for index, names in enumerate(named or filter(None, [role.usual])):
             key = column_key(option, index)
             wanted.append(Wanted(key, option, role.kind, names, required, lenient))
+    if settings.reward_action and not settings.rewards:
+        wanted.append(Wanted("clicked", "reward_action", "label", (settings.reward_action,)))
+    if not settings.slate:  # a format may know of slates itself
+        wanted.append(Wanted("slate", "slate", "identifier", (SLATE,), False, lenient=True))
+        wanted.append(Wanted("position", "position", "number", (POSITION,), False, lenient=True))
     return wanted
 
 

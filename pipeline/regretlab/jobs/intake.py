@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from regretlab.analysis import learned_columns, regret_options
 from regretlab.gate import validator
 from regretlab.ingest.logs import list_logs, require_unchanged
+from regretlab.ingest.slates import as_slates
 from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
 from regretlab.scan.parsing import batches
@@ -62,11 +63,15 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
     with (
         Cache(output.cache) as cache,
         create_database(output.draft, spill, settings, settings.timezone) as connection,
-        _engine(settings, output) as engine,
+        ExitStack() as engines,
     ):
         given = {"settings": settings, "cache": cache, "output": output, "listing": listing}
-        graph = Graph(connection, progress, given | {"engine": engine})
-        engine.admit(graph.reader(), graph.value("opened_log"))
+        opening = Graph(connection, progress, given)
+        settings, log = as_slates(opening.reader(), cache, settings, opening.value("opened_log"))
+        engine = engines.enter_context(_engine(settings, output))
+        given |= {"settings": settings, "opened_log": log, "engine": engine}
+        graph = Graph(connection, progress, given)
+        engine.admit(graph.reader(), log)
         # A slip in a small table or an option should not have to wait for the scan.
         for table in ("oracle_entries", "mix_entries", "target_entries"):
             graph.table(table)

@@ -1,8 +1,8 @@
 """The oracles, and what results may know of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from regretlab.settings.oracles import OracleSettings
+from regretlab.settings import Settings
 from regretlab.warehouse.declarations import step
 
 
@@ -40,5 +40,9 @@ ORACLES = {
 
 
 @step()
-def oracle(settings: OracleSettings) -> Oracle:
-    return ORACLES[settings.comparator]
+def oracle(settings: Settings) -> Oracle:
+    found = ORACLES[settings.comparator]
+    if not settings.slate:
+        return found
+    caveat = f"Against the best slate of distinct items on offer. {found.caveat}"
+    return replace(found, caveat=caveat, best_actions="best_by_score")

@@ -5,7 +5,6 @@ from regretlab.domain.log import LogFile, by_layout, column_key
 from regretlab.errors import InputError
 from regretlab.scan.batches import Batch
 from regretlab.settings import Settings
-from regretlab.settings.publishing import PublishingSettings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
@@ -19,7 +18,7 @@ WITH_AN_OPTION = ("weight", "id", "unit", "trials", "slate", "position")
 
 
 @step()
-def rounds_storage(settings: PublishingSettings, batches: list[Batch], ledger: Ledger) -> str:
+def rounds_storage(settings: Settings, batches: list[Batch], ledger: Ledger) -> str:
     """A view can only be over Parquet files that any client on this machine can read."""
     unviewable = [file for file in _files(batches) if file.is_remote or file.path != file.location]
     if settings.rounds == "view" and unviewable:
@@ -27,11 +26,13 @@ def rounds_storage(settings: PublishingSettings, batches: list[Batch], ledger: L
             f"--rounds view needs local Parquet logs, unlike {unviewable[0].location}."
             " Pass --rounds stored or --rounds none."
         )
+    if settings.rounds == "view" and settings.slate:
+        raise InputError("--rounds view cannot find best slates. Pass --rounds stored or none.")
     if settings.rounds != "auto":
         return settings.rounds
     if ledger.rounds <= MOST_STORED_ROUNDS:
         return "stored"
-    if any(file.is_remote for file in unviewable):
+    if settings.slate or any(file.is_remote for file in unviewable):
         return "none"
     return "stored" if unviewable else "view"
 

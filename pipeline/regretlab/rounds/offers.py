@@ -14,21 +14,24 @@ SLOTS_IN_CACHE, FEWEST_LISTS = 1 << 18, 128
 
 @dataclass(frozen=True)
 class Offers:
-    """List `n` is `actions[edges[n] : edges[n + 1]]`."""
+    """List `n` is `actions[edges[n] : edges[n + 1]]`. `scores` has one for each action."""
 
     edges: Column
     actions: Column
+    scores: Column | None = None
 
     @classmethod
-    def of_sizes(cls, sizes: Column, actions: Column) -> Self:
+    def of_sizes(cls, sizes: Column, actions: Column, scores: Column | None = None) -> Self:
         edges = np.zeros(sizes.size + 1, np.int32)
         np.cumsum(sizes, out=edges[1:])
-        return cls(edges, actions)
+        return cls(edges, actions, scores)
 
     @classmethod
     def joined(cls, parts: Sequence["Offers"]) -> Self:
         sizes = np.concatenate([part.sizes for part in parts])
-        return cls.of_sizes(sizes, np.concatenate([part.actions for part in parts]))
+        actions = np.concatenate([part.actions for part in parts])
+        scores = [part.scores for part in parts if part.scores is not None]
+        return cls.of_sizes(sizes, actions, np.concatenate(scores) if scores else None)
 
     @property
     def sizes(self) -> Column:
@@ -42,7 +45,16 @@ class Offers:
         return positions
 
     def take(self, lists: Column) -> "Offers":
-        return Offers.of_sizes(self.sizes[lists], self.actions[self.positions(lists)])
+        return self._picked(self.sizes[lists], self.positions(lists))
+
+    def where(self, kept: Column) -> "Offers":
+        """With only the actions that are `kept`."""
+        places = np.flatnonzero(kept)
+        return self._picked(np.diff(np.searchsorted(places, self.edges)), places)
+
+    def _picked(self, sizes: Column, places: Column) -> "Offers":
+        scores = None if self.scores is None else self.scores.take(places)
+        return Offers.of_sizes(sizes, self.actions.take(places), scores)
 
     def reduce(self, how: np.ufunc, values: Column, empty: object) -> Column:
         """One value for each list, from one for each action."""
@@ -58,16 +70,24 @@ class Offers:
 
     def with_repeats(self) -> Column:
         """The lists that hold an action twice."""
+        return self.list_of(self.repeats()[0])
+
+    def repeats(self) -> tuple[Column, Column]:
+        """Where an action stands that its list has again, and where it has it last."""
         width = int(self.actions.max(initial=0)) + 1
         step = max(SLOTS_IN_CACHE // width, FEWEST_LISTS)
-        last, sizes, repeats = np.empty(step * width, np.int32), self.sizes, [np.empty(0, np.intp)]
+        last, sizes = np.empty(step * width, np.int32), self.sizes
+        earlier, latest = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for start in range(0, sizes.size, step):
             own, first = sizes[start : start + step], self.edges[start]
             slots = (np.arange(own.size) * width).repeat(own)
             slots += self.actions[first : first + slots.size]
             last[slots] = turn = np.arange(slots.size, dtype=np.int32)
-            repeats.append(first + np.flatnonzero(last.take(slots) != turn))
-        return self.list_of(np.concatenate(repeats))
+            lasts = last.take(slots)
+            places = np.flatnonzero(lasts != turn)
+            earlier.append(first + places)
+            latest.append(first + lasts.take(places))
+        return np.concatenate(earlier), np.concatenate(latest)
 
     def signatures(self) -> Column:
         """Equal for lists of the same actions, and otherwise with a chance of 1 in 2^64."""

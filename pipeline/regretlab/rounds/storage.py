@@ -66,7 +66,8 @@ def _arrays(block: Block) -> Iterator[tuple[str, pa.Array]]:
     for name, column in block.columns.items():
         yield f"column {name}", _arrow(column[:1] if is_constant(column) else column)
     for name, column in vars(block.offers).items() if block.offers else ():
-        yield f"offers {name}", _arrow(column)
+        if column is not None:
+            yield f"offers {name}", _arrow(column)
     for name, spellings in block.spellings.items():
         yield f"spellings {name}", spellings
 

@@ -11,6 +11,7 @@ from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined, summed
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, translate
 from regretlab.rounds.offers import Offers
+from regretlab.rounds.slates import NO_TIME, Slates, arranged
 from regretlab.rounds.sums import COUNTS, FACTORS, METRICS, PLAY_SUMS, WEIGHT, sums_over
 from regretlab.rounds.totals import View
 from regretlab.scan.columns import OF_A_ROUND
@@ -105,7 +106,7 @@ def blocks_from_arrow(log: Log, stream: Iterable[pa.RecordBatch]) -> Iterator[Bl
 def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
     arrays = dict(zip(rows.schema.names, rows.columns, strict=True))
     labels = {name: coded(arrays.pop(name)) for name in [*log.all_keys, "slice"] if name in arrays}
-    lists, texts = arrays.pop("offer", None), {}
+    lists, scores, texts = arrays.pop("offer", None), arrays.pop("offer_scores", None), {}
     if lists is not None:
         texts["offers"] = lists.flatten()
     texts |= {name: arrays.pop(name) for name in ("best_spelling", "offered_id") if name in arrays}
@@ -117,7 +118,11 @@ def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
     columns |= zip(texts, np.split(narrowed(codes, len(offered)), ends[:-1]), strict=True)
     offers = None
     if lists is not None:
-        offers = Offers.of_sizes(np.diff(lists.offsets.to_numpy()), columns.pop("offers"))
+        offers = Offers.of_sizes(
+            lists.value_lengths().fill_null(0).to_numpy(), columns.pop("offers")
+        )
+    if offers and scores is not None:
+        offers = replace(offers, scores=as_doubles(scores.flatten()))
     return block_of(log, labels, columns, offers, offered)
 
 
@@ -128,12 +133,24 @@ def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
     if bins := [name for name in rounds.columns if name.startswith("bin_")]:
         yield "bins", _counted_in(bins, rounds)
         rounds = rounds.without(*bins)
+    if "slate" in rounds.columns:
+        yield from _of_slates(rounds)
+        return
     yield "rounds", merged(replace(rounds, offers=None))
     if rounds.offers:
+        rounds = replace(rounds, offers=replace(rounds.offers, scores=None))
         rounds = _with_equal_offers_merged(rounds.without(*OF_SCORES))
         yield "offers", rounds
         counts = View(rounds, OF_A_ROUND).total(OFFERED_KEYS, rounds.distinct(COUNTS))
         yield "offered", replace(counts, spellings=rounds.spellings)
+
+
+def _of_slates(rounds: Block) -> Iterator[tuple[str, Block]]:
+    """Never merged. The sorted ids in `slates` show which slates another block has too."""
+    ticks = rounds.spellings["slice_code"].field("slice").fill_null(NO_TIME).to_numpy()
+    rounds = arranged(rounds.without("mu_star", "best_spelling", "offer_size"), ticks)
+    yield "rounds", rounds
+    yield "slates", Block({"slate": np.sort(rounds["slate"][Slates(rounds).firsts])})
 
 
 def merged(rounds: Block) -> Block:

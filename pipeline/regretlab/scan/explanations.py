@@ -6,19 +6,26 @@ from itertools import repeat
 
 from regretlab.checks import Fault
 from regretlab.messages.wording import counted, listed, quoted
+from regretlab.rounds.slates import Flaw
 from regretlab.warehouse.database import Row
+
+FLAWS = {
+    Flaw.rejected_row: "has another row that was rejected",
+    Flaw.two_scores: "gives an item two scores",
+    Flaw.item_twice: "shows an item twice",
+    Flaw.position_twice: "has a position twice",
+}
 
 
 def explain(row: Row, fault: Fault) -> str:
-    if "is_counted" in row and fault in (Fault.reward_bounds, Fault.weights):
-        return _what_cannot_be_counted(row, fault)
     match fault:
         case Fault.required_values:
             return row["problem"] or _what_is_missing(row)
         case Fault.reward_bounds:
-            return f"reward {row['reward']}"
+            counted_up = f"reward {row['reward_text']} in {row['trials_text']} trials"
+            return counted_up if "is_counted" in row else f"reward {row['reward']}"
         case Fault.weights:
-            return _value("weight", row["weight_text"], "is not a number from 1e-15 to 1e15")
+            return _what_cannot_weigh(row)
         case Fault.availability:
             return _what_is_not_offered(row)
         case Fault.oracle_coverage:
@@ -27,18 +34,17 @@ def explain(row: Row, fault: Fault) -> str:
             return f"id {quoted(row['id'])}"
         case Fault.propensities:
             return _value("propensity", row["propensity_text"], "is not above 0 and at most 1")
+        case Fault.slates:
+            return f"slate {quoted(row['slate'])} {FLAWS[row['flaw']]}"
         case Fault.candidates:
             text = row["target_probability_text"]
-            return _value(
-                "the target's probability" if text else "the target's choice",
-                text,
-                "is not from 0 to 1",
-            )
+            name = "the target's probability" if text else "the target's choice"
+            return _value(name, text, "is not from 0 to 1")
 
 
-def _what_cannot_be_counted(row: Row, fault: Fault) -> str:
-    if fault == Fault.reward_bounds:
-        return f"reward {row['reward_text']} in {row['trials_text']} trials"
+def _what_cannot_weigh(row: Row) -> str:
+    if "is_counted" not in row:
+        return _value("weight", row["weight_text"], "is not a number from 1e-15 to 1e15")
     problem = "is not a whole number above 0, or 0 with no reward"
     return _value("the count of trials", row["trials_text"], problem)
 
@@ -53,7 +59,9 @@ def _what_is_missing(row: Row) -> str:
     if row["tick"] is None:
         problem = "is not a time such as 2026-03-01 12:00:00+01:00, or a whole round number"
         return _value("time", row["time_text"], problem)
-    names = ("context", "action", "policy", "segment")
+    if "slate" in row and (row["position"] is None or row["position"] % 1):
+        return _value("position", row["position_text"], "is not a whole number from 0 to 1000")
+    names = ("context", "action", "policy", "segment", *["slate"] * ("slate" in row))
     return f"{next((name for name in names if row[name] is None), row.get('key_role'))} is missing"
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from regretlab.checks import Fault
 from regretlab.rounds.blocks import Block, gathered
-from regretlab.rounds.keys import Column, Groups, Join, constant, narrowed, take
+from regretlab.rounds.keys import Column, Groups, Join, narrowed, take
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.totals import Lookup, View, added_up, in_threads
@@ -21,7 +21,7 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
 
 IDS = ("policy_id", "segment_id", "slice_id", "pair_id")
-CODES = ("group_code", "context_code", "action_code", "slice_code", "fault")
+CODES = ("group_code", "context_code", "action_code", "slice_code", "fault", "batch")
 COUNTED_BY = ("batch", "policy_id", "segment_id", "window_id", "fault")
 LOOKED_UP = (
     *IDS,
@@ -41,6 +41,8 @@ READS = [
 class Labeller:
     """Writes the sound rounds of the period to `folder`, where each later pass maps them."""
 
+    looks_up: tuple[str, ...] = ()
+
     def __init__(
         self, db: Database, settings: Settings, spellings: Spellings, folder: Path
     ) -> None:
@@ -51,7 +53,7 @@ class Labeller:
         self.judges_offers = bool(settings.oracle and settings.available) and bool(
             db.arrow("aggregate/lookup", table=UNLISTED.table, columns=["rank"])
         )
-        needed = [*IDS, "in_period", "window_id", "supplied_version"]
+        needed = [*IDS, "in_period", "window_id", "supplied_version", *self.looks_up]
         needed += ["has_mu"] * bool(settings.oracle) + ["lacks_mu"] * self.judges_offers
         needed += ["context_id", "played_offer"] * self._by_catalogue
         self._derived = derivations({one: one.load(db, settings) for one in joins_for(needed)})
@@ -108,11 +110,16 @@ class Labeller:
             if column.min(initial=0) < 0:
                 fault = np.where(column < 0, np.int8(Fault.required_values), fault)
         block = block.plus(**ids, fault=fault)
-        counted = block.plus(batch=constant(one.batch, len(block)))
-        counts = View(counted, self._derived).total(COUNTED_BY, ["rounds"])
+        fault, sound = self._sound(View(block, self._derived))
+        counts = View(block.plus(fault=fault), self._derived).total(COUNTED_BY, ["rounds"])
+        return sound.without(*CODES), counts
+
+    def _sound(self, view: View) -> tuple[Column, Block]:
+        """Each row's last fault, and the rows that have none."""
+        block = view.block
         if "best_spelling" in block.columns:
             block = block.plus(best_offer=block["best_spelling"]).without("best_spelling")
-        return block.without(*CODES).where(fault == 0), counts
+        return view["fault"], block.where(view["fault"] == 0)
 
     def _with_catalogue(self, view: View) -> tuple[Block, Column]:
         """With what the catalogue offered to each row, and whether that has the row's action."""

@@ -1,7 +1,8 @@
 """The value `rounds`: the sound rounds of the period, to be added up by any of their columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -9,17 +10,14 @@ import polars as pl
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.storage import Stored
 from regretlab.rounds.sums import FACTORS
-from regretlab.rounds.totals import Lookup, View, added_up, in_threads
+from regretlab.rounds.totals import Derive, Lookup, View, added_up, in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import GIVEN_BY, Joined, Ranked, derivations, joins_for
 from regretlab.scan.engine import Engine
-from regretlab.scan.labelling import IDS, READS, Labeller
-from regretlab.scan.spellings import Spellings
-from regretlab.settings import Settings
+from regretlab.scan.labelling import IDS, Labeller
+from regretlab.scan.spellings import Recoded, Spellings
 from regretlab.warehouse.database import Database
-from regretlab.warehouse.declarations import step
 from regretlab.warehouse.machine import thread_count
-from regretlab.warehouse.output import Output
 
 TYPES = {"rounds": np.int64, "has_propensity": bool, "advised": bool, "followed": bool}
 
@@ -47,6 +45,10 @@ class Aggregate:
         return [*(join.table for join in joins_for(self.columns)), "offered_labels", "pairs"]
 
 
+class Readable(Protocol):
+    def read(self) -> Block: ...
+
+
 class Rounds:
     """Offers are labelled and read only for an aggregate that needs them."""
 
@@ -64,22 +66,14 @@ class Rounds:
         self._labelled: dict[object, list[Stored]] = {}
         self._own = ["rule_id"] * bool(self._settings.feature)
         self._own += ["mu", "mu_star", "best_offer"] * bool(self._settings.scores)
-        blocks = spellings.rounds
-        if labeller.judges_offers:
-            blocks = spellings.recode(engine.offers(db, batches, None))
-        self._sound, self.row_counts = labeller.rounds(blocks)
+        self._sound, self.row_counts = labeller.rounds(self._judged_blocks())
 
     def total(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> Block:
         """`of` is an earlier total that has all that this one needs, and fewer rows."""
         keys, sums = aggregate.keys, aggregate.sums
         is_offered = "offered_id" in keys
         own = [*self._own, *(of.columns if of is not None else ["context_id"] * is_offered)]
-        joins = joins_for(aggregate.columns, [*own, *IDS])
-        ranked = next((join for join in joins if isinstance(join, Ranked)), None)
-        for join in (*joins, GIVEN_BY["context_id"]):  # counted offers have it, and rounds do not
-            if join not in self._lookups:
-                self._lookups[join] = join.load(db, self._settings)
-        derived = derivations(self._lookups)
+        joins, derived = self._prepared(db, aggregate.columns, own)
 
         def total(block: Block) -> Block:
             view = View(block, derived).where(*aggregate.where)
@@ -87,19 +81,35 @@ class Rounds:
 
         if of is not None:
             return added_up([total(of)], keys, sums)
-        blocks = self._offered() if is_offered else self._with_offers(ranked)
+        blocks = self._offered() if is_offered else self._blocks(db, joins)
         threads = thread_count(self._settings)
         return added_up(in_threads(lambda one: total(one.read()), blocks, threads), keys, sums)
 
     def frame(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> pl.DataFrame:
         return as_frame(self.total(db, aggregate, of))
 
-    def _with_offers(self, ranked: Ranked | None) -> list[Stored]:
+    def _judged_blocks(self) -> list[Recoded]:
+        if not self._labeller.judges_offers:
+            return self._spellings.rounds
+        return self._spellings.recode(self._engine.offers(self._db, self._batches, None))
+
+    def _prepared(
+        self, db: Database, columns: Iterable[str], own: Sequence[str]
+    ) -> tuple[list[Joined], dict[str, Derive]]:
+        """The joins that those columns need, and how to derive every column."""
+        joins = joins_for(columns, [*own, *IDS])
+        for join in (*joins, GIVEN_BY["context_id"]):  # counted offers have it, and rounds do not
+            if join not in self._lookups:
+                self._lookups[join] = join.load(db, self._settings)
+        return joins, derivations(self._lookups)
+
+    def _blocks(self, db: Database, joins: Sequence[Joined]) -> Sequence[Readable]:
+        ranked = next((join for join in joins if isinstance(join, Ranked)), None)
         if not ranked or not self._settings.has_offer_lists or self._labeller.judges_offers:
             return self._sound
         return self._label_offers(ranked)
 
-    def _offered(self) -> list[Stored]:
+    def _offered(self) -> Sequence[Readable]:
         if not self._settings.has_offer_lists or self._labeller.judges_offers:
             return self._sound
         if self._labeller.has_blank_offers:
@@ -116,23 +126,3 @@ class Rounds:
 def as_frame(total: Block) -> pl.DataFrame:
     columns = total.columns.items()
     return pl.DataFrame({name: np.ascontiguousarray(one, TYPES.get(name)) for name, one in columns})
-
-
-@step(
-    reads=[*READS, "spark/first_offers", "spark/merged_rounds"],
-    makes={"row_counts": "temp"},
-    stage="Checking rows",
-)
-def rounds(
-    db: Database,
-    settings: Settings,
-    engine: Engine,
-    output: Output,
-    batches: list[Batch],
-    spellings: Spellings,
-) -> Rounds:
-    labeller = Labeller(db, settings, spellings, output.scratch)
-    found = Rounds(db, engine, batches, spellings, labeller)
-    ids = pl.col("policy_id", "segment_id", "window_id")
-    db.store("row_counts", as_frame(found.row_counts).with_columns(ids.replace(-1, None)))
-    return found

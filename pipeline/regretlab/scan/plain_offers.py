@@ -1,7 +1,7 @@
 """Offers and scores for the plain reader. `sound` is cleared for each row that is in doubt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,11 +19,10 @@ EDGE_RATE = 1e-4  # scores nearer than this to a bound share a band
 
 @dataclass(frozen=True)
 class Lists:
-    """`offered` is the text of the codes in `offers`, and `scores` has one for each of those."""
+    """`offered` is the text of the codes in `offers`."""
 
     offers: Offers
     offered: pa.Array
-    scores: Column | None
 
     @classmethod
     def of(cls, available: pa.Array, scores: pa.Array | None, sound: Column) -> Self:
@@ -32,7 +31,9 @@ class Lists:
         offers = Offers(edges, narrowed(codes, len(offered)))
         sound[offers.list_of(missing)] = False
         sound[offers.with_repeats()] = False
-        return cls(offers, offered, None if scores is None else _scores(scores, offers, sound))
+        if scores is not None:
+            offers = replace(offers, scores=_scores(scores, offers, sound))
+        return cls(offers, offered)
 
     def places_of(self, actions: Coded, sound: Column) -> Column:
         """Where among the actions on offer each round's own is."""
@@ -49,7 +50,7 @@ class Lists:
         self, played: Column, sound: Column, bounds: tuple[float, float]
     ) -> dict[str, Column]:
         """A tie for the best score goes to the action played, and else to the first listed."""
-        offers, scores = self.offers, self.scores
+        offers, scores = self.offers, self.offers.scores
         if scores is None or not sound.any():
             return {}
         mu, mu_star = scores.take(played), offers.reduce(np.maximum, scores, 0.0)
@@ -59,12 +60,11 @@ class Lists:
         if places.size > behind.size:
             places = places[np.searchsorted(places, offers.edges[behind])]
         best[behind] = places
-        rate = ((mu - bounds[0]) / (bounds[1] - bounds[0])).clip(EDGE_RATE, 1 - EDGE_RATE)
         return {
             "mu": mu,
             "mu_star": mu_star,
             "best_spelling": offers.actions.take(best),
-            "score_band": np.floor(2 * np.log(rate / (1 - rate))).astype(np.int8),
+            "score_band": score_bands(mu, bounds),
         }
 
 
@@ -86,9 +86,14 @@ class Catalogue:
         given = {"situations": pa.table(situations), "spellings": pa.table(spellings)}
         found = Join.of_keys(self.db.columns("scan/open_spellings", given))
         kept = found.has([met.place, offers.actions], offers.sizes)
-        sizes = offers.reduce(np.add, kept.astype(np.int32), 0)
-        scores = None if lists.scores is None else lists.scores[kept]
-        return Lists(Offers.of_sizes(sizes, offers.actions[kept]), offered, scores)
+        return Lists(offers.where(kept), offered)
+
+
+def score_bands(scores: Column, bounds: tuple[float, float]) -> Column:
+    """As the macro `score_band` gives them."""
+    rate = ((scores - bounds[0]) / (bounds[1] - bounds[0])).clip(EDGE_RATE, 1 - EDGE_RATE)
+    bands: Column = np.floor(2 * np.log(rate / (1 - rate))).astype(np.int8)
+    return bands
 
 
 def _scores(lists: pa.Array, offers: Offers, sound: Column) -> Column:

@@ -39,6 +39,7 @@ WALL_TIMES = ("TIMESTAMP", "TIMESTAMP_NS")
 PLAIN_TYPES = {
     **dict.fromkeys(("policy", "segment", "context", "action"), LABELS),
     **dict.fromkeys(("reward", "weight", "propensity"), NUMBERS),
+    "position": INTEGERS,
     "time": ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS", *WALL_TIMES, *INTEGERS),
     "available": tuple(f"{name}[]" for name in ("VARCHAR", *INTEGERS)),
     "scores": ("DOUBLE[]", "FLOAT[]"),
@@ -67,7 +68,7 @@ def is_plain(batch: Batch, log: Log, settings: Settings) -> bool:
         return False
     lists = ["available"] * settings.has_offer_lists + ["scores"] * bool(settings.scores)
     as_stored = _as_stored(layout, settings)
-    judged_by_sql = settings.role_faults.keys() - {"weight", "propensity"}
+    judged_by_sql = settings.role_faults.keys() - {"weight", "propensity", "slate", "position"}
     return not judged_by_sql and all(key in as_stored for key in ("action_0", *lists))
 
 
@@ -136,6 +137,7 @@ class PlainReader:
             "time": self.catalogue or not self.batch.is_one_slice,
             "available": settings.has_offer_lists,
             "scores": settings.scores,
+            **dict.fromkeys(("slate", "position"), settings.slate),
             **dict.fromkeys(("rule", "level", *log.bin_keys), settings.feature),
             **dict.fromkeys(settings.metric_keys.values(), True),
         }
@@ -182,6 +184,8 @@ class PlainReader:
             columns["rule_id"] = arrays["rule"].to_numpy()
             columns |= {key: arrays[key].to_numpy() for key in ("level", *self.log.bin_keys)}
         columns |= {key: as_doubles(arrays[key]) for key in settings.metric_keys.values()}
+        if settings.slate:
+            columns |= _places_in_slates(arrays, sound)
         offers = offered = None
         if settings.has_offer_lists:
             offers, offered, scored = self._offers(arrays, labels, sound)
@@ -231,6 +235,14 @@ class PlainReader:
             lists = self.catalogue.narrow(lists, _ticks(arrays["time"]), contexts)
         played = lists.places_of(labels["action_0"], sound)
         return lists.offers, lists.offered, lists.scored(played, sound, self.settings.reward_bounds)
+
+
+def _places_in_slates(arrays: Mapping[str, pa.Array], sound: Column) -> dict[str, Column]:
+    positions = as_doubles(arrays["position"])
+    sound &= _within(positions, ROLES["position"].limits) & (positions == np.floor(positions))
+    sound &= arrays["slate"].is_valid().to_numpy(zero_copy_only=False)
+    slates = arrays["slate"].fill_null(0).to_numpy()
+    return {"slate": slates, "position": np.where(sound, positions, 1).astype(np.int16)}
 
 
 def _ticks(times: pa.Array) -> Column:

@@ -9,8 +9,7 @@ import polars as pl
 from regretlab.domain.log import Log
 from regretlab.domain.timeline import Timeline
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column, narrowed, translate
-from regretlab.rounds.offers import Offers
+from regretlab.rounds.keys import Column, constant, narrowed, translate
 from regretlab.rounds.storage import Stored
 from regretlab.rounds.sums import COUNTS
 from regretlab.rounds.totals import View, added_up, in_threads
@@ -40,13 +39,10 @@ class Recoded:
             if offered_ids is not None:
                 codes["offered_id"] = offered_ids[codes["offered_id"]]
             codes["best_spelling"] = codes["offered_id"]
-        own = block.columns.keys() & codes.keys()
-        offers = block.offers
-        return replace(
-            block.plus(**{name: translate(codes[name], block[name]) for name in own}),
-            offers=offers and Offers(offers.edges, codes["offered_id"].take(offers.actions)),
-            spellings={},
-        )
+        own = {name: translate(codes[name], block[name]) for name in block.columns.keys() & codes}
+        if offers := block.offers:
+            offers = replace(offers, actions=codes["offered_id"].take(offers.actions))
+        return Block({"batch": constant(self.batch, len(block)), **block.columns, **own}, offers)
 
 
 class Spellings:
@@ -91,11 +87,6 @@ class Spellings:
         columns = {name: counts[name].astype(np.int64) for name in counts.columns}
         texts = (self.texts[code][columns[code]] for code in codes)
         return pl.concat([pl.DataFrame(columns), *texts], how="horizontal")
-
-
-@step()
-def spellings(log: Log, batches: list[Batch]) -> Spellings:
-    return Spellings(log, batches)
 
 
 @step(makes=dict.fromkeys(("raw_slices", "raw_groups", "raw_pairs", "raw_offers"), "temp"))

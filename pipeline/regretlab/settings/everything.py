@@ -53,13 +53,18 @@ class Settings(
         return self
 
     @property
+    def reward_key(self) -> str:
+        """The role by which a reward finds its round."""
+        return "unit" if self.reward_unit else "slate" if self.slate and not self.id else "id"
+
+    @property
     def roles(self) -> dict[str, Role]:
         """The roles that this job reads from the log, by setting."""
         return {
             name: role
             for name, role in ROLES.items()
             if (not role.only_with or getattr(self, role.only_with))
-            and not (name == "reward" and self.rewards)
+            and not (name == "reward" and (self.rewards or self.reward_action))
         }
 
     @property

@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from regretlab.checks import Fault
 from regretlab.settings.declaring import Number, Option, Role, Text
 
 LAST_POSITION = 1000
+SLATE, POSITION = "regretlab_slate", "regretlab_position"  # the columns of a log that implies them
 
 
 def _split(value: object) -> object:
@@ -18,12 +20,12 @@ class SlateSettings(BaseModel):
     slate: Annotated[
         Text | None,
         Option("COL", "An id that rows share if their items were shown together."),
-        Role("identifier"),
+        Role("identifier", fault=Fault.required_values, only_with="slate"),
     ] = None
     position: Annotated[
         Text | None,
         Option("COL", "A row's place in its slate: a whole number, from 0 or from 1."),
-        Role("number", limits=(0, LAST_POSITION), only_with="slate"),
+        Role("number", limits=(0, LAST_POSITION), fault=Fault.required_values, only_with="slate"),
     ] = None
     position_effects: Annotated[
         Sequence[Annotated[Number, Field(ge=0, le=1000)]],

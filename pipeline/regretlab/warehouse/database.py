@@ -142,9 +142,9 @@ class Database:
                 values["ref"] = read_later
             self._create(name, self.sql(query, **values), "VIEW" if view else "TABLE")
 
-    def store(self, table: str, content: pa.Table | pl.DataFrame) -> None:
+    def store(self, table: str, content: pa.Table | pa.RecordBatchReader | pl.DataFrame) -> None:
         with self.scope.making(table) as name:
-            self.connection.register("incoming", pa.table(content))
+            self.connection.register("incoming", pa.RecordBatchReader.from_stream(content))
             self._create(name, "FROM incoming")
             self.connection.unregister("incoming")
 

@@ -4,6 +4,8 @@
     xxhash64({% for one in columns %}{{ one }}, {{ one }} IS NULL{{ ", " if not loop.last }}{% endfor %})
 {%- endmacro %}
 
+{% macro signed_hash(value) %}xxhash64({{ value }}){% endmacro %}
+
 {% macro first_of(list, among=none) -%}
     get({{ "filter(" ~ list ~ ", one -> array_contains(" ~ among ~ ", one))" if among else list }}, 0)
 {%- endmacro %}

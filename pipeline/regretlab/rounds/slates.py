@@ -1,0 +1,132 @@
+"""Blocks whose rounds are the items of slates.
+
+Such a block has the columns `slate`, a hash of its id, and `position`. Once it is arranged, a
+slate's rows are adjacent and in order, and share a slice of time and an offer.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
+
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Column, Groups, constant, is_constant
+from regretlab.rounds.offers import Offers
+
+NO_TIME = np.iinfo(np.int64).min
+
+
+class Flaw(IntEnum):
+    """Why a slate is rejected whole, in the column `flaw`. The highest counts."""
+
+    rejected_row = 1
+    two_scores = 2
+    item_twice = 3
+    position_twice = 4
+
+
+class Slates:
+    """Where the slates of an arranged block are. `firsts` has the first row of each."""
+
+    def __init__(self, block: Block) -> None:
+        ids = block["slate"]
+        self.firsts: Column = np.flatnonzero(np.append(ids.size > 0, ids[1:] != ids[:-1]))
+        self.edges: Column = np.append(self.firsts, ids.size)
+        self.sizes: Column = np.diff(self.edges)
+
+    def of_first(self, column: Column) -> Column:
+        """For each row, the value of its slate's first."""
+        return column if is_constant(column) else column.take(self.firsts).repeat(self.sizes)
+
+    def over_all(self, how: np.ufunc, column: Column) -> Column:
+        """For each row, a value from all the rows of its slate."""
+        return how.reduceat(column, self.firsts).repeat(self.sizes) if column.size else column
+
+    def so_far(self, how: np.ufunc, column: Column) -> Column:
+        """For each row, a value from itself and the earlier rows of its slate."""
+        running = np.array(column)
+        for rows in self.by_length():
+            running[rows] = how.accumulate(running[rows], axis=1)
+        return running
+
+    def places(self) -> Column:
+        """Each row's place in its slate, from 0."""
+        places: Column = np.arange(self.edges[-1]) - self.firsts.repeat(self.sizes)
+        return places
+
+    def by_length(self) -> Iterator[Column]:
+        """The rows, as a matrix for each length of slate."""
+        for length in np.flatnonzero(np.bincount(self.sizes)):
+            yield self.firsts[self.sizes == length, None] + np.arange(length)
+
+
+def arranged(block: Block, ticks: Column) -> Block:
+    """A slate takes the slice of its latest row, so that no edge of a period cuts it.
+
+    `ticks` has the start of each slice, by its code.
+    """
+    ids, positions = block["slate"], block["position"]
+    heads = np.sort(ids.take(Slates(block).firsts))
+    descends = (positions[1:] < positions[:-1]) & (ids[1:] == ids[:-1])
+    if descends.any() or (heads[1:] == heads[:-1]).any():
+        block = block.take(np.lexsort((positions, ids)))
+    if not is_constant(codes := block["slice_code"]):
+        in_order = np.argsort(ticks)
+        latest = in_order[Slates(block).over_all(np.maximum, np.argsort(in_order)[codes])]
+        block = block.plus(slice_code=np.where(ticks[codes] == NO_TIME, codes, latest))
+    return with_one_offer(block) if block.offers else block
+
+
+def with_one_offer(block: Block) -> Block:
+    """A slate's offer is the union of those of its rows."""
+    assert block.offers
+    slates, offers = Slates(block), block.offers
+    if "offer" in block.columns:
+        parts = Offers(slates.edges, block["offer"])
+        alike = Groups([parts.signatures()], slates.firsts.size)
+        parts = _once_each(parts.take(alike.rows))[0]
+        offers, edges, offer = offers.take(parts.actions), parts.edges, alike.place
+    else:
+        edges, offer = slates.edges, np.arange(slates.firsts.size)
+    offers, differ = _once_each(replace(offers, edges=offers.edges[edges]))
+    block = replace(block.plus(offer=offer.astype(np.int32).repeat(slates.sizes)), offers=offers)
+    return flawed(block, differ[block["offer"]], Flaw.two_scores)
+
+
+def with_own_offers(block: Block) -> Block:
+    """With a list for each row, so that blocks can be joined."""
+    return replace(
+        block.without("offer"), offers=block.offers and block.offers.take(block["offer"])
+    )
+
+
+def flawed(block: Block, rows: Column, flaw: Flaw) -> Block:
+    known = block.columns.get("flaw", constant(np.int8(0), len(block)))
+    return block.plus(flaw=np.maximum(known, rows * np.int8(flaw)) if rows.any() else known)
+
+
+def still_on_offer(block: Block, played: Column) -> Offers:
+    """For each row, its slate's offer less what the earlier rows showed."""
+    assert block.offers
+    slates, offers = Slates(block), block.offers.take(block["offer"])
+    whole = block.offers.sizes[block["offer"]]
+    is_own = np.flatnonzero(offers.actions == played.repeat(whole))
+    places, kept = slates.places(), np.ones(offers.actions.size, bool)
+    for back in range(1, slates.sizes.max(initial=0)):
+        rows = np.flatnonzero(places >= back)
+        kept[is_own[rows - back] + back * whole[rows]] = False
+    return offers.where(kept)
+
+
+def _once_each(offers: Offers) -> tuple[Offers, Column]:
+    """Without repeats, and for each list whether it gave an action two scores."""
+    earlier, latest = offers.repeats()
+    differ = np.zeros(offers.sizes.size, bool)
+    if not earlier.size:
+        return offers, differ
+    if offers.scores is not None:
+        differ[offers.list_of(earlier[offers.scores[earlier] != offers.scores[latest]])] = True
+    kept = np.ones(offers.actions.size, bool)
+    kept[earlier] = False
+    return offers.where(kept), differ

@@ -1,0 +1,1 @@
+"""Under --slate: what takes the place of the spellings, the labeller and the passes."""

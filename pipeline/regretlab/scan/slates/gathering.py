@@ -1,0 +1,79 @@
+"""Brings together the rows of each slate that is split across blocks or files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from regretlab.domain.log import Log
+from regretlab.rounds.blocks import Block, joined
+from regretlab.rounds.keys import Column
+from regretlab.rounds.slates import NO_TIME, arranged, with_own_offers
+from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.scan.batches import Batch
+from regretlab.scan.spellings import Recoded, Spellings
+
+IDS_AT_ONCE = 8_000_000
+SLATES_A_BLOCK = 50_000
+
+
+@dataclass(frozen=True)
+class _Remainder(Recoded):
+    """A block without the rows of the slates `split`."""
+
+    split: Column
+
+    def read(self, offered_ids: Column | None = None) -> Block:
+        block = super().read(offered_ids)
+        return block.where(np.isin(block["slate"], self.split, invert=True))
+
+
+class WholeSlates(Spellings):
+    """No slate reaches out of one of its `rounds`, which hold their offers too."""
+
+    def __init__(self, log: Log, batches: Sequence[Batch], folder: Path) -> None:
+        super().__init__(log, batches)
+        split = _in_several([one for batch in batches for one in batch.stored("slates")])
+        parts = -(-sum(map(len, split)) // SLATES_A_BLOCK)
+        blocks = list(zip(self.rounds, split, strict=True))
+        pieces: dict[str, list[Stored]] = {}
+        for piece in write_blocks(folder / "split-slates.arrow", _pieces(blocks, parts)):
+            pieces.setdefault(piece.kind, []).append(piece)
+        ticks = self.texts["slice_code"]["slice"].fill_null(NO_TIME).to_numpy()
+        whole = (arranged(joined([one.read() for one in own]), ticks) for own in pieces.values())
+        stored = write_blocks(folder / "whole-slates.arrow", (("rounds", one) for one in whole))
+        unchanged = {"offered_id": np.arange(len(self.texts["offered_id"]))}
+        self.rounds = [
+            _Remainder(**vars(one), split=ids) if ids.size else one for one, ids in blocks
+        ]
+        self.rounds += [Recoded(one, 0, unchanged) for one in stored]
+        self.offered = self.rounds if unchanged["offered_id"].size else []
+
+
+def _in_several(blocks: Sequence[Stored]) -> list[Column]:
+    """By block of sorted ids, those that another block has too. A range of them at a time."""
+    ranges = sum(len(one.read()) for one in blocks) // IDS_AT_ONCE + 1
+    inner_edges = [-(2**63) + number * 2**64 // ranges for number in range(1, ranges)]
+    found: list[list[Column]] = [[] for _ in blocks]
+    for number in range(ranges if blocks else 0):
+        ids = (one.read()["slate"] for one in blocks)
+        parts = [np.split(own, own.searchsorted(inner_edges))[number].copy() for own in ids]
+        every = np.sort(np.concatenate(parts))
+        repeated = np.unique(every[1:][every[1:] == every[:-1]])
+        for own, part in zip(found, parts, strict=True):
+            own.append(np.intersect1d(part, repeated, assume_unique=True))
+    return [np.concatenate(own) for own in found]
+
+
+def _pieces(blocks: Sequence[tuple[Recoded, Column]], parts: int) -> Iterator[tuple[str, Block]]:
+    """The rows of split slates, dealt by their ids into parts that fit in memory."""
+    for one, ids in blocks:
+        if ids.size:
+            block = one.read()
+            block = with_own_offers(
+                replace(block.where(np.isin(block["slate"], ids)), spellings={})
+            )
+            part = block["slate"] % parts
+            for number in np.unique(part):
+                yield str(number), block.where(part == number)

@@ -1,0 +1,142 @@
+"""Adds up the rounds of slates. What a single round looks up, a slate fills in as a whole."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from regretlab.rounds.best_slates import best_by_table, first_in_ranking
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Column, Groups, Join
+from regretlab.rounds.slates import Slates, still_on_offer
+from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.totals import Lookup, View, in_threads
+from regretlab.scan.batches import Batch
+from regretlab.scan.columns import ADVICE, Joined, Ranked
+from regretlab.scan.engine import Engine
+from regretlab.scan.passes import Readable, Rounds
+from regretlab.scan.slates.labelling import SlateLabeller
+from regretlab.scan.slates.propensities import Kind, tell_kind
+from regretlab.scan.spellings import Recoded, Spellings
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.machine import thread_count
+
+
+@dataclass(frozen=True)
+class _Widened:
+    """A stored block, with the columns of others that have the same rows."""
+
+    rounds: Stored
+    others: Sequence[Stored]
+    finish: Callable[[Block], Block]
+
+    def read(self) -> Block:
+        block = self.rounds.read()
+        for other in self.others:
+            block = block.plus(**other.read().columns)
+        return self.finish(block)
+
+
+class SlateRounds(Rounds):
+    def __init__(
+        self,
+        db: Database,
+        engine: Engine,
+        batches: Sequence[Batch],
+        spellings: Spellings,
+        labeller: SlateLabeller,
+        folder: Path,
+    ) -> None:
+        super().__init__(db, engine, batches, spellings, labeller)
+        self.labeller, self._folder = labeller, folder
+        self._own += ["rule_id", "context_id", "played_offer"]
+        self._filled: dict[Ranked, list[Stored]] = {}
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        """Of the propensities. While it is unknown, the rounds have none."""
+        if not self._db.value("has_propensities"):
+            return None
+        return self._settings.slot_propensity or tell_kind(one.read() for one in self._sound)
+
+    def views(self, db: Database, columns: Iterable[str]) -> Iterator[View]:
+        """The rounds block by block, able to give those columns."""
+        joins, derived = self._prepared(db, columns, self._own)
+        blocks = self._blocks(db, joins)
+        return (View(one.read(), derived) for one in blocks)
+
+    def offers_at_each_row(self, block: Block) -> Block:
+        """With what a row's propensity was a choice among."""
+        if self.kind != "conditional":
+            return block
+        return replace(block.without("offer"), offers=still_on_offer(block, block["played_offer"]))
+
+    def _judged_blocks(self) -> list[Recoded]:
+        return self._spellings.rounds
+
+    def _blocks(self, db: Database, joins: Sequence[Joined]) -> Sequence[Readable]:
+        finish = self._finisher()
+        filled = [self._fill(db, join) for join in joins if isinstance(join, Ranked)]
+        return [
+            _Widened(one, others, finish) for one, *others in zip(self._sound, *filled, strict=True)
+        ]
+
+    def _offered(self) -> Sequence[Readable]:
+        finish = self._finisher()
+        return [
+            _Widened(one, (), lambda block: self.offers_at_each_row(finish(block)))
+            for one in self._sound
+        ]
+
+    def _finisher(self) -> Callable[[Block], Block]:
+        return partial(_with_propensities, self.kind)
+
+    def _fill(self, db: Database, ranked: Ranked) -> list[Stored]:
+        """The columns that `ranked` gives, for each block. They are found once, and stored."""
+        if ranked not in self._filled:
+            table, (_, derived) = ranked.rows(db), self._prepared(db, ranked.on, self._own)
+            fill = _Ranking(table, ranked)
+
+            def filled(one: Stored) -> tuple[str, Block]:
+                return ranked.table, Block(fill.columns(View(one.read(), derived)))
+
+            blocks = in_threads(filled, self._sound, thread_count(self._settings))
+            self._filled[ranked] = write_blocks(self._folder / f"{ranked.table}.arrow", blocks)
+        return self._filled[ranked]
+
+
+class _Ranking:
+    """The rows of a Ranked table, by a number for each ranking and by the action."""
+
+    def __init__(self, table: Mapping[str, Column], ranked: Ranked) -> None:
+        on, size = [table[name] for name in ranked.on], table["offered_id"].size
+        self._ranked, number = ranked, Groups(on, size).place
+        self._numbers = Lookup(
+            dict(zip(ranked.on, on, strict=True)) | {"ranking": number}, ranked.on
+        )
+        worth = -np.arange(size, dtype=float) if ranked == ADVICE else table[ranked.gives[0]]
+        given = {name: table[name] for name in ranked.gives}
+        self._rows = Join([number, table["offered_id"]], given | {"worth": worth})
+
+    def columns(self, view: View) -> dict[str, Column]:
+        ranking = self._numbers.column("ranking", view)
+
+        def worth(rows: Column, actions: Column) -> Column:
+            keys = np.broadcast_arrays(ranking[rows], actions)
+            found = self._rows.value("worth", self._rows.slots([key.ravel() for key in keys]))
+            return np.where(np.isnan(found), -np.inf, found).reshape(keys[0].shape)
+
+        fill = first_in_ranking if self._ranked == ADVICE else best_by_table
+        best, others = fill(view.block, ranking, worth)
+        slots = self._rows.slots([ranking, best])
+        return {name: self._rows.value(name, slots) for name in self._ranked.gives} | others
+
+
+def _with_propensities(kind: Kind | None, block: Block) -> Block:
+    assert block.offers
+    sizes = block.offers.sizes[block["offer"]]
+    if kind == "conditional":
+        sizes = sizes - Slates(block).places()
+    return (block if kind else block.without("propensity")).plus(offer_size=sizes)
