@@ -14,10 +14,10 @@ chosen AS (
 logged AS (
     SELECT
         policy_id, coalesce(segment_id, -1) AS scope, context_id, action,
-        count(*)::DOUBLE AS rounds,
+        round(fsum(times)) AS rounds,
         fsum(weight) AS weight,
         fsum(weight * reward) AS reward_sum,
-        fsum(target * (weight / propensity - 1)) AS stands_for
+        fsum(target * (weight / propensity - times)) AS stands_for
     FROM {{ ref("judged_target_rounds") }}
     GROUP BY policy_id, context_id, action, ROLLUP (segment_id)
 )

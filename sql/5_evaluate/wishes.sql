@@ -9,7 +9,7 @@ WITH wanted AS (
     JOIN {{ ref("target_rules") }} ON rule_id = candidate::INTEGER
     {% elif settings.target_action %}
     SELECT situation, candidate AS action, 1e0 AS probability, 1 AS rank FROM {{ ref("situations") }}
-    {% elif settings.target == "uniform" and settings.has_offers %}
+    {% elif settings.target == "uniform" and (settings.has_offers or settings.slate) %}
     SELECT situation, unnest(actions) AS action, 1 / len(actions) AS probability, 1 AS rank
     FROM (SELECT situation, list_distinct(offered) AS actions FROM {{ ref("situations") }})
     {% else %}
@@ -21,3 +21,8 @@ WITH wanted AS (
 SELECT wanted.*, coalesce(list_contains(offered, action), true) AS on_offer
 FROM wanted
 JOIN {{ ref("situations") }} USING (situation)
+{% if settings.slate %}
+QUALIFY passed_over <= count(*) FILTER (on_offer) OVER (
+    PARTITION BY situation ORDER BY rank, action ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+)
+{% endif %}

@@ -34,7 +34,7 @@ ESTIMATORS = ("ips", "snips", "dm", "dr")
 SHARES = ("not_on_offer_share", "unchanged_share")
 QUERIES = (
     *("target_problems", "scored_policies", "unlogged_targets"),
-    *("weighted_pairs", "moments", "choices"),
+    *("weighted_pairs", "moments", "choices", "repeated_items"),
 )
 
 
@@ -57,7 +57,7 @@ def target_values(db: Database, settings: Settings, has_propensities: bool) -> l
     _require_a_target(db, settings, has_propensities)
     segments = {row["segment_id"]: row["segment"] for row in db.rows("segments")}
     per_row = settings.target_action or settings.target_probability or settings.has_offers
-    by_round = bool(per_row or settings.unit or not has_propensities)
+    by_round = bool(per_row or settings.unit or settings.slate or not has_propensities)
     moments = _moments(db, segmented=len(segments) > 1) if by_round else {}
     policies = []
     for policy in db.rows("evaluate/scored_policies"):
@@ -84,6 +84,12 @@ def _require_a_target(db: Database, settings: Settings, has_propensities: bool) 
             "--target-probability needs the logged propensities: name their column with"
             " --propensity. Without them, give the target's choices with --target-action."
         )
+    if settings.slate and db.value("rounds").kind != "conditional":
+        for row in db.rows("evaluate/repeated_items", slack=ROUNDING_SLACK):
+            raise InputError(
+                f"The target would show {quoted(row['action'])} more than once in a slate. Over a"
+                " slate's positions, an item's probabilities must add up to at most 1."
+            )
     if not settings.target_table:
         return
     problems = db.row("evaluate/target_problems", slack=ROUNDING_SLACK)
@@ -132,7 +138,7 @@ def _from_rounds(
             np.reshape(row["products"], square),
             row["largest_importance"],
             None if settings.target_probability else (row["lowest_mu"], row["highest_mu"]),
-            np.reshape(row["unit_products"], square) if settings.unit else None,
+            np.reshape(row["unit_products"], square) if "unit_products" in row else None,
         )
         value = estimate_from_moments(moments, Choices(**columns), settings.reward_bounds)
         value = value if has_propensities else direct_only(value)

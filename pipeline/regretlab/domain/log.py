@@ -116,7 +116,7 @@ class Log:
     context: tuple[str, ...]
     segment: tuple[str, ...]
     warnings: tuple[tuple[str, int | None, int | None], ...] = ()  # a format's, and their ticks
-    position: str | None = None  # the context column that is the place in a slate
+    position_part: int = 0  # which context column, from 1, is the place in a slate; 0 for none
 
     def with_layouts(self, change: Callable[[Layout], Layout]) -> "Log":
         changed = {layout: change(layout) for layout, _ in by_layout(self.files)}

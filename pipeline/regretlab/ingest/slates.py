@@ -158,8 +158,8 @@ def _with_position_as_context(db: Database, settings: Settings, log: Log) -> Log
     """Unless a table by context does not tell the positions apart."""
     name = "position" if settings.position == POSITION else settings.position
     assert name
-    if named := next((one for one in log.context if fold(one) == fold(name)), None):
-        return replace(log, position=named)
+    if fold(name) in (named := list(map(fold, log.context))):
+        return replace(log, position_part=named.index(fold(name)) + 1)
     for path in filter(None, [settings.oracle, settings.target_table, *settings.mix.values()]):
         expected = [*log.context, name, "context", "action"]
         if not all(sheet.find(name) for sheet in read_sheets(db, path, expected)):
@@ -169,4 +169,5 @@ def _with_position_as_context(db: Database, settings: Settings, log: Log) -> Log
         role = (f"context_{len(log.context)}", dict(layout.roles)["position"])
         return replace(layout, roles=(*layout.roles, role))
 
-    return replace(log.with_layouts(extended), context=(*log.context, name), position=name)
+    context = (*log.context, name)
+    return replace(log.with_layouts(extended), context=context, position_part=len(context))

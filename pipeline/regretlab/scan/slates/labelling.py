@@ -67,7 +67,7 @@ class SlateLabeller(Labeller):
     def _completed(self, block: Block) -> Block:
         slates = Slates(block)
         rule = block.columns.get("rule_id", block["context_id"])
-        block = block.plus(rule_id=slates.of_first(rule))
+        block = block.plus(rule_id=slates.of_first(rule), item_band=constant(0, len(block)))
         if not self._settings.scores or not len(block):
             return block
         bounds, effects = self._settings.reward_bounds, self._effects_at(block["position"])

@@ -1,0 +1,72 @@
+"""What only slates have: regret by position, the positions' effects, and rows that vary together."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import polars as pl
+
+from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Column
+from regretlab.rounds.slates import Slates
+from regretlab.rounds.totals import Lookup, View, added_up
+from regretlab.scan.passes import Aggregate, as_frame
+from regretlab.scan.slates.passes import SlateRounds
+from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
+from regretlab.warehouse.declarations import step
+
+BY_POSITION = Aggregate(
+    ("policy_id", "context_id", "position"),
+    ("rounds", "weight", "reward_sum", "regret", "order_regret"),
+)
+BY_ITEM = Aggregate(
+    ("pair_id", "position", "item_band"), ("rounds", "weight", "reward_sum", "reward_squares_w2")
+)
+
+
+@step(reads=BY_POSITION.reads, makes={"position_totals": "temp", "item_totals": "temp"})
+def add_up_positions(db: Database, settings: Settings) -> None:
+    """Both are empty without slates. Under scores, an item is told apart by its score too."""
+    for name, wanted in (("position_totals", BY_POSITION), ("item_totals", BY_ITEM)):
+        found = as_frame(added_up([], wanted.keys, wanted.sums))
+        db.store(name, db.value("rounds").frame(db, wanted) if settings.slate else found)
+
+
+@step(reads=["position_totals", *BY_POSITION.reads])
+def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
+    """By policy id, the design effects of rows that share a slate."""
+    totals = db.arrays("position_totals")
+    means = {
+        "reward": totals["reward_sum"] / totals["weight"],
+        "gap": totals["regret"] / totals["weight"],
+    }
+    usual = Lookup({name: totals[name] for name in BY_POSITION.keys} | means, BY_POSITION.keys)
+
+    def terms(view: View) -> dict[str, Column]:
+        weight = view.terms(["weight"])["weight"]
+        residuals = {name: weight * (view[name] - usual.column(name, view)) for name in means}
+        return residuals | {"unit_size": weight}
+
+    views = rounds.views(db, BY_POSITION.columns)
+    return design_effects((view.block, terms(view)) for view in views)
+
+
+def design_effects(parts: Iterable[tuple[Block, Mapping[str, Column]]]) -> dict[str, Column]:
+    """By policy id: the squares of each term's sums by slate, over its own squares. At least 1."""
+    totals, names = [], set[str]()
+    for block, terms in parts:
+        slates, names = Slates(block), set(terms)
+        squares = {f"{name} by row": term * term for name, term in terms.items()}
+        squares |= {name: term * slates.over_all(np.add, term) for name, term in terms.items()}
+        policy = block["policy_id"]
+        totals.append(
+            pl.DataFrame(
+                {name: np.bincount(policy, one) for name, one in squares.items()}
+            ).with_row_index("policy_id")
+        )
+    if not totals:
+        return {}
+    sums = pl.concat(totals).group_by("policy_id").sum().sort("policy_id")
+    return {
+        name: (sums[name] / sums[f"{name} by row"]).fill_nan(1).clip(1).to_numpy() for name in names
+    }

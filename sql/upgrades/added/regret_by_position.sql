@@ -1,0 +1,1 @@
+SELECT '' AS policy, 0 AS position WHERE false
