@@ -1,4 +1,4 @@
-"""What only slates have: regret by position, the positions' effects, and rows that vary together."""
+"""What only slates have: sums by position, and rows that vary together."""
 
 from collections.abc import Iterable, Mapping
 

@@ -37,6 +37,11 @@ class Span:
     last: int | None
     untimed: int = 0
 
+    def widened(self, ticks: int) -> "Span":
+        if self.first is None or self.last is None:
+            return self
+        return replace(self, first=self.first - ticks, last=self.last + ticks)
+
     @classmethod
     def covering(cls, spans: Iterable["Span"]) -> "Span":
         spans = list(spans)

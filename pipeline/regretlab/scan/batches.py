@@ -60,9 +60,11 @@ class Batch:
         cache.remember(self.path.stem, facts)
 
 
-def files_in_period(log: Log, timeline: Timeline) -> list[LogFile]:
-    """In file order a round's number depends on all earlier files, so none can be left out."""
-    files = [file for file in log.filled if file.span and not timeline.excludes(file.span)]
+def files_in_period(log: Log, timeline: Timeline, reach: int = 0) -> list[LogFile]:
+    """Those within `reach` ticks of it. In file order a round's number depends on all earlier."""
+    files = [
+        file for file in log.filled if file.span and not timeline.excludes(file.span.widened(reach))
+    ]
     return log.filled if files and log.clock == "file_order" else files
 
 

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,7 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.machine import thread_count
 
-ROUNDS, IDS = "scan/batch_rounds", "scan/round_ids"
+ROUNDS = "scan/batch_rounds"
 
 
 class Engine:
@@ -38,15 +37,6 @@ class Engine:
     def on(self, db: Database, files: Sequence[LogFile] = ()) -> Database:
         """`db` with its queries run by the engine. `files` are those that their `layouts` name."""
         return db
-
-    def write_ids(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
-        """Write each batch's ids as Parquet on this machine, and yield the batch when whole."""
-
-        def write(batch: Batch) -> Batch:
-            db.write_parquet(IDS, batch.path, packed=False, log=log, **batch.scan_values())
-            return batch
-
-        return self.each(db, batches, write, partial(db.sql, IDS, log=log))
 
     def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
         """Parse each batch into blocks, and yield the batch when its file is whole."""

@@ -1,7 +1,7 @@
 """Parses the files that the cache lacks into rounds."""
 
 from regretlab.domain.log import Log, LogFile, by_layout
-from regretlab.domain.timeline import Timeline
+from regretlab.domain.timeline import DAY, Timeline
 from regretlab.messages.progress import Progress
 from regretlab.scan import sizes
 from regretlab.scan.batches import Batch, files_in_period, plan_batches
@@ -13,6 +13,7 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
 BLOCK_FORMAT = 2  # raise it when blocks change and the SQL that parses them does not
+LONGEST_SLATE = DAY  # in ticks, from its first row to its last
 JOINED = ("log_files", "doubtful_ids", "duplicate_rows", "round_rewards", "catalogue_entries")
 
 
@@ -61,7 +62,7 @@ def batches(
     progress: Progress,
 ) -> list[Batch]:
     """Leave a file of rounds for every batch of files that reaches into the period."""
-    files = files_in_period(log, timeline)
+    files = files_in_period(log, timeline, reach=LONGEST_SLATE if settings.slate else 0)
     keys = content_keys(db, ROUNDS, log, files, settings)
     members = {path: cache_key("file", key, BLOCK_FORMAT) for path, key in keys.items()}
     planned = plan_batches(files, members, timeline, cache, "rounds")

@@ -10,12 +10,14 @@ from regretlab.report.sections import (
     mu,
     record,
     rewards,
+    slates,
     timeline,
 )
 
 BUILDERS = (
     headroom.headroom,
     costs.costs,
+    slates.slates,
     comparisons.segments,
     comparisons.comparisons,
     comparisons.mixes,

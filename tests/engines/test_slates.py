@@ -1,0 +1,49 @@
+"""On either engine, the regret of slates is what a search over all of them finds."""
+
+import pytest
+
+from regretlab.scan.slates import gathering
+from tests.slates.worlds import (
+    AS_SLATES,
+    ITEMS,
+    SCORED,
+    assert_as_searched,
+    by_scores,
+    by_table,
+    random_mu,
+    random_rows,
+    write_mu,
+    write_scattered,
+)
+
+
+@pytest.mark.parametrize(("seed", "effects"), [(0, (1, 0.6, 0.3, 0.1)), (1, (0.5, 1, 0.5, 0))])
+def test_regret_by_scores_is_that_of_a_search(scan, tmp_path, monkeypatch, engine, seed, effects):
+    monkeypatch.setattr(gathering, "IDS_AT_ONCE", 70)
+    monkeypatch.setattr(gathering, "SLATES_A_BLOCK", 50)
+    rows = random_rows(seed)
+    stated = ("--position-effects", ",".join(map(str, effects)))
+    found = scan(
+        write_scattered(tmp_path / "logs", rows, seed),
+        *AS_SLATES,
+        *SCORED,
+        *stated,
+        "--engine",
+        engine,
+    )
+    assert_as_searched(found, rows, by_scores(effects))
+
+
+@pytest.mark.parametrize(("seed", "offers"), [(2, ("--available", "offer")), (3, ())])
+def test_regret_by_a_table_is_that_of_a_search(scan, tmp_path, engine, seed, offers):
+    rows, mu = random_rows(seed), random_mu(seed)
+    oracle = ("--oracle", write_mu(tmp_path / "mu.parquet", mu))
+    found = scan(
+        write_scattered(tmp_path / "logs", rows, seed),
+        *AS_SLATES,
+        *offers,
+        *oracle,
+        "--engine",
+        engine,
+    )
+    assert_as_searched(found, rows, by_table(mu), None if offers else ITEMS)
