@@ -1,5 +1,6 @@
 """The aggregates that SQL reads: one for each question, with just the keys that it needs."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
@@ -29,7 +30,7 @@ def pair_windows(db: Database, settings: Settings, rounds: Rounds) -> Block:
 def table(
     name: str,
     keys: tuple[str, ...],
-    sums: tuple[str, ...],
+    sums: tuple[str, ...] | Callable[[Settings], tuple[str, ...]],
     *,
     where: tuple[str, ...] = (),
     storage: Storage = "temp",
@@ -37,11 +38,14 @@ def table(
     by_stratum: bool = False,
 ) -> None:
     """Declare an aggregate as a table. An action on offer is given by its label."""
-    widest = Aggregate((*keys, *("best_offer",) * by_stratum), sums, where)
+    widest = Aggregate(
+        (*keys, *("best_offer",) * by_stratum), () if callable(sums) else sums, where
+    )
 
     @step(name=f"add_up_{name}", reads=widest.reads, makes={name: storage})
     def add_up(db: Database, settings: Settings, rounds: Rounds) -> None:
-        aggregate = Aggregate((*keys, *(_within_context(settings) * by_stratum)), sums, where)
+        own = sums(settings) if callable(sums) else sums
+        aggregate = Aggregate((*keys, *(_within_context(settings) * by_stratum)), own, where)
         found = rounds.frame(db, aggregate, db.value("pair_windows") if of_pair_windows else None)
         for key in LABELS.keys() & found.columns:
             labels = db.frame("offered_labels").rename({"offered_id": key, "action": LABELS[key]})
