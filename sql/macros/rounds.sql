@@ -1,6 +1,7 @@
 {% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
+{% from "macros/labels.sql" import object_label %}
 {% from "macros/offer_lists.sql" import offer_as_set %}
-{% from "macros/slates.sql" import slate_hash %}
+{% from "macros/slates.sql" import hash_or_zero %}
 {# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
 {% macro round_columns(slice, scores=true) -%}
     {{ log.all_keys | join(", ") }}, CAST({{ slice }} AS BIGINT) AS slice, fault,
@@ -30,7 +31,10 @@
     {% endif %}
     {% set has_no_offer = "fault BETWEEN 1 AND " ~ availability_fault %}
     {% if settings.slate %}
-    , coalesce({{ slate_hash() }}, 0) AS slate, CAST(coalesce(position, 1) AS SMALLINT) AS position
+    , {{ hash_or_zero("slate") }} AS slate, CAST(coalesce(position, 1) AS SMALLINT) AS position
+    {% for key in settings.candidate_keys.values() %}
+    , {{ hash_or_zero(object_label(key)) }} AS wanted_{{ key }}
+    {% endfor %}
     {% for name in ["offer"] * settings.has_offer_lists + ["offer_scores"] * (settings.scores is not none) %}
     , CASE WHEN NOT {{ has_no_offer }} THEN {{ name }} END AS {{ name }}
     {% endfor %}

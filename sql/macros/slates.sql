@@ -1,6 +1,6 @@
 {% from "macros/dialect.sql" import signed_hash %}
 
-{% macro slate_hash() %}CASE WHEN slate IS NOT NULL THEN {{ signed_hash("slate") }} END{% endmacro %}
+{% macro hash_or_zero(value) %}CASE WHEN {{ value }} IS NULL THEN 0 ELSE {{ signed_hash(value) }} END{% endmacro %}
 
 {# The rows of the period, with what the scan found out about their slates. #}
 {% macro in_slates(rows, scored, offered) -%}
@@ -15,7 +15,7 @@
         {{ "offers.offered, offers.place," if offered }}
         {{ "offers.offer_scores," if offered and settings.scores }}
         flaw
-    FROM (SELECT *, coalesce({{ slate_hash() }}, 0) AS slate_hash FROM ({{ rows }})) AS own
+    FROM (SELECT *, {{ hash_or_zero("slate") }} AS slate_hash FROM ({{ rows }})) AS own
     JOIN {{ ref("slate_verdicts") }} AS verdicts ON verdicts.slate_hash = own.slate_hash
     {% if scored %}
     LEFT JOIN {{ ref("slate_mus") }} AS mus ON mus.slate_hash = own.slate_hash AND mus.position = own.position

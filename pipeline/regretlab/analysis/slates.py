@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import polars as pl
 
+from regretlab.analysis.suggestion import HELD_OUT_TRIALS
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column
 from regretlab.rounds.slates import Slates
@@ -12,7 +13,7 @@ from regretlab.rounds.totals import Lookup, View, added_up
 from regretlab.scan.passes import Aggregate, as_frame
 from regretlab.scan.slates.passes import SlateRounds
 from regretlab.settings import Settings
-from regretlab.warehouse.database import Database
+from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 
 BY_POSITION = Aggregate(
@@ -49,6 +50,51 @@ def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
 
     views = rounds.views(db, BY_POSITION.columns)
     return design_effects((view.block, terms(view)) for view in views)
+
+
+def trial_effects(
+    db: Database, settings: Settings, flags: Mapping[str, str | None]
+) -> dict[int, Row]:
+    """By policy id, those of each candidate's importance weights and of its gain in each outcome.
+
+    `flags` names, by a candidate's key, the column that says whether a row matches it.
+    """
+    outcomes = ["reward", *settings.metric_keys.values()]
+    kept_rules = db.arrays("kept_rules")["rule_id"] if "rules" in flags else np.empty(0)
+
+    def terms(view: View) -> dict[str, Column]:
+        weight = view.terms(["weight"])["weight"] * view["has_propensity"]
+        centred = {name: view[name] - view[name].mean() for name in outcomes}
+        found = {}
+        for key, flag in flags.items():
+            excess = weight * _excess(view, key, flag, kept_rules)
+            found[f"{key}_excess"] = excess
+            found |= {f"{key}_{name}": excess * centred[name] for name in outcomes}
+        return found
+
+    columns = [*filter(None, flags.values()), *["held_out", "advised"] * ("rules" in flags)]
+    views = db.value("rounds").views(db, columns)
+    effects = design_effects((view.block, terms(view)) for view in views)
+    return dict(enumerate(pl.DataFrame(effects).iter_rows(named=True)))
+
+
+@step(reads=[*HELD_OUT_TRIALS.reads, "kept_rules"])
+def slate_rule_effects(db: Database, settings: Settings) -> dict[int, float]:
+    """By policy id, for the gain of the learned rules."""
+    rows = trial_effects(db, settings, {"rules": "followed"})
+    return {key: max(row["rules_reward"], row["rules_excess"]) for key, row in rows.items()}
+
+
+def _excess(view: View, key: str, flag: str | None, kept_rules: Column) -> Column:
+    """A row's importance weight less 1. For `nothing` it is 1, which leaves the outcome itself."""
+    if key == "nothing":
+        return np.ones(len(view.block))
+    chance = view[flag].clip(0) if flag else 1 / view["offer_size"]
+    advised = view[flag] >= 0 if flag else True
+    if key == "rules":
+        advised = view["advised"] & view["held_out"] & np.isin(view["rule_id"], kept_rules)
+    excess: Column = advised * (chance * view["inverse_propensity"] - 1)
+    return excess
 
 
 def design_effects(parts: Iterable[tuple[Block, Mapping[str, Column]]]) -> dict[str, Column]:

@@ -36,7 +36,8 @@ class Filler:
         """The items by their worth in the first row: the best goes to the largest effect."""
 
         def choose(rows: Column, items: Column) -> Column:
-            ranked = np.argsort(-worth(rows[:, :1], items), axis=1, kind="stable")
+            # A tie goes by the label, since the order of an offer may follow what was shown.
+            ranked = np.lexsort((self.pool.actions[items], -worth(rows[:, :1], items)))
             if effects is None:
                 return ranked[:, : rows.shape[1]]
             turns = np.argsort(np.argsort(-effects[rows], axis=1, kind="stable"), axis=1)
@@ -109,15 +110,16 @@ def best_by_scores(block: Block, own_scores: Column, effects: Column) -> dict[st
         return values
 
     rows, own = np.arange(len(block)), offered.pool.edges[shown.offer[0]] + np.arange(len(block))
-    best, reordered = (
-        filler.nearest_to(own, filler.in_order(lambda _, items: scores[items], effects), mu)
-        for filler in (offered, shown)
+    top, sorted_ = (
+        one.in_order(lambda _, items: scores[items], effects) for one in (offered, shown)
     )
+    best = offered.nearest_to(own, top, mu)
     return {
         "mu": mu(rows, own),
         "mu_star": mu(rows, best),
         "best_offer": offered.pool.actions[best],
-        "order_gap": mu(rows, reordered) - mu(rows, own),
+        "order_gap": mu(rows, shown.nearest_to(own, sorted_, mu)) - mu(rows, own),
+        "plays_top_score": offered.pool.actions[top] == block["played_offer"],
     }
 
 

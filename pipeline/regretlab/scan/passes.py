@@ -73,7 +73,7 @@ class Rounds:
         keys, sums = aggregate.keys, aggregate.sums
         is_offered = "offered_id" in keys
         own = [*self._own, *(of.columns if of is not None else ["context_id"] * is_offered)]
-        joins, derived = self._prepared(db, aggregate.columns, own)
+        derived = self._prepared(db, aggregate.columns, own)[1]
 
         def total(block: Block) -> Block:
             view = View(block, derived).where(*aggregate.where)
@@ -81,7 +81,7 @@ class Rounds:
 
         if of is not None:
             return added_up([total(of)], keys, sums)
-        blocks = self._offered() if is_offered else self._blocks(db, joins)
+        blocks = self._offered() if is_offered else self._blocks(db, aggregate.columns, own)
         threads = thread_count(self._settings)
         return added_up(in_threads(lambda one: total(one.read()), blocks, threads), keys, sums)
 
@@ -103,13 +103,16 @@ class Rounds:
                 self._lookups[join] = join.load(db, self._settings)
         return joins, derivations(self._lookups)
 
-    def _blocks(self, db: Database, joins: Sequence[Joined]) -> Sequence[Readable]:
+    def _blocks(
+        self, db: Database, columns: Sequence[str], own: Sequence[str]
+    ) -> Sequence[Readable]:
+        joins = self._prepared(db, columns, own)[0]
         ranked = next((join for join in joins if isinstance(join, Ranked)), None)
         if not ranked or not self._settings.has_offer_lists or self._labeller.judges_offers:
             return self._sound
         return self._label_offers(ranked)
 
-    def _offered(self) -> Sequence[Readable]:
+    def _offered(self) -> list[Stored]:
         if not self._settings.has_offer_lists or self._labeller.judges_offers:
             return self._sound
         if self._labeller.has_blank_offers:

@@ -240,8 +240,7 @@ class PlainReader:
 def _places_in_slates(arrays: Mapping[str, pa.Array], sound: Column) -> dict[str, Column]:
     positions = as_doubles(arrays["position"])
     sound &= _within(positions, ROLES["position"].limits) & (positions == np.floor(positions))
-    sound &= arrays["slate"].is_valid().to_numpy(zero_copy_only=False)
-    slates = arrays["slate"].fill_null(0).to_numpy()
+    sound &= (slates := arrays["slate"].to_numpy()) != 0
     return {"slate": slates, "position": np.where(sound, positions, 1).astype(np.int16)}
 
 

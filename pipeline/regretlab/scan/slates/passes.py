@@ -1,6 +1,6 @@
 """Adds up the rounds of slates. What a single round looks up, a slate fills in as a whole."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,18 +10,24 @@ import numpy as np
 from regretlab.rounds.best_slates import best_by_table, first_in_ranking
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, Groups, Join
-from regretlab.rounds.slates import Slates, still_on_offer
+from regretlab.rounds.slates import still_on_offer
 from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.sums import COUNTS
 from regretlab.rounds.totals import Lookup, View, in_threads
 from regretlab.scan.batches import Batch
-from regretlab.scan.columns import ADVICE, Joined, Ranked
+from regretlab.scan.columns import ADVICE, OF_A_ROUND, Ranked
 from regretlab.scan.engine import Engine
-from regretlab.scan.passes import Readable, Rounds
+from regretlab.scan.passes import Rounds
 from regretlab.scan.slates.labelling import SlateLabeller
-from regretlab.scan.slates.propensities import Kind, tell_kind
+from regretlab.scan.slates.propensities import Kind, for_trials, tell_kind
 from regretlab.scan.spellings import Recoded, Spellings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
+
+OFFERED_BY = (
+    *("policy_id", "segment_id", "slice_id", "context_id"),
+    *("has_propensity", "offer_size", "offered_id"),
+)
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,10 @@ class SlateRounds(Rounds):
             return None
         return self._settings.slot_propensity or tell_kind(one.read() for one in self._sound)
 
-    def views(self, db: Database, columns: Iterable[str]) -> Iterator[View]:
+    def views(self, db: Database, columns: Sequence[str]) -> Iterator[View]:
         """The rounds block by block, able to give those columns."""
-        joins, derived = self._prepared(db, columns, self._own)
-        blocks = self._blocks(db, joins)
-        return (View(one.read(), derived) for one in blocks)
+        derived = self._prepared(db, columns, self._own)[1]
+        return (View(one.read(), derived) for one in self._blocks(db, columns, self._own))
 
     def offers_at_each_row(self, block: Block) -> Block:
         """With what a row's propensity was a choice among."""
@@ -76,22 +81,26 @@ class SlateRounds(Rounds):
     def _judged_blocks(self) -> list[Recoded]:
         return self._spellings.rounds
 
-    def _blocks(self, db: Database, joins: Sequence[Joined]) -> Sequence[Readable]:
-        finish = self._finisher()
+    def _blocks(self, db: Database, columns: Sequence[str], own: Sequence[str]) -> list[_Widened]:
+        joins, derived = self._prepared(db, columns, own)
         filled = [self._fill(db, join) for join in joins if isinstance(join, Ranked)]
-        return [
-            _Widened(one, others, finish) for one, *others in zip(self._sound, *filled, strict=True)
-        ]
+        finish = partial(for_trials, self.kind, columns, derived)
+        rows = zip(self._sound, *filled, strict=True)
+        return [_Widened(one, others, finish) for one, *others in rows]
 
-    def _offered(self) -> Sequence[Readable]:
-        finish = self._finisher()
-        return [
-            _Widened(one, (), lambda block: self.offers_at_each_row(finish(block)))
-            for one in self._sound
-        ]
+    def _offered(self) -> list[Stored]:
+        return self._offered_counts
 
-    def _finisher(self) -> Callable[[Block], Block]:
-        return partial(_with_propensities, self.kind)
+    @cached_property
+    def _offered_counts(self) -> list[Stored]:
+        kind = self.kind
+
+        def counts(one: Stored) -> tuple[str, Block]:
+            block = self.offers_at_each_row(for_trials(kind, (), {}, one.read()))
+            return "offered", View(block, OF_A_ROUND).total(OFFERED_BY, block.distinct(COUNTS))
+
+        blocks = in_threads(counts, self._sound, thread_count(self._settings))
+        return write_blocks(self._folder / "offered-in-slates.arrow", blocks)
 
     def _fill(self, db: Database, ranked: Ranked) -> list[Stored]:
         """The columns that `ranked` gives, for each block. They are found once, and stored."""
@@ -132,11 +141,3 @@ class _Ranking:
         best, others = fill(view.block, ranking, worth)
         slots = self._rows.slots([ranking, best])
         return {name: self._rows.value(name, slots) for name in self._ranked.gives} | others
-
-
-def _with_propensities(kind: Kind | None, block: Block) -> Block:
-    assert block.offers
-    sizes = block.offers.sizes[block["offer"]]
-    if kind == "conditional":
-        sizes = sizes - Slates(block).places()
-    return (block if kind else block.without("propensity")).plus(offer_size=sizes)

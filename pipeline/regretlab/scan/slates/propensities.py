@@ -1,16 +1,19 @@
-"""Tells from a log whether its slates' propensities are conditional or marginal."""
+"""Which kind a slate's propensities are, and how they weigh a row for another policy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column
+from regretlab.rounds.keys import Column, Groups
+from regretlab.rounds.offers import Offers
 from regretlab.rounds.slates import Slates
+from regretlab.rounds.totals import Derive, View
 
 Kind = Literal["conditional", "marginal"]
 
+LEAST_CHANCE, MOST_SLATES = 1e-30, 2.0**62  # what weights and keys can hold
 Z = 3.0
 SLACK = 0.2  # of the distance between the two kinds, for propensities that were rounded
 
@@ -37,6 +40,42 @@ def tell_kind(blocks: Iterable[Block]) -> Kind | None:
     if (is_marginal := _may_be_zero(marginal, slack)) == _may_be_zero(conditional, slack):
         return None
     return "marginal" if is_marginal else "conditional"
+
+
+def for_trials(
+    kind: Kind | None, columns: Sequence[str], derived: Mapping[str, Derive], block: Block
+) -> Block:
+    """A row has its own propensity, unless `columns` ask whether it matches another policy.
+
+    Under conditional propensities it then matches only if all earlier rows of its slate do, and
+    its propensity and its number of choices are those of the slate so far.
+    """
+    assert block.offers
+    slates, sizes = Slates(block), block.offers.sizes[block["offer"]]
+    sizes = sizes - slates.places() if kind == "conditional" else sizes
+    block = (block if kind else block.without("propensity")).plus(offer_size=sizes)
+    names = [name for name in columns if name == "followed" or name.startswith("plays_")]
+    view = View(block, derived)
+    matches = {name: _match(view, name, slates) for name in names}
+    if not matches or kind != "conditional":
+        return block.plus(**matches)
+    chance = slates.so_far(np.multiply, block["propensity"])
+    choices = slates.so_far(np.multiply, sizes.astype(float)).clip(max=MOST_SLATES)
+    return block.plus(
+        **{name: slates.so_far(np.minimum, match) for name, match in matches.items()},
+        propensity=np.where(chance < LEAST_CHANCE, 0.0, chance),
+        offer_size=choices.astype(np.int64),
+    )
+
+
+def _match(view: View, name: str, slates: Slates) -> Column:
+    """A --candidate with a blank or an item twice leaves that whole slate alone, which is -1."""
+    wanted = view.block.columns.get(name.replace("plays_", "wanted_"))
+    if wanted is None:
+        return view[name]
+    is_invalid = wanted == 0
+    is_invalid[Offers(slates.edges, Groups([wanted], wanted.size).place).repeats()[0]] = True
+    return np.where(slates.over_all(np.maximum, is_invalid), np.int8(-1), view[name].clip(0))
 
 
 def _moments(values: Column) -> Column:
