@@ -80,7 +80,11 @@ def gives_away(column: Column, reward: Column) -> bool:
     earned = reward.values.fill_null(0) != 0
     count = int(earned.sum())
     with_reward = 10 <= count < len(earned) and (there != earned).sum() < 0.02 * count
-    return bool(with_reward or (1 < column.distinct <= 10 and is_fixed_by(reward, column)))
+    if with_reward or column.distinct > 30 or 2 * count > len(earned):
+        return bool(with_reward)
+    # Or one of its values, such as "buyer", is met only where something was earned.
+    rounds, hits = (np.bincount(column.codes, weights) for weights in (None, earned.to_numpy()))
+    return bool(((rounds >= ENOUGH) & (hits == rounds)).any())
 
 
 def is_in_order(column: Column) -> bool:
@@ -100,18 +104,24 @@ def propensity_fit(
     rows = rows.filter(pl.col("p") > 0, pl.col("action").is_not_null(), pl.col("weight") > 0)
     if len(rows) < ENOUGH:
         return "unclear"
-    inverse = pl.col("weight") / pl.col("p")
-    played = rows.group_by("action").agg(seen=inverse.sum(), noise=inverse.pow(2).sum())
     if offers:
-        listed = rows.select("weight", action="offer").explode("action")
-        played = played.join(listed.group_by("action").agg(due=pl.col("weight").sum()), "action")
+        due = rows.select("weight", action="offer").explode("action").group_by("action").sum()
     else:
-        played = played.with_columns(due=rows["weight"].sum())
-    sums = played.select("seen", "noise", "due").to_numpy()
-    seen, noise, due = np.vstack([sums, sums.sum(axis=0)]).T
-    excess, margin = seen / due - 1, 4 * np.sqrt(noise) / due
+        due = rows.select(pl.col("action").unique(), weight=pl.col("weight").sum())
+
+    def measure(chance: pl.Expr) -> tuple[np.ndarray, np.ndarray]:
+        """By how much the average exceeds 1, and the margin: for each action, and last for all."""
+        inverse = pl.col("weight") / chance
+        played = rows.group_by("action").agg(seen=inverse.sum(), noise=inverse.pow(2).sum())
+        sums = played.join(due, "action").select("seen", "noise", "weight").to_numpy()
+        seen, noise, expected = np.vstack([sums, sums.sum(axis=0)]).T
+        return seen / expected - 1, 4 * np.sqrt(noise) / expected
+
+    # Raising tiny chances can only lower the average, and keeps their noise from hiding an excess.
+    excess, margin = measure(pl.col("p").clip(0.02 / len(due)))
     if (excess > TOLERANCE + margin).any():
         return "high"
+    excess, margin = measure(pl.col("p"))
     if excess[-1] < -TOLERANCE - margin[-1]:
         return "low"
     return "fits" if margin[-1] < 0.25 and excess[-1] < 2 * TOLERANCE else "unclear"

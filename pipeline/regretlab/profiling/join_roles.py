@@ -52,19 +52,26 @@ class Join:
     shared: int
     by_user: bool
 
+    @property
+    def may_be_chance(self) -> bool:
+        """Whole numbers overlap anyway, above all if the rewards number their own rows."""
+        ours, theirs = self.ours, self.theirs
+        if theirs.kind != "whole":
+            return False
+        is_a_counter = theirs.filled == theirs.distinct > 0.95 * (theirs.range[1] - theirs.range[0])
+        is_named = ours.name == theirs.name or {*ours.words} & {*theirs.words} - {*KEY_WORDS}
+        return not is_named or (is_a_counter and theirs.distinct < ours.distinct)
+
 
 def propose_join(roles: Roles, table: Roles, whole: bool) -> Iterator[Proposal]:
     """`table` has the columns of the rewards, and keeps those that get no role."""
     join, *others = _joins(roles, table.free)
     ours, theirs = join.ours, join.theirs
     why = f"{join.shared:,} of its values are also in the sample of the rewards."
-    by_chance = theirs.kind == "whole" and not {*ours.words} & {*theirs.words} - {*KEY_WORDS}
     doubt = doubts(
         not join.shared and "The samples share no id. Check that the tables belong together.",
         whole and 0 < 2 * join.shared < theirs.distinct and "Most of the rewards' values are not.",
-        by_chance
-        and ours.name != theirs.name
-        and f"{quoted(theirs.name)} may count something else.",
+        join.may_be_chance and f"{quoted(theirs.name)} may count something else.",
         rivalry(
             [
                 one.ours
@@ -136,8 +143,14 @@ def _joins(roles: Roles, columns: Sequence[Column]) -> list[Join]:
 
     def weakness(one: Join) -> tuple[object, ...]:
         is_named = one.ours.name == one.theirs.name
-        is_sound = one.shared and (is_named or one.theirs.kind == "label" or one.by_user)
-        return not is_sound, one.by_user, one.ours not in fitting, not is_named, -one.shared
+        return (
+            not one.shared,
+            one.may_be_chance,
+            one.by_user,
+            one.ours not in fitting,
+            not is_named,
+            -one.shared,
+        )
 
     return sorted(joins, key=weakness)
 

@@ -11,7 +11,7 @@ from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
 from regretlab.profiling.evidence import gives_away, is_fixed_by
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
-from regretlab.profiling.roles import THINGS, Roles, in_sql
+from regretlab.profiling.roles import PLACE_WORDS, THINGS, Roles, in_sql
 from regretlab.profiling.time_role import unix_unit
 from regretlab.profiling.weight_roles import is_within, propose_trials
 from regretlab.settings.learning import MOST_METRICS
@@ -75,8 +75,12 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
             "No name says which column is the reward. This one is 0 or 1.",
             "This is a guess.",
         )
+    trials = [] if "slate" in roles.taken else list(propose_trials(roles, reward))
+    if reward.has_word(("clicks", "purchases", "conversions", "opens")) and not trials:
+        vagueness = doubts(reward.range[1] > 1 and "It may count earlier rounds.")
     if not (vagueness or objections[reward]):
-        others = [one for one in others if one in found or _could_rival(one, reward)]
+        others = [one for one in others if one in found]
+    others += roles.where(lambda one: one is not reward and _could_rival(one, reward))
     taken = roles.take(
         "reward", reward, why, doubts(objections[reward], vagueness, rivalry(others))
     )
@@ -86,11 +90,16 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
         why = f"{quoted(reward.name)} is mostly blank and never 0, so a blank is read as 0."
         doubt = "If a blank means that the reward is not known yet, remove this."
         yield Proposal("derive", {reward.name: f"coalesce({in_sql(reward)}, 0)"}, why, doubt)
-    if "slate" not in roles.taken:
-        yield from propose_trials(roles, reward)
-    if not (trials := roles.taken.get("trials")):
-        yield bounds(reward.values, whole)
-    elif is_within(reward, trials):
+    yield from trials
+    yield from (
+        _bounds_of_a_count(reward, roles.taken["trials"])
+        if trials
+        else [bounds(reward.values, whole)]
+    )
+
+
+def _bounds_of_a_count(reward: Column, trials: Column) -> Iterator[Proposal]:
+    if is_within(reward, trials):
         yield Proposal(
             "reward_bounds", [0, 1], "Those of one round. No row earns more than 1 a round."
         )
@@ -121,12 +130,21 @@ def _objection(column: Column, roles: Roles) -> str:
     return ""
 
 
-def _could_rival(flag: Column, reward: Column) -> bool:
-    is_a_fact = flag.words[:1] in (["is"], ["has"], ["in"]) or flag.has_word(
-        ("holdout", *UNWELCOME)
+def _could_rival(column: Column, reward: Column) -> bool:
+    if not _is_often_nothing(column) or (reward.words == ["reward"] and _is_often_nothing(reward)):
+        return False
+    is_a_fact = column.words[:1] in (["is"], ["has"], ["in"]) and not is_outcome(column)
+    is_one_of_many = any(word.isdecimal() for word in column.words)
+    return not (
+        is_a_fact or is_one_of_many or column.has_word(("holdout", *UNWELCOME, *BEFOREHAND))
     )
-    is_one_of_many = any(word.isdecimal() for word in flag.words)
-    return not (is_a_fact or is_one_of_many) and not reward.is_called("reward", "rewards")
+
+
+def _is_often_nothing(column: Column) -> bool:
+    """As most rewards are."""
+    if not column.is_number or column.distinct < 2 or column.has_word(PLACE_WORDS):
+        return False
+    return 2 * (column.values.fill_null(0) == 0).sum() > len(column.values) or column.is_flag
 
 
 def is_outcome(column: Column) -> bool:

@@ -146,6 +146,10 @@ def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
         is_vague = not action.has_word(("action", "arm")) and not (
             action.has_word(CHOSEN) and action.has_word(THINGS)
         )
+        # An arm is as often that of an experiment, whose policies choose among more.
+        is_vague |= action.is_called("arm") and any(
+            one.kind == "label" and one.distinct > action.distinct for one in guesses
+        )
         objection = _holds_something_else(action)
         rivals = by_name + [
             one for one in guesses if one.kind == "label" and (is_vague or objection)

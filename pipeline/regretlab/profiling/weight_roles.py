@@ -147,6 +147,7 @@ def propose_weight(roles: Roles) -> Iterator[Proposal]:
     doubt = doubts(
         objection,
         not is_named and "Its name does not say that rows were sampled.",
+        is_named and not is_backed and "Only its name says so.",
         rivalry([one for one in found if one is not column]),
     )
     why = f"It has {column.describe()}" + ", and is 1 wherever there is a reward" * is_backed + "."
