@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from regretlab.learning.action_columns import describes_action
 from regretlab.messages.wording import listed
 from regretlab.profiling import evidence
 from regretlab.profiling.columns import OFFER_WORDS, Column
 from regretlab.profiling.policy_roles import HOLDOUT_WORDS, POLICY_WORDS
-from regretlab.profiling.proposal import Proposal, doubts
+from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.reward_roles import BEFOREHAND, is_outcome
 from regretlab.profiling.roles import CHANCE_WORDS, PLACE_WORDS, THINGS, Roles
 from regretlab.profiling.time_role import unix_unit
@@ -48,7 +49,8 @@ def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
     for column in roles.where(lambda one: one.words == ["context"])[:1]:
         # Where nothing can replace it, a job would read it anyway.
         if not (objection := _unlike_a_situation(column, roles)) or not context:
-            context, why, doubt = [column], f"By its name. It has {column.describe()}.", objection
+            doubt = doubts(objection, rivalry([one for one in context if one is not column]))
+            context, why = [column], f"By its name. It has {column.describe()}."
     if context:
         roles.taken["context"] = context[0]
         yield Proposal("context", [one.name for one in context], why, doubt)
@@ -111,11 +113,20 @@ def _unusable(column: Column, roles: Roles) -> str | None:
     if roles.time and evidence.follows_the_clock(column, roles.time.column.values):
         return "as it only tells the date"
     is_named = column.words[1:] and column.words[0] in THINGS and not column.has_word(BEFOREHAND)
-    if is_named or evidence.describes(column, roles.taken["action"], roles.order):
+    if is_named or _describes_the_action(column, roles):
         return "as a property of the action"
     if (reward := roles.taken.get("reward")) and evidence.gives_away(column, reward):
         return "as it gives the reward away"
     return None
+
+
+def _describes_the_action(column: Column, roles: Roles) -> bool:
+    action, chance, order = roles.taken["action"], roles.taken.get("propensity"), roles.order
+    if evidence.holds_actions(column, action) and not column.has_word(BEFOREHAND):
+        return True
+    values = column.text if column.is_list else column.values
+    chances = chance.values.gather(order) if chance else None
+    return describes_action(action.text.gather(order), values.gather(order), chances)
 
 
 def _is_a_vector_of_the_round(column: Column, roles: Roles) -> bool:

@@ -39,22 +39,21 @@ def combinations(*columns: Column) -> int:
     return pl.DataFrame([one.codes for one in columns], orient="col").n_unique()
 
 
-def describes(column: Column, action: Column, order: np.ndarray) -> bool:
-    """Whether it barely moves from one play of an action to the next, as an article's age does.
+def holds_actions(column: Column, action: Column) -> bool:
+    """As the greedy action or a fallback would. Numbers overlap by chance."""
+    if not column.kind == action.kind == "label":
+        return False
+    own, played = column.text.unique().drop_nulls(), action.text.unique().drop_nulls()
+    return bool(2 * own.is_in(played.implode()).sum() > min(len(own), len(played)))
 
-    `order` puts the rows in order of time.
-    """
-    order = order[column.values.is_not_null().to_numpy()[order]]
-    actions, values = action.codes[order], column.codes[order]
 
-    def steps(values: np.ndarray) -> np.ndarray:
-        return np.abs(np.diff(values)) if column.is_number else np.diff(values) != 0
-
-    grouped = np.argsort(actions, kind="stable")
-    within = steps(values[grouped])[np.diff(actions[grouped]) == 0]
-    between = steps(values)[np.diff(actions) != 0]
-    enough = min(len(within), int(np.count_nonzero(between))) >= ENOUGH
-    return bool(enough and within.mean() < 0.1 * between.mean())
+def depends_on(column: Column, action: Column) -> bool:
+    """Whether its mean differs between actions by far more than chance."""
+    values = column.values.cast(pl.Float64).fill_null(0).to_numpy()
+    plays, sums = (np.bincount(action.codes, one) for one in (None, values - values.mean()))
+    freedom = np.count_nonzero(plays) - 1
+    spread = (sums**2 / np.maximum(plays, 1)).sum()
+    return bool(spread > values.var() * (freedom + 6 * np.sqrt(2 * freedom)))
 
 
 def lifetimes(column: Column, time: pl.Series) -> dict[str, float]:

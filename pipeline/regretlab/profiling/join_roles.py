@@ -183,7 +183,7 @@ def _worth(table: Roles, join: Join, whole: bool) -> Iterator[Proposal]:
     numbers = table.where(lambda one: one.is_number)
     amounts = named(numbers, (*REWARD_WORDS, *AMOUNT_WORDS), EXTRAS)
     amounts += [one for one in numbers if one.is_flag and not is_outcome(one)]
-    amount = next(iter(amounts), None)
+    amount = min(amounts, key=lambda one: one.distinct == 1, default=None)
     unexplained = table.where(lambda one: one is not amount and not _is_plain(one, join))
     doubt = doubts(
         unexplained

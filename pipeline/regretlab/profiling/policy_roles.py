@@ -72,7 +72,12 @@ def _policy_columns(roles: Roles) -> tuple[list[Column], list[Column]]:
         or not one.is_called(*VAGUE_WORDS, *(f"{word} name" for word in VAGUE_WORDS))
         or _succeed(one, roles)
     ]
-    found.sort(key=lambda one: (one.distinct == 1, one not in by_values))
+    backed = [
+        one
+        for one in by_values
+        if one in by_name or 2 * len(values_like(one, LIKE_A_POLICY)) >= one.distinct
+    ]
+    found.sort(key=lambda one: (one.distinct == 1, one not in backed))
     return found, [one for one in by_name if one not in found and one.distinct > 1]
 
 
@@ -145,7 +150,8 @@ def _combined(
 
 def _control(policy: Column) -> Iterator[Proposal]:
     found = values_like(policy, CONTROLS)
-    found.sort(key=lambda label: not re.search("hold|control", label, re.IGNORECASE))
+    found.sort(key=lambda label: not re.match(CONTROLS, label, re.IGNORECASE))
+    found.sort(key=lambda label: label.lower() not in ("holdout", "control"))
     if found and policy.distinct > 1:
         doubt = doubts(
             found[0].lower() not in ("holdout", "control") and "Only its name says so.",

@@ -9,9 +9,9 @@ import polars as pl
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
-from regretlab.profiling.evidence import gives_away, is_fixed_by
+from regretlab.profiling.evidence import depends_on, gives_away, is_fixed_by
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
-from regretlab.profiling.roles import PLACE_WORDS, THINGS, Roles, in_sql
+from regretlab.profiling.roles import CHANCE_WORDS, PLACE_WORDS, SITUATIONS, THINGS, Roles, in_sql
 from regretlab.profiling.time_role import unix_unit
 from regretlab.profiling.weight_roles import is_within, propose_trials
 from regretlab.settings.learning import MOST_METRICS
@@ -80,7 +80,7 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
         vagueness = doubts(reward.range[1] > 1 and "It may count earlier rounds.")
     if not (vagueness or objections[reward]):
         others = [one for one in others if one in found]
-    others += roles.where(lambda one: one is not reward and _could_rival(one, reward))
+    others += roles.where(lambda one: one is not reward and _could_rival(one, reward, roles))
     taken = roles.take(
         "reward", reward, why, doubts(objections[reward], vagueness, rivalry(others))
     )
@@ -130,8 +130,19 @@ def _objection(column: Column, roles: Roles) -> str:
     return ""
 
 
-def _could_rival(column: Column, reward: Column) -> bool:
-    if not _is_often_nothing(column) or (reward.words == ["reward"] and _is_often_nothing(reward)):
+def _could_rival(column: Column, reward: Column, roles: Roles) -> bool:
+    if column.is_list:
+        return is_outcome(column)
+    if not _is_often_nothing(column):
+        # A reward that is never 0 may as well be any other number that nothing explains.
+        is_explained = column.has_word((*SITUATIONS, *CHANCE_WORDS, *PLACE_WORDS, "id", "weight"))
+        return column.is_number and not (
+            is_explained or _is_often_nothing(reward) or "trials" in roles.taken
+        )
+    action = roles.taken["action"]
+    if depends_on(column, action) and not depends_on(reward, action):
+        return not is_fixed_by(column, action)
+    if reward.words == ["reward"] and _is_often_nothing(reward):
         return False
     is_a_fact = column.words[:1] in (["is"], ["has"], ["in"]) and not is_outcome(column)
     is_one_of_many = any(word.isdecimal() for word in column.words)

@@ -6,6 +6,7 @@ name alone, or that another column could have, is marked for the user to check.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,14 @@ import polars as pl
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, percent, quoted
 from regretlab.profiling.columns import OFFER_WORDS, Column, named
-from regretlab.profiling.evidence import MOSTLY, are_alike, is_fixed_by, mostly
+from regretlab.profiling.evidence import (
+    MOSTLY,
+    are_alike,
+    holds_actions,
+    is_fixed_by,
+    mostly,
+    propensity_fit,
+)
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.time_role import Time, find_time, unread_times
 
@@ -28,6 +36,11 @@ PLACE_WORDS = ("position", "pos", "slot", "rank", "placement")
 ID_WORDS = ("event", "decision", "impression", "request", "req", "exposure", "round", "id", "uuid")
 UNIT_WORDS = (
     *("user", "customer", "visitor", "uid", "userid", "subject", "member", "account", "session"),
+)
+SITUATIONS = (
+    *("page", "device", "country", "region", "city", "market", "locale", "language", "platform"),
+    *("os", "browser", "gender", "age", "weekday", "weather", "referrer", "tier", "feature"),
+    *("observation", "version", "date", "day", "time", "holdout"),
 )
 CHANCE_WORDS = (
     "propensity",
@@ -109,12 +122,42 @@ def propose_time(roles: Roles) -> Iterator[Proposal]:
 
 def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
     """`items` are those of the slates, if the log has one in each row."""
+    by_name, guesses = _possible_actions(roles)
+    tried = [items] if items else dict.fromkeys([*by_name, *(c for c in guesses if not c.is_flag)])
+    offered = ((one, lists) for one in tried if (lists := _offer_lists(roles, one)))
+    action, lists = next(offered, (next(iter(tried or guesses), None), []))
+    if not action:
+        raise InputError(
+            "No column looks like the action, which takes a few values many times each. The"
+            f" columns left are {listed((one.name for one in roles.free), 30)}."
+        )
     if items:
         why = "It lists the items of each slate, in order."
-        yield roles.take("action", items, why, "It must have just the items that were shown.")
-        if lists := _offer_lists(roles, items):
-            yield _propose_offer(roles, lists)
-        return
+        doubt = "It must have just the items that were shown."
+    elif lists:
+        share = percent(_share_listed(action, lists[0]))
+        why = f"In {share} of rows it is listed in {quoted(lists[0].name)}."
+        passed_over = takewhile(lambda one: one is not action, by_name)
+        others = (c for c in guesses if not c.is_flag and _share_listed(c, lists[0]) >= MOSTLY)
+        doubt = rivalry(_unlike(action, [*passed_over, *others]))
+    elif by_name:
+        why = f"By its name it is what was played, and it has {action.describe()}."
+        doubt = _doubt_of_a_name(roles, by_name, guesses)
+    else:
+        why = f"No name says which column is the action. This one has {action.describe()}."
+        doubt = doubts("This is a guess.", rivalry(_unlike(action, guesses)))
+    yield roles.take("action", action, why, doubt)
+    if lists:
+        doubt = doubts(
+            not lists[0].has_word(OFFER_WORDS) and "It must list all that could have been played.",
+            _is_seldom_played(lists[0], action) and "Much of what it lists is never played.",
+            rivalry(lists[1:]),
+        )
+        yield roles.take("available", lists[0], "It lists the actions on offer.", doubt)
+
+
+def _possible_actions(roles: Roles) -> tuple[list[Column], list[Column]]:
+    """Those that are named so, and all that recur. Each list has the likeliest first."""
     # An action with no name of its own is a JSON object.
     choices = roles.where(
         lambda one: one.is_discrete or (one.words == ["action"] and one.values.dtype == pl.String)
@@ -123,49 +166,30 @@ def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
     by_name = named(choices, ACTION_WORDS, KEY_WORDS)
     by_name = [one for one in by_name if one.words == ["action"] or one.recurs]
     by_name.sort(key=lambda one: bool(_holds_something_else(one)))
-    guesses = [
+    known = (*UNIT_WORDS, "policy", "context", "segment", "reward")
+    guesses = [one for one in choices if one.recurs and not one.has_word(known)]
+    guesses.sort(key=lambda one: (one.has_word(SITUATIONS), one.kind != "label", -one.distinct))
+    return by_name, guesses
+
+
+def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[Column]) -> str:
+    """Unless propensities bear the name out, any column that nothing explains is a rival."""
+    action = by_name[0]
+    chances = roles.where(lambda one: one.kind == "real" and one.has_word(CHANCE_WORDS))
+    ones = pl.repeat(1.0, len(action.values), eager=True)
+    is_backed = any(propensity_fit(one.values, action, None, ones) == "fits" for one in chances)
+    unexplained = [
         one
-        for one in choices
-        if one.recurs and not one.has_word((*UNIT_WORDS, "policy", "context", "segment"))
+        for one in guesses
+        if one.kind == "label" or (not one.is_flag and one.distinct <= max(action.distinct, 10))
+        if holds_actions(one, action) or not (is_backed or one.has_word(SITUATIONS))
     ]
-    guesses.sort(key=lambda one: (one.kind != "label", -one.distinct))
-    for action in dict.fromkeys((*by_name, *guesses)):
-        if (action in by_name or not action.is_flag) and (lists := _offer_lists(roles, action)):
-            others = [one for one in guesses if _share_listed(one, lists[0]) >= MOSTLY]
-            share = percent(_share_listed(action, lists[0]))
-            why = f"In {share} of rows it is listed in {quoted(lists[0].name)}."
-            # A name that stands higher among the words was passed over only for want of a list.
-            passed_over = by_name[: by_name.index(action)] if action in by_name else by_name
-            rivals = _unlike(action, [*passed_over, *(one for one in others if not one.is_flag)])
-            yield roles.take("action", action, why, rivalry(rivals))
-            yield _propose_offer(roles, lists)
-            return
-    if by_name:
-        action = by_name[0]
-        why = f"By its name it is what was played, and it has {action.describe()}."
-        is_vague = not action.has_word(("action", "arm")) and not (
-            action.has_word(CHOSEN) and action.has_word(THINGS)
-        )
-        # An arm is as often that of an experiment, whose policies choose among more.
-        is_vague |= action.is_called("arm") and any(
-            one.kind == "label" and one.distinct > action.distinct for one in guesses
-        )
-        objection = _holds_something_else(action)
-        rivals = by_name + [
-            one for one in guesses if one.kind == "label" and (is_vague or objection)
-        ]
-        doubt = doubts(
-            objection, is_vague and "Only its name says so.", rivalry(_unlike(action, rivals))
-        )
-        yield roles.take("action", action, why, doubt)
-        return
-    if not guesses:
-        raise InputError(
-            "No column looks like the action, which takes a few values many times each. The"
-            f" columns left are {listed((one.name for one in roles.free), 30)}."
-        )
-    why = f"No name says which column is the action. This one has {guesses[0].describe()}."
-    yield roles.take("action", guesses[0], why, doubts("This is a guess.", rivalry(guesses[1:])))
+    is_vague = not (is_backed or action.has_word(("action", "arm", *CHOSEN)))
+    return doubts(
+        _holds_something_else(action),
+        is_vague and "Only its name says so.",
+        rivalry(_unlike(action, [*by_name, *unexplained])),
+    )
 
 
 def _offer_lists(roles: Roles, action: Column) -> list[Column]:
@@ -177,14 +201,6 @@ def _offer_lists(roles: Roles, action: Column) -> list[Column]:
         if _share_listed(action, one) >= MOSTLY
     ]
     return sorted(lists, key=lambda one: (not one.has_word(OFFER_WORDS), -one.items.filled))
-
-
-def _propose_offer(roles: Roles, lists: Sequence[Column]) -> Proposal:
-    doubt = doubts(
-        not lists[0].has_word(OFFER_WORDS) and "It must list all that could have been played.",
-        rivalry(lists[1:]),
-    )
-    return roles.take("available", lists[0], "It lists the actions on offer in each round.", doubt)
 
 
 def propose_oracle(roles: Roles) -> Iterator[Proposal]:
@@ -220,10 +236,18 @@ def propose_identifiers(roles: Roles) -> Iterator[Proposal]:
     if users and "unit" not in roles.taken:
         user, *others = users
         why = "By its name it identifies a user, so intervals allow for users who come back."
+        if not user.has_word(("user", "userid")):
+            others += [
+                one
+                for one in whole
+                if one.has_word(("id", "hash", "cookie")) and one.distinct > user.distinct
+            ]
         commonest = np.bincount(user.codes).max() / len(user.codes)
         doubt = doubts(
             user.has_word(("account", "subject", "session")) and "It should name one person.",
             commonest > 0.1 and f"One value has {percent(commonest)} of rows, as a stand-in would.",
+            is_fixed_by(roles.taken["action"], user)
+            and "Each meets one action, as a seller would.",
             rivalry([one for one in others if one.recurs and not is_fixed_by(user, one)]),
         )
         yield roles.take("unit", user, why, doubt)
@@ -256,6 +280,11 @@ def _could_be_offers(lists: pl.Series) -> bool:
     """One item is no choice, and a mask or a vector repeats its numbers."""
     sizes = lists.list.len()
     return bool((sizes > 1).sum() > 0.05 * len(lists)) and mostly(2 * lists.list.n_unique() > sizes)
+
+
+def _is_seldom_played(lists: Column, action: Column) -> bool:
+    played = lists.items.text.is_in(action.text.unique().implode())
+    return bool(3 * played.sum() < 2 * played.count())
 
 
 def _share_listed(column: Column, lists: Column) -> float:

@@ -1,84 +1,128 @@
 """Finds items that were shown together, as rows that share a request or as lists in one row."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from regretlab.messages.wording import quoted
+from regretlab.messages.wording import listed
 from regretlab.profiling.columns import OFFER_WORDS, Column, named
-from regretlab.profiling.evidence import MOSTLY, are_alike, combinations, mostly
+from regretlab.profiling.evidence import ENOUGH, MOSTLY, combinations, mostly
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.reward_roles import REWARD_WORDS
 from regretlab.profiling.roles import (
     CHOSEN,
-    ID_WORDS,
     KEY_WORDS,
     PLACE_WORDS,
     THINGS,
-    UNIT_WORDS,
     Roles,
+    in_sql,
 )
 from regretlab.settings.slates import LAST_POSITION
 
 SLATE_WORDS = ("slate", "ranking", "recommendations", "results", "list")
+REQUEST_WORDS = (*SLATE_WORDS, "request", "req", "impression", "decision", "query", "pageview")
+LOGGING_SECONDS = 5  # between the rows of one slate
 SHOWN_WORDS = (*SLATE_WORDS, *CHOSEN, "action", "actions", *THINGS, *(f"{one}s" for one in THINGS))
 
 
+@dataclass(frozen=True)
+class Slates:
+    """Rows that share all of `keys` are one slate. `places` could each be its position."""
+
+    keys: Sequence[Column]
+    places: Sequence[Column]
+
+
+def find_slates(roles: Roles) -> Slates | None:
+    """Rows of one moment that never repeat an action, and that something else marks as a slate."""
+    options = [[one] for one in roles.where(lambda one: one.is_discrete)]
+    options.sort(key=lambda keys: (not keys[0].has_word(REQUEST_WORDS), -keys[0].distinct))
+    if roles.time and roles.time.seconds is not None:
+        options += [[roles.time.column, user] for user in roles.users[:1]] + [[roles.time.column]]
+    numbers = roles.where(lambda one: one.kind == "whole" and one.distinct > 1)
+    numbers = [one for one in numbers if 0 <= one.range[0] < one.range[1] <= LAST_POSITION]
+    numbers.sort(key=lambda one: not one.has_word(PLACE_WORDS))
+    for keys in options:
+        key = _combined(keys)
+        if _groups(key, roles):
+            is_named = keys[0].has_word(REQUEST_WORDS) and keys[0].kind != "time"
+            places = [one for one in numbers if _numbers_each(one, key, is_named)]
+            if places or is_named or _chance_repeats(key, roles.taken["action"]) >= ENOUGH:
+                return Slates(keys, places)
+    return None
+
+
 def propose_slate(roles: Roles) -> Iterator[Proposal]:
-    places = roles.where(lambda one: one.kind == "whole" and 0 <= one.range[0] < one.range[1])
-    places = [one for one in places if one.range[1] <= LAST_POSITION]
-    times = [roles.time.column] if roles.time else []
-    keys = [
-        one for one in (*roles.where(lambda one: one.is_discrete), *times) if _groups(one, roles)
-    ]
-    keys.sort(key=lambda one: (not one.has_word((*SLATE_WORDS, *ID_WORDS[:7])), -one.distinct))
-    if not keys:
+    if not (found := find_slates(roles)):
         return
-    slate, *others = keys
-    places = [
-        one for one in places if _once_in_each(one, slate) and _counts_from_the_top(one, slate)
-    ]
-    places.sort(key=lambda one: not one.has_word(PLACE_WORDS))
-    why = f"Rows that share {quoted(slate.name)} have one time, and no item twice."
-    if not places:
-        doubt = "If they were shown together, take the # away and name their `position` too."
-        yield Proposal("slate", slate.name, why, doubt, active=False)
+    first = found.keys[0]
+    why = f"Rows that share {listed(key.name for key in found.keys)} have no item twice."
+    is_timed = roles.time and first is roles.time.column
+    if not found.places:
+        doubt = "If they were shown together, name their id here, and their order as `position`."
+        yield Proposal("slate", "COLUMN" if is_timed else first.name, why, doubt, active=False)
         return
-    is_vague = slate in times or slate.has_word(UNIT_WORDS) or not roles.time
+    is_sure = first.has_word(REQUEST_WORDS) and roles.time and not is_timed
+    doubt = "" if is_sure else "It should name what was shown together."
+    if is_timed:
+        sql = " || ' ' || ".join(in_sql(key, "VARCHAR") for key in found.keys)
+        yield from roles.derive("slate", _combined(found.keys, "slate_id"), sql, why, doubt)
+    else:
+        yield roles.take("slate", first, why, doubt)
+    position, *others = found.places
     doubt = doubts(
-        is_vague and "It should name one showing.",
-        rivalry([one for one in others if one not in times and not are_alike(one, slate)][:1])
-        if is_vague
-        else "",
+        not is_sure and "It goes with `slate`.",
+        not position.has_word(PLACE_WORDS) and "This is a guess.",
+        rivalry(others),
     )
-    yield roles.take("slate", slate, why, doubt)
-    doubt = doubts(not places[0].has_word(PLACE_WORDS) and "This is a guess.", rivalry(places[1:]))
-    yield roles.take("position", places[0], "It numbers the items of each slate.", doubt)
+    yield roles.take("position", position, "It numbers the items of each slate.", doubt)
+
+
+def _combined(keys: Sequence[Column], name: str = "") -> Column:
+    if len(keys) == 1 and not name:
+        return keys[0]
+    return Column(
+        name,
+        "label",
+        pl.select(pl.concat_str([key.text for key in keys], separator=" ")).to_series(),
+    )
 
 
 def _groups(key: Column, roles: Roles) -> bool:
-    if not 1.2 * key.distinct <= key.filled <= LAST_POSITION * key.distinct or key.distinct < 10:
+    if key.distinct < 10 or key.filled < 1.2 * key.distinct:
         return False
     if not _once_in_each(roles.taken["action"], key):
         return False
     if not roles.time:
-        return key.has_word((*SLATE_WORDS, *ID_WORDS[:7]))
-    if key is roles.time.column:
-        return roles.time.seconds is not None and not mostly(roles.time.seconds % 60 == 0)
+        return key.has_word(REQUEST_WORDS)
     moments = roles.time.column.values if roles.time.seconds is None else roles.time.seconds
     at = pl.col("at")
     spans = pl.DataFrame({"key": key.codes, "at": moments}).group_by("key").agg(at.max() - at.min())
-    return mostly(spans["at"] <= (0 if roles.time.seconds is None else 5))
+    if roles.time.seconds is None:
+        return mostly(spans["at"] == 0)
+    # Rows that add up an hour or a day have no action twice either.
+    return mostly(spans["at"] <= LOGGING_SECONDS) and not mostly(moments % 3600 == 0)
+
+
+def _chance_repeats(key: Column, action: Column) -> float:
+    """How often two rows of a group would have the same action, were they separate rounds."""
+    sizes = np.bincount(key.codes)[1:]
+    shares = np.bincount(action.codes) / len(action.codes)
+    return float((sizes * (sizes - 1) / 2).sum() * np.square(shares).sum())
 
 
 def _once_in_each(column: Column, key: Column) -> bool:
-    return combinations(key, column) - key.distinct >= MOSTLY * (key.filled - key.distinct)
+    repeats = len(key.codes) - combinations(key, column)
+    return repeats <= 0.02 * (key.filled - key.distinct) + len(key.codes) - key.filled
 
 
-def _counts_from_the_top(column: Column, slate: Column) -> bool:
-    rows = pl.DataFrame({"slate": slate.codes, "place": column.values})
-    return column.has_word(PLACE_WORDS) or mostly(rows.group_by("slate").min()["place"] <= 1)
+def _numbers_each(column: Column, key: Column, is_named: bool) -> bool:
+    if not _once_in_each(column, key):
+        return False
+    tops = pl.DataFrame({"key": key.codes, "place": column.values}).group_by("key").min()["place"]
+    return (is_named and column.has_word(PLACE_WORDS)) or mostly(tops <= 1)
 
 
 def unpacked(columns: Sequence[Column], has_rewards_table: bool) -> tuple[Roles, Column] | None:

@@ -54,7 +54,7 @@ def find_time(
     if of_rewards:  # beside a copy of its round's time, a reward's own is the later
         ranked.sort(key=lambda one: -np.median(_seconds(one).drop_nulls().to_numpy()))
     finest = max(one.distinct for one in ranked)
-    ranked.sort(key=lambda one: (100 * one.distinct < finest, one not in fitting))
+    ranked.sort(key=lambda one: (100 * one.distinct < finest, not (of_rewards or one in fitting)))
     column, *others = ranked
     seconds = _seconds(column)
     # The day of the same time is no rival.
@@ -64,7 +64,13 @@ def find_time(
         if 2 * one.distinct > column.distinct or not mostly((_seconds(one) - seconds).abs() <= DAY)
     ]
     rivals += [one for one in unread_times(columns) if one.distinct > column.distinct]
-    is_vague = column.has_word(("created", "date", "dt", "day")) and not is_in_order(column)
+    is_vague = not is_in_order(column) and (
+        column.words == ["time"] or column.has_word(("created", "date", "dt", "day"))
+    )
+    if not is_in_order(column):
+        rivals += [
+            one for one in columns if one.kind == "whole" and not one.recurs and is_in_order(one)
+        ]
     doubt = doubts(
         (is_vague or column not in fitting) and "Its name does not say that it dates the row.",
         *(

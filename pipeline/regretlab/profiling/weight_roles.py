@@ -198,6 +198,7 @@ def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:
         trials = found[0]
         why = f"A row seems to add up this many rounds. It has {trials.describe()}."
         is_sure = trials.has_word(TRIAL_WORDS[:7]) and is_within(reward, trials)
+        is_sure &= roles.time.column.recurs if roles.time else _grow_together(reward, trials)
         doubt = doubts(not is_sure and "If a row is one round, remove this.", rivalry(found[1:]))
         yield roles.take("trials", trials, why, doubt)
 

@@ -1,5 +1,6 @@
 """The `roles` check: whether each column can be what its setting says."""
 
+import shlex
 from collections.abc import Iterator
 
 import polars as pl
@@ -11,29 +12,56 @@ from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding, blocks
 from regretlab.ingest.finder import Finder
 from regretlab.ingest.first_rows import sample_file
+from regretlab.ingest.logs import Listing
 from regretlab.messages.wording import listed, quoted
-from regretlab.profiling.columns import profile
+from regretlab.profiling.columns import Column, profile
 from regretlab.profiling.join_roles import tells_worth
+from regretlab.profiling.roles import Roles
+from regretlab.profiling.slate_roles import find_slates
+from regretlab.profiling.time_role import find_time
 from regretlab.rounds.sums import REWARD_SUMS
 from regretlab.scan.aggregates import table
-from regretlab.settings import Settings
+from regretlab.settings import ROLES, Settings
 from regretlab.settings.names import fold
+from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.declarations import step
 
 ROUNDS_AN_ACTION = 30  # on average, before sameness is more than chance
-REWARD_ROWS = 2000
+SAMPLED_ROWS = 2000
 
 table("action_sums", ("action_id",), ("rounds", *REWARD_SUMS), of_pair_windows=True)
 
 
+@step()
+def sampled_roles(
+    db: Database, settings: Settings, cache: Cache, listing: Listing, reward_feed: RewardFeed | None
+) -> list[str]:
+    """What the first rows show in columns that the job does not read."""
+    counts_rows = reward_feed and not reward_feed.has_values and not settings.reward_where
+    has_rounds = not (settings.slate or settings.trials)
+    tests = {
+        _of_the_rewards: Finder().find(settings.rewards) if counts_rows else [],
+        _of_slates: listing.files if has_rounds else [],
+    }
+    problems = []
+    for test, files in tests.items():
+        for file in [file for file in files if file.size and file.format != "dsjson"][:1]:
+            columns = settings.model_dump(
+                include={*ROLES, "reward_id", "reward_unit", "reward_action"}
+            )
+            key = cache_key(test.__name__, file.location, file.version, columns)
+            if (found := cache.recall(key)) is None:
+                sample = profile(pl.DataFrame(sample_file(db, file, SAMPLED_ROWS)))
+                found = {"problems": list(test(sample, settings))}
+                cache.remember(key, found)
+            problems += found["problems"]
+    return problems
+
+
 @check(100, needs="rounds", reads=["gate/role_signs", "gate/longest_offer"])
-def roles(
-    db: Database, settings: Settings, ledger: Ledger, reward_feed: RewardFeed | None
-) -> Finding:
-    signs = db.row("gate/role_signs")
-    problems: list[str] = []
-    if reward_feed and not reward_feed.has_values and not settings.reward_where:
-        problems += _of_the_rewards_table(db, settings)
+def roles(db: Database, settings: Settings, ledger: Ledger, sampled_roles: list[str]) -> Finding:
+    signs, problems = db.row("gate/role_signs"), list(sampled_roles)
     if signs["rounds"] >= ROUNDS_AN_ACTION * signs["actions"]:
         problems += _of_the_sums(signs, settings, ledger)
         if settings.has_offer_lists and db.row("gate/longest_offer")["actions"] == 1:
@@ -77,16 +105,37 @@ def _of_the_sums(signs: Row, settings: Settings, ledger: Ledger) -> Iterator[str
         )
 
 
-def _of_the_rewards_table(db: Database, settings: Settings) -> Iterator[str]:
+def _of_the_rewards(columns: list[Column], settings: Settings) -> Iterator[str]:
     named = (settings.reward_id or settings.id, settings.reward_unit, settings.reward_action)
     used = {fold(name) for name in (*named, *settings.metric) if name}
-    for file in [file for file in Finder().find(settings.rewards) if file.size][:1]:
-        columns = profile(pl.DataFrame(sample_file(db, file, REWARD_ROWS)))
-        if names := [
-            one.name for one in columns if fold(one.name) not in used and tells_worth(one)
-        ]:
-            yield (
-                f"Every row of the rewards counts 1, whatever it has in {listed(names)}.\nIf that"
-                " says what a row is worth, name it with --reward. If it says which rows count,"
-                " use it in `reward_where` in a config file."
-            )
+    if names := [one.name for one in columns if fold(one.name) not in used and tells_worth(one)]:
+        yield (
+            f"Every row of the rewards counts 1, whatever it has in {listed(names)}.\nIf that says"
+            " what a row is worth, name it with --reward. If it says which rows count, use it in"
+            " `reward_where` in a config file."
+        )
+
+
+def _of_slates(columns: list[Column], settings: Settings) -> Iterator[str]:
+    by_name = {fold(one.name): one for one in columns}
+    action = by_name.get(fold(settings.action))
+    if not action or not action.is_discrete:
+        return
+    own = by_name.get(fold(settings.time or ""))
+    time = find_time([own] if own else columns)
+    taken = {fold(name) for name in (settings.action, settings.reward, settings.policy or "policy")}
+    free = [
+        one
+        for name, one in by_name.items()
+        if name not in taken and not (time and one is time.column)
+    ]
+    if slates := find_slates(Roles(free, {"action": action}, time)):
+        first, keys = slates.keys[0], listed(key.name for key in slates.keys)
+        is_timed = time and first is time.column
+        position = shlex.quote(slates.places[0].name) if slates.places else "COL"
+        remedy = "derive an id from that in a config file, and " if is_timed else ""
+        yield (
+            f"Rows that share {keys} look like one slate, yet each counts as a decision of its own."
+            f"\nRegret and gains then come out too high. If they were shown together, {remedy}pass"
+            f" --slate {'COL' if is_timed else shlex.quote(first.name)} --position {position}."
+        )

@@ -1,7 +1,7 @@
 """Reads a small table as people save it (CSV, Excel or Parquet) into columns of text."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 import pyarrow as pa
@@ -15,6 +15,7 @@ from regretlab.ingest.formats.csv import HEADER_WITHIN, find_header, header_scor
 from regretlab.ingest.formats.excel import worksheets
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.parquet_footers import read_footer
+from regretlab.ingest.table_formats.copies import with_live_rows
 from regretlab.messages.wording import listed, quoted
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
@@ -65,7 +66,8 @@ def _read_sheet(db: Database, file: InputFile, expected: Collection[str]) -> She
     """Folders such as valid_from=… add columns."""
     match file.format:
         case "parquet":
-            sheet = _read_parquet(db, file)
+            with with_live_rows(file) as live:
+                sheet = replace(_read_parquet(db, live), source=file.location)
         case "excel":
             sheet = _read_workbook(file, expected)
         case "csv":
