@@ -130,8 +130,14 @@ def named(columns: Iterable[Column], words: Sequence[str], extras: Iterable[str]
 
 
 def profile(sample: pl.DataFrame) -> list[Column]:
-    columns = (Column(name, *_typed(sample[name])) for name in sample.columns if name.strip())
-    return [Column(one.name, "label", one.text) if _is_one_hot(one) else one for one in columns]
+    return [_column(sample[name]) for name in sample.columns if name.strip()]
+
+
+def _column(values: pl.Series) -> Column:
+    column = Column(values.name, *_typed(values))
+    if column.has_word(("version",)) and column.kind in ("real", "time"):  # 1.10 is not 1.1
+        return Column(column.name, "label", values.cast(pl.String).replace("", None))
+    return Column(column.name, "label", column.text) if _is_one_hot(column) else column
 
 
 def _is_one_hot(column: Column) -> bool:
@@ -162,6 +168,8 @@ def _typed(values: pl.Series) -> tuple[Kind, pl.Series]:
     dtype = values.dtype
     if not values.count():
         return "empty", values
+    if dtype == pl.List(pl.Binary):
+        return "labels", values.list.eval(pl.element().bin.encode("hex"))
     if isinstance(dtype, pl.List) and not dtype.inner.is_nested():
         return "reals" if dtype.inner.is_float() else "labels", values
     if dtype.is_nested() or dtype == pl.Object:
