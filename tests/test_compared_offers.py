@@ -45,7 +45,7 @@ def test_the_adjustment_is_within_the_best_action_on_offer(scan, tmp_path, estim
     world = World({"available", "catalogue", "weight"})
     arguments = world.write(tmp_path)
     if estimated:
-        arguments[1:3] = ["--estimate-oracle"]
+        arguments[1:3] = ["--estimate-oracle", "--window", "52w"]  # one window, so time is moot
     result = scan(*arguments, "--unit", "event")
     (found,) = result.rows(OVERALL)
     mu = result.pairs("SELECT context, action, mu FROM oracle") if estimated else world.mu

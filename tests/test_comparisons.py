@@ -89,6 +89,7 @@ def test_trend_is_adjusted_for_the_mix(scan, tmp_path):
         rows += plays("learner", CAREFUL if late else half_wrong, **when)
         rows += plays("forgetter", half_wrong if late else CAREFUL, **when)
         rows += plays("drifter", CARELESS if late else half_wrong, **when)
+    rows = [row | {"reward": MU[row["context"], row["action"]]} for row in rows]
     result = scan(write_parquet(tmp_path / "log.parquet", rows))
     expected = {"learner": "improving", "forgetter": "worsening", "drifter": "flat"}
     for table in ("regret_by_policy", "regret_by_segment"):

@@ -12,5 +12,7 @@ SELECT
     in_segment::VARCHAR AS segment,
     {{ settings.comparator | literal }} AS comparator,
     rounds_a, rounds_b, raw_diff, adjusted_diff, mix_effect, tv_distance,
-    mix_status, different_mu, hidden_context, flagged
+    mix_status, different_mu, hidden_context,
+    -- Scores move with the level of reward, and with the model.
+    flagged OR {{ "true" if settings.scores else "false" }} AS flagged
 FROM compared

@@ -1,8 +1,10 @@
 -- @table
--- One row per μ version and played pair: the standard error of its plain mean reward. A pair that
+-- One row per μ version and played pair: the standard error of its unpooled mean reward. A pair that
 -- happened to see no click is taken to vary as its context does, and borrows one row of the log.
 WITH totals AS (
-    FROM {{ ref("pair_totals") }} JOIN (SELECT pair_id, context_id FROM {{ ref("pairs") }}) USING (pair_id)
+    FROM {{ ref("pair_totals") }}
+    JOIN (SELECT pair_id, context_id FROM {{ ref("pairs") }}) USING (pair_id)
+    JOIN (SELECT version, pair_id, widening FROM {{ ref("estimated_means") }}) USING (version, pair_id)
 ),
 spreads AS (
     SELECT
@@ -18,6 +20,6 @@ SELECT
     sqrt(
         greatest(pair_scatter, weight_w2 * fsum(context_scatter) OVER context / fsum(weight_w2) OVER context, 0)
         + greatest(fsum(log_scatter) OVER log / sum(rounds) OVER log, 0)
-    ) / weight AS error
+    ) / weight * widening AS error
 FROM spreads
 WINDOW context AS (PARTITION BY version, context_id), log AS (PARTITION BY version)

@@ -42,7 +42,9 @@ played AS (
 listed AS (
     SELECT
         context, action, gap, coalesce(gone, false) AS has_gone,
-        gap - min(gap) FILTER (NOT has_gone) OVER (PARTITION BY context) AS gap_now
+        gap - min(gap) FILTER (NOT has_gone) OVER (PARTITION BY context) AS gap_now, chance_best,
+        coalesce(mu_high >= arg_min(mu_low, gap) FILTER (NOT has_gone) OVER (PARTITION BY context), false)
+            AS may_be_best
     FROM {{ ref("oracle") }}
     JOIN last_versions USING (context, version)
     LEFT JOIN {{ ref("action_spans") }} USING (action)
@@ -53,6 +55,7 @@ actions AS (
         list(
             {
                 'action': action, 'gap': gap, 'gap_now': gap_now, 'gone': has_gone,
+                'may_be_best': may_be_best, 'chance_best': coalesce(chance_best, 0),
                 'regret': coalesce(regret, 0),
                 'mostly_under': CASE WHEN policy_regret > regret / 2 THEN policy END
             }

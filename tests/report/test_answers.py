@@ -127,11 +127,14 @@ def test_trends_and_a_late_leader(report):
     assert "under ‘learns’ fell by 0.120" in screen
 
 
-def test_one_trend_among_many_policies_is_no_headline(report):
+def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(report):
+    # 28 mistakes in place of 50, in 100 rounds of B, is 3.2 standard errors.
+    better = POOR | {("B", "a2"): 72, ("B", "a1"): 28}
     rows = [row for n in range(11) for row in plays(f"p{n}", POOR, days=range(4))]
-    rows += plays("learns", POOR, days=range(3)) + plays("learns", GOOD, days=[3])
+    rows += plays("learns", POOR, days=range(3)) + plays("learns", better, days=[3])
     screen = first_screen(report(rows, "--window", "1d"))
-    assert "No clear change of late. A trend shows in 1 of 12 policies" in screen
+    assert "No clear change of late. Regret a round under ‘learns’ fell by 0.0660" in screen
+    assert "but that is not settled" in screen
 
 
 def test_no_regret_at_all(report):
@@ -232,11 +235,9 @@ def test_one_question_gets_one_number(demo):
 def test_open_bandit_opens_with_its_clicks(run):
     options = ("--estimate-oracle", "--action=item_id", "--reward=click", "--context=position")
     screen = first_screen(run(outside_data("open-bandit/parquet"), *options))
-    assert (
-        "better? ‘bts’ got 69 clicks to 46 for ‘random’, which is only just evidence that it is"
-        " better." in screen
-    )
-    assert "about 23 clicks a week" in screen
+    assert "better? ‘bts’ is ahead so far." in screen
+    assert "‘bts’ got 69 clicks to 46 for ‘random’. That is not settled" in screen
+    assert re.search(r"If the lead holds, that takes about \d+ more days", screen)
 
 
 def test_wins_that_go_in_a_circle_name_no_winner():

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from regretlab.analysis.comparing.grouping import (
     EFFECTS,
+    SLOT,
     Grouping,
     Strata,
     load_labels,
@@ -19,17 +21,28 @@ from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.periods import Period
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.analysis.comparing.reasons import joined
-from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge, table_of
+from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
+from regretlab.analysis.comparing.uniform_play import uniform_sums
+from regretlab.analysis.comparing.verdicts import (
+    TIME_COLUMNS,
+    VERDICT_COLUMNS,
+    Rules,
+    judge,
+    table_of,
+)
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.settings.names import fold
+from regretlab.stats.arrays import Integers
 from regretlab.stats.comparison import Columns
+from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
 
 COLUMNS = {
     **dict.fromkeys(("a", "b", "comparator_a", "comparator_b"), pa.string()),
     **dict.fromkeys(("regret_a", "regret_b", "avg_regret_a", "avg_regret_b"), pa.float64()),
     **VERDICT_COLUMNS,
+    **TIME_COLUMNS,
 }
 BASES = {
     "comparators": ("comparator",),
@@ -53,23 +66,29 @@ def compare_runs(
     period_a: Period | None = None,
     period_b: Period | None = None,
 ) -> pl.DataFrame:
-    """Policies of the same name, or each with each if there are none. Stricter settings apply."""
+    """Policies of the same name, and each with each of the others. Stricter settings apply."""
     runs = run_a, run_b
     noun = "period" if period_a or period_b else "run"
     parts = _Part(run_a, period_a, f"{noun} A"), _Part(run_b, period_b, f"{noun} B")
     stratum = _common_stratum(run_a, run_b)
-    rounds = _together(parts, stratum)
+    rounds, uniform = _together(parts, stratum)
     rules = Rules(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
         alpha=max(run.facts["alpha"] for run in runs),
         supplied_mu=run_a.facts["comparator"] == "oracle",
+        within_a_run=False,
         other_bases=[
             name
             for name, columns in BASES.items()
             if any(run_a.facts[column] != run_b.facts[column] for column in columns)
         ],
     )
-    found = judge(rounds, _pairings(rounds.groups), rules)
+    pairings, bridges = _pairings(rounds.groups), None
+    if run_a.facts["clock"] == run_b.facts["clock"] != "file_order" or (period_a and period_b):
+        control = _settings(run_a).get("control") or _settings(run_b).get("control")
+        bridges = Bridges(control, partial(uniform_sums, uniform, rounds.strata.rows))
+    timed = partial(in_time, rounds, pairings, stratum, bridges, gaps=not rules.supplied_mu)
+    found = judge(rounds, pairings, rules, in_time=timed)
     noise = np.where(found["is_noise_a"] | found["is_noise_b"], NOISE, "")
     note = joined(noise, OTHER_REWARDS * (_reward_of(run_a) != _reward_of(run_b)), found["note"])
     found |= {"a": found["policy_a"], "b": found["policy_b"], "note": note}
@@ -84,14 +103,15 @@ def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]
     return tuple(name for name in a if name in b and (name != "level" or run_a.file == run_b.file))
 
 
-def _load(part: _Part, stratum: tuple[str, ...], side: int) -> list[pl.DataFrame]:
-    """The strata, the aspects and the policies. Ids mean nothing in another run, so labels take
-    their place; and policies get even ids on side 0 and odd ones on side 1."""
+def _load(part: _Part, stratum: tuple[str, ...], side: int, edges: Integers) -> list[pl.DataFrame]:
+    """The strata, the aspects, uniform play and the policies. Ids mean nothing in another run, so
+    labels take their place, and windows are numbered by `edges`. Policies get even ids on side 0
+    and odd ones on side 1."""
     windows = (part.period.first_window, part.period.last_window) if part.period else None
     with part.run.connect() as db:
         labels, policies = load_labels(db), db.frame("compare/run_policies")
         strata, aspects = load_sums(db, stratum, windows)
-        spans = db.frame("windows")
+        spans, uniform = db.frame("windows"), db.frame("uniform_strata")
     if strata.is_empty():
         raise InputError(f"There are no rounds in {part.name}.")
     window, ids = pl.col("window_id"), spans["window_id"]
@@ -112,37 +132,73 @@ def _load(part: _Part, stratum: tuple[str, ...], side: int) -> list[pl.DataFrame
         pl.col(name).replace_strict(labels[name], return_dtype=pl.String)
         for name in ("segment_id", "context_id")
     ]
+    if windows:
+        uniform = uniform.filter(window.is_between(*windows))
+    starts, ends = _ticks(spans)
+    names.append(window.replace_strict(ids, edges.searchsorted(starts / 2 + ends / 2, "right")))
+    kept = [*dict.fromkeys([*SLOT, *stratum]), *REWARD_SUMS]
+    uniform = (uniform if uniform.height else strata.clear()).select(kept)
     own = pl.col("policy_id").cast(pl.Int64) * 2 + side
-    frames = strata.with_columns(names), aspects.with_columns(names), policies
+    frames = *(frame.with_columns(names) for frame in (strata, aspects, uniform)), policies
     return [frame.with_columns(own) for frame in frames]
 
 
-def _together(parts: tuple[_Part, _Part], stratum: tuple[str, ...]) -> GroupedRounds:
+def _ticks(windows: pl.DataFrame) -> tuple[Integers, Integers]:
+    starts, ends = (windows[f"window_{end}"].cast(pl.Int64).to_numpy() for end in ("start", "end"))
+    return starts, ends
+
+
+def _common_edges(*runs: PublishedRun) -> Integers:
+    """Those of the run with the longer windows, and then the other's before and after them."""
+    found = []
+    for run in runs:
+        with run.connect() as db:
+            found.append(np.unique(_ticks(db.frame("windows"))))
+    fine, coarse = sorted(found, key=lambda edges: np.diff(edges).mean())
+    return np.union1d(coarse, fine[(fine < coarse[0]) | (fine > coarse[-1])])
+
+
+def _together(
+    parts: tuple[_Part, _Part], stratum: tuple[str, ...]
+) -> tuple[GroupedRounds, pl.DataFrame]:
     a, b = (part.run for part in parts)
-    loaded = zip(*(_load(part, stratum, side) for side, part in enumerate(parts)), strict=True)
-    sums, aspects, policies = (pl.concat(both, how="vertical_relaxed") for both in loaded)
+    edges = _common_edges(a, b)
+    loaded = zip(
+        *(_load(part, stratum, side, edges) for side, part in enumerate(parts)), strict=True
+    )
+    sums, aspects, uniform, policies = (pl.concat(both, how="vertical_relaxed") for both in loaded)
     if a.file != b.file:  # each run cuts a feature into its own bins
         aspects = aspects.filter(pl.col("kind") != "feature")
     strata = Strata.of(sums, aspects, policies.select("policy_id", pl.col("distorts").cast(int)))
     estimated = any(run.facts["comparator"] == "estimated_oracle" for run in (a, b))
     groups, group_of_slot = strata.groups(Grouping(("policy_id",), stratum))
     groups |= {column.name: column.to_numpy() for column in policies.sort("policy_id")}
+    groups |= {"label": groups["policy"], "scope": groups["side"]}
     if (a.facts["clock"] == "timestamp") != (b.facts["clock"] == "timestamp"):
         groups["starts"] = groups["ends"] = np.full(policies.height, np.nan)
     entries = strata.rows.grouped(group_of_slot, stratum)
     effects = {name: groups[name] for name in EFFECTS}
     entries = replace(entries, groups=replace(entries.groups, effects=effects))
-    return GroupedRounds(replace(strata, estimated=estimated), groups, group_of_slot, entries)
+    strata = replace(strata, estimated=estimated)
+    return GroupedRounds(strata, groups, group_of_slot, entries), uniform
 
 
 def _pairings(groups: Columns) -> Pairings:
     each_with_each = groups["side"][:, None] < groups["side"]
     same_name = each_with_each & (groups["policy"][:, None] == groups["policy"])
-    a, b = np.nonzero(same_name if same_name.any() else each_with_each)
+    is_alone = ~(same_name.any(axis=0) | same_name.any(axis=1))
+    a, b = np.hstack(
+        [np.nonzero(same_name), np.nonzero(each_with_each & is_alone & is_alone[:, None])]
+    )
     return Pairings(a, b, np.zeros_like(a))
 
 
+def _settings(run: PublishedRun) -> Row:
+    settings: Row = json.loads(run.facts["settings"])
+    return settings
+
+
 def _reward_of(run: PublishedRun) -> tuple[str, str | None]:
-    settings = json.loads(run.facts["settings"])
+    settings = _settings(run)
     derived = {fold(name): sql for name, sql in settings["derive"].items()}
     return fold(settings["reward"]), derived.get(fold(settings["reward"]))

@@ -1,7 +1,8 @@
 """Builds `comparisons`: every two figures that a run sets beside each other."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,20 @@ from regretlab.analysis.comparing.grouping import (
     stratum_columns,
 )
 from regretlab.analysis.comparing.measuring import GroupedRounds
-from regretlab.analysis.comparing.verdicts import VERDICT_COLUMNS, Rules, judge, table_of
+from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
+from regretlab.analysis.comparing.uniform_play import uniform_sums
+from regretlab.analysis.comparing.verdicts import (
+    TIME_COLUMNS,
+    VERDICT_COLUMNS,
+    Rules,
+    judge,
+    table_of,
+)
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold
+from regretlab.errors import InputError
 from regretlab.messages.progress import Progress
-from regretlab.messages.wording import quoted
+from regretlab.messages.wording import listed, quoted, suggestion
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Integers, sum_by
 from regretlab.stats.comparison import Columns
@@ -35,6 +45,8 @@ COLUMNS = {
     **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pa.string()),
     **VERDICT_COLUMNS,
     "against_rest": pa.bool_(),
+    **TIME_COLUMNS,
+    "misled_by_time": pa.bool_(),
 }
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
@@ -52,6 +64,11 @@ class RunComparer:
     stratum: tuple[str, ...]
     rules: Rules
     count_units: units.CountUnits | None
+    bridges: Bridges
+
+    @property
+    def has_times(self) -> bool:
+        return bool(self.db.value("log").clock != "file_order")
 
     def count(self, kind: str) -> int:
         return len(self.strata.labels[f"{kind}_id"])
@@ -80,9 +97,6 @@ class RunComparer:
         grouping = self.grouping([*within, f"{kind}_id"])
         grouping = replace(grouping, segments=segments, across_segments=kind == "segment")
         groups, group_of_slot = self.strata.groups(grouping)
-        choose = plans.each_with_previous if kind == "window" else plans.each_with_each
-        if not (pairings := choose(groups, within)).a.size:
-            return {}
         ids = groups[f"{kind}_id"]
         if kind == "window":
             labels = shown = {one: str(one) for one in np.unique(ids).tolist()}
@@ -90,11 +104,32 @@ class RunComparer:
             labels = dict(self.strata.labels[f"{kind}_id"])
             shown = {one: quoted(label) for one, label in labels.items()}
         groups |= {"label": labelled(ids, labels), "name": f"{kind} " + labelled(ids, shown)}
+        if kind == "window":
+            pairings = plans.each_with_previous(groups, within)
+        else:
+            control = (groups["label"] == self.bridges.control) & (kind == "policy")
+            pairings = plans.each_with_each(groups, within, control)
+        if not pairings.a.size:
+            return {}
+        groups["scope"] = plans.families(groups, within)
         rounds = self.grouped(grouping, groups, group_of_slot)
-        found = judge(rounds, pairings, self.rules, f"the other {PLURALS[kind]}")
+        timed = None
+        if kind == "policy":
+            bridges, gaps = self.bridges if self.has_times else None, not self.rules.supplied_mu
+            timed = partial(in_time, rounds, pairings, self.stratum, bridges, gaps=gaps)
+        found = judge(rounds, pairings, self.rules, f"the other {PLURALS[kind]}", timed)
         found["label_b"][found["against_rest"]] = f"(other {PLURALS[kind]})"
         sides = {"dimension": kind, "a": found["label_a"], "b": found["label_b"]}
         return found | sides | self.scopes(found, within)
+
+    def outcome_differences(self, sums: pl.DataFrame) -> Verdicts:
+        """Every two policies in another outcome, whose sums by stratum bear the reward's names."""
+        rows = self.strata.rows
+        outcome = rows.summed(sums, REWARD_SUMS)
+        strata = replace(self.strata, rows=replace(rows, sums={**rows.sums, **outcome}), aspects={})
+        return replace(self, strata=strata, bridges=Bridges(self.bridges.control)).compare(
+            "policy", []
+        )
 
     def in_the_only_segment(self, overall: Verdicts) -> Verdicts | None:
         """With one segment, the figures within it are the overall ones."""
@@ -130,6 +165,7 @@ def shared_columns(log: Log) -> list[int]:
         "phases",
         "hidden_context",
         "shared_contexts",
+        "uniform_strata",
     ],
     stage="Comparing",
 )
@@ -146,9 +182,27 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         )
         strata = replace(strata, estimate_errors=errors)
     supplied = settings.comparator == "oracle"
-    rules = Rules(settings.mix_tolerance, settings.alpha, supplied, progress=progress)
+    rules = Rules(
+        settings.mix_tolerance,
+        settings.alpha,
+        supplied,
+        progress=progress,
+        from_scores=bool(settings.scores),
+    )
+    uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
+    bridges = Bridges(_control(settings, strata.labels["policy_id"].values()), uniform)
     counter = units.unit_counter(db, settings, strata.rows, stratum[1:]) if settings.unit else None
-    return RunComparer(db, settings, strata, stratum, rules, counter)
+    return RunComparer(db, settings, strata, stratum, rules, counter, bridges)
+
+
+def _control(settings: Settings, policies: Collection[str]) -> str | None:
+    if settings.control is None or settings.control in policies:
+        return settings.control
+    raise InputError(
+        f"--control {quoted(settings.control)} is not a policy of the rounds that were scored,"
+        f" which are {listed(policies)}.{suggestion(settings.control, policies)} Name one of"
+        " them, or name the column that has it with --policy."
+    )
 
 
 def _estimate_errors(cells: pl.DataFrame, rows: Rows) -> csr_array:

@@ -63,7 +63,7 @@ def query(folder: str, sql: str, style: str, as_json: bool) -> None:
 def compare(
     dir_a: str, dir_b: str | None, last: str | None, period_a: Span, period_b: Span, as_json: bool
 ) -> None:
-    """Compare two runs, or two periods of one: policies of the same name, or else each with each.
+    """Compare two runs, or two periods of one: namesakes, and other policies each with each.
 
     \b
     regretlab compare out/march out/april
@@ -139,10 +139,14 @@ def _print_source(letter: str, run: PublishedRun, period: Period | None) -> None
 def _print_comparison(row: Mapping[str, Any]) -> None:
     style = "yellow" if row["flagged"] else "bold"
     say(f"\n{quoted(row['a'])} in A, {quoted(row['b'])} in B: {_verdict(row)}", style=style)
-    reward = [f"Reward per round, A minus B: {with_margin(row, 'reward')} adjusted for mix"]
+    how = "adjusted for mix" + (" and time" if row["basis"] == "bridged" else "")
+    reward = [f"Reward per round, A minus B: {with_margin(row, 'reward')} {how}"]
     if row["lift_low"] is not None:
         lift, low, high = (f"{row[name]:+.1%}" for name in ("lift", "lift_low", "lift_high"))
-        reward.insert(0, f"Lift in reward, A over B: {lift} ({low} to {high}) adjusted for mix")
+        verdict = "settled" if row["settled"] else "not settled"
+        reward.insert(0, f"Lift in reward, A over B: {lift} ({low} to {high}) {how}, {verdict}")
+    if row["basis"] == "none" and (moved := row["lift_ignoring_time"]) is not None:
+        reward = [f"Reward, A over B: {moved:+.1%} {how}, which may be the policy or the time"]
     regret = [
         f"{group.upper()}: regret {figure(row[f'regret_{group}'])} over"
         f" {counted(row[f'rounds_{group}'], 'round')}, {figure(row[f'avg_regret_{group}'])} a round"

@@ -182,7 +182,7 @@ class Explorer:
             title="Every two policies, on the same traffic",
             note=sentences(
                 "The lead is how much more the first earns than the second when both are given"
-                " the same context mix, with its 95% interval.",
+                " the same context mix at the same time, with its 95% interval.",
                 "“Order reversed” means that raw regret ranks the two the wrong way round."
                 * any(row["reversed"] for row in comparisons),
             ),

@@ -58,6 +58,7 @@ def policy_mark(policy: str, comparisons: Sequence[Row]) -> Mark | None:
     mismatched = [row for row in own if row["mix_status"] == "mismatched"]
     undetermined = any(row["mix_status"] == "undetermined" for row in own)
     also = "; other μ versions" if any(row["different_mu"] for row in own) else ""
+    also += "; other times" * any(row.get("misled_by_time") for row in own)
     if len(mismatched) == len(own):
         return Mark("flag", ("mismatched with all others" if own[1:] else "mismatched") + also)
     if mismatched:
@@ -75,7 +76,9 @@ def policy_mark(policy: str, comparisons: Sequence[Row]) -> Mark | None:
 def comparison_mark(row: Row) -> Mark:
     text = row["mix_status"] + ", order reversed" * row["reversed"]
     text += "; other μ versions" * row["different_mu"]
-    if row["mix_status"] == "mismatched" or row["different_mu"]:
+    text += "; other times" * bool(row.get("misled_by_time") or row.get("basis") == "none")
+    text += "; bridged" * (row.get("basis") == "bridged")
+    if row["mix_status"] == "mismatched" or row["different_mu"] or row.get("misled_by_time"):
         return Mark("flag", text)
     if row.get("hidden_context"):
         return Mark("warning", f"{text}; hidden context")
@@ -86,6 +89,9 @@ def mix_note(comparisons: Sequence[Row]) -> str:
     """The verdict that goes wherever policies' figures stand together."""
     for verdict, count in {
         "Context mixes are mismatched": sum(r["mix_status"] == "mismatched" for r in comparisons),
+        "Raw figures mix up policy and time": sum(
+            bool(r.get("misled_by_time")) for r in comparisons
+        ),
         "μ versions differ": sum(row["different_mu"] for row in comparisons),
         "Whether context mixes match is undetermined": sum(
             row["mix_status"] == "undetermined" for row in comparisons

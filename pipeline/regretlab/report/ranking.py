@@ -2,15 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
+from regretlab.stats.sequences import growth_to_settle, is_settled, standard_error
 from regretlab.warehouse.database import Row
 
 # Under this share of rounds in common, a difference says too little about the rest to rank by.
 LEAST_OVERLAP = 0.5
-# The near end of a 95% interval, as a share of the estimate, below which a 99% one would reach 0.
-ONLY_JUST = 1 - 1.96 / 2.576
 ROUNDING = 1e-12  # relative to the rewards compared
 
 
@@ -38,11 +37,6 @@ class Lead:
     def sign(self) -> int:
         """1 or -1 where the whole interval is on that side of zero, and otherwise 0."""
         return (self.per_round.low > 0) - (self.per_round.high < 0)
-
-    @property
-    def is_thin(self) -> bool:
-        """Of a lead above zero: whether a 99% interval would reach zero."""
-        return self.per_round.low < ONLY_JUST * self.per_round.value
 
 
 def logged_lead(row: Row, first: str) -> Lead | None:
@@ -101,7 +95,7 @@ class Ranking:
 
     @property
     def winner(self) -> str | None:
-        """The policy that is clearly better than each of the others."""
+        """The policy whose lead over each of the others is settled."""
         return self._against_all(self._wins)
 
     @property
@@ -111,17 +105,40 @@ class Ranking:
     def between(self, one: str, other: str) -> Row | None:
         return self._by_names.get((one, other)) or self._by_names.get((other, one))
 
-    def lead(self, row: Row, first: str) -> Lead | None:
-        return (expected_lead if self.by_mu else logged_lead)(row, first)
+    def uses_mu(self, row: Row) -> bool:
+        return self.by_mu and not row["different_mu"]
 
-    def decide(self, row: Row) -> tuple[str, str] | None:
-        """The better policy and the worse, if the interval sets them apart."""
+    def lead(self, row: Row, first: str) -> Lead | None:
+        return (expected_lead if self.uses_mu(row) else logged_lead)(row, first)
+
+    def ahead(self, row: Row) -> tuple[str, str] | None:
+        """The policy in front and the one behind, if the 95% interval sets them apart."""
         lead = self.lead(row, row["a"])
-        if lead is None or row["different_mu"] or row["overlap"] < LEAST_OVERLAP:
+        if lead is None or row["overlap"] < LEAST_OVERLAP:
             return None
+        if not (row.get("basis") or self.uses_mu(row)) and row.get("disjoint_periods"):
+            return None  # an earlier release left time out of this lead
         if abs(lead.per_round.value) <= ROUNDING * abs(self.policies[row["a"]]["avg_reward"]):
             return None
         return {1: (row["a"], row["b"]), -1: (row["b"], row["a"])}.get(lead.sign)
+
+    def decide(self, row: Row) -> tuple[str, str] | None:
+        """The better policy and the worse, if that is settled."""
+        if not (order := self.ahead(row)):
+            return None
+        stored = None if self.uses_mu(row) else row.get("settled")
+        return order if (is_settled(*self._evidence(row)) if stored is None else stored) else None
+
+    def growth(self, row: Row) -> float:
+        """How many times today's rounds would settle a lead, if it held."""
+        return float(growth_to_settle(*self._evidence(row)))
+
+    def _evidence(self, row: Row) -> tuple[float, float, float, int]:
+        lead = self.lead(row, row["a"])
+        assert lead is not None
+        value, low, high = astuple(lead.per_round)
+        level = abs(self.policies[row["a"]]["avg_reward"]) + max(-value, 0)
+        return value, float(standard_error(low, high)), level, len(self.comparisons)
 
     def _against_all(self, counts: Counter[str]) -> str | None:
         if self.against_rest:

@@ -14,6 +14,7 @@ from regretlab.warehouse.published import PublishedRun
 
 MOST_ROWS = 12
 MOST_COMPARED_BY_PERIOD = 12
+FAIR_CHANCE = 0.1
 MOST_DRAWN = 8  # as many lines as can be told apart
 
 
@@ -23,6 +24,7 @@ class Results:
         self.words = Vocabulary(facts)
         self.estimated = facts["comparator"] == "estimated_oracle"
         self.from_scores = facts["comparator"] == "logged_scores"
+        self.control: str | None = self.words.settings.get("control")
         self.has_offers = any(map(self.words.settings.get, ("available", "catalogue", "scores")))
 
     def rows_if(self, table: str, query: str, /, **values: object) -> list[Row]:
@@ -160,6 +162,20 @@ class Results:
         if not self.identified or self.has_offers:
             return []
         return self.db.rows("report/costly_contexts", policies=self.identified, most=MOST_ROWS)
+
+    @cached_property
+    def clear_contexts(self) -> list[Row]:
+        """The costly contexts to advise by. An estimate charges only the actions that it sets
+        clearly below the best, and favours any that has a fair chance of being the best."""
+        contexts = []
+        for row in self.costly_contexts:
+            open_ones = [one for one in row["actions"] if one["may_be_best"] and not one["gone"]]
+            actions = [one for one in row["actions"] if one not in open_ones]
+            likely = [one["action"] for one in open_ones if one["chance_best"] >= FAIR_CHANCE]
+            if not open_ones or any(one["regret"] for one in actions):
+                best = list(dict.fromkeys(row["best"] + likely))
+                contexts.append(row | {"actions": actions, "best": best})
+        return contexts
 
     @cached_property
     def other_comparators(self) -> list[Row]:

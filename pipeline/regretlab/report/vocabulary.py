@@ -1,6 +1,7 @@
 """The phrases that depend on a run: its columns, its clock and what its reward counts."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
@@ -46,6 +47,16 @@ class Vocabulary:
             if weeks >= 1:
                 return f"about {roughly(total / weeks)} {self.unit} a week"
         return f"about {roughly(total)} {self.unit} over {counted(played['weight'], 'round')}"
+
+    def longer(self, growth: float, played: Row) -> str:
+        """For example "about 9 more days", to have `growth` times the rounds of `played`."""
+        if math.isnan(growth):
+            return "far more traffic"
+        more = max(growth - 1, 0.1)
+        if self._facts["clock"] != "timestamp":
+            return f"about {roughly(more * played['weight'])} more rounds"
+        days = math.ceil(more * ((played["ends_at"] - played["starts_at"]) / timedelta(days=1)))
+        return f"about {roughly(days)} more {'day' if days == 1 else 'days'}"
 
     def policy(self, name: str) -> str:
         """A log with no policy column has the one policy "all"."""

@@ -150,15 +150,16 @@ def _under(shares: Floats, shared: Aligned, a: _Sample, b: _Sample, measure: Mea
     )
 
 
-def level_ratio(table: Aligned) -> Floats:
-    """a's mean μ* over b's, under one mix. It is 1 unless both are positive."""
+def best_rewards(table: Aligned) -> tuple[Floats, Floats]:
+    """Each group's mean μ* under one mix, or 0 where they share no stratum."""
     shared = table.shared
     weights = shared.sums("weight")
+    shares = shared.shares(weights[0] + weights[1])
     a, b = (
-        shared.total((weights[0] + weights[1]) * best / weight)
+        shared.total(shares * best / weight)
         for best, weight in zip(shared.sums("best_reward"), weights, strict=True)
     )
-    return np.divide(a, b, out=np.ones(a.size), where=(a > 0) & (b > 0))
+    return a, b
 
 
 def unless_rounding(difference: Floats, size: Floats) -> Floats:

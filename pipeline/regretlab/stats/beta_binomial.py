@@ -36,19 +36,26 @@ class _Factor:
 
 
 def shrunk_rates(context: Integers, action: Integers, trials: Floats, successes: Floats) -> Floats:
-    """Each pair's posterior mean. Contexts and actions are numbered from 0 without gaps."""
+    return posterior(context, action, trials, successes)[0]
+
+
+def posterior(
+    context: Integers, action: Integers, trials: Floats, successes: Floats
+) -> tuple[Floats, Floats]:
+    """Each pair's mean and standard deviation. Contexts and actions count from 0 without gaps."""
     overall = float(successes.sum() / trials.sum())
     if not 0 < overall < 1:
-        return np.full(trials.size, overall)
+        return np.full(trials.size, overall), np.full(trials.size, np.nan)
     model = _Model(context, action, trials, successes)
     rates = successes / trials
     for _ in range(_MAX_SWEEPS):
         variance_step = model.sweep()
-        previous, rates = rates, model.rates()
+        previous, rates = rates, _average(model.rates()[0])
         settled = np.abs(rates - previous).mean() <= _SETTLED * _spread_within(context, rates)
         if settled and variance_step < _SETTLED_VARIANCE:
             break
-    return rates
+    both, counts = model.rates()
+    return rates, np.sqrt(_average(both * (1 - both) / (counts + 1)) + both.var(axis=0))
 
 
 def _spread_within(context: Integers, rates: Floats) -> float:
@@ -90,10 +97,12 @@ class _Model:
         self._fit_pair_variance()
         return abs(math.log(self.pair_variance / before))
 
-    def rates(self) -> Floats:
+    def rates(self) -> tuple[Floats, Floats]:
+        """At each of the two centres: the pair's rate, and the trials that it rests on."""
         centres = self._centres()
         strength = 1 / (self.pair_variance * centres * (1 - centres))
-        return _average((self.successes + strength * centres) / (self.trials + strength))
+        counts = self.trials + strength
+        return (self.successes + strength * centres) / counts, counts
 
     def _centres(self) -> Floats:
         """Two rows: each pair's centre one posterior standard deviation below, and above.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.adjustment import ROUNDING, adjust, level_ratio, unless_rounding
+from regretlab.stats.adjustment import ROUNDING, Adjusted, adjust, best_rewards, unless_rounding
 from regretlab.stats.arrays import Flags, Floats
 from regretlab.stats.groups import Aligned
 from regretlab.stats.mix_distance import MixDistance, measure_distance
@@ -19,6 +19,7 @@ Columns = dict[str, NDArray[Any]]
 MATCHED, UNDETERMINED, MISMATCHED = range(3)  # the worst of several verdicts is their maximum
 STATUSES = ("matched", "undetermined", "mismatched")
 DRIVERS = 2
+REWARD_FIGURES = ("reward_diff", "reward_low", "reward_high", "lift", "lift_low", "lift_high")
 
 # The mix matters, however close, once it explains this much of the raw difference and the regret.
 _MATERIAL_SHARE_OF_DIFFERENCE = 0.5
@@ -42,7 +43,8 @@ def compare(
     regret = np.maximum(np.abs(gap.raw_a), np.abs(gap.raw_b))
     raw = unless_rounding(gap.raw_a - gap.raw_b, regret)
     mix_effect = unless_rounding(raw - gap.difference, regret)
-    low, high = gap.interval(estimate_variance(table) if estimate_variance else 0.0)
+    estimate_noise = estimate_variance(table) if estimate_variance else 0.0
+    low, high = gap.interval(estimate_noise)
     overlap = np.minimum(
         *(table.total(w * table.is_shared) / table.total(w) for w in table.sums("weight"))
     )
@@ -63,6 +65,8 @@ def compare(
         [MISMATCHED, UNDETERMINED, MISMATCHED],
         _verdict(distance, beyond_chance, harmless, tolerance, alpha),
     )
+    best_a, best_b = best_rewards(table)
+    are_positive = (best_a > 0) & (best_b > 0)
     rounds_a, rounds_b = (np.rint(table.total(n)).astype(np.int64) for n in table.sums("rounds"))
     return {
         "rounds_a": rounds_a,
@@ -72,18 +76,25 @@ def compare(
         "adjusted_low": low,
         "adjusted_high": high,
         "mix_effect": mix_effect,
-        "reward_diff": reward.difference,
-        **dict(zip(("reward_low", "reward_high"), reward.interval(), strict=True)),
-        **dict(zip(("lift", "lift_low", "lift_high"), reward.lift(), strict=True)),
+        "estimate_margin": gap.quantile * np.sqrt(estimate_noise),
+        **reward_figures(reward),
         "overlap": overlap,
         "tv_distance": distance.observed,
         "p_value": distance.p_value,
         "status": status,
         "reversed": ((high < 0) & (raw > 0)) | ((raw < 0) & (low > 0)),
         "base_regret": gap.base,
-        "level_ratio": level_ratio(table),
+        "best_diff": best_a - best_b,
+        "level_ratio": np.divide(best_a, best_b, out=np.ones(raw.size), where=are_positive),
         **_drivers(table),
     }
+
+
+def reward_figures(reward: Adjusted) -> Columns:
+    """REWARD_FIGURES, and the `level` of reward that they are a change in."""
+    figures = (reward.difference, *reward.interval(), *reward.lift())
+    level = np.maximum(np.abs(reward.base), np.abs(reward.base + reward.difference))
+    return dict(zip(REWARD_FIGURES, figures, strict=True)) | {"level": level}
 
 
 def compare_mixes(table: Aligned, *, tolerance: float, alpha: float) -> Columns:

@@ -70,6 +70,10 @@ class Plan:
     against_rest: Flags
     tests: Integers  # how many comparisons share α with this one
 
+    @classmethod
+    def of(cls, a: Integers, b: Integers) -> "Plan":
+        return cls(a, b, np.zeros(a.size, bool), np.ones(a.size, int))
+
     def __getitem__(self, part: slice | Flags) -> "Plan":
         return Plan(self.a[part], self.b[part], self.against_rest[part], self.tests[part])
 
@@ -145,17 +149,17 @@ def align(groups: Groups, plan: Plan) -> Iterator[Aligned]:
     batch = (sizes[plan.a] + sizes[plan.b]).cumsum() // _BATCH_ENTRIES
     starts = np.flatnonzero(np.diff(batch, prepend=-1))
     for start, end in zip(starts, [*starts[1:], batch.size], strict=True):
-        yield _align(groups, plan[start:end])
+        yield align_at_once(groups, plan[start:end])
 
 
-def _align(groups: Groups, plan: Plan) -> Aligned:
+def align_at_once(groups: Groups, plan: Plan) -> Aligned:
     both, sizes = np.concatenate([plan.a, plan.b]), np.diff(groups.starts)
     entry = ranges(groups.starts[both], sizes[both])
     comparison = np.tile(np.arange(plan.a.size), 2).repeat(sizes[both])
     line, member = places(comparison, groups.stratum.take(entry))
     (entry_a, entry_b), of_a = np.full((2, member.size), -1), sizes[plan.a].sum()
     entry_a[line[:of_a]], entry_b[line[of_a:]] = entry[:of_a], entry[of_a:]
-    lines = np.bincount(comparison.take(member))
+    lines = np.bincount(comparison.take(member), minlength=plan.a.size)
     if plan.against_rest.any():  # the rest did not meet a stratum in which a was alone
         rounds = groups.sums["rounds"]
         is_alone = (entry_a >= 0) & (rounds[entry_b] <= rounds[entry_a])

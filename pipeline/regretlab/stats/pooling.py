@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretlab.stats.arrays import Floats, Integers, places
-from regretlab.stats.beta_binomial import shrunk_rates
+from regretlab.stats.beta_binomial import posterior, shrunk_rates
+from regretlab.stats.moving_level import Exposure
 
 _REDRAWS = (4, 24)  # fewest and most; small logs vary more between redraws, and cost less
 _REDRAWN_PAIRS = 80_000  # in all redraws together, within those limits
@@ -42,12 +43,27 @@ class _Counts:
 
 def pooled_means(pairs: PairTotals, bounds: tuple[float, float]) -> Floats:
     """Each entry's mean reward, shrunk towards what its context and its action suggest."""
+    return pooled_estimates(pairs, bounds)[0]
+
+
+def pooled_estimates(pairs: PairTotals, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
+    """Those means with their standard errors, which are NaN where the rewards never vary."""
     if _is_constant(pairs):
         mean = pairs.reward_sum.sum() / max(pairs.rounds.sum(), 1)
-        return np.full(pairs.rounds.size, np.clip(mean, *bounds))
+        return np.full(pairs.rounds.size, np.clip(mean, *bounds)), pairs.rounds * np.nan
     counts = _as_counts(pairs, bounds)
-    rates = shrunk_rates(counts.context, counts.action, counts.trials, counts.successes)
-    return np.clip(counts.low + counts.span * rates, *bounds)
+    rates, errors = posterior(counts.context, counts.action, counts.trials, counts.successes)
+    return np.clip(counts.low + counts.span * rates, *bounds), counts.span * errors
+
+
+def at_the_mean_level(pairs: PairTotals, met: Exposure, low: float) -> PairTotals:
+    """The totals of the rounds that would tell as much, had the level stood still."""
+    means = pairs.reward_sum / pairs.rounds
+    variances = np.maximum(pairs.reward_squares / pairs.rounds - means**2, 0) / met.level**2
+    means = low + (means - low) / met.level
+    rounds = np.maximum(pairs.rounds * met.level * met.evidence, np.minimum(pairs.rounds, 1))
+    squares = rounds * (variances + means**2)
+    return PairTotals(pairs.context, pairs.action, rounds, rounds * means, squares)
 
 
 def noise_gaps(pairs: PairTotals, bounds: tuple[float, float], seed: int = 0) -> Floats:

@@ -59,7 +59,7 @@ class Rows:
     def of(cls, frame: pl.DataFrame, slot: Integers) -> "Rows":
         """Floats are sums, and the rest keys. Rows are sorted, so that sums repeat exactly."""
         keys = frame.select(pl.exclude(pl.Float64))
-        codes = {column.name: _codes(column) for column in keys}
+        codes = codes_of(keys)
         row, member = places(slot, *(code for name, code in codes.items() if name not in SLOT))
         codes = {name: code[member] for name, code in codes.items()}
         return cls(slot[member], keys[member], codes, sums_of(frame, row))
@@ -71,6 +71,11 @@ class Rows:
             rows = rows.unique(names)
         found = others[names].join(rows, names, "left", nulls_equal=True, maintain_order="left")
         return found["index"].cast(pl.Int64).to_numpy()
+
+    def summed(self, others: pl.DataFrame, names: Sequence[str]) -> dict[str, Floats]:
+        """Those columns of the others, added up by the row that has their keys."""
+        row = self.find(others)
+        return {name: sum_by(row, others[name].to_numpy(), self.slot.size) for name in names}
 
     def with_contexts(self, new_ids: Integers) -> "Rows":
         if self.keys["context_id"].has_nulls():
@@ -178,6 +183,10 @@ def stratum_columns(db: Database, with_segment: bool) -> tuple[str, ...]:
 
 def labelled(ids: Integers, labels: Mapping[int, Any]) -> Any:
     return np.array([labels[one] for one in ids.tolist()], dtype=object)
+
+
+def codes_of(keys: pl.DataFrame) -> dict[str, Integers]:
+    return {column.name: _codes(column) for column in keys}
 
 
 def _codes(column: pl.Series) -> Integers:

@@ -44,7 +44,7 @@ class Measurer:
 
     def differences(self) -> Columns:
         strata, entries = self.rounds.strata, self.rounds.entries
-        groups, plan, joined = self._with_rests(entries.groups)
+        groups, plan, joined = with_rests(entries.groups, self.pairings)
         error = reward_noise if strata.estimated else None
         if (errors := strata.estimate_errors) is not None:
             error = EstimateError.of(errors, entries.entry_of_row, joined).variance
@@ -59,7 +59,7 @@ class Measurer:
             return np.zeros(self.pairings.a.size, bool)
         counts = {name: rows.sums[name] for name in ("rounds", "weight", "weight_w2")}
         entries = replace(rows, sums=counts).grouped(self.rounds.group_of_slot, ["version"])
-        groups, plan, _ = self._with_rests(entries.groups)
+        groups, plan, _ = with_rests(entries.groups, self.pairings)
         return self._run(groups, plan, lambda one: {"": versions_differ(one, self.tolerance)})[""]
 
     def differing_aspects(self) -> Iterator[Columns]:
@@ -69,7 +69,7 @@ class Measurer:
         parts = [entries for entries in parts if entries.strata.height]
         for entries in parts:
             alpha = self.alpha / (2 * len(parts))  # half of α, to add little to the false alarms
-            groups, plan, _ = self._with_rests(self._counted(entries.groups))
+            groups, plan, _ = with_rests(self._counted(entries.groups), self.pairings)
             measure = partial(compare_mixes, tolerance=self.tolerance, alpha=alpha)
             if (found := self._run(groups, plan, measure)) and (found["status"] != MATCHED).any():
                 found["p_value"] *= self.alpha / alpha
@@ -91,15 +91,6 @@ class Measurer:
             np.maximum.at(effects["list_size"], aspect.group, sizes)
         return replace(aspect, sums=sums, effects=effects)
 
-    def _with_rests(self, groups: Groups) -> tuple[Groups, Plan, Integers]:
-        """With a total for each family that is compared with its rest; see `Groups.with_totals`."""
-        a, b, family = self.pairings.a, self.pairings.b, self.pairings.family
-        total, against_rest = np.full(groups.size, -1), b < 0
-        total[a[against_rest]] = places(family[against_rest])[0]
-        b = np.where(against_rest, groups.size + total[a], b)
-        groups, joined = groups.with_totals(total)
-        return groups, Plan(a, b, against_rest, np.bincount(family)[family]), joined
-
     def _run(self, groups: Groups, plan: Plan, measure: Callable[[Aligned], Columns]) -> Columns:
         """All is 0, and so matched, for a comparison if one of its groups has no rounds here."""
         rounds = sum_by(groups.group, groups.sums["rounds"], groups.size)
@@ -116,6 +107,16 @@ class Measurer:
         for name, column in found.items():
             column[possible] = np.concatenate([part[name] for part in parts])
         return found
+
+
+def with_rests(groups: Groups, pairings: Pairings) -> tuple[Groups, Plan, Integers]:
+    """With a total for each family that is compared with its rest; see `Groups.with_totals`."""
+    a, b, family = pairings.a, pairings.b, pairings.family
+    total, against_rest = np.full(groups.size, -1), b < 0
+    total[a[against_rest]] = places(family[against_rest])[0]
+    b = np.where(against_rest, groups.size + total[a], b)
+    groups, joined = groups.with_totals(total)
+    return groups, Plan(a, b, against_rest, np.bincount(family)[family]), joined
 
 
 def _with_named_drivers(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Integers, places, ranges
+from regretlab.stats.arrays import Flags, Integers, places, ranges
 from regretlab.stats.comparison import Columns
 
 MOST_PAIRED = 50
@@ -26,20 +26,24 @@ class Pairings:
     family: Integers
 
 
-def each_with_each(groups: Columns, within: Sequence[str]) -> Pairings:
-    """Every two groups of a family or, where those would be too many, each with the rest."""
-    family = _families(groups, within)
+def each_with_each(groups: Columns, within: Sequence[str], control: Flags) -> Pairings:
+    """Every two groups of a family. Where those would be too many, each with the family's control
+    or else with the rest. A control is always `b`."""
+    family = families(groups, within)
     sizes, group = np.bincount(family), np.arange(family.size)
     pairings = (sizes * (sizes - 1))[sizes <= MOST_PAIRED].sum() / 2
     is_paired = sizes[family] <= (MOST_PAIRED if pairings <= MOST_PAIRINGS else ALWAYS_PAIRED)
-    partners = np.where(is_paired, sizes.cumsum()[family] - group - 1, 1)
+    partners = np.where(is_paired, sizes.cumsum()[family] - group - 1, ~control)
+    controls = np.full(sizes.size, -1)
+    controls[family[control]] = group[control]
     a = group.repeat(partners)
-    return Pairings(a, np.where(is_paired[a], ranges(group + 1, partners), -1), family[a])
+    b = np.where(is_paired[a], ranges(group + 1, partners), controls[family[a]])
+    return Pairings(np.where(control[a], b, a), np.where(control[a], a, b), family[a])
 
 
 def each_with_previous(groups: Columns, within: Sequence[str]) -> Pairings:
     """Each group with the one before it, and then the last with the first."""
-    family = _families(groups, within)
+    family = families(groups, within)
     sizes, (before,) = np.bincount(family), np.nonzero(np.diff(family) == 0)
     ends = sizes.cumsum()[sizes > 2]
     a, b = np.append(before + 1, ends - 1), np.append(before, ends - sizes[sizes > 2])
@@ -47,5 +51,5 @@ def each_with_previous(groups: Columns, within: Sequence[str]) -> Pairings:
     return Pairings(a[order], b[order], family[a[order]])
 
 
-def _families(groups: Columns, within: Sequence[str]) -> Integers:
+def families(groups: Columns, within: Sequence[str]) -> Integers:
     return places(np.zeros(groups["starts"].size, int), *(groups[name] for name in within))[0]

@@ -1,5 +1,6 @@
 """Says in a sentence whether a comparison is fair, and if not, why."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretlab.analysis.comparing.grouping import Labels
+from regretlab.messages.bridges import NO_BRIDGE, bridge
 from regretlab.messages.wording import listed, percent, quoted
 from regretlab.stats.adjustment import ROUNDING
 from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED, Columns
@@ -14,6 +16,7 @@ from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED, Columns
 Row = Mapping[str, Any]
 
 LITTLE_OVERLAP = 0.9
+LITTLE_TOGETHER = 0.5
 HIDDEN_CONTEXT = (
     " Their regret cannot be compared, since a policy chose by something that is not in the"
     " context. Go by the lift in reward, or add what it chose by with --context or --feature."
@@ -44,11 +47,13 @@ def bin_name(labels: Labels, row: Row) -> str:
 def reasons(found: Columns, tolerance: float) -> NDArray[Any]:
     used = ["name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason"]
     used += ["bases", "hidden_context", *_DRIVER_COLUMNS]
+    used += ["basis", "via", "misled_by_time", "lift_ignoring_time"]
     return _sentences(found, used, lambda row: _reason(row, tolerance))
 
 
 def notes(found: Columns) -> NDArray[Any]:
-    return _sentences(found, ["rounds_a", "rounds_b", "disjoint_periods", "overlap"], _note)
+    used = ["rounds_a", "rounds_b", "disjoint_periods", "overlap", "basis", "together", "brief"]
+    return _sentences(found, used, _note)
 
 
 def joined(*notes: Any) -> NDArray[Any]:
@@ -70,7 +75,21 @@ def _reason(row: Row, tolerance: float) -> str:
         joint = "; also,"
     if row["bases"]:
         reason += f"{joint} they were scored with different {row['bases']}"
-    return f"{reason[0].upper()}{reason[1:]}." + (HIDDEN_CONTEXT if row["hidden_context"] else "")
+    hidden = HIDDEN_CONTEXT if row["hidden_context"] else ""
+    return f"{reason[0].upper()}{reason[1:]}.{_time(row)}{hidden}"
+
+
+def _time(row: Row) -> str:
+    if row["basis"] == "none" and row["overlap"]:
+        return f" They did not run side by side and nothing bridges them. {NO_BRIDGE}"
+    text = ""
+    if row["basis"] == "bridged":
+        text = f" They seldom or never ran side by side. {bridge(row['via'], quoted)}"
+    if row["misled_by_time"]:
+        naive = row["lift_ignoring_time"]
+        text += " Raw figures mislead, since the policies' shares moved while rewards did"
+        text += "." if math.isnan(naive) else f": ignoring time, the lift would be {naive:+.1%}."
+    return text
 
 
 def _mixes(row: Row, tolerance: float) -> str:
@@ -115,6 +134,10 @@ def _note(row: Row) -> str | None:
         notes.append(f"The horizons differ: {row['rounds_a']:,} and {row['rounds_b']:,} rounds.")
     if row["disjoint_periods"]:
         notes.append("The periods do not overlap.")
+    if row["basis"] == "concurrent" and row["brief"]:
+        notes.append("They met in one window, where one may have followed the other.")
+    elif row["basis"] == "concurrent" and row["together"] < LITTLE_TOGETHER:
+        notes.append(f"They ran side by side for {percent(row['together'])} of one's rounds.")
     if 0 < row["overlap"] < LITTLE_OVERLAP:
         notes.append(f"The adjustment covers only {percent(row['overlap'])} of one group's rounds.")
     return " ".join(notes) or None

@@ -1,6 +1,6 @@
 """Judges a plan of comparisons: the figures, the flags, and the sentences that explain them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,11 @@ from regretlab.analysis.comparing import reasons
 from regretlab.analysis.comparing.measuring import GroupedRounds, Measurer
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress, silent
-from regretlab.stats.arrays import sum_by
+from regretlab.stats.adjustment import unless_rounding
+from regretlab.stats.arrays import Flags, sum_by
 from regretlab.stats.comparison import MATCHED, STATUSES, Columns
+from regretlab.stats.leads import settled
+from regretlab.stats.sequences import standard_error
 
 FIGURES = (
     *("raw_diff", "adjusted_diff", "adjusted_low", "adjusted_high", "mix_effect"),
@@ -29,7 +32,15 @@ VERDICT_COLUMNS = {
     "hidden_context": pa.bool_(),
     "differing": pa.list_(pa.string()),
 }
+TIME_COLUMNS = {
+    **dict.fromkeys(("basis", "via"), pa.string()),
+    "settled": pa.bool_(),
+    "lift_ignoring_time": pa.float64(),
+}
 NEW_VERSIONS = "μ versions, and a new μ can look like learning"
+_CLEAR_TIME_EFFECT = 2.576  # in standard errors
+
+InTime = Callable[[Flags], Columns]  # from whose offers were alike, to their leads
 
 
 @dataclass(frozen=True)
@@ -39,29 +50,86 @@ class Rules:
     supplied_mu: bool
     other_bases: Sequence[str] = ()  # what else sets the groups apart, such as "reward bounds"
     progress: Progress = silent
+    from_scores: bool = False
+    within_a_run: bool = True
 
 
-def judge(rounds: GroupedRounds, pairings: Pairings, rules: Rules, rest: str = "") -> Columns:
+def judge(
+    rounds: GroupedRounds,
+    pairings: Pairings,
+    rules: Rules,
+    rest: str = "",
+    in_time: InTime | None = None,
+) -> Columns:
     """VERDICT_COLUMNS and more, for at least one pairing. `rest` names the rest of a family.
 
-    Each column of the groups comes back twice, ending in _a and _b.
+    Each column of the groups comes back twice, ending in _a and _b. Policies are judged `in_time`.
     """
     measurer = Measurer(rounds, pairings, rules.tolerance, rules.alpha, rules.progress)
     found = _sides(pairings, rounds.groups, rest) | measurer.differences()
     found |= _worst_aspects(list(measurer.differing_aspects()), pairings.a.size)
-    worst = np.maximum(found["status"], found["aspect_status"])
-    different_mu = measurer.different_versions() | bool(rules.other_bases)
-    bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
-    unsound = different_mu | found["hidden_context"]
     found |= {
-        "bases": bases[different_mu * 1],
-        "different_mu": different_mu,
+        "different_mu": measurer.different_versions() | bool(rules.other_bases),
+        "settled": settled(found, "reward", found["level"], pairings.a.size),
+        "lift_ignoring_time": found["lift"].copy(),
+        **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
+        **dict.fromkeys(("misled_by_time", "brief"), np.zeros(pairings.a.size, bool)),
+        "together": np.ones(pairings.a.size),
+    }
+    if in_time:
+        found |= _fair_in_time(found, in_time(offers_alike(found)), rules)
+    worst = np.maximum(found["status"], found["aspect_status"])
+    bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
+    unsound = found["different_mu"] | found["hidden_context"]
+    by_regret = ~unsound & rules.supplied_mu
+    unranked = (found["basis"] == "none") & ~by_regret
+    found |= {
+        "bases": bases[found["different_mu"] * 1],
         "least_p_value": np.fmin(found["p_value"], found["aspect_p_value"]),
         "mix_status": np.array(STATUSES, object)[worst],
-        "flagged": (worst != MATCHED) | unsound,
-        "rank_by": np.where(~unsound & rules.supplied_mu, "regret", "reward").astype(object),
+        "flagged": (worst != MATCHED) | unsound | found["misled_by_time"] | unranked,
+        "rank_by": np.where(by_regret, "regret", "reward").astype(object),
     }
     return found | {"reason": reasons.reasons(found, rules.tolerance), "note": reasons.notes(found)}
+
+
+def offers_alike(found: Columns) -> Flags:
+    return np.array(["offers" not in names for names in found["differing"]])
+
+
+def _fair_in_time(found: Columns, leads: Columns, rules: Rules) -> Columns:
+    """`leads` replace the figures that ignored time. A μ table needs no such help."""
+    if "reward_diff" not in leads:  # the log has no times
+        return leads
+    before, after = (
+        standard_error(one["reward_low"], one["reward_high"]) for one in (found, leads)
+    )
+    # Were the level still, the two estimates would differ by the root of their variances' gap.
+    by_chance = _CLEAR_TIME_EFFECT * np.sqrt(np.maximum(after**2 - before**2, 0))
+    moved = np.abs(found["reward_diff"] - leads["reward_diff"])
+    moved = unless_rounding(moved, found["level"])
+    leads |= {
+        "misled_by_time": moved > np.hypot(by_chance, before),
+        "overlap": np.where(leads["basis"] == "none", found["overlap"], leads["covered"]),
+        "level": found["level"],
+    }
+    if "gap_diff" not in leads:
+        return leads
+    met, gap = leads["basis"] == "concurrent", leads["gap_diff"]
+    thinner = np.fmax(after / np.where(before > 0, before, np.nan), 1)
+    margin = np.hypot(leads["gap_margin"], found["estimate_margin"] * thinner)
+    ends = {"adjusted_diff": gap, "adjusted_low": gap - margin, "adjusted_high": gap + margin}
+    unknown = (found["different_mu"] | rules.from_scores) & rules.within_a_run
+    leads |= {
+        name: np.select([met, unknown], [values, np.nan], found[name])
+        for name, values in ends.items()
+    }
+    raw, low, high = found["raw_diff"], leads["adjusted_low"], leads["adjusted_high"]
+    return leads | {
+        "mix_effect": unless_rounding(raw - leads["adjusted_diff"], np.abs(raw)),
+        "reversed": ((high < 0) & (raw > 0)) | ((raw < 0) & (low > 0)),
+        "different_mu": found["different_mu"] & (~met | bool(rules.other_bases)),
+    }
 
 
 def table_of(parts: Sequence[Mapping[str, Any]], columns: Mapping[str, pa.DataType]) -> pa.Table:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from regretlab.report.answers.alerts import what_went_wrong
 from regretlab.report.answers.best_policy import which_is_better
+from regretlab.report.answers.control import what_is_it_worth, who_is_hurt
 from regretlab.report.answers.fairness import is_it_fair
 from regretlab.report.answers.left_behind import how_much_is_left
 from regretlab.report.answers.next_step import what_to_change
@@ -12,7 +13,9 @@ from regretlab.report.document import Answer
 from regretlab.report.results import Results
 
 QUESTIONS = (
+    what_is_it_worth,
     which_is_better,
+    who_is_hurt,
     how_much_is_left,
     what_went_wrong,
     what_to_change,

@@ -56,11 +56,13 @@ def _incidents(results: Results) -> Iterator[tuple[str, str]]:
 def _hidden_context(results: Results) -> Iterator[tuple[str, str]]:
     if found := [row["policy"] for row in results.hidden_context if row["status"] == "found"]:
         who = "The policy" if found == ["all"] else names(found)
+        remedy = "Add what the policy chooses by with --context or --feature, or pass"
+        if results.words.settings.get("feature"):
+            remedy = "The policy sees more than the features hold. Pass"
         yield (
             f"{who} chose by something that the context leaves out.",
-            "Regret would then be wrong, so nothing here is ranked or advised by it. Add what the"
-            " policy chooses by with --context or --feature, or pass its scores with --scores."
-            " Until then, go by logged reward and the proven gain.",
+            f"Regret would then be wrong, so nothing here is ranked or advised by it. {remedy} its"
+            " scores with --scores. Until then, go by logged reward and the proven gain.",
         )
 
 
@@ -68,7 +70,9 @@ def _warnings(results: Results) -> Iterator[tuple[str, str]]:
     said = ANSWERED_ELSEWHERE + ("stationarity",) * bool(results.outages)
     for check in results.checks:
         if check["status"] == "warned" and check["name"] not in said:
-            yield check["message"].partition("\n")[0], f"The check {check['name']} says more."
+            first, *rest = check["message"].splitlines()
+            where = rest[:1] if check["name"] == "propensity_fit" else []
+            yield first, sentences(*where, f"The check {check['name']} says more.")
 
 
 def _no_context(results: Results) -> Iterator[tuple[str, str]]:

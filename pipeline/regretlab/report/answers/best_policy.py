@@ -2,6 +2,7 @@
 
 from dataclasses import astuple
 
+from regretlab.messages.bridges import NO_BRIDGE, bridge
 from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer, Level
 from regretlab.report.phrasing import named, names, sentences, signed_percents
@@ -20,10 +21,12 @@ def which_is_better(results: Results) -> Answer | None:
         return None
     if ranking.by_mu and not results.whole_log["regret"]:
         return Answer(QUESTION, "No policy lost anything.", "Each always played a best action.")
+    if results.control and len(ranking.comparisons) < len(ranking.policies):
+        return None  # each was compared with the control alone, which has its own answer
     if ranking.against_rest:
         return _against_rest(results)
     lead, detail, level = _winner(results) if ranking.winner else _no_winner(results)
-    return Answer(QUESTION, lead, sentences(detail, _late_leader(results)), level)
+    return Answer(QUESTION, lead, sentences(detail, late_leader(results)), level)
 
 
 def size(lead: Lead) -> str:
@@ -46,6 +49,28 @@ def interval(lead: Lead) -> str:
     )
 
 
+def measure(ranking: Ranking, row: Row) -> str:
+    return "by μ" if ranking.uses_mu(row) else "in logged reward"
+
+
+def bridging(ranking: Ranking, row: Row) -> str:
+    if row["basis"] != "bridged" or ranking.uses_mu(row):
+        return ""
+    both = names([row["a"], row["b"]])
+    return f"{both} seldom or never ran side by side. {bridge(row['via'], named)}"
+
+
+def waiting(results: Results, row: Row) -> str:
+    """Of a lead that only the plain interval supports: what it would take to settle it."""
+    ranking, caution = results.ranking, "That is not settled for someone who looks every night"
+    both = [ranking.policies[row[side]] for side in "ab" if row[side] in ranking.policies]
+    if any(one["ends_at"] < results.whole_log["ends_at"] for one in both):
+        return f"{caution}, and one of them has stopped. Run them side by side to settle it."
+    later = max(both, key=lambda one: one["starts_at"])
+    longer = results.words.longer(ranking.growth(row), later)
+    return f"{caution}. If the lead holds, that takes {longer}."
+
+
 def _winner(results: Results) -> tuple[str, str, Level]:
     ranking = results.ranking
     best, second = ranking.order[:2]
@@ -53,29 +78,30 @@ def _winner(results: Results) -> tuple[str, str, Level]:
     assert row is not None
     lead = ranking.lead(row, best)
     assert lead is not None
-    barely = lead.is_thin
     runner_up = ranking.policies[second]
     amount = results.words.amount(lead.per_round.value * runner_up["weight"], runner_up)
-    basis = "by μ" if ranking.by_mu else "in logged reward"
-    detail = (
-        f"On the same traffic, {named(best)} earns {size(lead)} more than {named(second)} {basis}"
-        f" (95% interval {interval(lead)}){'' if barely else ', which is well clear of chance'}."
-        f" On the rounds of {named(second)}, that is {amount}."
+    detail = sentences(
+        f"{_earns(ranking, row, best, lead)}, which is settled.",
+        f"On the rounds of {named(second)}, that is {amount}.",
+        bridging(ranking, row),
     )
-    if barely and (counts := _counts(results, best, second, row)):
-        headline = f"{counts}, which is only just evidence that it is better"
-    elif len(ranking.order) == 2:
+    if len(ranking.order) == 2:
         headline = f"{named(best)} earns {size(lead)} more than {named(second)}"
-        headline += ", on thin evidence" * barely
     else:
-        headline = f"{named(best)} is best" + ", on thin evidence" * barely
+        headline = f"{named(best)} is best"
         headline += f", and {named(ranking.loser)} worst" if ranking.loser else ""
     if (overlap := _least_overlap(ranking)) < FULL_OVERLAP:
         headline += ", in shared contexts"
         detail += f" Shared contexts hold as little as {percent(overlap)} of a policy’s rounds."
-    if row["disjoint_periods"]:
-        detail += " The two ran at different times, which may itself explain the difference."
     return _with_second_opinion(results, headline, detail)
+
+
+def _earns(ranking: Ranking, row: Row, first: str, lead: Lead) -> str:
+    other = row["b" if first == row["a"] else "a"]
+    return (
+        f"On the same traffic, {named(first)} earns {size(lead)} more than {named(other)}"
+        f" {measure(ranking, row)} (95% interval {interval(lead)})"
+    )
 
 
 def _with_second_opinion(results: Results, headline: str, detail: str) -> tuple[str, str, Level]:
@@ -89,10 +115,12 @@ def _with_second_opinion(results: Results, headline: str, detail: str) -> tuple[
     if ranking.by_mu and against:
         detail += f" Yet {names(against)} earned clearly more on the same traffic: check μ."
         return f"By μ, {headline}, but logged rewards disagree.", detail, "flag"
-    if ranking.by_mu:
-        logged = leads[others[0]]
-        verdict = "agree" if logged.sign else "are too noisy to tell those two apart"
-        return f"{headline}.", f"{detail} Logged rewards {verdict} ({interval(logged)}).", "fine"
+    if ranking.uses_mu(rows[others[0]]):
+        verdict = "cannot check that, since the two never ran side by side"
+        if logged := leads.get(others[0]):
+            verdict = "agree" if logged.sign else "are too noisy to tell those two apart"
+            verdict += f" ({interval(logged)})"
+        return f"{headline}.", f"{detail} Logged rewards {verdict}.", "fine"
     if against and not results.estimated:
         detail += f" μ favours {names(against)}, but logged rewards disagree. Go by the rewards."
         return f"{headline}.", detail, "flag"
@@ -120,26 +148,37 @@ def _counts(results: Results, one: str, other: str, row: Row) -> str | None:
 def _no_winner(results: Results) -> tuple[str, str, Level]:
     ranking = results.ranking
     first, *others = ranking.order
-    rows = ((name, row) for name in others if (row := ranking.between(first, name)))
-    rival, row = next((name, row) for name, row in rows if ranking.decide(row) != (first, name))
-    detail = f"{names([first, rival])} {_why_unranked(ranking, row, first)}."
-    if counts := _counts(results, first, rival, row):
-        detail += f" {counts}."
-    if ranking.loser:
-        return f"No policy is clearly best, but {named(ranking.loser)} is worst.", detail, "fine"
-    return "No policy is clearly best.", detail, "fine"
+    rows = [(name, row) for name in others if (row := ranking.between(first, name))]
+    still_open = [(name, row) for name, row in rows if ranking.decide(row) != (first, name)]
+    level = [(name, row) for name, row in still_open if ranking.ahead(row) != (first, name)]
+    rival, row = (level or still_open)[0]
+    counts, lead = _counts(results, first, rival, row), ranking.lead(row, first)
+    if level or not lead:
+        headline, joint = "No policy is clearly best", "but"
+        detail = f"{names([first, rival])} {why_unranked(ranking, row, first)}."
+        ending = None
+    else:
+        headline, joint = f"{named(first)} is ahead so far", "and"
+        detail, ending = f"{_earns(ranking, row, first, lead)}.", waiting(results, row)
+    headline += f", {joint} {named(ranking.loser)} is worst." if ranking.loser else "."
+    detail = sentences(detail, counts and f"{counts}.", ending, bridging(ranking, row))
+    return headline, detail, "fine"
 
 
-def _why_unranked(ranking: Ranking, row: Row, first: str) -> str:
+def why_unranked(ranking: Ranking, row: Row, first: str) -> str:
     lead = ranking.lead(row, first)
     if ranking.decide(row):
         return "each lose to another policy, as every two are compared on their own contexts"
-    if lead is None:
+    if not row["overlap"]:
         return "never met the same context in the same segment, so they cannot be compared"
-    if row["different_mu"]:
-        return "were scored with different μ versions, so they cannot be ranked"
+    if lead is None or (row["disjoint_periods"] and not (row["basis"] or ranking.uses_mu(row))):
+        return f"never ran side by side, and nothing bridges them. {NO_BRIDGE.rstrip('.')}"
     if row["overlap"] < LEAST_OVERLAP:
         return f"share contexts in only {percent(row['overlap'])} of the rounds of one of them"
+    if ranking.ahead(row):
+        return (
+            f"are not yet set apart: the lead of {named(first)} is {interval(lead)} (95% interval)"
+        )
     unit = "" if lead.share else " a round"
     return (
         f"cannot be told apart: on the same traffic, the lead of {named(first)} is somewhere from"
@@ -149,10 +188,7 @@ def _why_unranked(ranking: Ranking, row: Row, first: str) -> str:
 
 def _against_rest(results: Results) -> Answer:
     ranking = results.ranking
-    detail = (
-        f"With {len(ranking.order):,} policies, each is compared with all the others together."
-        " Among so many, some lead by chance."
-    )
+    detail = f"With {len(ranking.order):,} policies, each is compared with all the others together."
     best = ranking.order[0]
     row = next((row for row in ranking.comparisons if row["a"] == best), None)
     lead = row and ranking.lead(row, best)
@@ -162,14 +198,12 @@ def _against_rest(results: Results) -> Answer:
     return Answer(QUESTION, f"{named(best)} is furthest ahead of the rest.", f"{figures} {detail}")
 
 
-def _late_leader(results: Results) -> str | None:
+def late_leader(results: Results) -> str | None:
     recent = results.recent_ranking
     if not recent.winner or recent.winner == results.ranking.winner:
         return None
     own = [row for row in recent.comparisons if recent.winner in (row["a"], row["b"])]
-    # This is a second look at the same log, so a bare lead is too likely to be chance.
-    if any(lead.is_thin for row in own if (lead := recent.lead(row, recent.winner))):
-        return None
     mismatched = any(row["mix_status"] == "mismatched" for row in own)
     adjusted = ", once mismatched mixes are adjusted" if mismatched else ""
-    return f"In the last 25% of the log’s time, {named(recent.winner)} is best{adjusted}."
+    among = " of those that ran then" * (len(own) + 1 < len(recent.policies))
+    return f"In the last 25% of the log’s time, {named(recent.winner)} is best{among}{adjusted}."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from regretlab.messages.wording import figure
 from regretlab.report.answers.best_policy import size
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import among, named, names, sentences
+from regretlab.report.phrasing import among, named, names, sentences, signed_percent
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
@@ -17,21 +17,56 @@ def is_it_fair(results: Results) -> Answer | None:
     rows = results.ranking.comparisons
     if not rows:
         return None
-    notes = _other_differences(results)
+    verdict, *in_time = _time(results) or [""]
+    notes = [*in_time, *_other_differences(results)]
     if mismatched := [row for row in rows if row["mix_status"] == "mismatched"]:
         lead = f"Not on raw figures: {_who_is_mismatched(mismatched, rows)}."
         return Answer(QUESTION, lead, sentences(_worst_trap(results, mismatched), *notes), "flag")
-    if any(row["different_mu"] for row in rows):
+    if any(row["different_mu"] for row in rows) and not results.estimated:
         return Answer(QUESTION, "No: μ changed between the policies.", sentences(*notes), "flag")
+    if verdict:
+        return Answer(QUESTION, verdict, sentences(*notes), "flag")
     if count := sum(row["mix_status"] == "undetermined" for row in rows):
         detail = f"Context mixes differ {among(count, len(rows))}, perhaps by chance."
         lead = "There are too few rounds to tell."
         return Answer(QUESTION, lead, sentences(detail, *notes), "quiet")
-    if any(row["disjoint_periods"] for row in rows):
+    if any(row["disjoint_periods"] or row["basis"] in ("bridged", "none") for row in rows):
         lead = "The context mixes match, but the periods do not."
         return Answer(QUESTION, lead, sentences(*notes), "quiet")
+    if results.facts["clock"] == "file_order":
+        notes.append("The log has no times, so they are taken to have run side by side.")
     detail = sentences(*notes) or "Their rewards compare like with like."
     return Answer(QUESTION, "Yes: the policies met matching context mixes.", detail)
+
+
+def _time(results: Results) -> list[str]:
+    """A verdict and its reasons, where time makes raw figures mislead or leaves no ranking."""
+    ranking, found = results.ranking, []
+    if misled := [row for row in ranking.comparisons if row["misled_by_time"]]:
+        row = max(
+            misled, key=lambda row: abs((row["lift"] or 0) - (row["lift_ignoring_time"] or 0))
+        )
+        cause = "the policies’ shares moved while the level of reward did"
+        found = [f"Not on raw figures: {cause}.", _misleading(row)]
+    apart = [r for r in ranking.comparisons if r["basis"] == "none" and not ranking.uses_mu(r)]
+    if apart:
+        who = f"{names([apart[0]['a'], apart[0]['b']])} never ran side by side"
+        found = found or [f"No: {who}."]
+        found.append(
+            f"Time cannot be told from policy {among(len(apart), len(ranking.comparisons))}."
+        )
+    return found
+
+
+def _misleading(row: Row) -> str:
+    if row["lift"] is None or row["lift_ignoring_time"] is None:
+        return "Go by the leads, which compare the policies at the same time."
+    fair = "Through their bridge" if row["basis"] == "bridged" else "Compared at the same time"
+    return (
+        f"Ignoring time, the lift of {named(row['a'])} over {named(row['b'])} looks like"
+        f" {signed_percent(row['lift_ignoring_time'])}. {fair}, it is"
+        f" {signed_percent(row['lift'])}."
+    )
 
 
 def _who_is_mismatched(mismatched: Sequence[Row], rows: Sequence[Row]) -> str:
@@ -47,7 +82,7 @@ def _other_differences(results: Results) -> list[str]:
     notes, rows = [], results.ranking.comparisons
     if differing := sorted({name for row in rows for name in row.get("differing") or ()}):
         notes.append(f"Beyond their contexts, the policies’ rounds differ in {names(differing)}.")
-    if count := sum(row["different_mu"] for row in rows):
+    if not results.estimated and (count := sum(row["different_mu"] for row in rows)):
         notes.append(
             f"μ versions differ {among(count, len(rows))}, and a new μ can look like learning."
         )
@@ -79,7 +114,7 @@ def _worst_trap(results: Results, mismatched: Sequence[Row]) -> str:
                 traps.append((place, text))
     if traps:
         return min(traps)[1]
-    if all(row["reward_diff"] is None for row in mismatched):
+    if not any(row["overlap"] for row in mismatched):
         return "No adjustment can make up for that, as they have no context in common."
     return "Go by the differences on the same traffic, not by raw regret or total reward."
 

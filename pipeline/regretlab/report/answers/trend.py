@@ -1,39 +1,53 @@
-"""Whether each policy's regret is still falling."""
+"""Whether each policy is still getting better."""
 
 from collections.abc import Sequence
 
-from regretlab.messages.wording import figure
+from regretlab.messages.bridges import UNIFORM, bridge
+from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 TRENDS = {"improving": "still improving", "worsening": "getting worse"}
-CHANCE_TRENDS = 0.1  # twice the share of steady policies that a 95% interval calls moving
+MOST_SIZES = 2
 
 
 def is_it_learning(results: Results) -> Answer | None:
-    if not results.identified:
+    if not has_trends(results):
         return None
-    policies = results.policies
+    policies = [row | {"trend": trend_of(results, row)} for row in results.policies]
     question = "Is it still learning?" if len(policies) == 1 else "Is each still learning?"
-    tested = [row for row in policies if row["identified"] and row["trend"] != "unknown"]
+    tested = [row for row in policies if row["trend"] != "unknown"]
     moving = [row for row in tested if row["trend"] in TRENDS]
-    caveats = _caveats(policies)
+    hints = [_so_far(row) for row in tested if row["trend"] == "flat"]
+    notes = [*filter(None, hints)][:MOST_SIZES] + _caveats(results, policies)
     if not tested:
-        return Answer(question, "The log cannot tell.", sentences(*caveats))
-    if len(moving) <= len(tested) * CHANCE_TRENDS:
-        by_chance = (
-            f"A trend shows in {len(moving)} of {len(tested)} policies, as it may by chance."
+        return Answer(question, "The log cannot tell.", sentences(*notes))
+    if not moving:
+        flat = "The last 25% of the log’s time cannot be told from the 25% before."
+        return Answer(
+            question, "No clear change of late.", sentences(flat * (not any(hints)), *notes)
         )
-        flat = "Regret in the last 25% of the log’s time cannot be told from the 25% before."
-        detail = sentences(by_chance if moving else flat, *caveats)
-        return Answer(question, "No clear change of late.", detail)
     lead = sentences(*(_are(moving, trend, text) for trend, text in TRENDS.items()))
-    sizes = [_size(row) for row in moving[:2]]
-    detail = sentences(*sizes, _are(tested, "flat", "flat: no clear change"), *caveats)
+    sizes = [f"{_size(row)}." for row in moving[:MOST_SIZES]]
+    detail = sentences(*sizes, _are(tested, "flat", "flat: no clear change"), *notes)
     worsening = any(row["trend"] == "worsening" for row in moving)
     return Answer(question, lead, detail, "flag" if worsening else "fine")
+
+
+def has_trends(results: Results) -> bool:
+    return bool(results.identified) or any(map(_via, results.policies))
+
+
+def trend_of(results: Results, policy: Row) -> str:
+    """Earlier releases stored trends by a μ that had failed its checks."""
+    is_sound = policy["identified"] and results.statuses.get("oracle_fit") != "warned"
+    return str(policy["trend"]) if is_sound or _via(policy) else "unknown"
+
+
+def _via(policy: Row) -> str | None:
+    return (policy["trend_test"] or {}).get("via")
 
 
 def offers_changed(policy: Row) -> bool:
@@ -44,20 +58,37 @@ def offers_changed(policy: Row) -> bool:
 def _size(row: Row) -> str:
     test = row["trend_test"]
     change = test.get("change", test["adjusted_diff"])  # earlier releases stored no `change`
-    return (
-        f"Regret a round under {named(row['policy'])} {'rose' if change > 0 else 'fell'} by"
-        f" {figure(abs(change))} in the last 25% of its time."
-    )
+    what = f"Regret a round under {named(row['policy'])} {'rose' if change > 0 else 'fell'}"
+    size = figure(abs(change))
+    if via := _via(row):
+        what = f"Against {'uniform play' if via == UNIFORM else named(via)}, the reward of"
+        what += f" {named(row['policy'])} {'fell' if change > 0 else 'rose'}"
+        size = f"{size} a round" if test["lift"] is None else percent(abs(test["lift"]))
+    return f"{what} by {size} in the last 25% of its time"
 
 
-def _caveats(policies: Sequence[Row]) -> list[str]:
-    caveats = []
-    if unknown := [r["policy"] for r in policies if r["identified"] and r["trend"] == "unknown"]:
+def _so_far(row: Row) -> str | None:
+    test = row["trend_test"]
+    if test.get("settled") is False and test["change_low"] * test["change_high"] > 0:
+        return f"{_size(row)}, but that is not settled for someone who looks every night."
+    return None
+
+
+def _caveats(results: Results, policies: Sequence[Row]) -> list[str]:
+    witnesses = dict.fromkeys(filter(None, map(_via, policies)))
+    caveats = ["Regret cannot show every trend here, so rewards do."] * bool(witnesses)
+    caveats += [bridge(via, named) for via in witnesses]
+    unknown = [r for r in policies if r["trend"] == "unknown" and r["policy"] not in witnesses]
+    if short := [row["policy"] for row in unknown if not row["trend_test"]]:
+        caveats.append(f"There is no trend for {names(short)}: it takes four windows.")
+    noisy = [row["policy"] for row in unknown if not (row["identified"] or results.distorted)]
+    if unseen := [row["policy"] for row in unknown if row["policy"] not in (*short, *noisy)]:
         caveats.append(
-            f"There is no trend for {names(unknown)}: it takes four windows, with contexts in"
-            " common and a μ that can be compared between them."
+            f"There is no trend for {names(unseen)}: it takes contexts in common, and either a μ"
+            " that passed its checks and held still, or a holdout beside it"
+            f"{'' if results.control else ', named with --control'}."
         )
-    if noisy := [row["policy"] for row in policies if not row["identified"]]:
+    if noisy:
         caveats.append(f"The regret of {names(noisy)} is not distinguishable from noise.")
     mismatched = [row for row in policies if row["trend_mix"] == "mismatched"]
     if moved := [row["policy"] for row in mismatched if not offers_changed(row)]:

@@ -101,6 +101,7 @@ def comparisons(results: Results) -> Section | None:
     introduction = Paragraph(
         "Each row sets the first against the second, the most misleading first. The lead in"
         " logged reward gives both the same context mix, has a 95% interval, and needs no μ."
+        " Policies are also compared at the same time."
         + " The columns on regret give the first’s regret a round minus the second’s."
         * bool(results.identified)
     )
@@ -149,7 +150,8 @@ def _comparison(results: Results, row: Row) -> TableRow:
 
 def verdict_cell(row: Row) -> Cell:
     mark = comparison_mark(row)
-    return Cell(mark=mark, note=sentences(row["reason"] * (mark.level == "flag"), row["note"]))
+    is_explained = mark.level == "flag" or row["basis"] in ("bridged", "none")
+    return Cell(mark=mark, note=sentences(row["reason"] * is_explained, row["note"]))
 
 
 def _name(results: Results, row: Row, which: str) -> str:

@@ -2,7 +2,7 @@
 
 from regretlab.messages.wording import bounds_text, counted, figure
 from regretlab.report.answers.best_policy import interval, signed_size
-from regretlab.report.answers.trend import offers_changed
+from regretlab.report.answers.trend import has_trends, offers_changed, trend_of
 from regretlab.report.document import Cell, Facts, Table, TableRow, count, number, the_rest
 from regretlab.report.phrasing import gate_mark, label, named, sentences
 from regretlab.report.ranking import Lead
@@ -48,8 +48,8 @@ def policies(results: Results, most: int = MOST_POLICIES) -> Table:
         columns["Regret a round, raw"] = [regret_cell(row, "avg_regret") for row in shown]
     if results.estimated and not results.distorted:
         columns["Noise floor"] = [number(row["noise_floor"]) for row in shown]
-    if results.identified:
-        columns["Trend"] = [_trend(row) for row in shown]
+    if has_trends(results):
+        columns["Trend"] = [_trend(results, row) for row in shown]
     if everyone[1:]:
         columns["Context mix"] = [Cell(mark=row["mark"]) for row in shown]
     rows = [
@@ -82,6 +82,10 @@ def _leads(results: Results, shown: list[Row]) -> tuple[str, list[Cell]]:
         own = {row["a"]: ranking.lead(row, row["a"]) for row in ranking.comparisons}
         cells = [lead_cell(own.get(row["policy"])) for row in shown]
         return "Lead over the rest on the same traffic", cells
+    if control := results.control:
+        pairs = [(ranking.between(row["policy"], control), row["policy"]) for row in shown]
+        cells = [lead_cell(ranking.lead(row, name)) if row else Cell() for row, name in pairs]
+        return f"Lead over {named(control)} on the same traffic", cells
     rows = [ranking.between(best, row["policy"]) for row in shown[1:]]
     leads = [ranking.lead(row, best) if row else None for row in rows]
     sizes = [max((lead.share or lead.per_round).value, 0) if lead else 0 for lead in leads]
@@ -90,19 +94,17 @@ def _leads(results: Results, shown: list[Row]) -> tuple[str, list[Cell]]:
     return f"Lead of {named(best)} on the same traffic", [Cell(), *cells]
 
 
-def _trend(row: Row) -> Cell:
-    trend = row["trend"] if row["identified"] else "unknown"
+def _trend(results: Results, row: Row) -> Cell:
     moved = "offers changed" if offers_changed(row) else "mix moved"
-    return Cell(trend, note=moved if row["trend_mix"] == "mismatched" else "")
+    return Cell(trend_of(results, row), note=moved if row["trend_mix"] == "mismatched" else "")
 
 
 def _note(results: Results) -> str:
     several = len(results.policies) > 1
     basis = "by μ" if results.ranking.by_mu else "in logged reward"
     return sentences(
-        "Raw figures depend on the contexts that each policy met. The lead does not, since it gives"
-        f" both policies the same contexts. It is measured {basis}, and has a 95% interval."
-        * several,
+        "Raw figures depend on the contexts that each policy met, and when. The lead does not."
+        f" It is measured {basis}, and has a 95% interval." * several,
         _estimate_note(results),
         "With --weight, rounds and rewards count each row as the rounds that it stands for."
         * any(row["weight"] != row["rounds"] for row in results.policies),

@@ -1,0 +1,6 @@
+-- One policy against each of the others, in each segment.
+SELECT * EXCLUDE (reason, note)
+FROM {{ ref("comparisons") }}
+WHERE dimension = 'policy' AND segment IS NOT NULL AND {{ policy | literal }} IN (a, b)
+    AND b IN (SELECT policy FROM {{ ref("regret_by_policy") }})
+ORDER BY a, b, segment

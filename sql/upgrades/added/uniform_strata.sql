@@ -1,0 +1,1 @@
+SELECT 0 AS window_id WHERE false
