@@ -1,7 +1,7 @@
 {% set moments = ["weight", "reward_sum", "reward_squares", "regret", "gap_squares"] %}
 {# Today's `table` from a run of format 1, or nothing where the stored table will do. #}
 {# That format has no weights: every row weighs 1. #}
-{% if table.startswith("regret_by_") %}
+{% if table.startswith("regret_by_") and is_stored %}
 SELECT *, rounds::DOUBLE AS weight FROM main.{{ table }}
 {% elif table == "strata" %}
 SELECT

@@ -47,7 +47,8 @@ class _StoredTables(Scope):
     def _as_stored(self, table: str) -> str | None:
         if self._facts["format_version"] == 1:
             db = Database(self._connection, self)
-            if upgrade := db.sql("upgrades/format_1", table=table).strip():
+            upgrade = db.sql("upgrades/format_1", table=table, is_stored=table in self._names)
+            if upgrade.strip():
                 return f"(\n{upgrade}\n)"
         return self._names.get(table)
 
