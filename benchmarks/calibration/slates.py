@@ -1,13 +1,13 @@
 """Cases for slates: the interval on the gain of a learned ranking, and false proofs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import permutations
 
 import numpy as np
 
 from benchmarks.calibration.case import Case
-from regretlab.analysis.slates import design_effects
+from regretlab.analysis.slates import design_effects, items_compete
 from regretlab.rounds.best_slates import first_in_ranking
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.offers import Offers
@@ -118,6 +118,13 @@ def _headroom(world: World, rng: np.random.Generator) -> tuple[Gain, float]:
     )
 
 
+def _doubted(world: World, rng: np.random.Generator) -> bool:
+    block = _half(replace(world, slates=2 * world.slates), rng)
+    cell = block["action_id"] * len(world.effects) + block["position"] - 1
+    usual = np.bincount(cell, block["reward"]) / np.bincount(cell)
+    return items_compete([(block, block["reward"] - usual[cell])])
+
+
 def _covers(world: World, rng: np.random.Generator) -> bool | None:
     gain, truth = _headroom(world, rng)
     return gain.low <= truth <= gain.high if gain.reliable else None
@@ -142,12 +149,14 @@ _EQUAL = [
     _ALL_SHOWN("users stop at their first click", stops_at_a_click=True),
     World("equal items under position effects", appeal=(0.2,) * 5, moods=0.9),
 ]
-_UNSOUND = World("users stop at their first click", "marginal", stops_at_a_click=True)
+_UNSOUND = [replace(one, kind="marginal") for one in (*_UNEQUAL[3:], _EQUAL[2])]
+_COMPETES = "Marginal propensities are set aside because items compete"
 _COVERS = "The interval on a ranking's gain covers the truth"
 
 CASES = [
     *(Case(_COVERS, str(one), partial(_covers, one), at_least=0.93) for one in _UNEQUAL),
-    Case(_COVERS, str(_UNSOUND), partial(_covers, _UNSOUND)),
+    *(Case(_COMPETES, str(one), partial(_doubted, one), at_least=0.95) for one in _UNSOUND),
+    *(Case(_COMPETES, str(one), partial(_doubted, one), at_most=0.02) for one in _UNEQUAL[1:3]),
     *(
         Case(
             "A gain is proven where all slates are equal",

@@ -23,6 +23,9 @@ BY_POSITION = Aggregate(
 BY_ITEM = Aggregate(
     ("pair_id", "position", "item_band"), ("rounds", "weight", "reward_sum", "reward_squares_w2")
 )
+BY_PLACED_ITEM = Aggregate(("pair_id", "position"), ("weight", "reward_sum"))
+NEGLIGIBLE_COMPETITION = 0.01  # as a share of the variance of rewards
+COMPETITION_Z = 3.5
 
 
 @step(reads=BY_POSITION.reads, makes={"position_totals": "temp", "item_totals": "temp"})
@@ -50,6 +53,41 @@ def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
 
     views = rounds.views(db, BY_POSITION.columns)
     return design_effects((view.block, terms(view)) for view in views)
+
+
+@step(reads=BY_PLACED_ITEM.reads)
+def slate_doubt(db: Database, rounds: SlateRounds) -> str | None:
+    """Why marginal propensities can prove nothing on this log, if they cannot."""
+    if rounds.kind != "marginal":
+        return None
+    totals, keys = rounds.total(db, BY_PLACED_ITEM), BY_PLACED_ITEM.keys
+    usual = Lookup(totals.plus(mean=totals["reward_sum"] / totals["weight"]).columns, keys)
+    parts = (
+        (view.block, view.terms(["weight"])["weight"], view["reward"] - usual.column("mean", view))
+        for view in rounds.views(db, keys)
+    )
+    if not items_compete((block, weight * residual) for block, weight, residual in parts):
+        return None
+    return (
+        "A reward on one item makes one on the others of its slate rarer, as when users stop at"
+        " their first click. Marginal propensities cannot allow for that, so nothing is proven."
+        " Log each item's propensity given the earlier positions."
+    )
+
+
+def items_compete(parts: Iterable[tuple[Block, Column]]) -> bool:
+    """Whether the rows' residuals clearly pull against each other within slates."""
+    together = squares = alone = 0.0
+    for block, residual in parts:
+        firsts = Slates(block).firsts
+        own = np.add.reduceat(residual**2, firsts)
+        products = np.add.reduceat(residual, firsts) ** 2 - own
+        together, squares, alone = (
+            together + products.sum(),
+            squares + products @ products,
+            alone + own.sum(),
+        )
+    return bool(together < -NEGLIGIBLE_COMPETITION * alone - COMPETITION_Z * np.sqrt(squares))
 
 
 def trial_effects(

@@ -70,7 +70,7 @@ def wanted_by(settings: Settings) -> list[Wanted]:
     wanted = []
     for option, role in settings.roles.items():
         value = getattr(settings, option) or []
-        value = value.values() if isinstance(value, dict) else value
+        value = value.values() if isinstance(value, dict) and role.named else value
         named = [(name,) for name in ([value] if isinstance(value, str) else value)]
         required = bool(named) and not (option == "metric" and settings.rewards)
         lenient = option == "propensity" and not settings.evaluating  # `run` can do without it

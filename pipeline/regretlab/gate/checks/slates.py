@@ -34,6 +34,8 @@ def slates(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | Non
     severe = blocks("slates", settings)
     is_unknown = db.value("has_propensities") and not db.value("rounds").kind
     limits = [Limit("unknown_kind", is_unknown, 0, severe or settings.evaluating, UNKNOWN_KIND)]
+    doubt = db.value("slate_doubt")
+    limits.append(Limit("competing_items", bool(doubt), 0, severe, doubt or ""))
     if settings.scores and not settings.evaluating:
         limits.append(_stated_effects(db.rows("position_effects"), settings, severe))
     return replace(finding, limits=[*finding.limits, *limits])
