@@ -61,6 +61,16 @@ class Column:
 
 
 @dataclass(frozen=True)
+class VectorItem:
+    """One number of a list. `reading` is SQL for the list, with {} for its column."""
+
+    column: str
+    reading: str
+    place: int  # from 1
+    length: int
+
+
+@dataclass(frozen=True)
 class Derivation:
     """A column that the user defines in SQL, perhaps in place of one in the file."""
 
@@ -70,6 +80,7 @@ class Derivation:
     # For an engine that does not read the SQL that regretlab itself writes here:
     widens: bool = False  # it only adds the nested fields that other files have
     extracts: tuple[tuple[str, ...], ...] = ()  # the path of a map or of JSON, and keys in that
+    item: VectorItem | None = None
 
 
 @dataclass(frozen=True)

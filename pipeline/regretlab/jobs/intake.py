@@ -12,6 +12,7 @@ from regretlab.analysis import learned_columns, regret_options
 from regretlab.gate import validator
 from regretlab.ingest.logs import list_logs, require_unchanged
 from regretlab.ingest.slates import as_slates
+from regretlab.ingest.vectors import with_vectors_spread
 from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
 from regretlab.scan.parsing import batches
@@ -68,6 +69,7 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
         given = {"settings": settings, "cache": cache, "output": output, "listing": listing}
         opening = Graph(connection, progress, given)
         settings, log = as_slates(opening.reader(), cache, settings, opening.value("opened_log"))
+        settings, log = with_vectors_spread(opening.reader(), settings, log)
         engine = engines.enter_context(_engine(settings, output))
         given |= {"settings": settings, "opened_log": log, "engine": engine}
         graph = Graph(connection, progress, given)

@@ -9,7 +9,7 @@ from typing import Any
 
 import duckdb
 
-from regretlab.domain.log import Column, Derivation, Layout, LogFile
+from regretlab.domain.log import Column, Derivation, Layout, LogFile, VectorItem
 from regretlab.messages.wording import quoted
 from regretlab.scan.spark.dialect import (
     NULL,
@@ -111,13 +111,15 @@ class _Columns:
             return self._store(names, self._type_at(step, names))
         with refusing(
             f"derive.{derived.name} = {quoted(derived.sql)}"
-            if not derived.extracts
+            if not (derived.extracts or derived.item)
             else f"the column {quoted(derived.name)}"
         ):
             if len(names) > 1:
                 raise UnsupportedError("a field of a derived column")
             if derived.extracts:
                 sql = self._extracted(step - 1, *derived.extracts)
+            elif derived.item:
+                sql = self._item(step - 1, derived.item)
             else:
                 sql = self.translator(step - 1).translate(derived.sql)
         self.derived.append(Derivation(f"derived_{step}", sql, replaces=False))
@@ -132,6 +134,11 @@ class _Columns:
         if not item and not all(re.fullmatch(r"[^\W\d][\w -]*", key) for key in keys):
             raise UnsupportedError(f"the JSON path {quoted('.'.join(keys))}")
         return render("spark/extracted", column=self.find(step, names), keys=keys, item=item)
+
+    def _item(self, step: int, item: VectorItem) -> str:
+        if not self._type_at(step, [item.column]).endswith("]"):
+            raise UnsupportedError("a list of numbers in text")
+        return render("spark/vector_item", column=self.find(step, [item.column]), item=item)
 
     def _type_at(self, step: int, names: Sequence[str]) -> str:
         return self._type_of(step, ".".join(map(templates.identifier, names)))
