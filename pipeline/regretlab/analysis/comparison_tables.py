@@ -35,7 +35,7 @@ def count_unit_rounds(db: Database, engine: Engine, batches: list[Batch]) -> Non
 @step(reads=["policies"], makes={"design_effects": "work"})
 def keep_design_effects(db: Database, settings: Settings) -> None:
     """Each policy's, over the whole log. A part of the log has none larger, as a rule."""
-    if settings.unit:
+    if settings.unit or settings.slate:
         run = db.value("run_comparer")
         grouping = run.grouping(["policy_id"])
         groups, slots = run.strata.groups(grouping)

@@ -21,6 +21,7 @@ from regretlab.analysis.comparing.grouping import (
     stratum_columns,
 )
 from regretlab.analysis.comparing.measuring import GroupedRounds
+from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
 from regretlab.analysis.comparing.uniform_play import uniform_sums
 from regretlab.analysis.comparing.verdicts import (
@@ -192,6 +193,8 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     bridges = Bridges(_control(settings, strata.labels["policy_id"].values()), uniform)
     counter = units.unit_counter(db, settings, strata.rows, stratum[1:]) if settings.unit else None
+    if settings.slate and not settings.unit:
+        counter = partial(count_slates, db.value("slate_effects"), strata.rows)
     return RunComparer(db, settings, strata, stratum, rules, counter, bridges)
 
 

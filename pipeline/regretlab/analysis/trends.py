@@ -30,7 +30,7 @@ from regretlab.messages.bridges import UNIFORM
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Flags, Floats, Integers
 from regretlab.stats.comparison import REWARD_FIGURES, Columns
-from regretlab.stats.sequences import Z_95, is_settled
+from regretlab.stats.leads import settled_change
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -46,7 +46,6 @@ QUARTERS = {3: "the quarter before", 4: "the last quarter"}
 ONE_MU = "The trend is taken under one μ, the mean of the versions."
 # A change in μ decides the trend once it moves regret by more than both of these shares.
 _SHARE_OF_REGRET, _SHARE_OF_CHANGE = 0.1, 0.5
-_LIKELY_CHANGE = 5  # learning moves regret by half, where a likely lift moves reward by a tenth
 
 
 @step(reads=["compare/rescored_strata", "compare/noisy_policies"], makes={"trends": "main"})
@@ -86,9 +85,7 @@ def _trends(
     found |= {name: np.where(by_mu, found[name], np.nan) for name in CHANGE}
     found["basis"] = np.where(by_mu, "mu", "none").astype(object)
     change, low, high = (found[name] for name in CHANGE)
-    error = np.where(change > 0, change - low, high - change) / Z_95
-    level = _LIKELY_CHANGE * np.maximum(found["base_regret"], found["base_regret"] + change)
-    found["settled"] = is_settled(change, error, level, change.size) & (low * high > 0)
+    found["settled"] = settled_change(change, low, high, found["base_regret"], change.size)
     if run.has_times and not by_mu.all():
         _by_witness(run, rounds, pairings, within, found)
 

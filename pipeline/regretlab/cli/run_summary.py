@@ -77,7 +77,7 @@ def _print_results(screen: FirstScreen) -> None:
     flagged_rows = [place for place, row in enumerate(policies.rows) if row.flagged]
     headings = [_in_two_lines(name) for name in policies.headings]
     print_table(headings, rows, policies.numbers, flagged_rows)
-    comparator = f"Regret is measured against {overview.COMPARATORS[facts['comparator']]}."
+    comparator = f"Regret is measured against {overview.comparator(facts)}."
     say(sentences(comparator, policies.note), indent=2)
     if policies.rest:
         say(f"{policies.rest.lead}: {policies.rest.sql}")

@@ -25,7 +25,8 @@ class Results:
         self.estimated = facts["comparator"] == "estimated_oracle"
         self.from_scores = facts["comparator"] == "logged_scores"
         self.control: str | None = self.words.settings.get("control")
-        self.has_offers = any(map(self.words.settings.get, ("available", "catalogue", "scores")))
+        sources = "available", "catalogue", "scores", "slate"
+        self.has_offers = any(map(self.words.settings.get, sources))
 
     def rows_if(self, table: str, query: str, /, **values: object) -> list[Row]:
         """The rows of a query, or none where the run has no such table, as older runs may not."""

@@ -33,6 +33,7 @@ class Vocabulary:
         self.settings: Row = json.loads(facts["settings"])
         self._reward = (self.settings["reward"] or "reward").rpartition(".")[2]
         match = EVENT_COLUMN.fullmatch(self._reward.lower())
+        self.choice = "slate" if self.settings.get("slate") else "action"
         self.events = EVENTS[match[1]] if match else None
 
     @property

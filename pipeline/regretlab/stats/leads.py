@@ -16,8 +16,9 @@ from regretlab.stats.concurrent import (
     windows_shared,
 )
 from regretlab.stats.groups import Aligned, Groups, Plan, align
-from regretlab.stats.sequences import is_settled, standard_error
+from regretlab.stats.sequences import Z_95, is_settled, standard_error
 
+_LEARNING = 5  # learning moves regret by half, where a likely lift moves reward by a tenth
 _CLEAR_OF_ZERO = 3  # in standard errors; the log of a mean nearer than that is far from normal
 
 
@@ -25,6 +26,12 @@ def settled(found: Columns, name: str, level: Floats, tests: Integers | int) -> 
     """Whether the difference called `name` is clear to someone who looks every night."""
     error = standard_error(found[f"{name}_low"], found[f"{name}_high"])
     return is_settled(found[f"{name}_diff"], error, level, tests)
+
+
+def settled_change(change: Floats, low: Floats, high: Floats, before: Floats, tests: int) -> Flags:
+    """The same for a change in regret, by the end of its interval that is nearer to 0."""
+    error = np.where(change > 0, change - low, high - change) / Z_95
+    return is_settled(change, error, _LEARNING * np.maximum(before, before + change), tests)
 
 
 def concurrent_leads(table: Aligned, cells: Cells) -> Columns:

@@ -46,6 +46,7 @@ def definitions(results: Results) -> dict[str, str]:
     source = MU_SOURCES[results.facts["comparator"]]
     return {
         "μ": f"μ is the expected reward of each action in each context, {source}.",
-        "regret": "Regret is the expected reward given up by not playing the best action.",
+        "regret": "Regret is the expected reward given up by not playing the best"
+        f" {results.words.choice}.",
         "context mix": "A context mix is the share of a policy’s rounds in each context.",
     }

@@ -7,20 +7,25 @@ from regretlab.report.document import Cell, Facts, Table, TableRow, count, numbe
 from regretlab.report.phrasing import gate_mark, label, named, sentences
 from regretlab.report.ranking import Lead
 from regretlab.report.results import Results
+from regretlab.report.vocabulary import Vocabulary
 from regretlab.warehouse.database import Row
 
 MOST_POLICIES = 50
 # Each defines μ, since the answers above it may not have needed to.
 COMPARATORS = {
-    "oracle": "the best action by your table of expected rewards (μ)",
-    "estimated_oracle": "the best action by expected rewards (μ) estimated from the logs",
-    "logged_scores": "the best action by the logged scores, taken as expected rewards (μ)",
+    "oracle": "the best {} by your table of expected rewards (μ)",
+    "estimated_oracle": "the best {} by expected rewards (μ) estimated from the logs",
+    "logged_scores": "the best {} by the logged scores, taken as expected rewards (μ)",
 }
+
+
+def comparator(facts: Row) -> str:
+    return COMPARATORS[facts["comparator"]].format(Vocabulary(facts).choice)
 
 
 def basis(results: Results) -> Facts:
     facts = results.facts
-    note = f"What regret is measured against: {COMPARATORS[facts['comparator']]}."
+    note = f"What regret is measured against: {comparator(facts)}."
     return Facts(
         [
             ("Comparator", Cell(facts["comparator"], note=note)),
@@ -119,9 +124,14 @@ def _estimate_note(results: Results) -> str:
         for row in results.other_comparators
         if row["name"] == "max_empirical_mean"
     }
+    floor = (
+        "The noise floor is the regret that the estimate shows when no action is better than"
+        " another."
+    )
+    if not shortcut:
+        return floor
     figures = ", ".join(f"{figure(shortcut[name])} for {named(name)}" for name in results.drawn)
     return (
-        "The noise floor is the regret that the estimate shows when no action is better than"
-        " another. The usual shortcut, max_empirical_mean, takes each context’s best observed"
+        f"{floor} The usual shortcut, max_empirical_mean, takes each context’s best observed"
         f" mean as true and is biased upward: it gives {figures}."
     )

@@ -1,0 +1,362 @@
+"""Cases for leads while the level of reward moves, and for verdicts that are read every night."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from benchmarks.calibration.case import Case
+from benchmarks.calibration.two_groups import ALPHA, TOLERANCE, context_mix, terms
+from regretlab.analysis.comparing.timing import REWARD_SUMS
+from regretlab.stats.adjustment import SUMS, adjust
+from regretlab.stats.arrays import Floats
+from regretlab.stats.chances import chances_of_being_best, intervals
+from regretlab.stats.comparison import Columns, compare
+from regretlab.stats.concurrent import Cells, by_stratum, time_factors
+from regretlab.stats.groups import Groups, Plan, align, align_at_once
+from regretlab.stats.leads import bridged_leads, concurrent_leads, settled_change
+from regretlab.stats.moving_level import exposure
+from regretlab.stats.pooling import PairTotals, at_the_mean_level, pooled_estimates
+from regretlab.stats.returning_units import with_units
+
+DAYS, NIGHTS = 21, 90
+LOGS_A_RUN = 5  # 200 logs alone could not tell 95% from 93%
+DAY = np.arange(DAYS)
+LEVELS = {
+    "a still level": np.ones(DAYS),
+    "a trend of +50%": 1 + 0.025 * DAY,
+    "a promotion of +40%": np.where(DAY >= 14, 1.4, 1),
+    "a weekly rhythm of ±30%": 1 + 0.3 * np.sin(DAY * 2 * np.pi / 7),
+}
+STILL, TREND, PROMOTION, RHYTHM = LEVELS
+RAMP = np.array([0.1, 0.5, 0.9])[DAY // 7]
+WEEKENDS = np.where(DAY % 7 < 3, 0.8, 0.1)
+# Shares of traffic, as policies × days. A third policy is a holdout.
+SPLITS = {
+    "half each": np.full((2, DAYS), 0.5),
+    "a tenth to the rest": np.outer([0.1, 0.9], np.ones(DAYS)),
+    "a ramp from 10% to 90%": np.array([RAMP, 1 - RAMP]),
+    "a split by weekday": np.array([WEEKENDS, 1 - WEEKENDS]),
+    "a handover beside a holdout": np.array([0.9 * (DAY >= 11), 0.9 * (DAY < 11), 0.1 + 0 * DAY]),
+    "a handover": np.array([DAY >= 11, DAY < 11]) * 1.0,
+}
+HALVES, TENTH, RAMPED, BY_WEEKDAY, BESIDE_A_HOLDOUT, HANDOVER = SPLITS
+Sums = dict[str, Floats]  # each is groups × contexts × windows
+
+
+def _added(*parts: tuple[Floats, float, float]) -> Sums:
+    """From counts of rows, each kind with its reward and its weight."""
+    kinds = [(count, terms(0, reward, weight)) for count, reward, weight in parts]
+    return {name: sum(count * float(one[name]) for count, one in kinds) for name in REWARD_SUMS}
+
+
+def _clicks(rng: np.random.Generator, rounds: Floats, rates: Floats, kept: float = 1) -> Sums:
+    clicks = rng.binomial(rounds, rates)
+    others = rng.binomial(rounds - clicks, kept) if kept < 1 else rounds - clicks
+    return _added((clicks, 1, 1), (others, 0, 1 / kept))
+
+
+def _baskets(rng: np.random.Generator, sums: Sums) -> Sums:
+    """Each click becomes a lognormal amount."""
+    counts = sums["reward_sum"].astype(int)
+    cell = np.arange(counts.size).repeat(counts.ravel())
+    amounts = rng.lognormal(0, 1, cell.size)
+    total, squares = (
+        np.bincount(cell, amounts**power, counts.size).reshape(counts.shape) for power in (1, 2)
+    )
+    return sums | {"reward_sum": total, "reward_sum_w2": total, "reward_squares_w2": squares}
+
+
+def _with_gaps(sums: Sums) -> Sums:
+    """As large as the rewards."""
+    gaps = {gap: sums[reward] for gap, reward in zip(SUMS["gap"], SUMS["reward"], strict=True)}
+    return sums | gaps | {"best_reward": sums["weight"]}
+
+
+def by_cell(sums: Sums) -> tuple[Groups, Cells]:
+    size, contexts, windows = sums["rounds"].shape
+    group, context, window = where = np.nonzero(sums["rounds"])
+    kept = {name: values[where] for name, values in sums.items()}
+    groups = Groups(size, group, context * windows + window, kept | {"whole": kept["rounds"]})
+    return groups, Cells(
+        np.zeros(contexts * windows, int), *np.divmod(np.arange(contexts * windows), windows)
+    )
+
+
+def by_context(sums: Sums) -> Groups:
+    totals = {name: values.sum(axis=2) for name, values in sums.items()}
+    where = np.nonzero(totals["rounds"])
+    return Groups(len(totals["rounds"]), *where, {name: one[where] for name, one in totals.items()})
+
+
+def _plan(a: list[int], b: list[int]) -> Plan:
+    return Plan.of(np.array(a), np.array(b))
+
+
+@dataclass(frozen=True)
+class World:
+    """Two policies that earn alike, unless the first has a `lift`. A holdout earns less."""
+
+    split: str
+    level: str
+    contexts: int = 5
+    daily: int = 6000
+    lift: float = 0.0
+    kept: float = 1.0  # the share of non-clicks that is logged
+    revenue: bool = False
+    mix_moves: bool = False  # and the policies' lift over the holdout varies by context
+    by_context: bool = False  # half the contexts get the opposite split and the opposite level
+
+    def __str__(self) -> str:
+        notes = {
+            f"{self.contexts:,} Zipf contexts": self.contexts > 5,
+            f"{self.daily} rounds a day": self.daily < 6000,
+            f"a true lift of {self.lift:.0%}": self.lift,
+            f"{self.kept:.0%} of non-clicks kept": self.kept < 1,
+            "lognormal revenue": self.revenue,
+            "a moving context mix": self.mix_moves,
+            "both reversed in half the contexts": self.by_context,
+        }
+        return ", ".join([self.split, self.level, *(note for note, on in notes.items() if on)])
+
+    def log(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The rounds and their click rates, as policies × contexts × days."""
+        mix = np.outer(context_mix(self.contexts, zipf=True), np.ones(DAYS))
+        rates = np.outer(rng.uniform(0.05, 0.25, self.contexts), LEVELS[self.level])
+        shares = SPLITS[self.split][:, None].repeat(self.contexts, axis=1)
+        standings = np.outer([1 + self.lift, 1, 0.7][: len(shares)], np.ones(self.contexts))
+        if self.mix_moves:
+            mix[:, 11:], standings[2] = mix[::-1, 11:], np.linspace(0.4, 1, self.contexts)
+        if self.by_context:
+            shares[:, ::2], rates[::2] = shares[:, ::2, ::-1], rates[::2, ::-1]
+        return rng.poisson(self.daily * shares * mix), standings[..., None] * rates
+
+    def sums(self, rng: np.random.Generator) -> Sums:
+        sums = _clicks(rng, *self.log(rng), self.kept)
+        return _baskets(rng, sums) if self.revenue else sums
+
+    def lead(self, rng: np.random.Generator) -> Columns:
+        if self.split == HANDOVER:
+            return self._through_uniform_play(rng)
+        groups, cells = by_cell(self.sums(rng))
+        if self.split != BESIDE_A_HOLDOUT:
+            return concurrent_leads(align_at_once(groups, _plan([0], [1])), cells)
+        table = align_at_once(groups, _plan([0, 1], [2, 2]))
+        legs = by_stratum(table, cells, time_factors(table, cells))
+        return bridged_leads(legs, *np.array([[0], [1], [1]]))
+
+    def _through_uniform_play(self, rng: np.random.Generator) -> Columns:
+        """Both policies play the best of three actions in 80% of their rounds."""
+        rounds, rates = self.log(rng)
+        chances, plain, inverse = [0.8, 0.1, 0.1], [], []
+        plays = np.moveaxis(rng.multinomial(rounds, chances), -1, 0)
+        for count, chance, standing in zip(plays, chances, (1, 0.7, 0.5), strict=True):
+            clicks = rng.binomial(count, rates * standing)
+            plain += [(clicks, 1, 1), (count - clicks, 0, 1)]
+            inverse += [(clicks, 1, 1 / chance), (count - clicks, 0, 1 / chance)]
+        own, uniform = _added(*plain), _added(*inverse)
+        groups, cells = by_cell({name: np.concatenate([own[name], uniform[name]]) for name in own})
+        table = align_at_once(groups, _plan([0, 1], [2, 3]))
+        legs = by_stratum(table, cells, (np.ones(table.stratum.size),) * 2)
+        return bridged_leads(legs, *np.array([[0], [1], [1]]))
+
+    def covered(self, rng: np.random.Generator) -> float:
+        leads = [self.lead(rng) for _ in range(LOGS_A_RUN)]
+        return np.mean([one["lift_low"][0] <= self.lift <= one["lift_high"][0] for one in leads])
+
+    def widening(self, rng: np.random.Generator) -> float:
+        sums, plan = self.sums(rng), _plan([0], [1])
+        groups, cells = by_cell(sums)
+        found = concurrent_leads(align_at_once(groups, plan), cells)
+        _, low, high = adjust(align_at_once(by_context(sums), plan), "reward").lift()
+        return ((found["lift_high"] - found["lift_low"]) / (high - low))[0] - 1
+
+
+def _so_far(sums: Sums) -> Sums:
+    """One group for each policy and night, which has the windows up to that night."""
+    nights = sums["rounds"].shape[2]
+    seen = np.tri(nights)[:, None]
+    return {
+        name: (values[:, None] * seen).reshape(-1, *values.shape[1:])
+        for name, values in sums.items()
+    }
+
+
+def _ever_settled(groups: Groups, cells: Cells, policies: int = 2) -> Floats:
+    """The sign of every verdict that any night settled."""
+    nights, (a, b) = groups.size // policies, np.triu_indices(policies, 1)
+    plan = Plan.of(*(np.add.outer(side * nights, np.arange(nights)).ravel() for side in (a, b)))
+    plan = replace(plan, tests=np.full(plan.a.size, a.size))
+    found = [concurrent_leads(table, cells) for table in align(groups, plan)]
+    return np.concatenate([np.sign(one["reward_diff"][one["settled"]]) for one in found])
+
+
+def _nightly(policies: int, ramps: bool, revenue: bool, rng: np.random.Generator) -> float:
+    night = np.arange(NIGHTS)
+    shares = np.full((policies, 1, NIGHTS), 1 / policies)
+    if ramps:
+        shares[0], shares[1] = np.linspace(0.1, 0.9, NIGHTS), np.linspace(0.9, 0.1, NIGHTS)
+    rates = 0.05 * (1 + ramps * (night / 180 + 0.2 * np.sin(night * 2 * np.pi / 7)))
+    sums = _clicks(rng, rng.poisson(10_000 * shares), rates)
+    sums = _baskets(rng, sums) if revenue else sums
+    return _ever_settled(*by_cell(_so_far(sums)), policies).size > 0
+
+
+def _with_returning_users(named: bool, rng: np.random.Generator) -> float:
+    """600 users a side, who keep their policy and their own click rate, and visit daily."""
+    users = 600
+    visits = rng.poisson(rng.gamma(2, 0.5, (2, users, 1)), (2, users, NIGHTS))
+    by_user = _clicks(rng, visits, rng.beta(1, 5, (2, users, 1)))
+    nightly = _so_far({name: one.sum(axis=1, keepdims=True) for name, one in by_user.items()})
+    groups, cells = by_cell(nightly)
+    if named:
+        so_far = {name: one.cumsum(axis=2).swapaxes(1, 2) for name, one in by_user.items()}
+        policy, night, user = where = np.nonzero(so_far["rounds"])
+        sums = {name: one[where] for name, one in so_far.items()}
+        measured = with_units(by_context(nightly), policy * NIGHTS + night, user, _with_gaps(sums))
+        groups = replace(groups, effects=measured.effects)
+    return _ever_settled(groups, cells).size > 0
+
+
+def _found_in_two_weeks(rate: float, rng: np.random.Generator) -> float:
+    rates = rate * np.array([1.05, 1])[:, None, None]
+    sums = _clicks(rng, rng.poisson(1500 / rate, (2, 1, 14)), rates)
+    return (_ever_settled(*by_cell(_so_far(sums))) > 0).any()
+
+
+def _steady_trend(rng: np.random.Generator) -> float:
+    """Each night sets its last quarter against the one before. A tenth of the choices are wrong."""
+    sums, night = _clicks(rng, rng.poisson(5000, NIGHTS), 0.1), np.arange(NIGHTS)
+    ends = np.arange(4, NIGHTS + 1)[:, None]
+    back = (ends - 1 - night) // (ends // 4)
+    quarters = np.concatenate([back == 0, back == 1])[:, None]
+    groups = by_context({name: values * quarters for name, values in _with_gaps(sums).items()})
+    plan = Plan.of(*np.arange(groups.size).reshape(2, -1))
+    found = compare(align_at_once(groups, plan), tolerance=TOLERANCE, alpha=ALPHA)
+    change = (found[f"adjusted_{name}"] for name in ("diff", "low", "high"))
+    return settled_change(*change, found["base_regret"], 1).any()
+
+
+@dataclass(frozen=True)
+class Shifting:
+    """A bandit that moves from the first action to the last, while rewards fall by 30%."""
+
+    contexts: int
+    actions: int
+    spread: float  # of the actions' standings
+
+    def __str__(self) -> str:
+        apart = f"{self.spread:.0%} apart" if self.spread else "all equal"
+        return f"{self.contexts} × {self.actions} pairs, {apart}, play shifts as rewards fall 30%"
+
+    def fit(self, rng: np.random.Generator) -> tuple[Floats, ...]:
+        """The true μ, and the estimate's interval and chance, as contexts × actions."""
+        shape = self.contexts, self.actions
+        truth = rng.uniform(0.1, 0.3, (self.contexts, 1)) * rng.lognormal(0, self.spread, shape)
+        shares = np.full((self.actions, DAYS), 0.1 / self.actions)
+        shares[0], shares[-1] = shares[0] + 0.9 * (1 - RAMP), shares[-1] + 0.9 * RAMP
+        rounds = rng.poisson(6000 / self.contexts * shares, (*shape, DAYS)).reshape(-1, DAYS)
+        rounds[rounds.sum(axis=1) == 0, 0] = 1
+        levels = np.linspace(1.18, 0.82, DAYS)
+        clicks = rng.binomial(rounds, np.outer(truth, levels).clip(0, 1))
+        pair, window = where = np.nonzero(rounds)
+        context, action = np.divmod(np.arange(truth.size), self.actions)
+        met = exposure(window, pair, rounds[where], clicks[where], action, clicks.sum())
+        totals = PairTotals(
+            context, action, *(1.0 * one.sum(1) for one in (rounds, clicks, clicks))
+        )
+        means, errors = pooled_estimates(at_the_mean_level(totals, met, 0), (0, 1))
+        found = *intervals(means, errors, (0, 1)), chances_of_being_best(context, means, errors)
+        return truth, *(one.reshape(shape) for one in found)
+
+    def covered(self, rng: np.random.Generator) -> float:
+        fits = [self.fit(rng) for _ in range(LOGS_A_RUN)]
+        return np.mean([(low <= truth) & (truth <= high) for truth, low, high, _ in fits])
+
+    def overconfidence(self, rng: np.random.Generator) -> float:
+        fits = [self.fit(rng) for _ in range(LOGS_A_RUN)]
+        return np.mean([one.max(1) - (one.argmax(1) == truth.argmax(1)) for truth, *_, one in fits])
+
+    def advised(self, rng: np.random.Generator) -> float:
+        _, low, high, _ = self.fit(rng)
+        return (low.max(axis=1) > high.min(axis=1)).any()
+
+
+def _cases(measure: str, trial: Callable, worlds: list, **target: float) -> list[Case]:
+    return [Case(measure, str(world), partial(trial, world), **target) for world in worlds]
+
+
+MOVING = [TREND, PROMOTION, RHYTHM]
+CONCURRENT = [
+    *(World(RAMPED, level) for level in LEVELS),
+    World(BY_WEEKDAY, RHYTHM),
+    World(RAMPED, PROMOTION, contexts=3000),
+    World(RAMPED, PROMOTION, contexts=30_000),
+    World(RAMPED, PROMOTION, daily=60),
+    World(RAMPED, PROMOTION, lift=0.2),
+    World(RAMPED, PROMOTION, kept=0.05),
+    World(RAMPED, PROMOTION, contexts=3000, kept=0.05),
+    World(RAMPED, PROMOTION, revenue=True),
+    World(RAMPED, PROMOTION, by_context=True),
+]
+BRIDGED = [
+    *(World(BESIDE_A_HOLDOUT, level) for level in MOVING),
+    World(BESIDE_A_HOLDOUT, PROMOTION, contexts=3000),
+    World(BESIDE_A_HOLDOUT, PROMOTION, lift=-0.15),
+    World(BESIDE_A_HOLDOUT, PROMOTION, revenue=True),
+    World(BESIDE_A_HOLDOUT, PROMOTION, mix_moves=True),
+]
+BY_PROPENSITIES = [
+    *(World(HANDOVER, level) for level in MOVING),
+    World(HANDOVER, PROMOTION, contexts=3000),
+]
+FIXED = [
+    World(HALVES, STILL),
+    World(TENTH, STILL),
+    World(HALVES, STILL, contexts=300),
+    World(TENTH, STILL, contexts=3000),
+    World(HALVES, STILL, daily=10),
+    World(HALVES, STILL, kept=0.05),
+]
+EVER = f"Equal policies ever settled in {NIGHTS} nights"
+NIGHTLY = {
+    "500 clicks a night": partial(_nightly, 2, False, False),
+    "a ramp under a trend and a rhythm": partial(_nightly, 2, True, False),
+    "a ramp under a trend and a rhythm, lognormal revenue": partial(_nightly, 2, True, True),
+    "5 policies": partial(_nightly, 5, False, False),
+    "returning users, with --unit": partial(_with_returning_users, True),
+}
+APART = [Shifting(1, 2, 0.05), Shifting(20, 5, 0.2), Shifting(200, 5, 0.2)]
+
+CASES = [
+    *_cases("Concurrent lift covers the truth", World.covered, CONCURRENT, at_least=0.93),
+    *_cases("Lift through a holdout covers the truth", World.covered, BRIDGED, at_least=0.93),
+    *_cases("Lift through propensities covers 0", World.covered, BY_PROPENSITIES, at_least=0.93),
+    *_cases("Lift's interval widened by matching in time", World.widening, FIXED, at_most=0.1),
+    *(Case(EVER, scenario, trial, at_most=0.05) for scenario, trial in NIGHTLY.items()),
+    Case(EVER, "returning users, without --unit", partial(_with_returning_users, False)),
+    *(
+        Case(
+            "A lift of 5% settled within 14 nights",
+            f"1,500 clicks a night on each side, click rate {rate:.0%}",
+            partial(_found_in_two_weeks, rate),
+            at_least=0.9,
+            quick=True,
+        )
+        for rate in (0.01, 0.2)
+    ),
+    Case(
+        f"A trend ever settled in {NIGHTS} nights", "a steady policy", _steady_trend, at_most=0.05
+    ),
+    *_cases("Interval on an estimated μ covers it", Shifting.covered, APART, at_least=0.93),
+    *_cases(
+        "Top chance_best, less the share it is right", Shifting.overconfidence, APART, at_most=0.05
+    ),
+    *_cases(
+        "An estimate sets any action clearly below another",
+        Shifting.advised,
+        [Shifting(1, 2, 0), Shifting(20, 5, 0)],
+        at_most=0.05,
+    ),
+]
