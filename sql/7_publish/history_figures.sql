@@ -2,7 +2,10 @@
 SELECT
     policy, comparator, rounds, regret, avg_regret, identified, total_reward,
     total_reward / weight AS avg_reward,
-    headroom, headroom_low, headroom_high, period_start, period_end
+    headroom, headroom_low, headroom_high, period_start, period_end,
+    latest_from, latest_until, latest_reward,
+    coalesce(latest_verdict, 'unknown') AS latest_verdict, latest_rounds, latest_usual_reward,
+    latest_weight, scored_until
 FROM {{ ref("regret_by_policy") }}
 JOIN (
     SELECT policy, min(window_start)::VARCHAR AS period_start, max(window_end)::VARCHAR AS period_end
@@ -10,4 +13,5 @@ JOIN (
     GROUP BY policy
 ) USING (policy)
 LEFT JOIN {{ ref("headroom_figures") }} USING (policy)
+LEFT JOIN {{ ref("latest_figures") }} USING (policy)
 ORDER BY policy

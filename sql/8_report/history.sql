@@ -2,20 +2,30 @@
 -- out where it was noise, or measured against another comparator than this run's.
 FROM (
     SELECT
-        run_id, created_at, date_trunc('minute', created_at) AS minute, published, status,
+        run_id, date_trunc('minute', min(created_at)) AS minute,
+        bool_and(published) AS published, min(status) AS status,
         any_value(failed_checks) AS failed_checks, any_value(warned_checks) AS warned_checks,
+        any_value(blocked_because) AS blocked_because,
         sum(rounds) AS rounds, fsum(avg_reward * rounds) / sum(rounds) AS avg_reward,
+        arg_max(period_end, (length(period_end), period_end)) AS period_end,
+        any_value(latest_from) AS latest_from, any_value(latest_until) AS latest_until,
+        fsum(latest_reward * latest_weight) / nullif(fsum(latest_weight), 0) AS latest_reward,
         map_from_entries(list((policy, {
+            'latest_reward': latest_reward,
+            'latest_usual_reward': latest_usual_reward,
+            'latest_rounds': latest_rounds,
+            'latest_verdict': coalesce(latest_verdict, 'unknown'),
             'avg_reward': avg_reward,
             'headroom': headroom,
             'avg_regret': CASE
                 WHEN identified AND comparator = (SELECT comparator FROM {{ ref("run") }}) THEN avg_regret
             END
-        })) FILTER (policy IS NOT NULL)) AS policies,
+        }) ORDER BY policy) FILTER (policy IS NOT NULL)) AS policies,
         count(*) OVER () AS total
     FROM {{ ref("history") }}
-    GROUP BY run_id, created_at, published, status
-    ORDER BY created_at DESC
+    WHERE run_id <= (SELECT run_id FROM {{ ref("run") }})
+    GROUP BY run_id
+    ORDER BY run_id DESC
     LIMIT {{ most }}
 )
-ORDER BY created_at
+ORDER BY run_id

@@ -19,7 +19,7 @@ from regretlab.ingest.table_formats import copies
 from tests.input import lakehouse
 from tests.input.lakehouse import MAPPED, WITH_VECTORS, delete_positions, delete_rows, rename
 from tests.input.samples import REGRET, ROUNDS, ROWS, rounds_by_policy, write
-from tests.support import regret_of, simulate, write_parquet
+from tests.support import MU, cli, regret_of, simulate, write_parquet
 
 TABLE = pa.table(ROUNDS)
 
@@ -250,3 +250,16 @@ def test_a_deletion_vector_that_is_damaged_or_lost(tmp_path):
     delete_rows(tmp_path, paths(tmp_path)[0], [6])
     with pytest.raises(InputError, match="deletes a row that"):
         live_rows(tmp_path)
+
+
+def test_small_tables_and_init_see_the_table_too(scan, tmp_path):
+    means = [{"context": c, "arm": a, "mu": mu} for (c, a), mu in [*MU.items(), (("A", "a2"), 1.0)]]
+    log, oracle = tmp_path / "log", tmp_path / "mu"
+    for table, rows in ((oracle, pa.Table.from_pylist(means)), (log, TABLE)):
+        write_deltalake(table, rows, configuration=MAPPED | WITH_VECTORS)
+    delete_rows(oracle, paths(oracle)[0], [6])
+    rename(oracle, arm="action")
+    assert scan(log, "--oracle", oracle).regret == approx({"all": REGRET})
+    rename(log, reward="clicked")
+    assert cli("init", log, "--to", tmp_path / "job.toml").exit_code == 0
+    assert 'reward = "clicked"' in (tmp_path / "job.toml").read_text()

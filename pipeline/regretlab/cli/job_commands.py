@@ -22,8 +22,8 @@ SHOP_MARK = ".regretlab-shop"
 def run(as_json: bool, **options: Any) -> None:
     """Gate the logs, then publish a regret warehouse and report.
 
-    LOGS are files, folders or globs of Parquet, CSV, TSV, JSON Lines or DSJSON, or a Delta table.
-    `regretlab init LOGS` writes a config for them.
+    LOGS are files, folders or globs of Parquet, CSV, TSV, JSON Lines or DSJSON, or a Delta or
+    Iceberg table. `regretlab init LOGS` writes a config for them.
 
     \b
     regretlab run --config regretlab.toml
@@ -122,6 +122,8 @@ def _regret_job(options: dict[str, Any], as_json: bool, *, publish: bool) -> Non
     settings = to_settings(options)
     from regretlab.cli import run_summary
     from regretlab.jobs.regret import run_job
+    from regretlab.publish.history import blocked_because
+    from regretlab.report.nights import for_alerts
 
     with shown_progress() as progress:
         outcome = run_job(settings, progress, publish=publish)
@@ -129,7 +131,9 @@ def _regret_job(options: dict[str, Any], as_json: bool, *, publish: bool) -> Non
         run_summary.print_problems(outcome.checks, error=True)
         checks = [asdict(one) for one in outcome.checks]
         document = {"published": outcome.published, "run": outcome.folder, "checks": checks}
-        print_json(document | outcome.ledger.totals())
+        latest = for_alerts(outcome.first_screen.night if outcome.first_screen else None)
+        latest["blocked_because"] = blocked_because(checks)
+        print_json(document | outcome.ledger.totals() | latest)
     else:
         run_summary.print_outcome(settings, outcome)
     if outcome.blocked:

@@ -9,7 +9,8 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ import polars as pl
 import pyarrow as pa
 
 from regretlab.checks import Check
+from regretlab.domain.ticks import to_tick
 from regretlab.errors import InputError
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.output import RUN_ID, Output
@@ -34,9 +36,15 @@ COLUMNS = pl.Schema(
         **dict.fromkeys((*FIGURES, "headroom", "headroom_low", "headroom_high"), pl.Float64()),
         "identified": pl.Boolean(),
         **dict.fromkeys(("failed_checks", "warned_checks"), pl.List(pl.String())),
-        **dict.fromkeys(("period_start", "period_end"), pl.String()),
+        **dict.fromkeys(("period_start", "period_end", "latest_from", "latest_until"), pl.String()),
+        "latest_reward": pl.Float64(),
+        **dict.fromkeys(("latest_verdict", "blocked_because"), pl.String()),
+        "latest_rounds": pl.Int64(),
+        **dict.fromkeys(("latest_usual_reward", "latest_weight"), pl.Float64()),
+        "scored_until": pl.String(),
     }
 )
+TIMES = ("period_start", "period_end", "latest_from", "latest_until", "scored_until")
 NEVER_NULL = ("published", "status", "rounds", "failed_checks", "warned_checks")
 
 logger = logging.getLogger(__name__)
@@ -61,9 +69,9 @@ def record_runs(output: Output, own: Sequence[Row] = ()) -> list[Row]:
     try:
         lines = output.history.read_bytes().splitlines() if output.history.exists() else []
     except OSError as error:
-        logger.warning("Cannot read %s: %s. It is left as it is.", output.history, error.strerror)
+        _warn(output.run_id, f"Cannot read {output.history}: {error.strerror}.")
         return [*_from_folders(output, own), *own]
-    rows, damaged = _parse(output.history, lines)
+    rows, damaged = _parse(output, lines)
     new = [*_from_folders(output, [*rows, *own]), *own]
     renewed = {row["run_id"] for row in new}
     rows = [row for row in rows if row["run_id"] not in renewed] + new
@@ -81,10 +89,10 @@ def _write(output: Output, lines: Sequence[bytes]) -> None:
             os.fsync(stream.fileno())
         draft.replace(output.history)
     except OSError as error:
-        logger.warning("Cannot write %s: %s. The next run will.", output.history, error.strerror)
+        _warn(output.run_id, f"Cannot write {output.history}: {error.strerror}.")
 
 
-def _parse(file: Path, lines: Sequence[bytes]) -> tuple[list[Row], list[bytes]]:
+def _parse(output: Output, lines: Sequence[bytes]) -> tuple[list[Row], list[bytes]]:
     """One row for each run and policy, and the lines that give none. Of two, the later counts."""
     rows: dict[tuple[str, str | None], Row] = {}
     damaged = []
@@ -95,10 +103,10 @@ def _parse(file: Path, lines: Sequence[bytes]) -> tuple[list[Row], list[bytes]]:
         except (ValueError, KeyError, TypeError):
             if line.strip():
                 damaged.append(line)
-                logger.warning(
-                    "Line %d of %s is damaged, and is left out. Delete it, or mend it if the"
-                    " folder of its run is gone.",
-                    *(number, file),
+                _warn(
+                    output.run_id,
+                    f"Line {number} of {output.history} is damaged, and is left out. Delete it, or"
+                    " mend it if the folder of its run is gone.",
                 )
     return list(rows.values()), damaged
 
@@ -111,7 +119,16 @@ def _sound_row(line: bytes) -> Row:
         raise ValueError("A value is missing")
     if not all(_fits(row.get(name), kind) for name, kind in COLUMNS.items()):
         raise ValueError("A value is of the wrong type")
+    for name in TIMES:
+        tick_of(row.get(name) or "0")
     return row
+
+
+def tick_of(text: str) -> int:
+    """Of a time as `history` has it: in UTC, or a round number."""
+    if text.removeprefix("-").isdecimal():
+        return int(text)
+    return to_tick(datetime.fromisoformat(text).replace(tzinfo=UTC))
 
 
 def _fits(value: Any, kind: pl.DataType) -> bool:
@@ -136,11 +153,11 @@ def _from_folders(output: Output, known: Sequence[Row]) -> list[Row]:
         if RUN_ID.fullmatch(folder.name) and folder.name not in whole:
             # An earlier release, if killed just before it moved `latest`, left its folder behind.
             is_ahead = bool(RUN_ID.fullmatch(latest)) and folder.name > latest
-            rows += _rows_of(folder, interrupted=is_ahead and folder.name not in recorded)
+            rows += _rows_of(output, folder, interrupted=is_ahead and folder.name not in recorded)
     return rows
 
 
-def _rows_of(folder: Path, *, interrupted: bool) -> list[Row]:
+def _rows_of(output: Output, folder: Path, *, interrupted: bool) -> list[Row]:
     """A run that cannot be read is tried again by the next."""
     try:
         record = json.loads((folder / "gate.json").read_text(encoding="utf-8"))
@@ -157,7 +174,7 @@ def _rows_of(folder: Path, *, interrupted: bool) -> list[Row]:
         rows = _rows(folder.name, status, record["checks"], figures)
         return [_sound_row(json.dumps(row).encode()) for row in rows]
     except (InputError, OSError, ValueError, KeyError, TypeError, duckdb.Error) as error:
-        logger.warning("The run %s cannot be read for `history`: %s", folder.name, error)
+        _warn(output.run_id, f"The run {folder.name} cannot be read for `history`: {error}")
         return []
 
 
@@ -170,9 +187,21 @@ def _rows(
         "status": status,
         "failed_checks": [check["name"] for check in checks if check["status"] == "failed"],
         "warned_checks": [check["name"] for check in checks if check["status"] == "warned"],
+        "blocked_because": blocked_because(checks),
         "lines": len(figures),  # so that a lost one is noticed
     }
     return [facts | row for row in figures]
+
+
+def blocked_because(checks: Sequence[Mapping[str, Any]]) -> str | None:
+    failed = (check["message"] for check in checks if check["status"] == "failed")
+    return " ".join(message.partition("\n")[0] for message in failed) or None
+
+
+@cache
+def _warn(run_id: str, text: str) -> None:
+    """Once in a job, though that reads the file several times."""
+    logger.warning("%s", text)
 
 
 def _created(run_id: str) -> datetime:

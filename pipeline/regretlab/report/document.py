@@ -41,6 +41,7 @@ class Cell:
     bar: float | None = None
     shade: float | None = None
     code: bool = False
+    blocked_run: str = ""  # the id of a run whose gate.html the page links to
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from regretlab.report.answers import answers_for
 from regretlab.report.charts import swatch
 from regretlab.report.document import Answer, Table
 from regretlab.report.explorer import Explorer
+from regretlab.report.nights import Night, nights
 from regretlab.report.phrasing import label
 from regretlab.report.results import MOST_ROWS, Results, read_results
 from regretlab.report.sections import overview, record, sections_for
@@ -40,6 +41,7 @@ class FirstScreen:
     answers: list[Answer]
     policies: Table
     rewards: str
+    night: Night | None
 
 
 def write_report(folder: Path, writer: DuckDBPyConnection | None = None) -> FirstScreen:
@@ -93,7 +95,10 @@ def notebook_summary(run: PublishedRun) -> str:
 
 def _first_screen(results: Results, most_policies: int) -> FirstScreen:
     policies = overview.policies(results, most_policies)
-    return FirstScreen(results.facts, answers_for(results), policies, reward_summary(results))
+    night = next(reversed(nights(results)), None)
+    return FirstScreen(
+        results.facts, answers_for(results), policies, reward_summary(results), night
+    )
 
 
 def _views(explorer: Explorer) -> list[list[Markup]]:

@@ -28,6 +28,12 @@ if (choices) {
   });
 }
 
+// A browser does not follow the link `latest`, so from there the other runs lie elsewhere.
+
+if (location.pathname.split("/").at(-2) === "latest") {
+  for (const link of all("a.run")) link.href = link.getAttribute("href").replace("../", "../runs/");
+}
+
 // Sorting
 
 function makeSortable(within) {

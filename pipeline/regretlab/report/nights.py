@@ -1,0 +1,82 @@
+"""The runs of an output folder, each under the name of the data that it added."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from regretlab.domain.zones import time_zone
+from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
+
+MOST_RUNS = 60
+GRAVEST_FIRST = ("low", "high", "usual", "unknown")
+
+
+@dataclass(frozen=True)
+class Night:
+    """`run` is a row of report/history.sql."""
+
+    run: Row
+    results: Results
+
+    @property
+    def new(self) -> dict[str, Row]:
+        """The figures of each policy that had new rounds."""
+        policies = (self.run["policies"] or {}).items()
+        return {name: own for name, own in policies if own["latest_rounds"]}
+
+    @property
+    def reward(self) -> float | None:
+        """A round, in the new rounds of all policies."""
+        reward: float | None = self.run["latest_reward"]
+        return reward
+
+    @property
+    def verdict(self) -> str:
+        verdicts = [own["latest_verdict"] for own in self.new.values()]
+        return next((one for one in GRAVEST_FIRST if one in verdicts), "unknown")
+
+    @property
+    def name(self) -> str:
+        """For example "9 Mar to 11 Mar 2026". A run with nothing new goes by where it ends."""
+        if not self.run["published"]:
+            return f"Run of {self.results.words.moment(self.run['minute'])}"
+        if not self.new:
+            return f"Up to {self.last_day()}"
+        first, last = self._day(self.run["latest_from"], 0, year=False), self.last_day()
+        return last if first == self.last_day(year=False) else f"{first} to {last}"
+
+    def last_day(self, *, year: bool = True) -> str:
+        end = self.run["latest_until"] or self.run["period_end"]
+        return (
+            self._day(end, 1, year)
+            if end
+            else self.results.words.moment(self.run["minute"], year=year)
+        )
+
+    def _day(self, text: str, ticks_before: int, year: bool) -> str:
+        if ":" not in text:
+            return f"round {int(text) - ticks_before:,}"
+        moment = datetime.fromisoformat(text) - timedelta(microseconds=ticks_before)
+        local = moment.replace(tzinfo=UTC).astimezone(time_zone(self.results.facts["timezone"]))
+        return f"{local.day} {local:%b}" + f" {local.year}" * year
+
+
+def nights(results: Results) -> list[Night]:
+    """Oldest first, and this run last."""
+    runs = results.rows_if("history", "report/history", most=MOST_RUNS)
+    return [Night(run, results) for run in runs]
+
+
+def for_alerts(night: Night | None) -> Row:
+    """What --json says of the new rounds, under the names that `history` has."""
+    figures = ("latest_rounds", "latest_reward", "latest_usual_reward", "latest_verdict")
+    policies = night.new.items() if night else ()
+    return {
+        "latest_from": night and night.run["latest_from"],
+        "latest_until": night and night.run["latest_until"],
+        "latest_reward": night and night.reward,
+        "latest_verdict": night and night.verdict,
+        "latest_policies": [
+            {"policy": name} | {key: own[key] for key in figures} for name, own in policies
+        ],
+    }

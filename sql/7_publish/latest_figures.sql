@@ -1,0 +1,11 @@
+-- @table work
+{% from "macros/time.sql" import moment %}
+-- One row per policy: what `history` keeps of the rounds that are new since the last published run.
+SELECT
+    policy,
+    {% for name in ("latest_from", "latest_until", "scored_until") %}
+    {{ moment(name, log.clock) }}::VARCHAR AS {{ name }},
+    {% endfor %}
+    latest_rounds, latest_weight, latest_reward, latest_usual_reward, latest_verdict
+FROM {{ ref("latest_verdicts") }}
+JOIN {{ ref("policies") }} USING (policy_id)
