@@ -4,7 +4,7 @@
 SELECT
     policy,
     {{ first_held_out() }} AS held_out_from,
-    rounds, logged_value, gain, gain_low, gain_high, reliable, proven, more_rounds, reason
+    rounds, logged_value, gain, gain_low, gain_high, reliable, proven, more_rounds, reason, settled
 FROM {{ ref("group_gains") }}
 WHERE segment IS NULL
 ORDER BY policy

@@ -16,6 +16,4 @@ JOIN {{ ref("policies") }} USING (policy_id)
 JOIN {{ ref("rules") }} USING (rule_id)
 JOIN {{ ref("rankings") }} USING (rule_id)
 SEMI JOIN {{ ref("kept_rules") }} USING (rule_id)
--- What was won by an action that has since gone is no advice.
-WHERE ranking[1] IN (SELECT action FROM {{ ref("action_spans") }} WHERE NOT gone)
 ORDER BY policy, gain DESC, context

@@ -18,6 +18,8 @@ placed AS (
     JOIN {{ ref("rules") }} USING (rule_id)
     JOIN {{ ref("rankings") }} USING (rule_id)
     LEFT JOIN gains USING (rule_id)
+    -- Rules that were weighed by wrong propensities alone are no advice.
+    WHERE {{ propensity_verdicts.values() | rejectattr("problem") | list | length }} > 0
 )
 SELECT
     position, context, rule,

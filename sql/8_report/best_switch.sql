@@ -10,7 +10,8 @@ WITH switches AS (
     GROUP BY context, action, best_action
 ),
 last_mu AS (
-    SELECT context, action, arg_max(mu, version) AS mu
+    SELECT context, action, arg_max(mu, version) AS mu,
+        arg_max(mu_low, version) AS mu_low, arg_max(mu_high, version) AS mu_high
     FROM {{ ref("oracle") }}
     WHERE version <= (SELECT max(version) FROM {{ ref("strata") }})
     GROUP BY ALL
@@ -23,6 +24,6 @@ FROM switches
 LEFT JOIN last_mu AS played USING (context, action)
 LEFT JOIN last_mu AS better ON better.context = switches.context AND better.action = best_action
 WHERE switches.action NOT IN (FROM gone) AND best_action NOT IN (FROM gone)
-    AND coalesce(better.mu > played.mu, true)
+    AND coalesce(better.mu_low > played.mu_high, better.mu > played.mu, true)
 ORDER BY total DESC, switches.context, switches.action, best_action
 LIMIT 1

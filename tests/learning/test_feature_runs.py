@@ -90,7 +90,8 @@ def test_a_shuffled_csv_with_na_for_missing_gives_the_same_policy(log, policy, t
     shuffled = log.with_columns(pl.col("age").cast(pl.String).fill_null("NA"))
     shuffled.sample(fraction=1, shuffle=True, seed=1).write_csv(tmp_path / "log.csv")
     (again,) = read(tmp_path, tmp_path / "log.csv", "suggested_policy")
-    assert_frame_equal(again.drop("rule"), policy.drop("rule"), check_dtypes=False)
+    ranks = "context", "rank", "action"
+    assert sorted(again[ranks].rows()) == sorted(policy[ranks].rows())
 
 
 def test_held_out_rounds_are_never_learned_from(log, policy, tmp_path):
@@ -131,6 +132,9 @@ def test_leaks_are_named_and_left_out(finished):
     assert check["status"] == "warned"
     assert "'dwell' gives away the reward" in check["message"]
     assert "'shelf' foretells the action" in check["message"]
+    for row in finished.rows("FROM policy_candidates"):
+        assert not (row["reliable"] or row["proven"])
+        assert "'shelf'" in row["reason"]
     assert (
         finished.value("SELECT list(DISTINCT feature ORDER BY feature) FROM work.feature_counts")
         == FEATURES

@@ -167,7 +167,7 @@ def test_units_widen_the_interval_only_if_their_rounds_go_together(tmp_path):
     assert margin("copies", copies, unit="user") == approx(3 * alone, rel=0.15)
 
 
-def test_an_action_that_has_left_the_catalogue_is_tested_but_not_advised(tmp_path):
+def test_an_action_that_has_left_the_catalogue_is_not_ranked(tmp_path):
     log = without(uniform(days=8, rounds=500), "policy")
     replaced = (log["action"] == "a1") & (log["timestamp"] >= np.datetime64(day(7)))
     log["action"] = np.where(replaced, "a3", log["action"])
@@ -176,8 +176,8 @@ def test_an_action_that_has_left_the_catalogue_is_tested_but_not_advised(tmp_pat
     policy, advice = read(
         tmp_path, log, "suggested_policy", "headroom_by_rule", catalogue=catalogue
     )
-    assert policy.filter(context="A")["action"].to_list() == ["a1", "a2"]
-    assert set(advice["action"]) == {"a2"}
+    assert set(policy["action"]) == set(advice["action"]) == {"a2"}
+    assert "A" not in policy["context"]  # where a2 is the worse
 
 
 def test_among_very_many_segments_only_those_that_could_carry_an_estimate_are_measured(tmp_path):

@@ -1,15 +1,25 @@
 """What the suggested policy would have gained over each logged one, on the held-out rounds."""
 
+from collections import Counter
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from regretlab.analysis.headroom_verdicts import COLUMNS, Verdicts
+from regretlab.analysis.headroom_verdicts import COLUMNS, Scope, Verdicts
+from regretlab.analysis.propensity_audit import Verdict
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS, trial_of
 from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
-from regretlab.stats.headroom import ALPHA, MIN_EFFECTIVE_ROUNDS, Trial, gains_by_rule, measure_gain
+from regretlab.stats.headroom import (
+    ALPHA,
+    MIN_EFFECTIVE_ROUNDS,
+    Gain,
+    Trial,
+    gains_by_rule,
+    measure_gain,
+)
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -37,6 +47,16 @@ def headroom_design_effects(
     return {(row["policy_id"], row["segment_id"]): row["design_effect"] for row in rows}
 
 
+@step()
+def gain_verdicts(
+    settings: Settings,
+    propensity_verdicts: dict[int, Verdict],
+    held_out_from: int | None,
+    turnover: float,
+) -> Verdicts:
+    return Verdicts(settings, propensity_verdicts, held_out_from is not None, turnover)
+
+
 @step(
     reads=["headroom/groups", *HELD_OUT_TRIALS.reads, "kept_rules"],
     makes={"group_gains": "temp", "rule_gains": "temp"},
@@ -48,30 +68,39 @@ def measure_headroom(
     progress: Progress,
     held_out_from: int | None,
     headroom_design_effects: dict[Group, float],
-) -> None:
+    gain_verdicts: Verdicts,
+) -> dict[int, tuple[Gain, Scope]]:
+    """Also gives the gain over each whole policy that could be measured."""
     groups = db.frame("headroom/groups")
     if not groups["rows_with_propensity"].sum():
         groups = groups.clear()
     fewest = MIN_EFFECTIVE_ROUNDS if len(groups) > MOST_GROUPS_MEASURED_IN_FULL else 0
     trials = _trials(db, fewest) if len(groups) and held_out_from is not None else {}
-    verdicts = Verdicts(groups, has_split=held_out_from is not None)
-    rows, by_rule = [], [pl.DataFrame(schema=_RULE_GAINS)]
+    by_slate = db.value("slate_rule_effects") if settings.slate and trials else {}
+    segments = Counter(groups.drop_nulls("segment_id")["policy_id"])
+    rows, by_rule, by_policy = [], [pl.DataFrame(schema=_RULE_GAINS)], {}
     for done, group in enumerate(groups.iter_rows(named=True)):
         if done and not done % MOST_GROUPS_MEASURED_IN_FULL:
             progress(STAGE, done, len(groups))
         key = group["policy_id"], group["segment_id"]
-        rounds, effect = trials.get(key), headroom_design_effects.get(key, 1.0)
+        rounds = trials.get(key)
+        effect = max(headroom_design_effects.get(key, 1.0), by_slate.get(key[0], 1.0))
         if rounds is None:
-            rows.append(group | verdicts.unmeasured(group))
+            rows.append(group | gain_verdicts.unmeasured(group))
             continue
         trial = trial_of(rounds)
         gain = measure_gain(trial, settings.reward_bounds, effect)
-        rows.append(group | verdicts.judge(group, gain, int(rounds["rounds"].sum())))
-        if group["segment_id"] is None and rows[-1]["reliable"]:
-            by_rule.append(_rule_gains(key[0], trial, settings.reward_bounds, effect))
-    labels = {"policy": pa.string(), "segment": pa.string()}
+        counts = int(rounds["rounds"].sum()), group["held_out_rows"], group["rows_with_propensity"]
+        scope = Scope(key[0], *counts, tests=1 if key[1] is None else segments[key[0]])
+        rows.append(group | gain_verdicts.judge(gain, scope))
+        if group["segment_id"] is None:
+            by_policy[key[0]] = gain, scope
+            if rows[-1]["reliable"]:
+                by_rule.append(_rule_gains(key[0], trial, settings.reward_bounds, effect))
+    labels = {"policy_id": pa.int32(), "policy": pa.string(), "segment": pa.string()}
     db.store_rows("group_gains", rows, labels | COLUMNS)
     db.store("rule_gains", pl.concat(by_rule))
+    return by_policy
 
 
 def _trials(db: Database, fewest_in_segment: int) -> dict[Group, pl.DataFrame]:

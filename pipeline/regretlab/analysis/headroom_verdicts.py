@@ -1,12 +1,15 @@
 """Says whether a gain is proven, and if not, why not and what would settle it."""
 
-from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-import polars as pl
 import pyarrow as pa
 
 from regretlab.analysis.learning_period import ONE_WINDOW
+from regretlab.analysis.propensity_audit import Verdict
+from regretlab.analysis.suggestion import MOST_TURNOVER
 from regretlab.messages.wording import counted, percent
+from regretlab.settings import Settings
 from regretlab.stats import headroom
 from regretlab.stats.headroom import Gain
 from regretlab.warehouse.database import Row
@@ -14,24 +17,42 @@ from regretlab.warehouse.database import Row
 COLUMNS = {
     "rounds": pa.int64(),
     **dict.fromkeys(("logged_value", "gain", "gain_low", "gain_high"), pa.float64()),
-    "reliable": pa.bool_(),
-    "proven": pa.bool_(),
+    **dict.fromkeys(("reliable", "proven", "settled"), pa.bool_()),
     "more_rounds": pa.int64(),
     "reason": pa.string(),
 }
+UNRELIABLE = {"reliable": False, "proven": False, "settled": False}
+NO_CHANGE = dict.fromkeys(("gain", "gain_low", "gain_high"), 0.0) | {"reliable": True}
+IF_OFFERS_VARY = "If offers vary, pass --available or --catalogue."
 _MOST_WITHOUT_PROPENSITY = 0.01
 _MOST_ROUNDS = 1e15
 
 
-class Verdicts:
-    """Gives rows of COLUMNS for the rows of sql/5_headroom/groups.sql."""
+@dataclass(frozen=True)
+class Scope:
+    """The rounds on which a gain was measured, and the company that it is judged in."""
 
-    def __init__(self, groups: pl.DataFrame, *, has_split: bool) -> None:
-        self._has_split = has_split
-        self._segments = Counter(groups.drop_nulls("segment_id")["policy_id"])
+    policy_id: int
+    rounds: int
+    rows: int  # with those that lack a propensity
+    logged: int  # the rounds with a propensity in the whole log, to which more would be added
+    tests: int = 1
+    among: str = "segments"
+    held_out: bool = True
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Gives rows of COLUMNS."""
+
+    settings: Settings
+    audited: Mapping[int, Verdict]
+    has_split: bool
+    turnover: float
 
     def unmeasured(self, group: Row) -> Row:
-        if group["rows_with_propensity"] and not self._has_split:
+        """For a row of sql/5_headroom/groups.sql."""
+        if group["rows_with_propensity"] and not self.has_split:
             reason = ONE_WINDOW
         elif group["rows_with_propensity"] and not group["held_out_rows"]:
             reason = "All of its rounds came before the held-out period."
@@ -42,57 +63,80 @@ class Verdicts:
             )
         else:
             reason = "None of its held-out rounds has a usable propensity."
-        return {"rounds": 0, "reliable": False, "proven": False, "reason": reason}
+        return {"rounds": 0, "reason": reason} | UNRELIABLE
 
-    def judge(self, group: Row, gain: Gain, rounds: int) -> Row:
-        row = {"rounds": rounds, "logged_value": gain.logged_value}
-        row |= {"reliable": False, "proven": False}
-        if gain.doubt == "no_exploration" or not gain.advised_share:
-            return row | _without_a_test(gain)
-        row |= {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high}
-        lacking = 1 - rounds / group["held_out_rows"]
-        if lacking > _MOST_WITHOUT_PROPENSITY:
-            reason = f"{percent(lacking)} of the held-out rounds have no usable propensity."
-            return row | {"reason": reason}
+    def judge(self, gain: Gain, scope: Scope) -> Row:
+        row = {"rounds": scope.rounds, "logged_value": gain.logged_value} | UNRELIABLE
+        return self.after_audit(row | self._judged(gain, scope), scope.policy_id)
+
+    def after_audit(self, row: Row, policy_id: int) -> Row:
+        if not (reason := self.audited[policy_id].reason):
+            return row
+        if not row["reliable"] and row.get("more_rounds") is None:
+            reason += f" {row['reason']}"
+        return row | UNRELIABLE | {"more_rounds": None, "reason": reason}
+
+    def _judged(self, gain: Gain, scope: Scope) -> Row:
+        if gain.doubt == "no_exploration":
+            return {
+                "reason": "Every propensity is 1, so the log cannot say what another action would"
+                " earn. Let the policy explore in a few percent of rounds."
+            }
+        if not gain.advised_share:
+            return NO_CHANGE | {"reason": self._no_rules(scope.policy_id)}
+        row = {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high}
+        if (lacking := 1 - scope.rounds / scope.rows) > _MOST_WITHOUT_PROPENSITY:
+            rounds = "held-out rounds" if scope.held_out else "rounds"
+            return row | {
+                "reason": f"{percent(lacking)} of the {rounds} have no usable propensity."
+            }
         if gain.doubt == "weights":
-            return row | {"reason": _unbalanced(gain)}
-        tests = 1 if group["segment_id"] is None else self._segments[group["policy_id"]]
-        if gain.reliable and gain.low > 0 and gain.p_value < headroom.ALPHA / tests:
-            return row | {"reliable": True, "proven": True}
+            return row | {"reason": self._unbalanced(gain)}
+        if gain.reliable and gain.low_among(scope.tests) > 0:
+            settled = gain.is_settled(scope.tests * len(self.audited))
+            return row | {"reliable": True, "proven": True, "settled": settled, "reason": None}
         growth = headroom.growth_to_settle(gain)
-        more = None if growth is None else _roughly((growth - 1) * group["rows_with_propensity"])
-        reason = f"{_unproven(gain, more)} {_remedy(gain, more)}".strip()
+        more = None if growth is None else _roughly((growth - 1) * scope.logged)
+        reason = f"{_unproven(gain, more, scope.among)} {_remedy(gain, more)}".strip()
         return row | {"reliable": gain.reliable, "more_rounds": more, "reason": reason}
 
-
-def _without_a_test(gain: Gain) -> Row:
-    if gain.doubt == "no_exploration":
-        return {
-            "reason": "Every propensity is 1, so the log cannot say what another action would earn."
-            " Let the policy explore in a few percent of rounds."
-        }
-    return {
-        **dict.fromkeys(("gain", "gain_low", "gain_high"), 0.0),
-        "reliable": True,
-        "reason": "No gain is proven: the earlier rounds suggested no rule that beats the logged"
-        " choices. If the policy sees more than the context, name that with --feature.",
-    }
-
-
-def _unbalanced(gain: Gain) -> str:
-    if gain.mean_weight > 1:
-        return (
-            f"The mean importance weight is {gain.mean_weight:.3g} and should be 1, so the"
-            " propensities are not those that the policy used."
+    def _no_rules(self, policy_id: int) -> str:
+        settings = self.settings
+        if self.turnover > MOST_TURNOVER:
+            remedy = "Pass the model's scores with --scores, to test playing the top score."
+            return (
+                f"Actions turn over faster than rules can be learned: {percent(self.turnover)} of"
+                " the latest plays went to actions that the earlier rounds never had. "
+            ) + ("Go by the candidate top_score." if settings.scores else remedy)
+        reason = (
+            "No gain is proven: the earlier rounds suggested no rule that clearly beats the logged"
+            " choices."
         )
-    return (
-        f"The log cannot say what about {percent(min(gain.unaccounted, 1))} of the suggested"
-        " choices earn: the policy did not explore them, they were not on offer, or the"
-        " propensities are wrong. If offers vary, pass --available or --catalogue."
-    )
+        if not self.audited[policy_id].has_support and not settings.has_offers:
+            return f"{reason} Some actions had no chance in some rounds. {IF_OFFERS_VARY}"
+        if not settings.feature:
+            return f"{reason} If the policy sees more than the context, name that with --feature."
+        return reason
+
+    def _unbalanced(self, gain: Gain) -> str:
+        if gain.mean_weight > 1:
+            return (
+                f"The mean importance weight is {gain.mean_weight:.3g} and should be 1, so the"
+                " propensities are not those that the policy used."
+            )
+        unknown = f"The log cannot say what about {percent(min(gain.unaccounted, 1))} of the"
+        if self.settings.has_offers:
+            return (
+                f"{unknown} suggested choices earn: the policy did not explore them, or the"
+                " propensities are wrong."
+            )
+        return (
+            f"{unknown} suggested choices earn: the policy did not explore them, they were not on"
+            f" offer, or the propensities are wrong. {IF_OFFERS_VARY}"
+        )
 
 
-def _unproven(gain: Gain, more: int | None) -> str:
+def _unproven(gain: Gain, more: int | None, among: str) -> str:
     if gain.doubt == "rounds":
         return (
             f"The effective sample size is {gain.effective_rounds:,.0f}, and an estimate needs"
@@ -104,10 +148,12 @@ def _unproven(gain: Gain, more: int | None) -> str:
             f" and it needs {headroom.MIN_EFFECTIVE_REWARDS}."
         )
     if gain.low > 0:
-        return "No gain is proven: among this many segments, one this clear could be chance."
+        return f"No gain is proven: among this many {among}, one this clear could be chance."
+    if gain.high < 0:
+        return "No gain is proven: it would earn less than the logged choices."
     if more == 0:
         return (
-            "No gain is proven: the best policy found would add less than"
+            "No gain is proven: it would add less than"
             f" {percent(headroom.NEGLIGIBLE)} to the reward."
         )
     return "No gain is proven."

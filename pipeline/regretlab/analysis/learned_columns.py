@@ -1,14 +1,15 @@
 """Adds what was learned to the log as columns, so that the scan needs to know nothing of it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
 from regretlab.domain.learned import EASE_COLUMN, Bins, Learned
-from regretlab.domain.log import Column, Derivation, Layout, Log, by_layout
+from regretlab.domain.log import Column, Derivation, Layout, Log
 from regretlab.domain.names import fold
+from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
@@ -51,10 +52,22 @@ def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins
 
 
 @step()
-def log(settings: Settings, timed_log: Log, learned: Learned, tested_bins: list[Bins]) -> Log:
+def measured_log(settings: Settings, timed_log: Log, metrics_in_rewards: set[str]) -> Log:
+    """Under --rewards either table may hold a metric, so only now is it known that one does."""
+    for name, key in settings.metric_keys.items() if timed_log.filled else ():
+        if key not in timed_log.other_columns and name not in metrics_in_rewards:
+            raise InputError(
+                f"Neither the log nor the rewards have a column {quoted(name)}. Name the column of"
+                " an outcome with --metric."
+            )
+    return timed_log
+
+
+@step()
+def log(settings: Settings, measured_log: Log, learned: Learned, tested_bins: list[Bins]) -> Log:
     """The log as it is scanned. A μ table or a reference mix lists contexts, which must stay."""
     if not settings.feature:
-        return timed_log
+        return measured_log
     rules = learned.rules
     tests = " ".join(f"WHEN {rule.sql} THEN {index}" for index, rule in enumerate(rules))
     columns = [
@@ -66,7 +79,7 @@ def log(settings: Settings, timed_log: Log, learned: Learned, tested_bins: list[
         (f"bin_{n}", f"regretlab_bin_{n}", "INTEGER", f"{n * _IDS_A_FEATURE} + {bins.sql}")
         for n, bins in enumerate(tested_bins)
     ]
-    context = timed_log.context
+    context = measured_log.context
     if not settings.oracle and not settings.mix:
         names = " ".join(
             f"WHEN {_RULE_COLUMN} = {index} THEN {literal(rule.name)}"
@@ -75,7 +88,7 @@ def log(settings: Settings, timed_log: Log, learned: Learned, tested_bins: list[
         naming = f"CASE {names} ELSE {literal(NO_RULE)} END"
         columns.append((f"context_{len(context)}", "regretlab_context", "VARCHAR", naming))
         context += (CONTEXT_COLUMN,)
-    return replace(_with_columns(timed_log, columns), context=context)
+    return replace(_with_columns(measured_log, columns), context=context)
 
 
 def _with_columns(log: Log, columns: Sequence[tuple[str | None, str, str, str]]) -> Log:
@@ -87,10 +100,4 @@ def _with_columns(log: Log, columns: Sequence[tuple[str | None, str, str, str]])
         derived = [Derivation(name, sql, replaces=False) for _, name, _, sql in columns]
         return replace(layout, derived=(*layout.derived, *derived), roles=(*kept, *roles))
 
-    return with_layouts(log, extended)
-
-
-def with_layouts(log: Log, change: Callable[[Layout], Layout]) -> Log:
-    changed = {layout: change(layout) for layout, _ in by_layout(log.files)}
-    files = (replace(file, layout=file.layout and changed[file.layout]) for file in log.files)
-    return replace(log, files=tuple(files))
+    return log.with_layouts(extended)

@@ -10,7 +10,6 @@ from pathlib import Path
 import polars as pl
 from pydantic import TypeAdapter
 
-from regretlab.analysis.learned_columns import with_layouts
 from regretlab.analysis.learning_period import LearningPeriod
 from regretlab.domain.learned import NOTHING_LEARNED, Learned
 from regretlab.domain.log import Log, by_layout
@@ -61,14 +60,14 @@ def feature_log(settings: Settings, timed_log: Log) -> Log:
     """The log with its context columns among the features, so that rules may use them too."""
     named = set(map(fold, settings.feature))
     extra = [i for i, name in enumerate(timed_log.context) if fold(name) not in named]
+    extra = [i for i in extra if i + 1 != timed_log.position_part]  # a rule serves a whole slate
     if not settings.feature:
         return timed_log
     for layout, _ in by_layout(timed_log.files):
         roles = dict(layout.roles)
         for index, name in enumerate(settings.feature):
             require_usable(name, [roles[f"feature_{index}"].type])
-    return with_layouts(
-        timed_log,
+    return timed_log.with_layouts(
         lambda layout: replace(
             layout,
             roles=layout.roles

@@ -5,20 +5,22 @@ from concurrent.futures import Future
 import numpy as np
 import polars as pl
 
+from regretlab.analysis.propensity_audit import Verdict
 from regretlab.domain.learned import Learned
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
-from regretlab.stats.headroom import Trial, gains_by_rule
+from regretlab.stats.headroom import Trial, favoured_rules
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.machine import meanwhile
 
+MOST_TURNOVER = 0.75
 _RULE_ID = {"rule_id": pl.Int32()}
 _SUMS, _EARLIER = ("rounds", *Sums.names()), ("is_earlier", "has_propensity")
 _TRIAL = ("rule_id", "advised", "followed")
 EARLIER_PAIRS = Aggregate(("rule_id", "action_id"), _SUMS, _EARLIER)
-EARLIER_TRIALS = Aggregate(("policy_id", *_TRIAL), _SUMS, _EARLIER)
+EARLIER_TRIALS = Aggregate(("policy_id", "is_recent", *_TRIAL), _SUMS, _EARLIER)
 HELD_OUT_TRIALS = Aggregate(
     ("policy_id", "segment_id", *_TRIAL), _SUMS, ("held_out", "has_propensity")
 )
@@ -62,27 +64,47 @@ def _ranked(pairs: pl.DataFrame, bounds: tuple[float, float]) -> pl.DataFrame:
     return pairs.group_by("rule_id").agg(ranking="action")
 
 
-@step(reads=["action_spans"], makes={"rankings": "temp"})
-def rank_actions(db: Database, settings: Settings, earlier_rankings: Future[pl.DataFrame]) -> None:
-    rankings = earlier_rankings.result()
-    if not settings.has_offers:  # with offers, a ranking passes over what has gone by itself
-        gone = db.frame("action_spans").filter("gone")["action"].implode()
-        rankings = rankings.with_columns(pl.col("ranking").list.filter(~pl.element().is_in(gone)))
-    db.store("rankings", rankings)
+@step(reads=["headroom/turnover"])
+def turnover(db: Database, held_out_from: int | None) -> float:
+    """The share of the latest plays that went to actions which learning never saw."""
+    return 0.0 if held_out_from is None else float(db.row("headroom/turnover")["unseen"])
+
+
+@step(reads=["gone_actions"], makes={"rankings": "temp"})
+def rank_actions(db: Database, earlier_rankings: Future[pl.DataFrame], turnover: float) -> None:
+    """Only actions that are still on offer. A few survivors must not crowd out all the new ones."""
+    gone = db.frame("gone_actions")["action"].implode()
+    live = pl.col("ranking").list.filter(~pl.element().is_in(gone))
+    rankings = earlier_rankings.result().with_columns(live)
+    db.store("rankings", rankings.clear() if turnover > MOST_TURNOVER else rankings)
 
 
 @step(reads=EARLIER_TRIALS.reads, makes={"kept_rules": "temp"})
-def keep_rules(db: Database, settings: Settings, rounds: Rounds, has_propensities: bool) -> None:
-    """Drops a rule that clearly loses to every policy, as one does that sees less than they do."""
-    earlier = rounds.frame(db, EARLIER_TRIALS) if has_propensities else pl.DataFrame()
+def keep_rules(
+    db: Database,
+    settings: Settings,
+    rounds: Rounds,
+    propensity_verdicts: dict[int, Verdict],
+    random_policies: set[int],
+) -> None:
+    """A rule stays if the earlier rounds favour it over some policy. Elsewhere nothing changes."""
+    earlier = rounds.frame(db, EARLIER_TRIALS) if propensity_verdicts else pl.DataFrame()
     kept = pl.DataFrame(schema=_RULE_ID | {"baseline": pl.Float64()})
     if not earlier.is_empty():
         rule = earlier["rule_id"].to_numpy()
         earlier = earlier.with_columns(baseline=baselines(rule, sums_of(earlier)))
-        promising = np.zeros(rule.max() + 1, dtype=bool)
-        for own in earlier.filter("advised").partition_by("policy_id"):
-            trial = trial_of(own)
-            _, _, high = gains_by_rule(trial, settings.reward_bounds)
-            promising[trial.rule] |= high[trial.rule] >= 0
-        kept = earlier.filter(promising[rule]).select("rule_id", "baseline").unique("rule_id")
+        own = earlier.partition_by("policy_id", as_dict=True)
+        judges = [own[key] for key in own if not propensity_verdicts[key[0]].problem]
+        # Where no policy can judge, the rules are still measured, but not published.
+        favoured = np.full(rule.max() + 1, not judges)
+        for one in [one for one in judges if _explores(one)] or judges:
+            trials = trial_of(one), trial_of(one.filter("is_recent"))
+            at_random = one["policy_id"][0] in random_policies
+            found = favoured_rules(*trials, settings.reward_bounds, at_random=at_random)
+            favoured[: found.size] |= found
+        kept = earlier.filter(favoured[rule], "advised").select(*kept.columns).unique("rule_id")
     db.store("kept_rules", kept)
+
+
+def _explores(trials: pl.DataFrame) -> bool:
+    return bool((trials["max_inverse"] > 1).any())

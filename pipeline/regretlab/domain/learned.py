@@ -22,12 +22,12 @@ class Leak:
     feature: str
     reveals: Literal["reward", "action"]
     left_out: bool
-    describes_action: bool = False  # as its price does, whatever the propensities
+    describes_action: bool = False  # as its price does, so it is surely a leak
 
 
 @dataclass(frozen=True)
 class Bins:
-    """How the mix verdict and the audit see a feature. `sql` gives a round's position in `labels`."""
+    """How the mix verdict and the audit see a feature. `sql` gives a round's place in `labels`."""
 
     feature: str
     sql: str

@@ -1,17 +1,18 @@
-"""Measures what a suggested policy would gain, on rounds that its learner never saw.
+"""Measures what another policy would gain over the logged one, on rounds that are new to it.
 
 A round's gain is (v − 1)(r − b). Its importance weight v is 1/p if the suggested action was played,
-0 if another was, and 1 if nothing is suggested. The baseline b is fixed beforehand. Since v has
-mean 1 whatever the logging policy chose by, b moves only the variance.
+0 if another was, and 1 if nothing is suggested; or π/p for a policy that chooses at random. Since v
+has mean 1 whatever the logging policy chose by, the baseline b moves only the variance.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
 
+from regretlab.stats import sequences
 from regretlab.stats.arrays import Flags, Floats, Integers
 from regretlab.stats.importance import BEYOND_CHANCE_Z, MAX_UNACCOUNTED, Sums, margin
 from regretlab.stats.importance import MIN_EFFECTIVE_REWARDS as MIN_EFFECTIVE_REWARDS
@@ -24,6 +25,7 @@ NEGLIGIBLE = 0.01  # a gain under this share of the logged reward is not worth m
 _BEYOND_CHANCE_IN_ONE_RULE_Z = 4.5  # there may be thousands of rules
 _POWER_FACTOR = 2.0  # (2.80 / 1.96)²: rounds for a power of 80%, over those for 50%
 _FEWEST_TO_SHRINK = 4
+_SAME_POLICY = 1e-3
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Trial:
     followed: Flags  # and it is the one that was played
     baseline: Floats
     sums: Sums
+
+    def of_rules(self, kept: Flags) -> "Trial":
+        """The other rules leave the logged choice alone."""
+        own = kept[self.rule]
+        return replace(self, advised=self.advised & own, followed=self.followed & own)
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,26 @@ class Gain:
     unaccounted: float  # the share of rounds by which they miss that, beyond chance
     effective_rounds: float
     effective_rewards: float
+    departure: float  # the mean of (v − 1)², which is 0 for the logging policy itself
+    variance: float
+    fall: float  # how far one more round could lower the estimate
+    slack: float  # how far the unaccounted rounds could
+
+    @property
+    def is_the_policy(self) -> bool:
+        """Whether the two choose alike, but for rounded propensities."""
+        return self.departure <= _SAME_POLICY and self.doubt != "weights"
+
+    def low_among(self, tests: int) -> float:
+        """The low end of an interval that shares its 5% with those of other policies."""
+        z = float(ndtri(1 - ALPHA / 2 / tests))
+        return min(self.low, self.value - self.slack - float(margin(self.variance, self.fall, z)))
+
+    def is_settled(self, tests: int) -> bool:
+        """Whether the gain is clear even to someone who looks every night."""
+        clear = self.value - self.slack
+        error = (clear - self.low) / sequences.Z_95
+        return clear > 0 and bool(sequences.is_settled(clear, error, self.logged_value, tests))
 
     @property
     def doubt(self) -> Doubt | None:
@@ -76,7 +103,7 @@ def measure_gain(trial: Trial, bounds: tuple[float, float], design_effect: float
     value = float(terms.gain.sum()) / total
     scatter = terms.gain_squares.sum() - 2 * value * terms.gain_w2.sum()
     variance = design_effect * max(float(scatter + value**2 * sums.weight_w2.sum()), 0) / total**2
-    fall, rise = float(terms.fall.max()) / total, float(terms.rise.max()) / total
+    fall, rise = (design_effect * float(jump.max()) / total for jump in (terms.fall, terms.rise))
 
     unaccounted = _unaccounted_weight(trial, terms, design_effect) / total
     centre = np.average(trial.baseline, weights=sums.weight)
@@ -102,6 +129,10 @@ def measure_gain(trial: Trial, bounds: tuple[float, float], design_effect: float
         unaccounted=unaccounted,
         effective_rounds=_kish(weights, matched.inverse_squares, kept.weight_w2) / design_effect,
         effective_rewards=_kish(rewards, matched.scatter(bounds[0], 2), kept.scatter(bounds[0], 0)),
+        departure=float(terms.excess_squares.sum() / sums.weight_w2.sum()),
+        variance=variance,
+        fall=fall,
+        slack=below,
     )
 
 
@@ -123,6 +154,34 @@ def gains_by_rule(
     low, high = value - margin(variance, fall, z), value + margin(variance, rise, z)
     shrunk = _shrunk(value, share, variance)
     return shrunk, np.minimum(low, shrunk), np.maximum(high, shrunk)
+
+
+def favoured_rules(
+    earlier: Trial, recent: Trial, bounds: tuple[float, float], *, at_random: bool = False
+) -> Flags:
+    """By rule, whether the rounds that it was learned from clearly favour it over their policy.
+
+    `recent` has the latest of those rounds, since a bandit may have learned the same meanwhile.
+    A policy that plays `at_random` knows nothing that a rule could lose. Against it, and where the
+    rounds are too few to say, a rule stays unless it clearly loses.
+    """
+    rules = np.unique(earlier.rule[earlier.advised])
+    kept = np.zeros(earlier.rule.max() + 1, dtype=bool)
+    kept[rules] = gains_by_rule(earlier, bounds)[2][rules] >= 0
+    together = measure_gain(earlier.of_rules(kept), bounds)
+    is_lenient = at_random or together.doubt not in (None, "weights")
+    if is_lenient or _still_gains(together, recent, kept, bounds):
+        return kept
+    kept &= gains_by_rule(earlier, bounds, alpha=ALPHA / max(rules.size, 1))[1] > 0
+    return kept & _still_gains(measure_gain(earlier.of_rules(kept), bounds), recent, kept, bounds)
+
+
+def _still_gains(overall: Gain, recent: Trial, kept: Flags, bounds: tuple[float, float]) -> bool:
+    if overall.low <= 0 or not recent.rule.size:
+        return overall.low > 0
+    lately = measure_gain(recent.of_rules(kept), bounds)
+    is_fading = lately.value + math.sqrt(lately.variance) < overall.value
+    return (lately.low if is_fading else lately.value) > 0
 
 
 def growth_to_settle(gain: Gain) -> float | None:
@@ -160,12 +219,13 @@ class _Terms:
         self.excess_squares = followed * (sums.inverse_squares - 2 * sums.inverse_w2)
         self.excess_squares = np.maximum(self.excess_squares + advised * sums.weight_w2, 0.0)
 
-        # How far one more such row, at either reward bound, could move the total gain.
+        # How far one more such row, at either end of the likely rewards, could move the total gain.
         row_weight = sums.weight_w2 / sums.weight
         self.heaviest = row_weight * followed * sums.max_inverse
-        extra = row_weight * followed * (sums.max_inverse - 1)
-        replaced = row_weight * (advised & ~followed)
-        under, over = base - bounds[0], bounds[1] - base
+        extra = row_weight * followed * np.maximum(sums.max_inverse - 1, 0)
+        replaced = row_weight * advised * np.maximum(1 - followed * sums.inverse / sums.weight, 0)
+        least, most = sums.likely_range(bounds)
+        under, over = np.maximum(base - least, 0), np.maximum(most - base, 0)
         self.fall = extra * under + replaced * over
         self.rise = extra * over + replaced * under
 

@@ -5,7 +5,7 @@ w = π / p. A reward model gives μ for the action played, and v for the target'
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,7 @@ MAX_UNACCOUNTED = 0.01  # of the target's choices; a smaller share only widens t
 BEYOND_CHANCE_Z = 3.0
 _CLOSE_CALL = 0.5  # standard errors between the two best observed means of a context
 _FEWEST_CLOSE_CALLS = 20
+_FEW_REWARDS = 20  # with so many, the size of the next is still in doubt by as much again
 _SHARE_WON = 0.97  # a target that knew the true means would win about three in four
 
 
@@ -49,6 +50,17 @@ class Sums:
 
     def only(self, kept: Flags) -> Self:
         return type(self)(*(getattr(self, name)[kept] for name in self.names()))
+
+    def under(self, target: Floats) -> Self:
+        """With target / p in place of 1 / p, for a policy that chooses at random."""
+        powers = {name: 2 if name.endswith("inverse_squares") else 1 for name in self.names()}
+        weighed = (name for name in powers if "inverse" in name)
+        return replace(self, **{one: getattr(self, one) * target ** powers[one] for one in weighed})
+
+    def likely_range(self, bounds: tuple[float, float]) -> tuple[float, float]:
+        weight_w2, total, squares = (float(one.sum()) for one in self.squared(0))
+        rounds = float(self.weight.sum()) ** 2 / weight_w2
+        return likely_range(total / weight_w2, squares / weight_w2, rounds, bounds)
 
     def squared(self, power: int) -> tuple[Floats, Floats, Floats]:
         """Σ s² / p ** power, and the same times r and times r²."""
@@ -141,6 +153,34 @@ def margin(variance: Floats | float, jump: Floats | float, z: float) -> Floats:
     """
     half = z**2 * jump / 2
     return np.asarray(half + np.sqrt(half**2 + z**2 * variance))
+
+
+def likely_range(
+    mean: float, mean_square: float, rounds: float, bounds: tuple[float, float]
+) -> tuple[float, float]:
+    """What to expect of rewards that the log lacks, where the bounds are far beyond the usual.
+
+    If the truth is higher because of more purchases, each unit of it brings a variance of
+    E[r²] / E[r]: the size of the basket in which the average unit of revenue lies. This reaches
+    twice as far, and further while the rewards are few. For clicks it is the bounds.
+    """
+    nothing = min(max(0.0, bounds[0]), bounds[1])
+    height, variance = abs(mean - nothing), mean_square - mean**2
+    if variance <= 1e-12 * mean_square or not height:
+        return bounds
+    rewards = rounds * height**2 / (height**2 + variance)
+    reach = 2 * max(math.sqrt(variance), variance / height) * (1 + _FEW_REWARDS / rewards)
+    return max(bounds[0], min(nothing, mean - reach)), min(bounds[1], max(nothing, mean + reach))
+
+
+def metric_bounds(sums: Sums) -> tuple[float, float]:
+    """For an outcome that has no declared bounds, and may have a long tail away from 0."""
+    weight_w2, total, squares = (float(one.sum()) for one in sums.squared(0))
+    mean = total / weight_w2
+    spread = math.sqrt(max(squares / weight_w2 - mean**2, 0.0))
+    # No single value can stray further than all of them together.
+    far = spread * float(sums.weight.sum()) / math.sqrt(weight_w2)
+    return (mean - 2 * spread, mean + far) if mean >= 0 else (mean - far, mean + 2 * spread)
 
 
 def unlogged_share(choices: Choices) -> float:

@@ -16,6 +16,7 @@ from regretlab.stats.importance import (
     Choices,
     Moments,
     follows_luck,
+    likely_range,
     margin,
     unlogged_share,
     unsupported_share,
@@ -105,13 +106,20 @@ class _Log:
         terms = terms if self.total(terms) > 0 else _ONE
         return float(_ONE @ self.moments.products @ terms) / self.total(terms) / self.total(_ONE)
 
+    def unit_effect(self, point: _Point) -> float:
+        """What a log lacks is then a whole unit, which weighs as this many independent rounds."""
+        by_round = self.squares(point.influence)
+        return self.variance(point) / by_round if by_round else 1.0
+
     def jumps(self, assumed: tuple[float, float], importance: float) -> tuple[float, float]:
-        """How far one more round, with a reward at either bound, lowers and raises an estimate.
+        """How far one more round, with a reward at either extreme, moves an estimate each way.
 
         `assumed` is the range of rewards that the estimate gives to rounds that it has not seen.
         """
         low, high = self.bounds
-        fall, rise = self.room(assumed)
+        mean, square = self.moments.products[1, :2] / self.moments.products[0, 0]
+        least, most = likely_range(mean, square, self.effective_size(_ONE), self.bounds)
+        fall, rise = max(assumed[1] - least, 0.0), max(most - assumed[0], 0.0)
         return (
             importance * fall * self.row_share(high * _ONE - _REWARD),
             importance * rise * self.row_share(_REWARD - low * _ONE),
@@ -157,8 +165,9 @@ class _Log:
         unaccounted: float,
     ) -> list[float]:
         sides = zip(jumps, self.room(assumed), strict=True)
+        variance, effect = self.variance(point), self.unit_effect(point)
         return [
-            float(margin(self.variance(point), max(jump, 0.0), _Z)) + unaccounted * room
+            float(margin(variance, effect * max(jump, 0.0), _Z)) + unaccounted * room
             for jump, room in sides
         ]
 

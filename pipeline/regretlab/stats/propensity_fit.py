@@ -66,9 +66,10 @@ def missing_remainder(
 
     `large` and `small` are the plays of each kind, and `left_over` is Σ s (1 − p) / p of the large.
     """
-    allowed = (0.01 + np.minimum(allowance.spread, TOLERANCE)) * large + 0.1 * left_over
+    simulated = np.minimum(allowance.spread, 0.1) * (0.4 * large + left_over)
+    allowed = 4 * _ROUNDING * large + simulated
     due = np.maximum(left_over, row_weight)
-    error = 2 * allowance.design_effect * row_weight * due
+    error = allowance.design_effect * row_weight * due * (1 + due / large)
     error += allowance.simulation_variance(large / due) * due**2
     return (left_over - allowed - small) / np.sqrt(error)
 

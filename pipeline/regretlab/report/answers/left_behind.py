@@ -2,7 +2,8 @@
 
 from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer, Level
-from regretlab.report.phrasing import names, sentences, signed_percent
+from regretlab.report.phrasing import names, sentences
+from regretlab.report.proofs import Proofs, candidate_name, gain_of, interval_of, share_of
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
@@ -10,61 +11,96 @@ QUESTION = "How much is being left behind?"
 
 
 def how_much_is_left(results: Results) -> Answer:
-    proven = [row for row in results.headroom if row["proven"]]
+    proofs = Proofs(results)
+    proven, points = proofs.best, _yardsticks(results, proofs)
+    if results.estimated and not proven and proofs.failed(first := results.ranking.order[0]):
+        lead = "That cannot be told until the logged propensities are right."
+        detail = sentences(
+            f"No gain over {results.words.policy(first)} can be proven from them.",
+            "Whatever they miss may also mislead the estimated μ, and so the regret.",
+        )
+        return Answer(QUESTION, lead, detail, "flag")
     if results.trusts_mu or (results.identified and not proven):
         lead, detail, level = _by_regret(results)
         headroom = _why_unproven(results)
         if proven:
-            headroom = f"Some of it is proven without μ. {_proof(results, proven)}"
-        return Answer(QUESTION, lead, sentences(detail, _caveat(results), headroom), level)
+            headroom = f"Some of it is proven without μ. {_proof(results, proofs)}"
+        return Answer(QUESTION, lead, sentences(detail, _caveat(results), headroom), level, points)
     if proven:
         row = proven[0]
         lead = (
-            f"At least {gain_of(row, 'gain_low')} more is within reach of"
-            f" {results.words.policy(row['policy'])}: {_amount(results, row, 'gain_low')}."
+            f"At least {gain_of(row, 'at_least')} more is within reach of"
+            f" {results.words.policy(row['policy'])}: {amount(results, row, 'at_least')}."
         )
-        likeliest = f"That is the low end; the best estimate is {_amount(results, row, 'gain')}."
-        detail = sentences(likeliest, _proof(results, proven), _unmeasured(results))
-        return Answer(QUESTION, lead, detail, points=[_own_scores(results)] * results.from_scores)
+        likeliest = f"That is the low end; the best estimate is {amount(results, row, 'gain')}."
+        detail = sentences(likeliest, _proof(results, proofs), _unmeasured(results, proofs))
+        points += [_own_scores(results)] * results.from_scores
+        return Answer(QUESTION, lead, detail, points=points)
     if results.distorted:
         lead = "Regret cannot be measured from these contexts."
-        return Answer(QUESTION, lead, _why_unproven(results), "flag")
+        return Answer(QUESTION, lead, _why_unproven(results), "flag", points)
     return Answer(
         QUESTION,
         "Regret is not distinguishable from noise.",
         sentences(_noise(results), _why_unproven(results)),
         "quiet",
+        points,
     )
 
 
-def gain_of(row: Row, name: str, *, signed: bool = False) -> str:
-    """A column of a headroom table, as a share of the logged reward where that is above 0."""
-    if row["logged_value"] <= 0:
-        return f"{figure(row[name], signed=signed)} a round"
-    return (signed_percent if signed else percent)(row[name] / row["logged_value"])
-
-
-def _amount(results: Results, row: Row, name: str) -> str:
+def amount(results: Results, row: Row, name: str) -> str:
+    """A gain per round, over all the rounds of its policy."""
     policy = results.ranking.policies[row["policy"]]
     return results.words.amount(row[name] * policy["weight"], policy)
 
 
-def _proof(results: Results, proven: list[Row]) -> str:
-    row, *others = proven
-    text = (
-        f"Rules learned from the rounds before {results.words.start(row['held_out_from'])} would"
-        f" have earned {gain_of(row, 'gain')} more than {results.words.policy(row['policy'])} on"
-        f" the later ones (95% interval {gain_of(row, 'gain_low', signed=True)} to"
-        f" {gain_of(row, 'gain_high', signed=True)})."
+def _proof(results: Results, proofs: Proofs) -> str:
+    row, *others = proofs.best
+    who, rounds = candidate_name(row["candidate"]), ""
+    if row["candidate"] == "rules":
+        start = results.words.start(results.headroom[0]["held_out_from"])
+        who, rounds = f"rules learned from the rounds before {start}", " on the later ones"
+    return sentences(
+        f"{who[0].upper()}{who[1:]} would have earned {gain_of(row, 'gain')} more than"
+        f" {results.words.policy(row['policy'])}{rounds} (95% interval {interval_of(row)})"
+        f"{proofs.harm(row)}.",
+        "The low end allows for the other candidates tested." * (row["at_least"] < row["gain_low"]),
+        "It is not yet settled: someone who looks every night can see this much by chance."
+        * (row["settled"] is False),
+        f"A gain is also proven for {names([one['policy'] for one in others])}." if others else "",
+        proofs.audited(row["policy"]),
     )
-    if others:
-        text += f" A gain is also proven for {names([one['policy'] for one in others])}."
-    return text
 
 
-def _unmeasured(results: Results) -> str:
+def _yardsticks(results: Results, proofs: Proofs) -> list[str]:
+    """What exploring costs the leading policy, and what it is worth against random play."""
+    policy = (proofs.best or proofs.candidates or [{"policy": ""}])[0]["policy"]
+    measured = {
+        name: row
+        for name, row in proofs.of(policy).items()
+        if row["reliable"] and row["gain_low"] < row["gain_high"]
+    }
+    whose, points = results.words.policy(policy), []
+    if row := measured.get("no_exploration"):
+        cost = f"Exploring costs {whose} {gain_of(row, 'gain')} of its reward"
+        if row["gain_low"] <= 0:
+            cost = f"Exploring has no clear cost to {whose}"
+        points.append(f"{cost} (without it, {interval_of(row)}).")
+    if row := measured.get("uniform"):
+        worth = f"Random play would earn no clearly different reward from {whose}"
+        if row["gain_high"] < 0 or row["gain_low"] > 0:
+            side = "less" if row["gain"] < 0 else "more"
+            size = share_of(abs(row["gain"]), row["logged_value"])
+            worth = f"Random play would earn {size} {side} than {whose}"
+        points.append(f"{worth} ({interval_of(row)}).")
+    return points
+
+
+def _unmeasured(results: Results, proofs: Proofs) -> str:
     """Lest the one policy with a proven gain be taken for the one that loses most."""
-    if unknown := [row["policy"] for row in results.headroom if not row["reliable"]]:
+    proven = {row["policy"] for row in proofs.best}
+    unknown = [row["policy"] for row in results.headroom if not row["reliable"]]
+    if unknown := [policy for policy in unknown if policy not in proven]:
         return f"The log cannot measure this for {names(unknown)}, where it may be larger."
     return ""
 

@@ -1,9 +1,8 @@
-"""The gain that a learned policy is proven to have over each logged one, and its rules."""
+"""What other policies would gain over each logged one, what else they move, and the rules."""
 
 from collections.abc import Sequence
 
 from regretlab.messages.wording import percent
-from regretlab.report.answers.left_behind import gain_of
 from regretlab.report.document import (
     Block,
     Cell,
@@ -18,6 +17,7 @@ from regretlab.report.document import (
     the_rest,
 )
 from regretlab.report.phrasing import label
+from regretlab.report.proofs import CANDIDATES, Proofs, gain_of, interval_of, share_of
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.warehouse.database import Row
 
@@ -26,8 +26,10 @@ HEADINGS = ("Later rows", "Reward a round", "Gain", "Verdict")
 
 
 def headroom(results: Results) -> Section | None:
+    proofs = Proofs(results)
+    metrics = [_metrics(proofs.effects)] if proofs.effects else []
     if not results.headroom:
-        return None
+        return Section("headroom", "Other metrics", metrics) if metrics else None
     shown = results.headroom[:MOST_SEGMENT_ROWS]
     blocks: list[Block] = [
         Paragraph(
@@ -49,19 +51,84 @@ def headroom(results: Results) -> Section | None:
     if results.changes:
         blocks.append(_changes(results))
         blocks.append(Query("For the rules to deploy", "FROM suggested_policy"))
+    if len(proofs.candidates) > len(results.headroom):
+        blocks.append(_candidates(proofs.candidates))
+    blocks += metrics
+    if proofs.audits:
+        blocks.append(Query("For the audit of the propensities", "FROM propensity_audit"))
     return Section("headroom", "Headroom and suggested rules", blocks)
 
 
 def _cells(row: Row) -> list[Cell]:
     gain = Cell("n/a")
     if row["gain"] is not None and row["reliable"]:
-        ends = " to ".join(gain_of(row, name, signed=True) for name in ("gain_low", "gain_high"))
         exact = row["gain"] / row["logged_value"] if row["logged_value"] > 0 else row["gain"]
-        gain = Cell(gain_of(row, "gain", signed=True), exact, ends)
-    verdict = Cell(mark=Mark("fine", "proven"))
+        gain = Cell(gain_of(row, "gain", signed=True), exact, interval_of(row))
+    verdict = Cell(
+        mark=Mark("fine", "proven, not yet settled" if row["settled"] is False else "proven")
+    )
     if not row["proven"]:
         verdict = Cell(mark=Mark("quiet", "not proven"), note=row["reason"])
     return [count(row["rounds"]), number(row["logged_value"]), gain, verdict]
+
+
+def _candidates(candidates: Sequence[Row]) -> Table:
+    shown = candidates[:MOST_SEGMENT_ROWS]
+    rows = [
+        TableRow(
+            [
+                Cell(label(row["policy"])),
+                Cell(label(row["candidate"]), note=CANDIDATES.get(row["candidate"], "")),
+                *_cells(row),
+            ]
+        )
+        for row in shown
+    ]
+    return Table(
+        "candidates",
+        ["Policy", "Candidate", "Rows", *HEADINGS[1:]],
+        rows,
+        title="Every candidate",
+        note="Only the rules need rounds held out. A policy’s candidates share the chance of error,"
+        " so each needs a clearer gain to be proven here than it would alone.",
+        rest=the_rest(len(shown), len(candidates), "row", "FROM policy_candidates"),
+    )
+
+
+def _metrics(effects: Sequence[Row]) -> Table:
+    def harms_first(row: Row) -> tuple[bool, bool]:
+        return not row["harmed"], row["diff"] is None
+
+    shown = sorted(effects, key=harms_first)[:MOST_SEGMENT_ROWS]
+    return Table(
+        "metrics",
+        ["Metric", "Change", "The policy’s own", "Difference", "Verdict"],
+        [TableRow(_metric_cells(row), flagged=row["harmed"]) for row in shown],
+        title="What else would move",
+        note="Policies are compared on the same traffic at the same time. Each difference has a 95%"
+        " interval, and is shown as a share of the policy’s own mean where that is above 0.",
+        rest=the_rest(len(shown), len(effects), "row", "FROM metric_effects"),
+    )
+
+
+def _metric_cells(row: Row) -> list[Cell]:
+    policy, against = label(row["policy"]), label(row["against"] or "")
+    change = {
+        "policy": f"{policy} in place of {against}",
+        "candidate": f"{against} in place of {policy}",
+    }.get(row["kind"], policy)
+    about = [Cell(label(row["metric"]), note=f"{row['good']} is good"), Cell(change)]
+    about.append(number(row["level"]))
+    if row["diff"] is None:
+        return [*about, Cell("n/a"), Cell(mark=Mark("quiet", "not measured"), note=row["reason"])]
+    diff, low, high = (
+        share_of(row[name], row["level"], signed=True) for name in ("diff", "diff_low", "diff_high")
+    )
+    mark = Mark("quiet", "no clear change")
+    if row["diff_low"] > 0 or row["diff_high"] < 0:
+        mark = Mark("flag", "harmed") if row["harmed"] else Mark("fine", "helped")
+    exact = row["diff"] / row["level"] if row["level"] > 0 else row["diff"]
+    return [*about, Cell(diff, exact, f"{low} to {high}"), Cell(mark=mark)]
 
 
 def _by_segment(results: Results, rows: Sequence[Row]) -> Table:

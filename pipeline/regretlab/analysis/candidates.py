@@ -1,0 +1,200 @@
+"""What each candidate would have gained over each logged policy. Only the rules need a split."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from regretlab.analysis.headroom_verdicts import COLUMNS, NO_CHANGE, UNRELIABLE, Scope, Verdicts
+from regretlab.analysis.slates import trial_effects
+from regretlab.analysis.suggestion import HELD_OUT_TRIALS, sums_of
+from regretlab.messages.wording import percent
+from regretlab.rounds.sums import of_metric
+from regretlab.scan.engine import Engine
+from regretlab.scan.passes import Aggregate, Rounds
+from regretlab.settings import Settings
+from regretlab.stats.headroom import Gain, Trial, measure_gain
+from regretlab.stats.importance import Sums
+from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.declarations import step
+
+_FLAGS = {"top_score": "plays_top_score", "no_exploration": "plays_favourite"}
+_WIDEST = Aggregate(("policy_id", *_FLAGS.values(), "offer_size"), ())
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Each policy's rounds with a propensity, by how they meet each candidate's choice."""
+
+    by_policy: Mapping[int, pl.DataFrame]
+    keys: Mapping[str, str]  # by a candidate's name, that in SQL
+    actions: int  # in the log, for where offers do not vary
+
+
+def _flag(key: str) -> str:
+    """The column that says whether a round played the candidate's choice."""
+    return "followed" if key == "rules" else _FLAGS.get(key, f"plays_{key}")
+
+
+def outcome_sums(settings: Settings) -> tuple[str, ...]:
+    metrics = (of_metric(key, Sums.names()).values() for key in settings.metric_keys.values())
+    return tuple(dict.fromkeys(("rounds", *Sums.names(), *(one for own in metrics for one in own))))
+
+
+def candidate_trial(entries: pl.DataFrame, key: str, actions: int) -> Trial:
+    """With the policy's mean reward as the baseline."""
+    sums, plays = sums_of(entries), np.ones(len(entries), int)
+    if key == "uniform":
+        sizes = entries["offer_size"].to_numpy() if "offer_size" in entries else actions * plays
+        sums = sums.under(1 / sizes)
+    else:
+        plays = entries[_flag(key)].cast(pl.Int8).to_numpy()
+    mean = np.full(plays.size, sums.reward_sum.sum() / sums.weight.sum())
+    return Trial(np.zeros(plays.size, int), plays >= 0, plays > 0, mean, sums)
+
+
+@step(reads=[*_WIDEST.reads, "action_windows"])
+def candidate_entries(
+    db: Database, settings: Settings, rounds: Rounds, has_propensities: bool
+) -> Entries:
+    built_in = ["top_score"] * bool(settings.scores) + ["no_exploration", "uniform"]
+    keys = {name: name for name in built_in} | settings.candidate_keys
+    if not has_propensities:
+        return Entries({}, keys, 0)
+    flags = [_flag(key) for key in keys.values() if key != "uniform"]
+    by = ("policy_id", *flags, *["offer_size"] * bool(settings.has_offers or settings.slate))
+    frame = rounds.frame(db, Aggregate(by, outcome_sums(settings), ("has_propensity",)))
+    parts = frame.partition_by("policy_id", as_dict=True)
+    actions = db.frame("action_windows")["action_id"].n_unique()
+    return Entries({key[0]: part for key, part in parts.items()}, keys, actions)
+
+
+@step()
+def random_policies(settings: Settings, candidate_entries: Entries) -> set[int]:
+    """The ids of those that play uniformly."""
+    trials = {
+        policy_id: candidate_trial(own, "uniform", candidate_entries.actions)
+        for policy_id, own in candidate_entries.by_policy.items()
+    }
+    bounds = settings.reward_bounds
+    return {key for key, trial in trials.items() if measure_gain(trial, bounds).is_the_policy}
+
+
+@dataclass(frozen=True)
+class DesignEffects:
+    sources: Sequence[Mapping[int, Row]]  # by policy: of returning users, and of shared slates
+
+    def of(self, policy_id: int, key: str, outcome: str) -> float:
+        return max(self._largest(policy_id, f"{key}_{name}") for name in (outcome, "excess"))
+
+    def beyond_reward(self, policy_id: int, outcome: str) -> float:
+        """That of the outcome's own mean, over that of the reward's, where it is larger."""
+        own, reward = (self._largest(policy_id, f"nothing_{one}") for one in (outcome, "reward"))
+        return max(own / reward, 1.0)
+
+    def _largest(self, policy_id: int, name: str) -> float:
+        found = (source.get(policy_id, {}).get(name, 1.0) for source in self.sources)
+        return float(max(found, default=1.0))
+
+
+@step(
+    reads=[
+        "headroom/candidate_design_effects",
+        "kept_rules",
+        *HELD_OUT_TRIALS.reads,
+        *_WIDEST.reads,
+    ]
+)
+def candidate_design_effects(
+    db: Database,
+    settings: Settings,
+    engine: Engine,
+    candidate_entries: Entries,
+    held_out_from: int | None,
+) -> DesignEffects:
+    keys = [*candidate_entries.keys.values()] if candidate_entries.by_policy else []
+    if settings.metric:
+        keys += ["rules"] * bool(keys and held_out_from is not None) + ["nothing"]
+    sources = []
+    if settings.unit and keys:
+        rows = engine.on(db).rows(
+            "headroom/candidate_design_effects",
+            candidates=keys,
+            outcomes=["reward", *settings.metric_keys.values()],
+            actions=candidate_entries.actions,
+        )
+        sources.append({row["policy_id"]: row for row in rows})
+    if settings.slate and keys:
+        flags = {key: None if key in ("uniform", "nothing") else _flag(key) for key in keys}
+        sources.append(trial_effects(db, settings, flags))
+    return DesignEffects(sources)
+
+
+@step(reads=["group_gains", "group_windows"], makes={"candidate_gains": "temp"})
+def measure_candidates(
+    db: Database,
+    settings: Settings,
+    candidate_entries: Entries,
+    candidate_design_effects: DesignEffects,
+    measure_headroom: dict[int, tuple[Gain, Scope]],
+    gain_verdicts: Verdicts,
+) -> list[Row]:
+    entries, rows = candidate_entries, []
+    totals = dict(db.frame("group_windows").group_by("policy_id").agg(pl.sum("rounds")).rows())
+    for rules in db.frame("group_gains").filter(pl.col("segment").is_null()).iter_rows(named=True):
+        policy_id = rules["policy_id"]
+        own = entries.by_policy.get(policy_id)
+        measured = {"rules": measure_headroom[policy_id]} if policy_id in measure_headroom else {}
+        for name, key in entries.keys.items() if own is not None else ():
+            assert own is not None
+            effect = candidate_design_effects.of(policy_id, key, "reward")
+            trial = candidate_trial(own, key, entries.actions)
+            rounds = int(own["rounds"].sum())
+            scope = Scope(policy_id, rounds, totals[policy_id], rounds, held_out=False)
+            measured[name] = measure_gain(trial, settings.reward_bounds, effect), scope
+        judged = {"rules": rules} | dict(judge_candidates(measured, gain_verdicts))
+        for place, name in enumerate(["rules", *entries.keys]):
+            row = judged.get(name, rules)  # without propensities, all have the one reason
+            rows.append(row | {"policy_id": policy_id, "candidate": name, "place": place})
+    columns = {"policy_id": pa.int32(), "candidate": pa.string(), "place": pa.int32()}
+    db.store_rows("candidate_gains", rows, columns | COLUMNS | {"at_least": pa.float64()})
+    return rows
+
+
+def judge_candidates(
+    measured: Mapping[str, tuple[Gain, Scope]], verdicts: Verdicts
+) -> Iterator[tuple[str, Row]]:
+    """One policy's candidates share the 5% of error, as far as they could be proven at all."""
+    tests = sum(gain.reliable and not gain.is_the_policy for gain, _ in measured.values())
+    for name, (gain, alone) in measured.items():
+        scope = replace(alone, tests=max(tests, 1), among="candidates")
+        row = verdicts.judge(gain, scope)
+        if name != "rules" and (known := _known_in_advance(name, gain)):
+            row = {"rounds": scope.rounds, "logged_value": gain.logged_value} | UNRELIABLE | known
+            row = verdicts.after_audit(row, scope.policy_id)
+        yield name, row | {"at_least": gain.low_among(scope.tests) if row["proven"] else None}
+
+
+def _known_in_advance(name: str, gain: Gain) -> Row | None:
+    """What is plain from the importance weights, whatever the rewards."""
+    if not gain.advised_share:
+        return {"reason": "Its column names no action that was on offer."}
+    if gain.is_the_policy:
+        return NO_CHANGE | {"reason": "This is what the policy does already."}
+    if name == "no_exploration" and gain.mean_weight < 1 and gain.doubt == "weights":
+        return {
+            "reason": f"In about {percent(1 - gain.mean_weight)} of rounds no action had a"
+            " propensity above a half, so the log does not show the policy's favourite."
+        }
+    if gain.doubt != "weights" or gain.mean_weight < 1:
+        return None
+    surplus = f"The mean importance weight is {gain.mean_weight:.3g} and should be 1"
+    if name == "top_score":
+        return {"reason": f"{surplus}: top scores are often tied, or the propensities are wrong."}
+    if name in ("no_exploration", "uniform"):
+        return None
+    return {
+        "reason": f"{surplus}: the column follows the logged action, or propensities are wrong."
+    }

@@ -1,0 +1,1 @@
+SELECT NULL::BOOLEAN AS settled WHERE false
