@@ -133,7 +133,7 @@ def test_leaks_are_named_and_left_out(finished):
     assert "'dwell' gives away the reward" in check["message"]
     assert "'shelf' foretells the action" in check["message"]
     for row in finished.rows("FROM policy_candidates"):
-        assert not (row["reliable"] or row["proven"])
+        assert (row["reliable"], row["proven"]) == (False, False)
         assert "'shelf'" in row["reason"]
     assert (
         finished.value("SELECT list(DISTINCT feature ORDER BY feature) FROM work.feature_counts")

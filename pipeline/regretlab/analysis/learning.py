@@ -46,7 +46,11 @@ def spell_column(db: Database, timed_log: Log) -> Callable[[str], str]:
         found = ([one.sql.lower() for one in each.derived if one.name == name] for each in layouts)
         return "." in name and all(sql == [access] for sql in found)
 
+    items = {one.name: one.item for layout in layouts for one in layout.derived if one.item}
+
     def spell(name: str) -> str:
+        if item := items.get(name):
+            return f"{item.reading.format(spell(item.column))}[{item.place}]"
         if is_field(name):
             return ".".join(map(spell, name.split(".")))
         plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name not in keywords

@@ -48,17 +48,17 @@ class Verdict:
     problem: str | None  # where they are wrong, and what usually does that
     remedy: str
     has_support: bool  # no action clearly lacked a chance
-    leak: str | None = None  # why nothing may be proven although no test failed
+    doubt: str | None = None  # why nothing may be proven although no test failed
 
     @property
     def is_sound(self) -> bool:
-        return not (self.problem or self.leak)
+        return not (self.problem or self.doubt)
 
     @property
     def reason(self) -> str | None:
         """For a result that is withdrawn."""
         if not self.problem:
-            return self.leak
+            return self.doubt
         return f"The propensities fail their audit. {self.problem} {self.remedy}"
 
 
@@ -130,9 +130,10 @@ def propensity_verdicts(
     tests, verdicts = audit.tests, {}
     lacking = set(tests.filter(dimension="action", verdict="no_chance")["policy_id"])
     wrong = tests.filter(verdict="wrong")
-    leak = _unexplained_leak(db, learned, wrong)
+    doubt = _unexplained_leak(db, learned, wrong)
+    doubt = doubt or (db.value("slate_doubt") if settings.slate else None)
     for policy_id in audit.plays.timed["policy_id"].unique().sort():
-        verdicts[policy_id] = Verdict(None, "", policy_id not in lacking, leak)
+        verdicts[policy_id] = Verdict(None, "", policy_id not in lacking, doubt)
     for policy_id in wrong["policy_id"].unique():
         own = tests.filter(policy_id=policy_id)
         found = find_disagreement(own, audit.plays, audit.design_effects)

@@ -59,6 +59,7 @@ def _by_proof(results: Results, proofs: Proofs) -> Answer:
         detail = sentences(
             f"For {whose}, that would win {amount(results, first, 'gain')}, by the best estimate.",
             _already_usual(first),
+            KEEP_EXPLORING * bool(_already_usual(first)),
             "The table suggested_policy has every rule.",
             "These win most after that one:" * bool(others),
         )
@@ -93,10 +94,7 @@ def _level(proofs: Proofs, advised: Row) -> Level:
 def _already_usual(rule: Row) -> str:
     if rule["logged_action"] != rule["action"]:
         return ""
-    return (
-        "It is already the usual choice there, so the gain may come from exploring less. Keep a few"
-        " percent of random choices."
-    )
+    return "It is already the usual choice there, so the gain may come from exploring less."
 
 
 def _rule(results: Results, row: Row) -> str:
