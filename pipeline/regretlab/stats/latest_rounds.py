@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, sum_by
 
 Verdict = Literal["usual", "low", "high", "unknown"]
 
@@ -59,11 +59,11 @@ class Entries:
 class _Days:
     """Totals by day. `scale` is the size of `expected`, and `unfamiliar` its guessed part."""
 
+    variance: Floats
     weight: Floats
     reward: Floats
     expected: Floats
     scale: Floats
-    variance: Floats
     unfamiliar: Floats
 
 
@@ -74,7 +74,7 @@ def judge_policies(entries: Entries, *, weekly: bool) -> dict[int, Judgement]:
     first = int(new.day.min()) - MOST_DAYS
     entries = replace(entries, day=entries.day - first).take(entries.day >= first)
     weekday = first % 7 if weekly else None
-    traffic = np.bincount(new.policy, new.sums["weight"])
+    traffic = sum_by(new.policy, new.sums["weight"])
     largest = sorted(verdicts, key=lambda policy: -traffic[policy])[:MOST_POLICIES]
     size = int(entries.day.max()) + 1
     days = {one: _by_day(entries.take(entries.policy == one), size) for one in largest}
@@ -98,7 +98,7 @@ def _by_day(entries: Entries, size: int) -> _Days | None:
     weight, reward = sums["weight"], sums["reward_sum"]
 
     def before(values: Floats) -> Floats:
-        return np.bincount(stratum, values * earlier)
+        return sum_by(stratum, values * earlier)
 
     weights, rewards = before(weight), before(reward)
     if not rewards.any():
@@ -113,14 +113,14 @@ def _by_day(entries: Entries, size: int) -> _Days | None:
     mean = (rewards[stratum] - reward * earlier + prior * overall) / others
     own_noise = ((squares + prior * noise) / (weights + prior))[stratum]
     usual_variance, seen_variance = (
-        np.bincount(entries.day, one, size)
+        sum_by(entries.day, one, size)
         for one in (own_noise * weight, _squares(sums, reward / weight))
     )
-    doubt = np.bincount(entries.day, own_noise * weight**2 / others, size)
+    doubt = sum_by(entries.day, own_noise * weight**2 / others, size)
     scale = weight * np.abs(mean)
     totals = (weight, reward, weight * mean, scale, scale * prior / others)
-    *first, unfamiliar = (np.bincount(entries.day, one, size) for one in totals)
-    return _Days(*first, np.maximum(usual_variance, seen_variance) + doubt, unfamiliar)
+    variance = np.maximum(usual_variance, seen_variance) + doubt
+    return _Days(variance, *(sum_by(entries.day, one, size) for one in totals))
 
 
 def _squares(sums: Mapping[str, Floats], mean: Floats | float) -> Floats:
@@ -159,7 +159,8 @@ def _judge(days: _Days, alpha: float, first_weekday: int | None) -> Judgement:
 
 def _steadied(departures: Floats) -> Floats:
     """On a scale of square roots, where a count's noise is nearly normal and of one size."""
-    return 2 * (np.sign(1 + departures) * np.sqrt(np.abs(1 + departures)) - 1)
+    roots: Floats = np.sign(1 + departures) * np.sqrt(np.abs(1 + departures))
+    return 2 * (roots - 1)
 
 
 def _covariance(
@@ -192,7 +193,7 @@ def _without_odd_days(values: Floats, covariance: Floats) -> Integers:
 
 def _fit(values: Floats, covariance: Floats) -> tuple[Floats, Floats]:
     """For each point of the grid, the inverse of the covariance and the point's probability."""
-    precision = np.linalg.inv(covariance)
+    precision = np.linalg.inv(covariance).astype(np.float64)
     misfit = precision @ values @ values + np.linalg.slogdet(covariance)[1]
     return precision, softmax(-misfit / 2)
 
