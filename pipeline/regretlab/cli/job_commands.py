@@ -13,8 +13,7 @@ from regretlab.cli.printing import json_option, print_json, say
 from regretlab.cli.progress import shown_progress
 from regretlab.errors import InputError
 
-DEMO_MARK = ".regretlab-demo"
-SHOP_MARK = ".regretlab-shop"
+MARKS = {"textbook": ".regretlab-demo", "shop": ".regretlab-shop", "feed": ".regretlab-feed"}
 
 
 @click.command(params=job_parameters("run"))
@@ -80,23 +79,24 @@ def evaluate(as_json: bool, **options: Any) -> None:
 @click.command()
 @click.option(
     "--scenario",
-    type=click.Choice(["textbook", "shop"]),
+    type=click.Choice(["textbook", "shop", "feed"]),
     default="textbook",
-    help="Five policies and a true μ table; or a production log, with offers, scores, weights and"
-    " late rewards. [textbook]",
+    help="Five policies and a true μ table; a production log, with offers, scores, weights and"
+    " late rewards; or a log of slates. [textbook]",
 )
-@click.option("--out", metavar="DIR", help="For the logs and the run. [demo, or shop]")
+@click.option("--out", metavar="DIR", help="For the logs and the run. [demo, shop or feed]")
 @json_option
 def demo(scenario: str, out: str | None, as_json: bool) -> None:
     """Simulate logs, and run the main job on them."""
     from regretlab.simulation.demo import write_demo
+    from regretlab.simulation.feed import write_feed
     from regretlab.simulation.shop import write_shop
     from regretlab.warehouse.failures import writing
 
-    is_shop = scenario == "shop"
-    folder = Path(out or ("shop" if is_shop else "demo")).expanduser()
-    mark = folder / (SHOP_MARK if is_shop else DEMO_MARK)
-    own = ("rewards", "catalogue.csv", "job.toml") if is_shop else ("mu.parquet",)
+    write_job = {"shop": write_shop, "feed": write_feed}.get(scenario)
+    folder = Path(out or (scenario if write_job else "demo")).expanduser()
+    mark = folder / MARKS[scenario]
+    own = ("rewards", "catalogue.csv", "job.toml") if write_job else ("mu.parquet",)
     if not mark.exists() and any((folder / name).exists() for name in ("logs", "runs", *own)):
         raise InputError(
             f"{folder} holds logs or runs that are not the demo's. Pass another --out."
@@ -104,8 +104,8 @@ def demo(scenario: str, out: str | None, as_json: bool) -> None:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         mark.touch()
-        if is_shop:
-            options = {"config": write_shop(folder)}
+        if write_job:
+            options = {"config": write_job(folder)}
         else:
             write_demo(folder)
             options = {"logs": folder / "logs", "oracle": folder / "mu.parquet", "out": folder}
