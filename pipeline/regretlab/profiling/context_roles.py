@@ -131,7 +131,7 @@ def _describes_the_action(column: Column, roles: Roles) -> bool:
 
 def _is_a_vector_of_the_round(column: Column, roles: Roles) -> bool:
     """A list of ids is none, and nor is one with a number for each action on offer."""
-    if not column.is_vector or column.has_word(("ids", "mask", *OFFER_WORDS)):
+    if not column.is_vector or column.has_word(("ids", "mask", "history", "recent", *OFFER_WORDS)):
         return False
     offers = roles.taken.get("available")
     return not (offers and evidence.mostly(column.values.list.len() == offers.values.list.len()))

@@ -32,6 +32,11 @@ SHORTEST_DAYS = 2.5  # of a version that is a policy of its own
 def propose_policy(roles: Roles, log: Sample) -> Iterator[Proposal]:
     found, unsure = _policy_columns(roles)
     flags = named(roles.where(lambda one: one.is_flag), HOLDOUT_WORDS, FLAG_WORDS)
+    flags = [
+        one
+        for one in flags
+        if one.has_word(HOLDOUT_WORDS[:3]) or not is_fixed_by(one, roles.taken["action"])
+    ]
     if not found and not flags:
         yield from _policy_by_file(roles, log) or [_no_policy(unsure)]
         return
@@ -48,10 +53,11 @@ def propose_policy(roles: Roles, log: Sample) -> Iterator[Proposal]:
     doubt = doubts(column and _doubt(column, roles), rivalry(rivals))
     if column and not flag and _lasting(column, roles) is None:
         why = f"It says which policy played: {listed(column.text.drop_nulls().unique().sort())}."
-        yield roles.take("policy", column, why, doubt)
+        proposals = [roles.take("policy", column, why, doubt)]
     else:
-        yield from _combined(roles, column, flag, doubt)
-    yield from _control(roles.taken["policy"])
+        proposals = _combined(roles, column, flag, doubt)
+    yield from proposals
+    yield from _control(roles.taken["policy"], proposals[-1].doubt)
 
 
 def _policy_columns(roles: Roles) -> tuple[list[Column], list[Column]]:
@@ -148,12 +154,13 @@ def _combined(
     return roles.derive("policy", Column(name, "label", labels), sql, " ".join(reasons), doubt)
 
 
-def _control(policy: Column) -> Iterator[Proposal]:
+def _control(policy: Column, policy_doubt: str) -> Iterator[Proposal]:
     found = values_like(policy, CONTROLS)
     found.sort(key=lambda label: not re.match(CONTROLS, label, re.IGNORECASE))
     found.sort(key=lambda label: label.lower() not in ("holdout", "control"))
     if found and policy.distinct > 1:
         doubt = doubts(
+            policy_doubt and "It goes with the policy.",
             found[0].lower() not in ("holdout", "control") and "Only its name says so.",
             found[1:] and f"It could also be {listed(found[1:])}.",
         )
@@ -177,7 +184,7 @@ def _policy_by_file(roles: Roles, log: Sample) -> list[Proposal]:
     why = "No column names the policy, and these files cover the same time."
     doubt = "Each file is taken for one policy. If it is not, list them under `logs`."
     policies = Column("policy", "label", pl.Series(list(names)))
-    return [Proposal("policy_log", names, why, doubt), *_control(policies)]
+    return [Proposal("policy_log", names, why, doubt), *_control(policies, doubt)]
 
 
 def _no_policy(unsure: list[Column]) -> Proposal:

@@ -35,7 +35,8 @@ ACTION_WORDS = ("action", "arm", *CHOSEN, "choice", *THINGS, "treatment", "varia
 PLACE_WORDS = ("position", "pos", "slot", "rank", "placement")
 ID_WORDS = ("event", "decision", "impression", "request", "req", "exposure", "round", "id", "uuid")
 UNIT_WORDS = (
-    *("user", "customer", "visitor", "uid", "userid", "subject", "member", "account", "session"),
+    *("user", "customer", "visitor", "uid", "userid", "subject", "member", "student", "patient"),
+    *("player", "person", "subscriber", "account", "session"),
 )
 SITUATIONS = (
     *("page", "device", "country", "region", "city", "market", "locale", "language", "platform"),
@@ -149,6 +150,7 @@ def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
     yield roles.take("action", action, why, doubt)
     if lists:
         doubt = doubts(
+            doubt and "It goes with `action`.",
             not lists[0].has_word(OFFER_WORDS) and "It must list all that could have been played.",
             _is_seldom_played(lists[0], action) and "Much of what it lists is never played.",
             rivalry(lists[1:]),
@@ -251,6 +253,12 @@ def propose_identifiers(roles: Roles) -> Iterator[Proposal]:
             rivalry([one for one in others if one.recurs and not is_fixed_by(user, one)]),
         )
         yield roles.take("unit", user, why, doubt)
+    elif "unit" not in roles.taken:
+        many = [one for one in whole if one in roles.free and one.recurs and one.distinct > 100]
+        if many := [one for one in many if one.kind == "label" or one.has_word(KEY_WORDS)]:
+            why = "No name says who the user is, so all rounds count as independent."
+            doubt = doubts("If this names the user, take the # away.", rivalry(many[1:]))
+            yield Proposal("unit", many[0].name, why, doubt, active=False)
 
 
 def in_sql(column: Column, kind: str = "DOUBLE") -> str:

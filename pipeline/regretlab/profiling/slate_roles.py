@@ -49,6 +49,7 @@ def find_slates(roles: Roles) -> Slates | None:
         if _groups(key, roles):
             is_named = keys[0].has_word(REQUEST_WORDS) and keys[0].kind != "time"
             places = [one for one in numbers if _numbers_each(one, key, is_named)]
+            places.sort(key=lambda one: one.range[1])
             if places or is_named or _chance_repeats(key, roles.taken["action"]) >= ENOUGH:
                 return Slates(keys, places)
     return None

@@ -100,6 +100,8 @@ def _readings(column: Column, roles: Roles) -> Iterator[Reading]:
     values, chance = column.values.cast(pl.Float64), "the chance of the action played"
     if mostly(values <= 0) and column.range[0] < 0:
         forms = [(values.exp(), f"the logarithm of {chance}", "exp({})")]
+    elif column.has_word(LOGARITHMS) and mostly(values >= 0):
+        forms = [((-values).exp(), f"minus the logarithm of {chance}", "exp(-{})")]
     elif mostly(values.is_between(0, 1)):
         forms = [(values, chance, "")]
     elif mostly(values >= 1) and column.has_word((*INVERSES, "weight", "w")):
