@@ -179,7 +179,10 @@ def test_purchases_that_number_themselves_are_joined_by_user_and_item():
 @pytest.mark.parametrize(
     ("changes", "policies"),
     [
-        ({"is_holdout": HELD, "model_version": [f"1.{n}" for n in DAY]}, ["bandit"] * ROWS),
+        (
+            {"is_holdout": np.where(HELD, "Yes", "No"), "model_version": [f"1.{n}" for n in DAY]},
+            ["bandit"] * ROWS,
+        ),
         (
             {"holdout": HELD, "model_version": np.where(DAY < 7, "1.1", "1.10")},
             np.where(DAY < 7, "1.1", "1.10"),

@@ -72,6 +72,10 @@ def _bad_rows(found: Roles) -> Iterator[Proposal]:
         faults[f"a repeated {key.name}"] = (
             ~key.values.is_first_distinct() & key.values.is_not_null()
         )
+    if (slate := found.taken.get("slate")) and (position := found.taken.get("position")):
+        rows = pl.DataFrame({"slate": slate.codes, "position": position.codes})
+        twice = pl.col("position").n_unique() < pl.len()
+        faults["a slate with a position twice"] = rows.select(twice.over("slate")).to_series()
     bad = pl.DataFrame(faults).select(pl.any_horizontal(pl.all())).to_series()
     if count := int(bad.sum()):
         share = count / len(bad)

@@ -26,7 +26,7 @@ SHORTEST_SECONDS = 3 * 3600  # windows are an hour long at least
 OF_THE_POLICY = (
     *(*CHANCE_WORDS, *POLICY_WORDS, *HOLDOUT_WORDS[:2], *LOGARITHMS[2:], *INVERSES, "pmf", "mu"),
     *("predicted", "pred", "pctr", "scores", "explore", "explored", "exploration", "epsilon"),
-    *("regret", "next"),
+    *("regret", "next", "random"),
 )
 
 

@@ -31,12 +31,7 @@ SHORTEST_DAYS = 2.5  # of a version that is a policy of its own
 
 def propose_policy(roles: Roles, log: Sample) -> Iterator[Proposal]:
     found, unsure = _policy_columns(roles)
-    flags = named(roles.where(lambda one: one.is_flag), HOLDOUT_WORDS, FLAG_WORDS)
-    flags = [
-        one
-        for one in flags
-        if one.has_word(HOLDOUT_WORDS[:3]) or not is_fixed_by(one, roles.taken["action"])
-    ]
+    flags = _holdout_flags(roles)
     if not found and not flags:
         yield from _policy_by_file(roles, log) or [_no_policy(unsure)]
         return
@@ -58,6 +53,21 @@ def propose_policy(roles: Roles, log: Sample) -> Iterator[Proposal]:
         proposals = _combined(roles, column, flag, doubt)
     yield from proposals
     yield from _control(roles.taken["policy"], proposals[-1].doubt)
+
+
+def _holdout_flags(roles: Roles) -> list[Column]:
+    """One that the action fixes may only mark the baseline action."""
+    flags = roles.where(
+        lambda one: (
+            one.is_flag
+            or (one.is_discrete and one.distinct == len(values_like(one, "(yes|no)$")) == 2)
+        )
+    )
+    return [
+        one
+        for one in named(flags, HOLDOUT_WORDS, FLAG_WORDS)
+        if one.has_word(HOLDOUT_WORDS[:3]) or not is_fixed_by(one, roles.taken["action"])
+    ]
 
 
 def _policy_columns(roles: Roles) -> tuple[list[Column], list[Column]]:
@@ -135,9 +145,9 @@ def _combined(
     elif column:
         sql, labels = in_sql(column, "VARCHAR"), column.text
     if flag:
-        name, is_held = "holdout", flag.values == 1
+        name, is_held = "holdout", flag.text.str.to_lowercase().is_in(["1", "yes"])
         condition = in_sql(flag, "BOOLEAN")
-        if flag.kind == "label":
+        if values_like(flag, CONTROLS):
             (name,) = values_like(flag, CONTROLS)
             condition, is_held = f"{in_sql(flag, 'VARCHAR')} = {literal(name)}", flag.text == name
         reasons.append(f"The rounds that {quoted(flag.name)} holds out are a policy of their own.")

@@ -149,7 +149,9 @@ def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
         doubt = doubts("This is a guess.", rivalry(_unlike(action, guesses)))
     yield roles.take("action", action, why, doubt)
     if lists:
+        fits_all, fits_lists = (_has_propensities(roles, action, one) for one in (None, lists[0]))
         doubt = doubts(
+            fits_all and not fits_lists and "The propensities are those of a choice among all.",
             doubt and "It goes with `action`.",
             not lists[0].has_word(OFFER_WORDS) and "It must list all that could have been played.",
             _is_seldom_played(lists[0], action) and "Much of what it lists is never played.",
@@ -177,9 +179,7 @@ def _possible_actions(roles: Roles) -> tuple[list[Column], list[Column]]:
 def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[Column]) -> str:
     """Unless propensities bear the name out, any column that nothing explains is a rival."""
     action = by_name[0]
-    chances = roles.where(lambda one: one.kind == "real" and one.has_word(CHANCE_WORDS))
-    ones = pl.repeat(1.0, len(action.values), eager=True)
-    is_backed = any(propensity_fit(one.values, action, None, ones) == "fits" for one in chances)
+    is_backed = _has_propensities(roles, action, None)
     unexplained = [
         one
         for one in guesses
@@ -192,6 +192,12 @@ def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[
         is_vague and "Only its name says so.",
         rivalry(_unlike(action, [*by_name, *unexplained])),
     )
+
+
+def _has_propensities(roles: Roles, action: Column, offers: Column | None) -> bool:
+    chances = roles.where(lambda one: one.kind == "real" and one.has_word(CHANCE_WORDS))
+    ones = pl.repeat(1.0, len(action.values), eager=True)
+    return any(propensity_fit(one.values, action, offers, ones) == "fits" for one in chances)
 
 
 def _offer_lists(roles: Roles, action: Column) -> list[Column]:

@@ -9,6 +9,7 @@ import polars as pl
 from regretlab.messages.wording import listed
 from regretlab.profiling.columns import OFFER_WORDS, Column, named
 from regretlab.profiling.evidence import ENOUGH, MOSTLY, combinations, mostly
+from regretlab.profiling.policy_roles import POLICY_WORDS
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.reward_roles import REWARD_WORDS
 from regretlab.profiling.roles import (
@@ -65,7 +66,9 @@ def propose_slate(roles: Roles) -> Iterator[Proposal]:
         doubt = "If they were shown together, name their id here, and their order as `position`."
         yield Proposal("slate", "COLUMN" if is_timed else first.name, why, doubt, active=False)
         return
-    is_sure = first.has_word(REQUEST_WORDS) and roles.time and not is_timed
+    policies = roles.where(lambda one: one.is_discrete and one.has_word(POLICY_WORDS))
+    has_one_policy = all(combinations(first, one) <= first.distinct + 1 for one in policies)
+    is_sure = first.has_word(REQUEST_WORDS) and roles.time and not is_timed and has_one_policy
     doubt = "" if is_sure else "It should name what was shown together."
     if is_timed:
         sql = " || ' ' || ".join(in_sql(key, "VARCHAR") for key in found.keys)

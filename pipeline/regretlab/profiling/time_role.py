@@ -27,7 +27,7 @@ OF_A_REWARD = (
     *("reward", "rewarded", "click", "clicked", "conversion", "converted", "order", "ordered"),
     *("purchase", "purchased", "received", "arrived"),
 )
-ROUND_WORDS = ("t", "round", "step", "timestep", "iteration", "trial")
+ROUND_WORDS = ("t", "round", "step", "timestep", "iteration", "trial", "day", "period")
 DAY = 86400
 PLAUSIBLE_SECONDS = (0.95e9, 4.1e9)  # from 2000 to 2099
 
@@ -112,8 +112,11 @@ def _round_number(columns: Sequence[Column]) -> Time | None:
     wholes = [one for one in columns if one.kind == "whole"]
     rounds = named(wholes, (*ROUND_WORDS, "timestamp", "time"), ("number", "index", "id"))
     for column in rounds:
-        if is_in_order(column) and 100 * column.distinct >= column.filled:
-            again = column.distinct < column.filled and "Its numbers repeat, as in episodes."
+        if is_in_order(column):
+            again = (
+                column.distinct < column.filled
+                and "Its numbers repeat, so it may count days or steps."
+            )
             return Time(column, None, doubt=doubts(again, rivalry(unread_times(columns))))
     usual = (one for one in rounds if one.is_called("timestamp", "t"))
     return next(

@@ -186,7 +186,7 @@ def _thins_out_misses(column: Column, roles: Roles) -> bool:
 
 
 def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:
-    """A reward that is a sum over rounds grows with their number."""
+    """A reward that is a sum over rounds grows with their number, and has no one user."""
     counts = roles.where(
         lambda one: one.kind == "whole" and one.range[0] >= 0 and not unix_unit(one)
     )
@@ -196,7 +196,7 @@ def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:
         if one.range[1] > 1 and reward.range[1] > 1
         if is_within(reward, one) or _grow_together(reward, one)
     ]
-    if found:
+    if found and not roles.users:
         trials = found[0]
         why = f"A row seems to add up this many rounds. It has {trials.describe()}."
         is_sure = trials.has_word(TRIAL_WORDS[:7]) and is_within(reward, trials)
