@@ -20,8 +20,8 @@ ISO_TIME = (
 )
 SPELLINGS = [
     day + time
-    for day in ("%d.%m.%Y", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y")
-    for time in (" %H:%M:%S", " %H:%M", "")
+    for day in ("%d.%m.%Y", "%Y.%m.%d", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y")
+    for time in (" %H:%M:%S%.f", " %H:%M", "")
 ]
 OFFER_WORDS = (
     *("available", "candidates", "candidate", "eligible", "offers", "offered", "options", "arms"),
@@ -242,4 +242,9 @@ def _times(text: pl.Series) -> pl.Series:
     )
     moments = full.str.to_datetime("%Y-%m-%d %H:%M:%S%z", strict=False)
     spelt = (pl.first().str.to_datetime(form, time_zone="UTC", strict=False) for form in SPELLINGS)
-    return text.to_frame().select(pl.coalesce(moments, *spelt)).to_series()
+    has_year = pl.first().str.contains(r"\b(19|20)\d\d\b")  # 1.2.3 is no date
+    return (
+        text.to_frame()
+        .select(pl.coalesce(moments, pl.when(has_year).then(pl.coalesce(spelt))))
+        .to_series()
+    )

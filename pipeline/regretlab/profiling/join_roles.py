@@ -68,23 +68,20 @@ def propose_join(roles: Roles, table: Roles, whole: bool) -> Iterator[Proposal]:
     join, *others = _joins(roles, table.free)
     ours, theirs = join.ours, join.theirs
     why = f"{join.shared:,} of its values are also in the sample of the rewards."
+    rivals = [one for one in others if one.shared and one.by_user == join.by_user]
     doubt = doubts(
         not join.shared and "The samples share no id. Check that the tables belong together.",
         whole and 0 < 2 * join.shared < theirs.distinct and "Most of the rewards' values are not.",
         join.may_be_chance and f"{quoted(theirs.name)} may count something else.",
-        rivalry(
-            [
-                one.ours
-                for one in others
-                if one.shared and one.by_user == join.by_user and one.ours is not ours
-            ]
-        ),
+        rivalry([one.theirs if one.ours is ours else one.ours for one in rivals]),
     )
     table.set_aside(theirs)
     if join.by_user:
         yield roles.take("unit", ours, why, doubt)
         why = "No id of a round joins the tables, so a reward goes to its user's latest round."
-        yield Proposal("reward_unit", theirs.name, why, "An id of the round would be surer.")
+        yield Proposal(
+            "reward_unit", theirs.name, why, doubts("An id of the round would be surer.", doubt)
+        )
     else:
         if ours is not roles.taken.get("slate"):
             yield roles.take("id", ours, why, doubt)

@@ -252,7 +252,7 @@ def propose_identifiers(roles: Roles) -> Iterator[Proposal]:
             ]
         commonest = np.bincount(user.codes).max() / len(user.codes)
         doubt = doubts(
-            user.has_word(("account", "subject", "session")) and "It should name one person.",
+            not user.has_word(UNIT_WORDS[:5]) and "It should name whom the round was for.",
             commonest > 0.1 and f"One value has {percent(commonest)} of rows, as a stand-in would.",
             is_fixed_by(roles.taken["action"], user)
             and "Each meets one action, as a seller would.",
