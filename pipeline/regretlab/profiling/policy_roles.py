@@ -102,7 +102,9 @@ def _doubt(column: Column, roles: Roles) -> str:
     is_named = column.has_word(POLICY_WORDS) or column.is_called("model version")
     if is_fixed_by(column, roles.taken["action"]):
         return "The action fixes it, so it may describe the action."
-    if values_like(column, LIKE_A_POLICY):
+    if any(
+        re.match(LIKE_A_POLICY, one, re.IGNORECASE) for one in values_like(column, LIKE_A_POLICY)
+    ):
         return doubts(
             not (is_named or column.has_word(EXPERIMENT_WORDS)) and "Only its values say so."
         )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -84,7 +83,13 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
     taken = roles.take(
         "reward", reward, why, doubts(objections[reward], vagueness, rivalry(others))
     )
-    yield replace(taken, key="reward_action") if reward.lists_items else taken
+    if reward.lists_items:
+        why, doubt = (
+            "It holds the items that earned 1.",
+            doubts("It goes with `action`.", taken.doubt),
+        )
+        taken = Proposal("reward_action", reward.name, why, doubt)
+    yield taken
     if reward.filled < len(reward.values) / 2 and reward.range[0] > 0:
         roles.taken["reward"] = Column(reward.name, reward.kind, reward.values.fill_null(0))
         why = f"{quoted(reward.name)} is mostly blank and never 0, so a blank is read as 0."
@@ -118,7 +123,7 @@ def _objection(column: Column, roles: Roles) -> str:
         return "The action fixes it, as it would a price or an expected reward."
     if any(is_fixed_by(column, user) for user in roles.users[:1]) and "slate" not in roles.taken:
         return "It is the same in all rounds of one user."
-    if column.is_flag and float(column.values.sum()) > 0.9 * column.filled:
+    if column.is_flag and (column.values == 0).sum() < column.filled / 10:
         return "It is nearly always 1, as a request's success would be."
     steps = column.values.cast(pl.Float64).gather(roles.order).diff()
     if column.distinct > 20 and (steps < 0).sum() < 0.1 * (steps > 0).sum():

@@ -140,7 +140,12 @@ def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
         why = f"In {share} of rows it is listed in {quoted(lists[0].name)}."
         passed_over = takewhile(lambda one: one is not action, by_name)
         others = (c for c in guesses if not c.is_flag and _share_listed(c, lists[0]) >= MOSTLY)
-        doubt = rivalry(_unlike(action, [*passed_over, *others]))
+        # A user also chooses among options.
+        is_plain = action.has_word(("action", "arm")) or lists[0].has_word(OFFER_WORDS[:4])
+        unexplained = (
+            c for c in guesses if not (is_plain or c.is_number or c.has_word(SITUATIONS))
+        )
+        doubt = rivalry(_unlike(action, [*passed_over, *others, *unexplained]))
     elif by_name:
         why = f"By its name it is what was played, and it has {action.describe()}."
         doubt = _doubt_of_a_name(roles, by_name, guesses)
@@ -239,7 +244,12 @@ def propose_identifiers(roles: Roles) -> Iterator[Proposal]:
     whole = roles.where(lambda one: one.is_discrete and one.filled >= MOSTLY * len(one.values))
     unique = [one for one in whole if one.distinct >= 0.99 * one.filled]
     if not {"id", "slate"} & roles.taken.keys() and (found := named(unique, ID_WORDS, KEY_WORDS)):
-        yield roles.take("id", found[0], "It names each round, so rows logged twice are found.")
+        doubt = doubts(
+            not found[0].has_word(("id", "uuid")) and "Its name does not say that it is an id.",
+            found[0].distinct < found[0].filled and "Rows that repeat one are rejected.",
+        )
+        why = "It names each round, so rows logged twice are found."
+        yield roles.take("id", found[0], why, doubt)
     users = [one for one in roles.users if one in whole]
     if users and "unit" not in roles.taken:
         user, *others = users
