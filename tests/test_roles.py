@@ -144,6 +144,7 @@ def test_the_values_decide_a_role(changes, right):
         ({"reward": RNG.choice([5, 10], ROWS), "redeemed": CLICK}, "reward", "redeemed"),
         ({"reward": None, "success": CLICK}, "reward", "could mean something else"),
         ({"reward": MU}, "reward", "action fixes it"),
+        ({"reward": CLICK.cumsum()}, "reward", "running total"),
         ({"event_time": TIME - 9 * SECOND}, "time", "event_time"),
         ({"propensity": MU}, "propensity", "more often than it says"),
         ({"policy": RNG.choice(["auto", "life"], ROWS)}, "policy", "Only its name"),

@@ -86,6 +86,13 @@ def gives_away(column: Column, reward: Column) -> bool:
     return bool(((rounds >= ENOUGH) & (hits == rounds)).any())
 
 
+def is_running_total(column: Column, action: Column, order: np.ndarray) -> bool:
+    """Over the log or for each action. `order` puts the rows in order of time."""
+    rows = pl.DataFrame({"rank": column.codes[order], "action": action.codes[order]})
+    steps = rows.select(pl.col("rank").diff().over("action")).to_series()
+    return bool(column.distinct > ENOUGH and 10 * (steps < 0).sum() < (steps > 0).sum())
+
+
 def is_in_order(column: Column) -> bool:
     """Logs are mostly written as time goes by, one way round or the other."""
     steps = np.sign(np.diff(column.values.drop_nulls().cast(pl.Float64).to_numpy()))

@@ -8,7 +8,7 @@ import polars as pl
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
-from regretlab.profiling.evidence import depends_on, gives_away, is_fixed_by
+from regretlab.profiling.evidence import depends_on, gives_away, is_fixed_by, is_running_total
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.roles import CHANCE_WORDS, PLACE_WORDS, SITUATIONS, THINGS, Roles, in_sql
 from regretlab.profiling.time_role import unix_unit
@@ -125,9 +125,8 @@ def _objection(column: Column, roles: Roles) -> str:
         return "It is the same in all rounds of one user."
     if column.is_flag and (column.values == 0).sum() < column.filled / 10:
         return "It is nearly always 1, as a request's success would be."
-    steps = column.values.cast(pl.Float64).gather(roles.order).diff()
-    if column.distinct > 20 and (steps < 0).sum() < 0.1 * (steps > 0).sum():
-        return "It hardly ever falls, as a running total would not."
+    if is_running_total(column, roles.taken["action"], roles.order):
+        return "It hardly ever falls, so it may be a running total."
     if column.kind == "whole" and column.distinct == 3 and column.range[0] < 0:
         return (
             f"If {column.range[0]:g} means that it is not known, leave such rows out with `where`."

@@ -141,7 +141,7 @@ def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
         passed_over = takewhile(lambda one: one is not action, by_name)
         others = (c for c in guesses if not c.is_flag and _share_listed(c, lists[0]) >= MOSTLY)
         # A user also chooses among options.
-        is_plain = action.has_word(("action", "arm")) or lists[0].has_word(OFFER_WORDS[:4])
+        is_plain = action.has_word(("action", "arm", *CHOSEN, *THINGS))
         unexplained = (
             c for c in guesses if not (is_plain or c.is_number or c.has_word(SITUATIONS))
         )

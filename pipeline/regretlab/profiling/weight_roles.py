@@ -8,7 +8,7 @@ import polars as pl
 
 from regretlab.messages.wording import quoted
 from regretlab.profiling.columns import Column, named
-from regretlab.profiling.evidence import Fit, is_fixed_by, mostly, propensity_fit
+from regretlab.profiling.evidence import Fit, is_fixed_by, is_running_total, mostly, propensity_fit
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.roles import CHANCE_WORDS, CHOSEN, Roles, in_sql
 from regretlab.profiling.time_role import unix_unit
@@ -200,8 +200,11 @@ def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:
         trials = found[0]
         why = f"A row seems to add up this many rounds. It has {trials.describe()}."
         is_sure = trials.has_word(TRIAL_WORDS[:7]) and is_within(reward, trials)
+        is_sure &= not is_running_total(trials, roles.taken["action"], roles.order)
         is_sure &= roles.time.column.recurs if roles.time else _grow_together(reward, trials)
-        doubt = doubts(not is_sure and "If a row is one round, remove this.", rivalry(found[1:]))
+        doubt = doubts(
+            not is_sure and "It must count the rounds of just that row.", rivalry(found[1:])
+        )
         yield roles.take("trials", trials, why, doubt)
 
 
