@@ -1,7 +1,7 @@
 """The ids of a table's rows as hashes: read once for each file, cached, and met a share at a time.
 
-128 bits stand for a key: among a billion, two share them with a chance of 1 in 10^21. `high` is of
-the id alone, and is 0 for a row that lacks part of its key. `low` takes in the action, if any.
+96 bits stand for an id: among a billion, two share them with a chance of 1 in 10^11. `high` is of
+the id alone, and is 0 for a row that lacks part of its key. With an action, `low` has 64 bits.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ import pyarrow as pa
 from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import plan_timeline
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column, narrowed
+from regretlab.rounds.keys import Column, constant
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.engine import Engine
@@ -38,7 +38,7 @@ ROW_BITS = 32  # a row's `place` is the number of its file, and then so many bit
 NO_TICK = np.iinfo(np.int64).min
 KEYLESS = (0, 0)  # the share of the rows that lack a key
 NO_ROWS = pl.DataFrame(
-    schema=dict.fromkeys(("high", "low"), pl.UInt64)
+    schema={"high": pl.UInt64, "low": pl.UInt32}
     | dict.fromkeys(("place", "tick"), pl.Int64)
     | {"passes": pl.Int8, "reward": pl.Float64}
 )
@@ -85,12 +85,11 @@ class HashedKeys:
             }
         ).hstack(rows.drop("place"))
 
-    def places(self, rows: pl.DataFrame) -> pl.Series:
+    def places(self, rows: pa.Table) -> Column:
         """The opposite of `located`."""
-        return (
-            pl.Series("place", _numbers(rows["path"], self.files).astype(np.int64) << ROW_BITS)
-            | rows["file_row"]
-        )
+        numbers = _numbers(rows["path"].combine_chunks(), self.files).astype(np.int64)
+        places: Column = numbers << ROW_BITS | rows["file_row"].to_numpy()
+        return places
 
     def _slices(self, share: tuple[int, int]) -> Iterator[tuple[Block, slice, Column]]:
         first, last = map(np.uint64, share)
@@ -163,19 +162,22 @@ def _encoded(
 ) -> dict[str, Column]:
     arrays = dict(zip(chunk.schema.names, chunk.columns, strict=True))
     high, low = hashed(db, arrays.pop("id"), numbers=numbers)
+    own = {"high": high, "low": low.astype(np.uint32)}
     if "action" in arrays:
         of_action, _ = hashed(db, arrays.pop("action"), of_actions=True)
-        high, low = np.where(of_action, high, 0), low ^ of_action
-    own = {"high": high, "low": low}
-    own["file"] = narrowed(_numbers(pl.Series(arrays.pop("path")), files), len(files))
+        own = {"high": np.where(of_action, high, 0), "low": low ^ of_action}
+    own["file"] = _numbers(arrays.pop("path"), files)
     own["file_row"] = arrays.pop("file_row").cast(pa.uint32()).to_numpy()
     if "tick" in arrays:
         own["tick"] = arrays.pop("tick").fill_null(NO_TICK).to_numpy()
     return own | {name: array.to_numpy(zero_copy_only=False) for name, array in arrays.items()}
 
 
-def _numbers(paths: pl.Series, files: Sequence[LogFile]) -> Column:
-    return paths.cast(pl.Enum([file.path for file in files])).to_physical().to_numpy()
+def _numbers(paths: pa.Array, files: Sequence[LogFile]) -> Column:
+    coded = paths.dictionary_encode()
+    number_of = {file.path: number for number, file in enumerate(files)}
+    numbers = np.array([number_of[path] for path in coded.dictionary.to_pylist()], np.int32)
+    return numbers.take(coded.indices.to_numpy()) if len(files) > 1 else constant(0, len(paths))
 
 
 def _stacked(parts: Sequence[dict[str, Column]]) -> dict[str, Column]:
@@ -184,9 +186,17 @@ def _stacked(parts: Sequence[dict[str, Column]]) -> dict[str, Column]:
 
 def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
     """Counting by 16 bits leaves short stretches to be put in order, in a quarter of the time."""
-    block = Block(_stacked(parts))
-    rough = np.argsort((block["high"] >> 48).astype(np.uint16), kind="stable")
-    return block.take(rough.take(np.argsort(block["high"].take(rough), kind="stable")))
+    high = np.concatenate([part["high"] for part in parts])
+    rough = np.argsort((high >> 48).astype(np.uint16), kind="stable")
+    order = rough.take(np.argsort(high.take(rough), kind="stable"))
+
+    def in_order(name: str) -> Column:
+        first = parts[0][name][0]
+        if all((part[name] == first).all() for part in parts):
+            return constant(first, order.size)
+        return np.concatenate([part[name] for part in parts]).take(order)
+
+    return Block({name: in_order(name) for name in parts[0]})
 
 
 def _sieve(hashes: Column, share: tuple[int, int]) -> Callable[[Column], Column]:

@@ -67,8 +67,8 @@ def rewarded_rounds(
 ) -> int:
     """How many rounds have a reward."""
     feed, combine = reward_feed, settings.reward_combine
-    shared = db.frame("shared_ids")
-    ranks = pl.DataFrame({"place": round_keys.places(shared), "rank": shared["place"]})
+    shared = db.arrow("shared_ids")
+    ranks = pl.DataFrame({"place": round_keys.places(shared), "rank": shared["place"].to_numpy()})
     redelivered = None if feed.is_timed else _redelivered(settings, reward_rows)
 
     def join(share: tuple[int, int]) -> tuple[pl.DataFrame, pl.DataFrame]:
