@@ -1,7 +1,7 @@
 """The ids of a table's rows as hashes: read once for each file, cached, and met a share at a time.
 
-96 bits stand for an id: among a billion, two share them with a chance of 1 in 10^11. `high` is of
-the id alone, and is 0 for a row that lacks part of its key. With an action, `low` has 64 bits.
+96 bits stand for a key: among a billion, two share them with a chance of 1 in 10^11. They are the
+columns `high` and `low`, and `high` is 0 for a row that lacks part of its key.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +40,7 @@ KEYLESS = (0, 0)  # the share of the rows that lack a key
 NO_ROWS = pl.DataFrame(
     schema={"high": pl.UInt64, "low": pl.UInt32}
     | dict.fromkeys(("place", "tick"), pl.Int64)
-    | {"passes": pl.Int8, "reward": pl.Float64}
+    | {"passes": pl.Int8, "reward": pl.Float64, "several": pl.Boolean}
 )
 
 
@@ -59,20 +59,26 @@ class HashedKeys:
         return merged
 
     def rows(self, share: tuple[int, int], among: Column | None = None) -> pl.DataFrame:
-        """The share's rows. `among` leaves out nearly all whose `high` is not one of these."""
-        may_be_among = among is not None and _sieve(among, share)
+        """The share's rows in order of `high`, and whether `several` have it.
+
+        `among` leaves out nearly all whose `high` is not one of these.
+        """
+        sieve = None if among is None else _sieve(among, share)
         parts = []
         for block, rows, numbers in self._slices(share):
-            kept = (
-                rows.start + np.flatnonzero(may_be_among(block["high"][rows]))
-                if may_be_among
-                else rows
-            )
+            kept = rows.start + np.flatnonzero(sieve(block["high"][rows])) if sieve else rows
             columns = {name: column[kept] for name, column in block.columns.items()}
             place = numbers[columns.pop("file")] << ROW_BITS | columns.pop("file_row")
             parts.append(columns | {"place": place})
-        frame = pl.DataFrame(_stacked(parts)) if parts else NO_ROWS
-        return frame.with_columns(pl.col("^tick$").replace(NO_TICK, None))
+        if not parts:
+            return NO_ROWS
+        order = np.argsort(_stacked(parts, "high"), kind="stable")
+        frame = pl.DataFrame({name: _stacked(parts, name).take(order) for name in parts[0]})
+        high, tick = pl.col("high"), pl.col("^tick$")
+        return frame.with_columns(
+            pl.when(tick != NO_TICK).then(tick),
+            several=high.eq_missing(high.shift()) | high.eq_missing(high.shift(-1)),
+        )
 
     def located(self, rows: pl.DataFrame) -> pl.DataFrame:
         """With `path` and `file_row` for `place`."""
@@ -162,10 +168,10 @@ def _encoded(
 ) -> dict[str, Column]:
     arrays = dict(zip(chunk.schema.names, chunk.columns, strict=True))
     high, low = hashed(db, arrays.pop("id"), numbers=numbers)
-    own = {"high": high, "low": low.astype(np.uint32)}
     if "action" in arrays:
         of_action, _ = hashed(db, arrays.pop("action"), of_actions=True)
-        own = {"high": np.where(of_action, high, 0), "low": low ^ of_action}
+        high, low = np.where((high > 0) & (of_action > 0), high + of_action, 0), low + of_action
+    own = {"high": high, "low": low.astype(np.uint32)}
     own["file"] = _numbers(arrays.pop("path"), files)
     own["file_row"] = arrays.pop("file_row").cast(pa.uint32()).to_numpy()
     if "tick" in arrays:
@@ -180,13 +186,13 @@ def _numbers(paths: pa.Array, files: Sequence[LogFile]) -> Column:
     return numbers.take(coded.indices.to_numpy()) if len(files) > 1 else constant(0, len(paths))
 
 
-def _stacked(parts: Sequence[dict[str, Column]]) -> dict[str, Column]:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def _stacked(parts: Sequence[dict[str, Column]], name: str) -> Column:
+    return np.concatenate([part[name] for part in parts])
 
 
 def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
     """Counting by 16 bits leaves short stretches to be put in order, in a quarter of the time."""
-    high = np.concatenate([part["high"] for part in parts])
+    high = _stacked(parts, "high")
     rough = np.argsort((high >> 48).astype(np.uint16), kind="stable")
     order = rough.take(np.argsort(high.take(rough), kind="stable"))
 
@@ -194,7 +200,7 @@ def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
         first = parts[0][name][0]
         if all((part[name] == first).all() for part in parts):
             return constant(first, order.size)
-        return np.concatenate([part[name] for part in parts]).take(order)
+        return _stacked(parts, name).take(order)
 
     return Block({name: in_order(name) for name in parts[0]})
 

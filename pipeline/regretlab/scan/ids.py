@@ -55,7 +55,7 @@ def find_repeated_ids(
                 "repeated_ids", "spark/repeated_ids", log=timed_log, layouts=by_layout(files)
             )
         return
-    if files and settings.rewards and settings.reward_key == "id":
+    if files and settings.rewards and settings.reward_key == "id" and not settings.reward_action:
         keys: HashedKeys = db.value("round_keys")
     else:
         keys = read_keys(db, "scan/round_ids", timed_log, files)
@@ -65,7 +65,7 @@ def find_repeated_ids(
         twice = hashes[1:][hashes[1:] == hashes[:-1]]
         if not twice.size:
             return NO_PLACES
-        return keys.rows(share, twice).filter(pl.col("high").is_duplicated()).select("place")
+        return keys.rows(share, twice).filter("several").select("place")
 
     found = by_share(settings, sum(file.rows for file in keys.files), repeated)
     db.store("repeated_ids", keys.located(pl.concat(found)))

@@ -1,6 +1,6 @@
 """Gives reward rows their rounds, and says what becomes of each. Pure functions of frames.
 
-A frame has all rows of some keys, each under its `high` and `low` hash and at its `place`.
+A frame has all rows of some keys, as `HashedKeys.rows` gives them.
 """
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline
+from regretlab.rounds.keys import Column
 from regretlab.scan.hashed_keys import ROW_BITS
 
 NO_LIMIT = 2**63 - 1
@@ -17,23 +18,18 @@ OUTCOMES = pl.Enum(
 )
 FILE = (pl.col("place") // (1 << ROW_BITS)).alias("file")
 DELAY = pl.col("tick") - pl.col("round_tick")
-OF_ROUND = [
-    pl.col("place").alias("round"),
-    pl.col("tick").alias("round_tick"),
-    pl.col("passes").cast(pl.Boolean),
-]
 
 
 def with_copies(rewards: pl.DataFrame) -> pl.DataFrame:
     """`is_twin` if an earlier row of its file equals it, and `seen_before` if an earlier file has
     as many such rows."""
-    several = pl.col("high").is_duplicated() & (pl.col("high") > 0)
-    rewards = rewards.with_columns(several=several, is_twin=False, seen_before=False)
+    rewards = rewards.with_columns(is_twin=False, seen_before=False)
+    several = pl.col("several") & (pl.col("high") > 0)
     equal = [*KEY, "tick", "reward"]
     copy = pl.int_range(pl.len()).over(*equal, "file")
     # Few keys have several rows, and only those need sorting.
     compared = (
-        rewards.filter("several")
+        rewards.filter(several)
         .sort("place")
         .with_columns(FILE)
         .with_columns(copy=copy)
@@ -41,7 +37,7 @@ def with_copies(rewards: pl.DataFrame) -> pl.DataFrame:
             is_twin=pl.col("copy") > 0, seen_before=~pl.struct(*equal, "copy").is_first_distinct()
         )
     )
-    return pl.concat([rewards.remove("several"), compared.select(rewards.columns)])
+    return pl.concat([rewards.remove(several), compared.select(rewards.columns)], rechunk=True)
 
 
 def match_by_id(rewards: pl.DataFrame, rounds: pl.DataFrame, timeline: Timeline) -> pl.DataFrame:
@@ -49,12 +45,16 @@ def match_by_id(rewards: pl.DataFrame, rounds: pl.DataFrame, timeline: Timeline)
 
     A round's `rank` is its place among the sound rows of its id, if there are several.
     """
-    if rounds["low"].n_unique() < rounds.height:
+    found = _if_own(rewards, rounds, rounds["high"].to_numpy().searchsorted(rewards["high"]))
+    if rounds["several"].any():
         kept = _is_kept(pl.col("passes").cast(pl.Boolean), pl.col("tick"), timeline)
-        rounds = rounds.sort(~kept, "rank", "tick", "place", nulls_last=True)
-        rounds = rounds.unique(KEY, keep="first")
-    matched = rewards.join(rounds.select(*KEY, *OF_ROUND), KEY, "left", maintain_order="left")
-    return matched.with_columns(rival_tick=pl.lit(None, pl.Int64))
+        rivals = rounds.with_row_index().filter("several")
+        best = rivals.sort(~kept, "rank", "tick", "place", nulls_last=True).unique(
+            KEY, keep="first"
+        )
+        chosen = rewards.select(KEY).join(best, KEY, "left", maintain_order="left")
+        found = chosen["index"].fill_null(found)
+    return _with_rounds(rewards, rounds, found, found.clear(found.len()))
 
 
 def match_by_time(rewards: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
@@ -70,19 +70,28 @@ def match_by_time(rewards: pl.DataFrame, rounds: pl.DataFrame) -> pl.DataFrame:
     )
     in_order = events.select(pl.arg_sort_by(order)).to_series().to_numpy()
     is_round = in_order < rounds.height
-    rounds = pl.concat([rounds.clear(2), rounds[in_order[is_round]], rounds.clear(1)])
-    rewards = rewards[in_order[~is_round] - np.count_nonzero(is_round)]
-    latest = np.cumsum(is_round)[~is_round] + 1
+    rounds, rewards = rounds[in_order[is_round]], rewards[in_order[~is_round] - rounds.height]
+    following = np.cumsum(is_round)[~is_round]
+    earlier, latest, first = (_if_own(rewards, rounds, following + step) for step in (-2, -1, 0))
+    return _with_rounds(rewards, rounds, latest.fill_null(first), earlier)
 
-    def if_own(rows: np.ndarray) -> pl.Expr:
-        own = [pl.lit(rounds[name].gather(rows)) == pl.col(name) for name in KEY]
-        return pl.when(*own, pl.col("tick").is_not_null()).then(pl.Series(rows))
 
-    chosen = rewards.select(
-        round=pl.coalesce(if_own(latest), if_own(latest + 1)), rival=if_own(latest - 1)
+def _if_own(rewards: pl.DataFrame, rounds: pl.DataFrame, rows: Column) -> pl.Series:
+    """For each reward its one of `rows`, if there is such a round and it has the reward's key."""
+    numbers = pl.Series("row", rows).set(pl.Series((rows < 0) | (rows >= rounds.height)), None)
+    own = (rounds[name].gather(numbers) == rewards[name] for name in KEY)
+    return pl.select(pl.when(*own).then(numbers)).to_series()
+
+
+def _with_rounds(
+    rewards: pl.DataFrame, rounds: pl.DataFrame, own: pl.Series, rival: pl.Series
+) -> pl.DataFrame:
+    return rewards.with_columns(
+        round=rounds["place"].gather(own),
+        round_tick=rounds["tick"].gather(own),
+        passes=rounds["passes"].gather(own).cast(pl.Boolean),
+        rival_tick=rounds["tick"].gather(rival),
     )
-    matched = rewards.hstack(rounds.select(OF_ROUND).select(pl.all().gather(chosen["round"])))
-    return matched.with_columns(rival_tick=rounds["tick"].gather(chosen["rival"]))
 
 
 def judged(

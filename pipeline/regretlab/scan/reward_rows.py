@@ -68,13 +68,14 @@ def rewarded_rounds(
     """How many rounds have a reward."""
     feed, combine = reward_feed, settings.reward_combine
     shared = db.arrow("shared_ids")
-    ranks = pl.DataFrame({"place": round_keys.places(shared), "rank": shared["place"].to_numpy()})
+    ranks = pl.Series(round_keys.places(shared)), pl.Series(shared["place"])
     redelivered = None if feed.is_timed else _redelivered(settings, reward_rows)
 
     def join(share: tuple[int, int]) -> tuple[pl.DataFrame, pl.DataFrame]:
         rewards = matching.with_copies(reward_rows.rows(share).drop("passes", strict=False))
         wanted = rewards["high"].to_numpy()
-        rounds = round_keys.rows(share, wanted[wanted > 0]).join(ranks, "place", "left")
+        rounds = round_keys.rows(share, wanted[wanted > 0])
+        rounds = rounds.with_columns(rank=pl.col("place").replace_strict(*ranks, default=None))
         if feed.by_user:
             matched = matching.match_by_time(rewards, rounds)
         else:
