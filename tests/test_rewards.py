@@ -182,3 +182,51 @@ def test_a_night_rescans_the_days_that_new_rewards_reach(run, tmp_path):
         one.value("SELECT sum(total_reward) FROM regret_by_policy") for one in (mended, fresh)
     ]
     assert totals[0] - totals[1] == approx(1e-3 * world.rows[0]["times"])
+
+
+def test_a_misdated_row_in_either_table_settles_no_round(join):
+    log, rewards = rounds(200, 0.5), paid(range(200), hours=0.5)
+    stray = {"event": 3, "timestamp": day(25)}
+    # The newest sound time is a minute after round 199, so the last 48 rounds must wait.
+    found = join(log, [*rewards, stray | {"reward": 0.5}], "--reward-window", "1d")
+    assert found.ledger.totals()["rows_pending"] == 48
+    assert "1 reward row is dated well after the others" in found.check("reward_join")["message"]
+    found = join([*log, log[0] | stray | {"event": -1}], rewards, "--reward-window", "1d")
+    assert found.ledger.totals()["rows_pending"] == 48 + 1
+
+
+@pytest.mark.parametrize("hour", [95, 600])
+def test_a_misdated_reward_hides_no_stalled_feed(join, hour):
+    stray = {"event": 3, "timestamp": day(0, hour), "reward": 0.5}
+    check = join(
+        rounds(300, 1 / 3), [*paid(range(150), hours=1 / 3), stray], "--reward-window", "2h"
+    ).check("reward_join")
+    assert check["status"] == "failed"
+    assert "stalled: its newest row is from 2026-03-04 01:41" in check["message"]
+
+
+def test_the_rewards_spell_times_as_any_table_may(join):
+    spellings = [
+        "2 Mar 2026 00:05",
+        "02.03.2026 01:05",
+        "March 2, 2026 02:05:00",
+        "2-Mar-2026 3:05",
+    ]
+    rewards = [{"event": n, "timestamp": text} for n, text in enumerate(spellings)]
+    found = join(rounds(4), rewards, suffix="csv")
+    assert found.pairs("SELECT delay, reward_rows FROM reward_delays") == {
+        **dict.fromkeys(("1min", "2min", "5min"), 0),
+        "10min": 4,
+    }
+
+
+def test_by_user_the_check_names_contested_rewards_and_refuses_bare_dates(join):
+    log = [row | {"user": row["event"] % 4} for row in rounds()]
+    by_user = ("--unit", "user", "--reward-unit", "user", "--reward-window", "6h")
+    purchases = [row | {"user": row["event"] % 4} for row in paid(range(96), minutes=0)]
+    # A user comes back every 4 hours, so all but the first 4 of 90 settled rounds have a rival.
+    check = join(log, purchases, *by_user).check("reward_join")
+    assert (check["status"], "For 96% of those joined" in check["message"]) == ("passed", True)
+    dated = [row | {"timestamp": row["timestamp"].date()} for row in purchases]
+    check = join(log, dated, *by_user).check("reward_join")
+    assert (check["status"], "steps of 1,440 minutes" in check["message"]) == ("failed", True)

@@ -7,5 +7,8 @@
             {% set _ = formats.append(date ~ time) %}
         {% endfor %}
     {% endfor %}
-    CASE WHEN regexp_matches({{ text }}, '\b(19|20)\d\d\b') THEN try_strptime({{ text }}, {{ formats | literal }}) END
+    {# strptime would read 10.03.26 as the year 26, and a time that is cut short as 00:0. #}
+    CASE WHEN regexp_full_match({{ text }}, '[^:]*\b(19|20)\d\d\b[^:]*(:\d\d(:\d\d(\.\d{1,6})?)?)?')
+        THEN try_strptime({{ text }}, {{ formats | literal }})
+    END
 {%- endmacro %}

@@ -25,6 +25,7 @@ class RewardJoin:
     window_for_nearly_all: str | None
     clock: FeedClock
     missed_in_silence: float  # the rewards to be expected of the rounds since, if the feed stalled
+    rounded_to: int  # by user, the step of the rewards' times, if those of the log are finer
     young_share: float  # of the scored rounds, those younger than nearly all rewards are
 
 
@@ -64,9 +65,12 @@ def reward_join(
             missed = rewarded_rounds * share_of_rounds(newest + 1, end)
         if feed.is_timed and not feed.window:
             young = share_of_rounds(max(newest, end) - wait, timeline.end)
+    logged = db.value("log_dates").span
+    is_coarser = feed.by_user and clock.grain and (logged.last - logged.first) % clock.grain
+    rounded_to = clock.grain if is_coarser and feed.clock == "timestamp" else 0
     firsts = db.rows("gate/first_rewards")
     examples = {row["outcome"]: _example(db, feed, row["place"]) for row in firsts}
-    return RewardJoin(rows, examples, signs, nearly_all, clock, missed, min(young, 1))
+    return RewardJoin(rows, examples, signs, nearly_all, clock, missed, rounded_to, min(young, 1))
 
 
 def _example(db: Database, feed: RewardFeed, place: int) -> Row:

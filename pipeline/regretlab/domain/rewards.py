@@ -59,10 +59,14 @@ class RewardFeed:
 
 @dataclass(frozen=True)
 class FeedClock:
-    """How far the rewards have come. `strays` are the few rows dated well after all the others."""
+    """How far the rewards have come. `strays` are the few rows dated well after all the others.
+
+    `grain` is the step to which their times seem to have been rounded.
+    """
 
     newest: int | None
     strays: int = 0
+    grain: int = 0
 
 
 def feed_clock(ticks: NDArray[np.int64], least_gap: int) -> FeedClock:
@@ -75,4 +79,5 @@ def feed_clock(ticks: NDArray[np.int64], least_gap: int) -> FeedClock:
     longest_before = np.maximum.accumulate(np.append(0, gaps))[:-1]
     silences = np.flatnonzero(are_few & (gaps > least_gap) & (gaps // 2 > longest_before))
     strays = int(after[silences[0]]) if silences.size else 0
-    return FeedClock(int(ticks[-1 - strays]), strays)
+    grain = int(np.gcd.reduce(gaps)) if ticks.size >= ROWS_A_STRAY else 0
+    return FeedClock(int(ticks[-1 - strays]), strays, grain)

@@ -59,11 +59,6 @@ class RewardSettings(ColumnSettings, BaseModel):
         Option("sum|max|first", "For several reward rows of one round.", "sum"),
     ] = "sum"
 
-    @property
-    def reward_key(self) -> str:
-        """The role by which a reward finds its round."""
-        return "unit" if self.reward_unit else "id"
-
     @model_validator(mode="after")
     def _about_a_table(self) -> Self:
         for name in ("reward_id", "reward_unit", "reward_time", "reward_window"):

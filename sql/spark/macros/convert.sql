@@ -105,7 +105,7 @@
 
 {% macro tick(column, type, clock, zone) -%}
     {% if type in ("VARCHAR", "BLOB") and clock == "timestamp" -%}
-        {{ text_tick(trimmed(column)) }}
+        {% call let("typed", year_first(trimmed(column))) %}{{ text_tick("typed") }}{% endcall %}
     {%- elif type in ("VARCHAR", "BLOB") -%}
         try_cast(regexp_extract(
             CAST({{ column }} AS STRING), r'^[ \t\n\f\r]*(-?\d+)(\.0*)?[ \t\n\f\r]*\z', 1
@@ -145,6 +145,31 @@
     {%- else -%}
         {{ changes[0].ahead if changes else 0 }}
     {%- endif %}
+{%- endmacro %}
+
+{# The spellings of macros/time_spellings.sql, rewritten as 2026-03-10 00:05. #}
+{% macro year_first(text) -%}
+    {% set months = "January February March April May June July August September October November December".split() %}
+    {% set short = "|".join(months | map("truncate", 3, true, "", 0)) %}
+    {% set day, year, name = "(?<d>\\d\\d?)", "(?<y>(?:19|20)\\d\\d)", "(?<m>" ~ "|".join(months) ~ "|" ~ short ~ ")" %}
+    {% set dates = [
+        day ~ "\\.(?<m>\\d\\d?)\\." ~ year, year ~ "\\.(?<m>\\d\\d?)\\." ~ day, day ~ " +" ~ name ~ " +" ~ year,
+        day ~ "-(?<m>" ~ short ~ ")-" ~ year, name ~ " +" ~ day ~ ",? +" ~ year,
+    ] %}
+    {% call let("raw", text) %}
+    CASE
+        WHEN raw RLIKE r'^\d{4}[-/]' THEN raw
+        {% for date in dates %}
+            {% set pattern = "(?i)" ~ date ~ "(?: +(?<t>\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d{1,6})?)?))?" %}
+        WHEN {{ matches("raw", pattern) }} THEN
+            {% call let("part", "split(regexp_replace(raw, " ~ ("^" ~ pattern ~ "\\z") | literal ~ ", '${y}_${m}_${d}_${t}'), '_')") %}
+            rtrim(concat_ws('-', part[0], coalesce(
+                try_cast(part[1] AS INT), array_position(split({{ short | lower | literal }}, '[|]'), lower(left(part[1], 3)))
+            ), part[2]) || ' ' || part[3])
+            {% endcall %}
+        {% endfor %}
+    END
+    {% endcall %}
 {%- endmacro %}
 
 {# By arithmetic, since Spark's cast refuses 24:00 and large offsets. #}

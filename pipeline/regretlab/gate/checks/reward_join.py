@@ -5,6 +5,7 @@ import polars as pl
 from regretlab.analysis.reward_join import RewardJoin
 from regretlab.domain.ledger import Ledger
 from regretlab.domain.rewards import RewardFeed
+from regretlab.domain.ticks import DAY, MINUTE
 from regretlab.domain.timeline import Timeline
 from regretlab.gate import rules
 from regretlab.gate.declaring import check
@@ -80,6 +81,14 @@ def reward_join(
             f" {timeline.describe(join.clock.newest or timeline.start)}, and about"
             f" {join.missed_in_silence:,.0f} more were due.\nLook for missing reward files, or"
             " score only earlier rounds with --until.",
+        ),
+        "rounded_to": (
+            join.rounded_to,
+            MINUTE - 1,
+            grave if join.rounded_to >= DAY else mild,
+            f"The rewards' times are whole steps of {counted(join.rounded_to // MINUTE, 'minute')},"
+            " and the log's are finer. A reward can then seem to precede its round, and go to an"
+            " earlier one.\nExport the exact times.",
         ),
         "repeated": (
             rows["repeated"],
