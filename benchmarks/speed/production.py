@@ -1,8 +1,10 @@
 """A production log for the speed benchmark: offers, scores, features and a table of rewards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +19,21 @@ EXPLORATION = {"careful": 0.1, "curious": 0.3}
 NUMBERS = [f"number_{n}" for n in range(10)]
 CATEGORIES = [f"category_{n}" for n in range(4)]
 FEATURES = [*NUMBERS, *CATEGORIES]
+USERS = 1_000_000
+POSITION_EFFECTS = (1, 0.6, 0.4, 0.3)
+
+Tables = tuple[pa.Table, pa.Table]
 
 
 @dataclass(frozen=True)
 class Production:
     """Each decision has an id of 32 hex digits and 8 of 40 products on offer, so few offers
-    repeat. About one in nine is clicked, and some clicks come on the next day."""
+    repeat. About one in nine is clicked, and some clicks come on the next day.
 
-    name: str = "production"
+    In `users` the same decisions are those of a million users. In `slates` a quarter as many
+    decisions show four products each."""
+
+    name: Literal["production", "users", "slates"] = "production"
 
     def day_files(self, root: Path, days: range) -> dict[str, list[Path]]:
         """By table. Each file holds the rows that are dated on its day."""
@@ -34,23 +43,23 @@ class Production:
         }
         for day, *paths in zip(days, *files.values(), strict=True):
             if not all(path.exists() for path in paths):
-                for table, path in zip(_tables(day), paths, strict=True):
+                for table, path in zip(_tables(DAYS[self.name], day), paths, strict=True):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     pq.write_table(table, path.with_suffix(".tmp"), row_group_size=250_000)
                     path.with_suffix(".tmp").rename(path)
         return files
 
 
-def _tables(day: int) -> tuple[pa.Table, pa.Table]:
-    earlier = [_day(day - 1)[1]] if day else []
-    logs, rewards = _day(day)
+def _tables(made: Callable[[int], Tables], day: int) -> Tables:
+    earlier = [made(day - 1)[1]] if day else []
+    logs, rewards = made(day)
     rewards, start = pa.concat_tables([*earlier, rewards]), FIRST_DAY + day * DAY
     time = rewards["timestamp"].to_numpy()
     return logs, rewards.filter((time >= start) & (time < start + DAY))
 
 
 @lru_cache(maxsize=1)
-def _day(day: int) -> tuple[pa.Table, pa.Table]:
+def _day(day: int) -> Tables:
     """A day's decisions, and their rewards."""
     world, rng, size = np.random.default_rng(0), np.random.default_rng([1, day]), DECISIONS_A_DAY
     appeal = world.uniform(0.02, 0.12, (PAGES, PRODUCTS)).astype(np.float32)
@@ -78,11 +87,54 @@ def _day(day: int) -> tuple[pa.Table, pa.Table]:
         "action": _named("product", offer[rows, played]),
         "propensity": exploration / OFFERED + (1 - exploration) * (played == best),
     }
-    clicked = np.flatnonzero(rng.random(size) < scores[rows, played])
+    return pa.table(logs), _clicks(rng, pa.table(logs), scores[rows, played], ["request_id"])
+
+
+def _day_of_users(day: int) -> Tables:
+    logs, rewards = _day(day)
+    users = _named("user", np.random.default_rng([2, day]).integers(USERS, size=len(logs)))
+    clicked = pc.index_in(rewards["request_id"], logs["request_id"].combine_chunks())
+    return logs.append_column("user", users), rewards.append_column("user", users.take(clicked))
+
+
+def _day_of_slates(day: int) -> Tables:
+    """Each position is filled as a single decision is, from the products that are left."""
+    length, rng = len(POSITION_EFFECTS), np.random.default_rng([3, day])
+    slates = _day(day)[0].take(np.arange(0, DECISIONS_A_DAY, length))
+    size, rows = len(slates), np.arange(len(slates))
+    scores = pc.list_flatten(slates["scores"]).to_numpy().reshape(size, OFFERED)
+    exploration = np.array([EXPLORATION[name] for name in slates["policy"].to_pylist()])
+    left = np.ones(scores.shape, bool)
+    played, propensity = np.empty((size, length), int), np.empty((size, length))
+    for place in range(length):
+        best, any_one = ((one * left).argmax(axis=1) for one in (scores, rng.random(left.shape)))
+        played[:, place] = np.where(rng.random(size) < exploration, any_one, best)
+        is_best = played[:, place] == best
+        propensity[:, place] = exploration / (OFFERED - place) + (1 - exploration) * is_best
+        left[rows, played[:, place]] = False
+    shown = (played + OFFERED * rows[:, None]).ravel()
+    logs = (
+        slates.drop_columns(["action", "propensity"])
+        .take(rows.repeat(length))
+        .append_column("position", pa.array(np.tile(np.arange(1, length + 1), size)))
+        .append_column("action", pc.list_flatten(slates["eligible"]).take(shown))
+        .append_column("propensity", pa.array(propensity.ravel()))
+    )
+    chances = scores.ravel()[shown] * np.tile(POSITION_EFFECTS, size)
+    return logs, _clicks(rng, logs, chances, ["request_id", "action"])
+
+
+def _clicks(
+    rng: np.random.Generator, logs: pa.Table, chances: np.ndarray, keys: list[str]
+) -> pa.Table:
+    clicked = logs.select([*keys, "timestamp"]).filter(rng.random(len(logs)) < chances)
     delay = rng.lognormal(np.log(1200e6), 1.6, len(clicked)).clip(0, 86_000e6).astype(int)
-    rewards = {"request_id": ids.take(clicked), "timestamp": time[clicked] + delay}
-    return pa.table(logs), pa.table(rewards | {"reward": np.ones(len(clicked))})
+    came = {"timestamp": clicked["timestamp"].to_numpy() + delay, "reward": np.ones(len(clicked))}
+    return pa.table({key: clicked[key] for key in keys} | came)
 
 
 def _named(kind: str, numbers: np.ndarray) -> pa.Array:
     return pc.take([f"{kind}_{n}" for n in range(numbers.max() + 1)], numbers)
+
+
+DAYS = {"production": _day, "users": _day_of_users, "slates": _day_of_slates}

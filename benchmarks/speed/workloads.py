@@ -6,17 +6,24 @@ from typing import Literal
 
 from benchmarks.speed import logs
 from benchmarks.speed.logs import STANDARD, WIDE, WIDE_AT_RANDOM, Dataset
-from benchmarks.speed.production import FEATURES, Production
+from benchmarks.speed.production import FEATURES, POSITION_EFFECTS, Production
 
 QUICK_RIVALS = ("bare_read", "sum_gaps")
 ALL_RIVALS = (*QUICK_RIVALS, "pandas_script")  # pandas holds every round in memory
 JOIN = ("join_and_sum",)
 
-JOINED = (
-    *("--context", "page", "--segment", "device", "--id", "request_id"),
+DECISIONS = (
+    *("--context", "page", "--segment", "device"),
     *("--available", "eligible", "--reward-window", "1d"),
 )
+JOINED = (*DECISIONS, "--id", "request_id")
 SCORED = (*JOINED, "--scores", "scores")
+# A user's two clicks can both go to the later round.
+WITH_USERS = (*DECISIONS, "--scores", "scores", "--unit", "user", "--reward-combine", "max")
+SLATES = (
+    *(*DECISIONS, "--scores", "scores", "--slate", "request_id", "--position", "position"),
+    *("--position-effects", ",".join(map(str, POSITION_EFFECTS)), "--reward-action", "action"),
+)
 LEARNED = (*JOINED, "--estimate-oracle", *(f"--feature={name}" for name in FEATURES))
 PRODUCTION = Production()
 EIGHTEEN_ROWS = Path(__file__).parents[2] / "fixtures" / "three_policies"
@@ -52,6 +59,17 @@ def _tenfold(name: str, options: tuple[str, ...]) -> Workload:
     return Workload(long, PRODUCTION, range(100), JOIN, options, short, is_long=True)
 
 
+def _by_user(days: int) -> list[Workload]:
+    by_id, by_user = (
+        f"{days} million decisions of users, joined by {key}" for key in ("id", "user")
+    )
+    users = Production("users")
+    return [
+        Workload(by_id, users, range(days), (), (*WITH_USERS, "--id", "request_id")),
+        Workload(by_user, users, range(days), (), (*WITH_USERS, "--reward-unit", "user"), by_id),
+    ]
+
+
 def _rounds(name: str, dataset: Dataset, days: int, against: str) -> Workload:
     rivals = ALL_RIVALS if against == "pandas_script" else QUICK_RIVALS
     return Workload(name, dataset, range(days), rivals, against=against)
@@ -62,6 +80,14 @@ WORKLOADS = [
     *SMALL,
     *_joined("with scores", SCORED, 10),
     *_joined("learning from 14 features", LEARNED, 10),
+    *_by_user(10),
+    Workload(
+        "10 million items in slates of 4, with scores",
+        Production("slates"),
+        range(10),
+        options=SLATES,
+        against="10 million decisions, with scores",
+    ),
     _tenfold("with scores", SCORED),
     _tenfold("learning from 14 features", LEARNED),
     _rounds("20 million rounds, 250,000 pairs", WIDE, 20, "pandas_script"),

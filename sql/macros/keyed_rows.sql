@@ -8,7 +8,7 @@
     {% if log.clock == "file_order" %}
     SELECT
         path, file_row, {{ settings.reward_key }} AS id, {{ "action_0 AS action," if settings.reward_action }}
-        tick, true AS passes
+        CAST(tick AS BIGINT) AS tick, true AS passes
     FROM ({{ numbered_rows(layouts, true) }})
     {% else %}
         {% for layout, paths in layouts %}
