@@ -212,3 +212,70 @@ def test_a_period_changes_the_figures_and_keeps_the_flags(visit, demo):
     assert {names for names, row in rows.items() if row[-1].startswith("mismatched")} == {
         (policy, "loyalty_pilot") for policy in regret if policy != "loyalty_pilot"
     }
+
+
+def test_a_table_that_continues_on_paper_repeats_its_headings(visit, demo):
+    page = visit(demo)
+    page.evaluate("document.querySelector('.segments th button').textContent = 'Repeated'")
+    pages = PdfReader(io.BytesIO(page.pdf(height="7cm"))).pages
+    assert sum("Repeated" in one.extract_text() for one in pages) > 1
+
+
+def test_a_phone_shows_values_labels_and_that_a_table_scrolls(visit, demo):
+    page = visit(demo, width=390, has_touch=True, is_mobile=True)
+    page.locator("#view figure:has-text('Regret a round') rect").nth(2).tap()
+    assert page.inner_text("#readout").startswith("4 Mar\nthompson: ")
+    page.locator(".policies td[data-name=Regret]").first.tap()
+    assert float(page.inner_text("#readout").split(": ")[1]) == approx(demo.regret["thompson"])
+
+    before = "all => all.map(one => getComputedStyle(one, '::before').content)"
+    labels = page.locator(".segments tbody tr").first.locator("td").evaluate_all(before)
+    headings = page.locator(".segments thead th").all_inner_texts()
+    assert [one.strip('"') for one in labels] == headings[1:]
+    frames = page.locator(".scrolls:visible")
+    scrolls = frames.evaluate_all("all => all.map(one => one.scrollWidth > one.clientWidth + 1)")
+    assert ["Scroll" in one for one in frames.evaluate_all(before)] == scrolls
+    assert set(scrolls) == {True, False}
+
+
+def test_charts_fit_the_ticked_policies_and_a_reload_keeps_them(visit, demo):
+    def chart():
+        """The top of the axis, and the value at which the first line ends on that axis."""
+        figure = page.locator("#view figure:has-text('Cumulative regret')")
+        top = float(figure.locator(".axis.left text[y='0.0']").text_content().replace(",", ""))
+        height = float(figure.locator("rect").first.get_attribute("height"))
+        end = float(figure.locator(".s0").get_attribute("d").split()[-1])
+        return top, top * (1 - end / height)
+
+    page = visit(demo)
+    page.select_option("[name=segment]", "members")
+    regret = demo.pairs("SELECT policy, regret FROM regret_by_segment WHERE segment = 'members'")
+    whole, _ = chart()
+    for policy in regret.keys() - {"thompson"}:
+        page.get_by_label(policy, exact=True).uncheck()
+    top, end = chart()
+    assert regret["thompson"] <= top <= 2 * regret["thompson"] < whole
+    assert end == approx(regret["thompson"], rel=0.005)
+
+    page.reload()
+    assert chart() == (top, end)
+    assert [row[0] for row in shown(page, "#view .totals")] == ["thompson"]
+    page.get_by_label("thompson", exact=True).uncheck()
+    assert page.get_by_text("No policy is ticked").is_visible()
+    assert not page.is_visible("#view")
+    for policy in regret:
+        page.get_by_label(policy, exact=True).check()
+    assert chart()[0] == whole
+
+
+def test_a_blocked_run_is_one_click_from_the_next(browser, run, tmp_path):
+    log = tmp_path / "log.csv"
+    for reward in (7, 1):
+        log.write_text(f"context,action,reward\nA,a1,{reward}\n")
+        done = run(log)
+    page = browser.new_page(offline=True)
+    for folder in (done.folder, tmp_path / "out/latest"):
+        page.goto((folder / "report.html").as_uri())
+        page.get_by_role("link", name="Its gate report").click()
+        assert page.inner_text("h1") == "Blocked: nothing was published."
+    page.close()

@@ -1,5 +1,5 @@
 "use strict";
-// Shows, hides and sorts what the page already holds. It computes no figure.
+// Shows, hides, scales and sorts what the page already holds. It computes no figure.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const readout = document.getElementById("readout");
@@ -10,22 +10,82 @@ const choices = document.getElementById("choices");
 if (choices) {
   const view = document.getElementById("view");
   const wholeLog = view.cloneNode(true);
-  choices.hidden = !choices.elements.length;
-  choices.addEventListener("change", ({ target }) => {
-    if (target.name !== "policy") {
-      const [segment, period] = ["segment", "period"].map(
-        (name) => choices.elements[name]?.selectedIndex ?? 0,
-      );
-      const source = document.getElementById(`view-${segment}-${period}`)?.content ?? wholeLog;
-      view.replaceChildren(...source.cloneNode(true).childNodes);
-      makeSortable(view);
-    }
-    const unwanted = all("input:not(:checked)", choices).map((box) => box.value);
+  const [boxes, menus] = [all("input", choices), all("select", choices)];
+
+  const showView = () => {
+    const [segment, period] = ["segment", "period"].map(
+      (name) => choices.elements[name]?.selectedIndex ?? 0,
+    );
+    const source = document.getElementById(`view-${segment}-${period}`)?.content ?? wholeLog;
+    view.replaceChildren(...source.cloneNode(true).childNodes);
+    return view;
+  };
+
+  const showPolicies = () => {
+    const unwanted = boxes.filter((box) => !box.checked).map((box) => box.value);
     for (const part of all("[data-policies]", view)) {
       const policies = part.dataset.policies.split(" ");
       part.classList.toggle("unchosen", policies.some((one) => unwanted.includes(one)));
     }
+    view.hidden = boxes.length > 0 && unwanted.length === boxes.length;
+    document.getElementById("none-chosen").hidden = !view.hidden;
+    all("figure svg", view).forEach(rescale);
+  };
+
+  // Some viewers allow a page no storage, and the choices then last until it is closed.
+  const stored = (use) => {
+    try {
+      return use(sessionStorage);
+    } catch {
+      return null;
+    }
+  };
+
+  choices.hidden = !choices.elements.length;
+  choices.addEventListener("change", ({ target }) => {
+    if (target.name !== "policy") enhance(showView());
+    showPolicies();
+    const state = [boxes.map((box) => box.checked), menus.map((menu) => menu.selectedIndex)];
+    stored((storage) => storage.setItem(document.title, JSON.stringify(state)));
   });
+
+  const earlier = stored((storage) => JSON.parse(storage.getItem(document.title)));
+  if (earlier) {
+    boxes.forEach((box, place) => (box.checked = earlier[0][place]));
+    menus.forEach((menu, place) => (menu.selectedIndex = earlier[1][place]));
+    showView();
+    showPolicies();
+  }
+}
+
+// Fits a chart to the lines that are shown. Its rules stay where they are, and get other values.
+function rescale(chart) {
+  const ticks = all(".axis.left text", chart);
+  for (const tick of ticks) tick.dataset.drawn ??= tick.textContent.replaceAll(",", "");
+  const drawn = ticks.map((tick) => Number(tick.dataset.drawn));
+  const [low, high] = [Math.min(...drawn), Math.max(...drawn)];
+  const [bottom, top] = [low, high].map((end) => ticks[drawn.indexOf(end)].y.baseVal[0].value);
+  const entries = all("rect", chart).flatMap((band) => band.dataset.values.split(" "));
+  const lines = all("g[data-policies]:not(.unchosen)", chart).map((line) => {
+    const own = entries.filter((entry) => entry.startsWith(`${line.dataset.policies}:`));
+    return [line, own.map((entry) => Number(entry.split(":")[1]))];
+  });
+  const shares = lines.flatMap(([, values]) => values).map((one) => one / (one < 0 ? low : high));
+  const filled = Math.min(1, Math.max(0, ...shares.filter(Number.isFinite))) || 1;
+  const step = (high - low) / (ticks.length - 1);
+  const power = 10 ** Math.floor(Math.log10(step * filled));
+  const round = [1, 2, 2.5, 5, 10].find((digit) => digit * power >= step * filled) * power;
+  const zoom = chart.querySelector(".unchosen") ? Math.max(1, step / round) : 1;
+  ticks.forEach((tick, place) => {
+    tick.textContent = (drawn[place] / zoom).toLocaleString("en", { maximumSignificantDigits: 6 });
+  });
+  for (const [line, values] of lines) {
+    const height = () => bottom + ((values.shift() * zoom - low) * (top - bottom)) / (high - low);
+    for (const path of line.children) {
+      const moved = (_, x) => `${x} ${height().toFixed(1)}`;
+      path.setAttribute("d", path.getAttribute("d").replace(/([ML] [\d.]+) -?[\d.]+/g, moved));
+    }
+  }
 }
 
 // A browser does not follow the link `latest`, so from there the other runs lie elsewhere.
@@ -34,9 +94,16 @@ if (location.pathname.split("/").at(-2) === "latest") {
   for (const link of all("a.run")) link.href = link.getAttribute("href").replace("../", "../runs/");
 }
 
-// Sorting
+// Sorting and scrolling
 
-function makeSortable(within) {
+const widths = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    target.classList.toggle("too-wide", target.scrollWidth > target.clientWidth + 1);
+  }
+});
+
+function enhance(within) {
+  for (const frame of all(".scrolls", within)) widths.observe(frame);
   for (const heading of all("table:has(tbody tr + tr) thead th", within)) {
     const button = document.createElement("button");
     button.append(...heading.childNodes);
@@ -62,9 +129,9 @@ function sortBy(heading) {
   heading.ariaSort = descending ? "descending" : "ascending";
 }
 
-makeSortable(document);
+enhance(document);
 
-// Exact values, under the pointer or from the arrow keys
+// Exact values, under the pointer, at a tap or from the arrow keys
 
 function describe(point) {
   if (point.matches("td")) {
@@ -93,7 +160,10 @@ function read(point) {
   readout.style.top = `${scrollY + box.bottom + 4}px`;
 }
 
-document.addEventListener("pointermove", ({ target }) => read(target.closest("[data-exact]")));
+// A tap moves no pointer, but it ends in a click.
+for (const event of ["pointermove", "click"]) {
+  document.addEventListener(event, ({ target }) => read(target.closest("[data-exact]")));
+}
 document.addEventListener("focusout", () => read(null));
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") read(null);
