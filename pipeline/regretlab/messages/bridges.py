@@ -1,5 +1,6 @@
 """What is said wherever two policies, or two periods, are compared across time."""
 
+import re
 from collections.abc import Callable
 
 UNIFORM = "(uniform play)"  # as `via`
@@ -7,6 +8,12 @@ NO_BRIDGE = (
     "Rewards rank nothing, since their level may have moved in between. To find out, keep a small"
     " holdout running and name it with --control, or explore and log the propensities."
 )
+_HOLDOUT = re.compile(r"(?<![a-z])(hold.?out|hold.?back|control|baseline|random|uniform)(?![a-z])")
+
+
+def is_holdout(policy: str) -> bool:
+    """Whether its name says that it does not learn."""
+    return bool(_HOLDOUT.search(policy.lower()))
 
 
 def bridge(via: str, named: Callable[[str], str]) -> str:

@@ -1,6 +1,5 @@
 """Makes leads fair in time: concurrent where two groups met, and otherwise through a bridge."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -13,7 +12,7 @@ from scipy.sparse import csr_array
 from regretlab.analysis.comparing.grouping import SLOT, Strata, codes_of
 from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
 from regretlab.analysis.comparing.plans import Pairings
-from regretlab.messages.bridges import UNIFORM
+from regretlab.messages.bridges import UNIFORM, is_holdout
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
 from regretlab.stats.comparison import REWARD_FIGURES, Columns
@@ -22,7 +21,6 @@ from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.leads import bridged_leads, concurrent_leads
 
 REWARD_SUMS = ("rounds", "weight", "weight_w2", *SUMS["reward"])
-_HOLDOUT = re.compile(r"(?<![a-z])(hold.?out|hold.?back|control|baseline|random|uniform)(?![a-z])")
 # A bridge replaces a meeting that tells less than this share of what the bridge would.
 _BRIEF_MEETING = 0.25
 _PART_OF_A_WINDOW = 0.9
@@ -43,7 +41,7 @@ class Bridges:
 
     def trust(self, policy: str) -> int:
         """How surely a policy stayed the same: 2 for the control, 1 for one named as a holdout."""
-        return 2 if policy == self.control else int(bool(_HOLDOUT.search(policy.lower())))
+        return 2 if policy == self.control else int(is_holdout(policy))
 
 
 @dataclass(frozen=True)
@@ -145,7 +143,11 @@ def in_time(
     if (has_one := vias[0] >= 0).any():
         at, vias = weak[has_one], vias[:, has_one]
         bridged = over_time.through_policies(sides[:, at], vias, tests)
-        take_bridged(found, at, bridged, groups["label"][vias[0]])
+        via = groups["label"][vias[0]]
+        bridged["settled"] &= [
+            bridges.trust(name) > 0 for name in via
+        ]  # any other may have learned
+        take_bridged(found, at, bridged, via)
     (at,) = np.nonzero(is_pair & alike & (found["basis"] == "none"))
     if at.size and (sums := bridges.uniform()):
         bridged = over_time.through_uniform(sides[:, at], sums, tests)

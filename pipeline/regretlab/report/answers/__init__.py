@@ -6,6 +6,7 @@ from regretlab.report.answers.alerts import what_went_wrong
 from regretlab.report.answers.best_policy import which_is_better
 from regretlab.report.answers.control import what_is_it_worth, who_is_hurt
 from regretlab.report.answers.fairness import is_it_fair
+from regretlab.report.answers.last_night import how_did_last_night_go
 from regretlab.report.answers.left_behind import how_much_is_left
 from regretlab.report.answers.next_step import what_to_change
 from regretlab.report.answers.trend import is_it_learning
@@ -18,6 +19,7 @@ QUESTIONS = (
     who_is_hurt,
     how_much_is_left,
     what_went_wrong,
+    how_did_last_night_go,
     what_to_change,
     is_it_fair,
     is_it_learning,

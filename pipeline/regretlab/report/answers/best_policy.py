@@ -2,7 +2,7 @@
 
 from dataclasses import astuple
 
-from regretlab.messages.bridges import NO_BRIDGE, bridge
+from regretlab.messages.bridges import NO_BRIDGE, bridge, is_holdout
 from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer, Level
 from regretlab.report.phrasing import named, names, sentences, signed_percents
@@ -63,6 +63,10 @@ def bridging(ranking: Ranking, row: Row) -> str:
 def waiting(results: Results, row: Row) -> str:
     """Of a lead that only the plain interval supports: what it would take to settle it."""
     ranking, caution = results.ranking, "That is not settled for someone who looks every night"
+    via = None if ranking.uses_mu(row) else row["via"]
+    if via and via != results.control and not is_holdout(via):
+        remedy = "" if results.control else " If it does not learn, name it with --control."
+        return f"That is not settled, since {named(via)} may have changed meanwhile.{remedy}"
     both = [ranking.policies[row[side]] for side in "ab" if row[side] in ranking.policies]
     if any(one["ends_at"] < results.whole_log["ends_at"] for one in both):
         return f"{caution}, and one of them has stopped. Run them side by side to settle it."

@@ -84,8 +84,8 @@ def _caveats(results: Results, policies: Sequence[Row]) -> list[str]:
     noisy = [row["policy"] for row in unknown if not (row["identified"] or results.distorted)]
     if unseen := [row["policy"] for row in unknown if row["policy"] not in (*short, *noisy)]:
         caveats.append(
-            f"There is no trend for {names(unseen)}: it takes contexts in common, and either a μ"
-            " that passed its checks and held still, or a holdout beside it"
+            f"There is no trend for {names(unseen)}: it takes contexts in common, and either"
+            " expected rewards (μ) that passed their checks and held still, or a holdout beside it"
             f"{'' if results.control else ', named with --control'}."
         )
     if noisy:

@@ -1,0 +1,255 @@
+"""Policies are compared at the same time, through a bridge, or not at all."""
+
+import json
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from regretlab.errors import InputError
+from tests.report.scenarios import first_screen
+from tests.support import cli, day, job, write_mu, write_parquet
+
+OVERALL = "FROM comparisons WHERE dimension = 'policy' AND segment IS NULL"
+DAILY = ("--estimate-oracle", "--window", "1d")
+PROMOTION = [1, 1, 1.5, 1.5]
+
+
+def earning(policy, number, rounds, reward, hours=12, **columns):
+    """Rounds of one day whose rewards average exactly `reward`."""
+    row = {"timestamp": day(number, hours), "policy": policy, "action": "a"} | columns
+    return [row | {"reward": reward * share} for share in (0.9, 1.1)] * (rounds // 2)
+
+
+def versions(holdout, **columns):
+    """v2 follows v1 as a promotion starts, and is a tenth worse. v1 is twice the holdout."""
+    rows = []
+    for number, level in enumerate(PROMOTION):
+        name, reward = ("v1", 0.4) if number < 2 else ("v2", 0.36)
+        rows += earning(name, number, 400, reward * level, **columns)
+        rows += earning(holdout, number, 100 * bool(holdout), 0.2 * level, **columns)
+    return rows
+
+
+@pytest.fixture
+def compared(scan, tmp_path):
+    def compared(rows, *options):
+        result = scan(write_parquet(tmp_path / "log.parquet", rows), *DAILY, *options)
+        return {(row["a"], row["b"]): row for row in result.rows(OVERALL)}
+
+    return compared
+
+
+def test_equal_policies_under_a_ramp_are_equal_and_the_raw_figures_are_flagged(compared):
+    rows = earning("new", 0, 100, 0.2) + earning("old", 0, 900, 0.2)
+    rows += earning("new", 1, 900, 0.3) + earning("old", 1, 100, 0.3)
+    row = compared(rows)["new", "old"]
+    assert (row["lift"], row["lift_ignoring_time"]) == approx((0, 0.29 / 0.21 - 1))
+    assert (row["basis"], row["settled"], row["mix_status"]) == ("concurrent", False, "matched")
+    assert (row["flagged"], row["misled_by_time"], row["different_mu"]) == (True, True, False)
+    assert "ignoring time, the lift would be +38.1%" in row["reason"]
+
+
+def test_without_a_bridge_rewards_rank_nothing(run, tmp_path):
+    result = run(write_parquet(tmp_path / "log.parquet", versions(None)), *DAILY)
+    (row,), (macro,) = result.rows(OVERALL), result.rows("FROM compare_policies('v1', 'v2')")
+    for one in (row, macro):
+        assert (one["basis"], one["lift"], one["flagged"]) == ("none", None, True)
+    assert "No policy is clearly best." in first_screen(result)
+    assert "keep a small holdout running and name it with --control" in first_screen(result)
+    printed = cli("compare", result.folder, "--last", "2d").stdout
+    assert "+35.0% adjusted for mix, which may be the policy or the time" in printed
+
+
+@pytest.mark.parametrize(
+    ("bridge", "options", "settled"),
+    [("holdout", (), True), ("other", (), False), ("other", ("--control", "other"), True)],
+)
+def test_only_a_bridge_that_is_known_to_hold_still_settles(compared, bridge, options, settled):
+    row = compared(versions(bridge), *options)["v1", "v2"]
+    assert (row["basis"], row["via"], row["settled"]) == ("bridged", bridge, settled)
+    assert row["lift"] == approx(0.4 / 0.36 - 1)
+    assert f"The bridge is '{bridge}'" in row["reason"]
+
+
+def test_stragglers_do_not_replace_the_bridge(compared):
+    rows = versions("holdout") + earning("v1", 2, 2, 0.6) + earning("v1", 3, 2, 0.6)
+    assert compared(rows)["v1", "v2"]["basis"] == "bridged"
+
+
+def test_a_handover_at_noon_is_no_meeting(compared):
+    # Afternoons earn twice what mornings do, and the policies are equal.
+    rows = []
+    for half_day in range(10):
+        number, is_late = divmod(half_day, 2)
+        for name, rounds in (("v1" if half_day < 5 else "v2", 900), ("holdout", 100)):
+            rows += earning(name, number, rounds, 0.2 * (1 + is_late), hours=6 + 12 * is_late)
+    found = compared(rows)
+    assert found["v1", "v2"]["basis"] == "bridged"
+    assert [row["lift"] for row in found.values()] == approx([0, 0, 0], abs=1e-9)
+    # On the night of the handover, nothing yet shows that it was one.
+    (that_night,) = compared(
+        [r for r in rows if r["timestamp"] < day(3) and r["policy"] > "i"]
+    ).values()
+    assert not that_night["settled"]
+
+
+def explored(greeds, logged=None):
+    """Each day's policy plays the better of two actions with that chance, under a promotion."""
+    rng, number = np.random.default_rng(0), np.arange(4).repeat(20_000)
+    greed, logged = np.array(greeds)[number], np.array(logged or greeds)[number]
+    is_best = rng.random(number.size) < greed
+    means = np.where(is_best, 0.5, 0.1) * np.array(PROMOTION)[number]
+    return {
+        "timestamp": np.datetime64(day(0, 12)) + number.astype("timedelta64[D]"),
+        "policy": np.where(number < 2, "v1", "v2"),
+        "action": np.where(is_best, "best", "other"),
+        "propensity": np.where(is_best, logged, 1 - logged),
+        "reward": (rng.random(number.size) < means) * 1.0,
+    }
+
+
+def test_propensities_bridge_only_where_they_pass_their_audit(compared):
+    row = compared(explored([0.9, 0.9, 0.6, 0.6]))["v1", "v2"]
+    assert (row["via"], row["settled"]) == ("(uniform play)", True)
+    assert row["lift_low"] < 0.46 / 0.34 - 1 < row["lift_high"] < 0.45
+    row = compared(explored([0.9, 0.9, 0.6, 0.6], logged=[0.9] * 4))["v1", "v2"]
+    assert (row["basis"], row["settled"]) == ("none", False)
+
+
+def test_an_unknown_control_is_refused(compared):
+    with pytest.raises(InputError, match="Did you mean 'holdout'"):
+        compared(versions("holdout"), "--control", "hold-out")
+
+
+def test_past_fifty_policies_each_meets_the_control(compared):
+    rows = [row for n in range(60) for row in earning(f"p{n}", 0, 10, 0.01 * (n + 1))]
+    found = compared(rows, "--control", "p9")
+    assert {b for _, b in found} == {"p9"}
+    assert (len(found), found["p19", "p9"]["lift"]) == (59, approx(1))
+
+
+def test_a_policy_meets_the_rest_only_while_it_ran(compared):
+    rows = [row for n in range(60) for row in earning(f"p{n}", n % 2, 10, 0.2 + 0.2 * (n % 2))]
+    assert [row["lift"] for row in compared(rows).values()] == approx([0] * 60, abs=1e-9)
+
+
+@pytest.fixture(scope="module")
+def controlled(tmp_path_factory):
+    """In br both versions earn a quarter of what they do elsewhere, and so lose to the control."""
+    folder, rows = tmp_path_factory.mktemp("controlled"), []
+    for country in ("br", "de", "fr"):
+        for row in versions("base", segment=country):
+            is_hurt = country == "br" and row["policy"] != "base"
+            rows.append(row | {"reward": row["reward"] / (4 if is_hurt else 1)})
+    log = write_parquet(folder / "log.parquet", rows)
+    return job("run", log, *DAILY, "--control", "base", "--out", folder / "out")
+
+
+def test_the_first_answer_is_what_each_policy_is_worth_against_the_control(controlled):
+    lifts = controlled.pairs(f"SELECT a, b, lift {OVERALL}")
+    assert (lifts["v1", "base"], lifts["v2", "base"]) == approx((0.5, 0.35))
+    screen = first_screen(controlled)
+    assert screen.index("worth against ‘base’?") < screen.index("Which policy is better?")
+    assert "‘v1’ and ‘v2’ are better than the control." in screen
+    # v1 earned 0.3 in each of 2,400 rounds, where the control would have earned 0.2.
+    assert "‘v1’ earns 50% more in logged reward" in screen
+    assert "that is about 240 in reward over 2,400 rounds gained" in screen
+    assert "The bridge is ‘base’, which ran beside both. That assumes" in screen
+
+
+def test_the_first_screen_names_the_segment_that_is_hurt(controlled):
+    screen = first_screen(controlled)
+    assert "‘v1’ loses to ‘base’ in ‘br’. That is settled, allowing for 3 segments." in screen
+    assert "In ‘br’, ‘v2’ earns 55" in screen
+    assert "‘de’" not in screen
+
+
+def test_compare_bridges_two_periods(controlled):
+    found = json.loads(cli("compare", controlled.folder, "--last", "2d", "--json").stdout)
+    assert [(row["a"], row["b"], row["via"], row["lift"]) for row in found["comparisons"]] == [
+        ("base", "base", None, None),
+        ("v2", "v1", "base", approx(-0.1)),
+    ]
+    (macro,) = controlled.rows("FROM compare_policies('v2', 'v1')")
+    assert (macro["via"], macro["lift"]) == ("base", approx(-0.1))
+
+
+def test_the_macro_agrees_with_the_run_on_thick_and_thin_strata(run, tmp_path):
+    rng, size = np.random.default_rng(0), 12_000
+    number, segment = rng.integers(6, size=size), rng.choice(4, size, p=[0.8, 0.19, 0.007, 0.003])
+    is_new = (rng.random(size) < 0.2 * number + 0.1 * segment) & (number > 0)
+    log = {
+        "timestamp": np.datetime64(day(0)) + number.astype("timedelta64[D]"),
+        "policy": np.where(is_new, "new", "old"),
+        "segment": segment,
+        "context": np.minimum(rng.geometric(0.2, size), 30),
+        "action": rng.integers(2, size=size),
+        "reward": rng.random(size) * (0.5 + 0.02 * number),
+    }
+    result = run(write_parquet(tmp_path / "log.parquet", log), *DAILY)
+    figures = "SELECT adjusted_diff, reward_diff, lift, basis"
+    for scope in ("NULL", "'1'", "'2'"):
+        own = (
+            f"FROM comparisons WHERE dimension = 'policy' AND segment IS NOT DISTINCT FROM {scope}"
+        )
+        macro = f"FROM compare_policies('new', 'old', in_segment := {scope})"
+        assert result.rows(f"{figures} {macro}") == result.roughly(f"{figures} {own}"), scope
+
+
+def test_an_estimate_finds_the_better_action_under_a_falling_level(scan, tmp_path):
+    rows = []
+    for number, share in enumerate([0.1, 0.1, 0.5, 0.9]):
+        for action, rounds, standing in (("red", 1 - share, 0.4), ("green", share, 0.42)):
+            reward = standing * (1.15 - 0.1 * number)
+            rows += earning("p", number, round(2000 * rounds), reward, action=action)
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), *DAILY)
+    green, red = result.rows("FROM oracle ORDER BY action")
+    assert (red["mu"], green["mu"]) == approx((0.4, 0.42), abs=0.001)
+    assert red["mu_high"] < 0.41 < green["mu_low"] < 0.42 < green["mu_high"]
+    assert green["chance_best"] == approx(1)
+    assert result.value("SELECT trend FROM regret_by_policy") == "improving"
+
+
+class TestTrends:
+    """On the last day the bandit plays the best action half as often, and its model blurs."""
+
+    @pytest.fixture
+    def trends(self, scan, tmp_path):
+        def trends(holdout, *options, blunt=True):
+            rows = []
+            for number in range(4):
+                scores = [0.31, 0.29] if number == 3 and blunt else [0.4, 0.2]
+                for name, best in (("bandit", 400 if number == 3 else 800), (holdout, 500)):
+                    for action, rounds, mu in (("a", best, 0.4), ("b", 1000 - best, 0.2)):
+                        given = {"action": action, "context": "A", "offer": ["a", "b"]}
+                        rows += earning(name, number, rounds, mu, scores=scores, **given)
+            options = options or ("--scores", "scores", "--available", "offer")
+            result = scan(write_parquet(tmp_path / "log.parquet", rows), "--window", "1d", *options)
+            return {row["policy"]: row for row in result.rows("FROM trends WHERE segment IS NULL")}
+
+        return trends
+
+    def test_scores_that_changed_give_way_to_the_holdout(self, trends):
+        bandit, holdout = trends("holdout").values()
+        assert bandit["adjusted_high"] < 0 > holdout["adjusted_high"]  # by the scores, both improve
+        assert (bandit["trend"], bandit["via"], holdout["trend"]) == (
+            "worsening",
+            "holdout",
+            "unknown",
+        )
+        assert bandit["change"] == approx(0.36 - 0.28)
+
+    def test_a_rival_is_no_witness(self, trends):
+        assert {row["trend"] for row in trends("rival").values()} == {"unknown"}
+
+    def test_scores_that_held_still_are(self, trends):
+        found = trends("rival", blunt=False).values()
+        assert [(row["basis"], row["trend"]) for row in found] == [
+            ("mu", "worsening"),
+            ("mu", "flat"),
+        ]
+
+    def test_a_table_that_rewards_contradict_is_not(self, trends, tmp_path):
+        mu = write_mu(tmp_path / "mu.parquet", {("A", "a"): 0.2, ("A", "b"): 0.4})
+        assert trends("rival", "--oracle", mu)["bandit"]["trend"] == "unknown"
