@@ -123,8 +123,9 @@ def test_a_file_that_holds_itself_twice_is_noticed(join):
             "failed",
             "row 97",
         ),
+        ([*paid(range(96)), paid([3])[0] | {"event": " "}], "warned", "1 reward row has no id"),
     ],
-    ids=["skew", "zone", "other ids", "stall", "unreadable"],
+    ids=["skew", "zone", "other ids", "stall", "unreadable", "no id"],
 )
 def test_what_the_check_says(join, rewards, status, message):
     found = join(rounds(), rewards, "--reward-window", "2h", suffix="csv")

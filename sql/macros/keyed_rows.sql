@@ -67,6 +67,8 @@
             {{ unreadable(layout, "time", time, "a time like those of the log") if feed.is_timed }}
         END AS problem
     FROM ({{ source(layout, paths, layout.where) }})
+    {% else %}
+    SELECT '' AS id, '' AS action, 0::BIGINT AS tick WHERE false
     {% endfor %}
 {%- endmacro %}
 

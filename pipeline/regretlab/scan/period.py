@@ -102,10 +102,13 @@ def timeline(
     log_dates: Dates,
     catalogue_changes: list[int],
     reward_feed: RewardFeed | None,
+    last_published_end: int | None,
 ) -> Timeline:
     span = log_dates.span
     starts = (row["valid_from"] for row in db.rows("supplied_versions"))
-    cuts = sorted([*(start for start in starts if start is not None), *catalogue_changes])
+    cuts = sorted(
+        cut for cut in (*starts, *catalogue_changes, last_published_end) if cut is not None
+    )
     first_pending = None
     if reward_feed and reward_feed.window and span.last is not None:
         now = present(db, timed_log, span.last, reward_feed.window)

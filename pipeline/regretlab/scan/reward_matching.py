@@ -165,11 +165,12 @@ def tallies(rows: pl.DataFrame, feed: RewardFeed, timeline: Timeline, combine: s
             ),
             size=pl.col("reward").abs(),
             twins=joined & pl.col("is_twin") & tick.is_not_null(),
+            keyless=pl.col("high") == 0,
             contested=joined & (rival_delay < (feed.window or NO_LIMIT)),
         )
         .group_by("outcome", "in_span", "waited", "log_age")
         .agg(
-            pl.sum("reward", "size", "twins", "contested"),
+            pl.sum("reward", "size", "twins", "keyless", "contested"),
             reward_rows=pl.len(),
             first_place=pl.min("place"),
             last_rewarded=pl.max("round_tick"),

@@ -96,7 +96,7 @@ def rewarded_rounds(
     )
     # In order, so that each batch can skip the rewards of other files.
     db.store("round_rewards", round_keys.located(combined.sort("place")))
-    return combined.height
+    return len(combined)
 
 
 def _redelivered(settings: Settings, rewards: HashedKeys) -> list[int]:

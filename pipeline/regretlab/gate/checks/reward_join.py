@@ -111,6 +111,15 @@ def reward_join(
             mild,
             unmatched,
         ),
+        "keyless": (
+            signs["keyless"],
+            0,
+            mild,
+            f"{counted(signs['keyless'], 'reward row has', 'reward rows have')} no"
+            f" {settings.reward_key}{' or no action' * bool(settings.reward_action)}, so no round"
+            " gets the reward.\nIf such rows are meant to be there, leave them out with"
+            " reward_where in a config file.",
+        ),
         "early_share": (
             rows["early"] / matched,
             0.01,
