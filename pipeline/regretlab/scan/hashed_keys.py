@@ -169,8 +169,9 @@ def _encoded(
     arrays = dict(zip(chunk.schema.names, chunk.columns, strict=True))
     high, low = hashed(db, arrays.pop("id"), numbers=numbers)
     if "action" in arrays:
-        of_action, _ = hashed(db, arrays.pop("action"), of_actions=True)
-        high, low = np.where((high > 0) & (of_action > 0), high + of_action, 0), low + of_action
+        # Crossed, or user 7 with item 9 would be user 9 with item 7.
+        to_low, to_high = hashed(db, arrays.pop("action"), of_actions=True)
+        high, low = np.where((high > 0) & (to_low > 0), high + to_high, 0), low + to_low
     own = {"high": high, "low": low.astype(np.uint32)}
     own["file"] = _numbers(arrays.pop("path"), files)
     own["file_row"] = arrays.pop("file_row").cast(pa.uint32()).to_numpy()

@@ -49,9 +49,8 @@ def match_by_id(rewards: pl.DataFrame, rounds: pl.DataFrame, timeline: Timeline)
     if rounds["several"].any():
         kept = _is_kept(pl.col("passes").cast(pl.Boolean), pl.col("tick"), timeline)
         rivals = rounds.with_row_index().filter("several")
-        best = rivals.sort(~kept, "rank", "tick", "place", nulls_last=True).unique(
-            KEY, keep="first"
-        )
+        rivals = rivals.sort(~kept, "rank", "tick", "place", nulls_last=True)
+        best = rivals.unique(KEY, keep="first")
         chosen = rewards.select(KEY).join(best, KEY, "left", maintain_order="left")
         found = chosen["index"].fill_null(found)
     return _with_rounds(rewards, rounds, found, found.clear(found.len()))

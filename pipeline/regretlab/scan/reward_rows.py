@@ -81,14 +81,12 @@ def rewarded_rounds(
         else:
             matched = matching.match_by_id(rewards, rounds, timeline)
         rows = matching.judged(matched, feed, timeline, redelivered)
-        return matching.round_rewards(rows, feed, combine), matching.tallies(
-            rows, feed, timeline, combine
-        )
+        earned = matching.round_rewards(rows, feed, combine)
+        return earned, matching.tallies(rows, feed, timeline, combine)
 
     rows = feed.table.rows + sum(file.rows for file in round_keys.files)
-    combined, tallies = map(
-        pl.concat, zip(join(KEYLESS), *by_share(settings, rows, join), strict=True)
-    )
+    parts = zip(join(KEYLESS), *by_share(settings, rows, join), strict=True)
+    combined, tallies = map(pl.concat, parts)
     db.store("reward_tallies", tallies)
     lacking = set(settings.metric_keys.values()) - set(feed.metrics)
     combined = combined.with_columns(
