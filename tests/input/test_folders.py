@@ -164,7 +164,7 @@ def test_a_folder_that_was_converted_to_delta_follows_the_delta_log(tmp_path):
 
 def test_an_iceberg_table_that_only_a_catalog_names(tmp_path):
     data = write_parquet(tmp_path / "data/00000-0.parquet", TABLE)
-    write(tmp_path / "metadata/notes.txt", "An ordinary folder")
+    write(tmp_path / "metadata/notes.metadata.json", "An ordinary folder")
     assert find(data)[0] == [data.name]
     write(tmp_path / "metadata/00001-5f1e0c9a-7b2d.metadata.json", "{}")
     for pattern in (tmp_path, data.parent, data):

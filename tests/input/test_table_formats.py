@@ -1,8 +1,11 @@
 """Delta and Iceberg tables give the rows and columns that their own libraries read."""
 
+import gzip
+import json
 import shutil
 import sys
 from datetime import UTC
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -263,3 +266,38 @@ def test_small_tables_and_init_see_the_table_too(scan, tmp_path):
     rename(log, reward="clicked")
     assert cli("init", log, "--to", tmp_path / "job.toml").exit_code == 0
     assert 'reward = "clicked"' in (tmp_path / "job.toml").read_text()
+
+
+def test_iceberg_columns_that_only_the_metadata_holds(catalog, tmp_path):
+    table = catalog.create_table("shop.log", TABLE.schema)
+    with table.update_spec() as update:
+        update.add_identity("context")
+    table.append(TABLE)
+    for file in data_files(table):  # as a table that was migrated from Hive has them
+        path = Path(file.file_path.removeprefix("file://"))
+        pq.write_table(pq.ParquetFile(path).read().drop_columns("context"), path)
+    metadata = json.loads(Path(table.metadata_location.removeprefix("file://")).read_text())
+    new = {"id": 9, "name": "bot", "required": False, "type": "boolean", "initial-default": False}
+    metadata["schemas"][-1]["fields"].append(new)
+    folder = tmp_path / "shop/log/metadata"
+    write(folder / "v7.gz.metadata.json", gzip.compress(json.dumps(metadata).encode()))
+    write(folder / "version-hint.text", "6")
+    assert live_rows(folder.parent) == sorted((row | {"bot": False} for row in ROWS), key=repr)
+
+
+def test_deleted_rounds_and_rewards_leave_a_cached_join(scan, tmp_path):
+    log, clicks = tmp_path / "log", tmp_path / "clicks"
+    rounds = TABLE.drop_columns("reward").append_column("id", pa.array(list("abcdea")))
+    for table, rows in ((log, rounds), (clicks, pa.table({"id": list("abc")}))):
+        write_deltalake(table, rows, configuration=WITH_VECTORS)
+
+    def night():
+        done = scan(log, "--id", "id", "--rewards", clicks, "--max-rejected", "0.5")
+        return done.value("SELECT total_reward FROM regret_by_policy"), done.ledger.rows_rejected
+
+    assert night() == (3, 1)
+    delete_rows(clicks, paths(clicks)[0], [1])
+    assert night() == (2, 1)
+    delete_rows(log, paths(log)[0], [0, 2])  # the second round with the id a is now the only one
+    DeltaTable(log).create_checkpoint()
+    assert night() == (1, 0)

@@ -11,7 +11,9 @@ from regretlab.ingest.input_file import LiveFiles
 from regretlab.ingest.stores import Store
 from regretlab.ingest.table_formats.spark_commits import STREAM_LOG, databricks_files, stream_files
 
-ICEBERG_METADATA = re.compile(r"(?s).*\.metadata\.json(\.gz)?")
+ICEBERG_METADATA = re.compile(
+    r"version-hint\.text|v?\d+(-[0-9a-f-]+)?(\.gz)?\.metadata\.json(\.gz)?"
+)
 SPARK_PART = re.compile(r"(?s)part-.*")
 
 
@@ -55,7 +57,7 @@ def commits_at(store: Store, folder: str) -> Table | None:
 
 def table_of_metadata(store: Store, path: str) -> Table | None:
     """The Iceberg table as one of its metadata files has it, if the path is such a file."""
-    if not ICEBERG_METADATA.fullmatch(path):
+    if not path.removesuffix(".gz").endswith(".metadata.json"):
         return None
     return Table(path, ICEBERG, _iceberg(path).files_of(store, store.resolve(path)))
 
@@ -67,8 +69,7 @@ def _delta_files(store: Store, folder: str) -> LiveFiles:
 
 
 def _iceberg_files(store: Store, folder: str) -> LiveFiles | None:
-    names = store.names(f"{folder}/metadata")
-    if "version-hint.text" not in names and not any(map(ICEBERG_METADATA.fullmatch, names)):
+    if not any(map(ICEBERG_METADATA.fullmatch, store.names(f"{folder}/metadata"))):
         return None
     live: LiveFiles = _iceberg(folder).live_files(store, folder)
     return live

@@ -81,11 +81,12 @@ def judge_policies(entries: Entries, *, weekly: bool) -> dict[int, Judgement]:
     known = {policy: own for policy, own in days.items() if own}
     alpha = ALPHA / 2 if len(known) > 1 else ALPHA
     verdicts |= {policy: _judge(own, alpha / len(known), weekday) for policy, own in known.items()}
-    if len(known) > 1:
-        # A fall that all policies share may show only in their total.
-        together = _Days(*np.sum([list(vars(own).values()) for own in known.values()], axis=0))
+    rest = [policy for policy in known if verdicts[policy].verdict not in ("low", "high")]
+    if len(rest) > 1:
+        # A fall that they share may show only in their total.
+        together = _Days(*np.sum([list(vars(known[one]).values()) for one in rest], axis=0))
         whole = _judge(together, alpha, weekday)
-        for policy in known if whole.verdict in ("low", "high") else ():
+        for policy in rest if whole.verdict in ("low", "high") else ():
             if verdicts[policy].departure / whole.departure >= 0.5:
                 verdicts[policy] = verdicts[policy]._replace(verdict=whole.verdict)
     return verdicts

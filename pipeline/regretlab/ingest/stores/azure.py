@@ -67,7 +67,10 @@ class Azure(ObjectStore):
 def _settings() -> dict[str, str]:
     if text := os.environ.get(CONNECTION):
         pairs = (part.strip().partition("=") for part in text.split(";"))
-        return {name.lower(): value for name, _, value in pairs if value}
+        settings = {name.lower(): value for name, _, value in pairs if value}
+        if not settings.keys() & {"accountkey", "sharedaccesssignature"}:
+            raise InputError(f"{CONNECTION} needs an AccountKey or a SharedAccessSignature.")
+        return settings
     return {
         setting: value
         for setting, names in VARIABLES.items()

@@ -9,7 +9,7 @@ from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 
 QUESTION = "How did the newest rounds go?"
-MOST_NAMED = 4
+MOST_NAMED = 2
 
 
 def how_did_last_night_go(results: Results) -> Answer | None:
