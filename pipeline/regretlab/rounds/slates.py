@@ -4,15 +4,16 @@ Such a block has the columns `slate`, a hash of its id, and `position`. Once it 
 slate's rows are adjacent and in order, and share a slice of time and an offer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
 
-from regretlab.rounds.blocks import Block
+from regretlab.rounds.blocks import Block, joined
 from regretlab.rounds.keys import Column, Groups, constant, is_constant
 from regretlab.rounds.offers import Offers
+from regretlab.rounds.sums import WEIGHT
 
 NO_TIME = np.iinfo(np.int64).min
 
@@ -117,6 +118,34 @@ def still_on_offer(block: Block, played: Column) -> Offers:
         rows = np.flatnonzero(places >= back)
         kept[is_own[rows - back] + back * whole[rows]] = False
     return offers.where(kept)
+
+
+def offered_counts(block: Block, keys: Sequence[str], shown: Column | None = None) -> Block:
+    """How many rounds had each `offered_id` on offer, by those keys and any weight, in parts.
+
+    With each row's `shown` action, what the earlier rows of its slate showed is counted off again.
+    Slates whose rows have the same keys are counted together, so that an offer is read only once.
+    """
+    assert block.offers
+    keys = [*keys, *[WEIGHT] * (WEIGHT in block.columns)]
+    kinds = [
+        np.unique(block[key], return_inverse=True)[1] if key == WEIGHT else block[key]
+        for key in keys
+    ]
+    kind, parts = Groups(kinds, len(block)).place, []
+    for rows in Slates(block).by_length():
+        alike = Groups(list(kind[rows].T), len(rows))
+        offers = block.offers.take(block["offer"][rows[:, 0]])
+        lists = [(alike.place.repeat(offers.sizes), offers.actions, 0, 1.0)]
+        if shown is not None:
+            lists += [(alike.place, shown[own], after, -1.0) for after, own in enumerate(rows.T, 1)]
+        for slate, action, first, sign in lists:
+            met = Groups([slate, action], slate.size)
+            own = rows[alike.rows[slate[met.rows]], first:]
+            counts = {"offered_id": action[met.rows], "rounds": met.sum(constant(sign, slate.size))}
+            counts = {name: column.repeat(own.shape[1]) for name, column in counts.items()}
+            parts.append(Block({key: block[key][own.ravel()] for key in keys} | counts))
+    return joined(parts)
 
 
 def _once_each(offers: Offers) -> tuple[Offers, Column]:

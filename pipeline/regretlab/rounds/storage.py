@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,10 @@ import pyarrow as pa
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant, is_constant
 from regretlab.rounds.offers import Offers
+
+
+class Readable(Protocol):
+    def read(self) -> Block: ...
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.storage import Stored
+from regretlab.rounds.storage import Readable, Stored
 from regretlab.rounds.sums import FACTORS
 from regretlab.rounds.totals import Derive, Lookup, View, added_up, in_threads
 from regretlab.scan.batches import Batch
@@ -45,10 +44,6 @@ class Aggregate:
         return [*(join.table for join in joins_for(self.columns)), "offered_labels", "pairs"]
 
 
-class Readable(Protocol):
-    def read(self) -> Block: ...
-
-
 class Rounds:
     """Offers are labelled and read only for an aggregate that needs them."""
 
@@ -81,7 +76,9 @@ class Rounds:
 
         if of is not None:
             return added_up([total(of)], keys, sums)
-        blocks = self._offered() if is_offered else self._blocks(db, aggregate.columns, own)
+        blocks = (
+            self._offered(aggregate) if is_offered else self._blocks(db, aggregate.columns, own)
+        )
         threads = thread_count(self._settings)
         return added_up(in_threads(lambda one: total(one.read()), blocks, threads), keys, sums)
 
@@ -112,7 +109,7 @@ class Rounds:
             return self._sound
         return self._label_offers(ranked)
 
-    def _offered(self) -> list[Stored]:
+    def _offered(self, aggregate: Aggregate) -> list[Stored]:
         if not self._settings.has_offer_lists or self._labeller.judges_offers:
             return self._sound
         if self._labeller.has_blank_offers:

@@ -10,7 +10,7 @@ from regretlab.domain.log import Log
 from regretlab.domain.timeline import Timeline
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant, narrowed, translate
-from regretlab.rounds.storage import Stored
+from regretlab.rounds.storage import Readable, Stored
 from regretlab.rounds.sums import COUNTS
 from regretlab.rounds.totals import View, added_up, in_threads
 from regretlab.scan import sizes
@@ -58,6 +58,9 @@ class Spellings:
         self.offered = self.recode([batch.stored("offered") for batch in batches])
         self.bins = self.recode([batch.stored("bins") for batch in batches])
 
+    def offered_blocks(self) -> Sequence[Readable]:
+        return self.offered
+
     def recode(self, by_batch: Sequence[Sequence[Stored]]) -> list[Recoded]:
         found = [Recoded(one, batch, {}) for batch, own in enumerate(by_batch) for one in own]
         for start in range(0, len(found), BLOCKS_AT_ONCE):
@@ -99,10 +102,12 @@ def list_spellings(
     derived = {"in_period": lambda view: translate(kept, view["slice_code"])}
 
     def count(
-        blocks: list[Recoded], *keys: str, where: Sequence[str] = ("in_period",)
+        blocks: Sequence[Readable], *keys: str, where: Sequence[str] = ("in_period",)
     ) -> pl.DataFrame:
-        def total(one: Recoded) -> Block:
-            return View(one.read(), derived).where(*where).total(keys, ["rounds"])
+        def total(one: Readable) -> Block:
+            if not len(block := one.read()):
+                return block
+            return View(block, derived).where(*where).total(keys, ["rounds"])
 
         totals = in_threads(total, blocks, thread_count(settings))
         return spellings.spelled(added_up(totals, keys, ["rounds"]), *keys)
@@ -110,7 +115,7 @@ def list_spellings(
     slices = count(spellings.rounds, "slice_code", where=())
     groups = count(spellings.rounds, "group_code")
     pairs = count(spellings.rounds, "context_code", "action_code")
-    offers = count(spellings.offered, "context_code", "offered_id")
+    offers = count(spellings.offered_blocks(), "context_code", "offered_id")
     sizes.require_few_groups(groups["policy_0"].n_unique(), groups[log.keys["segment"]].n_unique())
     sizes.require_few_pairs(log, max(len(pairs), len(offers)))
     db.store("raw_slices", slices.with_columns(in_period=kept[slices["slice_code"].to_numpy()]))

@@ -9,8 +9,8 @@ import numpy as np
 from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined
 from regretlab.rounds.keys import Column
-from regretlab.rounds.slates import NO_TIME, arranged, with_own_offers
-from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.slates import NO_TIME, arranged, offered_counts, with_own_offers
+from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.scan.batches import Batch
 from regretlab.scan.spellings import Recoded, Spellings
 
@@ -27,6 +27,17 @@ class _Remainder(Recoded):
     def read(self, offered_ids: Column | None = None) -> Block:
         block = super().read(offered_ids)
         return block.where(np.isin(block["slate"], self.split, invert=True))
+
+
+@dataclass(frozen=True)
+class _Offered:
+    """The counts of the actions that a block offers."""
+
+    rounds: Recoded
+
+    def read(self) -> Block:
+        block = self.rounds.read()
+        return offered_counts(block, ["slice_code", "context_code"]) if len(block) else block
 
 
 class WholeSlates(Spellings):
@@ -48,7 +59,9 @@ class WholeSlates(Spellings):
             _Remainder(**vars(one), split=ids) if ids.size else one for one, ids in blocks
         ]
         self.rounds += [Recoded(one, 0, unchanged) for one in stored]
-        self.offered = self.rounds if unchanged["offered_id"].size else []
+
+    def offered_blocks(self) -> Sequence[Readable]:
+        return [*map(_Offered, self.rounds)] if len(self.texts["offered_id"]) else []
 
 
 def _in_several(blocks: Sequence[Stored]) -> list[Column]:

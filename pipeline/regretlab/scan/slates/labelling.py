@@ -37,6 +37,8 @@ class SlateLabeller(Labeller):
         labels = db.arrays("aggregate/lookup", table="offered_labels", columns=["offered_id"])
         every = narrowed(labels["offered_id"], labels["offered_id"].size)
         self._every_action = Offers.of_sizes(np.array([every.size]), every)
+        ids = self._offered_ids
+        self._merges_spellings = ids is not None and np.unique(ids).size < ids.size
         lowest = (one.read()["position"].min(initial=1) for one in spellings.rounds)
         self.first_position = int(min(lowest, default=1))
 
@@ -60,7 +62,7 @@ class SlateLabeller(Labeller):
     def _with_offer(self, block: Block) -> Block:
         """Labels can merge spellings, and a catalogue gives each row an offer of its own."""
         if block.offers:
-            return with_one_offer(block)
+            return with_one_offer(block) if self._by_catalogue or self._merges_spellings else block
         offer = constant(np.int32(0), len(block))
         return replace(block.plus(offer=offer), offers=self._every_action)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,24 +10,21 @@ import numpy as np
 from regretlab.rounds.best_slates import best_by_table, first_in_ranking
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, Groups, Join
-from regretlab.rounds.slates import still_on_offer
+from regretlab.rounds.slates import offered_counts, still_on_offer
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.sums import COUNTS
 from regretlab.rounds.totals import Lookup, View, in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import ADVICE, OF_A_ROUND, Ranked
 from regretlab.scan.engine import Engine
-from regretlab.scan.passes import Rounds
+from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.scan.slates.labelling import SlateLabeller
 from regretlab.scan.slates.propensities import Kind, for_trials, tell_kind
 from regretlab.scan.spellings import Recoded, Spellings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
 
-OFFERED_BY = (
-    *("policy_id", "segment_id", "slice_id", "context_id"),
-    *("has_propensity", "offer_size", "offered_id"),
-)
+OFFERED_BY = ("policy_id", "segment_id", "slice_id", "context_id", "has_propensity", "offer_size")
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,7 @@ class SlateRounds(Rounds):
         self.labeller, self._folder = labeller, folder
         self._own += ["rule_id", "context_id", "played_offer"]
         self._filled: dict[Ranked, list[Stored]] = {}
+        self._counts_by_kind = cache(self._count_offers)
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -88,19 +86,21 @@ class SlateRounds(Rounds):
         rows = zip(self._sound, *filled, strict=True)
         return [_Widened(one, others, finish) for one, *others in rows]
 
-    def _offered(self) -> list[Stored]:
-        return self._offered_counts
+    def _offered(self, aggregate: Aggregate) -> list[Stored]:
+        """Policies met whole offers, but a propensity may be a choice among what was left."""
+        return self._counts_by_kind(self.kind if "has_propensity" in aggregate.where else None)
 
-    @cached_property
-    def _offered_counts(self) -> list[Stored]:
-        kind = self.kind
-
+    def _count_offers(self, kind: Kind | None) -> list[Stored]:
         def counts(one: Stored) -> tuple[str, Block]:
-            block = self.offers_at_each_row(for_trials(kind, (), {}, one.read()))
-            return "offered", View(block, OF_A_ROUND).total(OFFERED_BY, block.distinct(COUNTS))
+            view = View(for_trials(kind, ["offer_size"], {}, one.read()), OF_A_ROUND)
+            block = view.block.plus(has_propensity=view["has_propensity"].astype(bool))
+            shown = block["played_offer"] if kind == "conditional" else None
+            parts = offered_counts(block, OFFERED_BY, shown)
+            total = View(parts, {}).total([*OFFERED_BY, "offered_id"], parts.distinct(COUNTS))
+            return "offered", total.where(total["rounds"] > 0)
 
         blocks = in_threads(counts, self._sound, thread_count(self._settings))
-        return write_blocks(self._folder / "offered-in-slates.arrow", blocks)
+        return write_blocks(self._folder / f"offered-{kind}.arrow", blocks)
 
     def _fill(self, db: Database, ranked: Ranked) -> list[Stored]:
         """The columns that `ranked` gives, for each block. They are found once, and stored."""

@@ -50,12 +50,14 @@ def for_trials(
     Under conditional propensities it then matches only if all earlier rows of its slate do, and
     its propensity and its number of choices are those of the slate so far.
     """
+    names = [name for name in columns if name == "followed" or name.startswith("plays_")]
+    block = block if kind else block.without("propensity")
+    if not names and "offer_size" not in columns:
+        return block
     assert block.offers
     slates, sizes = Slates(block), block.offers.sizes[block["offer"]]
     sizes = sizes - slates.places() if kind == "conditional" else sizes
-    block = (block if kind else block.without("propensity")).plus(offer_size=sizes)
-    names = [name for name in columns if name == "followed" or name.startswith("plays_")]
-    view = View(block, derived)
+    view = View(block := block.plus(offer_size=sizes), derived)
     matches = {name: _match(view, name, slates) for name in names}
     if not matches or kind != "conditional":
         return block.plus(**matches)
