@@ -36,10 +36,14 @@ class Filler:
         """The items by their worth in the first row: the best goes to the largest effect."""
 
         def choose(rows: Column, items: Column) -> Column:
+            costs = -worth(rows[:, :1], items)
+            ranked, length = costs.argsort(axis=1), rows.shape[1]
             # A tie goes by the label, since the order of an offer may follow what was shown.
-            ranked = np.lexsort((self.pool.actions[items], -worth(rows[:, :1], items)))
+            first = np.take_along_axis(costs, ranked[:, : length + 1], axis=1)
+            tied = np.flatnonzero((first[:, 1:] == first[:, :-1]).any(axis=1))
+            ranked[tied] = np.lexsort((self.pool.actions[items[tied]], costs[tied]))
             if effects is None:
-                return ranked[:, : rows.shape[1]]
+                return ranked[:, :length]
             turns = np.argsort(np.argsort(-effects[rows], axis=1, kind="stable"), axis=1)
             return np.take_along_axis(ranked, turns, axis=1)
 
@@ -58,7 +62,7 @@ class Filler:
     def nearest_to(self, shown: Column, best: Column, worth: Worth) -> Column:
         """Of slates as good as `best`, one that leaves shown items where they were."""
         best, action = best.copy(), self.pool.actions
-        for rows in self.slates.by_length():
+        for rows in self.slates.by_length:
             for here in rows.T:
                 differs = np.flatnonzero(action[best[here]] != action[shown[here]])
                 row, others = here[differs], rows[differs]
@@ -74,7 +78,7 @@ class Filler:
 
     def _filled(self, choose: Choose) -> Column:
         chosen = np.empty(self.offer.size, np.intp)
-        for rows in self.slates.by_length():
+        for rows in self.slates.by_length:
             distinct, place = rows, np.arange(len(rows))
             if self.alike is not None:
                 groups = Groups(list(self.alike[rows].T), len(rows))
@@ -145,7 +149,8 @@ def first_in_ranking(
     """A slate that its ranking cannot fill gets no action in any position."""
     offered, _ = _fillers(block)
     actions = np.append(offered.pool.actions, -1)
-    filler = offered.alike_in(ranking)
+    is_shared = len(block) and 2 * block["offer"].max() < offered.slates.firsts.size
+    filler = offered.alike_in(ranking) if is_shared else offered
     chosen = actions[filler.in_order(lambda rows, items: worth_of(rows, actions[items]))]
     is_ranked = np.isfinite(worth_of(np.arange(len(block)), chosen))
     return np.where(filler.slates.over_all(np.minimum, is_ranked), chosen, -1), {}

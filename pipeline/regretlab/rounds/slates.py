@@ -4,9 +4,11 @@ Such a block has the columns `slate`, a hash of its id, and `position`. Once it 
 slate's rows are adjacent and in order, and share a slice of time and an offer.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,8 +49,9 @@ class Slates:
     def so_far(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from itself and the earlier rows of its slate."""
         running = np.array(column)
-        for rows in self.by_length():
-            running[rows] = how.accumulate(running[rows], axis=1)
+        for rows in self.by_length:
+            for earlier, here in pairwise(rows.T):
+                running[here] = how(running[earlier], running[here])
         return running
 
     def places(self) -> Column:
@@ -56,10 +59,11 @@ class Slates:
         places: Column = np.arange(self.edges[-1]) - self.firsts.repeat(self.sizes)
         return places
 
-    def by_length(self) -> Iterator[Column]:
-        """The rows, as a matrix for each length of slate."""
-        for length in np.flatnonzero(np.bincount(self.sizes)):
-            yield self.firsts[self.sizes == length, None] + np.arange(length)
+    @cached_property
+    def by_length(self) -> list[Column]:
+        """The rows, as a matrix for each length of slate, in which a column is contiguous."""
+        lengths = np.flatnonzero(np.bincount(self.sizes))
+        return [np.add.outer(np.arange(one), self.firsts[self.sizes == one]).T for one in lengths]
 
 
 def arranged(block: Block, ticks: Column) -> Block:
@@ -133,7 +137,7 @@ def offered_counts(block: Block, keys: Sequence[str], shown: Column | None = Non
         for key in keys
     ]
     kind, parts = Groups(kinds, len(block)).place, []
-    for rows in Slates(block).by_length():
+    for rows in Slates(block).by_length:
         alike = Groups(list(kind[rows].T), len(rows))
         offers = block.offers.take(block["offer"][rows[:, 0]])
         lists = [(alike.place.repeat(offers.sizes), offers.actions, 0, 1.0)]

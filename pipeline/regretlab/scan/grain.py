@@ -38,7 +38,7 @@ def rounds(
     found: Rounds
     if settings.slate:
         labeller = SlateLabeller(db, settings, spellings, output.scratch)
-        found = SlateRounds(db, engine, batches, spellings, labeller, output.scratch)
+        found = SlateRounds(db, engine, batches, spellings, labeller)
     else:
         found = Rounds(
             db, engine, batches, spellings, Labeller(db, settings, spellings, output.scratch)

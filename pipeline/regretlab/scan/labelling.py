@@ -46,7 +46,7 @@ class Labeller:
     def __init__(
         self, db: Database, settings: Settings, spellings: Spellings, folder: Path
     ) -> None:
-        self._db, self._settings, self._folder = db, settings, folder
+        self._db, self._settings, self.folder = db, settings, folder
         self._spellings, self._files = spellings, 0
         self._by_catalogue = bool(settings.catalogue and not settings.has_offer_lists)
         # With an offered action that the μ table lacks, μ* is unknown.
@@ -147,5 +147,5 @@ class Labeller:
 
     def _store(self, blocks: Iterable[Block]) -> list[Stored]:
         self._files += 1
-        path = self._folder / f"rounds-{self._files}.arrow"
+        path = self.folder / f"rounds-{self._files}.arrow"
         return write_blocks(path, (("sound", block) for block in gathered(blocks)))

@@ -1,13 +1,15 @@
 """The value `rounds`: the sound rounds of the period, to be added up by any of their columns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.storage import Readable, Stored
+from regretlab.rounds.keys import Column
+from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.rounds.sums import FACTORS
 from regretlab.rounds.totals import Derive, Lookup, View, added_up, in_threads
 from regretlab.scan.batches import Batch
@@ -17,6 +19,8 @@ from regretlab.scan.labelling import IDS, Labeller
 from regretlab.scan.spellings import Recoded, Spellings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
+
+Filler = Callable[[View], dict[str, Column]]
 
 TYPES = {"rounds": np.int64, "has_propensity": bool, "advised": bool, "followed": bool}
 
@@ -44,6 +48,21 @@ class Aggregate:
         return [*(join.table for join in joins_for(self.columns)), "offered_labels", "pairs"]
 
 
+@dataclass(frozen=True)
+class _Widened:
+    """A stored block, with the columns of others that have the same rows."""
+
+    rounds: Stored
+    others: Sequence[Stored]
+    finish: Callable[[Block], Block]
+
+    def read(self) -> Block:
+        block = self.rounds.read()
+        for other in self.others:
+            block = block.plus(**other.read().columns)
+        return self.finish(block)
+
+
 class Rounds:
     """Offers are labelled and read only for an aggregate that needs them."""
 
@@ -59,6 +78,7 @@ class Rounds:
         self._batches, self._spellings, self._labeller = batches, spellings, labeller
         self._lookups: dict[Joined, Lookup] = {}
         self._labelled: dict[object, list[Stored]] = {}
+        self._given: dict[Ranked, list[Stored]] = {}
         self._own = ["rule_id"] * bool(self._settings.feature)
         self._own += ["mu", "mu_star", "best_offer"] * bool(self._settings.scores)
         self._sound, self.row_counts = labeller.rounds(self._judged_blocks())
@@ -100,27 +120,60 @@ class Rounds:
                 self._lookups[join] = join.load(db, self._settings)
         return joins, derivations(self._lookups)
 
-    def _blocks(
-        self, db: Database, columns: Sequence[str], own: Sequence[str]
-    ) -> Sequence[Readable]:
-        joins = self._prepared(db, columns, own)[0]
-        ranked = next((join for join in joins if isinstance(join, Ranked)), None)
-        if not ranked or not self._settings.has_offer_lists or self._labeller.judges_offers:
-            return self._sound
-        return self._label_offers(ranked)
+    def _blocks(self, db: Database, columns: Sequence[str], own: Sequence[str]) -> list[Readable]:
+        rankings = [
+            join for join in self._prepared(db, columns, own)[0] if isinstance(join, Ranked)
+        ]
+        if not (rankings and self._settings.has_offers):
+            return [*self._sound]
+        return self._filled(db, rankings, _without_own_lists)
+
+    def _filled(
+        self, db: Database, rankings: Sequence[Ranked], finish: Callable[[Block], Block]
+    ) -> list[Readable]:
+        """With the columns that each ranking gives, which are found once and stored."""
+        blocks = self._with_offers(rankings[0] if rankings else None)
+        for ranked in rankings:
+            if ranked not in self._given:
+                fill, derived = (
+                    self._filler(db, ranked),
+                    self._prepared(db, ranked.on, self._own)[1],
+                )
+                filled = partial(_given_by, fill, derived)
+                found = in_threads(filled, blocks, thread_count(self._settings))
+                path = self._labeller.folder / f"{ranked.table}.arrow"
+                self._given[ranked] = write_blocks(path, (("given", one) for one in found))
+        rows = zip(blocks, *(self._given[ranked] for ranked in rankings), strict=True)
+        return [_Widened(one, others, finish) for one, *others in rows]
+
+    def _filler(self, db: Database, ranked: Ranked) -> Filler:
+        return lambda view: {name: view[name] for name in ranked.gives}
 
     def _offered(self, aggregate: Aggregate) -> list[Stored]:
-        if not self._settings.has_offer_lists or self._labeller.judges_offers:
-            return self._sound
-        if self._labeller.has_blank_offers:
-            return self._label_offers(None)
-        return self._labeller.offered(self._spellings.offered)
+        if self._has_offers_apart and not self._labeller.has_blank_offers:
+            return self._labeller.offered(self._spellings.offered)
+        return self._with_offers(None)
 
-    def _label_offers(self, ranked: Ranked | None) -> list[Stored]:
+    @property
+    def _has_offers_apart(self) -> bool:
+        return self._settings.has_offer_lists and not self._labeller.judges_offers
+
+    def _with_offers(self, ranked: Ranked | None) -> list[Stored]:
+        if not self._has_offers_apart:
+            return self._sound
         stored = self._engine.offers(self._db, self._batches, ranked)
         if (key := tuple(map(tuple, stored))) not in self._labelled:
             self._labelled[key], _ = self._labeller.rounds(self._spellings.recode(stored))
         return self._labelled[key]
+
+
+def _given_by(fill: Filler, derived: Mapping[str, Derive], stored: Stored) -> Block:
+    return Block(fill(View(stored.read(), derived)))
+
+
+def _without_own_lists(block: Block) -> Block:
+    """Taking some of its rows would copy them."""
+    return block if "offer" in block.columns else replace(block, offers=None)
 
 
 def as_frame(total: Block) -> pl.DataFrame:

@@ -1,9 +1,8 @@
 """Adds up the rounds of slates. What a single round looks up, a slate fills in as a whole."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
-from pathlib import Path
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from regretlab.rounds.best_slates import best_by_table, first_in_ranking
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, Groups, Join
 from regretlab.rounds.slates import offered_counts, still_on_offer
-from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.rounds.sums import COUNTS
 from regretlab.rounds.totals import Lookup, View, in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import ADVICE, OF_A_ROUND, Ranked
 from regretlab.scan.engine import Engine
-from regretlab.scan.passes import Aggregate, Rounds
+from regretlab.scan.passes import Aggregate, Filler, Rounds
 from regretlab.scan.slates.labelling import SlateLabeller
 from regretlab.scan.slates.propensities import Kind, for_trials, tell_kind
 from regretlab.scan.spellings import Recoded, Spellings
@@ -25,21 +24,6 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
 
 OFFERED_BY = ("policy_id", "segment_id", "slice_id", "context_id", "has_propensity", "offer_size")
-
-
-@dataclass(frozen=True)
-class _Widened:
-    """A stored block, with the columns of others that have the same rows."""
-
-    rounds: Stored
-    others: Sequence[Stored]
-    finish: Callable[[Block], Block]
-
-    def read(self) -> Block:
-        block = self.rounds.read()
-        for other in self.others:
-            block = block.plus(**other.read().columns)
-        return self.finish(block)
 
 
 class SlateRounds(Rounds):
@@ -50,12 +34,10 @@ class SlateRounds(Rounds):
         batches: Sequence[Batch],
         spellings: Spellings,
         labeller: SlateLabeller,
-        folder: Path,
     ) -> None:
         super().__init__(db, engine, batches, spellings, labeller)
-        self.labeller, self._folder = labeller, folder
+        self.labeller = labeller
         self._own += ["rule_id", "context_id", "played_offer"]
-        self._filled: dict[Ranked, list[Stored]] = {}
         self._counts_by_kind = cache(self._count_offers)
 
     @cached_property
@@ -79,12 +61,10 @@ class SlateRounds(Rounds):
     def _judged_blocks(self) -> list[Recoded]:
         return self._spellings.rounds
 
-    def _blocks(self, db: Database, columns: Sequence[str], own: Sequence[str]) -> list[_Widened]:
+    def _blocks(self, db: Database, columns: Sequence[str], own: Sequence[str]) -> list[Readable]:
         joins, derived = self._prepared(db, columns, own)
-        filled = [self._fill(db, join) for join in joins if isinstance(join, Ranked)]
         finish = partial(for_trials, self.kind, columns, derived)
-        rows = zip(self._sound, *filled, strict=True)
-        return [_Widened(one, others, finish) for one, *others in rows]
+        return self._filled(db, [join for join in joins if isinstance(join, Ranked)], finish)
 
     def _offered(self, aggregate: Aggregate) -> list[Stored]:
         """Policies met whole offers, but a propensity may be a choice among what was left."""
@@ -100,20 +80,13 @@ class SlateRounds(Rounds):
             return "offered", total.where(total["rounds"] > 0)
 
         blocks = in_threads(counts, self._sound, thread_count(self._settings))
-        return write_blocks(self._folder / f"offered-{kind}.arrow", blocks)
+        return write_blocks(self.labeller.folder / f"offered-{kind}.arrow", blocks)
 
-    def _fill(self, db: Database, ranked: Ranked) -> list[Stored]:
-        """The columns that `ranked` gives, for each block. They are found once, and stored."""
-        if ranked not in self._filled:
-            table, (_, derived) = ranked.rows(db), self._prepared(db, ranked.on, self._own)
-            fill = _Ranking(table, ranked)
+    def _with_offers(self, ranked: Ranked | None) -> list[Stored]:
+        return self._sound
 
-            def filled(one: Stored) -> tuple[str, Block]:
-                return ranked.table, Block(fill.columns(View(one.read(), derived)))
-
-            blocks = in_threads(filled, self._sound, thread_count(self._settings))
-            self._filled[ranked] = write_blocks(self._folder / f"{ranked.table}.arrow", blocks)
-        return self._filled[ranked]
+    def _filler(self, db: Database, ranked: Ranked) -> Filler:
+        return _Ranking(ranked.rows(db), ranked).columns
 
 
 class _Ranking:
