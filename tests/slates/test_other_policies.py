@@ -49,8 +49,8 @@ def test_values_agree_with_other_libraries(tmp_path, kind, peer):
 
 @pytest.mark.parametrize("kind", ["conditional", "marginal"])
 def test_every_kind_of_target_fills_a_slate_without_repeats(scan, tmp_path, kind):
-    world = replace(LOGGER, kind=kind)
-    frame, drawn = logged(world, 12_000)
+    world = World(kind=kind, appeal=(0.8, 0.6, 0.4, 0.1, 0.05), liking=(2, 2, 2, 3, 1))
+    frame, drawn = logged(world, 8000)
     frame = frame.with_columns(
         best=pl.col("position") - 1, offer=pl.lit([*range(5)]), scores=pl.lit([*world.appeal])
     )
@@ -125,3 +125,15 @@ def test_comparisons_take_the_slate_as_the_unit(scan, tmp_path):
     one_row = scan(write(tmp_path, frame.filter(position=1)), "--estimate-oracle").value(width)
     found = scan(write(tmp_path, frame), *AS_SLATES, "--estimate-oracle")
     assert found.value(width) == approx(one_row, rel=0.03)
+
+
+def test_policies_that_met_the_same_offers_are_not_told_apart_by_what_they_left(scan, tmp_path):
+    frames = [
+        logged(world)[0].with_columns(policy=number, slate=2 * pl.col("slate") + number)
+        for number, world in enumerate((LOGGER, TARGET))
+    ]
+    log = write(tmp_path, pl.concat(frames).with_columns(offer=pl.lit([*range(5)])))
+    found = scan(log, *AS_SLATES, "--estimate-oracle", "--available", "offer")
+    assert (
+        found.check("context_mix")["status"] == found.check("propensity_fit")["status"] == "passed"
+    )
