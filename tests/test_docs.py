@@ -21,7 +21,8 @@ from regretlab.settings import load_settings
 from tests.support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SLOW = {("tutorial.md", "console"): pytest.mark.slow}  # it runs the shop four times
+# They make several whole runs.
+SLOW = {(page, "console"): pytest.mark.slow for page in ("tutorial.md", "slates.md")}
 
 
 def blocks(page, language):
