@@ -106,10 +106,15 @@ class _Log:
         terms = terms if self.total(terms) > 0 else _ONE
         return float(_ONE @ self.moments.products @ terms) / self.total(terms) / self.total(_ONE)
 
-    def unit_effect(self, point: _Point) -> float:
-        """What a log lacks is then a whole unit, which weighs as this many independent rounds."""
-        by_round = self.squares(point.influence)
-        return self.variance(point) / by_round if by_round else 1.0
+    def rounds_in_a_jump(self, point: _Point) -> float:
+        """What a log lacks is a whole unit. The part that its rounds share spreads as far as this
+        many single rounds: all of them if they are copies, and one if they are independent."""
+        by_round, by_unit = self.squares(point.influence), self.moments.unit_products
+        if by_unit is None or not by_round:
+            return 1.0
+        size = float(by_unit[0, 0] / self.moments.products[0, 0])
+        shared = max(float(point.influence @ by_unit @ point.influence) / by_round - 1, 0.0)
+        return min(1 + math.sqrt(size * shared), size)
 
     def jumps(self, assumed: tuple[float, float], importance: float) -> tuple[float, float]:
         """How far one more round, with a reward at either extreme, moves an estimate each way.
@@ -165,9 +170,9 @@ class _Log:
         unaccounted: float,
     ) -> list[float]:
         sides = zip(jumps, self.room(assumed), strict=True)
-        variance, effect = self.variance(point), self.unit_effect(point)
+        variance, rounds = self.variance(point), self.rounds_in_a_jump(point)
         return [
-            float(margin(variance, effect * max(jump, 0.0), _Z)) + unaccounted * room
+            float(margin(variance, rounds * max(jump, 0.0), _Z)) + unaccounted * room
             for jump, room in sides
         ]
 
