@@ -59,12 +59,16 @@ def _smooth(rng: np.random.Generator, *, doubt: float, rounds: int) -> tuple:
     return log, means, policy, {"feature": list(features)}
 
 
-def _sees_more(rng: np.random.Generator, *, contexts: int, rounds: int = 100_000) -> tuple:
-    """ε-greedy on tastes of which the log shows only a part."""
+def _greedy(
+    rng: np.random.Generator, *, contexts: int, hidden: float = 0.0, error: float = 0.0
+) -> tuple:
+    """ε-greedy on tastes of which a part is `hidden` from the log, and judged with an `error`."""
+    rounds = 100_000
     context = rng.integers(contexts, size=rounds)
     logits = rng.normal(-2.2, 0.25, (contexts, _ACTIONS))[context]
-    logits += rng.normal(0, 0.25, logits.shape)
-    policy = 0.85 * np.eye(_ACTIONS)[logits.argmax(axis=1)] + 0.15 / _ACTIONS
+    logits += rng.normal(0, hidden, logits.shape)
+    believed = logits + rng.normal(0, error, (contexts, _ACTIONS))[context]
+    policy = 0.85 * np.eye(_ACTIONS)[believed.argmax(axis=1)] + 0.15 / _ACTIONS
     log = pl.DataFrame({"context": context} | _logged(rng, expit(logits), policy))
     return log, expit(logits), policy, {}
 
@@ -88,7 +92,7 @@ def _loses(world: World, rng: np.random.Generator) -> float:
 
 
 def news(rng: np.random.Generator, *, days_live: float, rounds: int = 60_000) -> pl.DataFrame:
-    """Twelve articles are live at a time. The policy is ε-greedy on a model that knows their age."""
+    """Twelve articles are live at a time. The policy is ε-greedy on their true appeal."""
     live, day = 12, np.arange(rounds) * _DAYS / rounds
     offer = (day * live / days_live).astype(int)[:, None] + np.arange(live)
     age = day[:, None] + days_live - (offer + 1) * days_live / live
@@ -127,8 +131,9 @@ _GOOD = {
         _smooth, doubt=0.5, rounds=100_000
     ),
     "a sampler that learns late, 21 smooth features": partial(_smooth, doubt=1.0, rounds=100_000),
-    "a policy that sees more than its 10 contexts": partial(_sees_more, contexts=10),
-    "a policy that sees more than its 300 contexts": partial(_sees_more, contexts=300),
+    "a policy that sees more than its 10 contexts": partial(_greedy, contexts=10, hidden=0.25),
+    "a policy that sees more than its 300 contexts": partial(_greedy, contexts=300, hidden=0.25),
+    "a policy that knows its 300 contexts from earlier logs": partial(_greedy, contexts=300),
 }
 _POOR = partial(_smooth, doubt=6.0, rounds=100_000)
 

@@ -16,7 +16,8 @@ from regretlab.rounds.sums import FACTORS
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.arrays import Integers
-from regretlab.stats.headroom import Gain, favoured_rules, measure_gain
+from regretlab.stats.headroom import Gain, measure_gain
+from regretlab.stats.rule_keeping import favoured_rules
 
 _BOUNDS = (0.0, 1.0)
 _HELD_OUT = pl.col("window_id") >= WINDOWS // 2
@@ -51,7 +52,7 @@ def _rules(log: Log) -> tuple[Gain, Integers]:
         trial_of(_summed(rounds.filter(one), *keys).with_columns(advised=True))
         for one in (~_HELD_OUT, ~_HELD_OUT & _RECENT, _HELD_OUT)
     )
-    kept = favoured_rules(earlier, recent, _BOUNDS, at_random=log.logger.style == "uniform")
+    kept = favoured_rules(earlier, [recent], _BOUNDS, at_random=log.logger.style == "uniform")
     return measure_gain(later.of_rules(kept), _BOUNDS), np.where(kept[rule], choice, -1)
 
 

@@ -10,7 +10,8 @@ from regretlab.domain.learned import Learned
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
-from regretlab.stats.headroom import Trial, favoured_rules
+from regretlab.stats.headroom import Trial
+from regretlab.stats.rule_keeping import favoured_rules, rough_favourites
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.machine import meanwhile
@@ -20,6 +21,7 @@ _RULE_ID = {"rule_id": pl.Int32()}
 _SUMS, _EARLIER = ("rounds", *Sums.names()), ("is_earlier", "has_propensity")
 _TRIAL = ("rule_id", "advised", "followed")
 EARLIER_PAIRS = Aggregate(("rule_id", "action_id"), _SUMS, _EARLIER)
+RECENT_PAIRS = Aggregate(("policy_id", *EARLIER_PAIRS.keys), _SUMS, ("is_recent", "has_propensity"))
 EARLIER_TRIALS = Aggregate(("policy_id", "is_recent", *_TRIAL), _SUMS, _EARLIER)
 HELD_OUT_TRIALS = Aggregate(
     ("policy_id", "segment_id", *_TRIAL), _SUMS, ("held_out", "has_propensity")
@@ -43,17 +45,21 @@ def list_learned_rules(db: Database, learned: Learned) -> None:
     db.store("learned_rules", pl.DataFrame(rows, schema, orient="row"))
 
 
-@step(reads=[*EARLIER_PAIRS.reads, "actions"])
+@step(reads=EARLIER_PAIRS.reads)
+def earlier_pairs(db: Database, rounds: Rounds) -> pl.DataFrame:
+    return rounds.frame(db, EARLIER_PAIRS)
+
+
+@step(reads=["actions"])
 def earlier_rankings(
-    db: Database, settings: Settings, rounds: Rounds, learned: Learned, held_out_from: int | None
+    db: Database, settings: Settings, learned: Learned, held_out_from: int | None
 ) -> Future[pl.DataFrame]:
     if settings.feature or held_out_from is None:
         rules = learned.rules if settings.feature else ()
         rows = [(index, list(rule.ranking)) for index, rule in enumerate(rules)]
         schema = _RULE_ID | {"ranking": pl.List(pl.String())}
         return meanwhile(settings, lambda: pl.DataFrame(rows, schema, orient="row"))
-    pairs = rounds.frame(db, EARLIER_PAIRS)
-    pairs = pairs.join(db.frame("actions"), "action_id", maintain_order="left")
+    pairs = db.value("earlier_pairs").join(db.frame("actions"), "action_id", maintain_order="left")
     return meanwhile(settings, lambda: _ranked(pairs, settings.reward_bounds))
 
 
@@ -79,7 +85,10 @@ def rank_actions(db: Database, earlier_rankings: Future[pl.DataFrame], turnover:
     db.store("rankings", rankings.clear() if turnover > MOST_TURNOVER else rankings)
 
 
-@step(reads=EARLIER_TRIALS.reads, makes={"kept_rules": "temp"})
+@step(
+    reads=[*EARLIER_TRIALS.reads, *RECENT_PAIRS.reads, "gone_actions", "actions"],
+    makes={"kept_rules": "temp"},
+)
 def keep_rules(
     db: Database,
     settings: Settings,
@@ -94,16 +103,44 @@ def keep_rules(
         rule = earlier["rule_id"].to_numpy()
         earlier = earlier.with_columns(baseline=baselines(rule, sums_of(earlier)))
         own = earlier.partition_by("policy_id", as_dict=True)
-        judges = [own[key] for key in own if not propensity_verdicts[key[0]].problem]
+        judges = {key: one for (key,), one in own.items() if not propensity_verdicts[key].problem}
+        judges = {key: one for key, one in judges.items() if _explores(one)} or judges
+        rehearsed = earlier.clear()
+        if not settings.feature and judges.keys() - random_policies:
+            rehearsed = _rehearsed(db, rounds.frame(db, RECENT_PAIRS), earlier)
         # Where no policy can judge, the rules are still measured, but not published.
         favoured = np.full(rule.max() + 1, not judges)
-        for one in [one for one in judges if _explores(one)] or judges:
-            trials = trial_of(one), trial_of(one.filter("is_recent"))
-            at_random = one["policy_id"][0] in random_policies
-            found = favoured_rules(*trials, settings.reward_bounds, at_random=at_random)
+        for key, one in judges.items():
+            lately = one.filter("is_recent"), rehearsed.filter(policy_id=key)
+            found = favoured_rules(
+                trial_of(one),
+                [*map(trial_of, lately)],
+                settings.reward_bounds,
+                at_random=key in random_policies,
+            )
             favoured[: found.size] |= found
         kept = earlier.filter(favoured[rule], "advised").select(*kept.columns).unique("rule_id")
     db.store("kept_rules", kept)
+
+
+def _rehearsed(db: Database, recent: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+    """The recent rounds as trials of the actions that the rounds before them favoured."""
+    keys, sums = list(EARLIER_PAIRS.keys), [name for name in _SUMS if name != "max_inverse"]
+    later = recent.group_by(keys).agg(pl.col(sums).sum())
+    older = db.value("earlier_pairs").join(later, keys, "left", maintain_order="left")
+    older = older.with_columns(pl.col(one) - pl.col(f"{one}_right").fill_null(0) for one in sums)
+    gone = db.frame("gone_actions").join(db.frame("actions"), "action")["action_id"]
+    older = older.filter(pl.col("rounds") > 0, pl.col("inverse_squares") > 0)
+    older = older.filter(~pl.col("action_id").is_in(gone.implode()))
+    if older.is_empty():
+        return earlier.clear()
+    rule, action = (older[key].to_numpy() for key in keys)
+    best = older.filter(rough_favourites(rule, action, sums_of(older)))
+    choices = best.select("rule_id", choice="action_id").join(
+        earlier.select("rule_id", "baseline").unique("rule_id"), "rule_id"
+    )
+    followed = pl.col("action_id") == pl.col("choice")
+    return recent.join(choices, "rule_id").with_columns(followed=followed, advised=True)
 
 
 def _explores(trials: pl.DataFrame) -> bool:

@@ -156,34 +156,6 @@ def gains_by_rule(
     return shrunk, np.minimum(low, shrunk), np.maximum(high, shrunk)
 
 
-def favoured_rules(
-    earlier: Trial, recent: Trial, bounds: tuple[float, float], *, at_random: bool = False
-) -> Flags:
-    """By rule, whether the rounds that it was learned from clearly favour it over their policy.
-
-    `recent` has the latest of those rounds, since a bandit may have learned the same meanwhile.
-    A policy that plays `at_random` knows nothing that a rule could lose. Against it, and where the
-    rounds are too few to say, a rule stays unless it clearly loses.
-    """
-    rules = np.unique(earlier.rule[earlier.advised])
-    kept = np.zeros(earlier.rule.max() + 1, dtype=bool)
-    kept[rules] = gains_by_rule(earlier, bounds)[2][rules] >= 0
-    together = measure_gain(earlier.of_rules(kept), bounds)
-    is_lenient = at_random or together.doubt not in (None, "weights")
-    if is_lenient or _still_gains(together, recent, kept, bounds):
-        return kept
-    kept &= gains_by_rule(earlier, bounds, alpha=ALPHA / max(rules.size, 1))[1] > 0
-    return kept & _still_gains(measure_gain(earlier.of_rules(kept), bounds), recent, kept, bounds)
-
-
-def _still_gains(overall: Gain, recent: Trial, kept: Flags, bounds: tuple[float, float]) -> bool:
-    if overall.low <= 0 or not recent.rule.size:
-        return overall.low > 0
-    lately = measure_gain(recent.of_rules(kept), bounds)
-    is_fading = lately.value + math.sqrt(lately.variance) < overall.value
-    return (lately.low if is_fading else lately.value) > 0
-
-
 def growth_to_settle(gain: Gain) -> float | None:
     """How many times the rounds would prove the gain, or show it negligible. 1 if they already do.
 
