@@ -1,5 +1,5 @@
 {% from "macros/rows.sql" import all_typed_rows with context %}
-{% from "macros/slates.sql" import hash_or_zero %}
+{% from "macros/slates.sql" import hash_or_zero with context %}
 -- The columns of one file that the plain reader cannot take as they are stored, in the file's order.
 SELECT file_row, {% for key in keys %}{{ {"time": "tick", "slate": hash_or_zero("slate")}.get(key, key) }} AS {{ key }}, {% endfor %}
 FROM ({{ all_typed_rows(layouts, true) }})

@@ -5,7 +5,7 @@
 {# Tells a NULL in one column from a NULL in the next. #}
 {% macro fingerprint(columns) %}hash({{ columns | join(", ") }}){% endmacro %}
 
-{% macro signed_hash(value) %}CAST(hash({{ value }})::HUGEINT - {{ 2 ** 63 }} AS BIGINT){% endmacro %}
+{% macro from_hex(digits) %}CAST('0x' || {{ digits }} AS BIGINT){% endmacro %}
 
 {# The first item of a list that another list has too. #}
 {% macro first_of(list, among=none) -%}

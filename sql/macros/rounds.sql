@@ -1,7 +1,7 @@
 {% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
 {% from "macros/labels.sql" import object_label %}
 {% from "macros/offer_lists.sql" import offer_as_set %}
-{% from "macros/slates.sql" import hash_or_zero %}
+{% from "macros/slates.sql" import hash_or_zero with context %}
 {# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
 {% macro round_columns(slice, scores=true) -%}
     {{ log.all_keys | join(", ") }}, CAST({{ slice }} AS BIGINT) AS slice, fault,

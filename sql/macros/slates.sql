@@ -1,6 +1,15 @@
-{% from "macros/dialect.sql" import signed_hash %}
+{% from "macros/dialect.sql" import from_hex %}
 
-{% macro hash_or_zero(value) %}CASE WHEN {{ value }} IS NULL THEN 0 ELSE {{ signed_hash(value) }} END{% endmacro %}
+{# Spread over all of BIGINT. Under Spark both engines need it, and MD5 is the hash that they share. #}
+{% macro hash_or_zero(value) -%}
+    CASE WHEN {{ value }} IS NULL THEN 0 ELSE
+        {% if settings.engine == "spark" %}
+        ({{ from_hex("left(md5(" ~ value ~ "), 15)") }} - {{ 2 ** 59 }}) * 16
+        {% else %}
+        CAST(CAST(hash({{ value }}) AS HUGEINT) - {{ 2 ** 63 }} AS BIGINT)
+        {% endif %}
+    END
+{%- endmacro %}
 
 {# The rows of the period, with what the scan found out about their slates. #}
 {% macro in_slates(rows, scored, offered) -%}

@@ -40,7 +40,8 @@ def rounds_storage(settings: Settings, batches: list[Batch], ledger: Ledger) -> 
 @step()
 def keeps_whole_rows(settings: Settings, rounds_storage: str) -> bool:
     """Whether the rows that were read for --unit can be stored, which spares reading them again."""
-    return bool(settings.unit) and settings.engine == "duckdb" and rounds_storage == "stored"
+    is_local = settings.engine == "duckdb" and rounds_storage == "stored"
+    return bool(settings.unit) and is_local and not settings.slate
 
 
 @step()

@@ -4,7 +4,7 @@
     xxhash64({% for one in columns %}{{ one }}, {{ one }} IS NULL{{ ", " if not loop.last }}{% endfor %})
 {%- endmacro %}
 
-{% macro signed_hash(value) %}xxhash64({{ value }}){% endmacro %}
+{% macro from_hex(digits) %}bigint(conv({{ digits }}, 16, 10)){% endmacro %}
 
 {% macro first_of(list, among=none) -%}
     get({{ "filter(" ~ list ~ ", one -> array_contains(" ~ among ~ ", one))" if among else list }}, 0)
