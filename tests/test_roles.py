@@ -164,6 +164,9 @@ def test_a_column_of_the_rewards_is_explained_or_marked():
     events = every | {"type": np.where(CLICK, "click", "unclick")}
     assert proposed(UNREWARDED, events)[0]["reward_where"].endswith("IN ('click')")
     assert "'kind'" in proposed(UNREWARDED, every | {"kind": 3 + CLICK})[1]["reward_combine"]
+    numbered = {"id": np.arange(ROWS)}
+    coded = every | numbered | {"event_code": 3 + CLICK}
+    assert "'event_code'" in proposed(UNREWARDED | numbered, coded)[1]["reward_combine"]
     assert not proposed(UNREWARDED, CLICKS)[1]["reward_combine"]
 
 

@@ -108,6 +108,10 @@ class Column:
         """`names` have a space between their words. What holds a nested field is no part of it."""
         return " ".join(_words(self.name.rpartition(".")[2])) in names
 
+    def is_of(self, prefixes: Sequence[str]) -> bool:
+        """As item_price is of an item."""
+        return len(self.words) > 1 and self.words[0] in prefixes
+
     def has_word(self, words: Iterable[str]) -> bool:
         return not set(self.words).isdisjoint(words)
 

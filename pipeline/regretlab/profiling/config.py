@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, Context
 import polars as pl
 
 from regretlab.messages.wording import counted, listed, percent
-from regretlab.profiling import reward_roles, roles, slate_roles, weight_roles
+from regretlab.profiling import action_roles, reward_roles, roles, slate_roles, weight_roles
 from regretlab.profiling.context_roles import propose_contexts
 from regretlab.profiling.join_roles import propose_join
 from regretlab.profiling.policy_roles import propose_policy
@@ -32,20 +32,20 @@ def propose(log: Sample, reward_rows: Sample | None) -> list[Proposal]:
     if log.log_format:
         proposals.append(Proposal("log_format", log.log_format, "The files' fields show this."))
     proposals += roles.propose_time(found)
-    proposals += roles.propose_action(found, items)
+    proposals += action_roles.propose_action(found, items)
     if not items and not is_dsjson:
         proposals += slate_roles.propose_slate(found)
     if reward_rows:
         proposals += propose_join(found, table, log.whole and reward_rows.whole)
     else:
         proposals += reward_roles.propose_logged_reward(found, log.whole)
-    proposals += roles.propose_oracle(found)
+    proposals += action_roles.propose_oracle(found)
     proposals += propose_policy(found, log)
     are_counts = "trials" in found.taken  # which have no weights, users or single outcomes
     proposals += [] if are_counts else weight_roles.propose_weight(found)
     proposals += weight_roles.propose_propensity(found)
     proposals += [] if are_counts else roles.propose_identifiers(found)
-    proposals += [] if are_counts else reward_roles.propose_metrics(found, table.free)
+    proposals += [] if are_counts or items else reward_roles.propose_metrics(found, table.free)
     rounds = found.taken["trials"].values.sum() if are_counts else len(found.taken["action"].values)
     proposals += propose_contexts(found, int(rounds) * log.files_found // len(log.sizes))
     return [*proposals, *_bad_rows(found)]

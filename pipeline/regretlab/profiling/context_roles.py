@@ -112,7 +112,7 @@ def _unusable(column: Column, roles: Roles) -> str | None:
         return "as an id, a time or free text"
     if roles.time and evidence.follows_the_clock(column, roles.time.column.values):
         return "as it only tells the date"
-    is_named = column.words[1:] and column.words[0] in THINGS and not column.has_word(BEFOREHAND)
+    is_named = column.is_of(THINGS) and not column.has_word(BEFOREHAND)
     if is_named or _describes_the_action(column, roles):
         return "as a property of the action"
     if (reward := roles.taken.get("reward")) and evidence.gives_away(column, reward):

@@ -47,10 +47,10 @@ def holds_actions(column: Column, action: Column) -> bool:
     return bool(2 * own.is_in(played.implode()).sum() > min(len(own), len(played)))
 
 
-def depends_on(column: Column, action: Column) -> bool:
-    """Whether its mean differs between actions by far more than chance."""
+def depends_on(column: Column, key: Column) -> bool:
+    """Whether its mean differs between the values of the key by far more than chance."""
     values = column.values.cast(pl.Float64).fill_null(0).to_numpy()
-    plays, sums = (np.bincount(action.codes, one) for one in (None, values - values.mean()))
+    plays, sums = (np.bincount(key.codes, one) for one in (None, values - values.mean()))
     freedom = np.count_nonzero(plays) - 1
     spread = (sums**2 / np.maximum(plays, 1)).sum()
     return bool(spread > values.var() * (freedom + 6 * np.sqrt(2 * freedom)))

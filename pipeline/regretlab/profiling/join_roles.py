@@ -24,6 +24,7 @@ from regretlab.profiling.roles import (
     EARNING_EVENTS,
     ID_WORDS,
     KEY_WORDS,
+    THINGS,
     UNIT_WORDS,
     Roles,
     in_sql,
@@ -88,7 +89,8 @@ def propose_join(roles: Roles, table: Roles, whole: bool) -> Iterator[Proposal]:
         if theirs.name != ours.name:
             yield Proposal("reward_id", theirs.name, "The rewards table's name for the id.", doubt)
     for other in others:
-        table.set_aside(other.theirs)
+        if other.theirs.distinct > MOST_KINDS:  # fewer may be codes that overlap by chance
+            table.set_aside(other.theirs)
     time = find_time(table.free, of_rewards=True)
     if time:
         table.set_aside(time.column)
@@ -112,23 +114,10 @@ def _joins(roles: Roles, columns: Sequence[Column]) -> list[Join]:
     keys += [slate] if slate and slate.is_discrete else []
     users = roles.users if roles.time else []
     joins = [
-        Join(
-            ours, theirs, int(theirs.text.unique().is_in(_spellings(ours)).sum()), ours not in keys
-        )
+        Join(ours, theirs, _shared(ours, theirs), by_user=ours not in keys)
         for ours in dict.fromkeys([*keys, *users])
         for theirs in columns
-        # Small whole numbers overlap by chance, so a name must back them.
-        if theirs.is_discrete
-        and (
-            theirs.kind == "label"
-            or theirs.name == ours.name
-            or theirs.has_word(ID_WORDS if ours in keys else UNIT_WORDS)
-        )
-        and (
-            ours in users
-            or ours.kind == "label"
-            or not theirs.has_word((*UNIT_WORDS, *ACTION_WORDS[1:-1]))
-        )
+        if _could_hold(theirs, ours, UNIT_WORDS if ours in users else ID_WORDS)
     ]
     joins = [one for one in joins if one.shared or one.ours.name == one.theirs.name]
     if not joins:
@@ -152,9 +141,17 @@ def _joins(roles: Roles, columns: Sequence[Column]) -> list[Join]:
     return sorted(joins, key=weakness)
 
 
-def _spellings(ids: Column) -> pl.Series:
+def _could_hold(theirs: Column, ours: Column, words: Sequence[str]) -> bool:
+    """Small whole numbers overlap by chance, so a name must back them."""
+    if theirs.kind != "whole" or theirs.name == ours.name:
+        return theirs.is_discrete
+    return theirs.has_word(words) and not theirs.has_word({*UNIT_WORDS, *THINGS} - {*words})
+
+
+def _shared(ours: Column, theirs: Column) -> int:
     """Two systems may write one UUID in different capitals."""
-    return pl.concat([ids.text, ids.text.str.to_lowercase(), ids.text.str.to_uppercase()]).implode()
+    known, met = (one.text.str.to_lowercase().unique() for one in (ours, theirs))
+    return int(met.is_in(known.implode()).sum())
 
 
 def _action(roles: Roles, table: Roles, join: Join) -> Iterator[Proposal]:

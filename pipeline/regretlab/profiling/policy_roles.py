@@ -9,7 +9,7 @@ import polars as pl
 
 from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
-from regretlab.profiling.evidence import are_alike, is_fixed_by, lifetimes
+from regretlab.profiling.evidence import are_alike, depends_on, is_fixed_by, lifetimes
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.roles import CONTROLS, KEY_WORDS, Roles, in_sql, values_like
 from regretlab.profiling.samples import Sample
@@ -108,7 +108,9 @@ def _doubt(column: Column, roles: Roles) -> str:
         return doubts(
             not (is_named or column.has_word(EXPERIMENT_WORDS)) and "Only its values say so."
         )
-    is_backed = is_named and (column.distinct == 1 or _succeed(column, roles))
+    plays = Column("action", "whole", pl.Series(roles.taken["action"].codes))
+    plays_its_own_way = column.has_word(POLICY_WORDS[:1]) and depends_on(plays, column)
+    is_backed = is_named and (column.distinct == 1 or plays_its_own_way or _succeed(column, roles))
     return doubts(not is_backed and "Only its name says so. If it is not, it may be a context.")
 
 

@@ -15,10 +15,10 @@ from regretlab.profiling.time_role import unix_unit
 from regretlab.profiling.weight_roles import is_within, propose_trials
 from regretlab.settings.learning import MOST_METRICS
 
+COUNT_WORDS = ("clicks", "conversions", "purchases", "opens")
 PLAIN_WORDS = (
     *("reward", "rewards", "click", "clicked", "conversion", "converted", "purchase", "purchased"),
-    *("bought", "revenue", "profit", "payoff", "clicks", "conversions", "opened", "opens"),
-    *("engaged", "tapped", "gmv", "purchases"),
+    *("bought", "revenue", "profit", "payoff", *COUNT_WORDS, "opened", "engaged", "tapped", "gmv"),
 )
 REWARD_WORDS = (*PLAIN_WORDS, "success", "outcome", "rating", "response", "label", "y")
 AMOUNT_WORDS = ("value", "amount", "price", "total")
@@ -44,75 +44,66 @@ def propose_logged_reward(roles: Roles, whole: bool) -> Iterator[Proposal]:
     """`whole` says that the sample is all of the log."""
     numbers = roles.where(lambda one: one.is_number)
     found = named(numbers, REWARD_WORDS, (*EXTRAS, *AMOUNT_WORDS))
-    objections = {one: _objection(one, roles) for one in numbers if one in found or one.is_flag}
-    costs = named(numbers, COST_WORDS, EXTRAS)
     flags = [one for one in numbers if one.is_flag and one not in found]
-    flags.sort(key=lambda one: one.words[:1] in (["is"], ["has"]))
-    if costs and not found:
-        cost = costs[0]
-        roles.set_aside(cost)
-        why = f"Lower is better for {quoted(cost.name)}, so the reward is its negative."
-        doubt = "If this is a price and not the outcome, pass the outcomes with --rewards."
-        reward = Column("minus_cost", "real", -cost.values.cast(pl.Float64))
-        doubt = doubts(doubt, rivalry([*costs[1:], *flags]))
-        yield from roles.derive("reward", reward, f"-{in_sql(cost)}", why, doubt)
-        yield bounds(reward.values, whole)
-        return
-    if not found and not flags:
+    flags.sort(key=lambda one: one.is_of(("is", "has")))
+    if not found and (costs := named(numbers, COST_WORDS, EXTRAS)):
+        yield from _minus_cost(roles, costs[0], [*costs[1:], *flags])
+    elif found or flags:
+        yield from _likeliest(roles, found, flags)
+    else:
         raise InputError(
             "No column looks like the reward. If rewards are in another table, pass --rewards."
             f" The columns without a role are {listed((one.name for one in roles.free), 30)}."
         )
+    reward, trials = roles.taken["reward"], roles.taken.get("trials")
+    yield _bounds_of_a_count(reward, trials) if trials else bounds(reward.values, whole)
+
+
+def _minus_cost(roles: Roles, cost: Column, rivals: Sequence[Column]) -> list[Proposal]:
+    roles.set_aside(cost)
+    why = f"Lower is better for {quoted(cost.name)}, so the reward is its negative."
+    doubt = "If this is a price and not the outcome, pass the outcomes with --rewards."
+    reward = Column("minus_cost", "real", -cost.values.cast(pl.Float64))
+    return roles.derive("reward", reward, f"-{in_sql(cost)}", why, doubts(doubt, rivalry(rivals)))
+
+
+def _likeliest(roles: Roles, found: list[Column], flags: list[Column]) -> Iterator[Proposal]:
+    """`found` are named as rewards, and `flags` are the other columns of 0 and 1."""
+    objections = {one: _objection(one, roles) for one in (*found, *flags)}
     # What the values speak against goes last, unless it is called the reward outright.
-    reward, *others = sorted(
-        [*found, *flags], key=lambda one: bool(objections[one]) and not one.is_called("reward")
-    )
-    why = f"By its name it is what a round earned. It has {reward.describe()}."
-    vagueness = "" if reward.has_word(PLAIN_WORDS) else "Its name could mean something else."
-    if reward not in found:
-        why, vagueness = (
-            "No name says which column is the reward. This one is 0 or 1.",
-            "This is a guess.",
-        )
+    ranked = sorted(objections, key=lambda c: bool(objections[c]) and not c.is_called("reward"))
+    reward, *others = ranked
     trials = [] if "slate" in roles.taken else list(propose_trials(roles, reward))
-    if reward.has_word(("clicks", "purchases", "conversions", "opens")) and not trials:
-        vagueness = doubts(reward.range[1] > 1 and "It may count earlier rounds.")
-    if not (vagueness or objections[reward]):
-        others = [one for one in others if one in found]
-    others += roles.where(lambda one: one is not reward and _could_rival(one, reward, roles))
-    taken = roles.take(
-        "reward", reward, why, doubts(objections[reward], vagueness, rivalry(others))
-    )
+    why = f"By its name it is what a round earned. It has {reward.describe()}."
+    doubt = objections[reward]
+    if reward not in found:
+        why = "No name says which column is the reward. This one is 0 or 1."
+        doubt = doubts(doubt, "This is a guess.")
+    elif not reward.has_word(PLAIN_WORDS):
+        doubt = doubts(doubt, "Its name could mean something else.")
+    elif reward.has_word(COUNT_WORDS) and reward.range[1] > 1 and not trials:
+        doubt = doubts(doubt, "It may count earlier rounds.")
+    rivals = [one for one in others if doubt or one in found]
+    rivals += roles.where(lambda one: one is not reward and _could_rival(one, reward, roles))
+    taken = roles.take("reward", reward, why, doubts(doubt, rivalry(rivals)))
     if reward.lists_items:
-        why, doubt = (
-            "It holds the items that earned 1.",
-            doubts("It goes with `action`.", taken.doubt),
-        )
-        taken = Proposal("reward_action", reward.name, why, doubt)
-    yield taken
+        doubt = doubts("It goes with `action`.", taken.doubt)
+        taken = Proposal("reward_action", reward.name, "It holds the items that earned 1.", doubt)
+    yield from (taken, *trials)
     if reward.filled < len(reward.values) / 2 and reward.range[0] > 0:
         roles.taken["reward"] = Column(reward.name, reward.kind, reward.values.fill_null(0))
         why = f"{quoted(reward.name)} is mostly blank and never 0, so a blank is read as 0."
         doubt = "If a blank means that the reward is not known yet, remove this."
         yield Proposal("derive", {reward.name: f"coalesce({in_sql(reward)}, 0)"}, why, doubt)
-    yield from trials
-    yield from (
-        _bounds_of_a_count(reward, roles.taken["trials"])
-        if trials
-        else [bounds(reward.values, whole)]
-    )
 
 
-def _bounds_of_a_count(reward: Column, trials: Column) -> Iterator[Proposal]:
+def _bounds_of_a_count(reward: Column, trials: Column) -> Proposal:
     if is_within(reward, trials):
-        yield Proposal(
-            "reward_bounds", [0, 1], "Those of one round. No row earns more than 1 a round."
-        )
-    else:
-        means = reward.values / trials.values.replace(0, None)
-        why = "They are those of one round, of which a row shows only the mean."
-        doubt = "Give the lowest and highest reward that a single round can earn."
-        yield Proposal("reward_bounds", bounds(means, whole=False).value, why, doubt)
+        return Proposal("reward_bounds", [0, 1], "No row earns more than 1 for each of its rounds.")
+    means = reward.values / trials.values.replace(0, None)
+    why = "They are those of one round, of which a row shows only the mean."
+    doubt = "Give the lowest and highest reward that a single round can earn."
+    return Proposal("reward_bounds", bounds(means, whole=False).value, why, doubt)
 
 
 def _objection(column: Column, roles: Roles) -> str:
@@ -148,7 +139,7 @@ def _could_rival(column: Column, reward: Column, roles: Roles) -> bool:
         return not is_fixed_by(column, action)
     if reward.words == ["reward"] and _is_often_nothing(reward):
         return False
-    is_a_fact = column.words[:1] in (["is"], ["has"], ["in"]) and not is_outcome(column)
+    is_a_fact = column.is_of(("is", "has", "in")) and not is_outcome(column)
     is_one_of_many = any(word.isdecimal() for word in column.words)
     return not (
         is_a_fact or is_one_of_many or column.has_word(("holdout", *UNWELCOME, *BEFOREHAND))
@@ -175,7 +166,7 @@ def propose_metrics(roles: Roles, reward_columns: Sequence[Column]) -> Iterator[
         for one in roles.where(lambda one: one.is_number and not unix_unit(one))
         if is_outcome(one) or (reward and gives_away(one, reward))
         if not any(owner and is_fixed_by(one, owner) for owner in owners)
-        if one.words[0:1] not in ([thing] for thing in THINGS) and not one.has_word(("id",))
+        if not one.is_of(THINGS) and not one.has_word(("id",))
         if (one.distinct > 1 or one.filled < len(one.values))
     ]
     found += [one for one in reward_columns if one.is_number and is_outcome(one)]
