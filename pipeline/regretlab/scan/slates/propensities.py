@@ -45,21 +45,23 @@ def tell_kind(blocks: Iterable[Block]) -> Kind | None:
 def for_trials(
     kind: Kind | None, columns: Sequence[str], derived: Mapping[str, Derive], block: Block
 ) -> Block:
-    """A row has its own propensity, unless `columns` ask whether it matches another policy.
+    """A row has its own propensity, unless `columns` ask what another policy would earn.
 
     Under conditional propensities it then matches only if all earlier rows of its slate do, and
     its propensity and its number of choices are those of the slate so far.
     """
     names = [name for name in columns if name == "followed" or name.startswith("plays_")]
     block = block if kind else block.without("propensity")
-    if not names and "offer_size" not in columns:
+    by_action = {"action_id", "pair_id"}.intersection(columns)
+    is_trial = bool(names) or ("inverse_propensity" in columns and not by_action)
+    if not is_trial and "offer_size" not in columns:
         return block
     assert block.offers
     slates, sizes = Slates(block), block.offers.sizes[block["offer"]]
     sizes = sizes - slates.places() if kind == "conditional" else sizes
     view = View(block := block.plus(offer_size=sizes), derived)
     matches = {name: _match(view, name, slates) for name in names}
-    if not matches or kind != "conditional":
+    if not is_trial or kind != "conditional":
         return block.plus(**matches)
     chance = slates.so_far(np.multiply, block["propensity"])
     choices = slates.so_far(np.multiply, sizes.astype(float)).clip(max=MOST_SLATES)
