@@ -7,7 +7,7 @@
 } %}
 -- One row per group and stratum: its units, and the variance that they give its weight. Each row
 -- repeats the group's design effects: variances between units over those between rounds.
--- stats/returning_units.py is the same for units that fit in memory.
+-- stats/returning_units.py is the same on one machine.
 WITH visits AS MATERIALIZED (
     SELECT
         {{ by }}, {{ grouping.stratum | join(", ") }}, unit,

@@ -1,85 +1,145 @@
 """How much less some rounds tell because units come back.
 
-sql/5_compare/unit_effects.sql is the same for units that are too many to hold in memory.
+sql/5_compare/unit_effects.sql is the same for Spark, whose driver does not see single units.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regretlab.stats.adjustment import ROUNDING, SUMS
-from regretlab.stats.arrays import Floats, Integers, each_once, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, each_once, sum_by
 from regretlab.stats.groups import Groups
+
+
+@dataclass(frozen=True)
+class UnitRows:
+    """Rows of sums, which are all that some units have. An entry may be -1, for no group.
+
+    Units are small numbers, and are best in order.
+    """
+
+    entry: Integers
+    unit: Integers
+    sums: Mapping[str, Floats]
 
 
 def with_units(
     groups: Groups, entry: Integers, unit: Integers, sums: Mapping[str, Floats]
 ) -> Groups:
-    """With their design effects, and each entry's `units` and the `unit_variance` of its weight.
+    """With their design effects, and each entry's `units` and the `unit_variance` of its weight."""
+    return with_units_in_parts(groups, lambda: [UnitRows(entry, unit, sums)])
 
-    The other arguments have one item for each row of some units' sums. Its entry may be -1.
-    """
-    rows = np.flatnonzero(entry >= 0)
-    visit, first = places(unit[rows], entry[rows])
-    columns = each_once(lambda column: sum_by(visit, column[rows]), list(sums.values()))
-    visits = _Visits(
-        groups, entry[rows[first]], unit[rows[first]], dict(zip(sums, columns, strict=True))
-    )
-    effects = {measure: visits.design_effect(*names) for measure, names in SUMS.items()}
-    variance, plain = visits.weight_variance(), groups.sums["weight_w2"]
-    mix = sum_by(groups.group, variance / plain) / np.bincount(groups.group)
-    effects |= {"unit_size": visits.unit_size, "mix": np.minimum(mix, visits.unit_size)}
-    counted = {"units": visits.units, "unit_variance": variance}
+
+def with_units_in_parts(groups: Groups, parts: Callable[[], Iterable[UnitRows]]) -> Groups:
+    """The same, in two passes over parts that share no unit."""
+    spread = _Spread(groups)
+    for part in parts():
+        spread.count(part)
+    spread.centre()
+    for part in parts():
+        spread.add(part)
+    size, variance = spread.unit_size(), spread.weight_variance()
+    effects = {measure: spread.design_effect(measure) for measure in SUMS}
+    mix = sum_by(groups.group, variance / groups.sums["weight_w2"]) / np.bincount(groups.group)
+    effects |= {"unit_size": size, "mix": np.minimum(mix, size)}
+    counted = {"units": spread.by_entry["units"], "unit_variance": variance}
     return replace(groups, sums={**groups.sums, **counted}, effects=effects)
 
 
-class _Visits:
+class _Spread:
     """A visit is one unit's rounds in one entry, and a member is one unit in one group."""
 
-    def __init__(
-        self, groups: Groups, entry: Integers, unit: Integers, sums: Mapping[str, Floats]
-    ) -> None:
-        self.groups, self.entry, self.sums, self.weight = groups, entry, sums, sums["weight"]
-        self.group = groups.group.take(entry)
-        self.member, first = places(unit, self.group)
-        self.group_of_member = self.group.take(first)
-        self.units = np.bincount(entry).astype(np.float64)
-        self.member_weight = sum_by(self.member, self.weight)
-        self.squares = sum_by(self.group_of_member, self.member_weight**2)
-        self.unit_size = self.squares / self._total("weight_w2")
-        # Few units show less spread than they have, so the worst case counts as one more unit.
-        self.doubt = self.squares / self._total("weight") ** 2
+    def __init__(self, groups: Groups) -> None:
+        self.groups = groups
+        self.by_entry: dict[str, Floats] = defaultdict(lambda: np.zeros(groups.group.size))
+        self.by_group: dict[str, Floats] = defaultdict(lambda: np.zeros(groups.size))
 
-    def design_effect(self, total: str, total_w2: str, squares_w2: str) -> Floats:
-        """The variance between units over that between rounds.
+    def count(self, part: UnitRows) -> None:
+        rows, visits, bits = self._visits(part)
+        visits.sort(kind="stable")
+        np.add.at(self.by_entry["units"], visits[_is_first(visits)] & (1 << bits) - 1, 1.0)
+        for name in ("weight", *(total for total, *_ in SUMS.values())):
+            np.add.at(self.by_entry[name], part.entry[rows], part.sums[name][rows])
 
-        A unit is held against the others in its stratum, and one unit's worth of the group's mean.
-        Against a mean that included it, a unit alone in its stratum would show no spread.
-        """
-        own, weight = self.sums[total], sum_by(self.entry, self.weight)
-        mean, one_unit = sum_by(self.group, own) / self._total("weight"), weight / self.units
-        lent = sum_by(self.entry, own) + mean[self.groups.group] * one_unit
-        others = (lent.take(self.entry) - own) / (
-            (weight + one_unit).take(self.entry) - self.weight
+    def centre(self) -> None:
+        """A unit is held against the others in its stratum, and one unit's worth of the group's
+        mean. Against a mean that included it, a unit alone in its stratum would show no spread."""
+        group, totals = self.groups.group, self.by_entry
+        one_unit = totals["weight"] / totals["units"]
+        totals["lent weight"] = totals["weight"] + one_unit
+        for total, *_ in SUMS.values():
+            mean = sum_by(group, totals[total]) / self._total("weight")
+            totals[f"lent {total}"] = totals[total] + mean[group] * one_unit
+
+    def add(self, part: UnitRows) -> None:
+        rows, visits, bits = self._visits(part)
+        order = np.argsort(visits, kind="stable")
+        visits = visits.take(order)
+        is_first = _is_first(visits)
+        visit, visits = np.empty(order.size, np.intp), visits[is_first]
+        visit[order] = is_first.cumsum() - 1
+        columns = each_once(lambda column: sum_by(visit, column[rows]), list(part.sums.values()))
+        sums, entry = dict(zip(part.sums, columns, strict=True)), visits & (1 << bits) - 1
+        # Entries are in order of group, so a member's visits lie together.
+        group, weight = self.groups.group.take(entry), sums["weight"]
+        is_first = _is_first(visits >> bits) | _is_first(group)
+        member, group_of_member = is_first.cumsum() - 1, group[is_first]
+        member_weight = sum_by(member, weight)
+        np.add.at(self.by_group["squares"], group_of_member, member_weight**2)
+        np.add.at(self.by_entry["own"], entry, weight**2)
+        np.add.at(self.by_entry["linked"], entry, weight * member_weight.take(member))
+        others_weight = self.by_entry["lent weight"].take(entry) - weight
+        for measure, (total, total_w2, squares_w2) in SUMS.items():
+            others = (self.by_entry[f"lent {total}"].take(entry) - sums[total]) / others_weight
+            by_unit = sum_by(member, sums[total] - weight * others) ** 2
+            moved = others * (2 * sums[total_w2] - others * sums["weight_w2"])
+            np.add.at(self.by_group[f"{measure} by unit"], group_of_member, by_unit)
+            np.add.at(self.by_entry[f"{measure} by round"], entry, sums[squares_w2] - moved)
+            np.add.at(self.by_entry[f"{measure} size"], entry, sums[squares_w2])
+
+    def unit_size(self) -> Floats:
+        return self.by_group["squares"] / self._total("weight_w2")
+
+    def design_effect(self, measure: str) -> Floats:
+        """The variance between units over that between rounds."""
+        by_round, size = (
+            sum_by(self.groups.group, self.by_entry[f"{measure} {name}"])
+            for name in ("by round", "size")
         )
-        by_unit = sum_by(self.group_of_member, sum_by(self.member, own - self.weight * others) ** 2)
-        moved = others * (2 * self.sums[total_w2] - others * self.sums["weight_w2"])
-        by_round = sum_by(self.group, self.sums[squares_w2] - moved)
-        varies = by_round > ROUNDING * sum_by(self.group, self.sums[squares_w2])
-        effect = np.divide(by_unit, by_round, out=self.unit_size.copy(), where=varies)
+        varies, worst = by_round > ROUNDING * size, self.unit_size()
+        by_unit = self.by_group[f"{measure} by unit"]
+        effect = np.divide(by_unit, by_round, out=worst.copy(), where=varies)
         effect[varies] = np.maximum(effect[varies], 1)
-        return np.asarray(effect * (1 - self.doubt) + self.unit_size * self.doubt)
+        return np.asarray(effect * (1 - self._doubt()) + worst * self._doubt())
 
     def weight_variance(self) -> Floats:
         group, sums = self.groups.group, self.groups.sums
         share = sums["weight"] / self._total("weight")[group]
-        own = sum_by(self.entry, self.weight**2)
-        linked = sum_by(self.entry, self.weight * self.member_weight.take(self.member))
-        seen = own - 2 * share * linked + share**2 * self.squares[group]
+        own, linked = self.by_entry["own"], self.by_entry["linked"]
+        seen = own - 2 * share * linked + share**2 * self.by_group["squares"][group]
         seen /= np.maximum(1 - share, 1e-6)
-        likely = np.maximum(seen + self.doubt[group] * linked, sums["weight_w2"])
+        likely = np.maximum(seen + self._doubt()[group] * linked, sums["weight_w2"])
         return np.minimum(likely, np.maximum(linked, own))
+
+    def _doubt(self) -> Floats:
+        """Few units show less spread than they have, so the worst case counts as one more unit."""
+        return self.by_group["squares"] / self._total("weight") ** 2
+
+    def _visits(self, part: UnitRows) -> tuple[Integers | slice, Integers, int]:
+        """The rows that are in a group, and the unit of each above so many bits for its entry."""
+        rows = slice(None) if part.entry.min(initial=0) >= 0 else np.flatnonzero(part.entry >= 0)
+        bits = self.groups.group.size.bit_length()
+        return rows, part.unit[rows].astype(np.int64) << bits | part.entry[rows], bits
 
     def _total(self, name: str) -> Floats:
         return sum_by(self.groups.group, self.groups.sums[name])
+
+
+def _is_first(values: Integers) -> Flags:
+    """Of each run of equal values."""
+    is_first = np.ones(values.size, bool)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return is_first

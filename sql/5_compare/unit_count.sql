@@ -1,1 +1,0 @@
-SELECT count(*) AS size FROM {{ ref("unit_rounds") }}
