@@ -1,11 +1,13 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from benchmarks.calibration.two_groups import queried, terms
 from regretlab.analysis.comparing.grouping import EFFECTS, Grouping
+from regretlab.analysis.comparing.units import _whole_units
 from regretlab.stats.arrays import places
 from regretlab.stats.groups import Groups
-from regretlab.stats.returning_units import with_units
+from regretlab.stats.returning_units import UnitRows, with_units, with_units_in_parts
 
 
 def measured(policy, context, unit, sums):
@@ -32,7 +34,7 @@ def test_units_that_repeat_one_round_ten_times_tell_a_tenth_as_much():
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("gaps_vary", [False, True])
-def test_the_query_for_many_units_gives_the_same(weighted, gaps_vary):
+def test_the_query_for_spark_gives_the_same(weighted, gaps_vary):
     rng, size = np.random.default_rng(1), 3_000
     unit, policy = rng.geometric(0.01, size), rng.integers(3, size=size)
     context = np.where(rng.random(size) < 0.7, unit % 40, rng.integers(40, size=size))
@@ -49,3 +51,24 @@ def test_the_query_for_many_units_gives_the_same(weighted, gaps_vary):
         assert found.effects[name][found.group] == pytest.approx(by_query[name][order])
     for name in ("units", "unit_variance"):
         assert found.sums[name] == pytest.approx(by_query[name][order])
+
+
+def test_units_in_parts_give_what_they_give_at_once():
+    rng, size = np.random.default_rng(2), 2_000
+    unit, policy, context = (rng.integers(count, size=size) for count in (150, 2, 5))
+    sums = sums_of(rng.random(size), rng.random(150)[unit], rng.integers(1, 4, size))
+    whole, entry = measured(policy, context, unit, sums), places(policy, context)[0]
+    parts = [
+        UnitRows(entry[own], unit[own], {name: one[own] for name, one in sums.items()})
+        for own in (unit % 7 == part for part in range(8))
+    ]
+    parts.append(UnitRows(np.full(size, -1), unit, sums))  # in no group
+    found = with_units_in_parts(whole, lambda: parts)
+    for name, expected in {**whole.effects, **whole.sums}.items():
+        assert {**found.effects, **found.sums}[name] == pytest.approx(expected)
+
+
+def test_a_stream_of_rounds_is_cut_only_between_units():
+    chunks = [pa.record_batch({"unit_hash": one}) for one in ([1, 1], [1, 2], [2, 2], [3, 4])]
+    parts = [one["unit_hash"].to_list() for one in _whole_units(chunks)]
+    assert parts == [[1, 1, 1], [2, 2, 2, 3], [4]]
