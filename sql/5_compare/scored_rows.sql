@@ -1,6 +1,8 @@
 {% from "macros/advice.sql" import rule_id with context %}
 {% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
 {% from "macros/judged.sql" import judged_rows with context %}
+{% from "macros/offer_lists.sql" import labelled_offer with context %}
+{% set own_lists = has_propensities and settings.has_offer_lists and not settings.slate %}
 -- One row per scored round, for --unit: units are too many for any aggregate. They may serve the
 -- published table of rounds too.
 SELECT
@@ -8,10 +10,15 @@ SELECT
     CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit_hash,
     tick, weight, reward, gap, propensity
     {{ candidate_and_metric_columns() }},
-    {{ "offered," if settings.has_offers and has_propensities }}
+    {% if own_lists %}
+    -- Labels are slow to make, and most logs spell every action as its label.
+    CASE WHEN (SELECT min(spelling = action) FROM {{ ref("offer_spellings") }}) THEN offer ELSE {{ labelled_offer() }} END AS offered,
+    {% elif settings.has_offers and has_propensities %}
+    offered,
+    {% endif %}
     {% if keeps_whole_rows %}
     policy, window_start, segment, context, mu, mu_star, file, file_row, id, unit, fault,
     {% for key in carried_columns %}{{ key }}, {% endfor %}
     {% endif %}
-FROM ({{ judged_rows(layouts, scored=true, offered=has_propensities) }})
+FROM ({{ judged_rows(layouts, scored=true, offered=has_propensities and not own_lists) }})
 WHERE fault = 0

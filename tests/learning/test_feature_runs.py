@@ -175,3 +175,16 @@ def test_what_cannot_be_learned_from_is_refused(tmp_path, feature, message):
     visits(0, 100).write_parquet(path := tmp_path / "log.parquet")
     refused = cli("check", path, "--estimate-oracle", "--feature", feature)
     assert (refused.exit_code, message in refused.stderr) == (2, True), refused.stderr
+
+
+def test_a_32_bit_feature_stays_on_its_side_of_the_cut(tmp_path):
+    log = pl.concat(visits(number, 1_000) for number in range(4))
+    discount = (1 + (3 * pl.col("noise")).floor()) / 10
+    log = log.with_columns(discount=discount.cast(pl.Float32)).with_columns(
+        best=pl.when(discount > 0.25).then(pl.lit("book")).otherwise(pl.lit("game"))
+    )
+    log = log.with_columns(reward=(pl.col("action") == pl.col("best")) & (pl.col("age") > 30))
+    log = log.with_columns(pl.col("reward").fill_null(False))
+    (policy,) = read(tmp_path, log, "suggested_policy", feature=["discount"])
+    assert best_share(policy, log) == 1
+    assert set(policy["context"]) == {"discount ≤ 0.25", "discount > 0.25"}

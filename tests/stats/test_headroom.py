@@ -138,3 +138,22 @@ def test_the_split_follows_the_rounds_and_not_the_calendar():
     assert learning_period(np.arange(6), np.array([1.0, 0, 0, 0, 500, 500])) == (0, 5)
     assert learning_period(np.arange(2), np.array([99.0, 1])) == (0, 1)
     assert learning_period(np.arange(2), np.array([0.0, 100])) is None
+
+
+def test_a_distant_bound_does_not_widen_the_interval_on_revenue():
+    trial = coin_trial(20_000)
+    baskets = trial.sums.reward_sum * np.random.default_rng(1).lognormal(3, 1, 20_000)
+    trial = replace(
+        trial, baseline=trial.baseline * 33, sums=sums_of(baskets, np.full(20_000, 0.5))
+    )
+    near, far = (measure_gain(trial, (0.0, bound)) for bound in (2_000.0, 1e9))
+    error = np.std((2 * trial.followed - 1) * (baskets - trial.baseline)) / np.sqrt(20_000)
+    assert (far.low, far.high) == (near.low, near.high)
+    assert 1.96 * error < far.high - far.value < 2.3 * error
+
+
+def test_a_gain_is_proven_before_it_is_settled():
+    # The gain is 0.01, and a round's term has a standard deviation of about 0.33.
+    gains = [measure_gain(coin_trial(6_000, 0.12, seed=seed), BOUNDS) for seed in range(20)]
+    assert sum(gain.is_settled(1) for gain in gains) < sum(gain.low > 0 for gain in gains) / 2
+    assert measure_gain(coin_trial(60_000, 0.12), BOUNDS).is_settled(1)

@@ -32,6 +32,13 @@ BY_PAIR = Aggregate(("policy_id", "pair_id"), SUMS, _WHERE)
 OFFERED = Aggregate((*_GROUP, "context_id", "offer_size", "offered_id"), ("weight",), _WHERE)
 _BIN_JOINS = joins_for(["policy_id", "in_period"])
 _MOST_INCIDENTS = 6
+_LISTED = pl.Schema(
+    {
+        **dict.fromkeys(("policy_id", "slice", "action_id"), pl.Int32),
+        **dict.fromkeys(("dimension", "test", "verdict"), pl.String),
+        **dict.fromkeys(("expected", "seen"), pl.Float64),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -212,10 +219,7 @@ def _incidents(db: Database, settings: Settings, log: Log, windows: list[int]) -
 @step(makes={"audited_slices": "temp"})
 def list_audited_slices(db: Database, audit: Audit | None) -> None:
     """Each action's test over the whole log, and the most telling test of every other slice."""
-    columns = dict.fromkeys(("policy_id", "slice", "action_id"), pl.Int32())
-    columns |= dict.fromkeys(("dimension", "test", "verdict"), pl.String())
-    schema = columns | dict.fromkeys(("expected", "seen"), pl.Float64())
-    rows = pl.DataFrame(schema=schema)
+    rows = pl.DataFrame(schema=_LISTED)
     if audit is not None:
         verdict, is_whole = pl.col("verdict"), pl.col("dimension") == "action"
         ranked = audit.tests.sort(
@@ -227,5 +231,5 @@ def list_audited_slices(db: Database, audit: Audit | None) -> None:
             maintain_order=True,
         )
         place = pl.when(is_whole).then("action_id").otherwise("slice")
-        rows = ranked.with_columns(slice=place).unique(SLICE, keep="first").select(*schema)
-    db.store("audited_slices", rows.cast(pl.Schema(schema)))
+        rows = ranked.with_columns(slice=place).unique(SLICE, keep="first").select(*_LISTED)
+    db.store("audited_slices", rows.cast(_LISTED))

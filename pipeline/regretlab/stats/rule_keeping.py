@@ -29,7 +29,8 @@ def favoured_rules(
     if is_lenient or _holds_up(together, lately, kept, bounds):
         return kept
     kept &= gains_by_rule(earlier, bounds, alpha=ALPHA / max(rules.size, 1))[1] > 0
-    return kept & _holds_up(measure_gain(earlier.of_rules(kept), bounds), lately, kept, bounds)
+    kept &= _holds_up(measure_gain(earlier.of_rules(kept), bounds), lately, kept, bounds)
+    return kept
 
 
 def rough_favourites(rule: Integers, action: Integers, older: Sums) -> Flags:
