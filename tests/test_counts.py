@@ -52,7 +52,7 @@ def test_bad_counts_are_rejected_and_empty_rows_are_no_rounds(scan, tmp_path):
     found = scan(write_parquet(tmp_path / "log.parquet", rows), *COUNTED, "--max-rejected", 0.1)
     assert (found.ledger.rounds, found.ledger.rows_rejected) == (100, 4 + 5)
     assert found.regret == approx({"all": 100 * 0.6})
-    unusable = "is not a whole number above 0, or 0 with no reward"
+    unusable = "is not a plain whole number such as 1250, or is 0 beside a reward"
     assert [one.detail for one in found.ledger.examples] == [
         "reward 7 in 5 trials",
         *(f"the count of trials '{text}' {unusable}" for text in ("0", "2.5", "-1")),

@@ -45,7 +45,7 @@ def explain(row: Row, fault: Fault) -> str:
 def _what_cannot_weigh(row: Row) -> str:
     if "is_counted" not in row:
         return _value("weight", row["weight_text"], "is not a number from 1e-15 to 1e15")
-    problem = "is not a whole number above 0, or 0 with no reward"
+    problem = "is not a plain whole number such as 1250, or is 0 beside a reward"
     return _value("the count of trials", row["trials_text"], problem)
 
 
