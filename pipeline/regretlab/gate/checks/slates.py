@@ -28,7 +28,7 @@ def slates(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | Non
         "A slate is scored whole or not at all. Check that --slate names one showing, and not a"
         " user or a session. With --id, a row that was logged twice is set aside alone."
     )
-    finding = bad_rows.finding(Fault.slates, "a flaw in its slate", [remedy])
+    finding = bad_rows.finding(Fault.slates, "a slate that cannot be scored", [remedy])
     if not bad_rows.ledger.rounds:
         return finding
     severe = blocks("slates", settings)
