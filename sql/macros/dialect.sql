@@ -7,9 +7,19 @@
 
 {% macro from_hex(digits) %}CAST('0x' || {{ digits }} AS BIGINT){% endmacro %}
 
-{# The first item of a list that another list has too. #}
+{# The first item of a list that another list has too. A comprehension cannot stop at it, so the
+   first few are tried alone. #}
 {% macro first_of(list, among=none) -%}
-    {{ "[one FOR one IN " ~ list ~ " IF one IN " ~ among ~ "]" if among else list }}[1]
+    {% if among %}
+    CASE
+        {% for place in range(1, 13) %}
+        WHEN {{ list }}[{{ place }}] IN {{ among }} THEN {{ list }}[{{ place }}]
+        {% endfor %}
+        ELSE [one FOR one IN {{ list }} IF one IN {{ among }}][1]
+    END
+    {% else %}
+    {{ list }}[1]
+    {% endif %}
 {%- endmacro %}
 
 {% macro first_by(value, order) %}first({{ value }} ORDER BY {{ order }}){% endmacro %}
