@@ -108,7 +108,10 @@ class HashedKeys:
 def by_share(
     settings: Settings, rows: int, work: Callable[[tuple[int, int]], Result]
 ) -> list[Result]:
-    """Equal keys are in one share, so memory stays level however long the log."""
+    """Equal keys are in one share, so memory stays level however long the log.
+
+    Each share opens every block, so there are as few as can hold `rows` whole rows between them.
+    """
     count = rows // SHARE_ROWS + 1
     bounds = [max(2**64 * number // count, 1) for number in range(count + 1)]
     with ThreadPoolExecutor(thread_count(settings)) as pool:

@@ -67,7 +67,8 @@ def find_repeated_ids(
             return NO_PLACES
         return keys.rows(share, twice).filter("several").select("place")
 
-    found = by_share(settings, sum(file.rows for file in keys.files), repeated)
+    # A bare hash is a fraction of a row.
+    found = by_share(settings, sum(file.rows for file in keys.files) // 3, repeated)
     db.store("repeated_ids", keys.located(pl.concat(found)))
 
 

@@ -84,7 +84,9 @@ def rewarded_rounds(
         earned = matching.round_rewards(rows, feed, combine)
         return earned, matching.tallies(rows, feed, timeline, combine)
 
-    rows = feed.table.rows + sum(file.rows for file in round_keys.files)
+    logged = sum(file.rows for file in round_keys.files)
+    # By id, a share holds about one round a reward, and has only to sift the others.
+    rows = feed.table.rows + (logged if feed.by_user else logged // 3 + feed.table.rows)
     parts = zip(join(KEYLESS), *by_share(settings, rows, join), strict=True)
     combined, tallies = map(pl.concat, parts)
     db.store("reward_tallies", tallies)
