@@ -82,12 +82,13 @@ class Logger:
             scores += rng.normal(0, self.personal, scores.shape)
         scores[~offered] = -np.inf
         luck = rng.random(size)[user] if self.sticky else rng.random(size)
-        draw = Draw(rng, window, bins, offered, softmax(scores * 8, axis=1), luck)
+        draw = Draw(rng, window, bins, offered, scores, luck)
         if self.style == "Thompson":
             self._sample(draw, logits, context)
         else:
-            if self.style != "softmax":
-                draw.policy = draw.exploring(1.0 if self.style == "uniform" else self.exploration)
+            share = 1.0 if self.style == "uniform" else self.exploration
+            is_soft = self.style == "softmax"
+            draw.policy = softmax(8 * scores, axis=1) if is_soft else draw.exploring(share)
             draw.play(draw.policy)
         if self.fault:
             self.fault(draw)

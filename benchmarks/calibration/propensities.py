@@ -1,6 +1,7 @@
 """Cases for the audit of propensities, and for the proofs that rest on it."""
 
-from functools import partial
+import zlib
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -8,14 +9,14 @@ import polars as pl
 from benchmarks.calibration import loggers
 from benchmarks.calibration.case import Case
 from benchmarks.calibration.loggers import WINDOWS, Log, Logger
+from regretlab.analysis.auditing.explaining import Disagreement
 from regretlab.analysis.candidates import candidate_trial, judge_candidates
 from regretlab.analysis.headroom_verdicts import Scope, Verdicts
 from regretlab.analysis.propensity_audit import Verdict
 from regretlab.analysis.suggestion import sums_of, trial_of
-from regretlab.rounds.sums import FACTORS
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
-from regretlab.stats.arrays import Integers
+from regretlab.stats.arrays import Integers, places
 from regretlab.stats.headroom import Gain, measure_gain
 from regretlab.stats.rule_keeping import favoured_rules
 
@@ -25,14 +26,19 @@ _RECENT = pl.col("window_id") >= WINDOWS // 3
 
 
 def _summed(rounds: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    columns = {"row_weight": pl.col("weight"), "inverse_propensity": 1 / pl.col("propensity")}
-    sums = {"max_inverse": columns["inverse_propensity"].max(), "rounds": pl.len()}
-    for name in Sums.names()[:-1]:
-        first, *others = (columns.get(factor, pl.col(factor)) for factor in FACTORS[name])
-        for other in others:
-            first = first * other
-        sums[name] = first.sum()
-    return rounds.group_by(keys).agg(**sums).sort(keys)
+    place, first = places(*(rounds[key].cast(pl.Int64).to_numpy() for key in keys))
+    s, r, v = (
+        one.to_numpy() for one in (rounds["weight"], rounds["reward"], 1 / rounds["propensity"])
+    )
+    largest = np.zeros(first.size)
+    np.maximum.at(largest, place, v)
+    # A click is its own square, and has the weight 1.
+    plain, squared, clicked = (
+        [np.bincount(place, one * v**power) for power in range(3)] for one in (s, s * s, s * r)
+    )
+    by_power = [(squared[power], clicked[power], clicked[power]) for power in range(3)]
+    sums = (plain[0], clicked[0], *by_power[0], plain[1], clicked[1], *by_power[1], *by_power[2])
+    return rounds[first].with_columns(**dict(zip(Sums.names(), (*sums, largest), strict=True)))
 
 
 def _rules(log: Log) -> tuple[Gain, Integers]:
@@ -47,7 +53,7 @@ def _rules(log: Log) -> tuple[Gain, Integers]:
     rule = rounds["rule_id"].to_numpy()
     choice = np.where(log.offered, values[rule], -np.inf).argmax(axis=1)
     rounds = rounds.with_columns(followed=pl.col("action_id") == choice, baseline=baseline[rule])
-    keys = "rule_id", "followed", "baseline"
+    keys = "rule_id", "followed"
     earlier, recent, later = (
         trial_of(_summed(rounds.filter(one), *keys).with_columns(advised=True))
         for one in (~_HELD_OUT, ~_HELD_OUT & _RECENT, _HELD_OUT)
@@ -86,32 +92,51 @@ def _candidates(log: Log) -> dict[str, tuple[dict, float]]:
     return {name: (row, truths[name]) for name, row in judge_candidates(measured, verdicts)}
 
 
+def _run_of(rng: np.random.Generator) -> int:
+    """The study seeds a run with its number. So all measures of a logger see the same logs."""
+    return rng.bit_generator.seed_seq.entropy[-1]
+
+
+def _log(logger: Logger, run: int) -> Log:
+    return logger.log(np.random.default_rng([zlib.crc32(str(logger).encode()), run]))
+
+
+@cache
+def _audited(logger: Logger, run: int) -> Disagreement | None:
+    return _log(logger, run).audit()
+
+
+@cache
+def _measured(logger: Logger, run: int) -> dict[str, tuple[dict, float]]:
+    return _candidates(_log(logger, run))
+
+
 def _warns(logger: Logger, rng: np.random.Generator) -> float:
-    return logger.log(rng).audit() is not None
+    return _audited(logger, _run_of(rng)) is not None
 
 
 def _names(logger: Logger, cause: str, rng: np.random.Generator) -> float | None:
-    found = logger.log(rng).audit()
+    found = _audited(logger, _run_of(rng))
     return found and found.cause == cause
 
 
 def _names_the_windows(logger: Logger, rng: np.random.Generator) -> float:
-    found = logger.log(rng).audit()
+    found = _audited(logger, _run_of(rng))
     return bool(found and found.windows == [9, 10])
 
 
 def _proves_a_loss(logger: Logger, audited: bool, rng: np.random.Generator) -> float:
-    log = logger.log(rng)
-    harmful = any(row["proven"] and truth < 0 for row, truth in _candidates(log).values())
-    return harmful and not (audited and log.audit())
+    if audited and _warns(logger, rng):
+        return False
+    return any(row["proven"] and gain < 0 for row, gain in _measured(logger, _run_of(rng)).values())
 
 
 def _proves(logger: Logger, rng: np.random.Generator) -> float:
-    return any(row["proven"] for row, _ in _candidates(logger.log(rng)).values())
+    return any(row["proven"] for row, _ in _measured(logger, _run_of(rng)).values())
 
 
 def _covers(logger: Logger, candidate: str, rng: np.random.Generator) -> float | None:
-    row, truth = _candidates(logger.log(rng))[candidate]
+    row, truth = _measured(logger, _run_of(rng))[candidate]
     return row["gain_low"] <= truth <= row["gain_high"] if row["reliable"] else None
 
 
