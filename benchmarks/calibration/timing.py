@@ -227,7 +227,7 @@ def _found_in_two_weeks(rate: float, rng: np.random.Generator) -> float:
 
 def _steady_trend(rng: np.random.Generator) -> float:
     """Each night sets its last quarter against the one before. A tenth of the choices are wrong."""
-    sums, night = _clicks(rng, rng.poisson(5000, NIGHTS), 0.1), np.arange(NIGHTS)
+    sums, night = _clicks(rng, rng.poisson(400, NIGHTS), 0.1), np.arange(NIGHTS)
     ends = np.arange(4, NIGHTS + 1)[:, None]
     back = (ends - 1 - night) // (ends // 4)
     quarters = np.concatenate([back == 0, back == 1])[:, None]

@@ -30,7 +30,7 @@ from regretlab.messages.bridges import UNIFORM
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Flags, Floats, Integers
 from regretlab.stats.comparison import REWARD_FIGURES, Columns
-from regretlab.stats.leads import settled_change
+from regretlab.stats.leads import SLIDING, settled_change
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -98,7 +98,7 @@ def _by_witness(
     run: RunComparer, rounds: GroupedRounds, pairings: Pairings, within: list[str], found: Columns
 ) -> None:
     """Where μ cannot tell, takes the change from the lift over a holdout, or over uniform play."""
-    sides, tests = np.array([pairings.a, pairings.b]), pairings.a.size
+    sides, tests = np.array([pairings.a, pairings.b]), SLIDING * pairings.a.size
     effects, labels = rounds.entries.groups.effects, run.strata.labels["policy_id"]
     witness = max(labels, key=lambda policy: run.bridges.trust(labels[policy]))
     if run.bridges.trust(labels[witness]):
@@ -107,7 +107,7 @@ def _by_witness(
         wholes, whole_of_slot = run.strata.groups(grouping)
         of_wholes = run.grouped(grouping, wholes, whole_of_slot).entries.groups.effects
         (own,) = np.nonzero(wholes["policy_id"] == witness)
-        scopes = found.get("segment_id_a", np.zeros(tests))
+        scopes = found.get("segment_id_a", np.zeros(pairings.a.size))
         via = dict(zip(wholes.get("segment_id", 0 * wholes["policy_id"])[own], own, strict=True))
         wanted = (found["basis"] == "none") & (found["policy_id_a"] != witness)
         (at,) = np.nonzero(wanted & np.isin(scopes, list(via)))

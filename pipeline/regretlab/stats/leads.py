@@ -18,6 +18,8 @@ from regretlab.stats.concurrent import (
 from regretlab.stats.groups import Aligned, Groups, Plan, align
 from regretlab.stats.sequences import Z_95, is_settled, standard_error
 
+# A trend's quarters slide, so each night asks a partly new question. That costs as many tests.
+SLIDING = 3
 _LEARNING = 5  # learning moves regret by half, where a likely lift moves reward by a tenth
 _CLEAR_OF_ZERO = 3  # in standard errors; the log of a mean nearer than that is far from normal
 
@@ -31,7 +33,8 @@ def settled(found: Columns, name: str, level: Floats, tests: Integers | int) -> 
 def settled_change(change: Floats, low: Floats, high: Floats, before: Floats, tests: int) -> Flags:
     """The same for a change in regret, by the end of its interval that is nearer to 0."""
     error = np.where(change > 0, change - low, high - change) / Z_95
-    return is_settled(change, error, _LEARNING * np.maximum(before, before + change), tests)
+    level = _LEARNING * np.maximum(before, before + change)
+    return is_settled(change, error, level, SLIDING * tests)
 
 
 def concurrent_leads(table: Aligned, cells: Cells) -> Columns:
