@@ -154,7 +154,7 @@ def test_the_first_answer_is_what_each_policy_is_worth_against_the_control(contr
     assert "‘v1’ and ‘v2’ are better than the control." in screen
     # v1 earned 0.3 in each of 2,400 rounds, where the control would have earned 0.2.
     assert "‘v1’ earns 50% more in logged reward" in screen
-    assert "that is about 240 in reward over 2,400 rounds gained" in screen
+    assert "that is a gain of about 240 in reward over 2,400 rounds" in screen
     assert "The bridge is ‘base’, which ran beside both. That assumes" in screen
 
 

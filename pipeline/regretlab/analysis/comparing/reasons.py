@@ -47,7 +47,7 @@ def bin_name(labels: Labels, row: Row) -> str:
 def reasons(found: Columns, tolerance: float) -> NDArray[Any]:
     used = ["name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason"]
     used += ["bases", "hidden_context", *_DRIVER_COLUMNS]
-    used += ["basis", "via", "misled_by_time", "lift_ignoring_time"]
+    used += ["basis", "via", "misled_by_time", "lift_ignoring_time", "is_holdout"]
     return _sentences(found, used, lambda row: _reason(row, tolerance))
 
 
@@ -80,14 +80,16 @@ def _reason(row: Row, tolerance: float) -> str:
 
 
 def _time(row: Row) -> str:
+    if row["basis"] == "none" and row["is_holdout"]:
+        return " A holdout does not change, so what moved its rewards is their level."
     if row["basis"] == "none" and row["overlap"]:
-        return f" They did not run side by side and nothing bridges them. {NO_BRIDGE}"
+        return f" They did not run side by side, and nothing bridges them. {NO_BRIDGE}"
     text = ""
     if row["basis"] == "bridged":
         text = f" They seldom or never ran side by side. {bridge(row['via'], quoted)}"
     if row["misled_by_time"]:
         naive = row["lift_ignoring_time"]
-        text += " Raw figures mislead, since the policies' shares moved while rewards did"
+        text += " Raw figures mislead, since the two were spread differently over time while rewards moved"
         text += "." if math.isnan(naive) else f": ignoring time, the lift would be {naive:+.1%}."
     return text
 

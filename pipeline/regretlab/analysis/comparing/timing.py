@@ -133,6 +133,8 @@ def in_time(
     found |= without_leads(found, ~met) | {"efficiency": found["efficiency"] * met}
     found["basis"] = np.where(met, "concurrent", "none").astype(object)
     found["via"] = np.full(tests, None)
+    labels = groups["label"][sides]
+    found["is_holdout"] = np.array([a == b and bridges.trust(a) > 0 for a, b in labels.T])
     # Within their one window, either may have followed the other.
     longest = np.diff(over_time.played.indptr)[sides].max(axis=0)
     found["brief"] = is_pair & met & (found["windows"] == 1) & (longest > 1)

@@ -73,7 +73,7 @@ def judge(
         "settled": settled(found, "reward", found["level"], pairings.a.size),
         "lift_ignoring_time": found["lift"].copy(),
         **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
-        **dict.fromkeys(("misled_by_time", "brief"), np.zeros(pairings.a.size, bool)),
+        **dict.fromkeys(("misled_by_time", "brief", "is_holdout"), np.zeros(pairings.a.size, bool)),
         "together": np.ones(pairings.a.size),
     }
     if in_time:

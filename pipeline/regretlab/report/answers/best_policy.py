@@ -1,6 +1,7 @@
 """Which policy is better, by how much, and how sure that is."""
 
 from dataclasses import astuple
+from datetime import timedelta
 
 from regretlab.messages.bridges import NO_BRIDGE, bridge, is_holdout
 from regretlab.messages.wording import figure, percent
@@ -13,6 +14,7 @@ from regretlab.warehouse.database import Row
 QUESTION = "Which policy is better?"
 FULL_OVERLAP = 0.9
 SIMILAR_ROUNDS = 0.02
+SHORT_LIFE, MANY_VERSIONS = timedelta(days=2), 5
 
 
 def which_is_better(results: Results) -> Answer | None:
@@ -26,7 +28,8 @@ def which_is_better(results: Results) -> Answer | None:
     if ranking.against_rest:
         return _against_rest(results)
     lead, detail, level = _winner(results) if ranking.winner else _no_winner(results)
-    return Answer(QUESTION, lead, sentences(detail, late_leader(results)), level)
+    advice = None if results.control else short_lived(results)
+    return Answer(QUESTION, lead, sentences(detail, late_leader(results), advice), level)
 
 
 def size(lead: Lead) -> str:
@@ -46,6 +49,19 @@ def interval(lead: Lead) -> str:
         return " to ".join(signed_percents(*astuple(lead.share))[1:])
     return " to ".join(
         figure(end, signed=True) for end in (lead.per_round.low, lead.per_round.high)
+    )
+
+
+def short_lived(results: Results) -> str | None:
+    """A model that is retrained daily is one policy that learns."""
+    if results.facts["clock"] != "timestamp":
+        return None
+    brief = [row for row in results.policies if row["ends_at"] - row["starts_at"] <= SHORT_LIFE]
+    if len({row["starts_at"] for row in brief}) < MANY_VERSIONS:
+        return None
+    return (
+        f"{len(brief):,} policies each ran for two days or less. If they are versions of one that"
+        " learns, give them one name, as regretlab init proposes: together they tell far more."
     )
 
 
@@ -141,7 +157,9 @@ def _counts(results: Results, one: str, other: str, row: Row) -> str | None:
     """The plain totals, where they count events and the two policies had like traffic."""
     first, second = (results.ranking.policies[name] for name in (one, other))
     alike = abs(first["weight"] / second["weight"] - 1) <= SIMILAR_ROUNDS
-    if results.trusts_mu or not (alike and results.words.events) or row["mix_status"] != "matched":
+    alike &= not (row["misled_by_time"] or row["disjoint_periods"] or row["via"])
+    alike &= row["mix_status"] == "matched" and row["basis"] != "none"
+    if results.trusts_mu or not (alike and results.words.events):
         return None
     return (
         f"{named(one)} got {first['total_reward']:,.0f} {results.words.events} to"

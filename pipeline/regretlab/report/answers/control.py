@@ -9,6 +9,7 @@ from regretlab.report.answers.best_policy import (
     interval,
     late_leader,
     measure,
+    short_lived,
     size,
     waiting,
     why_unranked,
@@ -57,7 +58,7 @@ def what_is_it_worth(results: Results) -> Answer | None:
         return replace(answer, detail=sentences(*points, late_leader(results)))
     if points[MOST_POINTS:]:
         points[MOST_POINTS - 1 : -1] = [f"The table comparisons has all {len(points):,}."]
-    return replace(answer, points=points)
+    return replace(answer, detail=short_lived(results) or "", points=points)
 
 
 def _standing(ranking: Ranking, row: Row, name: str) -> tuple[int | None, bool]:
@@ -79,9 +80,9 @@ def _worth(results: Results, row: Row, name: str) -> str:
     return sentences(
         f"{named(name)} earns {_more(lead)} {measure(ranking, row)} (95% interval"
         f" {interval(lead)}){', which is settled' * settled}.",
-        f"On its own traffic, that is {results.words.amount(abs(total), policy)}"
-        f" {'gained' if total >= 0 else 'lost'}.",
-        waiting(results, row) if sign and not settled else None,
+        f"On its own traffic, that is a {'gain' if total >= 0 else 'loss'} of"
+        f" {results.words.amount(abs(total), policy)}.",
+        waiting(results, row) if sign and not (settled or short_lived(results)) else None,
         bridging(ranking, row),
         "Logged rewards disagree: check μ." * _rewards_disagree(ranking, row, name),
     )

@@ -106,9 +106,10 @@ def _worst_trap(results: Results, mismatched: Sequence[Row]) -> str:
             better, worse = (ranking.policies[name] for name in order)
             if looks := _looks_better(worse, better, ranking.by_mu):
                 place = ranking.order.index(better["policy"]), -lead.per_round.value
+                when = " and times" if row["misled_by_time"] else ""
                 text = (
                     f"{named(worse['policy'])} looks better than {named(better['policy'])},"
-                    f" {looks}, only because it met easier contexts. On the same traffic,"
+                    f" {looks}, only because it met easier contexts{when}. On the same traffic,"
                     f" {named(better['policy'])} earns {size(lead)} more."
                 )
                 traps.append((place, text))
