@@ -21,7 +21,7 @@ def test_a_dense_log_gives_nearly_the_true_regret_under_its_own_comparator(run, 
         " WHERE column_name = 'comparator' AND table_name <> 'regret_by_comparator'"
         " AND schema_name = 'main'"
     )
-    assert len(tables) == 13
+    assert len(tables) == 14
     for table in tables:
         assert result.value(f"SELECT DISTINCT comparator FROM {table}") == "estimated_oracle"
 

@@ -19,17 +19,19 @@ from regretlab.warehouse.failures import reading_rows
 MACROS = ("compare_policies", "compare_periods")
 
 
-@step(
-    reads=["compare/scored_rows", "compare/unit_rounds", "compare/stratum_columns"],
-    makes={"scored_rows": "temp", "unit_rounds": "temp"},
-)
-def count_unit_rounds(db: Database, engine: Engine, batches: list[Batch]) -> None:
+@step(reads=["compare/scored_rows", "compare/stratum_columns"], makes={"scored_rows": "temp"})
+def read_scored_rows(db: Database, engine: Engine, batches: list[Batch]) -> None:
     """Units are too many for the parsed rounds, so this reads the log again."""
     files = [file for batch in batches for file in batch.files]
     stratum, db = stratum_columns(db, with_segment=False), engine.on(db, files)
     with reading_rows(files):
         db.build("scored_rows", "compare/scored_rows", layouts=by_layout(files), stratum=stratum)
-    db.build("unit_rounds", "compare/unit_rounds", stratum=stratum)
+
+
+@step(reads=["compare/unit_rounds", "compare/stratum_columns"], makes={"unit_rounds": "temp"})
+def count_unit_rounds(db: Database, engine: Engine) -> None:
+    stratum = stratum_columns(db, with_segment=False)
+    engine.on(db).build("unit_rounds", "compare/unit_rounds", stratum=stratum)
 
 
 @step(reads=["policies"], makes={"design_effects": "work"})

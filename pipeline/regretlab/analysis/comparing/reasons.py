@@ -89,7 +89,7 @@ def _time(row: Row) -> str:
         text = f" They seldom or never ran side by side. {bridge(row['via'], quoted)}"
     if row["misled_by_time"]:
         naive = row["lift_ignoring_time"]
-        text += " Raw figures mislead, since the two were spread differently over time while rewards moved"
+        text += " Raw figures mislead, since the two ran at other times while rewards moved"
         text += "." if math.isnan(naive) else f": ignoring time, the lift would be {naive:+.1%}."
     return text
 
