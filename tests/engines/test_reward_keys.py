@@ -57,9 +57,14 @@ class Shop:
                 for number, row in enumerate(own if name == "logs" else [], 1):
                     self.places[row["event"]] = (str(folder / name / f"{date}.parquet"), number)
         return {
-            **{"logs": folder / "logs", "rewards": [folder / "rewards"], "where": "NOT staff"},
-            **{"unit": "user", "reward_unit": "user", "reward_window": "6h"},
-            **{"reward_action": "action" if self.by_item else None, "reward_combine": self.combine},
+            "logs": folder / "logs",
+            "rewards": [folder / "rewards"],
+            "where": "NOT staff",
+            "unit": "user",
+            "reward_unit": "user",
+            "reward_window": "6h",
+            "reward_action": "action" if self.by_item else None,
+            "reward_combine": self.combine,
         }
 
     def expected(self):
