@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from inspect import getdoc
 from typing import Literal, TypeVar
 
 from regretlab.gate.findings import Finding
@@ -19,6 +20,7 @@ class Declared:
     needs: Need | None
     adjustable: bool  # by --warn and --block
     in_evaluate: bool
+    description: str
 
     @property
     def step(self) -> str:
@@ -41,12 +43,17 @@ def check(
     Checks are listed by `place`. One that `needs` something is statistical: it is skipped without
     it, `--warn` and `--block` set its severity, and `evaluate` leaves it out unless it is
     `in_evaluate`. Those flags also apply to an `adjustable` one. A check that returns None does not
-    apply, and is not listed.
+    apply, and is not listed. The function's docstring is the check's entry in the docs.
     """
 
     def declare(function: Function) -> Function:
         declared = Declared(
-            function.__name__, place, needs, adjustable or bool(needs), in_evaluate or not needs
+            function.__name__,
+            place,
+            needs,
+            adjustable or bool(needs),
+            in_evaluate or not needs,
+            getdoc(function) or "",
         )
         step(reads=reads, name=declared.step)(function)
         CHECKS.append(declared)

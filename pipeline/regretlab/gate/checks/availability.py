@@ -21,6 +21,17 @@ ACTIONS_SHOWN = 3
 def availability(
     db: Database, settings: Settings, timeline: Timeline, bad_rows: BadRows
 ) -> Finding | None:
+    """Rejects a row whose action was not on offer, or whose scores cannot be used.
+
+    Scores cannot be used if the action played has none, one is unreadable, an action has two, or
+    the lists differ in length. The check warns of an action in the catalogue that the μ table lacks
+    everywhere.
+
+    Where no offers are given, it only warns, of actions that appear or vanish. An action is new if
+    it was played 20 times in its first two windows, and the time before them would have held 50
+    plays at that rate. The same test on its last two windows shows that it has gone. Such an action
+    is never advised, but still counts towards μ*.
+    """
     if not settings.has_offers:
         if settings.evaluating:
             return None

@@ -43,6 +43,24 @@ class Shortfall:
 def completeness(
     db: Database, settings: Settings, log_windows: Windows, log_dates: Dates
 ) -> Finding:
+    """Warns of missing rows, and of rows that are dated far outside the log.
+
+    A window is reported if it holds under half its usual rounds, beyond chance and the log's
+    ordinary ups and downs. The usual number allows for the hour and the weekday, and comes from the
+    quieter of the windows before and after, so that launches pass. An hour or a weekday that occurs
+    only once must hold under a tenth. The first and last windows, and those with an incident, are
+    exempt. The test also runs on each policy, the 200 largest segments and each context with 1% of
+    the rounds, unless the others took up the traffic. The check also warns if the log stops a
+    window short of `--since`, `--until` or the `--settle` point.
+
+    Rows dated in 1970 or 2099 would stretch the period, so they are filtered out. That applies to
+    at most 0.1% of the rows (or one of 100 or more) that lie over 35 days and a quarter of the
+    log's length away, and to at most 10% that lie over five years and four times its length away. A
+    `--since` or `--until` that takes them in keeps them.
+
+    A loss that recurs at the same time each day or week passes as a rhythm, and a lasting partial
+    loss as a change in traffic. A quiet holiday is reported, since it looks like lost rows.
+    """
     windows, timeline = log_windows, log_windows.timeline
     if timeline.clock == "file_order":
         return Finding("completeness", "Without a time column, missing rows leave no trace.")

@@ -12,6 +12,10 @@ from regretlab.warehouse.database import Database
 
 @check(150, needs="gaps", reads=["gate/mismatches"])
 def context_mix(db: Database, settings: Settings) -> Finding:
+    """Warns if two policies met `mismatched` mixes of contexts, offers or features.
+
+    That may be over the whole log, or clearly within a segment.
+    """
     compared = db.frame("gate/mismatches")
     if compared.is_empty():
         return Finding("context_mix", "With one policy there is nothing to compare.")

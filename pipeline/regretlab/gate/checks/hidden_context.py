@@ -16,6 +16,30 @@ ASSUMPTION = "chose by nothing that affects reward but the context"
 
 @check(145, needs="gaps", reads=[NAME, "row_counts"])
 def hidden_context(db: Database, settings: Settings) -> Finding:
+    """Warns if a policy chose by something that affects reward and is not in the context.
+
+    It looks for three signs, within windows. Reward moves with the propensity, for one context and
+    action (`propensity`). Two policies earn different means from the same contexts and actions
+    (`shared_pairs`). Or μ clearly favours one policy, and logged reward the other
+    (`opposite_order`). The 12 largest policies are compared. The tests share `--alpha`, and allow
+    for these innocent causes:
+
+    - A learner follows a lucky run, and the luck ends. A fall of reward with the propensity must
+      exceed 2 standard deviations for each context and action, and a difference between policies
+      0.15.
+    - Reward follows the time of day while propensities trend. What a 50% swing could cause is
+      deducted.
+    - Rewards change within a window. A sign must survive the loss of any one window with up to 45%
+      of the rounds, and a window in which a policy starts or stops is not compared.
+    - Returning users stay with one policy. A difference must reach 5% of mean reward, or the whole
+      regret.
+    - The log is huge and the effect slight. The error must reach a tenth of the regret.
+
+    A policy is `untested` if it has no propensities or never explores, and no other policy played
+    the same actions. Offers that say something about the user, as when only good customers are
+    offered a loan, rightly set the check off: name their cause as a context. So do policies that
+    serve different kinds of user, and a wrong μ table. With `--scores` the check is skipped.
+    """
     policies = db.frame(NAME)
     found, untested = (policies.filter(status=status) for status in ("found", "untested"))
     if settings.comparator == "logged_scores":

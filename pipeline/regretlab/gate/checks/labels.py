@@ -16,7 +16,7 @@ MOST_UNBOUNDED = 0.5  # the share of labels that are measurements, or of rounds 
 
 @check(105, needs="rows", reads=["gate/doubtful_labels"])
 def labels(db: Database, settings: Settings) -> Finding:
-    """Whether labels look like one label spelled in two ways, or like a database's NULL."""
+    """Warns of labels that differ only in capitals, or look like an exported NULL."""
     doubtful = db.frame("gate/doubtful_labels")
     twins, nulls = doubtful.filter(~pl.col("is_null")), doubtful.filter("is_null")
     problems = [
@@ -40,7 +40,11 @@ def labels(db: Database, settings: Settings) -> Finding:
 
 @check(110, needs="rows", reads=["gate/label_spread"])
 def finite_sets(db: Database, settings: Settings) -> Finding:
-    """Whether contexts and actions recur, as regret needs them to."""
+    """Warns if the context or the action looks like a measurement or an id.
+
+    The sign is 100 or more values, most of which have many decimals, or which seldom recur. Pass
+    measurements as `--feature`.
+    """
     shares = (pl.col("measured") / pl.col("labels"), pl.col("rare_rounds") / pl.col("rounds"))
     frame = db.frame("gate/label_spread").with_columns(
         unbounded_share=pl.when(pl.col("labels") >= MANY_LABELS).then(pl.max_horizontal(shares))

@@ -24,7 +24,7 @@ EARLIEST, LATEST = 10**9, 4 * 10**9
 
 @check(10)
 def has_rounds(ledger: Ledger, bad_rows: BadRows) -> Finding:
-    """Whether any round is left to score."""
+    """Blocks if no round is left to score."""
     if ledger.rows_read == 0:
         problem = "The logs hold no rows. Check the paths, and the job that writes them."
     else:
@@ -41,7 +41,17 @@ def has_rounds(ledger: Ledger, bad_rows: BadRows) -> Finding:
 
 @check(15)
 def input_files(opened_log: Log, skipped_files: list[SkippedFile], timeline: Timeline) -> Finding:
-    """Whether every file among the inputs was read."""
+    """Warns of files that were not read, and of DSJSON that was logged in apprentice mode.
+
+    A file is not read if its format is unknown, it is named like a backup (`log.parquet.bak`), or
+    its name starts with `_` or a dot. Name it on its own to have it read. Bookkeeping files, such
+    as `_SUCCESS`, `.crc` files and `_temporary`, get no warning.
+
+    Apprentice mode shows the baseline action whatever the log says was chosen, so its rewards say
+    nothing of the logged actions. It shows only in rounds whose two costs differ, so the warning
+    covers the time from the first such round to the last. Leave that time out with `--since` or
+    `--incident`.
+    """
     skipped = [file for file in skipped_files if not file.routine]
     reasons = dict.fromkeys(file.reason for file in skipped)
     # The report takes the first line for a headline.
@@ -76,7 +86,7 @@ def _first(lines: Sequence[str]) -> list[str]:
 
 @check(16)
 def time_unit(settings: SourceSettings, timed_log: Log) -> Finding | None:
-    """Whether numeric times were rightly read as round numbers, or as Unix times in some unit."""
+    """Warns if numeric times look like Unix times, or like another unit than `--time-unit`."""
     last = Span.covering(file.span for file in timed_log.files if file.span).last
     if last is None or not (settings.time_unit or timed_log.clock == "round_number"):
         return None

@@ -23,6 +23,16 @@ MISFITS_SHOWN = 3
 def oracle_fit(
     db: Database, settings: Settings, ledger: Ledger, mu_misfits: Misfits, log_windows: Windows
 ) -> Finding:
+    """Warns if the logged rewards contradict the μ table or the scores.
+
+    Reward minus μ should average zero whatever the policy does, so this often sees what
+    `stationarity` misses. It tests each context and action, each action, and all together, in each
+    μ version and each window. Under `--scores` it also tests bands of scores, which finds a model
+    that is right on average but overconfident.
+
+    It ignores differences under 5%, and allows for a rhythm, and for a trend if μ is right at some
+    point of it. It cannot judge μ for an action that was never played in its context.
+    """
     misfits = mu_misfits.found
     if settings.scores:
         bands = zip(mu_misfits.by_band[:2], mu_misfits.bands, strict=False)

@@ -24,7 +24,11 @@ def oracle_is_sound(db: Database, settings: Settings) -> bool:
 
 @check(20, reads=["oracle_size", "oracle_problems", "gate/oracle_values", "gate/unplayed_headings"])
 def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Finding:
-    """Whether the μ table is sound."""
+    """Blocks if a μ is missing, unreadable, out of bounds, or given twice with different values.
+
+    It warns if a column of a wide table raises μ* but was never played, since that may be no action
+    at all.
+    """
     if not settings.oracle:
         return Finding("oracle_table", NO_ORACLE)
     size = db.row("oracle_size")
@@ -85,9 +89,9 @@ def _explain(problem: Row, settings: Settings, clock: Clock) -> str:
 
 @check(25, reads=["supplied_versions"])
 def oracle_versions(db: Database, timed_log: Log, timeline: Timeline) -> Finding | None:
-    """Whether each version of the μ table was in force at some time in the log.
+    """Warns of a version of the μ table that was never in force.
 
-    By the whole log, so that --since and --until do not make a version look unused.
+    It judges by the whole log, so that `--since` and `--until` do not make a version look unused.
     """
     span = Span.covering(file.span for file in timed_log.files if file.span)
     versions = db.frame("supplied_versions").sort("valid_from")
@@ -110,7 +114,7 @@ def oracle_versions(db: Database, timed_log: Log, timeline: Timeline) -> Finding
 def oracle_coverage(
     db: Database, settings: Settings, timeline: Timeline, bad_rows: BadRows
 ) -> Finding:
-    """Whether the μ table has an entry for every round."""
+    """Rejects a row whose context and action have no μ at that time."""
     if not settings.oracle:
         return Finding("oracle_coverage", NO_ORACLE)
     fault = Fault.oracle_coverage

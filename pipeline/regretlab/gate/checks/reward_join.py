@@ -38,6 +38,27 @@ def reward_join(
     ledger: Ledger,
     reward_feed: RewardFeed | None,
 ) -> Finding | None:
+    """With `--rewards`: whether the reward rows belong to the log, and are still arriving.
+
+    It blocks if no row joins, if rows cannot be read (past `--max-rejected`), if over half of the
+    ids match no round, or if the feed has stalled. A stall takes three things: the newest reward is
+    over half a reward window older than the newest round; over 20 rewards were due since then; and
+    some of those belong to rounds that are scored.
+
+    It warns if a row has no id or repeats an earlier file, if over 1% of the rows are early, or if
+    over 5% are late, match no round, or equal another row of their file. Rows from outside the
+    log's period are excused. Without `--reward-window`, it warns if over 5% of the rounds may still
+    get a reward.
+
+    A few misdated rows must not hide a stall, or end the wait for rewards. So the last rewards are
+    ignored for that purpose, with a warning, if they are at most 5% of the table and 1,000 rows,
+    and follow a silence of over half the window that is twice as long as any recent one. Each of
+    them raises the 20 above by 10. The last rounds stay pending if they are at most 0.1% of the
+    log, or one row of 100 or more, and lie over a window after all others.
+
+    With `--reward-unit`, unmatched rows only warn, since many customers never meet the bandit.
+    Rounded times can put a reward before its round, so whole minutes warn and bare dates block.
+    """
     if not (feed := reward_feed):
         return None
     if not ledger.rows_checked:

@@ -61,6 +61,22 @@ def sampled_roles(
 
 @check(100, needs="rounds", reads=["gate/role_signs", "gate/longest_offer"])
 def roles(db: Database, settings: Settings, ledger: Ledger, sampled_roles: list[str]) -> Finding:
+    """Warns if a column cannot be what its setting says.
+
+    - Every round has the same reward: `--reward` names a status, or the rounds that earned nothing
+      are missing.
+    - Each action always has the same reward or `--weight`: the column describes the action, as a
+      price or a parcel's weight does.
+    - Every round has the same action: `--action` names the wrong column.
+    - Every offer has one action: `--available` lists what was shown.
+    - Each context occurs in one window only: a date or a version is among the contexts.
+    - Every reward row counts 1, though a column tells clicks from other events: `--reward` or
+      `reward_where` is missing.
+    - Rows share a request or a time, and never repeat an action: `--slate` is missing.
+
+    The first five need 30 rounds an action, on average. The last two look at the first 2,000 rows
+    of the first file.
+    """
     signs, problems = db.row("gate/role_signs"), list(sampled_roles)
     if signs["rounds"] >= ROUNDS_AN_ACTION * signs["actions"]:
         problems += _of_the_sums(signs, settings, ledger)

@@ -17,7 +17,10 @@ from regretlab.warehouse.failures import reading_rows
 
 @check(30)
 def required_values(bad_rows: BadRows) -> Finding:
-    """Whether every row has its labels, its time and a finite reward."""
+    """Rejects a row whose context, action, reward, time, policy or segment cannot be read.
+
+    That includes a missing value, and a reward that is NaN or infinite.
+    """
     remedy = (
         "Repair the log, or convert the column under [derive] in a config file: coalesce fills in"
         " missing values, and strptime reads other forms of time."
@@ -29,7 +32,7 @@ def required_values(bad_rows: BadRows) -> Finding:
 def reward_bounds(
     db: Database, settings: Settings, bad_rows: BadRows, batches: list[Batch]
 ) -> Finding:
-    """Whether every reward lies within the stated bounds."""
+    """Rejects a row whose reward is outside `--reward-bounds`."""
     fault = Fault.reward_bounds
     remedy = "If that is the real scale, pass --reward-bounds LOW HIGH."
     # Finding the range reads files again, which a nightly job that goes on should be spared.
@@ -60,7 +63,11 @@ def _fitting_bounds(db: Database, given: tuple[float, float], batches: list[Batc
 
 @check(45)
 def weights(settings: Settings, bad_rows: BadRows) -> Finding | None:
-    """Whether every row has a usable sampling weight, or count of trials."""
+    """Rejects a row with an unusable `--weight` or `--trials`.
+
+    A weight must be a number from 10⁻¹⁵ to 10¹⁵. A count of trials must be a whole number from 0
+    up, and 0 trials can have no reward. A row with a bad count is rejected as one round.
+    """
     if settings.trials:
         remedy = "A row's count is the number of its rounds, and its reward is their sum."
         found = bad_rows.finding(Fault.weights, "a missing or impossible count", [remedy])
@@ -81,7 +88,11 @@ def weights(settings: Settings, bad_rows: BadRows) -> Finding | None:
 
 @check(60)
 def duplicates(settings: Settings, bad_rows: BadRows) -> Finding:
-    """Whether an event was logged twice."""
+    """With `--id`: rejects a row whose id has occurred before.
+
+    The earliest row with sound values is kept. A UUID is the same id however it is written, and a
+    blank id repeats nothing.
+    """
     if not settings.id:
         return Finding("duplicates", "Pass --id to look for events that were logged twice.")
     remedy = "Look for a file that was delivered twice. The earliest row of an id is kept."
@@ -92,7 +103,7 @@ def duplicates(settings: Settings, bad_rows: BadRows) -> Finding:
 def propensities(
     db: Database, settings: Settings, has_propensities: bool, bad_rows: BadRows
 ) -> Finding | None:
-    """Whether every row has the propensity that off-policy estimates need."""
+    """In `evaluate`: rejects a row whose propensity is missing, above 1, or below 10⁻³⁰."""
     if not (settings.evaluating and has_propensities):
         return None
     policies = db.rows("gate/policies_with_fault", fault=Fault.propensities.value)
@@ -107,7 +118,7 @@ def propensities(
 
 @check(75)
 def candidates(settings: EvaluationSettings, bad_rows: BadRows) -> Finding | None:
-    """Whether every row says what the target of `evaluate` would have done."""
+    """In `evaluate`: rejects a row that lacks a usable action or probability of the target."""
     if settings.target_probability:
         problem = "a missing or impossible probability under the target"
         remedy = "It is the chance, from 0 to 1, that the target would play the logged action."

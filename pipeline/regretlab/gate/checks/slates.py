@@ -22,6 +22,12 @@ UNKNOWN_KIND = (
 
 @check(80, reads=["position_effects"], adjustable=True)
 def slates(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | None:
+    """Rejects a slate with an item or a position twice, two scores for an item, or a bad row.
+
+    It warns if the log does not show which kind its propensities are (in `evaluate` that blocks),
+    if items compete for clicks under marginal propensities, or if a stated position effect is off
+    by more than a tenth and beyond chance.
+    """
     if not settings.slate:
         return None
     remedy = (

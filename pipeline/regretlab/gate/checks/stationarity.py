@@ -24,6 +24,26 @@ def stationarity(
     log_windows: Windows,
     drift_search: Stationarity,
 ) -> Finding:
+    """Whether mean rewards changed, beyond their weekly or daily rhythm and their trend.
+
+    The *level* is what all contexts and actions share. When it moves, no best action changes.
+
+    - A rhythm or a gradual trend in the level passes. The trend warns past 25% in all, or past 10%
+      at over 0.5% a day.
+    - A jump in the level of over 10% warns if it lasts up to two days, or lies in the log's first
+      week, where it may be a rhythm.
+    - A lasting jump of over 5% is a change. So is a move of some contexts and actions against the
+      others.
+    - A fall of about half or more is a collapse, which always blocks.
+
+    A change blocks under a supplied μ table, unless a new μ version starts there or it touches
+    under 1% of the rounds. It warns under `--scores` and `--estimate-oracle`, and an estimate is
+    then fitted to each period between changes. `--warn stationarity` turns every block into a
+    warning.
+
+    A pass gives roughly the smallest lasting change that would have been found. The check is
+    skipped if the log lies in one window, or is too small to show even the loss of all reward.
+    """
     result = drift_search
     if not result.tested or result.level is None:
         why = drift_wording.why_skipped(reward_history, log_windows, ledger.rows_rejected)
