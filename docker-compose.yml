@@ -1,4 +1,4 @@
-# docs/containers.md explains the services and the REGRETLAB_ variables.
+# docs/deploying.md explains the services and the REGRETLAB_ variables.
 name: regretlab
 
 x-common: &common

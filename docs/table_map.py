@@ -13,7 +13,7 @@ INTRODUCTION = """\
 # Map of the tables
 
 Every table that a job can build, and the tables that it may read. Which it does read depends
-on the settings. [Architecture](architecture.md) explains the declarations, from which
+on the settings. [Architecture](../architecture.md) explains the declarations, from which
 `python -m docs.generate` writes this page.
 
 `main` tables are [public](tables.md), `work` tables stay in the published file for its readers, a

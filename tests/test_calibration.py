@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.calibration.case import Case
-from benchmarks.calibration.study import CASES, name_of, run_case
+from benchmarks.calibration.page import refreshed
+from benchmarks.calibration.study import CASES, Outcome, name_of, run_case
 
 RUNS = 100  # fewer could not tell a rate of 1% from a target of 2%
 
@@ -30,6 +31,14 @@ def test_runs_that_return_none_do_not_count():
 
 def test_a_target_is_missed_when_no_run_counts():
     assert run_case(Case("Covered", "never", lambda rng: None, at_most=1), 3).met is False
+
+
+def test_the_page_takes_new_rows_and_keeps_the_others():
+    first, last = (Outcome(case, 0.5, 200).row() for case in (CASES[0], CASES[-1]))
+    again, retired = Outcome(CASES[0], 0.25, 20).row(), "| Gone | long ago | 1.0% | none | 200 |  |"
+    page = refreshed(refreshed("", [last, retired, first]), [again])
+    assert [line for line in page.splitlines() if "%" in line and "|" in line] == [again, last]
+    assert "Not measured yet" in page
 
 
 @pytest.mark.slow

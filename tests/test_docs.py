@@ -18,11 +18,11 @@ from regretlab.cli import main
 from regretlab.gate.declaring import CHECKS
 from regretlab.jobs.intake import load_declarations
 from regretlab.settings import load_settings
-from tests.support import ROOT, cli
+from tests.support import FIXTURES, ROOT, cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # They make several whole runs.
-SLOW = {(page, "console"): pytest.mark.slow for page in ("tutorial.md", "slates.md")}
+SLOW = {(page, "console"): pytest.mark.slow for page in ("tutorial.md", "slates.md", "nightly.md")}
 
 
 def blocks(page, language):
@@ -93,14 +93,12 @@ def test_config_files_load(page, tmp_path):
         assert load_settings(tmp_path / "job.toml", {"logs": "logs"}).model_fields_set > {"logs"}
 
 
-@pytest.mark.usefixtures("beside_demo")
 def test_the_scheduler_examples(tmp_path):
-    page = ROOT / "docs" / "scheduling.md"
+    page = ROOT / "docs" / "deploying.md"
     compile(*blocks(page, "py"), "airflow example", "exec")
-    (script,) = blocks(page, "sh")
-    settings = (
-        'logs = "demo/logs"\noracle = "demo/mu.parquet"\nout = "out"\nreward-bounds = [0, 0.9]'
-    )
+    (script,) = (block for block in blocks(page, "sh") if block.startswith("#!"))
+    shutil.copytree(FIXTURES / "three_policies", tmp_path, dirs_exist_ok=True)
+    settings = 'logs = "log.csv"\noracle = "mu.csv"\nout = "out"\nreward-bounds = [0, 0.9]'
     (tmp_path / "job.toml").write_text(settings)
     finished = subprocess.run(
         ["sh", "-c", script.replace("/srv/bandit", str(tmp_path))],
@@ -124,22 +122,19 @@ def test_every_command_option_and_check_is_documented():
             yield name
             yield from names(subcommand)
 
-    def words(*pages):
-        text = " ".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
-        return set(re.findall(r"[\w-]+", text))
-
     main.get_command(None, "any")  # an unknown name loads every command
+    reference = (generate.REFERENCE / "commands.md").read_text(encoding="utf-8")
     assert {"run", "--weight"} < set(names(main))
-    assert set(names(main)) - {"--version"} - words("commands.md") == set()
+    assert set(names(main)) - {"--version"} - set(re.findall(r"[\w-]+", reference)) == set()
     load_declarations()
-    assert {check.name for check in CHECKS} - words("checks.md") == set()
+    assert [check.name for check in CHECKS if not check.description] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
     for name, anchor in links:
         target = page.parent / name if name else page
         assert target.exists()
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
+    assert page == PAGES[0] or f"({page.relative_to(ROOT)})" in PAGES[0].read_text(encoding="utf-8")

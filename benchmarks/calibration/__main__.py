@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+from benchmarks.calibration.page import PAGE, refreshed
 from benchmarks.calibration.study import (
     CASES,
     CASES_BY_MODULE,
@@ -22,6 +23,7 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="TEXT", help="cases whose name holds TEXT")
     parser.add_argument("--module", choices=CASES_BY_MODULE, help="the cases of one module")
     parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
+    parser.add_argument("--write", action="store_true", help="also put these rows in the docs")
     options = parser.parse_args()
     if min(options.runs, options.jobs) < 1:
         parser.error("--runs and --jobs must be at least 1")
@@ -34,6 +36,9 @@ def main() -> int:
     missed = 0
     for outcome in _outcomes(chosen, options.runs, options.jobs):
         print(outcome.row(), flush=True)
+        if options.write:  # row by row, so that a long study can be interrupted
+            page = refreshed(PAGE.read_text(encoding="utf-8"), [outcome.row()])
+            PAGE.write_text(page, encoding="utf-8")
         missed += outcome.met is False
     if missed:
         print(f"Targets missed: {missed}.", file=sys.stderr)

@@ -16,7 +16,7 @@ def _find_cases() -> dict[str, list[Case]]:
     names = {module.name for module in pkgutil.iter_modules(calibration.__path__)}
     modules = {
         name: importlib.import_module(f"{calibration.__name__}.{name}")
-        for name in sorted(names - {"__main__", "study"})
+        for name in sorted(names - {"__main__", "page", "study"})
     }
     return {name: module.CASES for name, module in modules.items() if hasattr(module, "CASES")}
 
@@ -49,14 +49,17 @@ class Outcome:
         limits = (("≥", self.case.at_least), ("≤", self.case.at_most))
         target = ", ".join(f"{sign} {limit:.1%}" for sign, limit in limits if limit is not None)
         cells = (
-            self.case.measure,
-            self.case.scenario,
             "none" if self.result is None else f"{self.result:.1%}",
             target or "none",
             str(self.counted),
             {True: "yes", False: "**no**", None: ""}[self.met],
         )
-        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+        return f"{start_of_row(self.case)} {' | '.join(cells)} |"
+
+
+def start_of_row(case: Case) -> str:
+    measure, scenario = (cell.replace("|", "\\|") for cell in (case.measure, case.scenario))
+    return f"| {measure} | {scenario} |"
 
 
 def name_of(case: Case) -> str:

@@ -12,8 +12,8 @@ from tests.support import cli, day, job, write_parquet
 
 AS_SLATES = ("--slate", "slate", "--position", "position")
 LOGGER, TARGET = World(), World(liking=(5, 4, 3, 2, 1))
-# For the 3,000 slates of `logged(LOGGER)`, a slate's reward under TARGET. docs/slates.md says how
-# to get them again.
+# For the 3,000 slates of `logged(LOGGER)`, a slate's reward under TARGET. docs/calibration.md says
+# how to get them again.
 INDEPENDENT_IPS, REWARD_INTERACTION_IPS, VOWPAL_WABBIT = 0.3897240605, 0.3920095446, 0.3909218698
 
 

@@ -9,6 +9,22 @@ from regretlab.settings import Settings
 
 @check(115, needs="rounds")
 def feature_leaks(settings: Settings, learned: Learned) -> Finding | None:
+    """Warns of a `--feature` that was not known when the action was chosen.
+
+    Rules on such a feature cannot be deployed, and their gain is not real. A feature is left out of
+    learning and of comparisons if:
+
+    - It gives away the reward: it explains over 90% of the variance of the reward's rank, or some
+      of its values make a rare reward certain.
+    - It predicts the action better than the propensities allow. A feature that the policy chooses
+      by passes, however closely the policy follows it.
+    - It describes the chosen action, as an item's price or an article's age does: it changes from
+      round to round, but seldom between two plays of one action.
+
+    After either of the last two, no gain is proven until you remove the feature or correct the
+    propensities. Without propensities such a feature is kept, with a warning, since a policy that
+    never explores looks the same. A faint leak can pass unseen.
+    """
     if not settings.feature:
         return None
     if not learned.rounds:

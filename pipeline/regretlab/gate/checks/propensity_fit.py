@@ -17,6 +17,29 @@ POLICIES_SHOWN = 3
 def propensity_fit(
     db: Database, settings: Settings, audit: Audit | None, propensity_verdicts: dict[int, Verdict]
 ) -> Finding | None:
+    """Warns if actions were not played as often as their propensities say.
+
+    Each action is tested over the whole log, and within each window, segment, context and bin of a
+    `--feature`, since errors often cancel in the total. The message names the likely cause:
+
+    - One action is played too often: a fallback or a cache skips the logger.
+    - Some actions are played too seldom, and the rest too often: a filter runs after the draw.
+    - The favourite's weights add up to twice the rounds, or those of exploring plays to one
+      action's worth: the logger writes 1 − ε or ε, and not the action's probability.
+    - No small propensity is ever logged: the logger writes the top action's probability.
+    - One bin, context or segment explores more: a cold-start rule or an override.
+
+    All tests of a log share a false alarm rate of 0.5%. A surplus of plays must also exceed 3%, and
+    what rounding to three decimals could cause. Where small propensities vary, as simulated ones
+    do, it must exceed the error of 100 draws a round or 1,000 a window, which allows at most 53%.
+
+    An action that is only played too seldom gets the verdict `no_chance`, which fails nothing,
+    since a greedy policy or an undeclared offer looks the same. Two faults can hide there: a filter
+    on a rare action, and logging ε when no named column shows the favourite. With offers, a
+    feature's bins are tested for all actions together, and singly only against all their rounds.
+    Users who keep one draw, as when the action is a hash of their id, look like a fault without
+    `--unit`.
+    """
     if audit is None:
         return None
     if audit.tests.is_empty():
