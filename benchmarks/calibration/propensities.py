@@ -10,7 +10,7 @@ from benchmarks.calibration import loggers
 from benchmarks.calibration.case import Case
 from benchmarks.calibration.loggers import WINDOWS, Log, Logger
 from regretlab.analysis.auditing.explaining import Disagreement
-from regretlab.analysis.candidates import candidate_trial, judge_candidates
+from regretlab.analysis.candidates import judge_candidates, measure_candidate
 from regretlab.analysis.headroom_verdicts import Scope, Verdicts
 from regretlab.analysis.propensity_audit import Verdict
 from regretlab.analysis.suggestion import sums_of, trial_of
@@ -18,7 +18,7 @@ from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.arrays import Integers, places
 from regretlab.stats.headroom import Gain, measure_gain
-from regretlab.stats.rule_keeping import favoured_rules
+from regretlab.stats.rule_keeping import Evidence, favoured_rules
 
 _BOUNDS = (0.0, 1.0)
 _HELD_OUT = pl.col("window_id") >= WINDOWS // 2
@@ -58,7 +58,10 @@ def _rules(log: Log) -> tuple[Gain, Integers]:
         trial_of(_summed(rounds.filter(one), *keys).with_columns(advised=True))
         for one in (~_HELD_OUT, ~_HELD_OUT & _RECENT, _HELD_OUT)
     )
-    kept = favoured_rules(earlier, [recent], _BOUNDS, at_random=log.logger.style == "uniform")
+    # Without a rehearsal more rules are kept than in a run, so more could be falsely proven.
+    unrehearsed = recent.of_rules(np.zeros(len(values), bool))
+    evidence = Evidence(earlier, recent, unrehearsed, at_random=log.logger.style == "uniform")
+    kept = favoured_rules(evidence, _BOUNDS)
     return measure_gain(later.of_rules(kept), _BOUNDS), np.where(kept[rule], choice, -1)
 
 
@@ -72,7 +75,7 @@ def _candidates(log: Log) -> dict[str, tuple[dict, float]]:
     )
     entries = _summed(rounds, "plays_favourite", "plays_top_score", "plays_own", "offer_size")
     gains = {"rules": gain} | {
-        name: measure_gain(candidate_trial(entries, name, log.logger.actions), _BOUNDS)
+        name: measure_candidate(entries, name, log.logger.actions, _BOUNDS)
         for name in ("top_score", "no_exploration", "uniform", "own")
     }
     logged, weight = rounds["mean"].to_numpy(), rounds["weight"].to_numpy()

@@ -15,6 +15,7 @@ from regretlab.rounds.sums import of_metric
 from regretlab.scan.engine import Engine
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
+from regretlab.settings.learning import BUILT_IN_CANDIDATES
 from regretlab.stats.headroom import Gain, Trial, measure_gain
 from regretlab.stats.importance import Sums
 from regretlab.warehouse.database import Database, Row
@@ -41,6 +42,14 @@ def _flag(key: str) -> str:
 def outcome_sums(settings: Settings) -> tuple[str, ...]:
     metrics = (of_metric(key, Sums.names()).values() for key in settings.metric_keys.values())
     return tuple(dict.fromkeys(("rounds", *Sums.names(), *(one for own in metrics for one in own))))
+
+
+def measure_candidate(
+    entries: pl.DataFrame, key: str, actions: int, bounds: tuple[float, float], effect: float = 1.0
+) -> Gain:
+    gain = measure_gain(candidate_trial(entries, key, actions), bounds, effect)
+    # The weights of uniform play may all be under 1 although the policy explores.
+    return replace(gain, explores=bool((entries["max_inverse"] > 1).any()))
 
 
 def candidate_trial(entries: pl.DataFrame, key: str, actions: int) -> Trial:
@@ -74,12 +83,12 @@ def candidate_entries(
 @step()
 def random_policies(settings: Settings, candidate_entries: Entries) -> set[int]:
     """The ids of those that play uniformly."""
-    trials = {
-        policy_id: candidate_trial(own, "uniform", candidate_entries.actions)
+    actions, bounds = candidate_entries.actions, settings.reward_bounds
+    return {
+        policy_id
         for policy_id, own in candidate_entries.by_policy.items()
+        if measure_candidate(own, "uniform", actions, bounds).is_the_policy
     }
-    bounds = settings.reward_bounds
-    return {key for key, trial in trials.items() if measure_gain(trial, bounds).is_the_policy}
 
 
 @dataclass(frozen=True)
@@ -150,10 +159,10 @@ def measure_candidates(
         for name, key in entries.keys.items() if own is not None else ():
             assert own is not None
             effect = candidate_design_effects.of(policy_id, key, "reward")
-            trial = candidate_trial(own, key, entries.actions)
+            gain = measure_candidate(own, key, entries.actions, settings.reward_bounds, effect)
             rounds = int(own["rounds"].sum())
             scope = Scope(policy_id, rounds, totals[policy_id], rounds, held_out=False)
-            measured[name] = measure_gain(trial, settings.reward_bounds, effect), scope
+            measured[name] = gain, scope
         judged = {"rules": rules} | dict(judge_candidates(measured, gain_verdicts))
         for place, name in enumerate(["rules", *entries.keys]):
             row = judged.get(name, rules)  # without propensities, all have the one reason
@@ -184,10 +193,13 @@ def _known_in_advance(name: str, gain: Gain) -> Row | None:
     if gain.is_the_policy:
         return NO_CHANGE | {"reason": "This is what the policy does already."}
     if name == "no_exploration" and gain.mean_weight < 1 and gain.doubt == "weights":
+        rounds = f"about {percent(1 - gain.mean_weight)} of" if gain.mean_weight else "all"
         return {
-            "reason": f"In about {percent(1 - gain.mean_weight)} of rounds no action had a"
-            " propensity above a half, so the log does not show the policy's favourite."
+            "reason": f"In {rounds} rounds no action had a propensity above a half, so the log does"
+            " not show the policy's favourite."
         }
+    if name not in BUILT_IN_CANDIDATES and not gain.mean_weight:
+        return {"reason": "No round played the action that its column names. Check the spelling."}
     if gain.doubt != "weights" or gain.mean_weight < 1:
         return None
     surplus = f"The mean importance weight is {gain.mean_weight:.3g} and should be 1"

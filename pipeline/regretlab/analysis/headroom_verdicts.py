@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from regretlab.analysis.learning_period import ONE_WINDOW
 from regretlab.analysis.propensity_audit import Verdict
-from regretlab.analysis.suggestion import MOST_TURNOVER
 from regretlab.messages.wording import counted, percent
 from regretlab.settings import Settings
 from regretlab.stats import headroom
@@ -26,6 +25,7 @@ NO_CHANGE = dict.fromkeys(("gain", "gain_low", "gain_high"), 0.0) | {"reliable":
 IF_OFFERS_VARY = "If offers vary, pass --available or --catalogue."
 _MOST_WITHOUT_PROPENSITY = 0.01
 _MOST_ROUNDS = 1e15
+_NOTABLE_TURNOVER = 0.25
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,11 @@ class Verdicts:
 
     def unmeasured(self, group: Row) -> Row:
         """For a row of sql/5_headroom/groups.sql."""
-        if group["rows_with_propensity"] and not self.has_split:
+        if not group["rows_with_propensity"]:
+            reason = "None of its rounds has a usable propensity."
+        elif not self.has_split:
             reason = ONE_WINDOW
-        elif group["rows_with_propensity"] and not group["held_out_rows"]:
+        elif not group["held_out_rows"]:
             reason = "All of its rounds came before the held-out period."
         elif group["usable_rows"]:
             reason = (
@@ -102,7 +104,7 @@ class Verdicts:
 
     def _no_rules(self, policy_id: int) -> str:
         settings = self.settings
-        if self.turnover > MOST_TURNOVER:
+        if self.turnover > _NOTABLE_TURNOVER:
             remedy = "Pass the model's scores with --scores, to test playing the top score."
             return (
                 f"Actions turn over faster than rules can be learned: {percent(self.turnover)} of"

@@ -11,12 +11,12 @@ from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.headroom import Trial
-from regretlab.stats.rule_keeping import favoured_rules, rough_favourites
+from regretlab.stats.rule_keeping import Evidence, favoured_rules, rough_favourites
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.machine import meanwhile
 
-MOST_TURNOVER = 0.75
+_MOST_TURNOVER = 0.75
 _RULE_ID = {"rule_id": pl.Int32()}
 _SUMS, _EARLIER = ("rounds", *Sums.names()), ("is_earlier", "has_propensity")
 _TRIAL = ("rule_id", "advised", "followed")
@@ -82,7 +82,7 @@ def rank_actions(db: Database, earlier_rankings: Future[pl.DataFrame], turnover:
     gone = db.frame("gone_actions")["action"].implode()
     live = pl.col("ranking").list.filter(~pl.element().is_in(gone))
     rankings = earlier_rankings.result().with_columns(live)
-    db.store("rankings", rankings.clear() if turnover > MOST_TURNOVER else rankings)
+    db.store("rankings", rankings.clear() if turnover > _MOST_TURNOVER else rankings)
 
 
 @step(
@@ -95,6 +95,7 @@ def keep_rules(
     rounds: Rounds,
     propensity_verdicts: dict[int, Verdict],
     random_policies: set[int],
+    turnover: float,
 ) -> None:
     """A rule stays if the earlier rounds favour it over some policy. Elsewhere nothing changes."""
     earlier = rounds.frame(db, EARLIER_TRIALS) if propensity_verdicts else pl.DataFrame()
@@ -111,13 +112,10 @@ def keep_rules(
         # Where no policy can judge, the rules are still measured, but not published.
         favoured = np.full(rule.max() + 1, not judges)
         for key, one in judges.items():
-            lately = one.filter("is_recent"), rehearsed.filter(policy_id=key)
-            found = favoured_rules(
-                trial_of(one),
-                [*map(trial_of, lately)],
-                settings.reward_bounds,
-                at_random=key in random_policies,
-            )
+            trials = one, one.filter("is_recent"), rehearsed.filter(policy_id=key)
+            whole, recent, rehearsal = map(trial_of, trials)
+            evidence = Evidence(whole, recent, rehearsal, turnover, key in random_policies)
+            found = favoured_rules(evidence, settings.reward_bounds)
             favoured[: found.size] |= found
         kept = earlier.filter(favoured[rule], "advised").select(*kept.columns).unique("rule_id")
     db.store("kept_rules", kept)

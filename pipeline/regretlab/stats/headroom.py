@@ -156,6 +156,12 @@ def gains_by_rule(
     return shrunk, np.minimum(low, shrunk), np.maximum(high, shrunk)
 
 
+def errors_by_rule(trial: Trial, bounds: tuple[float, float]) -> Floats:
+    """The standard error of each rule's part of the gain."""
+    squares = np.bincount(trial.rule, _Terms(trial, bounds).gain_squares)
+    return np.asarray(np.sqrt(squares) / trial.sums.weight.sum())
+
+
 def growth_to_settle(gain: Gain) -> float | None:
     """How many times the rounds would prove the gain, or show it negligible. 1 if they already do.
 

@@ -1,35 +1,47 @@
 """Which learned rules may replace a policy. Only the rounds before the held-out ones decide."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from regretlab.stats.arrays import Flags, Floats, Integers, sum_by
-from regretlab.stats.headroom import ALPHA, Gain, Trial, gains_by_rule, measure_gain
+from regretlab.stats.headroom import Trial, errors_by_rule, gains_by_rule, measure_gain
 from regretlab.stats.importance import Sums
 
 _FADING_Z = 1.28  # that a gain must still have lately, if it is less than it was
+_FLATTERY = 1.3  # standard errors, by which the best of six equal actions stands out
+_STRAY_RULES = 0.2  # the chance, both ways, that any rule stands out alone by luck
+_EDGE_OF_THE_NEW = 0.2  # of the reward: what a policy may win when it turns to a new action
 
 
-def favoured_rules(
-    earlier: Trial, lately: Sequence[Trial], bounds: tuple[float, float], *, at_random: bool = False
-) -> Flags:
+@dataclass(frozen=True)
+class Evidence:
+    """One policy's rounds before the held-out ones."""
+
+    earlier: Trial
+    recent: Trial  # the last of them, by when a bandit may have learned as much as the rules
+    rehearsed: Trial  # the same, under rules that were not learned from them; may be empty
+    turnover: float = 0.0  # the share of the log's latest plays that no rule could rank
+    at_random: bool = False
+
+
+def favoured_rules(evidence: Evidence, bounds: tuple[float, float]) -> Flags:
     """By rule, whether the rounds that it was learned from clearly favour it over their policy.
 
-    Those rounds flatter it, and a bandit may have learned the same meanwhile. So it must gain in
-    the trials `lately` too. A policy that plays `at_random` knows nothing that a rule could lose.
-    Against it, and where the rounds are too few to say, a rule stays unless it clearly loses.
+    A policy that plays at random knows nothing that a rule could lose. Against it, and where the
+    rounds are too few to say, a rule stays unless it clearly loses. Otherwise those rules must
+    hold up together, or else the few that stand out alone must.
     """
+    earlier = evidence.earlier
     rules = np.unique(earlier.rule[earlier.advised])
     kept = np.zeros(earlier.rule.max() + 1, dtype=bool)
     kept[rules] = gains_by_rule(earlier, bounds)[2][rules] >= 0
-    together = measure_gain(earlier.of_rules(kept), bounds)
-    is_lenient = at_random or together.doubt not in (None, "weights")
-    if is_lenient or _holds_up(together, lately, kept, bounds):
+    too_few = measure_gain(earlier.of_rules(kept), bounds).doubt not in (None, "weights")
+    if evidence.at_random or too_few or _hold_up(evidence, kept, bounds):
         return kept
-    kept &= gains_by_rule(earlier, bounds, alpha=ALPHA / max(rules.size, 1))[1] > 0
-    kept &= _holds_up(measure_gain(earlier.of_rules(kept), bounds), lately, kept, bounds)
+    kept &= gains_by_rule(earlier, bounds, alpha=_STRAY_RULES / max(rules.size, 1))[1] > 0
+    kept &= _hold_up(evidence, kept, bounds)
     return kept
 
 
@@ -52,15 +64,22 @@ def rough_favourites(rule: Integers, action: Integers, older: Sums) -> Flags:
     return best
 
 
-def _holds_up(
-    overall: Gain, lately: Sequence[Trial], kept: Flags, bounds: tuple[float, float]
-) -> bool:
+def _hold_up(evidence: Evidence, kept: Flags, bounds: tuple[float, float]) -> bool:
+    """The earlier rounds flatter each rule. So the gain must exceed that, or pass a rehearsal."""
+    earlier = evidence.earlier.of_rules(kept)
+    overall = measure_gain(earlier, bounds)
+
     def still_gains(trial: Trial) -> bool:
+        if not trial.advised.any():
+            return True
         gain = measure_gain(trial.of_rules(kept), bounds)
         error = math.sqrt(gain.variance)
         return gain.value > _FADING_Z * error * (gain.value + error < overall.value)
 
-    return overall.low > 0 and all(still_gains(trial) for trial in lately if trial.advised.any())
+    luck = _FLATTERY * errors_by_rule(earlier, bounds).sum() + math.sqrt(overall.variance) / 2
+    is_real = overall.value > luck or (overall.low > 0 and still_gains(evidence.rehearsed))
+    forgone = evidence.turnover * _EDGE_OF_THE_NEW * abs(overall.logged_value)
+    return bool(is_real and overall.value > forgone and still_gains(evidence.recent))
 
 
 def _mean_of(group: Integers, values: Floats, weights: Floats) -> Floats:
