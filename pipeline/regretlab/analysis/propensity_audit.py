@@ -186,8 +186,11 @@ def _in_words(db: Database, settings: Settings, log: Log, found: Disagreement) -
     if 0 < len(incidents) <= _MOST_INCIDENTS:
         flags = " ".join(f"--incident {one}" for one in incidents)
         remedy = f"The other windows pass. To leave these out, pass {flags}."
-    elif not settings.unit and dimension != "feature" and found.cause not in ("top", "branch"):
-        remedy += " If each user keeps one draw for many rounds, pass --unit."
+    elif dimension != "feature" and found.cause not in ("top", "branch"):
+        if settings.weight:
+            remedy += " Weights that do not undo the sampling have the same effect."
+        if not settings.unit and found.cause != "small":
+            remedy += " If each user keeps one draw for many rounds, pass --unit."
     actions = dict(_labels(db, "action").select("slice", "label").iter_rows())
     return f"{describe(found, place, actions.__getitem__)} {CAUSES[found.cause]}", remedy
 

@@ -1,5 +1,6 @@
 """Says where plays and propensities disagree, by how much, and what usually does that."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -20,13 +21,14 @@ CAUSES: dict[Cause, str] = {
     " in place of the action's.",
     "fallback": "That happens when a fallback or a cache serves one action, and skips the logger of"
     " propensities.",
-    "filter": "That happens when a filter drops or replaces some actions after the draw.",
+    "filter": "That happens when a filter drops or replaces some actions after the draw, or when"
+    " the policy explores more than it logs.",
     "local": "Those rounds are drawn by other odds than the logged ones, as when new users explore"
     " more, or a rule overrides the policy there.",
-    "small": "The propensities are too small throughout, as when they are spread over more actions"
-    " than the policy drew from.",
+    "small": "The propensities are too small on the whole, as when the policy explores more than it"
+    " logs, or they are spread over more actions than it drew from.",
     "remainder": "That happens when a fallback, or a filter after the draw, replaces the exploring"
-    " choices.",
+    " choices, or when the policy explores less than it logs.",
 }
 _LEAST_KEPT = 0.25  # of a policy's rounds, for leaving the others out to be a remedy
 
@@ -49,7 +51,7 @@ def find_disagreement(
     if wrong.is_empty():
         return None
     windows = _confined_to(wrong, plays, design_effects)
-    wrong = wrong.filter(dimension="window") if windows else wrong
+    wrong = wrong.filter(dimension="window") if windows else _beyond_the_whole(wrong)
     ranked = wrong.sort(
         pl.col("test") == "plays",
         pl.col("action_id") != EVERY_ACTION,
@@ -108,6 +110,14 @@ def _confined_to(
     return [] if (elsewhere["least"] > in_windows).any() else windows
 
 
+def _beyond_the_whole(wrong: pl.DataFrame) -> pl.DataFrame:
+    """Without the slices that only share a fault of the whole log, of which one is unluckiest."""
+    is_whole = pl.col("dimension") == "action"
+    whole = wrong.filter(is_whole, test="plays").select("action_id", "test", whole="ratio")
+    beside = wrong.join(whole, ["action_id", "test"], "left", maintain_order="left")
+    return beside.filter(is_whole | (pl.col("least") > pl.col("whole")).fill_null(True))
+
+
 def _with_neighbours(worst: Row, wrong: pl.DataFrame) -> tuple[Row, list[int]]:
     alike = wrong.filter(dimension="feature", action_id=worst["action_id"], test=worst["test"])
     run = pl.col("slice") - pl.int_range(pl.len())
@@ -120,9 +130,11 @@ def _cause(worst: Row, tests: pl.DataFrame) -> Cause:
     if worst["test"] != "plays":
         none_left = worst["seen"] < 0.1 * worst["expected"]
         return "top" if worst["test"] == "constant" or none_left else "remainder"
-    own = tests.filter(test="plays", **{key: worst[key] for key in SLICE})
+    own = tests.filter(**{key: worst[key] for key in SLICE})
+    timed = own if worst["dimension"] == "window" else tests.filter(dimension="action")
+    own = own.filter(test="plays")
     pooled = own.filter(action_id=EVERY_ACTION).row(0, named=True)
-    if _logs_the_branch(tests):
+    if logs_the_branch(timed):
         return "branch"
     is_local = worst["dimension"] in ("segment", "context", "feature")
     if is_local and pooled["least"] > 1:
@@ -138,15 +150,21 @@ def _cause(worst: Row, tests: pl.DataFrame) -> Cause:
     return "small" if above or worst["action_id"] == EVERY_ACTION else "fallback"
 
 
-def _logs_the_branch(tests: pl.DataFrame) -> bool:
-    """Each branch then stands for all rounds once more, be it logged as ε or as ε / actions."""
-    whole = tests.filter(dimension="action", action_id=EVERY_ACTION)
-    if whole.filter(test="remainder", verdict="fits").is_empty():  # so it has no favourite
+def logs_the_branch(tests: pl.DataFrame) -> bool:
+    """From the tests of one slice. The favourite's plays then stand for all its rounds once.
+
+    So do the exploring plays: once if they are logged as ε, and once an action if as ε / actions.
+    """
+    tests = tests.filter(action_id=EVERY_ACTION)
+    favourite = tests.filter(test="remainder", verdict="fits", propensity=0.5)
+    if favourite.is_empty():
         return False
-    pooled = whole.filter(test="plays").row(0, named=True)
+    (left,) = favourite.iter_rows(named=True)
+    pooled = tests.filter(test="plays").row(0, named=True)
     actions = pooled["offered"] / pooled["met"]
     counted_as, slack = pooled["ratio"] * actions, 0.05 + 3 * pooled["error"] * actions
-    return bool(
+    chance = 3 * math.sqrt(left["expected"]) / pooled["met"]
+    return abs(left["large_stand_for"] - 1) < 0.005 + chance and bool(
         abs(counted_as - actions - 1) < min(slack, 0.5)
         or (actions > 2 and abs(counted_as - 2) < slack)
     )

@@ -146,7 +146,8 @@ def _remainders(tenths: pl.DataFrame, policies: pl.DataFrame) -> pl.DataFrame:
     return sums.with_columns(
         z=fit.missing_remainder(large, left_over, small, row_weight, _allowance(sums)),
         propensity=1 - pl.col("cut") / 10,
-    ).select(*_SHARED, "propensity")
+        large_stand_for=(pl.col("large") + pl.col("expected")) / pl.col("weight"),
+    ).select(*_SHARED, "propensity", "large_stand_for")
 
 
 def _constants(slices: pl.DataFrame) -> pl.DataFrame:
