@@ -10,7 +10,7 @@ from benchmarks.calibration.case import Case
 from regretlab.stats.headroom import Gain, Trial, measure_gain
 from regretlab.stats.importance import Sums, metric_bounds
 
-_CONTEXTS = 6
+_CONTEXTS, _WHALE = 6, 50
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class _Shop:
     purchases: float = 0.04
     basket_sd: float = 1.0  # of the logarithm
     price_sd: float = 0.0  # how far the actions' usual baskets differ, in logarithms
+    whales: float = 0.0  # the share of baskets that are _WHALE times as large
+    refunds: float = 0.0  # the share that count against the shop, as they may in a metric
     bound: float = 3_000.0
     rounds: int = 150_000
 
@@ -34,12 +36,15 @@ class _Shop:
         shape = _CONTEXTS, self.actions
         rate = self.purchases * rng.lognormal(0, 0.2, shape)
         basket = 52.5 * rng.lognormal(-(self.price_sd**2) / 2, self.price_sd, self.actions)
-        means = rate * basket
+        means = rate * basket * (1 + (_WHALE - 1) * self.whales) * (1 - 2 * self.refunds)
         favourite = np.eye(self.actions)[(means * rng.lognormal(0, 0.4, shape)).argmax(axis=1)]
         policy = (1 - self.exploration) * favourite + self.exploration / self.actions
         n = rng.multinomial(self.rounds, policy.ravel() / _CONTEXTS)
         pair = np.arange(n.size).repeat(rng.binomial(n, rate.ravel()))
         sizes = rng.lognormal(-(self.basket_sd**2) / 2, self.basket_sd, pair.size)
+        if self.whales or self.refunds:
+            sizes *= np.where(rng.random(pair.size) < self.whales, _WHALE, 1)
+            sizes *= np.where(rng.random(pair.size) < self.refunds, -1, 1)
         paid = np.minimum(basket[pair % self.actions] * sizes, self.bound)
         r, rr = (np.bincount(pair, paid**power, n.size) for power in (1, 2))
         v, best = 1 / policy.ravel(), np.eye(self.actions, dtype=bool)[means.argmax(axis=1)]
@@ -81,6 +86,14 @@ _SHOPS = [
     _Shop("a heavier tail", basket_sd=1.5, bound=20_000.0),
     _Shop("prices that differ by action", price_sd=1.0, bound=20_000.0),
     _Shop("weights up to 50", actions=5, purchases=0.005),
+    _Shop("one in 200 is 50 times as large", whales=0.005, bound=100_000.0),
+    _Shop("one in 5,000 is 50 times as large", whales=0.0002, bound=100_000.0),
+]
+_METRICS = [
+    *_SHOPS[:2],
+    _Shop("a fifth refunded", refunds=0.2),
+    _Shop("45% refunded", refunds=0.45),
+    _Shop("45% refunded, weights up to 50", actions=5, purchases=0.005, refunds=0.45),
 ]
 CASES: list[Case] = [
     *(
@@ -99,7 +112,7 @@ CASES: list[Case] = [
             partial(_covered_as_metric, shop),
             at_least=0.93,
         )
-        for shop in _SHOPS[:2]
+        for shop in _METRICS
     ),
     *(
         Case(

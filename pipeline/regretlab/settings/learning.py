@@ -1,8 +1,8 @@
 """What a better policy is sought from: raw features, the user's candidates, and other outcomes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from regretlab.messages.wording import quoted
 from regretlab.settings.columns import ColumnNames
@@ -61,3 +61,12 @@ class LearningSettings(BaseModel):
         for name in candidates.keys() & BUILT_IN_CANDIDATES:
             raise ValueError(f"{quoted(name)} is the name of a built-in candidate; choose another")
         return candidates
+
+    @model_validator(mode="after")
+    def _outcome_or_feature(self) -> Self:
+        for name in self.metric.keys() & self.feature:
+            raise ValueError(
+                f"{quoted(name)} cannot be both a --metric, which follows the choice, and a"
+                " --feature, which is known before it. Leave one of them out"
+            )
+        return self

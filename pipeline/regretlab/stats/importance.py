@@ -176,6 +176,8 @@ def likely_range(
 def metric_bounds(sums: Sums) -> tuple[float, float]:
     """For an outcome that has no declared bounds, and may have a long tail away from 0."""
     weight_w2, total, squares = (float(one.sum()) for one in sums.squared(0))
+    if np.array_equal(sums.reward_sum_w2, sums.reward_squares_w2):  # it is 0 or 1
+        return 0.0, 1.0
     mean = total / weight_w2
     spread = math.sqrt(max(squares / weight_w2 - mean**2, 0.0))
     # No single value can stray further than all of them together.
