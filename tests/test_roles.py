@@ -2,6 +2,7 @@
 
 from unittest.mock import Mock
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -33,6 +34,14 @@ UNREWARDED = {"reward": None, "id": IDS}
 # Three of the four items, in a random order.
 SHOWN = NAMES[RNG.random((ROWS // 3, 4)).argsort()[:, :3]]
 SLATES = {"timestamp": TIME[::3].repeat(3), "action": SHOWN.ravel(), "rank": np.arange(ROWS) % 3}
+# A row for each day, page and action.
+TOTALS = (
+    pl.DataFrame(LOG)
+    .group_by(pl.col("timestamp").dt.date(), "page", "action", maintain_order=True)
+    .agg(pl.col("reward").sum(), shown=pl.len())
+    .to_dict()
+)
+EVERY_CHANCE = 0.1 + 0.6 * np.eye(4)[PAGE]
 
 
 def frame(changes):
@@ -72,6 +81,10 @@ def test_a_plain_log_has_no_role_in_doubt():
     assert [key for key in doubts if doubts[key]] == ["context"]
 
 
+def test_versions_in_turn_are_not_taken_for_a_property_of_the_action():
+    assert not proposed({"model_version": np.where(DAY < 7, "v1", "v2")})[1]["policy"]
+
+
 @pytest.mark.parametrize(
     ("changes", "right"),
     [
@@ -86,6 +99,7 @@ def test_a_plain_log_has_no_role_in_doubt():
         ({"timestamp": None, "created_at": TIME[USER], "user": USER}, {"time": None}),
         ({"timestamp": pl.Series(TIME).dt.to_string("%d %b %Y %H:%M")}, {"time": "timestamp"}),
         ({"model": RNG.choice(["iPhone", "Pixel"], ROWS)}, {"policy": None}),
+        ({"policy": np.where(HELD, "random_forest", "ucb")}, {"policy": "policy", "control": None}),
         ({"probability": MU}, {"propensity": None}),
         ({"probability": MU, "p": CHANCE}, {"propensity": "p"}),
         ({"log_prob": np.log(CHANCE)}, {"propensity": 'exp(try_cast("log_prob" AS DOUBLE))'}),
@@ -128,6 +142,20 @@ def test_a_plain_log_has_no_role_in_doubt():
             {"reward": RNG.binomial(100 + USER, 0.2), "impressions": 100 + USER},
             {"trials": "impressions", "reward_bounds": [0, 1]},
         ),
+        (TOTALS, {"trials": "shown", "reward": "reward"}),
+        (TOTALS | {"reward": TOTALS["reward"].clip(0, 1)}, {"trials": "shown", "reward": "reward"}),
+        (
+            {"action": NAMES[PAGE], "served_action": NAMES[ARM], "propensity": CHANCE},
+            {"action": "served_action"},
+        ),
+        (
+            SLATES
+            | {
+                "timestamp": TIME[::3].repeat(3) + SLATES["rank"] * 9 * SECOND,
+                "load": np.arange(ROWS) // 3,
+            },
+            {"slate": "load", "position": "rank"},
+        ),
     ],
     ids=lambda one: "-".join(one),
 )
@@ -151,6 +179,20 @@ def test_the_values_decide_a_role(changes, right):
         ({"options": [["sound", "hints", one] for one in NAMES[ARM]]}, "available", "never played"),
         ({"segment": np.where(CLICK & HELD, "buyer", "other")}, "segment", "gives the reward away"),
         ({"customer_id": USER + 1000 * ARM}, "unit", "one action"),
+        (
+            {
+                "action": NAMES[USER % 4],
+                "layout": RNG.choice(list("wxyz"), ROWS),
+                "p": [0.25] * ROWS,
+            },
+            "action",
+            "layout",
+        ),
+        ({"reward": np.where(HELD, -1, CLICK * MU)}, "reward", "If -1 means"),
+        ({"event": np.where(CLICK, "click", "impression")}, "reward", "repeat a round"),
+        ({"strategy": np.where(HELD, "random", "greedy")}, "policy", "branches of one policy"),
+        ({"multiplier": 1 + 19 * (PAGE == 0)}, "weight", "rows were sampled"),
+        (TOTALS | {"shown": None}, "trials", "export their number"),
     ],
     ids=lambda one: "-".join(one) if isinstance(one, dict) else "",
 )
@@ -167,7 +209,54 @@ def test_a_column_of_the_rewards_is_explained_or_marked():
     numbered = {"id": np.arange(ROWS)}
     coded = every | numbered | {"event_code": 3 + CLICK}
     assert "'event_code'" in proposed(UNREWARDED | numbered, coded)[1]["reward_combine"]
+    ordered = every | {"order_id": pl.Series(IDS).set(pl.Series(CLICK == 0), None)}
+    assert "'order_id'" in proposed(UNREWARDED, ordered)[1]["reward_combine"]
+    for event, is_marked in {"click": False, "unsubscribe": True}.items():
+        rows = CLICKS | {"event": [event] * CLICK.sum()}
+        assert ("'event'" in proposed(UNREWARDED, rows)[1]["reward_combine"]) == is_marked
     assert not proposed(UNREWARDED, CLICKS)[1]["reward_combine"]
+
+
+def test_rewards_that_number_themselves_are_joined_by_their_other_id():
+    rows = CLICKS | {"id": np.arange(CLICK.sum()), "impression": np.flatnonzero(CLICK)}
+    assert proposed({"reward": None, "id": np.arange(ROWS)}, rows)[0]["reward_id"] == "impression"
+
+
+def test_an_archive_of_tests_compares_headlines_within_each():
+    impressions = RNG.integers(3000, 3100, 200)
+    archive = dict.fromkeys(LOG) | {"created_at": TIME[:200], "impressions": impressions}
+    archive |= {"test_id": IDS[:50].repeat(4), "headline": IDS[:200], "clicks": USER[:200]}
+    values, _ = proposed(archive)
+    assert (values["action"], values["context"]) == ("headline", ["test_id"])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        TOTALS | {"reward": (TOTALS["reward"] / TOTALS["shown"]).round(4)},
+        frame({"timestamp": TIME.astype("datetime64[D]")}).group_by(*LOG).len("count").to_dict(),
+    ],
+    ids=["means", "merged rounds"],
+)
+def test_a_reward_for_each_of_a_rows_rounds_is_added_up(scan, tmp_path, changes):
+    frame(changes).write_csv(tmp_path / "log.csv")
+    write_config([str(tmp_path / "log.csv")], [], tmp_path / "job.toml")
+    found = scan("--config", tmp_path / "job.toml", "--estimate-oracle")
+    assert found.pairs("SELECT rounds, total_reward FROM regret_by_policy") == {ROWS: CLICK.sum()}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"arms": [list(NAMES[::-1])] * ROWS, "probs": EVERY_CHANCE[:, ::-1].tolist()},
+        {"action": ARM, "pmf": EVERY_CHANCE},
+    ],
+    ids=["by offer", "by number"],
+)
+def test_the_propensity_is_taken_from_a_list_of_every_actions_chance(changes):
+    sql = proposed(changes)[0]["propensity"]
+    chances = duckdb.from_arrow(frame(changes).to_arrow()).select(f"{sql} AS p").fetchnumpy()["p"]
+    assert chances == pytest.approx(CHANCE)
 
 
 def test_purchases_that_number_themselves_are_joined_by_user_and_item():
@@ -238,6 +327,7 @@ def test_true_propensities_are_never_refuted_and_halved_ones_are(seed, actions):
         ({"shown": NAMES[ARM, None].tolist()}, ["--available", "shown"], "has one action"),
         ({"day": DAY}, ["--context", "day"], "as a date would"),
         (SLATES | {"request": np.arange(ROWS) // 3}, [], "--slate request --position rank"),
+        (TOTALS | {"reward": TOTALS["reward"] / TOTALS["shown"]}, [], "--trials shown"),
         (UNREWARDED, ["--id", "id", "--rewards", "r.parquet"], "whatever it has in 'label'"),
     ],
 )

@@ -8,6 +8,7 @@ import polars as pl
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, percent, quoted
 from regretlab.profiling.columns import OFFER_WORDS, Column, named
+from regretlab.profiling.count_roles import PLAIN_WORDS
 from regretlab.profiling.evidence import (
     MOSTLY,
     are_alike,
@@ -16,6 +17,7 @@ from regretlab.profiling.evidence import (
     propensity_fit,
 )
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
+from regretlab.profiling.reward_roles import COUNT_WORDS
 from regretlab.profiling.roles import (
     ACTION_WORDS,
     CHANCE_WORDS,
@@ -86,12 +88,20 @@ def _possible_actions(roles: Roles) -> tuple[list[Column], list[Column]]:
     )
     choices = [one for one in choices if not one.has_word(PLACE_WORDS)]
     by_name = named(choices, ACTION_WORDS, KEY_WORDS)
-    by_name = [one for one in by_name if one.words == ["action"] or one.recurs]
-    by_name.sort(key=lambda one: bool(_holds_something_else(one)))
-    known = (*UNIT_WORDS, "policy", "context", "segment", "reward")
+    are_counts = roles.where(lambda one: one.is_called(*PLAIN_WORDS))  # with one row an action
+    by_name = [one for one in by_name if one.words == ["action"] or one.recurs or are_counts]
+    by_name.sort(
+        key=lambda one: (bool(_holds_something_else(one)), not _has_propensities(roles, one, None))
+    )
+    known = ("policy", "context", "segment", "reward", *COUNT_WORDS)
     guesses = [one for one in choices if one.recurs and not one.has_word(known)]
+    guesses = [c for c in guesses if not c.has_word(UNIT_WORDS) or _is_a_subject_line(c)]
     guesses.sort(key=lambda one: (one.has_word(SITUATIONS), one.kind != "label", -one.distinct))
     return by_name, guesses
+
+
+def _is_a_subject_line(column: Column) -> bool:
+    return column.is_called("subject", "subject line") and column.kind == "label"
 
 
 def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[Column]) -> str:
@@ -102,7 +112,9 @@ def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[
         one
         for one in guesses
         if one.kind == "label" or (not one.is_flag and one.distinct <= max(action.distinct, 10))
-        if holds_actions(one, action) or not (is_backed or one.has_word(SITUATIONS))
+        if holds_actions(one, action) or not one.has_word(SITUATIONS)
+        # Equal propensities fit any column with as many values.
+        if holds_actions(one, action) or not is_backed or _has_propensities(roles, one, None)
     ]
     is_vague = not (is_backed or action.has_word(("action", "arm", *CHOSEN)))
     return doubts(

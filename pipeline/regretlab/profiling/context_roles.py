@@ -46,6 +46,8 @@ def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
     sizes = ", ".join(f"{one.name} has {one.distinct}" for one in context)
     why = f"These take few values ({sizes}), so each action is seen often in each context."
     doubt = "Add any column that the policy chose by, and remove any that it could not know."
+    for test in _separate_tests(roles)[:1]:
+        context, why = [test], "Each action is in one of these, and competes only within it."
     for column in roles.where(lambda one: one.words == ["context"])[:1]:
         # Where nothing can replace it, a job would read it anyway.
         if not (objection := _unlike_a_situation(column, roles)) or not context:
@@ -60,6 +62,18 @@ def propose_contexts(roles: Roles, rows: int) -> Iterator[Proposal]:
         yield Proposal("context", ["COLUMN"], why, doubt, active=False)
     if "trials" not in roles.taken:  # rules are learned from single rounds
         yield from _features(usable, context, left_out, _can_hold_out(roles, rows))
+
+
+def _separate_tests(roles: Roles) -> list[Column]:
+    """As in an archive of A/B tests, where each has actions of its own."""
+    action = roles.taken["action"]
+    return [
+        one
+        for one in roles.where(lambda one: one.is_discrete and one.recurs)
+        if "trials" in roles.taken and one.has_word(("test", "experiment", "campaign"))
+        if one.distinct < action.distinct
+        and evidence.combinations(one, action) < 1.5 * action.distinct
+    ]
 
 
 def _features(

@@ -23,7 +23,8 @@ def is_fixed_by(column: Column, key: Column) -> bool:
     """Whether it varies, but next to never between rows with the same key."""
     known = key.values.is_not_null().to_numpy()
     keys, codes = key.codes[known], column.codes[known]
-    order = np.argsort(keys, kind="stable")
+    # In the log's own order, neighbours would agree on anything that changes slowly.
+    order = np.lexsort((np.random.default_rng(0).random(len(keys)), keys))
     alike = np.diff(keys[order]) == 0
     changes = np.count_nonzero(np.diff(codes[order])[alike])
     by_chance = alike.sum() * (1 - np.square(np.bincount(codes) / max(len(codes), 1)).sum())

@@ -59,9 +59,15 @@ class Join:
         ours, theirs = self.ours, self.theirs
         if theirs.kind != "whole":
             return False
-        is_a_counter = theirs.filled == theirs.distinct > 0.95 * (theirs.range[1] - theirs.range[0])
         is_named = ours.name == theirs.name or {*ours.words} & {*theirs.words} - {*KEY_WORDS}
-        return not is_named or (is_a_counter and theirs.distinct < ours.distinct)
+        return not is_named or self.numbers_its_rows
+
+    @property
+    def numbers_its_rows(self) -> bool:
+        theirs = self.theirs
+        if theirs.kind != "whole" or theirs.distinct >= self.ours.distinct:
+            return False
+        return theirs.filled == theirs.distinct > 0.95 * (theirs.range[1] - theirs.range[0])
 
 
 def propose_join(roles: Roles, table: Roles, whole: bool) -> Iterator[Proposal]:
@@ -132,6 +138,7 @@ def _joins(roles: Roles, columns: Sequence[Column]) -> list[Join]:
         return (
             not one.shared,
             one.may_be_chance,
+            one.numbers_its_rows,
             one.by_user,
             one.ours not in fitting,
             not is_named,
@@ -203,10 +210,11 @@ def _worth(table: Roles, join: Join, whole: bool) -> Iterator[Proposal]:
 def _is_plain(column: Column, join: Join) -> bool:
     """Whether it can say nothing of a row's worth."""
     is_id = column.has_word(("id", "uuid")) and column.distinct > MOST_KINDS
-    is_constant = column.distinct <= 1 and column.filled in (0, len(column.values))
+    if column.filled < len(column.values):  # as an order's id is where nothing was bought
+        return column.kind == "empty"
     return (
         is_id
-        or (is_constant and not column.is_number)
+        or (column.distinct == 1 and bool(_earning(column)))
         or (column.kind == "label" and are_alike(column, join.theirs))
     )
 
@@ -219,7 +227,11 @@ def tells_worth(column: Column) -> bool:
 
 def _event_kinds(column: Column) -> list[str]:
     """Its values that earn, if it tells such events from others."""
-    if column.kind != "label" or not 1 < column.distinct <= MOST_KINDS:
+    return _earning(column) if 1 < column.distinct <= MOST_KINDS else []
+
+
+def _earning(column: Column) -> list[str]:
+    if column.kind != "label":
         return []
     undoing = values_like(column, f"({UNDOING_EVENTS})")
     return [one for one in values_like(column, EARNING_EVENTS) if one not in undoing]

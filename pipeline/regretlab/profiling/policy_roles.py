@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
+from regretlab.messages.bridges import is_holdout
 from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
 from regretlab.profiling.evidence import are_alike, depends_on, is_fixed_by, lifetimes
@@ -24,6 +25,7 @@ FLAG_WORDS = ("is", "in", "flag", "group", "global", "out", "user")
 LIKE_A_POLICY = (
     f"{CONTROLS}|treatment|bandit|[a-z]*ucb|thompson|e?greedy|epsilon|softmax|champion|challenger"
 )
+BRANCHES = ("(random|uniform|explor[a-z]*)$", "(greedy|exploit[a-z]*)$")
 MOST_POLICIES = 20
 MOST_POLICY_FILES = 8
 SHORTEST_DAYS = 2.5  # of a version that is a policy of its own
@@ -102,6 +104,8 @@ def _doubt(column: Column, roles: Roles) -> str:
     is_named = column.has_word(POLICY_WORDS) or column.is_called("model version")
     if is_fixed_by(column, roles.taken["action"]):
         return "The action fixes it, so it may describe the action."
+    if column.distinct == 2 and all(values_like(column, one) for one in BRANCHES):
+        return "These may be the two branches of one policy that explores. If so, remove this."
     if any(
         re.match(LIKE_A_POLICY, one, re.IGNORECASE) for one in values_like(column, LIKE_A_POLICY)
     ):
@@ -169,8 +173,7 @@ def _combined(
 
 
 def _control(policy: Column, policy_doubt: str) -> Iterator[Proposal]:
-    found = values_like(policy, CONTROLS)
-    found.sort(key=lambda label: not re.match(CONTROLS, label, re.IGNORECASE))
+    found = [label for label in values_like(policy, CONTROLS) if is_holdout(label)]
     found.sort(key=lambda label: label.lower() not in ("holdout", "control"))
     if found and policy.distinct > 1:
         doubt = doubts(

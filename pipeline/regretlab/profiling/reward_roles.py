@@ -8,11 +8,20 @@ import polars as pl
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, named
+from regretlab.profiling.count_roles import is_within, propose_trials
 from regretlab.profiling.evidence import depends_on, gives_away, is_fixed_by, is_running_total
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
-from regretlab.profiling.roles import CHANCE_WORDS, PLACE_WORDS, SITUATIONS, THINGS, Roles, in_sql
+from regretlab.profiling.roles import (
+    CHANCE_WORDS,
+    EARNING_EVENTS,
+    PLACE_WORDS,
+    SITUATIONS,
+    THINGS,
+    Roles,
+    in_sql,
+    values_like,
+)
 from regretlab.profiling.time_role import unix_unit
-from regretlab.profiling.weight_roles import is_within, propose_trials
 from regretlab.settings.learning import MOST_METRICS
 
 COUNT_WORDS = ("clicks", "conversions", "purchases", "opens")
@@ -74,14 +83,17 @@ def _likeliest(roles: Roles, found: list[Column], flags: list[Column]) -> Iterat
     ranked = sorted(objections, key=lambda c: bool(objections[c]) and not c.is_called("reward"))
     reward, *others = ranked
     trials = [] if "slate" in roles.taken else list(propose_trials(roles, reward))
+    if "reward" in roles.taken:  # as the sum of a mean
+        yield from trials
+        return
     why = f"By its name it is what a round earned. It has {reward.describe()}."
-    doubt = objections[reward]
+    doubt = doubts(objections[reward], _mixed_events(roles))
     if reward not in found:
         why = "No name says which column is the reward. This one is 0 or 1."
         doubt = doubts(doubt, "This is a guess.")
     elif not reward.has_word(PLAIN_WORDS):
         doubt = doubts(doubt, "Its name could mean something else.")
-    elif reward.has_word(COUNT_WORDS) and reward.range[1] > 1 and not trials:
+    elif reward.has_word(COUNT_WORDS) and reward.range[1] > 1 and "trials" not in roles.taken:
         doubt = doubts(doubt, "It may count earlier rounds.")
     rivals = [one for one in others if doubt or one in found]
     rivals += roles.where(lambda one: one is not reward and _could_rival(one, reward, roles))
@@ -95,6 +107,18 @@ def _likeliest(roles: Roles, found: list[Column], flags: list[Column]) -> Iterat
         why = f"{quoted(reward.name)} is mostly blank and never 0, so a blank is read as 0."
         doubt = "If a blank means that the reward is not known yet, remove this."
         yield Proposal("derive", {reward.name: f"coalesce({in_sql(reward)}, 0)"}, why, doubt)
+
+
+def _mixed_events(roles: Roles) -> str:
+    """A click that has a row of its own would count as one more round."""
+    for column in roles.where(lambda one: one.kind == "label" and one.distinct <= 10):
+        shown = values_like(column, "impression|view|expos|shown|served|sent|decision")
+        if shown and (earning := set(values_like(column, EARNING_EVENTS)) - set(shown)):
+            return (
+                f"If rows whose {quoted(column.name)} is {quoted(min(earning))} repeat a round,"
+                " leave them out with `where`, and read them as `rewards` with `reward_where`."
+            )
+    return ""
 
 
 def _bounds_of_a_count(reward: Column, trials: Column) -> Proposal:
@@ -118,7 +142,7 @@ def _objection(column: Column, roles: Roles) -> str:
         return "It is nearly always 1, as a request's success would be."
     if is_running_total(column, roles.taken["action"], roles.order):
         return "It hardly ever falls, so it may be a running total."
-    if column.kind == "whole" and column.distinct == 3 and column.range[0] < 0:
+    if column.distinct > 2 and column.values.filter(column.values < 0).n_unique() == 1:
         return (
             f"If {column.range[0]:g} means that it is not known, leave such rows out with `where`."
         )

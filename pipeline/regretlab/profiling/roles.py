@@ -29,7 +29,7 @@ PLACE_WORDS = ("position", "pos", "slot", "rank", "placement")
 ID_WORDS = ("event", "decision", "impression", "request", "req", "exposure", "round", "id", "uuid")
 UNIT_WORDS = (
     *("user", "customer", "visitor", "uid", "userid", "subject", "member", "student", "patient"),
-    *("player", "person", "subscriber", "account", "session"),
+    *("player", "person", "subscriber", "buyer", "shopper", "account", "session"),
 )
 SITUATIONS = (
     *("page", "device", "country", "region", "city", "market", "locale", "language", "platform"),

@@ -25,6 +25,7 @@ from regretlab.settings.slates import LAST_POSITION
 SLATE_WORDS = ("slate", "ranking", "recommendations", "results", "list")
 REQUEST_WORDS = (*SLATE_WORDS, "request", "req", "impression", "decision", "query", "pageview")
 LOGGING_SECONDS = 5  # between the rows of one slate
+SCROLLING_SECONDS = 600  # where each item is logged as it comes into view
 SHOWN_WORDS = (*SLATE_WORDS, *CHOSEN, "action", "actions", *THINGS, *(f"{one}s" for one in THINGS))
 
 
@@ -34,6 +35,7 @@ class Slates:
 
     keys: Sequence[Column]
     places: Sequence[Column]
+    at_once: bool
 
 
 def find_slates(roles: Roles) -> Slates | None:
@@ -47,12 +49,14 @@ def find_slates(roles: Roles) -> Slates | None:
     numbers.sort(key=lambda one: not one.has_word(PLACE_WORDS))
     for keys in options:
         key = _combined(keys)
-        if _groups(key, roles):
+        if _groups(key, roles, SCROLLING_SECONDS):
             is_named = keys[0].has_word(REQUEST_WORDS) and keys[0].kind != "time"
             places = [one for one in numbers if _numbers_each(one, key, is_named)]
             places.sort(key=lambda one: one.range[1])
-            if places or is_named or _chance_repeats(key, roles.taken["action"]) >= ENOUGH:
-                return Slates(keys, places)
+            signs = (places, is_named, _chance_repeats(key, roles.taken["action"]) >= ENOUGH)
+            at_once = _groups(key, roles, LOGGING_SECONDS)
+            if sum(map(bool, signs)) >= (1 if at_once else 2):
+                return Slates(keys, places, at_once)
     return None
 
 
@@ -68,7 +72,8 @@ def propose_slate(roles: Roles) -> Iterator[Proposal]:
         return
     policies = roles.where(lambda one: one.is_discrete and one.has_word(POLICY_WORDS))
     has_one_policy = all(combinations(first, one) <= first.distinct + 1 for one in policies)
-    is_sure = first.has_word(REQUEST_WORDS) and roles.time and not is_timed and has_one_policy
+    is_sure = first.has_word(REQUEST_WORDS) and roles.time and not is_timed
+    is_sure = is_sure and has_one_policy and found.at_once
     doubt = "" if is_sure else "It should name what was shown together."
     if is_timed:
         sql = " || ' ' || ".join(in_sql(key, "VARCHAR") for key in found.keys)
@@ -94,7 +99,7 @@ def _combined(keys: Sequence[Column], name: str = "") -> Column:
     )
 
 
-def _groups(key: Column, roles: Roles) -> bool:
+def _groups(key: Column, roles: Roles, seconds: int) -> bool:
     if key.distinct < 10 or key.filled < 1.2 * key.distinct:
         return False
     if not _once_in_each(roles.taken["action"], key):
@@ -107,7 +112,7 @@ def _groups(key: Column, roles: Roles) -> bool:
     if roles.time.seconds is None:
         return mostly(spans["at"] == 0)
     # Rows that add up an hour or a day have no action twice either.
-    return mostly(spans["at"] <= LOGGING_SECONDS) and not mostly(moments % 3600 == 0)
+    return mostly(spans["at"] <= seconds) and not mostly(moments % 3600 == 0)
 
 
 def _chance_repeats(key: Column, action: Column) -> float:

@@ -1,17 +1,15 @@
-"""Proposes what a row weighs: its propensity, its sampling weight, or the rounds that it counts."""
+"""Proposes what a row weighs: its propensity, and its sampling weight."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from regretlab.messages.wording import quoted
 from regretlab.profiling.columns import Column, named
-from regretlab.profiling.evidence import Fit, is_fixed_by, is_running_total, mostly, propensity_fit
+from regretlab.profiling.evidence import Fit, is_fixed_by, mostly, propensity_fit
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.roles import CHANCE_WORDS, CHOSEN, Roles, in_sql
-from regretlab.profiling.time_role import unix_unit
 
 OF_THE_DRAW = (
     *("action", "arm", "logging", "behavior", "behaviour", "policy", "selection", "assignment"),
@@ -20,10 +18,7 @@ OF_THE_DRAW = (
 LOGARITHMS = ("log", "ln", "logp", "logprob", "logprobs")
 INVERSES = ("inverse", "inv", "ips", "ipw", "importance")
 SAMPLING = ("sample", "sampling", "downsample", "downsampling", "negative", "row", "keep")
-TRIAL_WORDS = (
-    *("impressions", "trials", "sends", "sent", "delivered", "exposures", "imps", "plays"),
-    *("pulls", "recipients", "views", "requests", "visitors", "users", "sessions", "count", "n"),
-)
+WEIGHT_WORDS = ("weight", "w", "wt", "wgt", "multiplier", "factor", "scale", "freq", "frequency")
 FITS: dict[Fit, str] = {
     "fits": "",
     "unclear": "The sample is too small to confirm it.",
@@ -34,7 +29,7 @@ FITS: dict[Fit, str] = {
 
 @dataclass(frozen=True)
 class Reading:
-    """A column as the chance of the action played. `sql` has a place for it, if it needs any."""
+    """A column as the chance of the action played. `sql` gives that, unless it is that."""
 
     column: Column
     chances: pl.Series
@@ -46,7 +41,7 @@ class Reading:
     def is_named(self) -> bool:
         if self.column.has_word(("weight", "w")) and self.sql and self.fit == "fits":
             return True
-        return self.column.has_word((*CHANCE_WORDS, *LOGARITHMS[2:], *INVERSES))
+        return self.column.has_word((*CHANCE_WORDS, *LOGARITHMS[2:], *INVERSES, "pmf"))
 
     @property
     def is_specific(self) -> bool:
@@ -89,12 +84,14 @@ def propose_propensity(roles: Roles) -> Iterator[Proposal]:
     elif best.sql:
         roles.set_aside(column)
         derived = Column("action_chance", "real", best.chances)
-        yield from roles.derive("propensity", derived, best.sql.format(in_sql(column)), why, doubt)
+        yield from roles.derive("propensity", derived, best.sql, why, doubt)
     else:
         yield roles.take("propensity", column, why, doubt)
 
 
 def _readings(column: Column, roles: Roles) -> Iterator[Reading]:
+    if column.kind == "reals" and column.has_word((*CHANCE_WORDS, "pmf")):
+        yield from _entry_of_the_action(column, roles)
     if not column.is_number or (column.is_flag and not column.is_called("propensity")):
         return
     values, chance = column.values.cast(pl.Float64), "the chance of the action played"
@@ -111,7 +108,27 @@ def _readings(column: Column, roles: Roles) -> Iterator[Reading]:
     else:
         return
     for chances, form, sql in forms:
-        yield Reading(column, chances, form, sql, _fit(chances, roles))
+        yield Reading(column, chances, form, sql.format(in_sql(column)), _fit(chances, roles))
+
+
+def _entry_of_the_action(lists: Column, roles: Roles) -> Iterator[Reading]:
+    """Of a list with a chance for each action on offer, or for each action by its number."""
+    action, offers = roles.taken["action"], roles.taken.get("available")
+    if "slate" in roles.taken:
+        return
+    if offers:
+        rows = pl.DataFrame({"offer": offers.values.cast(pl.List(pl.String)), "one": action.text})
+        rows = rows.with_row_index().explode("offer")
+        found = (pl.col("offer") == pl.col("one")).arg_true().first()
+        places = rows.group_by("index", maintain_order=True).agg(place=found)["place"]
+        place = f"list_position({in_sql(offers, 'VARCHAR[]')}, {in_sql(action, 'VARCHAR')})"
+    elif action.kind == "whole" and (first := int(action.range[0])) in (0, 1):
+        places, place = action.values - first, in_sql(action, "BIGINT") + " + 1" * (1 - first)
+    else:
+        return
+    chances = lists.values.list.get(places, null_on_oob=True)
+    sql, form = f"{in_sql(lists, 'DOUBLE[]')}[{place}]", "a list of every action's chance"
+    yield Reading(lists, chances, form, sql, _fit(chances, roles))
 
 
 def _fit(chances: pl.Series, roles: Roles) -> Fit:
@@ -130,7 +147,7 @@ def _foretells_the_reward(chances: pl.Series, roles: Roles) -> bool:
 
 def propose_weight(roles: Roles) -> Iterator[Proposal]:
     positive = roles.where(lambda one: one.is_number and one.range[0] > 0)
-    weights = named(positive, ("weight", "w"), SAMPLING)
+    weights = named(positive, WEIGHT_WORDS, SAMPLING)
     weights += [one for one in positive if one.range[0] >= 1 and _thins_out_misses(one, roles)]
     rates = named(positive, SAMPLING[:4], ("rate", "fraction", "prob", "probability", *SAMPLING))
     rates += [one for one in positive if one.range[1] <= 1 and _thins_out_misses(one, roles)]
@@ -183,36 +200,3 @@ def _thins_out_misses(column: Column, roles: Roles) -> bool:
         return False
     # In a table of their own, some rounds' rewards lie outside the sample.
     return bool(2 * kept.filter(~earned).sum() < (~earned).sum())
-
-
-def propose_trials(roles: Roles, reward: Column) -> Iterator[Proposal]:
-    """A reward that is a sum over rounds grows with their number, and has no one user."""
-    counts = roles.where(
-        lambda one: one.kind == "whole" and one.range[0] >= 0 and not unix_unit(one)
-    )
-    found = [
-        one
-        for one in named(counts, TRIAL_WORDS, ("num", "total", "number", "of", "emails"))
-        if one.range[1] > 1 and reward.range[1] > 1
-        if is_within(reward, one) or _grow_together(reward, one)
-    ]
-    if found and not roles.users:
-        trials = found[0]
-        why = f"A row seems to add up this many rounds. It has {trials.describe()}."
-        is_sure = trials.has_word(TRIAL_WORDS[:7]) and is_within(reward, trials)
-        is_sure &= not is_running_total(trials, roles.taken["action"], roles.order)
-        is_sure &= roles.time.column.recurs if roles.time else _grow_together(reward, trials)
-        doubt = doubts(
-            not is_sure and "It must count the rounds of just that row.", rivalry(found[1:])
-        )
-        yield roles.take("trials", trials, why, doubt)
-
-
-def is_within(reward: Column, trials: Column) -> bool:
-    return reward.kind == "whole" and mostly(reward.values.is_between(0, trials.values))
-
-
-def _grow_together(reward: Column, trials: Column) -> bool:
-    if min(reward.distinct, trials.distinct) < 2:
-        return False
-    return bool(np.corrcoef(reward.codes, trials.codes)[0, 1] > 0.5)

@@ -15,6 +15,7 @@ from regretlab.ingest.first_rows import sample_file
 from regretlab.ingest.logs import Listing
 from regretlab.messages.wording import listed, quoted
 from regretlab.profiling.columns import Column, profile
+from regretlab.profiling.count_roles import are_totals, find_counts
 from regretlab.profiling.join_roles import tells_worth
 from regretlab.profiling.roles import Roles
 from regretlab.profiling.slate_roles import find_slates
@@ -42,7 +43,7 @@ def sampled_roles(
     has_rounds = not (settings.slate or settings.trials)
     tests = {
         _of_the_rewards: Finder().find(settings.rewards) if counts_rows else [],
-        _of_slates: listing.files if has_rounds else [],
+        _of_the_rows: listing.files if has_rounds else [],
     }
     problems = []
     for test, files in tests.items():
@@ -132,7 +133,8 @@ def _of_the_rewards(columns: list[Column], settings: Settings) -> Iterator[str]:
         )
 
 
-def _of_slates(columns: list[Column], settings: Settings) -> Iterator[str]:
+def _of_the_rows(columns: list[Column], settings: Settings) -> Iterator[str]:
+    """A row may be less than a decision, or many."""
     by_name = {fold(one.name): one for one in columns}
     action = by_name.get(fold(settings.action))
     if not action or not action.is_discrete:
@@ -145,7 +147,8 @@ def _of_slates(columns: list[Column], settings: Settings) -> Iterator[str]:
         for name, one in by_name.items()
         if name not in taken and not (time and one is time.column)
     ]
-    if slates := find_slates(Roles(free, {"action": action}, time)):
+    found, reward = Roles(free, {"action": action}, time), by_name.get(fold(settings.reward))
+    if slates := find_slates(found):
         first, keys = slates.keys[0], listed(key.name for key in slates.keys)
         is_timed = time and first is time.column
         position = shlex.quote(slates.places[0].name) if slates.places else "COL"
@@ -155,3 +158,10 @@ def _of_slates(columns: list[Column], settings: Settings) -> Iterator[str]:
             f"\nRegret and gains then come out too high. If they were shown together, {remedy}pass"
             f" --slate {'COL' if is_timed else shlex.quote(first.name)} --position {position}."
         )
+    elif reward and reward.is_number and not settings.weight and are_totals(found, reward):
+        for count in find_counts(found, reward)[:1]:
+            yield (
+                f"The rows look like totals, yet each counts as one round.\nIf {quoted(count.name)}"
+                f" counts a row's rounds, pass --trials {shlex.quote(count.name)}, with their"
+                " rewards' sum as the reward."
+            )
