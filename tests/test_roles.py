@@ -209,7 +209,7 @@ def test_a_column_of_the_rewards_is_explained_or_marked():
     numbered = {"id": np.arange(ROWS)}
     coded = every | numbered | {"event_code": 3 + CLICK}
     assert "'event_code'" in proposed(UNREWARDED | numbered, coded)[1]["reward_combine"]
-    ordered = every | {"order_id": pl.Series(IDS).set(pl.Series(CLICK == 0), None)}
+    ordered = every | {"order_id": ("o" + pl.Series(IDS)).set(pl.Series(CLICK == 0), None)}
     assert "'order_id'" in proposed(UNREWARDED, ordered)[1]["reward_combine"]
     for event, is_marked in {"click": False, "unsubscribe": True}.items():
         rows = CLICKS | {"event": [event] * CLICK.sum()}
