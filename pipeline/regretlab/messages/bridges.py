@@ -8,7 +8,9 @@ NO_BRIDGE = (
     "Rewards rank nothing, since their level may have moved in between. To find out, keep a small"
     " holdout running and name it with --control, or explore and log the propensities."
 )
-_HOLDOUT = re.compile(r"(?<![a-z])(hold.?out|hold.?back|control|baseline|random|uniform)(?![a-z])")
+_HOLDOUT = re.compile(
+    r"(?<![a-z])(hold.?out|hold.?back|control|baseline|random(?!.?forest)|uniform)(?![a-z])"
+)
 
 
 def is_holdout(policy: str) -> bool:
