@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 from regretlab.errors import InputError
+from regretlab.messages.bridges import is_holdout
 from tests.report.scenarios import first_screen
 from tests.support import cli, day, job, write_mu, write_parquet
 
@@ -63,13 +64,45 @@ def test_without_a_bridge_rewards_rank_nothing(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("bridge", "options", "settled"),
-    [("holdout", (), True), ("other", (), False), ("other", ("--control", "other"), True)],
+    [("holdout", (), True), ("random_forest", (), False), ("old", ("--control", "old"), True)],
 )
 def test_only_a_bridge_that_is_known_to_hold_still_settles(compared, bridge, options, settled):
     row = compared(versions(bridge), *options)["v1", "v2"]
     assert (row["basis"], row["via"], row["settled"]) == ("bridged", bridge, settled)
     assert row["lift"] == approx(0.4 / 0.36 - 1)
     assert f"The bridge is '{bridge}'" in row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["Holdout", "global_hold-out", "control_2", "uniform random", "RandomPolicy"], True),
+        (["random_forest", "baseline_ucb", "epsilon_random", "controller", "v2"], False),
+    ],
+)
+def test_a_name_says_holdout_only_if_it_names_no_learner(names, expected):
+    assert set(map(is_holdout, names)) == {expected}
+
+
+@pytest.mark.parametrize("promotion", [1, 1.5])
+def test_a_holdout_whose_choices_changed_settles_nothing(scan, tmp_path, promotion):
+    # The versions always play a. A poor new action costs the holdout a quarter of its reward.
+    rows, means = [], {"a": 0.4, "b": 0.2, "new": 0.075}
+    for number in range(4):
+        level, actions = (promotion, means) if number > 1 else (1, "ab")
+        for name, action in [(f"v{1 + number // 2}", "a"), *(("holdout", one) for one in actions)]:
+            rows += earning(name, number, 2000, means[action] * level, action=action)
+    row = scan(write_parquet(tmp_path / "log.parquet", rows), *DAILY).rows(OVERALL)[-1]
+    assert (row["a"], row["b"], row["lift"]) == ("v1", "v2", approx(-0.25))
+    assert row["lift_low"] < 0 < row["lift_high"] < 0.05
+    assert not row["settled"]
+    assert "Yet its choices changed" in row["reason"]
+
+
+def test_a_lead_that_rests_on_proportion_says_so(compared):
+    # v2 is 0.54 - 0.3 above the holdout, and v1 0.4 - 0.2: by amounts, v2 is the better one.
+    reason = compared(versions("holdout"))["v1", "v2"]["reason"]
+    assert "by the same amount instead, the difference is -0.04" in reason
 
 
 def test_stragglers_do_not_replace_the_bridge(compared):
@@ -110,7 +143,7 @@ def explored(greeds, logged=None):
 
 
 def test_propensities_bridge_only_where_they_pass_their_audit(compared):
-    row = compared(explored([0.9, 0.9, 0.6, 0.6]))["v1", "v2"]
+    row = compared(explored([0.9, 0.9, 0.6, 0.6]), "--control", "v2")["v1", "v2"]
     assert (row["via"], row["settled"]) == ("(uniform play)", True)
     assert row["lift_low"] < 0.46 / 0.34 - 1 < row["lift_high"] < 0.45
     row = compared(explored([0.9, 0.9, 0.6, 0.6], logged=[0.9] * 4))["v1", "v2"]
@@ -175,6 +208,13 @@ def test_compare_bridges_two_periods(controlled):
     assert (macro["via"], macro["lift"]) == ("base", approx(-0.1))
 
 
+def test_compare_pairs_versions_that_changed_within_a_period(controlled):
+    spans = "--period-a", day(1), day(4), "--period-b", day(0), day(1)
+    found = json.loads(cli("compare", controlled.folder, *spans, "--json").stdout)["comparisons"]
+    lifts = {(row["a"], row["b"]): row["lift"] for row in found}
+    assert lifts == {("base", "base"): None, ("v1", "v1"): approx(0), ("v2", "v1"): approx(-0.1)}
+
+
 def test_the_macro_agrees_with_the_run_on_thick_and_thin_strata(run, tmp_path):
     rng, size = np.random.default_rng(0), 12_000
     number, segment = rng.integers(6, size=size), rng.choice(4, size, p=[0.8, 0.19, 0.007, 0.003])
@@ -214,18 +254,25 @@ def test_an_estimate_finds_the_better_action_under_a_falling_level(scan, tmp_pat
 class TestTrends:
     """On the last day the bandit plays the best action half as often, and its model blurs."""
 
+    SCORES = ("--scores", "scores", "--available", "offer")
+
+    @staticmethod
+    def log(holdout, blunt=True, retired=False):
+        rows = []
+        for number in range(4):
+            scores = [0.31, 0.29] if number == 3 and blunt else [0.4, 0.2]
+            policies = [("bandit", 400 if number == 3 else 800), (holdout, 500)]
+            for name, best in policies + [("retired", 500)] * (retired and not number):
+                for action, rounds, mu in (("a", best, 0.4), ("b", 1000 - best, 0.2)):
+                    given = {"action": action, "context": "A", "offer": ["a", "b"]}
+                    rows += earning(name, number, rounds, mu, scores=scores, **given)
+        return rows
+
     @pytest.fixture
     def trends(self, scan, tmp_path):
-        def trends(holdout, *options, blunt=True):
-            rows = []
-            for number in range(4):
-                scores = [0.31, 0.29] if number == 3 and blunt else [0.4, 0.2]
-                for name, best in (("bandit", 400 if number == 3 else 800), (holdout, 500)):
-                    for action, rounds, mu in (("a", best, 0.4), ("b", 1000 - best, 0.2)):
-                        given = {"action": action, "context": "A", "offer": ["a", "b"]}
-                        rows += earning(name, number, rounds, mu, scores=scores, **given)
-            options = options or ("--scores", "scores", "--available", "offer")
-            result = scan(write_parquet(tmp_path / "log.parquet", rows), "--window", "1d", *options)
+        def trends(holdout, *options, **world):
+            log = write_parquet(tmp_path / "log.parquet", self.log(holdout, **world))
+            result = scan(log, "--window", "1d", *(options or self.SCORES))
             return {row["policy"]: row for row in result.rows("FROM trends WHERE segment IS NULL")}
 
         return trends
@@ -240,6 +287,21 @@ class TestTrends:
         )
         assert bandit["change"] == approx(0.36 - 0.28)
 
+    def test_a_control_that_had_stopped_gives_way_to_the_holdout(self, trends):
+        found = trends("holdout", *self.SCORES, "--control", "retired", retired=True)
+        assert (found["bandit"]["trend"], found["bandit"]["via"]) == ("worsening", "holdout")
+
+    @pytest.mark.parametrize(("withdrawn", "trend"), [(True, "flat"), (False, "unknown")])
+    def test_new_offers_may_move_the_best_score_a_little(self, scan, tmp_path, withdrawn, trend):
+        rows = []
+        for number in range(4):
+            offer = ["c" if withdrawn and number == 3 else "a", "b"]
+            given = {"offer": offer, "scores": [0.39 if number == 3 else 0.4, 0.35]}
+            for action, mu, rounds in zip(offer, given["scores"], (180, 20), strict=True):
+                rows += earning("bandit", number, rounds, mu, action=action, **given)
+        result = scan(write_parquet(tmp_path / "log.parquet", rows), "--window", "1d", *self.SCORES)
+        assert result.value("SELECT trend FROM regret_by_policy") == trend
+
     def test_a_rival_is_no_witness(self, trends):
         assert {row["trend"] for row in trends("rival").values()} == {"unknown"}
 
@@ -253,3 +315,18 @@ class TestTrends:
     def test_a_table_that_rewards_contradict_is_not(self, trends, tmp_path):
         mu = write_mu(tmp_path / "mu.parquet", {("A", "a"): 0.2, ("A", "b"): 0.4})
         assert trends("rival", "--oracle", mu)["bandit"]["trend"] == "unknown"
+
+    def test_periods_are_flagged_only_where_the_scores_moved(self, run, tmp_path):
+        log = write_parquet(tmp_path / "log.parquet", self.log("holdout"))
+        result = run(log, "--window", "1d", *self.SCORES)
+        for last, moved in ((2, False), (3, True)):
+            a, b = (day(last), day(last + 1)), (day(0), day(1))
+            periods = ", ".join(f"'{one}'" for one in (*a, *b))
+            assert (
+                result.value(f"SELECT flagged FROM compare_periods('bandit', {periods})") == moved
+            )
+            printed = cli("compare", result.folder, "--period-a", *a, "--period-b", *b, "--json")
+            bandit, _ = json.loads(printed.stdout)["comparisons"]
+            assert (
+                bandit["flagged"] == ("The best score on offer moved" in bandit["reason"]) == moved
+            )

@@ -10,7 +10,7 @@ DAYS = 8
 
 def mistakes(policy, number):
     """Of 200 rounds in context A, where a2 is the worse action."""
-    return 20 if policy == "learner" and number >= 6 else 100
+    return {"steady": 100, "learner": 20, "slow": 84}[policy] if number >= 6 else 100
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def trends(scan, tmp_path):
             {"timestamp": day(number), "policy": policy, "context": "A", "action": action}
             | {"reward": float(rng.random() < mu_on(number)[action])}
             for number in range(DAYS)
-            for policy in ("steady", "learner")
+            for policy in ("steady", "learner", "slow")
             for action in ("a2" if n < mistakes(policy, number) else "a1" for n in range(200))
         ]
         oracle = write_parquet(tmp_path / "mu.parquet", versions)
@@ -44,6 +44,8 @@ def test_a_falling_level_in_daily_versions_is_no_trend_and_hides_none(trends):
     assert (steady["change"], steady["level_ratio"]) == pytest.approx((0, 0.88**2))
     assert (steady["trend"], found["learner"]["trend"]) == ("flat", "improving")
     assert "under one μ" in steady["note"]
+    slow = found["slow"]  # 42% of mistakes after 50%, in 400 rounds each, is 2.3 standard errors
+    assert (slow["change_high"] < 0, slow["settled"], slow["trend"]) == (True, False, "unknown")
 
 
 def test_a_version_that_changes_the_standings_leaves_the_trend_unknown(trends):

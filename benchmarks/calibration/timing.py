@@ -15,6 +15,7 @@ from regretlab.stats.chances import chances_of_being_best, intervals
 from regretlab.stats.comparison import Columns, compare
 from regretlab.stats.concurrent import Cells, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
+from regretlab.stats.handovers import changed_partway
 from regretlab.stats.leads import bridged_leads, concurrent_leads, settled_change
 from regretlab.stats.moving_level import exposure
 from regretlab.stats.pooling import PairTotals, at_the_mean_level, pooled_estimates
@@ -74,11 +75,19 @@ def _with_gaps(sums: Sums) -> Sums:
     return sums | gaps | {"best_reward": sums["weight"]}
 
 
+def _with_whole(sums: Sums) -> Sums:
+    """Adds the rounds of the windows that a run would keep. The groups are the log's policies."""
+    rounds = sums["rounds"].sum(axis=1)
+    policy, window = where = np.nonzero(rounds)
+    rounds[where] = ~changed_partway(policy, 0 * policy, window, rounds[where])
+    return sums | {"whole": sums["rounds"] * rounds[:, None]}
+
+
 def by_cell(sums: Sums) -> tuple[Groups, Cells]:
     size, contexts, windows = sums["rounds"].shape
     group, context, window = where = np.nonzero(sums["rounds"])
     kept = {name: values[where] for name, values in sums.items()}
-    groups = Groups(size, group, context * windows + window, kept | {"whole": kept["rounds"]})
+    groups = Groups(size, group, context * windows + window, {"whole": kept["rounds"]} | kept)
     return groups, Cells(
         np.zeros(contexts * windows, int), *np.divmod(np.arange(contexts * windows), windows)
     )
@@ -134,17 +143,12 @@ class World:
 
     def sums(self, rng: np.random.Generator) -> Sums:
         sums = _clicks(rng, *self.log(rng), self.kept)
-        return _baskets(rng, sums) if self.revenue else sums
+        return _with_whole(_baskets(rng, sums) if self.revenue else sums)
 
     def lead(self, rng: np.random.Generator) -> Columns:
         if self.split == HANDOVER:
             return self._through_uniform_play(rng)
-        groups, cells = by_cell(self.sums(rng))
-        if self.split != BESIDE_A_HOLDOUT:
-            return concurrent_leads(align_at_once(groups, _plan([0], [1])), cells)
-        table = align_at_once(groups, _plan([0, 1], [2, 2]))
-        legs = by_stratum(table, cells, time_factors(table, cells))
-        return bridged_leads(legs, *np.array([[0], [1], [1]]))
+        return _lead_of_first(self.sums(rng))
 
     def _through_uniform_play(self, rng: np.random.Generator) -> Columns:
         """Both policies play the best of three actions in 80% of their rounds."""
@@ -167,20 +171,83 @@ class World:
 
     def widening(self, rng: np.random.Generator) -> float:
         sums, plan = self.sums(rng), _plan([0], [1])
-        groups, cells = by_cell(sums)
-        found = concurrent_leads(align_at_once(groups, plan), cells)
+        found = _lead_of_first(sums)
         _, low, high = adjust(align_at_once(by_context(sums), plan), "reward").lift()
         return ((found["lift_high"] - found["lift_low"]) / (high - low))[0] - 1
+
+
+def _lead_of_first(sums: Sums, floor: float = 0) -> Columns:
+    """Over the second, and through the third if there is one."""
+    groups, cells = by_cell(sums)
+    if groups.size == 2:
+        return concurrent_leads(align_at_once(groups, _plan([0], [1])), cells)
+    table = align_at_once(groups, _plan([0, 1], [2, 2]))
+    legs = by_stratum(table, cells, time_factors(table, cells))
+    return bridged_leads(legs, *np.array([[0], [1], [1]]), floor)
+
+
+def _covers_zero(log: Callable[[np.random.Generator], Columns], rng: np.random.Generator) -> float:
+    leads = [log(rng) for _ in range(LOGS_A_RUN)]
+    return np.mean([one["reward_low"][0] <= 0 <= one["reward_high"][0] for one in leads])
+
+
+def _by_the_hour(share_at: Callable[[Floats], Floats], rng: np.random.Generator) -> Columns:
+    """Windows are days, within which both the shares and the level move."""
+    time = DAY + (np.arange(24)[:, None] + 0.5) / 24
+    shares = np.array([share_at(time), 1 - share_at(time)])
+    sums = _clicks(rng, rng.poisson(1250 * shares), 0.2 - 0.06 * np.sin(2 * np.pi * time))
+    by_day = {name: values.sum(axis=1, keepdims=True) for name, values in sums.items()}
+    return _lead_of_first(_with_whole(by_day))
+
+
+def _beside_a_holdout(rng: np.random.Generator, rates: Floats, miss: float = 0) -> Sums:
+    """`rates` are the policies' and the holdout's, by day. `miss` is a non-click's reward."""
+    rounds = rng.poisson(30_000 * SPLITS[BESIDE_A_HOLDOUT][:, None])
+    clicks = rng.binomial(rounds, rates[[0, 0, 1], None])
+    return _added((clicks, 1, 1), (rounds - clicks, miss, 1))
+
+
+def _with_a_floor(rng: np.random.Generator) -> Columns:
+    return _lead_of_first(_beside_a_holdout(rng, np.outer([0.2, 0.1], LEVELS[PROMOTION]), -1), -1)
+
+
+def _with_an_added_level(rng: np.random.Generator) -> Columns:
+    return _lead_of_first(_beside_a_holdout(rng, np.add.outer([0.2, 0.1], 0.05 * (DAY >= 11))))
+
+
+def _with_a_changed_bridge(has_mu: bool, rng: np.random.Generator) -> Columns:
+    """The best action earns 0.2 and the other nothing, so a gap is a missed chance of a click."""
+    best = np.array([np.full(DAYS, 0.9), np.where(DAY >= 11, 0.5, 0.6)])
+    sums = _beside_a_holdout(rng, 0.2 * best)
+    if has_mu:
+        unclicked = (sums["rounds"] - sums["reward_sum"]).astype(int)
+        missed = rng.binomial(unclicked, ((1 - best) / (1 - 0.2 * best))[[0, 0, 1], None])
+        sums |= dict(zip(SUMS["gap"], np.multiply.outer([0.2, 0.2, 0.04], missed), strict=True))
+    return _lead_of_first(sums)
+
+
+def _any_segment_hurt(revenue: bool, rng: np.random.Generator) -> float:
+    """200 Zipf segments, each of which is looked at after 1, 2, 4, 8 and 16 weeks."""
+    weeks, segments = np.array([1, 1, 2, 4, 8]), 200
+    shares = np.outer([0.95, 0.05], context_mix(segments, zipf=True))
+    sums = _clicks(rng, rng.poisson(100_000 * shares[..., None] * weeks), 0.02)
+    sums = _baskets(rng, sums) if revenue else sums
+    groups, cells = by_cell({name: one.cumsum(2).reshape(-1, 1, 1) for name, one in sums.items()})
+    met = np.isin(np.arange(groups.size), groups.group).reshape(2, -1).all(axis=0)
+    plan = Plan.of(*np.arange(groups.size).reshape(2, -1)[:, met])
+    plan = replace(plan, tests=np.full(plan.a.size, segments))
+    return concurrent_leads(align_at_once(groups, plan), cells)["settled"].any()
 
 
 def _so_far(sums: Sums) -> Sums:
     """One group for each policy and night, which has the windows up to that night."""
     nights = sums["rounds"].shape[2]
     seen = np.tri(nights)[:, None]
-    return {
-        name: (values[:, None] * seen).reshape(-1, *values.shape[1:])
-        for name, values in sums.items()
-    }
+    found = {name: values[:, None] * seen for name, values in sums.items()}
+    found["whole"] = np.stack(
+        [_with_whole({"rounds": one})["whole"] for one in found["rounds"].swapaxes(0, 1)], axis=1
+    )
+    return {name: values.reshape(-1, *values.shape[2:]) for name, values in found.items()}
 
 
 def _ever_settled(groups: Groups, cells: Cells, policies: int = 2) -> Floats:
@@ -319,6 +386,23 @@ FIXED = [
     World(HALVES, STILL, daily=10),
     World(HALVES, STILL, kept=0.05),
 ]
+RHYTHMIC = "Concurrent lift covers 0 under a daily rhythm of ±30%, in daily windows"
+BY_THE_HOUR = {
+    "a step from 10% to 90% at noon": (lambda time: np.where(time < 10.5, 0.1, 0.9), 0.93),
+    "steps at noon to 10%, 50% and 90%": (
+        lambda time: np.array([0.01, 0.1, 0.5, 0.9])[np.searchsorted([3.5, 9.5, 15.5], time)],
+        0.93,
+    ),
+    "a ramp from 10% to 90% that moves every hour": (lambda time: 0.1 + 0.8 * time / DAYS, None),
+    "45% of mornings and 55% of afternoons": (lambda time: 0.45 + 0.1 * (time % 1 > 0.5), None),
+}
+STRAINED = "Lift through a holdout covers 0, against its assumptions"
+STRAINS = {
+    "rewards of ±1, a promotion of +40% in clicks": (_with_a_floor, 0.93),
+    "the holdout loses a sixth, which μ shows": (partial(_with_a_changed_bridge, True), 0.93),
+    "the holdout loses a sixth, under scores": (partial(_with_a_changed_bridge, False), None),
+    "0.05 is added to click rates of 0.2 and 0.1": (_with_an_added_level, None),
+}
 EVER = f"Equal policies ever settled in {NIGHTS} nights"
 NIGHTLY = {
     "500 clicks a night": partial(_nightly, 2, False, False),
@@ -333,9 +417,26 @@ CASES = [
     *_cases("Concurrent lift covers the truth", World.covered, CONCURRENT, at_least=0.93),
     *_cases("Lift through a holdout covers the truth", World.covered, BRIDGED, at_least=0.93),
     *_cases("Lift through propensities covers 0", World.covered, BY_PROPENSITIES, at_least=0.93),
+    *(
+        Case(RHYTHMIC, scenario, partial(_covers_zero, partial(_by_the_hour, share_at)), target)
+        for scenario, (share_at, target) in BY_THE_HOUR.items()
+    ),
+    *(
+        Case(STRAINED, scenario, partial(_covers_zero, log), target)
+        for scenario, (log, target) in STRAINS.items()
+    ),
     *_cases("Lift's interval widened by matching in time", World.widening, FIXED, at_most=0.1),
     *(Case(EVER, scenario, trial, at_most=0.05) for scenario, trial in NIGHTLY.items()),
     Case(EVER, "returning users, without --unit", partial(_with_returning_users, False)),
+    *(
+        Case(
+            "Equal policies ever settled in any segment",
+            f"200 Zipf segments, a 5% holdout, 2% clicks{note}",
+            partial(_any_segment_hurt, bool(note)),
+            at_most=0.05,
+        )
+        for note in ("", ", lognormal revenue")
+    ),
     *(
         Case(
             "A lift of 5% settled within 14 nights",

@@ -13,6 +13,6 @@ SELECT
     {{ settings.comparator | literal }} AS comparator,
     rounds_a, rounds_b, raw_diff, adjusted_diff, mix_effect, tv_distance,
     mix_status, different_mu, hidden_context,
-    -- Scores move with the level of reward, and with the model.
-    flagged OR {{ "true" if settings.scores else "false" }} AS flagged
+    -- No choice moves the best score on offer, so that was the model or the level of reward.
+    flagged OR {{ "coalesce(best_moved, false)" if settings.scores else "false" }} AS flagged
 FROM compared

@@ -19,15 +19,15 @@ WITH logged AS (
     SELECT
         policy_id, segment_id, window_id, 'strata' AS test,
         [{{ stratum | join("::VARCHAR, ") }}::VARCHAR] AS bin,
-        rounds, weight, weight_w2, regret, reward_sum, reward_squares_w2, 1 AS list_size
+        rounds, weight, weight_w2, regret, best_reward, reward_sum, reward_squares_w2, 1 AS list_size
     FROM {{ ref("strata") }}
     UNION ALL
-    SELECT policy_id, segment_id, window_id, 'versions', [version::VARCHAR], rounds, weight, weight_w2, NULL, NULL, NULL, 1
+    SELECT policy_id, segment_id, window_id, 'versions', [version::VARCHAR], rounds, weight, weight_w2, NULL, NULL, NULL, NULL, 1
     FROM {{ ref("strata") }}
     UNION ALL
     SELECT
         policy_id, segment_id, window_id, kind || ' ' || aspect, [context_id::VARCHAR, bin],
-        rounds, weight, weight_w2, NULL, NULL, NULL, list_size
+        rounds, weight, weight_w2, NULL, NULL, NULL, NULL, list_size
     FROM {{ ref("mix_aspects") }}
 ),
 marked AS (
@@ -48,7 +48,7 @@ bins AS (
         test, max(effect) AS effect, max(unit_size / effect * list_size) AS linkage,
         bool_or(distorts) AS distorts,
         {% for group in "ab" %}
-        {% for name, column in (("n", "rounds"), ("w", "weight"), ("q", "weight_w2"), ("regret", "regret"), ("reward", "reward_sum")) %}
+        {% for name, column in (("n", "rounds"), ("w", "weight"), ("q", "weight_w2"), ("regret", "regret"), ("best", "best_reward"), ("reward", "reward_sum")) %}
         coalesce(fsum({{ column }}) FILTER (is_{{ group }}), 0) AS {{ name }}_{{ group }},
         {% endfor %}
         {% endfor %}
@@ -97,10 +97,10 @@ tests AS (
         round(fsum(n_b))::BIGINT AS rounds_b,
         fsum(regret_a) / nullif(fsum(w_a), 0) AS mean_a,
         fsum(regret_b) / nullif(fsum(w_b), 0) AS mean_b,
-        fsum((w_a + w_b) * (regret_a / w_a - regret_b / w_b)) FILTER (shared)
-            / fsum(w_a + w_b) FILTER (shared) AS adjusted,
-        fsum((w_a + w_b) * (reward_a / w_a - reward_b / w_b)) FILTER (shared)
-            / fsum(w_a + w_b) FILTER (shared) AS gain,
+        {% for name, sum in (("adjusted", "regret"), ("best_diff", "best"), ("gain", "reward")) %}
+        fsum((w_a + w_b) * ({{ sum }}_a / w_a - {{ sum }}_b / w_b)) FILTER (shared)
+            / fsum(w_a + w_b) FILTER (shared) AS {{ name }},
+        {% endfor %}
         coalesce(least(fsum(share_a) FILTER (shared), fsum(share_b) FILTER (shared)), 0) AS overlap,
         bool_and(shared) AS all_shared,
         bool_or(distorts) AS distorted,
@@ -157,6 +157,8 @@ compared AS (
         any_value(adjusted) FILTER (test = 'strata') AS adjusted_diff,
         raw_diff - adjusted_diff AS mix_effect,
         any_value(gain) FILTER (test = 'strata') AS gain_ignoring_time,
+        any_value(abs(best_diff) > greatest({{ slight[0] }} * mean_b, {{ slight[1] }} * abs(adjusted)) + 1e-12)
+            FILTER (test = 'strata') AS best_moved,
         any_value(distance) FILTER (test = 'strata') AS tv_distance,
         CASE WHEN raw_diff IS NULL
             THEN 'no rounds'

@@ -11,6 +11,7 @@ from benchmarks.calibration.timing import by_cell
 from regretlab.stats.chances import chances_of_being_best, intervals
 from regretlab.stats.concurrent import by_stratum, time_factors
 from regretlab.stats.groups import Plan, align_at_once
+from regretlab.stats.handovers import changed_partway
 from regretlab.stats.leads import bridged_leads, concurrent_leads
 from regretlab.stats.moving_level import exposure
 
@@ -30,11 +31,11 @@ def concurrent(rounds, rates):
     return concurrent_leads(align_at_once(groups, Plan.of(np.array([0]), np.array([1]))), cells)
 
 
-def bridged(rounds, rates):
+def bridged(rounds, rates, floor=0):
     groups, cells = exactly(rounds, rates)
     table = align_at_once(groups, Plan.of(np.array([0, 1]), np.array([2, 2])))
     legs = by_stratum(table, cells, time_factors(table, cells))
-    return bridged_leads(legs, np.array([0]), np.array([1]), np.array([1]))
+    return bridged_leads(legs, np.array([0]), np.array([1]), np.array([1]), floor)
 
 
 def test_windows_are_pooled_as_mantel_and_haenszel_do():
@@ -82,6 +83,46 @@ def test_a_bridge_that_earned_next_to_nothing_carries_no_figure():
     found = bridged([[[0, 1000]], [[1000, 0]], [[1000, 1000]]], rates)
     assert np.isnan(found["reward_diff"]).all()
     assert not found["settled"].any()
+
+
+def test_a_level_may_scale_rewards_about_their_floor():
+    # Both are twice as far above 0.1 as the holdout is. About 0, 0.5 / 0.3 beats 0.3 / 0.2.
+    rounds = np.array([[[0, 1]], [[1, 0]], [[1, 1]]]) * 10**6
+    rates = np.array([[[0, 0.5]], [[0.3, 0]], [[0.2, 0.3]]])
+    plain, found = bridged(rounds, rates), bridged(rounds, rates, floor=0.1)
+    assert plain["lift"] == found["lift"] == approx([1 / 9])
+    assert (plain["settled"], found["settled"]) == ([True], [False])
+    assert -0.01 < found["lift_low"] < 0 < found["lift_high"] == plain["lift_high"]
+
+
+@pytest.mark.parametrize(
+    ("percents", "expected"),
+    [
+        ([10, 10, 50, 90, 90], [2]),
+        ([0, 0, 45, 90, 90, 30, 0], [2, 5]),
+        ([10, 10, 10, 50], [3]),  # the night of the step
+        ([50, 90, 90], [0]),
+        ([10, 10, 90, 90], []),  # on the stroke of midnight
+        ([10, 90], []),
+        ([0, 0, 50], []),  # a new policy has no other window
+        ([0, 90, 0, 0], []),
+        ([10, 20, 30, 40, 50, 60], [1, 4]),  # of a steady ramp, only the ends are in doubt
+        ([50, 51, 52, 52], []),
+    ],
+)
+def test_the_windows_within_which_a_share_changed(percents, expected):
+    rounds = 1000.0 * np.array([percents, np.subtract(100, percents)])
+    policy, window = where = np.nonzero(rounds)
+    found = changed_partway(policy, 0 * policy, window, rounds[where])
+    assert np.unique(window[found]).tolist() == expected
+
+
+def test_small_segments_show_a_step_together_and_chance_shows_none():
+    policy, segment, window = np.indices((2, 100, 5)).reshape(3, -1)
+    rounds = np.array([[2.0, 2, 5, 8, 8], [8, 8, 5, 2, 2]])[policy, window]
+    assert (changed_partway(policy, segment, window, rounds) == (window == 2)).all()
+    by_chance = np.random.default_rng(0).poisson(30, policy.size) * 1.0
+    assert changed_partway(policy, segment, window, by_chance).mean() < 0.01
 
 
 def met(rounds, rates):

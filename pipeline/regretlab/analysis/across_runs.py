@@ -12,6 +12,7 @@ from regretlab.analysis.comparing.grouping import (
     EFFECTS,
     SLOT,
     Grouping,
+    Rows,
     Strata,
     load_labels,
     load_sums,
@@ -33,8 +34,10 @@ from regretlab.analysis.comparing.verdicts import (
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.settings.names import fold
+from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Integers
 from regretlab.stats.comparison import Columns
+from regretlab.stats.leads import is_slight
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
 
@@ -50,6 +53,10 @@ BASES = {
     "reward bounds": ("reward_low", "reward_high"),
 }
 NOISE = "Estimated regret here is not distinguishable from noise."
+SCORES_MOVED = (
+    "The best score on offer moved, so regret also shows a change in the model or in the level of"
+    " reward."
+)
 OTHER_REWARDS = "The runs take their rewards from different columns or expressions."
 
 
@@ -76,6 +83,7 @@ def compare_runs(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
         alpha=max(run.facts["alpha"] for run in runs),
         supplied_mu=run_a.facts["comparator"] == "oracle",
+        from_scores=any(run.facts["comparator"] == "logged_scores" for run in runs),
         within_a_run=False,
         other_bases=[
             name
@@ -85,14 +93,29 @@ def compare_runs(
     )
     pairings, bridges = _pairings(rounds.groups), None
     if run_a.facts["clock"] == run_b.facts["clock"] != "file_order" or (period_a and period_b):
-        control = _settings(run_a).get("control") or _settings(run_b).get("control")
-        bridges = Bridges(control, partial(uniform_sums, uniform, rounds.strata.rows))
+        bridges = _bridges(runs, rules, rounds.strata.rows, uniform)
     timed = partial(in_time, rounds, pairings, stratum, bridges, gaps=not rules.supplied_mu)
     found = judge(rounds, pairings, rules, in_time=timed)
+    if rules.from_scores:
+        moved = ~is_slight(found["best_diff"], found["base_regret"], found["adjusted_diff"])
+        moved &= (found["basis"] != "concurrent") & (found["overlap"] > 0)
+        found["flagged"] |= moved
+        found["reason"] = joined(found["reason"], np.where(moved, SCORES_MOVED, ""))
     noise = np.where(found["is_noise_a"] | found["is_noise_b"], NOISE, "")
     note = joined(noise, OTHER_REWARDS * (_reward_of(run_a) != _reward_of(run_b)), found["note"])
     found |= {"a": found["policy_a"], "b": found["policy_b"], "note": note}
     return pl.DataFrame(table_of([found], COLUMNS))
+
+
+def _bridges(
+    runs: tuple[PublishedRun, PublishedRun], rules: Rules, rows: Rows, uniform: pl.DataFrame
+) -> Bridges:
+    """A published run keeps too little to score its rounds again under one μ."""
+    has_one_mu = not (rules.other_bases or rules.from_scores or np.ptp(rows.codes["version"]))
+    gaps = {name: rows.sums[name] for name in SUMS["gap"]} if has_one_mu else None
+    control = _settings(runs[0]).get("control") or _settings(runs[1]).get("control")
+    floor = min(run.facts["reward_low"] for run in runs)
+    return Bridges(control, partial(uniform_sums, uniform, rows), lambda: gaps, floor)
 
 
 def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]:
@@ -169,7 +192,9 @@ def _together(
     sums, aspects, uniform, policies = (pl.concat(both, how="vertical_relaxed") for both in loaded)
     if a.file != b.file:  # each run cuts a feature into its own bins
         aspects = aspects.filter(pl.col("kind") != "feature")
-    strata = Strata.of(sums, aspects, policies.select("policy_id", pl.col("distorts").cast(int)))
+    namesake = pl.col("policy").rank("dense").cast(int)
+    known = policies.select("policy_id", pl.col("distorts").cast(int), namesake=namesake)
+    strata = Strata.of(sums, aspects, known)
     estimated = any(run.facts["comparator"] == "estimated_oracle" for run in (a, b))
     groups, group_of_slot = strata.groups(Grouping(("policy_id",), stratum))
     groups |= {column.name: column.to_numpy() for column in policies.sort("policy_id")}
@@ -184,12 +209,16 @@ def _together(
 
 
 def _pairings(groups: Columns) -> Pairings:
-    each_with_each = groups["side"][:, None] < groups["side"]
-    same_name = each_with_each & (groups["policy"][:, None] == groups["policy"])
-    is_alone = ~(same_name.any(axis=0) | same_name.any(axis=1))
-    a, b = np.hstack(
-        [np.nonzero(same_name), np.nonzero(each_with_each & is_alone & is_alone[:, None])]
-    )
+    """Namesakes, and the others each with each. Versions seldom change just where a period does,
+    so those others also meet any policy that began or ended within their own side."""
+    side, starts, ends = groups["side"], groups["starts"], groups["ends"]
+    each_with_each, same_side = side[:, None] < side, side[:, None] == side
+    is_namesake = ~same_side & (groups["policy"][:, None] == groups["policy"])
+    is_alone = ~is_namesake.any(axis=1)
+    is_brief = (same_side & ((starts < starts[:, None]) | (ends > ends[:, None]))).any(axis=1)
+    with_alone = is_alone[:, None] & (is_alone | (is_namesake & is_brief).any(axis=1))
+    pairs = each_with_each & is_namesake, each_with_each & (with_alone | with_alone.T)
+    a, b = np.hstack([np.nonzero(one) for one in pairs])
     return Pairings(a, b, np.zeros_like(a))
 
 

@@ -5,13 +5,13 @@ from statistics import NormalDist
 import polars as pl
 
 from regretlab.analysis.comparing.grouping import EFFECTS, SLOT, stratum_columns
-from regretlab.analysis.comparing.timing import is_whole
 from regretlab.analysis.comparisons import RunComparer
 from regretlab.domain.log import by_layout
 from regretlab.scan.batches import Batch
 from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
 from regretlab.stats.concurrent import FEWEST_ROUNDS
+from regretlab.stats.leads import SHARE_OF_CHANGE, SHARE_OF_REGRET
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
@@ -50,9 +50,9 @@ def keep_design_effects(db: Database, settings: Settings) -> None:
 
 @step(makes={"partial_windows": "work"})
 def keep_partial_windows(db: Database, run_comparer: RunComparer) -> None:
-    """Those in which a policy seems to have begun or ended partway."""
+    """Those within which a policy's share of the traffic seems to have changed."""
     slots = run_comparer.strata.slots
-    is_partial = ~is_whole(slots) & run_comparer.has_times
+    is_partial = ~run_comparer.strata.is_whole & run_comparer.has_times
     db.store("partial_windows", pl.DataFrame({name: slots[name][is_partial] for name in SLOT}))
 
 
@@ -71,6 +71,7 @@ def publish_macros(db: Database, settings: Settings) -> None:
             f"compare/{name}",
             stratum=stratum_columns(db, with_segment=True),
             fewest_rounds=FEWEST_ROUNDS,
+            slight=(SHARE_OF_REGRET, SHARE_OF_CHANGE),
             z_strata=-NormalDist().inv_cdf(settings.alpha),
             z_aspects=-NormalDist().inv_cdf(settings.alpha / (2 * aspects)),
         )

@@ -37,7 +37,8 @@ from regretlab.errors import InputError
 from regretlab.messages.progress import Progress
 from regretlab.messages.wording import listed, quoted, suggestion
 from regretlab.settings import Settings
-from regretlab.stats.arrays import Integers, sum_by
+from regretlab.stats.adjustment import SUMS
+from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -163,6 +164,7 @@ def shared_columns(log: Log) -> list[int]:
 @step(
     reads=[
         *(f"compare/{name}" for name in (*QUERIES, *units.QUERIES)),
+        "compare/rescored_strata",
         "phases",
         "hidden_context",
         "shared_contexts",
@@ -191,11 +193,20 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         from_scores=bool(settings.scores),
     )
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
-    bridges = Bridges(_control(settings, strata.labels["policy_id"].values()), uniform)
+    gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
+    control = _control(settings, strata.labels["policy_id"].values())
+    bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0])
     counter = units.unit_counter(db, settings, strata.rows, stratum[1:]) if settings.unit else None
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)
     return RunComparer(db, settings, strata, stratum, rules, counter, bridges)
+
+
+def _gaps_under_one_mu(db: Database, rows: Rows, stratum: Sequence[str]) -> dict[str, Floats]:
+    if not np.ptp(rows.codes["version"]):
+        return {name: rows.sums[name] for name in SUMS["gap"]}
+    gaps = db.frame("compare/rescored_strata", stratum=stratum[1:], only_late=False)
+    return rows.summed(gaps, SUMS["gap"])
 
 
 def _control(settings: Settings, policies: Collection[str]) -> str | None:

@@ -28,9 +28,9 @@ from regretlab.analysis.comparisons import RunComparer, Verdicts
 from regretlab.analysis.misfits import Misfits
 from regretlab.messages.bridges import UNIFORM
 from regretlab.stats.adjustment import SUMS
-from regretlab.stats.arrays import Flags, Floats, Integers
-from regretlab.stats.comparison import REWARD_FIGURES, Columns
-from regretlab.stats.leads import SLIDING, settled_change
+from regretlab.stats.arrays import Integers
+from regretlab.stats.comparison import Columns
+from regretlab.stats.leads import SLIDING, is_slight, settled_change
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -39,13 +39,13 @@ COLUMNS = {
     **dict.fromkeys(("policy", "segment", "trend", "comparator"), pa.string()),
     **VERDICT_COLUMNS,
     **dict.fromkeys((*CHANGE, "level_ratio"), pa.float64()),
-    **TIME_COLUMNS,
+    **{name: TIME_COLUMNS[name] for name in ("basis", "via", "settled")},
 }
 ADJUSTED = ("adjusted_diff", "adjusted_low", "adjusted_high")
 QUARTERS = {3: "the quarter before", 4: "the last quarter"}
 ONE_MU = "The trend is taken under one μ, the mean of the versions."
-# A change in μ decides the trend once it moves regret by more than both of these shares.
-_SHARE_OF_REGRET, _SHARE_OF_CHANGE = 0.1, 0.5
+_MOVE_BY_OFFERS = 0.05  # of the best score
+_MOST_WITNESSES = 3  # each costs a pass over the strata
 
 
 @step(reads=["compare/rescored_strata", "compare/noisy_policies"], makes={"trends": "main"})
@@ -89,8 +89,9 @@ def _trends(
     if run.has_times and not by_mu.all():
         _by_witness(run, rounds, pairings, within, found)
 
-    cases = [found["basis"] == "none", ~found["settled"], found["change"] < 0]
-    trend = np.select(cases, ["unknown", "flat", "improving"], "worsening")
+    change, low, high = (found[name] for name in CHANGE)
+    cases = [(low <= 0) & (high >= 0), ~found["settled"], change < 0]
+    trend = np.select(cases, ["flat", "unknown", "improving"], "worsening")
     return found | run.scopes(found, within) | {"trend": trend}
 
 
@@ -99,43 +100,53 @@ def _by_witness(
 ) -> None:
     """Where μ cannot tell, takes the change from the lift over a holdout, or over uniform play."""
     sides, tests = np.array([pairings.a, pairings.b]), SLIDING * pairings.a.size
-    effects, labels = rounds.entries.groups.effects, run.strata.labels["policy_id"]
-    witness = max(labels, key=lambda policy: run.bridges.trust(labels[policy]))
-    if run.bridges.trust(labels[witness]):
-        # The witness counts whole, since a policy's quarters need not be its own.
-        grouping, size = run.grouping(within), rounds.entries.groups.size
-        wholes, whole_of_slot = run.strata.groups(grouping)
-        of_wholes = run.grouped(grouping, wholes, whole_of_slot).entries.groups.effects
-        (own,) = np.nonzero(wholes["policy_id"] == witness)
+    labels, trust = run.strata.labels["policy_id"], run.bridges.trust
+    witnesses = sorted(labels, key=lambda policy: -trust(labels[policy]))
+    for witness in [one for one in witnesses if trust(labels[one])][:_MOST_WITNESSES]:
+        over_time, via = _beside(run, rounds, within, witness)
         scopes = found.get("segment_id_a", np.zeros(pairings.a.size))
-        via = dict(zip(wholes.get("segment_id", 0 * wholes["policy_id"])[own], own, strict=True))
         wanted = (found["basis"] == "none") & (found["policy_id_a"] != witness)
-        (at,) = np.nonzero(wanted & np.isin(scopes, list(via)))
-        is_witness = (run.strata.slots["policy_id"] == witness) & (whole_of_slot >= 0)
-        slots = np.where(is_witness, size + whole_of_slot, rounds.group_of_slot)
-        both = {name: np.append(effects[name], of_wholes[name]) for name in effects}
-        if at.size:
-            vias = np.tile(size + labelled(scopes[at], via).astype(int), (2, 1))
-            over_time = OverTime(run.strata, slots, run.stratum, both)
+        if (at := np.flatnonzero(wanted & np.isin(scopes, list(via)))).size:
+            vias = np.tile(labelled(scopes[at], via).astype(int), (2, 1))
             bridged = over_time.through_policies(sides[:, at], vias, tests)
             _take_change(found, at, bridged, labels[witness])
+    effects = rounds.entries.groups.effects
+    over_time = OverTime(run.strata, rounds.group_of_slot, run.stratum, effects, run.bridges)
     (at,) = np.nonzero((found["basis"] == "none") & offers_alike(found))
-    if at.size and (sums := run.bridges.uniform()):
-        over_time = OverTime(run.strata, rounds.group_of_slot, run.stratum, effects)
-        _take_change(found, at, over_time.through_uniform(sides[:, at], sums, tests), UNIFORM)
+    if by_uniform := over_time.through_uniform(sides[:, at], tests):
+        _take_change(found, at, by_uniform, UNIFORM)
+
+
+def _beside(
+    run: RunComparer, quarters: GroupedRounds, within: list[str], witness: int
+) -> tuple[OverTime, dict[int, int]]:
+    """The quarters beside the witness, and its group by segment, or under 0 for all segments.
+
+    The witness counts whole, since a policy's quarters need not be its own.
+    """
+    grouping, groups = run.grouping(within), quarters.entries.groups
+    wholes, whole_of_slot = run.strata.groups(grouping)
+    of_wholes = run.grouped(grouping, wholes, whole_of_slot).entries.groups.effects
+    effects = {name: np.append(own, of_wholes[name]) for name, own in groups.effects.items()}
+    is_witness = (run.strata.slots["policy_id"] == witness) & (whole_of_slot >= 0)
+    slots = np.where(is_witness, groups.size + whole_of_slot, quarters.group_of_slot)
+    (own,) = np.nonzero(wholes["policy_id"] == witness)
+    segments = wholes.get("segment_id", 0 * wholes["policy_id"])[own]
+    via = dict(zip(segments, groups.size + own, strict=True))
+    return OverTime(run.strata, slots, run.stratum, effects, run.bridges), via
 
 
 def _take_change(found: Columns, at: Integers, bridged: Columns, via: str) -> None:
     """Reward that is gained is regret that is shed."""
     gains = (-bridged[f"reward_{name}"] for name in ("diff", "high", "low"))
-    figures = {name: bridged[name] for name in (*REWARD_FIGURES, "settled")}
-    take_bridged(found, at, figures | dict(zip(CHANGE, gains, strict=True)), np.full(at.size, via))
+    figures = dict(zip(CHANGE, gains, strict=True)) | {"settled": bridged["settled"]}
+    take_bridged(found, at, figures, np.full(at.size, via))
 
 
 def _rescored(db: Database, run: RunComparer) -> Rows:
     """The rows of the strata, with only their sums of gaps, under one μ."""
-    rows, gaps = run.strata.rows, db.frame("compare/rescored_strata", stratum=run.stratum[1:])
-    return replace(rows, sums=rows.summed(gaps, SUMS["gap"]))
+    gaps = db.frame("compare/rescored_strata", stratum=run.stratum[1:], only_late=True)
+    return replace(run.strata.rows, sums=run.strata.rows.summed(gaps, SUMS["gap"]))
 
 
 def _whatever_the_level(found: Columns) -> Columns:
@@ -154,23 +165,20 @@ def _under_one_model(found: Columns) -> Columns:
     """No choice moves the best score on offer. Where that moved, so did the model or the world.
 
     A slight move widens the interval to cover the change without it, and a larger one leaves none.
+    Where the offers changed, they may account for a little more.
     """
     change, moved = found["change"], found["best_diff"]
     ends = found["change_low"] - np.maximum(moved, 0), found["change_high"] - np.minimum(moved, 0)
-    slight = _is_slight(moved, found["base_regret"], change)
+    slight = is_slight(moved, found["base_regret"], change)
+    slight |= ~offers_alike(found) & (np.abs(moved) < _MOVE_BY_OFFERS * found["base_best"])
     return found | dict(zip(CHANGE, np.where(slight, [change, *ends], np.nan), strict=True))
-
-
-def _is_slight(moved: Floats, regret: Floats, change: Floats) -> Flags:
-    limit = np.maximum(_SHARE_OF_REGRET * regret, _SHARE_OF_CHANGE * np.abs(change))
-    return np.asarray(np.abs(moved) <= limit)
 
 
 def _under_one_mu(found: Columns, rescored: Columns) -> Columns:
     """Takes the change from `rescored`, or has none where the new versions moved regret more."""
     change, new_mu = rescored["adjusted_diff"], found["different_mu"]
     nearest = change.clip(*np.sort([found["adjusted_diff"], found["scaled_diff"]], axis=0))
-    slight = _is_slight(nearest - change, found["base_regret"], change)
+    slight = is_slight(nearest - change, found["base_regret"], change)
     changes = {
         name: np.select([~new_mu, slight], [found[name], rescored[source]], np.nan)
         for name, source in zip(CHANGE, ADJUSTED, strict=True)

@@ -8,14 +8,14 @@ NO_BRIDGE = (
     "Rewards rank nothing, since their level may have moved in between. To find out, keep a small"
     " holdout running and name it with --control, or explore and log the propensities."
 )
-_HOLDOUT = re.compile(
-    r"(?<![a-z])(hold.?out|hold.?back|control|baseline|random(?!.?forest)|uniform)(?![a-z])"
-)
+_HELD_OUT = re.compile(r"(?<![a-z])(hold.?out|hold.?back|control)(?![a-z])")
+# These words must stand alone, since random_forest and baseline_ucb learn.
+_FIXED = re.compile(r"([^a-z]*(baseline|random|uniform))+[^a-z]*(policy|group|arm)?[^a-z]*")
 
 
 def is_holdout(policy: str) -> bool:
     """Whether its name says that it does not learn."""
-    return bool(_HOLDOUT.search(policy.lower()))
+    return bool(_HELD_OUT.search(policy.lower()) or _FIXED.fullmatch(policy.lower()))
 
 
 def bridge(via: str, named: Callable[[str], str]) -> str:

@@ -84,6 +84,7 @@ def compare(
         "status": status,
         "reversed": ((high < 0) & (raw > 0)) | ((raw < 0) & (low > 0)),
         "base_regret": gap.base,
+        "base_best": best_b,
         "best_diff": best_a - best_b,
         "level_ratio": np.divide(best_a, best_b, out=np.ones(raw.size), where=are_positive),
         **_drivers(table),

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretlab.stats.adjustment import Adjusted, adjust
+from regretlab.stats.adjustment import Adjusted, adjust, unless_rounding
 from regretlab.stats.arrays import Flags, Floats, Integers
-from regretlab.stats.comparison import Columns, reward_figures
+from regretlab.stats.comparison import REWARD_FIGURES, Columns, reward_figures
 from regretlab.stats.concurrent import (
     Cells,
     Paired,
@@ -21,7 +21,9 @@ from regretlab.stats.sequences import Z_95, is_settled, standard_error
 # A trend's quarters slide, so each night asks a partly new question. That costs as many tests.
 SLIDING = 3
 _LEARNING = 5  # learning moves regret by half, where a likely lift moves reward by a tenth
-_CLEAR_OF_ZERO = 3  # in standard errors; the log of a mean nearer than that is far from normal
+_CLEAR = 3  # in standard errors; the log of a mean nearer to 0 than that is far from normal
+# A change in μ decides a change in regret once it moves regret by more than both of these shares.
+SHARE_OF_REGRET, SHARE_OF_CHANGE = 0.1, 0.5
 
 
 def settled(found: Columns, name: str, level: Floats, tests: Integers | int) -> Flags:
@@ -35,6 +37,12 @@ def settled_change(change: Floats, low: Floats, high: Floats, before: Floats, te
     error = np.where(change > 0, change - low, high - change) / Z_95
     level = _LEARNING * np.maximum(before, before + change)
     return is_settled(change, error, level, SLIDING * tests)
+
+
+def is_slight(moved: Floats, regret: Floats, change: Floats) -> Flags:
+    """Whether μ moved too little to decide a change in regret."""
+    limit = np.maximum(SHARE_OF_REGRET * regret, SHARE_OF_CHANGE * np.abs(change))
+    return np.asarray(np.abs(moved) <= limit)
 
 
 def concurrent_leads(table: Aligned, cells: Cells) -> Columns:
@@ -66,12 +74,15 @@ def concurrent_leads(table: Aligned, cells: Cells) -> Columns:
     }
 
 
-def bridged_leads(legs: Paired, a: Integers, b: Integers, tests: Integers) -> Columns:
+def bridged_leads(
+    legs: Paired, a: Integers, b: Integers, tests: Integers, floor: float = 0.0
+) -> Columns:
     """The ratio of the lifts in legs `a` and `b`, each of which is a group against its bridge.
 
     Both lifts are taken under one mix, and their errors as independent. Where the legs share rounds
     or users, that errs on the wide side. The figures are NaN where the legs share no stratum, or
-    their mean rewards are not all clearly on one side of 0.
+    their mean rewards are not all clearly on one side of 0, and clear of the `floor` of rewards.
+    If gaps are summed, under one μ, they tell the `bridge_change`.
     """
     weight = np.add(*legs.sums["weight"])
     groups = Groups(legs.size, legs.comparison, legs.stratum, {})
@@ -83,9 +94,10 @@ def bridged_leads(legs: Paired, a: Integers, b: Integers, tests: Integers) -> Co
         (first, met), (second, _) = (
             _leg(legs, shared, lines, leg, common / weight[lines]).aligned() for lines, leg in sides
         )
-        found = _ratio_of_lifts(
-            adjust(first, "reward"), adjust(second, "reward"), table.plan.tests[met]
-        )
+        rewards, gain = (adjust(first, "reward"), adjust(second, "reward")), np.zeros(met.sum())
+        if "regret" in legs.sums:
+            gain = _gain_of_bridge(adjust(first, "gap"), adjust(second, "gap"))
+        found = _through_the_bridge(*rewards, gain, floor, table.plan.tests[met])
         own = legs.sums["weight"][0]
         covered = (
             shared.total(own[lines]) / np.maximum(legs.total(own)[leg], 1e-300)
@@ -109,22 +121,46 @@ def _leg(legs: Paired, shared: Aligned, lines: Integers, leg: Integers, factor: 
     )
 
 
-def _ratio_of_lifts(first: Adjusted, second: Adjusted, tests: Integers) -> Columns:
-    """The difference is stated at the level of reward that the second group met."""
+def _gain_of_bridge(first: Adjusted, second: Adjusted) -> Floats:
+    """From gaps: how much better the bridge chose in the first leg, or 0 unless that is clear."""
+    gain, error = second.base - first.base, np.sqrt(first.noise_b + second.noise_b)
+    return np.where(np.abs(gain) > _CLEAR * error, unless_rounding(gain, first.base), 0.0)
+
+
+def _through_the_bridge(
+    first: Adjusted, second: Adjusted, gain: Floats, floor: float, tests: Integers
+) -> Columns:
+    """The difference is stated at the level of reward that the second group met.
+
+    The level may scale rewards about 0 or about their floor, and the bridge's own `gain` may be
+    real or an error of μ. The interval covers all those readings, and all must be settled.
+    `diff_if_added` is given only where a level that adds to rewards would leave no such lead.
+    """
     legs = first, second
     means = np.array([(leg.base + leg.difference, leg.base) for leg in legs])
     noise = np.array([(leg.noise - leg.noise_b + leg.share_noise, leg.noise_b) for leg in legs])
-    is_clear = means * np.sign(first.base) > _CLEAR_OF_ZERO * np.sqrt(np.maximum(noise, 0))
-    means = np.where(is_clear.all(axis=(0, 1)), means, np.nan)
-    (a, via_a), (b, via_b) = means
-    change = np.log(a / via_a * via_b / b)
-    margin = np.maximum(first.quantile, second.quantile) * np.sqrt((noise / means**2).sum((0, 1)))
-    lifts = np.expm1([change, change - margin, change + margin])
-    return {
-        "reward_diff": b * lifts[0],
-        **dict(zip(("reward_low", "reward_high"), np.sort(b * lifts[1:], axis=0), strict=True)),
-        **dict(zip(("lift", "lift_low", "lift_high"), np.where(b > 0, lifts, np.nan), strict=True)),
-        "settled": is_settled(change, standard_error(-margin, margin), 1, tests),
+    noise, quantile = np.maximum(noise, 0), np.maximum(first.quantile, second.quantile)
+    diffs, ends, verdicts = [], [], []
+    for origin in dict.fromkeys((0.0, floor)):
+        above = means - origin
+        is_clear = above * np.sign(above[0, 0]) > _CLEAR * np.sqrt(noise)
+        (a, via_a), (b, via_b) = above = np.where(is_clear.all(axis=(0, 1)), above, np.nan)
+        margin = quantile * np.sqrt((noise / above**2).sum((0, 1)))
+        for own in (0, 2 * gain / (via_a + via_b)):
+            change = np.log(a / via_a * via_b / b) + own
+            diffs.append(b * np.expm1(change))
+            ends += [b * np.expm1(change - margin), b * np.expm1(change + margin)]
+            verdicts.append(np.sign(diffs[-1]) * is_settled(change, margin / Z_95, 1, tests))
+    low, high, base = np.min(ends, axis=0), np.max(ends, axis=0), means[1, 0]
+    figures = np.array([np.where(np.isnan(low), np.nan, diffs[0]), low, high])
+    lifts = figures / np.where(base > 0, base, np.nan)
+    added, margin = first.difference - second.difference, quantile * np.sqrt(noise.sum((0, 1)))
+    return dict(zip(REWARD_FIGURES, (*figures, *lifts), strict=True)) | {
+        "settled": np.abs(np.sum(verdicts, axis=0)) == len(verdicts),
+        "bridge_change": gain,
+        "diff_if_added": np.where(
+            (low * high > 0) & (added * np.sign(low) <= margin), added, np.nan
+        ),
     }
 
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from regretlab.stats.arrays import Floats, Integers, each_once, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Groups
+from regretlab.stats.handovers import changed_partway
 from regretlab.warehouse.database import Database
 
 EFFECTS = ("unit_size", "mix", "gap", "reward")
@@ -129,6 +131,21 @@ class Strata:
         columns = {column.name: column.to_numpy() for column in slots}
         columns["rounds"] = sum_by(rows.slot, rows.sums["rounds"], member.size)
         return cls(columns, rows, dict(zip(names, by_aspect, strict=True)))
+
+    @cached_property
+    def is_whole(self) -> Flags:
+        """False for a slot within which the policy's share of the traffic seems to have changed.
+
+        Policies with the same `namesake`, as in two periods, are one policy here.
+        """
+        slots = self.slots
+        whole, (slot,) = np.ones(slots["rounds"].size, bool), np.nonzero(slots["rounds"])
+        keys = [slots.get("namesake", slots["policy_id"]), slots["segment_id"], slots["window_id"]]
+        policy, segment, window = (np.unique(key[slot], return_inverse=True)[1] for key in keys)
+        place, one = places(policy, segment, window)
+        rounds = sum_by(place, slots["rounds"][slot])
+        whole[slot] = ~changed_partway(policy[one], segment[one], window[one], rounds)[place]
+        return whole
 
     def groups(self, grouping: Grouping) -> tuple[Columns, Integers]:
         """The groups in order, with their half-open spans of windows; and each slot's group."""

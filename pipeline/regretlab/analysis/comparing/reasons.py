@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from regretlab.analysis.comparing.grouping import Labels
 from regretlab.messages.bridges import NO_BRIDGE, bridge
-from regretlab.messages.wording import listed, percent, quoted
+from regretlab.messages.wording import figure, listed, percent, quoted
 from regretlab.stats.adjustment import ROUNDING
 from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED, Columns
 
@@ -48,6 +48,7 @@ def reasons(found: Columns, tolerance: float) -> NDArray[Any]:
     used = ["name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason"]
     used += ["bases", "hidden_context", *_DRIVER_COLUMNS]
     used += ["basis", "via", "misled_by_time", "lift_ignoring_time", "is_holdout"]
+    used += ["bridge_change", "diff_if_added"]
     return _sentences(found, used, lambda row: _reason(row, tolerance))
 
 
@@ -87,6 +88,16 @@ def _time(row: Row) -> str:
     text = ""
     if row["basis"] == "bridged":
         text = f" They seldom or never ran side by side. {bridge(row['via'], quoted)}"
+        if change := row["bridge_change"]:
+            text += (
+                f" Yet its choices changed, by {figure(abs(change))} a round according to μ, so the"
+                " interval is widened to allow for that."
+            )
+        if not math.isnan(added := row["diff_if_added"]):
+            text += (
+                " If the level moved them all by the same amount instead, the difference is"
+                f" {figure(added, signed=True)} a round."
+            )
     if row["misled_by_time"]:
         naive = row["lift_ignoring_time"]
         text += " Raw figures mislead, since the two ran at other times while rewards moved"

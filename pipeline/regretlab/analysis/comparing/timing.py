@@ -9,35 +9,37 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing.grouping import SLOT, Strata, codes_of
+from regretlab.analysis.comparing.grouping import Strata, codes_of
 from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.bridges import UNIFORM, is_holdout
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
 from regretlab.stats.comparison import REWARD_FIGURES, Columns
-from regretlab.stats.concurrent import Cells, by_stratum, time_factors
+from regretlab.stats.concurrent import Cells, Paired, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.leads import bridged_leads, concurrent_leads
 
 REWARD_SUMS = ("rounds", "weight", "weight_w2", *SUMS["reward"])
 # A bridge replaces a meeting that tells less than this share of what the bridge would.
 _BRIEF_MEETING = 0.25
-_PART_OF_A_WINDOW = 0.9
 
-UniformSums = Callable[[], Mapping[str, Floats] | None]
+RowSums = Callable[[], Mapping[str, Floats] | None]  # for each row of the strata, on demand
 
 
 @dataclass(frozen=True)
 class Bridges:
     """What may stand witness to the level of reward.
 
-    `uniform` gives REWARD_SUMS for each row of the strata, under weights of 1 / propensity. They
-    are 0 for a policy whose propensities are not sound.
+    `uniform` gives REWARD_SUMS under weights of 1 / propensity, which are 0 for a policy whose
+    propensities are not sound. `gaps` gives sums of gaps under one μ, which show whether a bridge
+    chose alike throughout. `floor` is the lowest possible reward.
     """
 
     control: str | None = None
-    uniform: UniformSums = lambda: None
+    uniform: RowSums = lambda: None
+    gaps: RowSums = lambda: None
+    floor: float = 0.0
 
     def trust(self, policy: str) -> int:
         """How surely a policy stayed the same: 2 for the control, 1 for one named as a holdout."""
@@ -52,13 +54,14 @@ class OverTime:
     group_of_slot: Integers
     stratum: tuple[str, ...]
     effects: Mapping[str, Floats]
+    bridges: Bridges
     measures: tuple[str, ...] = REWARD_SUMS
 
     @cached_property
     def _summed(self) -> tuple[Groups, Cells, Integers]:
         rows = self.strata.rows
         sums = {name: rows.sums[name] for name in self.measures}
-        sums["whole"] = sums["rounds"] * is_whole(self.strata.slots)[rows.slot]
+        sums["whole"] = sums["rounds"] * self.strata.is_whole[rows.slot]
         entries = replace(rows, sums=sums).grouped(self.group_of_slot, [*self.stratum, "window_id"])
         keys = codes_of(entries.strata)
         window = keys.pop("window_id")
@@ -75,16 +78,17 @@ class OverTime:
     def through_policies(self, sides: Integers, vias: Integers, tests: int) -> Columns:
         """Both arrays have two rows: the groups a and b, and the bridge's group beside each."""
         groups, cells, _ = self._summed
+        sums = {name: groups.sums[name] for name in (*REWARD_SUMS, "whole")}
+        groups = replace(groups, sums=sums | self._by_cell(self.bridges.gaps() or {}))
         leg, first = places(sides.ravel(), vias.ravel())
         table = align_at_once(groups, Plan.of(sides.ravel()[first], vias.ravel()[first]))
-        legs = by_stratum(table, cells, time_factors(table, cells))
-        a, b = leg.reshape(2, -1)
-        return bridged_leads(legs, a, b, np.full(a.size, tests))
+        return self._bridged(by_stratum(table, cells, time_factors(table, cells)), leg, tests)
 
-    def through_uniform(self, sides: Integers, sums: Mapping[str, Floats], tests: int) -> Columns:
+    def through_uniform(self, sides: Integers, tests: int) -> Columns | None:
         """Each group's bridge is uniform play, as estimated from its own rounds."""
-        own, cells, entry = self._summed
-        uniform = {name: sum_by(entry + 1, sums[name])[1:] for name in REWARD_SUMS}
+        if not sides.size or not (uniform := self._by_cell(self.bridges.uniform() or {})):
+            return None
+        own, cells, _ = self._summed
         groups = Groups(
             2 * own.size,
             np.append(own.group, own.group + own.size),
@@ -95,9 +99,14 @@ class OverTime:
         needed, leg = np.unique(sides.ravel(), return_inverse=True)
         table = align_at_once(groups, Plan.of(needed, needed + own.size))
         as_logged = np.ones(table.stratum.size)
+        return self._bridged(by_stratum(table, cells, (as_logged, as_logged)), leg, tests)
+
+    def _by_cell(self, sums: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: sum_by(self._summed[2] + 1, values)[1:] for name, values in sums.items()}
+
+    def _bridged(self, legs: Paired, leg: Integers, tests: int) -> Columns:
         a, b = leg.reshape(2, -1)
-        legs = by_stratum(table, cells, (as_logged, as_logged))
-        return bridged_leads(legs, a, b, np.full(a.size, tests))
+        return bridged_leads(legs, a, b, np.full(a.size, tests), self.bridges.floor)
 
     @cached_property
     def played(self) -> csr_array:
@@ -123,7 +132,7 @@ def in_time(
     if not bridges:
         return {"basis": np.full(pairings.a.size, "concurrent", object)}
     measures, effects = REWARD_SUMS + SUMS["gap"] * gaps, rounds.entries.groups.effects
-    over_time = OverTime(rounds.strata, rounds.group_of_slot, stratum, effects, measures)
+    over_time = OverTime(rounds.strata, rounds.group_of_slot, stratum, effects, bridges, measures)
     found, groups = over_time.concurrent(pairings), rounds.groups
     sides, tests = np.array([pairings.a, pairings.b]), pairings.a.size
     starts, ends = groups["starts"][sides], groups["ends"][sides]
@@ -132,7 +141,8 @@ def in_time(
     met = ~np.isnan(found["reward_diff"]) & ~apart
     found |= without_leads(found, ~met) | {"efficiency": found["efficiency"] * met}
     found["basis"] = np.where(met, "concurrent", "none").astype(object)
-    found["via"] = np.full(tests, None)
+    found["via"], found["bridge_change"] = np.full(tests, None), np.zeros(tests)
+    found["diff_if_added"] = np.full(tests, np.nan)
     labels = groups["label"][sides]
     found["is_holdout"] = np.array([a == b and bridges.trust(a) > 0 for a, b in labels.T])
     # Within their one window, either may have followed the other.
@@ -146,14 +156,12 @@ def in_time(
         at, vias = weak[has_one], vias[:, has_one]
         bridged = over_time.through_policies(sides[:, at], vias, tests)
         via = groups["label"][vias[0]]
-        bridged["settled"] &= [
-            bridges.trust(name) > 0 for name in via
-        ]  # any other may have learned
+        # Any other policy may have learned in ways that μ does not show.
+        bridged["settled"] &= [bridges.trust(name) > 0 for name in via]
         take_bridged(found, at, bridged, via)
     (at,) = np.nonzero(is_pair & alike & (found["basis"] == "none"))
-    if at.size and (sums := bridges.uniform()):
-        bridged = over_time.through_uniform(sides[:, at], sums, tests)
-        take_bridged(found, at, bridged, np.full(at.size, UNIFORM))
+    if by_uniform := over_time.through_uniform(sides[:, at], tests):
+        take_bridged(found, at, by_uniform, np.full(at.size, UNIFORM))
     return found
 
 
@@ -163,8 +171,8 @@ def without_leads(found: Columns, unknown: Flags) -> Columns:
 
 
 def take_bridged(found: Columns, at: Integers, bridged: Columns, via: NDArray[Any]) -> None:
-    """Gives the comparisons `at` their bridged figures, where there are any."""
-    usable = ~np.isnan(bridged["reward_diff"])
+    """Gives the comparisons `at` their bridged figures, unless the first of those is NaN."""
+    usable = ~np.isnan(next(iter(bridged.values())))
     for name, column in (bridged | {"via": via}).items():
         found[name][at[usable]] = column[usable]
     found["basis"][at[usable]] = "bridged"
@@ -210,28 +218,3 @@ def _best_bridges(
 def _told(one: Floats, others: Floats) -> Floats:
     """From rounds by window: the precision of a concurrent difference, in rounds."""
     return np.asarray((one * others / np.maximum(one + others, 1)).sum(axis=-1))
-
-
-def is_whole(slots: Columns) -> Flags:
-    """False for a slot in which a policy seems to have begun or ended partway.
-
-    Its rounds there are from other hours than its rivals'. The sign is a first window, other than
-    the segment's, in which it has clearly less of the traffic than in its next; or such a last one.
-    """
-    whole, (slot,) = np.ones(slots["rounds"].size, bool), np.nonzero(slots["rounds"])
-    policy, segment, window = (np.unique(slots[one][slot], return_inverse=True)[1] for one in SLOT)
-    rounds = slots["rounds"][slot]
-    traffic, member = places(segment, window)
-    beyond = np.pad(segment[member], 1, constant_values=-1)
-    share = rounds / sum_by(traffic, rounds)[traffic]
-    series, _ = places(policy, segment)  # slots are in order of these, and then of window
-    (follows,) = np.nonzero(np.diff(series) == 0)
-    for edge, inner, direction in ((follows, follows + 1, -1), (follows + 1, follows, 1)):
-        is_end = np.pad(series, 1, constant_values=-1)[edge + 1 + direction] != series[edge]
-        goes_on = beyond[traffic[edge] + 1 + direction] == segment[edge]
-        expected = rounds[edge] * share[inner] / share[edge]
-        lacks = rounds[edge] < np.minimum(
-            _PART_OF_A_WINDOW * expected, expected - 3 * expected**0.5
-        )
-        whole[slot[edge[is_end & goes_on & lacks]]] = False
-    return whole

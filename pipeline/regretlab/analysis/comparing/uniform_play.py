@@ -4,7 +4,6 @@ import polars as pl
 
 from regretlab.analysis.comparing.grouping import Rows
 from regretlab.scan.aggregates import STRATUM, table
-from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -23,9 +22,9 @@ table("inverse_strata", STRATUM, tuple(_AS_UNIFORM), where=("has_propensity",), 
 
 
 @step(reads=["inverse_strata", "compare/stratum_columns"], makes={"uniform_strata": "work"})
-def keep_uniform_play(db: Database, settings: Settings) -> None:
-    """Only for policies whose propensities passed their audit. A control is the better bridge."""
-    verdicts = {} if settings.control else db.value("propensity_verdicts")
+def keep_uniform_play(db: Database) -> None:
+    """Only for policies whose propensities passed their audit."""
+    verdicts = db.value("propensity_verdicts")
     sound = [policy for policy, one in verdicts.items() if one.is_sound and one.has_support]
     if sound:
         found = db.frame("inverse_strata").filter(pl.col("policy_id").is_in(sound))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import ndtri
 
 from regretlab.analysis.comparing import reasons
 from regretlab.analysis.comparing.measuring import GroupedRounds, Measurer
@@ -38,7 +39,6 @@ TIME_COLUMNS = {
     "lift_ignoring_time": pa.float64(),
 }
 NEW_VERSIONS = "μ versions, and a new μ can look like learning"
-_CLEAR_TIME_EFFECT = 2.576  # in standard errors
 
 InTime = Callable[[Flags], Columns]  # from whose offers were alike, to their leads
 
@@ -75,6 +75,8 @@ def judge(
         **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
         **dict.fromkeys(("misled_by_time", "brief", "is_holdout"), np.zeros(pairings.a.size, bool)),
         "together": np.ones(pairings.a.size),
+        "bridge_change": np.zeros(pairings.a.size),
+        "diff_if_added": np.full(pairings.a.size, np.nan),
     }
     if in_time:
         found |= _fair_in_time(found, in_time(offers_alike(found)), rules)
@@ -105,7 +107,8 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules) -> Columns:
         standard_error(one["reward_low"], one["reward_high"]) for one in (found, leads)
     )
     # Were the level still, the two estimates would differ by the root of their variances' gap.
-    by_chance = _CLEAR_TIME_EFFECT * np.sqrt(np.maximum(after**2 - before**2, 0))
+    clear = -ndtri(rules.alpha / 2 / after.size)
+    by_chance = clear * np.sqrt(np.maximum(after**2 - before**2, 0))
     moved = np.abs(found["reward_diff"] - leads["reward_diff"])
     moved = unless_rounding(moved, found["level"])
     leads |= {
