@@ -18,6 +18,9 @@ This page is generated. To measure one section again and keep the others, name i
 ```sh
 .venv/bin/python -m benchmarks.calibration --jobs 2 --module drift --write
 ```
+
+A module can take 20 minutes on 2 cores, and the command exits with 1 if a target is missed. Slow
+cases have fewer runs, which `--runs` and `--only` choose.
 """
 
 
