@@ -1,6 +1,6 @@
--- The sums of rewards by policy, segment and context, in each window from `first_window` on.
+-- The sums of rewards by `keys`, in each window from `first_window` on.
 SELECT
-    window_id, policy_id, segment_id, context_id, sum(rounds)::BIGINT AS rounds,
+    window_id, {{ keys | join(", ") }}, sum(rounds)::BIGINT AS rounds,
     {% for name in sums %}
     fsum({{ name }}) AS {{ name }},
     {% endfor %}

@@ -83,6 +83,7 @@ def _checked(column: Column, length: int, name: str) -> Derivation:
     problem = f"{quoted(column.name)} has a value that is not a list of {length} numbers"
     sql = (
         f"CASE WHEN len({numbers}) = {length} THEN {numbers}"
-        f" WHEN trim(CAST({stored} AS VARCHAR)) NOT IN ('', '[]') THEN error({literal(problem)}) END"
+        f" WHEN trim(CAST({stored} AS VARCHAR)) NOT IN ('', '[]')"
+        f" THEN error({literal(problem)}) END"
     )
     return Derivation(name, sql, replaces=False)

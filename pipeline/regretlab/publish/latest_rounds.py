@@ -75,16 +75,19 @@ def _recent_sums(db: Database, rounds: Rounds, slices: pl.DataFrame) -> pl.DataF
     if windows["window_id"].is_duplicated().any():
         sums = rounds.frame(db, BY_SLICE).with_columns(pl.col("slice_id").cast(pl.Int32))
         return sums.join(slices, "slice_id")
-    sums = db.frame("publish/window_rewards", sums=SUMS, first_window=slices["window_id"][0])
+    keys = STRATUM[:1] if slices["is_new"].all() else STRATUM  # with nothing to judge them by
+    first = slices["window_id"][0]
+    sums = db.frame("publish/window_rewards", keys=keys, sums=SUMS, first_window=first)
     return sums.join(windows, "window_id")
 
 
 def _figures(timeline: Timeline, sums: pl.DataFrame, start: int) -> dict[int, Row]:
-    new = sums.filter("is_new").sort("slice", *STRATUM)
+    new = sums.filter("is_new").sort("slice", pl.selectors.by_name(STRATUM, require_all=False))
     if new.is_empty():
         return {}
     first = new["slice"][0]
-    judged = _judgements(timeline, sums) if _is_comparable(timeline, start, first) else {}
+    can_judge = len(new) < len(sums) and _is_comparable(timeline, start, first)
+    judged = _judgements(timeline, sums) if can_judge else {}
     totals = new.group_by("policy_id").agg(pl.sum("rounds", "weight", "reward_sum"))
     return {
         policy: {

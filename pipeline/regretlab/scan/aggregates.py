@@ -74,11 +74,7 @@ table("pair_strata", (*STRATUM, "pair_id", "best_pair_id"), COUNTS[1:], by_strat
 
 # Regret and comparisons.
 table("strata", STRATUM, ("rounds", *REWARD_SUMS, *GAP_SUMS), storage="work", by_stratum=True)
-table(
-    "action_totals",
-    ("version", "policy_id", "pair_id"),
-    (*COUNTS, "reward_sum", "mu_sum", "regret"),
-)
+table("action_totals", ("policy_id", "pair_id"), (*COUNTS, "reward_sum", "mu_sum", "regret"))
 table("best_offer_totals", ("version", "context_id", "best_offer"), ("weight",))
 table(
     "regretted_offers",
