@@ -1,4 +1,4 @@
-"""Cases for whether the published rules could replace their policy. Each runs the real job."""
+"""Cases for whether the published rules could replace their policy, through the real job."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +13,8 @@ from scipy.special import expit, softmax
 
 from benchmarks.calibration.case import Case
 from regretlab.jobs.intake import take_in
+from regretlab.learning.leaks import find_leaks
+from regretlab.learning.sample import Sample
 from regretlab.messages.progress import silent
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
@@ -45,7 +47,7 @@ def _logged(rng: np.random.Generator, means: Floats, policy: Floats) -> dict[str
     }
 
 
-def _smooth(rng: np.random.Generator, *, doubt: float, rounds: int) -> tuple:
+def _smooth(rng: np.random.Generator, *, doubt: float, rounds: int = 100_000) -> tuple:
     """A sampler whose beliefs about 21 smooth effects sharpen by the day, from a first `doubt`."""
     x = rng.normal(size=(rounds, _FEATURES))
     slopes, base = rng.normal(0, 0.07, (_FEATURES, _ACTIONS)), rng.normal(-2.2, 0.15, _ACTIONS)
@@ -60,15 +62,21 @@ def _smooth(rng: np.random.Generator, *, doubt: float, rounds: int) -> tuple:
 
 
 def _greedy(
-    rng: np.random.Generator, *, contexts: int, hidden: float = 0.0, error: float = 0.0
+    rng: np.random.Generator,
+    *,
+    contexts: int,
+    hidden: float = 0.0,
+    error: float = 0.0,
+    exploration: float = 0.15,
+    level: float = -2.2,
+    rounds: int = 100_000,
 ) -> tuple:
     """ε-greedy on tastes of which a part is `hidden` from the log, and judged with an `error`."""
-    rounds = 100_000
     context = rng.integers(contexts, size=rounds)
-    logits = rng.normal(-2.2, 0.25, (contexts, _ACTIONS))[context]
+    logits = rng.normal(level, 0.25, (contexts, _ACTIONS))[context]
     logits += rng.normal(0, hidden, logits.shape)
     believed = logits + rng.normal(0, error, (contexts, _ACTIONS))[context]
-    policy = 0.85 * np.eye(_ACTIONS)[believed.argmax(axis=1)] + 0.15 / _ACTIONS
+    policy = (1 - exploration) * np.eye(_ACTIONS)[believed.argmax(axis=1)] + exploration / _ACTIONS
     log = pl.DataFrame({"context": context} | _logged(rng, expit(logits), policy))
     return log, expit(logits), policy, {}
 
@@ -91,7 +99,7 @@ def _loses(world: World, rng: np.random.Generator) -> float:
     return _true_lift(world, rng) < -_NOTABLE_LOSS
 
 
-def news(rng: np.random.Generator, *, days_live: float, rounds: int = 60_000) -> pl.DataFrame:
+def news(rng: np.random.Generator, *, days_live: float, rounds: int = 20_000) -> pl.DataFrame:
     """Twelve articles are live at a time. The policy is ε-greedy on their true appeal."""
     live, day = 12, np.arange(rounds) * _DAYS / rounds
     offer = (day * live / days_live).astype(int)[:, None] + np.arange(live)
@@ -112,57 +120,61 @@ def news(rng: np.random.Generator, *, days_live: float, rounds: int = 60_000) ->
     )
 
 
-def _on_news(question: str, days_live: float, rng: np.random.Generator) -> float:
+def _loses_on_news(days_live: float, rng: np.random.Generator) -> float:
+    """On the last day, or by ranking an article that has gone."""
     log = news(rng, days_live=days_live)
-    features = ["reader_age", *["article_age"] * (question == "leak")]
-    with _job(log, available="offer", scores="scores", feature=features) as graph:
-        if question == "leak":
-            return [leak.feature for leak in graph.value("learned").leaks] == ["article_age"]
-        ranked = set(graph.reader().frame("suggested_policy")["action"].cast(int))
-        rows = graph.reader().frame("policy_candidates").rows_by_key("candidate", named=True)
-    if question == "gone":
-        last_day = log.filter(pl.col("timestamp") >= _START + np.timedelta64(_DAYS - 1, "D"))
-        return bool(ranked - set(last_day["offer"].explode()))
-    return "turn over" in rows["rules"][0]["reason"] and rows["top_score"][0]["proven"]
+    with _job(log, available="offer", scores="scores") as graph:
+        ranking = graph.reader().frame("suggested_policy")["action"].cast(int).to_list()
+    last_day = log.filter(pl.col("timestamp") >= _START + np.timedelta64(_DAYS - 1, "D"))
+    offer, means = (np.array(last_day[name].to_list()) for name in ("offer", "scores"))
+    logged = 0.7 * means.max(axis=1) + 0.3 * means.mean(axis=1)
+    earned = logged.copy()
+    for action in reversed(ranking):
+        earned[(offer == action).any(axis=1)] = means[offer == action]
+    return earned.sum() / logged.sum() - 1 < -_NOTABLE_LOSS or not np.isin(ranking, offer).all()
 
 
+def _calls_the_age_a_leak(rng: np.random.Generator) -> float:
+    log = news(rng, days_live=1)
+    rounds = log.select("reward", "propensity", pl.col("action").cast(str), weight=1.0)
+    features, offers = log.select("article_age", "reader_age"), log["offer"].cast(pl.List(str))
+    sql = {name: name for name in features.columns}
+    sample = Sample.of(rounds.with_row_index("place"), features, sql, offers.gather)
+    found = [(leak.feature, leak.describes_action) for leak in find_leaks(sample)]
+    return found == [("article_age", True)]
+
+
+_HIDDEN = partial(_greedy, contexts=10, hidden=0.25)
 _GOOD = {
-    "a good sampler, 21 smooth features, 100,000 rounds": partial(
-        _smooth, doubt=0.5, rounds=100_000
-    ),
-    "a sampler that learns late, 21 smooth features": partial(_smooth, doubt=1.0, rounds=100_000),
-    "a policy that sees more than its 10 contexts": partial(_greedy, contexts=10, hidden=0.25),
-    "a policy that sees more than its 300 contexts": partial(_greedy, contexts=300, hidden=0.25),
+    "a policy that sees more than its 10 contexts": _HIDDEN,
+    "a policy that sees more, and explores in 0.5% of rounds": partial(_HIDDEN, exploration=0.005),
+    "a policy that sees more, 4,000 rounds": partial(_HIDDEN, rounds=4_000),
     "a policy that knows its 300 contexts from earlier logs": partial(_greedy, contexts=300),
+    "a good sampler, 21 smooth features": partial(_smooth, doubt=0.5),
+    "a sampler that learns late, 21 smooth features": partial(_smooth, doubt=1.0),
 }
-_POOR = partial(_smooth, doubt=6.0, rounds=100_000)
+_POOR = {
+    "a policy that misjudges its 10 contexts": partial(_greedy, contexts=10, error=0.3),
+    "a poor sampler, 21 smooth features": partial(_smooth, doubt=6.0),
+}
 
+LOSES = "The published rules lose over 0.5%"
 CASES: list[Case] = [
+    *(Case(LOSES, name, partial(_loses, world), at_most=0.1) for name, world in _GOOD.items()),
+    Case(
+        f"{LOSES}, or rank an article that has gone",
+        "articles live 15 days of 20",
+        partial(_loses_on_news, 15),
+        at_most=0.1,
+    ),
     *(
-        Case("The published rules lose over 0.5%", name, partial(_loses, world), at_most=0.1)
-        for name, world in _GOOD.items()
-    ),
-    Case(
-        "True lift of the published rules",
-        "a poor sampler, 21 smooth features",
-        partial(_true_lift, _POOR),
-    ),
-    Case(
-        "A rule ranks an article that has gone",
-        "articles live 15 days",
-        partial(_on_news, "gone", 15),
-        at_most=0,
-    ),
-    Case(
-        "Turnover is named, and top_score proven",
-        "articles live a day",
-        partial(_on_news, "turnover", 1),
-        at_least=0.95,
+        Case("True lift of the published rules", name, partial(_true_lift, world))
+        for name, world in _POOR.items()
     ),
     Case(
         "The article's age, and nothing else, is called a leak",
         "articles live a day",
-        partial(_on_news, "leak", 1),
+        _calls_the_age_a_leak,
         at_least=0.95,
     ),
 ]

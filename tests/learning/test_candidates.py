@@ -162,17 +162,22 @@ def test_where_articles_turn_over_no_rule_is_given_and_the_top_score_is(tmp_path
     assert rows["top_score"]["proven"]
 
 
-def test_rules_that_only_luck_favours_do_not_replace_a_policy_that_knows_more(tmp_path):
+@pytest.mark.parametrize(("contexts", "exploration"), [(150, 0.15), (3, 0.005), (3, 0)])
+def test_rules_that_only_luck_favours_do_not_replace_a_policy_that_knows_more(
+    tmp_path, contexts, exploration
+):
+    """The policy knows the best action for each of 150 kinds of visitor."""
     rng, size = np.random.default_rng(0), 30_000
-    context, means = rng.integers(150, size=size), rng.uniform(0.05, 0.3, (150, 6))
-    best = means.argmax(axis=1)[context]
-    action = np.where(rng.random(size) < 0.15, rng.integers(6, size=size), best)
-    log = {"timestamp": timed(size, 12), "context": context, "action": action}
-    log |= {"propensity": 0.025 + 0.85 * (action == best)}
-    log |= {"reward": (rng.random(size) < means[context, action]) * 1}
+    kind, means = rng.integers(150, size=size), rng.uniform(0.05, 0.3, (150, 6))
+    best = means.argmax(axis=1)[kind]
+    action = np.where(rng.random(size) < exploration, rng.integers(6, size=size), best)
+    log = {"timestamp": timed(size, 12), "context": kind % contexts, "action": action}
+    log |= {"propensity": exploration / 6 + (1 - exploration) * (action == best)}
+    log |= {"reward": (rng.random(size) < means[kind, action]) * 1}
     pl.DataFrame(log).write_parquet(tmp_path / "log.parquet")
     with tables(tmp_path, logs=[tmp_path / "log.parquet"], estimate_oracle=True) as table:
         first = table("suggested_policy").filter(rank=1)
-    ruled = first["context"].cast(int).to_numpy()
-    logged = 0.85 * means.max(axis=1) + 0.15 * means.mean(axis=1)
-    assert (means[ruled, first["action"].cast(int).to_numpy()] - logged[ruled]).sum() >= 0
+    logged = (1 - exploration) * means.max(axis=1) + exploration * means.mean(axis=1)
+    gains = means - logged[:, None]
+    rules = first.select("context", "action").cast(int).rows()
+    assert sum(gains[context::contexts, action].sum() for context, action in rules) >= 0

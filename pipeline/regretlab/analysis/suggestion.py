@@ -104,13 +104,13 @@ def keep_rules(
         rule = earlier["rule_id"].to_numpy()
         earlier = earlier.with_columns(baseline=baselines(rule, sums_of(earlier)))
         own = earlier.partition_by("policy_id", as_dict=True)
-        judges = {key: one for (key,), one in own.items() if not propensity_verdicts[key].problem}
-        judges = {key: one for key, one in judges.items() if _explores(one)} or judges
+        sound = {key: one for (key,), one in own.items() if not propensity_verdicts[key].problem}
+        judges = {key: one for key, one in sound.items() if (one["max_inverse"] > 1).any()}
         rehearsed = earlier.clear()
         if not settings.feature and judges.keys() - random_policies:
             rehearsed = _rehearsed(db, rounds.frame(db, RECENT_PAIRS), earlier)
-        # Where no policy can judge, the rules are still measured, but not published.
-        favoured = np.full(rule.max() + 1, not judges)
+        # Where every policy fails its audit, the rules are still measured, but not published.
+        favoured = np.full(rule.max() + 1, not sound)
         for key, one in judges.items():
             trials = one, one.filter("is_recent"), rehearsed.filter(policy_id=key)
             whole, recent, rehearsal = map(trial_of, trials)
@@ -139,7 +139,3 @@ def _rehearsed(db: Database, recent: pl.DataFrame, earlier: pl.DataFrame) -> pl.
     )
     followed = pl.col("action_id") == pl.col("choice")
     return recent.join(choices, "rule_id").with_columns(followed=followed, advised=True)
-
-
-def _explores(trials: pl.DataFrame) -> bool:
-    return bool((trials["max_inverse"] > 1).any())

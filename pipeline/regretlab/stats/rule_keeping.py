@@ -29,16 +29,15 @@ class Evidence:
 def favoured_rules(evidence: Evidence, bounds: tuple[float, float]) -> Flags:
     """By rule, whether the rounds that it was learned from clearly favour it over their policy.
 
-    A policy that plays at random knows nothing that a rule could lose. Against it, and where the
-    rounds are too few to say, a rule stays unless it clearly loses. Otherwise those rules must
-    hold up together, or else the few that stand out alone must.
+    A policy that plays at random knows nothing that a rule could lose. Against it, a rule stays
+    unless it clearly loses. Otherwise those rules must hold up together, or else the few that stand
+    out alone must.
     """
     earlier = evidence.earlier
     rules = np.unique(earlier.rule[earlier.advised])
     kept = np.zeros(earlier.rule.max() + 1, dtype=bool)
     kept[rules] = gains_by_rule(earlier, bounds)[2][rules] >= 0
-    too_few = measure_gain(earlier.of_rules(kept), bounds).doubt not in (None, "weights")
-    if evidence.at_random or too_few or _hold_up(evidence, kept, bounds):
+    if evidence.at_random or _hold_up(evidence, kept, bounds):
         return kept
     kept &= gains_by_rule(earlier, bounds, alpha=_STRAY_RULES / max(rules.size, 1))[1] > 0
     kept &= _hold_up(evidence, kept, bounds)
