@@ -1,6 +1,7 @@
--- One policy against each of the others, in each segment.
+-- The chosen policies against each of the others, in each segment.
 SELECT * EXCLUDE (reason, note)
 FROM {{ ref("comparisons") }}
-WHERE dimension = 'policy' AND segment IS NOT NULL AND {{ policy | literal }} IN (a, b)
+WHERE dimension = 'policy' AND segment IS NOT NULL
+    AND list_has_any({{ policies | literal }}, [a, b])
     AND b IN (SELECT policy FROM {{ ref("regret_by_policy") }})
 ORDER BY a, b, segment

@@ -3,41 +3,53 @@
 import shlex
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from regretlab.checks import Check
 from regretlab.cli.printing import print_table, say
 from regretlab.domain.ledger import Ledger
 from regretlab.jobs.regret import Outcome
-from regretlab.messages.wording import bounds_text, counted
-from regretlab.report.document import Cell
+from regretlab.messages.wording import counted
+from regretlab.report.document import Cell, Table
 from regretlab.report.pages import FirstScreen
-from regretlab.report.phrasing import sentences
-from regretlab.report.sections import overview
+from regretlab.report.phrasing import sentences, tally
 from regretlab.settings import Settings
 
 HEADINGS = {"failed": ("Blocked", "bold red"), "warned": ("Warning", "yellow")}
+MOST_LINES_OF_WARNINGS = 4
 
 
 def print_outcome(settings: Settings, outcome: Outcome) -> None:
     say(_accounting(outcome.ledger))
-    if outcome.first_screen:
-        _print_results(outcome.first_screen)
-    say()
-    for status in ("passed", "skipped"):
-        if names := [check.name for check in outcome.checks if check.status == status]:
-            say(f"Checks {status}: {', '.join(names)}")
-    for check in [] if outcome.blocked else outcome.checks:
-        if (check.name, check.status) == ("stationarity", "skipped"):
-            say(f"Stationarity is assumed, not tested. {check.message}")
-    print_problems(outcome.checks, error=outcome.blocked)
-    say()
-    if outcome.published and settings.out:
+    checks, screen = outcome.checks, outcome.first_screen
+    if screen:
+        _print_results(screen, checks)
+    untested = any((check.name, check.status) == ("stationarity", "skipped") for check in checks)
+    untested &= not outcome.blocked
+    counts = tally(check.status for check in checks)
+    say(f"\nChecks: {counts}." + " Stationarity is assumed, not tested." * untested)
+    if screen and settings.out:
+        _print_warnings(checks)
         say(f"Report: {Path(settings.out, 'latest', 'report.html')}")
-        say(f'Tables: regretlab query {shlex.quote(settings.out)} "FROM regret_by_segment"')
+        say(f'Tables: regretlab query {shlex.quote(settings.out)} "FROM regret_by_policy"')
         return
+    print_problems(checks, error=outcome.blocked)
     verdict = "Nothing was published." if outcome.blocked else "The gate would let this through."
-    say(verdict + (f" Details: {outcome.folder / 'gate.html'}" if outcome.folder else ""))
+    say(f"\n{verdict}" + (f" Details: {outcome.folder / 'gate.html'}" if outcome.folder else ""))
+
+
+def _print_warnings(checks: Sequence[Check]) -> None:
+    """In full if they are short. The answers have already explained a difference in traffic."""
+    warned = [check for check in checks if check.status == "warned"]
+    unexplained = [check.message for check in warned if check.name != "context_mix"]
+    is_short = len("\n".join(unexplained).splitlines()) <= MOST_LINES_OF_WARNINGS
+    for check in warned:
+        is_whole = is_short and check.name != "context_mix"
+        first = replace(check, message=check.message.partition("\n")[0])
+        print_problems([check if is_whole else first], error=False)
+    if not is_short:
+        say("  The report says where, and what to do, under Checks.")
 
 
 def print_problems(checks: Sequence[Check], *, error: bool) -> None:
@@ -59,37 +71,42 @@ def _accounting(ledger: Ledger) -> str:
     )
 
 
-def _print_results(screen: FirstScreen) -> None:
-    facts, policies = screen.facts, screen.policies
+def _print_results(screen: FirstScreen, checks: Sequence[Check]) -> None:
+    """Each answer's lead, with the detail of the first. A warning is left for the checks to say."""
     if screen.rewards:
         say(screen.rewards)
-    for answer in screen.answers:
+    say()
+    warnings = [check.message.partition("\n")[0] for check in checks]
+    for place, answer in enumerate(one for one in screen.answers if one.lead not in warnings):
         flagged = answer.level == "flag"
-        say(f"\n{answer.question}")
-        say(f"{'! ' * flagged}{answer.lead}", style="bold yellow" if flagged else "bold", indent=2)
-        for line in filter(None, [answer.detail, *(f"- {point}" for point in answer.points)]):
-            say(line, indent=2)
-        if answer.terms:
-            say(answer.terms, style="dim", indent=2)
-    bounds = bounds_text((facts["reward_low"], facts["reward_high"]))
-    say(f"\nRegret against the {facts['comparator']}, with rewards in {bounds}", style="bold")
-    rows = [[_cell_text(cell) for cell in row.cells] for row in policies.rows]
-    flagged_rows = [place for place, row in enumerate(policies.rows) if row.flagged]
-    headings = [_in_two_lines(name) for name in policies.headings]
-    print_table(headings, rows, policies.numbers, flagged_rows)
-    comparator = f"Regret is measured against {overview.comparator(facts)}."
-    say(sentences(comparator, policies.note), indent=2)
-    if policies.rest:
-        say(f"{policies.rest.lead}: {policies.rest.sql}")
+        style = sentences("bold" * (not place), "yellow" * flagged)
+        say(f"{'! ' * flagged}{answer.question} {answer.lead}", style=style)
+        if answer.detail and not place:
+            say(answer.detail, indent=2)
+    say()
+    _print_policies(screen.policies)
+    say(screen.basis, style="dim")
 
 
-def _cell_text(cell: Cell) -> str:
-    if cell.mark:
-        text = cell.mark.text
-        return text.replace("mismatched", "MISMATCHED") if cell.mark.level == "flag" else text
-    return f"{cell.text}\n{cell.note}" if cell.note else cell.text
+def _print_policies(table: Table) -> None:
+    lifts = [name.startswith("Lift") for name in table.headings]
+    rows = [list(map(_cell_text, row.cells, lifts)) for row in table.rows]
+    flagged = [place for place, row in enumerate(table.rows) if row.flagged]
+    headings = [_in_two_lines(name) for name in table.headings]
+    print_table(headings, rows, table.numbers, flagged)
+    if table.rest:
+        say(f"{table.rest.lead}: {table.rest.sql}")
+
+
+def _cell_text(cell: Cell, is_lift: bool) -> str:
+    """Of the notes on figures, only a lift's interval has room."""
+    if not cell.text:
+        return ", ".join(filter(None, [cell.mark.text if cell.mark else "", cell.note]))
+    if cell.mark and cell.mark.level == "flag":
+        return f"! {cell.text}"
+    return f"{cell.text} ({cell.note})" if is_lift and cell.note else cell.text
 
 
 def _in_two_lines(heading: str) -> str:
     """So that a long heading does not widen its column."""
-    return textwrap.fill(heading, max(8, len(heading) * 2 // 3), break_long_words=False)
+    return textwrap.fill(heading, max(10, len(heading) * 2 // 3), break_long_words=False)

@@ -1,7 +1,7 @@
 """What a report is made of. The page, the PDF and the terminal each lay out these same parts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from regretlab.messages.wording import counted, figure
@@ -20,28 +20,38 @@ class Mark:
 
 @dataclass(frozen=True)
 class Answer:
-    """`terms` defines the words that this answer is the first to use."""
-
     question: str
     lead: str
     detail: str = ""
     level: Level = "fine"
-    points: Sequence[str] = ()
-    terms: str = ""
+    blocked_run: str = ""  # the id of a run whose gate.html the page links to
+
+    def adding(self, *sentences: str | None) -> "Answer":
+        return replace(self, detail=" ".join(filter(None, [self.detail, *sentences])))
+
+
+@dataclass(frozen=True)
+class Plot:
+    """An interval beside its zero, as places from 0 to 1. `sign` is 0 if it includes zero."""
+
+    sign: int
+    zero: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`value` is the unrounded number behind the text. `bar` and `shade` run from 0 to 1."""
+    """`value` is the unrounded number behind the text. `shade` runs from 0 to 1."""
 
     text: str = ""
     value: float | None = None
     note: str = ""
     mark: Mark | None = None
-    bar: float | None = None
+    plot: Plot | None = None
     shade: float | None = None
     code: bool = False
-    blocked_run: str = ""  # the id of a run whose gate.html the page links to
+    blocked_run: str = ""
 
 
 @dataclass(frozen=True)
@@ -126,7 +136,18 @@ class Facts:
     kind: str = field(default="facts", init=False)
 
 
-Block = Table | Charts | Paragraph | Facts | Query
+@dataclass(frozen=True)
+class Download:
+    """A CSV file that the page holds. On paper, `sql` stands in for it."""
+
+    lead: str
+    name: str
+    csv: str
+    sql: str
+    kind: str = field(default="download", init=False)
+
+
+Block = Table | Charts | Paragraph | Facts | Query | Download
 
 
 @dataclass(frozen=True)
@@ -134,6 +155,14 @@ class Section:
     name: str
     title: str
     blocks: Sequence[Block]
+
+
+def rows_across(columns: Mapping[str, Sequence[Cell]]) -> list[TableRow]:
+    """A row is flagged where one of its cells is."""
+    return [
+        TableRow(cells, any(cell.mark and cell.mark.level == "flag" for cell in cells))
+        for cells in zip(*columns.values(), strict=True)
+    ]
 
 
 def number(value: float | None, note: str = "", *, signed: bool = False) -> Cell:

@@ -7,7 +7,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from regretlab.messages.wording import percent
@@ -17,6 +17,7 @@ from regretlab.report.document import (
     Cell,
     Charts,
     Key,
+    Mark,
     Paragraph,
     Query,
     Table,
@@ -24,11 +25,10 @@ from regretlab.report.document import (
     count,
     number,
 )
-from regretlab.report.phrasing import comparison_mark, label, mix_note, policy_mark, sentences
-from regretlab.report.ranking import expected_lead, logged_lead
+from regretlab.report.leads import expected_lead, lead_cell, logged_lead
+from regretlab.report.phrasing import comparison_mark, label, named, sentences, traffic_marks
 from regretlab.report.results import Results
-from regretlab.report.sections.comparisons import verdict_cell
-from regretlab.report.sections.overview import lead_cell
+from regretlab.report.sections.changes import play_cell
 from regretlab.warehouse.database import Row
 
 MOST_SEGMENTS = 8
@@ -71,6 +71,7 @@ class Explorer:
             self._by_view("report/view_contexts", most=MOST_CONTEXTS) if results.identified else {}
         )
         self._events = self._find_events()
+        self._advice = {row["context"]: play_cell(row) for row in results.switches[::-1]}
 
     def name(self, span: Span) -> str:
         return self._results.words.span(self._results.windows[span.first - 1 : span.last])
@@ -80,14 +81,13 @@ class Explorer:
         if not played:
             return [Paragraph("None of these policies played in this segment and period.")]
         comparisons = self._comparisons[segment, span]
+        marks = traffic_marks(comparisons)
         for row in played:
             row["identified"] &= row["policy"] in self._results.identified
-            row["mark"] = policy_mark(row["policy"], comparisons)
-        # The whole log's totals are already on the first screen.
-        totals = None if (segment, span) == (None, self.spans[0]) else self._standings(played)
+            row["mark"] = marks.get(row["policy"])
         blocks = (
-            self._charts(played, comparisons, span),
-            totals,
+            self._charts(played, span),
+            self._standings(played, comparisons),
             self._differences(comparisons),
             self._costly_contexts(played, self._contexts.get((segment, span), [])),
         )
@@ -111,7 +111,7 @@ class Explorer:
             events[max(bisect_right(starts, row["valid_from"]), 1)] = f"μ{row['version']}"
         return events | {row["first_window"]: f"P{row['period']}" for row in results.periods[1:]}
 
-    def _charts(self, played: Sequence[Row], comparisons: Sequence[Row], span: Span) -> Charts:
+    def _charts(self, played: Sequence[Row], span: Span) -> Charts:
         results, words = self._results, self._results.words
         windows = results.windows[span.first - 1 : span.last : span.step]
         positions = [words.moment(window["window_start"], year=False) for window in windows]
@@ -134,59 +134,73 @@ class Explorer:
         note = sentences(
             words.time_axis,
             f"Each point covers {span.step} windows." * (span.step > 1),
-            "The lines are raw: each policy met its own contexts." * (len(played) > 1),
-            mix_note(comparisons),
+            "Each line is on its own policy’s traffic." * (len(played) > 1),
             "P marks a change in rewards." * ("P" in signs),
-            "μ marks a new μ version." * ("μ" in signs),
-            "▲ marks a window whose contexts, offers or features differ from the one before."
+            "μ marks a new table of expected rewards." * ("μ" in signs),
+            "▲ marks a change in the traffic or in what was on offer."
             * ("▲" in signs),
         )
         charts = [line_chart(title, positions, own, events) for title, own in lines.items()]
         return Charts(charts, legend, note)
 
-    def _standings(self, played: Sequence[Row]) -> Table:
-        with_regret = any(row["identified"] for row in played)
+    def _standings(self, played: Sequence[Row], comparisons: Sequence[Row]) -> Table:
+        baseline, with_regret = self._results.baseline, any(row["identified"] for row in played)
+        against = {
+            row["a" if row["a"] != baseline else "b"]: row
+            for row in comparisons
+            if baseline in (row["a"], row["b"]) or row.get("against_rest")
+        }
+        headings = ["Policy", "Rounds", "Raw reward a round"]
+        headings += ["Regret", "Raw regret a round"] * with_regret
+        if against:
+            headings += self._lift_headings(f" over {named(baseline) if baseline else 'the rest'}")
         rows = []
         for row in played:
-            cells = [Cell(label(row["policy"])), count(row["weight"])]
-            cells.append(number(row["reward"] / row["weight"]))
+            reward = replace(number(row["reward"] / row["weight"]), mark=row["mark"])
+            cells = [Cell(label(row["policy"])), count(row["weight"]), reward]
             if row["identified"]:
                 cells += [number(row["regret"]), number(row["regret"] / row["weight"])]
             elif with_regret:
                 cells += [Cell("noise"), Cell("noise")]
-            cells += [Cell(mark=row["mark"])] * (len(played) > 1)
+            if row["policy"] in against:
+                cells += self._lifts(against[row["policy"]], row["policy"])
+            cells += [Cell()] * (len(headings) - len(cells))
             flagged = bool(row["mark"] and row["mark"].level == "flag")
             rows.append(TableRow(cells, flagged, [self._styles[row["policy"]]]))
-        headings = ["Policy", "Rounds", "Reward a round, raw"]
-        headings += ["Regret", "Regret a round, raw"] * with_regret
-        headings += ["Context mix"] * (len(played) > 1)
-        return Table("totals", headings, rows, title="Totals")
+        return Table("totals", headings, rows)
+
+    def _lift_headings(self, over: str = "") -> list[str]:
+        if self._results.trusts_mu:
+            return [f"Expected lift{over}", f"Logged lift{over}"]
+        return [f"Lift{over}"]
+
+    def _lifts(self, row: Row, first: str) -> list[Cell]:
+        """Where μ and logged rewards point opposite ways, the row says which to believe."""
+        logged = logged_lead(row, first)
+        if not self._results.trusts_mu:
+            return [lead_cell(logged)]
+        expected = None if row["different_mu"] else expected_lead(row, first)
+        mark = None
+        if logged and expected and logged.per_round.value * expected.per_round.value < 0:
+            mark = Mark("warning", "disagrees") if logged.sign else Mark("quiet", "just noise")
+        return [lead_cell(expected), replace(lead_cell(logged), mark=mark)]
 
     def _differences(self, comparisons: Sequence[Row]) -> Table | None:
-        by_mu, rows = self._results.trusts_mu, []
+        rows = []
         for row in comparisons:
             known = sorted((n for n in (row["a"], row["b"]) if n in self._styles), key=self._place)
             if len(known) == 1 and not row.get("against_rest"):
                 continue
             first, second = known[0], row["b" if known[0] == row["a"] else "a"]
-            cells = [Cell(label(first)), Cell(label(second)), lead_cell(logged_lead(row, first))]
-            cells += [lead_cell(expected_lead(row, first))] * by_mu
-            flagged = comparison_mark(row).level == "flag"
-            rows.append(TableRow([*cells, verdict_cell(row)], flagged, [*map(self._place, known)]))
-        if not rows:
+            mark = comparison_mark(row)
+            cells = [Cell(label(first)), Cell(label(second)), *self._lifts(row, first)]
+            policies = [*map(self._place, known)]
+            rows.append(TableRow([*cells, Cell(mark=mark)], mark.level == "flag", policies))
+        if not rows[1:]:
             return None
-        return Table(
-            "differences",
-            ["First", "Second", "Lead in logged reward", *["Lead by μ"] * by_mu, "Context mix"],
-            sorted(rows, key=lambda row: list(row.policies)),
-            title="Every two policies, on the same traffic",
-            note=sentences(
-                "The lead is how much more the first earns than the second when both are given"
-                " the same context mix at the same time, with its 95% interval.",
-                "“Order reversed” means that raw regret ranks the two the wrong way round."
-                * any(row["reversed"] for row in comparisons),
-            ),
-        )
+        headings = ["Policy", "Over", *self._lift_headings(), "Context mix"]
+        rows.sort(key=lambda row: list(row.policies))
+        return Table("differences", headings, rows, "Every two policies", folded=True)
 
     def _costly_contexts(self, played: Sequence[Row], found: Sequence[Row]) -> Table | None:
         by_policy = {row["policy"]: row for row in found}
@@ -201,7 +215,8 @@ class Explorer:
                     Cell(label(row["policy"])),
                     Cell(self._results.words.context(one["context"])),
                     number(one["regret"]),
-                    Cell(percent(share := one["regret"] / row["regret"]), share, bar=share),
+                    Cell(percent(share := one["regret"] / row["regret"]), share),
+                    self._what_to_play(one["context"]),
                 ],
                 policies=[self._styles[row["policy"]]],
             )
@@ -217,9 +232,19 @@ class Explorer:
             self._results.words.heading("context"),
             "Regret",
             "Share of its regret",
+            "What to play there",
         ]
-        title = "The costliest contexts of each policy"
-        return Table("contexts", headings, rows, title=title, rest=rest)
+        title = "The costliest contexts, and what to play there"
+        return Table("contexts", headings, rows, title=title, rest=rest, folded=True)
+
+    def _what_to_play(self, context: str) -> Cell:
+        results = self._results
+        if results.from_scores:
+            return Cell("the top score")
+        rule = next((rule for rule in results.rules if rule["context"] == context), None)
+        if rule and (results.advises_by_proof or context not in self._advice):
+            return Cell(label(rule["ranking"][0]), note="first in its rule")
+        return self._advice.get(context, Cell(note="no clear choice"))
 
     def _place(self, policy: str) -> int:
         return self._styles[policy]

@@ -31,6 +31,27 @@ class Night:
         return reward
 
     @property
+    def usual(self) -> float | None:
+        """What a round would usually have earned, if that is known for every policy."""
+        usual: float | None = self.run["latest_usual_reward"]
+        return usual
+
+    @property
+    def singled_out(self) -> list[str]:
+        """The policies that an unusual verdict is about, unless it is about all."""
+        own = [name for name, one in self.new.items() if one["latest_verdict"] == self.verdict]
+        return own if self.verdict in ("low", "high") and len(own) < len(self.new) else []
+
+    @property
+    def odd_windows(self) -> list[datetime]:
+        """The starts of those that stood out, where the new rounds span several."""
+        if self.results.facts["clock"] != "timestamp":
+            return []
+        first = datetime.fromisoformat(self.run["latest_from"])
+        own = [row for row in self.results.levels if row["window_start"] >= first]
+        return [row["window_start"] for row in own if row["status"] != "ordinary" and own[1:]]
+
+    @property
     def verdict(self) -> str:
         verdicts = [own["latest_verdict"] for own in self.new.values()]
         return next((one for one in GRAVEST_FIRST if one in verdicts), "unknown")

@@ -13,21 +13,20 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from regretlab.report.answers import answers_for
+from regretlab.report.answers import answers_for, terms_in
 from regretlab.report.charts import swatch
 from regretlab.report.document import Answer, Table
 from regretlab.report.explorer import Explorer
 from regretlab.report.nights import Night, nights
-from regretlab.report.phrasing import label
-from regretlab.report.results import MOST_ROWS, Results, read_results
-from regretlab.report.sections import overview, record, sections_for
+from regretlab.report.phrasing import label, sentences
+from regretlab.report.results import Results, read_results
+from regretlab.report.sections import appendix, open_sections, overview, record
 from regretlab.report.sections.rewards import reward_summary
-from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
 from regretlab.warehouse.templates import keep_compiled
 
 MOST_VIEW_BYTES = 2_200_000  # which keeps the page under 3 MB
-MOST_PRINTED_POLICIES = 20
+MOST_POLICIES = 8
 OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 LONG_WORD = re.compile(r"\S{18,}")
 WORD_JOINT = re.compile(r"(?<=[^\W_]{2}[_/.:])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z][a-z])")
@@ -35,11 +34,13 @@ WORD_JOINT = re.compile(r"(?<=[^\W_]{2}[_/.:])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z]
 
 @dataclass(frozen=True)
 class FirstScreen:
-    """What the report opens with, for the terminal and a notebook, so that they cannot differ."""
+    """What the report opens with, for the PDF, the terminal and a notebook to say the same."""
 
-    facts: Row
+    title: str
     answers: list[Answer]
     policies: Table
+    basis: str
+    terms: str
     rewards: str
     night: Night | None
 
@@ -47,15 +48,13 @@ class FirstScreen:
 def write_report(folder: Path, writer: DuckDBPyConnection | None = None) -> FirstScreen:
     """From the warehouse in a run's folder, which `writer` may still have open."""
     with read_results(PublishedRun(folder, writer)) as results:
-        first = _first_screen(results, MOST_PRINTED_POLICIES)
+        first = first_screen(results)
         explorer = Explorer(results)
         views = _views(explorer)
         page = _render(
             "report.html",
             facts=results.facts,
-            period=results.words.span(results.windows),
-            answers=first.answers,
-            overview=[overview.policies(results), overview.basis(results)],
+            first=first,
             policies=[label(policy) for policy in results.drawn],
             policy_count=len(results.policies),
             segments=[
@@ -66,7 +65,8 @@ def write_report(folder: Path, writer: DuckDBPyConnection | None = None) -> Firs
             segment_count=results.sizes["segments"],
             periods=[explorer.name(span) for span in explorer.spans[1:]],
             views=views,
-            sections=sections_for(results),
+            sections=open_sections(results),
+            appendix=appendix(results),
         )
     (folder / "report.html").write_text(page, encoding="utf-8")
     return first
@@ -87,17 +87,19 @@ def write_gate_page(folder: Path) -> None:
 def notebook_summary(run: PublishedRun) -> str:
     """The answers and the table of policies, as HTML that takes on the notebook's own style."""
     with read_results(run) as results:
-        first = _first_screen(results, MOST_ROWS)
-    return _render(
-        "notebook.html", answers=first.answers, policies=first.policies, folder=str(run.folder)
-    )
+        return _render("notebook.html", first=first_screen(results), folder=str(run.folder))
 
 
-def _first_screen(results: Results, most_policies: int) -> FirstScreen:
-    policies = overview.policies(results, most_policies)
-    night = next(reversed(nights(results)), None)
+def first_screen(results: Results) -> FirstScreen:
+    answers, basis = answers_for(results), overview.basis(results)
     return FirstScreen(
-        results.facts, answers_for(results), policies, reward_summary(results), night
+        results.words.covered(results.windows),
+        answers,
+        overview.policies(results, MOST_POLICIES),
+        basis,
+        sentences("A round is one decision.", basis, *terms_in(answers, results)),
+        reward_summary(results),
+        next(reversed(nights(results)), None),
     )
 
 

@@ -2,13 +2,12 @@
 
 from dataclasses import asdict
 
-from regretlab.messages.wording import bounds_text
-from regretlab.report.answers import answers_for
 from regretlab.report.charts import STYLES, swatch
 from regretlab.report.document import Block, Section, Table
 from regretlab.report.explorer import Explorer
+from regretlab.report.pages import first_screen
 from regretlab.report.results import read_results
-from regretlab.report.sections import overview, sections_for
+from regretlab.report.sections import appendix, open_sections
 from regretlab.report.typesetting import typeset
 from regretlab.warehouse.database import Row
 from regretlab.warehouse.published import PublishedRun
@@ -16,24 +15,25 @@ from regretlab.warehouse.published import PublishedRun
 
 def report_pdf(run: PublishedRun) -> bytes:
     with read_results(run) as results:
-        facts, explorer = results.facts, Explorer(results, choices=False)
-        whole_log = Section(
-            "explore", "The policies over time", explorer.view(None, *explorer.spans)
-        )
+        first, explorer = first_screen(results), Explorer(results, choices=False)
+        blocks = explorer.view(None, *explorer.spans)
+        whole_log = Section("explore", "The policies over time", blocks)
         document = {
-            "run": facts["run_id"],
-            "period": results.words.span(results.windows),
-            "comparator": facts["comparator"],
-            "bounds": bounds_text((facts["reward_low"], facts["reward_high"])),
-            "answers": [asdict(answer) for answer in answers_for(results)],
-            "overview": [_plain(overview.policies(results)), _plain(overview.basis(results))],
-            "sections": [
-                {"title": section.title, "blocks": [_plain(block) for block in section.blocks]}
-                for section in (whole_log, *sections_for(results))
-            ],
+            "run": results.facts["run_id"],
+            "title": first.title,
+            "basis": first.basis,
+            "terms": first.terms,
+            "answers": [asdict(answer) for answer in first.answers],
+            "policies": _plain(first.policies),
+            "sections": [*map(_section, [*open_sections(results), whole_log])],
+            "appendix": [*map(_section, appendix(results))],
             "swatches": [swatch(style) for style in range(len(STYLES))],
         }
     return typeset("report", document)
+
+
+def _section(section: Section) -> Row:
+    return {"title": section.title, "blocks": [_plain(block) for block in section.blocks]}
 
 
 def _plain(block: Block) -> Row:

@@ -1,9 +1,10 @@
 """How labels, changes and verdicts read in a report."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from regretlab.messages.wording import percent, printable, shortened
-from regretlab.report.document import Level, Mark
+from regretlab.report.document import Mark
 from regretlab.warehouse.database import Row
 
 
@@ -20,7 +21,15 @@ def names(labels: Sequence[str], most: int = 4, joint: str = "and") -> str:
     parts = [named(one) for one in labels[:most]]
     if len(labels) > most:
         parts.append(f"{len(labels) - most:,} more")
-    return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return joined(parts, joint)
+
+
+def joined(parts: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def sentences(*parts: str | None) -> str:
@@ -50,34 +59,35 @@ def among(count: int, comparisons: int) -> str:
     return f"in {count:,} of {comparisons:,} comparisons of policies"
 
 
-def policy_mark(policy: str, comparisons: Sequence[Row]) -> Mark | None:
-    """One policy's mix against all the others'. Only the odd ones out are flagged."""
-    own = [row for row in comparisons if policy in (row["a"], row["b"])]
-    if not own:
-        return None
-    mismatched = [row for row in own if row["mix_status"] == "mismatched"]
-    undetermined = any(row["mix_status"] == "undetermined" for row in own)
-    also = "; other μ versions" if any(row["different_mu"] for row in own) else ""
-    also += "; other times" * any(row.get("misled_by_time") for row in own)
-    if len(mismatched) == len(own):
-        return Mark("flag", ("mismatched with all others" if own[1:] else "mismatched") + also)
-    if mismatched:
-        level: Level = "flag" if 2 * len(mismatched) > len(own) or also else "partial"
-        if mismatched[1:]:
-            return Mark(level, f"mismatched with {len(mismatched):,} of {len(own):,}{also}")
-        other = mismatched[0]["b" if mismatched[0]["a"] == policy else "a"]
-        rest = "undetermined; mismatched" if undetermined else "matched, except"
-        return Mark(level, f"{rest} with {label(other)}{also}")
-    if undetermined:
-        return Mark("flag" if also else "quiet", f"undetermined{also}")
-    return Mark("flag" if also else "fine", f"matched{also}")
+def traffic_marks(comparisons: Sequence[Row]) -> dict[str, Mark]:
+    """For the policies whose raw figures mislead. Where one is the odd one out, it alone is marked."""
+    met = Counter(row[side] for row in comparisons for side in "ab")
+    marks = {}
+    for row in comparisons:
+        if row["mix_status"] == "undetermined":
+            marks |= dict.fromkeys((row["a"], row["b"]), Mark("quiet", "traffic may differ"))
+    for text, rows in {
+        "other times": [row for row in comparisons if _ran_apart(row)],
+        "different traffic": [row for row in comparisons if row["mix_status"] == "mismatched"],
+    }.items():
+        counts = Counter(row[side] for row in rows for side in "ab")
+        odd = {name for name in counts if 2 * counts[name] > met[name]}
+        for row in rows:
+            pair = {row["a"], row["b"]}
+            marks |= dict.fromkeys(pair & odd or pair, Mark("flag", text))
+    return marks
+
+
+def _ran_apart(row: Row) -> bool:
+    return bool(row["different_mu"] or row["misled_by_time"] or row["basis"] in ("bridged", "none"))
 
 
 def comparison_mark(row: Row) -> Mark:
     text = row["mix_status"] + ", order reversed" * row["reversed"]
+    text += f" ({', '.join(map(label, row['differing']))})" if row.get("differing") else ""
     text += "; other μ versions" * row["different_mu"]
     text += "; other times" * bool(row.get("misled_by_time") or row.get("basis") == "none")
-    text += "; bridged" * (row.get("basis") == "bridged")
+    text += f"; bridged by {label(row['via'])}" if row["basis"] == "bridged" else ""
     if row["mix_status"] == "mismatched" or row["different_mu"] or row.get("misled_by_time"):
         return Mark("flag", text)
     if row.get("hidden_context"):
@@ -85,27 +95,8 @@ def comparison_mark(row: Row) -> Mark:
     return Mark("quiet" if row["flagged"] else "fine", text)
 
 
-def mix_note(comparisons: Sequence[Row]) -> str:
-    """The verdict that goes wherever policies' figures stand together."""
-    for verdict, count in {
-        "Context mixes are mismatched": sum(r["mix_status"] == "mismatched" for r in comparisons),
-        "Raw figures mix up policy and time": sum(
-            bool(r.get("misled_by_time")) for r in comparisons
-        ),
-        "μ versions differ": sum(row["different_mu"] for row in comparisons),
-        "Whether context mixes match is undetermined": sum(
-            row["mix_status"] == "undetermined" for row in comparisons
-        ),
-    }.items():
-        if count:
-            return f"{verdict} {among(count, len(comparisons))}."
-    return "The policies met matching context mixes." if comparisons else ""
-
-
-def gate_mark(statuses: Mapping[str, str]) -> Mark:
-    """The verdict on a published run, from each check's status."""
-    warned = ", ".join(name for name, status in statuses.items() if status == "warned")
-    untested = "; stationarity untested" if statuses.get("stationarity") == "skipped" else ""
-    if warned:
-        return Mark("warning", f"passed, with a warning from {warned}{untested}")
-    return Mark("quiet" if untested else "fine", f"passed{untested}")
+def tally(statuses: Iterable[str]) -> str:
+    """For example "15 passed, 1 skipped"."""
+    counts = Counter(statuses)
+    order = ("passed", "skipped", "warned", "failed")
+    return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])

@@ -1,72 +1,81 @@
 """What a run proved without μ: the gains of its candidates, their side effects, and the audit."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from regretlab.messages.wording import figure, percent
-from regretlab.report.phrasing import named, names, signed_percent
-from regretlab.report.results import Results
-from regretlab.warehouse.database import Row
+from regretlab.report.leads import Lead, interval_in
+from regretlab.report.phrasing import joined, named, names
+from regretlab.warehouse.database import Database, Row
 
 CANDIDATES = {
     "rules": "the learned rules",
-    "top_score": "always playing the top score",
+    "top_score": "playing the top score",
     "no_exploration": "not exploring",
     "uniform": "random play",
 }
+MOST_SIZED_HARMS = 2
 
 
 class Proofs:
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, db: Database, policies: Sequence[str], headroom: Sequence[Row]) -> None:
+        """`policies` are those that the reader might change, the likeliest first."""
+        self._db, self._policies, self._headroom = db, policies, headroom
 
     @cached_property
     def candidates(self) -> list[Row]:
-        """Best policy first. A run from before there were others has only the rules."""
-        results = self._results
-        rows = results.table("policy_candidates") or [
-            row | {"candidate": "rules", "at_least": row["gain_low"]} for row in results.headroom
+        """A run from before there were others has only the rules."""
+        rows = self._db.rows("policy_candidates") or [
+            row | {"candidate": "rules", "at_least": row["gain_low"]} for row in self._headroom
         ]
-        place = {name: place for place, name in enumerate(results.ranking.order)}
-        return sorted(rows, key=lambda row: place[row["policy"]])
+        place = {name: place for place, name in enumerate(self._policies)}
+        return sorted(rows, key=lambda row: place.get(row["policy"], len(place)))
 
     @cached_property
-    def best(self) -> list[Row]:
-        """For each policy that has any, the candidate with the largest proven gain."""
-        proven: dict[str, list[Row]] = {}
-        for row in self.candidates:
-            if row["proven"]:
-                proven.setdefault(row["policy"], []).append(row)
-        return [max(own, key=_proven_share) for own in proven.values()]
+    def subject(self) -> str | None:
+        """The policy that advice is for: the first with a proven gain, or else a measured one."""
+        rows = [row for row in self.candidates if row["policy"] in self._policies]
+        rows.sort(key=lambda row: (not row["proven"], not row["reliable"]))
+        return rows[0]["policy"] if rows else None
+
+    @cached_property
+    def tested(self) -> list[Row]:
+        """The subject's candidates: the largest proven gain first, and the unmeasured last."""
+
+        def place(row: Row) -> tuple[bool, bool, float]:
+            gain = row["at_least"] if row["proven"] else row["gain"] or 0
+            return not row["proven"], not row["reliable"], -gain / (abs(row["logged_value"] or 1))
+
+        return sorted((row for row in self.candidates if row["policy"] == self.subject), key=place)
+
+    @property
+    def best(self) -> Row | None:
+        return next((row for row in self.tested if row["proven"]), None)
 
     @cached_property
     def effects(self) -> list[Row]:
-        return self._results.table("metric_effects")
+        return self._db.rows("metric_effects")
 
     @cached_property
     def audits(self) -> dict[str, Row]:
-        return {row["policy"]: row for row in self._results.db.rows("report/audited")}
+        return {row["policy"]: row for row in self._db.rows("report/audited")}
 
-    def of(self, policy: str) -> dict[str, Row]:
-        return {row["candidate"]: row for row in self.candidates if row["policy"] == policy}
-
-    def failed(self, policy: str) -> bool:
+    def failed(self, policy: str | None) -> bool:
         return policy in self.audits and bool(self.audits[policy]["failed"])
 
-    def harm(self, candidate: Row, subject: str = "that") -> str:
-        """To end the advice, as in ", but that clearly lowers ‘margin’ by 12%"."""
-        key = "candidate", candidate["policy"], candidate["candidate"]
-        own = (row for row in self.effects if (row["kind"], row["policy"], row["against"]) == key)
-        harms = [_movement(row) for row in own if row["harmed"]]
-        return f", but {subject} clearly {' and '.join(harms)}" if harms else ""
+    def effects_of(self, kind: str, policy: str, against: str) -> list[Row]:
+        key = kind, policy, against
+        return [row for row in self.effects if (row["kind"], row["policy"], row["against"]) == key]
+
+    def harm(self, candidate: Row) -> str:
+        return harms(self.effects_of("candidate", candidate["policy"], candidate["candidate"]))
 
     def audited(self, policy: str) -> str:
         if not (audit := self.audits.get(policy)):
             return ""
         slices = [*audit["dimensions"], *([names(audit["features"])] if audit["features"] else [])]
-        by = " and ".join(filter(None, [", ".join(slices[:-1]), slices[-1]]))
         return (
-            f"The proof rests on the propensities, which passed an audit by {by}. They could still"
-            " be wrong by a column that the job does not name."
+            f"The propensities behind the proof passed an audit by {joined(slices)}. Other columns"
+            " were not audited."
         )
 
 
@@ -74,25 +83,25 @@ def candidate_name(name: str) -> str:
     return CANDIDATES.get(name) or f"the candidate {named(name)}"
 
 
-def gain_of(row: Row, name: str, *, signed: bool = False) -> str:
-    """A column of a headroom table, as a share of the logged reward where that is above 0."""
-    return share_of(row[name], row["logged_value"], signed=signed)
+def gain_of(row: Row) -> Lead | None:
+    """Of a row of a headroom table, if the rounds can carry it."""
+    if row["gain"] is None or not row["reliable"]:
+        return None
+    return Lead.over(interval_in(row, "gain"), row["logged_value"])
 
 
-def share_of(value: float, level: float, *, signed: bool = False) -> str:
-    if level <= 0:
-        return f"{figure(value, signed=signed)} a round"
-    return (signed_percent if signed else percent)(value / level)
+def change_in(effect: Row) -> Lead:
+    """Of a row of `metric_effects`, as a share of what it would replace."""
+    base = effect["level"] - effect["diff"] * (effect["kind"] == "policy")
+    return Lead.over(interval_in(effect, "diff"), base)
 
 
-def interval_of(row: Row) -> str:
-    return " to ".join(gain_of(row, name, signed=True) for name in ("gain_low", "gain_high"))
-
-
-def _proven_share(row: Row) -> float:
-    return float(row["at_least"] / (abs(row["logged_value"]) or 1))
-
-
-def _movement(effect: Row) -> str:
-    verb = "raises" if effect["diff"] > 0 else "lowers"
-    return f"{verb} {named(effect['metric'])} by {share_of(abs(effect['diff']), effect['level'])}"
+def harms(effects: Iterable[Row]) -> str:
+    """For example "lowers ‘margin’ by 12% and raises ‘returns’ by 60%", or nothing."""
+    return joined(
+        [
+            f"{'raises' if row['diff'] > 0 else 'lowers'} {named(row['metric'])}"
+            + f" by {change_in(row).size}" * (place < MOST_SIZED_HARMS)
+            for place, row in enumerate(row for row in effects if row["harmed"])
+        ]
+    )

@@ -2,69 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from functools import cached_property
 
+from regretlab.report.leads import Lead, expected_lead, logged_lead
 from regretlab.stats.sequences import growth_to_settle, is_settled, standard_error
 from regretlab.warehouse.database import Row
 
 # Under this share of rounds in common, a difference says too little about the rest to rank by.
 LEAST_OVERLAP = 0.5
 ROUNDING = 1e-12  # relative to the rewards compared
-
-
-@dataclass(frozen=True)
-class Interval:
-    value: float
-    low: float
-    high: float
-
-    def __neg__(self) -> "Interval":
-        return Interval(-self.value, -self.high, -self.low)
-
-    def over(self, base: float) -> "Interval":
-        return Interval(self.value / base, self.low / base, self.high / base)
-
-
-@dataclass(frozen=True)
-class Lead:
-    """How much more one earns than another under one mix: a round, and as a share of theirs."""
-
-    per_round: Interval
-    share: Interval | None
-
-    @property
-    def sign(self) -> int:
-        """1 or -1 where the whole interval is on that side of zero, and otherwise 0."""
-        return (self.per_round.low > 0) - (self.per_round.high < 0)
-
-
-def logged_lead(row: Row, first: str) -> Lead | None:
-    """By logged rewards, for the one of a row of `comparisons` that is called `first`."""
-    if row["reward_diff"] is None:
-        return None
-    per_round = Interval(row["reward_diff"], row["reward_low"], row["reward_high"])
-    lifts = [row.get(name) for name in ("lift", "lift_low", "lift_high")]
-    lift = None if None in lifts else Interval(*lifts)  # type: ignore[arg-type]
-    if first == row["a"]:
-        return Lead(per_round, lift)
-    if lift is None or lift.low <= -1:
-        return Lead(-per_round, None)
-    inverse = Interval(*(1 / (1 + end) - 1 for end in (lift.value, lift.high, lift.low)))
-    return Lead(-per_round, inverse)
-
-
-def expected_lead(row: Row, first: str) -> Lead | None:
-    """By μ. Under one mix the best actions' reward cancels, so less regret is more reward."""
-    if row["adjusted_diff"] is None:
-        return None
-    regret = Interval(row["adjusted_diff"], row["adjusted_low"], row["adjusted_high"])
-    per_round = -regret if first == row["a"] else regret
-    if not row.get("lift") or row.get("lift_low") is None:
-        return Lead(per_round, None)
-    base = row["reward_diff"] / row["lift"]  # what b earns under that mix
-    base += 0 if first == row["a"] else row["reward_diff"]
-    return Lead(per_round, per_round.over(base) if base > 0 else None)
 
 
 class Ranking:
@@ -74,7 +21,7 @@ class Ranking:
         self, policies: Mapping[str, Row], comparisons: Sequence[Row], *, by_mu: bool
     ) -> None:
         self.policies, self.comparisons, self.by_mu = policies, comparisons, by_mu
-        self._by_names = {(row["a"], row["b"]): row for row in comparisons}
+        self._by_names: dict[tuple[str | None, str | None], Row] = {(row["a"], row["b"]): row for row in comparisons}
         self._compared = {row[name] for row in comparisons for name in "ab"}
         decided = [order for row in comparisons if (order := self.decide(row))]
         self._wins = Counter(better for better, _ in decided)
@@ -102,7 +49,7 @@ class Ranking:
     def loser(self) -> str | None:
         return self._against_all(self._losses)
 
-    def between(self, one: str, other: str) -> Row | None:
+    def between(self, one: str, other: str | None) -> Row | None:
         return self._by_names.get((one, other)) or self._by_names.get((other, one))
 
     def uses_mu(self, row: Row) -> bool:
@@ -128,6 +75,22 @@ class Ranking:
             return None
         stored = None if self.uses_mu(row) else row.get("settled")
         return order if (is_settled(*self._evidence(row)) if stored is None else stored) else None
+
+    def standing(self, row: Row, name: str) -> str:
+        """The verdict on one of a row's two policies. Only a settled lead is better or worse."""
+        if order := self.ahead(row):
+            words = ("better", "worse") if self.decide(row) else ("ahead so far", "behind so far")
+            return words[order.index(name)]
+        lead = self.lead(row, name)
+        is_level = lead and not lead.sign and row["overlap"] >= LEAST_OVERLAP
+        return "no clear difference" if is_level else "not comparable"
+
+    def worth(self, lead: Lead, name: str) -> float:
+        """Over a policy's own rounds, which may be richer or poorer than those that were shared."""
+        policy = self.policies[name]
+        if lead.share and lead.share.value > -1 and policy["total_reward"] > 0:
+            return float(policy["total_reward"] * lead.share.value / (1 + lead.share.value))
+        return float(lead.per_round.value * policy["weight"])
 
     def growth(self, row: Row) -> float:
         """How many times today's rounds would settle a lead, if it held."""

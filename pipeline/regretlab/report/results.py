@@ -6,13 +6,17 @@ from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
-from regretlab.report.phrasing import policy_mark
+from regretlab.messages.bridges import is_holdout
+from regretlab.report.phrasing import traffic_marks
+from regretlab.report.proofs import Proofs
 from regretlab.report.ranking import Ranking
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
 
 MOST_ROWS = 12
+MOST_RULES = 200
+MOST_ADVISED = 50  # contexts
 MOST_COMPARED_BY_PERIOD = 12
 FAIR_CHANCE = 0.1
 MOST_DRAWN = 8  # as many lines as can be told apart
@@ -134,12 +138,30 @@ class Results:
 
     @cached_property
     def policies(self) -> list[Row]:
-        """Best first, each with the `mark` on its context mix."""
-        ranking = self.ranking
-        return [
-            ranking.policies[name] | {"mark": policy_mark(name, ranking.comparisons)}
-            for name in ranking.order
-        ]
+        """Best first, each with the `mark` on its traffic, if any."""
+        ranking, marks = self.ranking, traffic_marks(self.ranking.comparisons)
+        return [ranking.policies[name] | {"mark": marks.get(name)} for name in ranking.order]
+
+    @cached_property
+    def baseline(self) -> str | None:
+        """What lifts are stated over: the control, or else the runner-up."""
+        order = self.ranking.order
+        return None if self.ranking.against_rest or not order[1:] else self.control or order[1]
+
+    @cached_property
+    def changeable(self) -> list[str]:
+        """The policies that advice can be for: the best first, of those that still run."""
+        rows = [row for row in self.policies if row["policy"] != self.control] or self.policies
+        rows = sorted(rows, key=lambda row: (is_holdout(row["policy"]), self.has_stopped(row)))
+        return [row["policy"] for row in rows]
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(row["weight"] != row["rounds"] for row in self.policies)
+
+    def has_stopped(self, policy: Row) -> bool:
+        is_timed = self.facts["clock"] != "file_order"
+        return is_timed and bool(policy["ends_at"] < self.windows[-1]["window_end"])
 
     @cached_property
     def drawn(self) -> list[str]:
@@ -162,21 +184,26 @@ class Results:
         """With their gaps, which are not fixed where offers vary."""
         if not self.identified or self.has_offers:
             return []
-        return self.db.rows("report/costly_contexts", policies=self.identified, most=MOST_ROWS)
+        return self.db.rows("report/costly_contexts", policies=self.identified, most=MOST_ADVISED)
 
     @cached_property
-    def clear_contexts(self) -> list[Row]:
-        """The costly contexts to advise by. An estimate charges only the actions that it sets
-        clearly below the best, and favours any that has a fair chance of being the best."""
-        contexts = []
-        for row in self.costly_contexts:
-            open_ones = [one for one in row["actions"] if one["may_be_best"] and not one["gone"]]
-            actions = [one for one in row["actions"] if one not in open_ones]
-            likely = [one["action"] for one in open_ones if one["chance_best"] >= FAIR_CHANCE]
-            if not open_ones or any(one["regret"] for one in actions):
-                best = list(dict.fromkeys(row["best"] + likely))
-                contexts.append(row | {"actions": actions, "best": best})
-        return contexts
+    def switches(self) -> list[Row]:
+        """What μ advises, the costliest first: in a `context`, play one of `best` and not `action`.
+
+        A model's own scores prove no gain, and a best item cannot fill every position of a slate.
+        """
+        misled = self.estimated and any(map(self.proofs.failed, self.identified))
+        if not self.identified or self.from_scores or self.words.choice == "slate" or misled:
+            return []
+        if self.has_offers:
+            return self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
+        return [switch for row in self.costly_contexts if (switch := _switch(row))]
+
+    @property
+    def advises_by_proof(self) -> bool:
+        """μ says nothing of other metrics, so where there are some, a measured change leads."""
+        by_mu = self.trusts_mu and self.switches and not self.proofs.effects
+        return bool(self.proofs.best and not by_mu)
 
     @cached_property
     def other_comparators(self) -> list[Row]:
@@ -190,12 +217,35 @@ class Results:
         return [rows[name] for name in self.ranking.order if name in rows]
 
     @cached_property
-    def changes(self) -> list[Row]:
-        """The suggested rules that gain for a policy whose gain is proven, largest first."""
-        return self.rows_if("headroom_by_rule", "report/changes", most=MOST_ROWS)
+    def proofs(self) -> Proofs:
+        return Proofs(self.db, self.changeable, self.headroom)
+
+    @cached_property
+    def rules(self) -> list[Row]:
+        """The first of the suggested rules, those that win most for the proofs' subject first."""
+        values = {"policy": self.proofs.subject, "most": MOST_RULES}
+        return self.rows_if("suggested_policy", "report/rules", **values) if self.headroom else []
 
     def _whole(self, dimension: str) -> list[Row]:
         return [row for row in self.comparisons if row["dimension"] == dimension]
+
+
+def _switch(context: Row) -> Row | None:
+    """An estimate charges only the actions that it sets clearly below the best, and favours any
+    that has a fair chance of being the best."""
+    live = [one for one in context["actions"] if not one["gone"]]
+    open_ones = [one for one in live if one["may_be_best"]]
+    charged = [one for one in context["actions"] if one["regret"] and one not in open_ones]
+    if not context["regret"] or (open_ones and not charged):
+        return None
+    likely = [one["action"] for one in open_ones if one["chance_best"] >= FAIR_CHANCE]
+    culprit: Row = next((one for one in charged if one["gap_now"] and not one["gone"]), {})
+    return context | {
+        "best": list(dict.fromkeys(context["best"] + likely)),
+        "action": culprit.get("action"),
+        "mostly_under": culprit.get("mostly_under"),
+        "gone": [one["action"] for one in context["actions"] if one["gone"]],
+    }
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, time, timedelta
 
 from regretlab.domain.zones import time_zone
 from regretlab.messages.wording import counted, printable
+from regretlab.report.document import Cell
 from regretlab.report.phrasing import label, named, roughly
 from regretlab.warehouse.database import Row
 
@@ -23,6 +24,7 @@ EVENTS = {
     "install": "installs",
     "signup": "sign-ups",
 }
+COUNTED_ROUNDS = re.compile(r"(\d (?:more |held-out |rewarded )?)round")
 EVENT_COLUMN = re.compile(rf"(?:is_|has_|n_|num_)?({'|'.join(EVENTS)})(?:e|sion|t)?(?:s|ed)?")
 
 
@@ -43,11 +45,23 @@ class Vocabulary:
 
     def amount(self, total: float, played: Row) -> str:
         """For example "about 1,200 clicks a week", for a total over the rounds of `played`."""
+        value, per = self._rate(total, played)
+        return f"about {roughly(value)} {self.unit} {per}"
+
+    def amount_cell(self, total: float, played: Row) -> Cell:
+        value, per = self._rate(total, played)
+        return Cell(f"{'+' * (value > 0)}{roughly(value)} {per}", value, self.unit)
+
+    def _rate(self, total: float, played: Row) -> tuple[float, str]:
         if self._facts["clock"] == "timestamp" and played["windows"] >= FEWEST_WINDOWS_FOR_A_RATE:
             weeks = (played["ends_at"] - played["starts_at"]) / WEEK
             if weeks >= 1:
-                return f"about {roughly(total / weeks)} {self.unit} a week"
-        return f"about {roughly(total)} {self.unit} over {counted(played['weight'], 'round')}"
+                return total / weeks, "a week"
+        return total, "in all"
+
+    def in_rows(self, message: str) -> str:
+        """A proof counts rows, which under weights are not the page's rounds."""
+        return COUNTED_ROUNDS.sub(r"\1row", message) if self.settings.get("weight") else message
 
     def longer(self, growth: float, played: Row) -> str:
         """For example "about 9 more days", to have `growth` times the rounds of `played`."""
@@ -90,6 +104,14 @@ class Vocabulary:
         if local.time() == time():
             return day
         return f"{day} {local:%H:%M}" + (f":{local:%S}" if local.second else "")
+
+    def covered(self, windows: Sequence[Row]) -> str:
+        """The name of a run, such as "2 Mar to 29 Mar 2026"."""
+        if self._facts["clock"] != "timestamp" or self._facts["window_size"] != "1d":
+            return self.span(windows)
+        first, last = (window["window_start"] for window in (windows[0], windows[-1]))
+        start = f"{self.moment(first, year=first.year != last.year)} to " * (first != last)
+        return start + self.moment(last)
 
     def start(self, value: datetime | int) -> str:
         """To follow "from" or "before"."""

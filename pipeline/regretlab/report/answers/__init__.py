@@ -1,13 +1,15 @@
-"""The reader's questions, answered in plain sentences. They open the page, the PDF and the log."""
+"""The reader's questions, answered in plain sentences. They open the page, the PDF and the log.
 
-from dataclasses import replace
+An answer has one subject and at most three figures. Its lead must be safe to read alone, as the
+terminal prints no more of most.
+"""
 
 from regretlab.report.answers.alerts import what_went_wrong
 from regretlab.report.answers.best_policy import which_is_better
-from regretlab.report.answers.control import what_is_it_worth, who_is_hurt
+from regretlab.report.answers.control import what_else_moved, what_is_it_worth, who_is_hurt
 from regretlab.report.answers.fairness import is_it_fair
-from regretlab.report.answers.last_night import how_did_last_night_go
-from regretlab.report.answers.left_behind import how_much_is_left
+from regretlab.report.answers.last_night import how_did_last_night_go, was_a_run_blocked
+from regretlab.report.answers.left_behind import does_it_beat_random, how_much_is_left
 from regretlab.report.answers.next_step import what_to_change
 from regretlab.report.answers.trend import is_it_learning
 from regretlab.report.document import Answer
@@ -17,38 +19,33 @@ QUESTIONS = (
     what_is_it_worth,
     which_is_better,
     who_is_hurt,
+    what_else_moved,
+    is_it_fair,
     how_much_is_left,
+    what_to_change,
     what_went_wrong,
     how_did_last_night_go,
-    what_to_change,
-    is_it_fair,
+    was_a_run_blocked,
+    does_it_beat_random,
     is_it_learning,
 )
-MU_SOURCES = {
-    "oracle": "from the table that you supplied",
-    "estimated_oracle": "estimated from these logs",
-    "logged_scores": "taken from the model scores in the log",
+# By how each word starts, for those that the answers use.
+TERMS = {
+    "context": "A context is what the policy knew when it chose.",
+    "settled": "Settled means clear even to someone who looks every night.",
+    "μ": "μ is the expected reward of an action in a context.",
+    "propensit": "A propensity is the chance that the policy gave its choice, as logged.",
 }
 
 
 def answers_for(results: Results) -> list[Answer]:
     """A question that does not arise, such as fairness with one policy, is left out."""
-    undefined = definitions(results)
-    answers = []
     # An outage qualifies every other answer, so it comes first.
     questions = sorted(QUESTIONS, key=lambda one: not (results.outages and one is what_went_wrong))
-    for answer in filter(None, (question(results) for question in questions)):
-        text = " ".join([answer.lead, answer.detail, *answer.points]).lower()
-        terms = [undefined.pop(term) for term in list(undefined) if term in text]
-        answers.append(replace(answer, terms=" ".join(terms)))
-    return answers
+    return [answer for question in questions if (answer := question(results))]
 
 
-def definitions(results: Results) -> dict[str, str]:
-    source = MU_SOURCES[results.facts["comparator"]]
-    return {
-        "μ": f"μ is the expected reward of each action in each context, {source}.",
-        "regret": "Regret is the expected reward given up by not playing the best"
-        f" {results.words.choice}.",
-        "context mix": "A context mix is the share of a policy’s rounds in each context.",
-    }
+def terms_in(answers: list[Answer], results: Results) -> list[str]:
+    said = " ".join(f"{answer.lead} {answer.detail}" for answer in answers).lower()
+    said += " ".join(row["reason"] or "" for row in results.proofs.tested)
+    return [meaning for term, meaning in TERMS.items() if term in said]

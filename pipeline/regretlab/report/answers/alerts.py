@@ -13,14 +13,16 @@ ANSWERED_ELSEWHERE = ("context_mix", "hidden_context")
 
 
 def what_went_wrong(results: Results) -> Answer | None:
-    """The gravest thing leads, and the rest follow as points."""
+    """The gravest thing is told. The appendix has the rest."""
     problems = [*_outages(results), *_hidden_context(results), *_warnings(results)]
     alerts = [*problems, *_incidents(results), *_no_context(results)]
     if not alerts:
         return None
-    (lead, detail), *others = alerts
-    points = [sentences(*other) for other in others]
-    return Answer(QUESTION, lead, detail, "flag" if problems else "quiet", points)
+    answer = Answer(QUESTION, *alerts[0], "flag" if problems else "quiet")
+    return answer.adding(
+        "Other checks warned too: see the appendix." * bool(problems[1:]),
+        *(lead for lead, _ in alerts[max(len(problems), 1) :]),
+    )
 
 
 def _outages(results: Results) -> Iterator[tuple[str, str]]:
@@ -33,7 +35,7 @@ def _outages(results: Results) -> Iterator[tuple[str, str]]:
         f"Rewards collapsed for {results.words.span(latest)}.",
         sentences(
             f"They fell to {percent(max(share, 0))} of their usual level, as in an outage.",
-            f"That also happened {counted(len(earlier), 'time')} before." * bool(earlier),
+            "That has happened before." * bool(earlier),
             "The figures here include those rounds. To leave them out, name the time as an"
             " incident in the config.",
         ),
@@ -45,8 +47,7 @@ def _incidents(results: Results) -> Iterator[tuple[str, str]]:
         rows, latest = sum(row["rows_left_out"] for row in incidents), incidents[-1]
         reason = f": {named(latest['reason'])}" if latest["reason"] else ""
         yield (
-            f"{counted(rows, 'row')} from {counted(len(incidents), 'acknowledged incident')}"
-            f" {'was' if rows == 1 else 'were'} left out.",
+            f"Acknowledged incidents left out {counted(rows, 'row')}.",
             f"{'The latest' if incidents[1:] else 'It'} ran from"
             f" {results.words.start(latest['starts_at'])} until"
             f" {results.words.start(latest['ends_at'])}{reason}.",
@@ -56,29 +57,28 @@ def _incidents(results: Results) -> Iterator[tuple[str, str]]:
 def _hidden_context(results: Results) -> Iterator[tuple[str, str]]:
     if found := [row["policy"] for row in results.hidden_context if row["status"] == "found"]:
         who = "The policy" if found == ["all"] else names(found)
-        remedy = "Add what the policy chooses by with --context or --feature, or pass"
+        remedy = "Name it with --context or --feature, or pass the policy’s scores with --scores."
         if results.words.settings.get("feature"):
-            remedy = "The policy sees more than the features hold. Pass"
+            remedy = "It sees more than the features hold: pass its scores with --scores."
         yield (
             f"{who} chose by something that the context leaves out.",
-            f"Regret would then be wrong, so nothing here is ranked or advised by it. {remedy} its"
-            " scores with --scores. Until then, go by logged reward and the proven gain.",
+            f"Regret would then be wrong, so nothing here is ranked or advised by it. {remedy}",
         )
 
 
 def _warnings(results: Results) -> Iterator[tuple[str, str]]:
     said = ANSWERED_ELSEWHERE + ("stationarity",) * bool(results.outages)
-    for check in results.checks:
+    # Wrong propensities withdraw the advice, so they come first.
+    for check in sorted(results.checks, key=lambda one: one["name"] != "propensity_fit"):
         if check["status"] == "warned" and check["name"] not in said:
-            first, *rest = check["message"].splitlines()
-            where = rest[:1] if check["name"] == "propensity_fit" else []
-            yield first, sentences(*where, f"The check {check['name']} says more.")
+            first = check["message"].partition("\n")[0]
+            yield first, f"The check {check['name']}, in the appendix, says where and what to do."
 
 
 def _no_context(results: Results) -> Iterator[tuple[str, str]]:
     if not results.facts["context_columns"] and not results.words.settings.get("feature"):
         yield (
-            "This run had no context, so it treats all rounds as alike.",
+            "This run had no context, so its regret takes one action to be best everywhere.",
             "Name what the policy chooses by with --context or --feature. regretlab init proposes"
             " these from the log.",
         )

@@ -1,91 +1,77 @@
-"""What each policy is worth against the control, and the segments in which one loses."""
+"""What each policy is worth against the control, and the segments and metrics in which it loses."""
 
 from collections import Counter, defaultdict
-from dataclasses import astuple, replace
 
-from regretlab.messages.wording import counted
+from regretlab.messages.bridges import is_holdout
 from regretlab.report.answers.best_policy import (
     bridging,
-    interval,
+    earns,
     late_leader,
-    measure,
+    same,
     short_lived,
-    size,
     waiting,
     why_unranked,
 )
 from regretlab.report.document import Answer
+from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named, names, sentences
-from regretlab.report.ranking import Lead, Ranking, logged_lead
+from regretlab.report.proofs import harms
+from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
-MOST_POINTS = 6
-MOST_SEGMENTS = 3
-# By the sign of the lead, and by whether it is settled.
+MOST_NAMED = 3
 STANDINGS = {
-    (1, True): "better than the control",
-    (1, False): "ahead of the control so far",
-    (0, False): "not clearly different from the control",
-    (-1, False): "behind the control so far",
-    (-1, True): "worse than the control",
-    (None, False): "not comparable with the control",
+    "better": "better than the control",
+    "ahead so far": "ahead of the control so far",
+    "no clear difference": "not clearly different from the control",
+    "behind so far": "behind the control so far",
+    "worse": "worse than the control",
+    "not comparable": "not comparable with the control",
 }
 
 
 def what_is_it_worth(results: Results) -> Answer | None:
+    """The figures are those of one policy. The table under the answers has every policy's."""
     ranking, control = results.ranking, results.control
-    if not control:
-        return None
-    rows = {name: row for name in ranking.order if (row := ranking.between(name, control))}
-    if not rows:
+    rows = {name: row for name in results.changeable if (row := ranking.between(name, control))}
+    if not (control and rows):
         return None
     standings = defaultdict(list)
     for name, row in rows.items():
-        standings[_standing(ranking, row, name)].append(name)
-    points = [_worth(results, row, name) for name, row in rows.items()]
-    doubted = any(_rewards_disagree(ranking, row, name) for name, row in rows.items())
-    lead = sentences(
-        *(
-            f"{names(own)} {'are' if own[1:] else 'is'} {text}."
-            for standing, text in STANDINGS.items()
-            if (own := standings.get(standing))
-        )
-    )
-    question = f"What is {'each policy' if points[1:] else 'it'} worth against {named(control)}?"
-    answer = Answer(question, lead, level="flag" if doubted or (-1, True) in standings else "fine")
-    if not points[1:]:
-        return replace(answer, detail=sentences(*points, late_leader(results)))
-    if points[MOST_POINTS:]:
-        points[MOST_POINTS - 1 : -1] = [f"The table comparisons has all {len(points):,}."]
-    return replace(answer, detail=short_lived(results) or "", points=points)
+        standings[ranking.standing(row, name)].append(name)
+    doubted = [name for name, row in rows.items() if _rewards_disagree(ranking, row, name)]
+    verdicts = [
+        f"{names(own)} {'are' if own[1:] else 'is'} {text}."
+        for standing, text in STANDINGS.items()
+        if (own := standings.get(standing))
+    ]
+    (name, row), *others = rows.items()
+    if not others and ranking.decide(row) and (lift := ranking.lead(row, name)):
+        verdicts = [f"{named(name)} earns {lift.more} than the control."]
+    lead = sentences(*verdicts, f"Logged rewards disagree about {names(doubted)}." * bool(doubted))
+    question = f"What is {'each policy' if others else 'it'} worth against {named(control)}?"
+    level = "flag" if doubted or "worse" in standings else "fine"
+    note = short_lived(results) if others else late_leader(results)
+    return Answer(question, lead, sentences(_worth(results, row, name, not others), note), level)
 
 
-def _standing(ranking: Ranking, row: Row, name: str) -> tuple[int | None, bool]:
-    if order := ranking.ahead(row):
-        return 1 if order[0] == name else -1, bool(ranking.decide(row))
-    lead = ranking.lead(row, name)
-    return 0 if lead and not lead.sign else None, False
-
-
-def _worth(results: Results, row: Row, name: str) -> str:
-    ranking, policy = results.ranking, results.ranking.policies[name]
-    lead, (sign, settled) = ranking.lead(row, name), _standing(ranking, row, name)
-    if lead is None or sign is None:
+def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
+    ranking = results.ranking
+    lead, standing = ranking.lead(row, name), ranking.standing(row, name)
+    if lead is None or standing == "not comparable":
         return f"{names([row['a'], row['b']])} {why_unranked(ranking, row, name)}."
-    total = lead.per_round.value * policy["weight"]
-    if lead.share and lead.share.value > -1 and policy["total_reward"] > 0:
-        # Its own traffic may be richer or poorer than that which the two shared.
-        total = policy["total_reward"] * lead.share.value / (1 + lead.share.value)
-    return sentences(
-        f"{named(name)} earns {_more(lead)} {measure(ranking, row)} (95% interval"
-        f" {interval(lead)}){', which is settled' * settled}.",
-        f"On its own traffic, that is a {'gain' if total >= 0 else 'loss'} of"
-        f" {results.words.amount(abs(total), policy)}.",
-        waiting(results, row) if sign and not (settled or short_lived(results)) else None,
-        bridging(ranking, row),
-        "Logged rewards disagree: check μ." * _rewards_disagree(ranking, row, name),
-    )
+    text = earns(ranking, row, name, lead)
+    if ranking.decide(row):
+        total = ranking.worth(lead, name)
+        amount = results.words.amount(abs(total), ranking.policies[name])
+        text = f"{same(lead) if is_alone else text}, and it is settled."
+        text += f" On its own traffic, it {'wins' if total > 0 else 'loses'} {amount}."
+    elif not lead.sign:
+        text += ", which could be chance."
+    else:
+        text += "." if short_lived(results) else f". {waiting(results, row)}"
+    return sentences(text, bridging(ranking, row))
 
 
 def _rewards_disagree(ranking: Ranking, row: Row, name: str) -> bool:
@@ -93,39 +79,50 @@ def _rewards_disagree(ranking: Ranking, row: Row, name: str) -> bool:
     return bool(lead and logged and lead.sign * logged.sign < 0)
 
 
-def _more(lead: Lead) -> str:
-    return f"{size(lead).removeprefix('-')} {'less' if lead.per_round.value < 0 else 'more'}"
+def what_else_moved(results: Results) -> Answer | None:
+    """The leading policy's other metrics, against the policy that lifts are stated over."""
+    question, baseline = "Is any other metric hurt?", results.baseline
+    policy = next((one for one in results.changeable if one != baseline), None)
+    effects = results.proofs.effects_of("policy", policy, baseline) if policy and baseline else []
+    if not (policy and baseline and (measured := [r for r in effects if r["diff"] is not None])):
+        return None
+    if harm := harms(measured):
+        lead = f"Against {named(baseline)}, {named(policy)} clearly {harm}."
+        return Answer(question, lead, "Weigh that against its reward.", "flag")
+    metrics = names([row["metric"] for row in measured], joint="or")
+    detail = f"Against {named(baseline)}, {named(policy)} is not clearly worse in {metrics}."
+    return Answer(question, "None clearly is.", detail)
 
 
 def who_is_hurt(results: Results) -> Answer | None:
-    """Settled losses to the control. Without one, the leader's losses and its rival's."""
+    """Settled losses to the control or a holdout, and between the leader and its rivals."""
     if results.sizes["segments"] == 1 or len(results.policies) == 1:
         return None
     losses = _losses(results)
     if not losses:
         return None
-    (loser, winner), own = next(iter(losses.items()))
-    segments = [results.words.segment(segment) for segment, _ in own]
-    lead = f"{named(loser)} loses to {named(winner)} in {names(segments, MOST_SEGMENTS)}."
-    points = [
-        f"In ‘{results.words.segment(segment)}’, {named(loser)} earns {_more(loss)} than"
-        f" {named(winner)} (95% interval {interval(loss)})."
+    lead, *others = (
+        f"{named(loser)} loses to {named(winner)} in"
+        f" {names([results.words.segment(segment) for segment, _ in own], MOST_NAMED)}."
         for (loser, winner), own in losses.items()
-        for segment, loss in own
-    ]
-    detail = f"That is settled, allowing for {counted(results.sizes['segments'], 'segment')}."
-    if not points[1:]:
-        return Answer("Is any segment hurt?", lead, sentences(*points, detail), "flag")
-    if points[MOST_POINTS:]:
-        points[MOST_POINTS - 1 :] = [f"The table comparisons has all {len(points):,}."]
-    return Answer("Is any segment hurt?", lead, detail, "flag", points)
+    )
+    (_, winner), ((segment, loss), *_) = next(iter(losses.items()))
+    detail = sentences(
+        f"In ‘{results.words.segment(segment)}’ it earns {loss.more} (95% interval"
+        f" {loss.interval}). That is settled, allowing for the number of segments.",
+        f"Consider serving {named(winner)} there.",
+        *others[:MOST_NAMED],
+        "The table comparisons has further losses." * bool(others[MOST_NAMED:]),
+    )
+    return Answer("Is any segment hurt?", lead, detail, "flag")
 
 
 def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
     """By loser and winner, better policies first: each segment with its lead, worst first."""
-    overall, control = results.ranking, results.control
-    best, second = overall.order[:2]
-    rows = results.db.rows("report/segment_comparisons", policy=control or best)
+    overall, changeable = results.ranking, results.changeable
+    steady = [one for one in overall.order if one == results.control or is_holdout(one)]
+    rivals = changeable[:2]
+    rows = results.db.rows("report/segment_comparisons", policies=[*steady, *rivals[:1]])
     # A μ by context cannot see a harm that only the segment explains, so rewards speak first.
     judges = [
         Ranking(overall.policies, rows, by_mu=by_mu)
@@ -139,14 +136,18 @@ def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
             losses[order[1], order[0]].append((row["segment"], loss))
 
     def is_news(loser: str, winner: str) -> bool:
-        if control:
-            return loser != control
+        if loser in steady:
+            return False
+        if winner == results.control or overall.order.index(loser) < overall.order.index(winner):
+            return True
         # That the runner-up loses nearly everywhere is the first answer over again.
         is_local = 2 * len(losses[loser, winner]) <= compared[frozenset((loser, winner))]
-        return loser == best or (loser == second and is_local)
+        return is_local and (winner in steady or loser in rivals)
+
+    def place(pair: tuple[str, str]) -> tuple[int, bool]:
+        return changeable.index(pair[0]), pair[1] not in steady
 
     return {
-        pair: sorted(losses[pair], key=lambda one: astuple(one[1].share or one[1].per_round))
-        for pair in sorted(losses, key=lambda pair: overall.order.index(pair[0]))
-        if is_news(*pair)
+        pair: sorted(losses[pair], key=lambda one: one[1].shown.value)
+        for pair in sorted((pair for pair in losses if is_news(*pair)), key=place)
     }

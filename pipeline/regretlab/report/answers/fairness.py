@@ -3,98 +3,79 @@
 from collections.abc import Sequence
 
 from regretlab.messages.wording import figure
-from regretlab.report.answers.best_policy import size
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import among, named, names, sentences, signed_percent
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 QUESTION = "Is the comparison fair?"
-SIMILAR_HORIZONS = 1.05
+GO_BY_LIFTS = "Go by the lifts, which allow for that."
 
 
 def is_it_fair(results: Results) -> Answer | None:
-    rows = results.ranking.comparisons
-    if not rows:
+    """The gravest difference is told. The table of policies marks each that has one."""
+    ranking = results.ranking
+    if not (rows := ranking.comparisons):
         return None
-    verdict, *in_time = _time(results) or [""]
-    notes = [*in_time, *_other_differences(results)]
+    misled = [row for row in rows if row["misled_by_time"]]
     if mismatched := [row for row in rows if row["mix_status"] == "mismatched"]:
-        lead = f"Not on raw figures: {_who_is_mismatched(mismatched, rows)}."
-        return Answer(QUESTION, lead, sentences(_worst_trap(results, mismatched), *notes), "flag")
+        lead = f"Not on raw figures: {_who_is_mismatched(mismatched)}."
+        differing = sorted({name for row in mismatched for name in row.get("differing") or ()})
+        detail = sentences(
+            _worst_trap(results, mismatched),
+            f"Their rounds also differ in {names(differing)}." if differing else "",
+            "Their shares also moved while rewards did." * bool(misled),
+        )
+        return Answer(QUESTION, lead, detail, "flag")
     if any(row["different_mu"] for row in rows) and not results.estimated:
-        return Answer(QUESTION, "No: μ changed between the policies.", sentences(*notes), "flag")
-    if verdict:
-        return Answer(QUESTION, verdict, sentences(*notes), "flag")
+        lead = "No: the expected rewards changed between the policies."
+        detail = "A new table can look like a better policy, so only logged rewards compare them."
+        return Answer(QUESTION, lead, detail, "flag")
+    if misled:
+        lead = "Not on raw figures: the policies’ shares moved while rewards did."
+        return Answer(QUESTION, lead, _misleading(results, misled), "flag")
+    if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
+        lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."
+        detail = f"Time cannot be told from policy {among(len(apart), len(rows))}."
+        return Answer(QUESTION, lead, detail, "flag")
     if count := sum(row["mix_status"] == "undetermined" for row in rows):
-        detail = f"Context mixes differ {among(count, len(rows))}, perhaps by chance."
-        lead = "There are too few rounds to tell."
-        return Answer(QUESTION, lead, sentences(detail, *notes), "quiet")
+        detail = f"The traffic differs {among(count, len(rows))}, perhaps by chance."
+        return Answer(QUESTION, "There are too few rounds to tell.", detail, "quiet")
     if any(row["disjoint_periods"] or row["basis"] in ("bridged", "none") for row in rows):
-        lead = "The context mixes match, but the periods do not."
-        return Answer(QUESTION, lead, sentences(*notes), "quiet")
+        lead = "The traffic matches, but the policies ran at other times."
+        return Answer(QUESTION, lead, "Go by the lifts, and not by raw rewards.", "quiet")
+    detail = "They met the same contexts in the same shares, and ran side by side."
     if results.facts["clock"] == "file_order":
-        notes.append("The log has no times, so they are taken to have run side by side.")
-    detail = sentences(*notes) or "Their rewards compare like with like."
-    return Answer(QUESTION, "Yes: the policies met matching context mixes.", detail)
+        detail = "The log has no times, so they are taken to have run side by side."
+    return Answer(QUESTION, "Yes: the policies met like traffic.", detail)
 
 
-def _time(results: Results) -> list[str]:
-    """A verdict and its reasons, where time makes raw figures mislead or leaves no ranking."""
-    ranking, found = results.ranking, []
-    if misled := [row for row in ranking.comparisons if row["misled_by_time"]]:
-        row = max(
-            misled, key=lambda row: abs((row["lift"] or 0) - (row["lift_ignoring_time"] or 0))
+def _misleading(results: Results, rows: Sequence[Row]) -> str:
+    """The lift goes the way that the table of policies has it, so that the two agree."""
+    sized = [row for row in rows if min(row["lift"] or -1, row["lift_ignoring_time"] or -1) > -1]
+    if not sized:
+        return GO_BY_LIFTS
+    row = max(sized, key=lambda row: abs(row["lift"] - row["lift_ignoring_time"]))
+    first, second, naive = row["a"], row["b"], row["lift_ignoring_time"]
+    if second in results.ranking.policies:
+        order = results.ranking.order
+        first, second = sorted(
+            (first, second), key=lambda one: (one == results.baseline, order.index(one))
         )
-        cause = "the policies’ shares moved while the level of reward did"
-        found = [f"Not on raw figures: {cause}.", _misleading(row)]
-    apart = [r for r in ranking.comparisons if r["basis"] == "none" and not ranking.uses_mu(r)]
-    if apart:
-        who = f"{names([apart[0]['a'], apart[0]['b']])} never ran side by side"
-        found = found or [f"No: {who}."]
-        found.append(
-            f"Time cannot be told from policy {among(len(apart), len(ranking.comparisons))}."
-        )
-    return found
-
-
-def _misleading(row: Row) -> str:
-    if row["lift"] is None or row["lift_ignoring_time"] is None:
-        return "Go by the leads, which compare the policies at the same time."
-    fair = "Through their bridge" if row["basis"] == "bridged" else "Compared at the same time"
+    naive = naive if first == row["a"] else 1 / (1 + naive) - 1
     return (
-        f"Ignoring time, the lift of {named(row['a'])} over {named(row['b'])} looks like"
-        f" {signed_percent(row['lift_ignoring_time'])}. {fair}, it is"
-        f" {signed_percent(row['lift'])}."
+        f"Ignoring time, the lift of {named(first)} over {named(second)} would look like"
+        f" {signed_percent(naive)}. {GO_BY_LIFTS}"
     )
 
 
-def _who_is_mismatched(mismatched: Sequence[Row], rows: Sequence[Row]) -> str:
+def _who_is_mismatched(mismatched: Sequence[Row]) -> str:
     if len(mismatched) == 1:
-        return f"{names([mismatched[0]['a'], mismatched[0]['b']])} met mismatched context mixes"
+        return f"{names([mismatched[0]['a'], mismatched[0]['b']])} met different traffic"
     odd = set.intersection(*({row["a"], row["b"]} for row in mismatched))
     if odd and not mismatched[0].get("against_rest"):
-        return f"{named(odd.pop())} met a mismatched context mix"
-    return f"context mixes are mismatched {among(len(mismatched), len(rows))}"
-
-
-def _other_differences(results: Results) -> list[str]:
-    notes, rows = [], results.ranking.comparisons
-    if differing := sorted({name for row in rows for name in row.get("differing") or ()}):
-        notes.append(f"Beyond their contexts, the policies’ rounds differ in {names(differing)}.")
-    if not results.estimated and (count := sum(row["different_mu"] for row in rows)):
-        notes.append(
-            f"μ versions differ {among(count, len(rows))}, and a new μ can look like learning."
-        )
-    if count := sum(row["disjoint_periods"] for row in rows):
-        notes.append(f"The periods do not overlap {among(count, len(rows))}.")
-    shortest, *_, longest = sorted(row["weight"] for row in results.policies)
-    if longest > SIMILAR_HORIZONS * shortest:
-        notes.append(
-            f"Policies played from {shortest:,.0f} to {longest:,.0f} rounds, so totals do not"
-            " compare."
-        )
-    return notes
+        return f"{named(odd.pop())} met different traffic"
+    return "several policies met different traffic"
 
 
 def _worst_trap(results: Results, mismatched: Sequence[Row]) -> str:
@@ -106,18 +87,17 @@ def _worst_trap(results: Results, mismatched: Sequence[Row]) -> str:
             better, worse = (ranking.policies[name] for name in order)
             if looks := _looks_better(worse, better, ranking.by_mu):
                 place = ranking.order.index(better["policy"]), -lead.per_round.value
-                when = " and times" if row["misled_by_time"] else ""
                 text = (
                     f"{named(worse['policy'])} looks better than {named(better['policy'])},"
-                    f" {looks}, only because it met easier contexts{when}. On the same traffic,"
-                    f" {named(better['policy'])} earns {size(lead)} more."
+                    f" {looks}, only because it met easier contexts"
+                    f"{' and times' * bool(row['misled_by_time'])}. {GO_BY_LIFTS}"
                 )
                 traps.append((place, text))
     if traps:
         return min(traps)[1]
     if not any(row["overlap"] for row in mismatched):
         return "No adjustment can make up for that, as they have no context in common."
-    return "Go by the differences on the same traffic, not by raw regret or total reward."
+    return "Go by the lifts, which give both sides the same contexts."
 
 
 def _looks_better(one: Row, other: Row, by_mu: bool) -> str | None:

@@ -16,10 +16,10 @@ from regretlab.report.document import (
     number,
     the_rest,
 )
-from regretlab.report.phrasing import comparison_mark, label, mix_note, sentences
-from regretlab.report.ranking import logged_lead
+from regretlab.report.phrasing import comparison_mark, label
+from regretlab.report.leads import lead_cell, logged_lead
 from regretlab.report.results import MOST_ROWS, Results
-from regretlab.report.sections.overview import lead_cell, regret_cell
+from regretlab.report.sections.overview import regret_cell
 from regretlab.warehouse.database import Row
 
 MOST_SEGMENTS = 20
@@ -44,11 +44,11 @@ def segments(results: Results) -> Section | None:
         results.words.heading("segment"): lambda row: Cell(results.words.segment(row["segment"])),
         "Policy": lambda row: Cell(label(row["policy"])),
         "Rounds": lambda row: count(row["weight"]),
-        "Reward a round, raw": lambda row: number(row["avg_reward"]),
+        "Raw reward a round": lambda row: number(row["avg_reward"]),
     }
     if results.identified:
         columns["Regret"] = lambda row: regret_cell(row, "regret")
-        columns["Regret a round, raw"] = lambda row: regret_cell(row, "avg_regret")
+        columns["Raw regret a round"] = lambda row: regret_cell(row, "avg_regret")
     if results.policies[1:]:
         columns["Mix against other policies here"] = lambda row: Cell(mark=_standing(row))
     columns["Mix against its other segments"] = lambda row: Cell(mark=_against_segments(row))
@@ -56,12 +56,9 @@ def segments(results: Results) -> Section | None:
         "segments",
         list(columns),
         [TableRow([cell(row) for cell in columns.values()]) for row in found],
-        title=f"Each policy in each segment: {counted(len(found), 'row')}",
-        note="Raw figures compare only where the mixes match.",
         rest=the_rest(
             len(found), results.sizes["policy_segments"], "row", "FROM regret_by_segment"
         ),
-        folded=len(found) > 2 * MOST_ROWS,
     )
     return Section("segments", "Segments", [table])
 
@@ -99,9 +96,9 @@ def comparisons(results: Results) -> Section | None:
     if not kinds:
         return None
     introduction = Paragraph(
-        "Each row sets the first against the second, the most misleading first. The lead in"
-        " logged reward gives both the same context mix, has a 95% interval, and needs no μ."
-        " Policies are also compared at the same time."
+        "Each row sets the first against the second, the most misleading first. “Order"
+        " reversed” means that raw regret ranks the two the wrong way round. The column reason of"
+        " the table comparisons explains each verdict."
         + " The columns on regret give the first’s regret a round minus the second’s."
         * bool(results.identified)
     )
@@ -115,7 +112,7 @@ def _kind_table(results: Results, kind: str, rows: Sequence[Row]) -> Table:
     verdicts = {"mismatched": "mismatched", "different_mu": "across μ versions"}
     verdicts["undetermined"] = "undetermined"
     tally = [f"{n:,} {text}" for name, text in verdicts.items() if (n := totals[f"total_{name}"])]
-    headings = ["First", "Second", "Lead in logged reward"]
+    headings = ["First", "Second", "Lift in logged reward"]
     headings += ["Regret, raw", "Regret, same mix"] * bool(results.identified)
     return Table(
         kind,
@@ -144,14 +141,8 @@ def _comparison(results: Results, row: Row) -> TableRow:
         note = "" if row["adjusted_diff"] is None else " to ".join(ends)
         cells.append(number(row["raw_diff"], signed=True))
         cells.append(number(row["adjusted_diff"], note, signed=True))
-    verdict = verdict_cell(row)
-    return TableRow([*cells, verdict], flagged=comparison_mark(row).level == "flag")
-
-
-def verdict_cell(row: Row) -> Cell:
     mark = comparison_mark(row)
-    is_explained = mark.level == "flag" or row["basis"] in ("bridged", "none")
-    return Cell(mark=mark, note=sentences(row["reason"] * is_explained, row["note"]))
+    return TableRow([*cells, Cell(mark=mark)], flagged=mark.level == "flag")
 
 
 def _name(results: Results, row: Row, which: str) -> str:
@@ -165,10 +156,8 @@ def mixes(results: Results) -> Section | None:
     tables = [_shares(results, part) for part in ("context", "segment")]
     if not any(tables):
         return None
-    introduction = sentences(
-        "The share of each policy’s rounds"
-        + (", where the policies differ most." if results.policies[1:] else "."),
-        mix_note(results.ranking.comparisons),
+    introduction = "A context mix is the share of a policy’s rounds in each context." + (
+        " These are where the policies differ most." * bool(results.policies[1:])
     )
     return Section("mixes", "Context mixes", [Paragraph(introduction), *filter(None, tables)])
 

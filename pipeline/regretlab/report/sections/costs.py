@@ -4,8 +4,8 @@ from collections import Counter
 
 from regretlab.messages.wording import percent
 from regretlab.report.document import Cell, Query, Section, Table, TableRow, count, number, the_rest
-from regretlab.report.phrasing import label, mix_note, roughly, sentences
-from regretlab.report.results import Results
+from regretlab.report.phrasing import label, roughly
+from regretlab.report.results import MOST_ROWS, Results
 from regretlab.warehouse.database import Row
 
 MOST_CHOICES = 3
@@ -50,11 +50,7 @@ def _choices(results: Results) -> Table | None:
         ["Policy", "Context", "Played", best, "Rounds", "Gap", "Regret"],
         rows,
         title="The costliest actions of each policy",
-        note=sentences(
-            "The gap is what one play gives up against the best action. These rows show where to"
-            " act, and rank no policy.",
-            mix_note(results.ranking.comparisons),
-        ),
+        note="The gap is what one play gives up against the best action.",
         rest=the_rest(len(rows), found[0]["total"], "row", sql),
     )
 
@@ -65,7 +61,7 @@ def _best(row: Row) -> Cell:
 
 
 def _gaps(results: Results) -> Table | None:
-    contexts = results.costly_contexts
+    contexts = results.costly_contexts[:MOST_ROWS]
     if not contexts:
         return None
     totals: Counter[str] = Counter()

@@ -1,6 +1,6 @@
-"""The runs in the same output folder, night by night."""
+"""Last night, beside the nights before it in the same output folder."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from regretlab.report.charts import Line, line_chart
 from regretlab.report.document import (
@@ -9,6 +9,7 @@ from regretlab.report.document import (
     Key,
     Level,
     Mark,
+    Paragraph,
     Section,
     Table,
     TableRow,
@@ -17,67 +18,65 @@ from regretlab.report.document import (
     the_rest,
 )
 from regretlab.report.nights import Night, nights
-from regretlab.report.phrasing import label
-from regretlab.report.results import MOST_ROWS, Results
+from regretlab.report.phrasing import label, names
+from regretlab.report.results import Results
 
+MOST_NIGHTS = 7
 LEVELS: dict[str, Level] = {"low": "flag", "high": "partial", "usual": "fine", "unknown": "quiet"}
+FIRST_RUN = (
+    "This is the first run in its folder. Run the job each night, and the rounds that are new will"
+    " be judged here against the nights before."
+)
 
 
-def history(results: Results) -> Section | None:
+def last_night(results: Results) -> Section:
     runs = nights(results)
     if len(runs) < 2:
-        return None
-    rows = [_run_row(results, night) for night in reversed(runs[-MOST_ROWS:])]
+        return Section("history", "Last night", [Paragraph(FIRST_RUN)])
+    rows = [_run_row(results, night) for night in reversed(runs[-MOST_NIGHTS:])]
     sql = "SELECT DISTINCT run_id, created_at, status, failed_checks FROM history"
     table = Table(
         "runs",
-        ["New data", "Rounds so far", "Reward a new round", "Against the days before", "Gate"],
+        ["New data", "New rounds", "Reward a round", "Usual", "Verdict", "Checks"],
         rows,
         rest=the_rest(len(rows), runs[0].run["total"], "run", sql),
     )
-    return Section("history", "Earlier runs", [*_history_charts(results, runs), table])
+    return Section("history", "Last night", [table, *_chart(results, runs)])
 
 
-def _history_charts(results: Results, runs: list[Night]) -> Iterator[Charts]:
+def _chart(results: Results, runs: Sequence[Night]) -> list[Charts]:
+    """Runs of earlier releases know only the reward of their whole log."""
     positions = [one.last_day(year=False) if one.run["published"] else "–" for one in runs]
     statuses = enumerate(night.run["status"] for night in runs)
     blocked = {place: status for place, status in statuses if status == "blocked"}
-    titles = {"latest_reward": "Reward a new round", "headroom": "Headroom a round so far"}
+    name, title = "latest_reward", "Raw reward a new round, by night"
     if not any(night.new for night in runs):
-        titles = {"avg_reward": "Reward a round so far"} | titles
-    if results.identified:
-        titles["avg_regret"] = "Regret a round so far"
-    charts = []
-    for name, title in titles.items():
-        lines = [
-            Line(style, [(one.run["policies"] or {}).get(policy, {}).get(name) for one in runs])
-            for style, policy in enumerate(results.drawn)
-        ]
-        if any(value is not None for line in lines for value in line.values):
-            charts.append(line_chart(f"{title}, by run", positions, lines, blocked))
+        name, title = "avg_reward", "Raw reward a round so far, by run"
+    lines = [
+        Line(style, [(one.run["policies"] or {}).get(policy, {}).get(name) for one in runs])
+        for style, policy in enumerate(results.drawn)
+    ]
     legend = [Key(style, label(policy)) for style, policy in enumerate(results.drawn)]
-    note = (
-        "A run’s new rounds are those since the last published one. The lines are raw, so the"
-        " weekday and the context mix move them; the verdicts below allow for both."
-        " Headroom is drawn at its best estimate, even where that gain is not proven."
-    )
-    yield Charts(charts, legend, note)
+    return [Charts([line_chart(title, positions, lines, blocked)], legend)]
 
 
 def _run_row(results: Results, night: Night) -> TableRow:
     run = night.run
-    gate = Cell(mark=Mark("fine", run["status"]))
+    gate = Cell(mark=Mark("fine", "passed")) if run["published"] else Cell(run["status"])
     if run["failed_checks"]:
         mark = Mark("flag", f"blocked by {', '.join(run['failed_checks'])}")
         gate = Cell(mark=mark, note=run["blocked_because"] or "", blocked_run=run["run_id"])
     elif run["warned_checks"]:
-        warned = f"{run['status']}; warned by {', '.join(run['warned_checks'])}"
-        gate = Cell(mark=Mark("partial", warned))
-    cells = [
-        Cell(night.name, note="this run" * (run["run_id"] == results.facts["run_id"])),
-        count(run["rounds"]) if run["published"] else Cell(),
-        number(night.reward) if night.new else Cell(),
-        Cell(mark=Mark(LEVELS[night.verdict], night.verdict)) if night.new else Cell(),
-        gate,
-    ]
-    return TableRow(cells, flagged=bool(run["failed_checks"]) or night.verdict == "low")
+        gate = Cell(mark=Mark("partial", f"{', '.join(run['warned_checks'])} warned"))
+    figures = [Cell()] * 4
+    if night.new:
+        who = f"for {names(night.singled_out)}" if night.singled_out else ""
+        figures = [
+            count(run["latest_weight"]),
+            number(night.reward),
+            Cell() if night.usual is None else number(night.usual),
+            Cell(mark=Mark(LEVELS[night.verdict], night.verdict), note=who),
+        ]
+    name = Cell(night.name, note="this run" * (run["run_id"] == results.facts["run_id"]))
+    is_bad = bool(run["failed_checks"]) or night.verdict == "low"
+    return TableRow([name, *figures, gate], flagged=is_bad)

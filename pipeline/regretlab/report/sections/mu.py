@@ -7,7 +7,7 @@ from operator import itemgetter
 from regretlab.messages.wording import counted, percent
 from regretlab.report.charts import diagonal_chart
 from regretlab.report.document import Cell, Charts, Section, Table, TableRow, number
-from regretlab.report.phrasing import label, mix_note, sentences
+from regretlab.report.phrasing import label, sentences
 from regretlab.report.results import Results
 
 FIT_BANDS = 16
@@ -20,7 +20,7 @@ POOLED = (
 
 def mu_and_comparators(results: Results) -> Section:
     tables = [] if results.distorted else list(_other_comparators(results))
-    return Section("mu", "μ and other comparators", [_fit(results), *tables])
+    return Section("mu", "Expected rewards (μ) and other comparators", [_fit(results), *tables])
 
 
 def _fit(results: Results) -> Charts:
@@ -39,8 +39,8 @@ def _fit(results: Results) -> Charts:
     status = results.statuses.get("oracle_fit", "skipped")
     test = f"The check oracle_fit, which tests that, {'was ' * (status == 'skipped')}{status}."
     note = sentences(
-        "Each dot pools rounds of similar μ. Where μ is right, dots miss the diagonal only by"
-        " chance.",
+        "μ is the expected reward of an action in a context. Each dot pools rounds of similar μ."
+        " Where μ is right, dots miss the diagonal only by chance.",
         "μ was fitted to these same rewards, so agreement proves nothing."
         if results.estimated
         else test,
@@ -73,7 +73,7 @@ def _other_comparators(results: Results) -> Iterator[Table]:
                 for row in rows
             ],
             title=f"{'Under the' if is_mix else 'Against'} {label(name)}",
-            note=sentences(*caveats, mix_note(results.ranking.comparisons)),
+            note=sentences(*caveats),
             folded=True,
         )
 

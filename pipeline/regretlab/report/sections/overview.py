@@ -1,102 +1,132 @@
-"""What stands under the answers: the basis of the figures, and one row for each policy."""
+"""One row for each policy: what compares fairly under the answers, and its regret at the back."""
+
+from collections.abc import Sequence
 
 from regretlab.messages.wording import bounds_text, counted, figure
-from regretlab.report.answers.best_policy import interval, signed_size
 from regretlab.report.answers.trend import has_trends, offers_changed, trend_of
-from regretlab.report.document import Cell, Facts, Table, TableRow, count, number, the_rest
-from regretlab.report.phrasing import gate_mark, label, named, sentences
-from regretlab.report.ranking import Lead
+from regretlab.report.document import (
+    Cell,
+    Level,
+    Mark,
+    Query,
+    Section,
+    Table,
+    count,
+    number,
+    rows_across,
+    the_rest,
+)
+from regretlab.report.leads import plotted
+from regretlab.report.phrasing import label, named, sentences
 from regretlab.report.results import Results
-from regretlab.report.vocabulary import Vocabulary
 from regretlab.warehouse.database import Row
 
 MOST_POLICIES = 50
-# Each defines μ, since the answers above it may not have needed to.
 COMPARATORS = {
-    "oracle": "the best {} by your table of expected rewards (μ)",
-    "estimated_oracle": "the best {} by expected rewards (μ) estimated from the logs",
-    "logged_scores": "the best {} by the logged scores, taken as expected rewards (μ)",
+    "oracle": "your table of expected rewards",
+    "estimated_oracle": "expected rewards estimated from the log",
+    "logged_scores": "the logged scores",
 }
+LEVELS: dict[str, Level] = {"better": "fine", "worse": "warning"}
 
 
-def comparator(facts: Row) -> str:
-    return COMPARATORS[facts["comparator"]].format(Vocabulary(facts).choice)
-
-
-def basis(results: Results) -> Facts:
+def basis(results: Results) -> str:
+    """The comparator and the bounds, without which a regret means nothing."""
     facts = results.facts
-    note = f"What regret is measured against: {comparator(facts)}."
-    return Facts(
-        [
-            ("Comparator", Cell(facts["comparator"], note=note)),
-            ("Horizon", Cell(counted(results.whole_log["weight"], "round"))),
-            ("Reward bounds", Cell(bounds_text((facts["reward_low"], facts["reward_high"])))),
-            ("Gate", Cell(mark=gate_mark(results.statuses))),
-        ]
+    return (
+        f"Regret is the reward given up against the best {results.words.choice}, by"
+        f" {COMPARATORS[facts['comparator']]}. Rewards lie in"
+        f" {bounds_text((facts['reward_low'], facts['reward_high']))}."
     )
 
 
-def policies(results: Results, most: int = MOST_POLICIES) -> Table:
-    """Best first. Past `most`, the last row is the worst policy."""
+def policies(results: Results, most: int) -> Table:
+    """Regret stands here only where it cannot contradict the order of the policies."""
+    shown, rest = _shown(results, most)
+    columns = _played(results, shown)
+    if several := bool(shown[1:]):
+        columns |= _lifts(results, shown)
+    fair = [row for row in shown if not (row["mark"] and row["mark"].level == "flag")]
+    if results.trusts_mu and fair:
+        columns["Regret a round"] = [
+            number(row["avg_regret"]) if row in fair else Cell("not comparable") for row in shown
+        ]
+    note = sentences(
+        "A lift gives both policies the same traffic at the same time, and has a 95% interval. The"
+        " raw reward does not." * several,
+        "Each row of the log counts as the rounds that its weight stands for."
+        * results.is_weighted,
+    )
+    return Table("policies", list(columns), rows_across(columns), note=note, rest=rest)
+
+
+def _shown(results: Results, most: int) -> tuple[list[Row], Query | None]:
+    """Best first. Past `most`, the last row is the baseline if that is left out, or the worst."""
     everyone = results.policies
-    shown = everyone if len(everyone) <= most else [*everyone[: most - 1], everyone[-1]]
-    columns: dict[str, list[Cell]] = {
+    shown, others = everyone[: most - 1], everyone[most - 1 :]
+    shown += [row for row in others if row["policy"] == results.baseline] or others[-1:]
+    return shown, the_rest(len(shown), len(everyone), "row", "FROM regret_by_policy")
+
+
+def _played(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
+    def reward(row: Row) -> Cell:
+        events = results.words.events
+        total = f"{row['total_reward']:,.0f} {events}" if events and not row["mark"] else ""
+        return Cell(figure(row["avg_reward"]), row["avg_reward"], total, row["mark"])
+
+    return {
         "Policy": [Cell(label(row["policy"])) for row in shown],
-        "Rounds": [_rounds(row) for row in shown],
-        "Reward a round, raw": [number(row["avg_reward"]) for row in shown],
+        "Rounds": [count(row["weight"]) for row in shown],
+        "Raw reward a round": [reward(row) for row in shown],
     }
-    if everyone[1:]:
-        heading, cells = _leads(results, shown)
-        columns[heading] = cells
+
+
+def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
+    """The same figures as the answers quote, so that one question has one number."""
+    ranking, baseline = results.ranking, results.baseline
+    with_rest = {row["a"]: row for row in ranking.comparisons}
+    own = [row["policy"] for row in shown]
+    rows = [ranking.between(name, baseline) if baseline else with_rest.get(name) for name in own]
+    leads = [ranking.lead(row, name) if row else None for name, row in zip(own, rows, strict=True)]
+    lifts, verdicts, amounts = plotted(leads), [], []
+    for place, (name, row, lead) in enumerate(zip(own, rows, leads, strict=True)):
+        verdict = amount = Cell()
+        if name == baseline:
+            lifts[place] = Cell(note="the control" if results.control else "the baseline")
+        elif row:
+            standing = ranking.standing(row, name)
+            via = row["via"] if row["basis"] == "bridged" and not ranking.uses_mu(row) else ""
+            mark = Mark(LEVELS.get(standing, "quiet"), standing)
+            verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
+            if lead and ranking.ahead(row):
+                amount = results.words.amount_cell(ranking.worth(lead, name), shown[place])
+        verdicts.append(verdict)
+        amounts.append(amount)
+    columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}
+    if results.control and any(cell.text for cell in amounts):
+        columns["Worth on its own traffic"] = amounts
+    return columns | {"Verdict": verdicts}
+
+
+def regrets(results: Results) -> Section:
+    shown, rest = _shown(results, MOST_POLICIES)
+    columns = _played(results, shown)
+    if results.is_weighted:
+        columns["Rows of the log"] = [count(row["rounds"]) for row in shown]
     if not results.distorted:
         columns["Regret"] = [regret_cell(row, "regret") for row in shown]
-        columns["Regret a round, raw"] = [regret_cell(row, "avg_regret") for row in shown]
-    if results.estimated and not results.distorted:
+        columns["Raw regret a round"] = [regret_cell(row, "avg_regret") for row in shown]
+    if with_floor := results.estimated and not results.distorted:
         columns["Noise floor"] = [number(row["noise_floor"]) for row in shown]
     if has_trends(results):
         columns["Trend"] = [_trend(results, row) for row in shown]
-    if everyone[1:]:
-        columns["Context mix"] = [Cell(mark=row["mark"]) for row in shown]
-    rows = [
-        TableRow(cells, flagged=bool(row["mark"] and row["mark"].level == "flag"))
-        for row, *cells in zip(shown, *columns.values(), strict=True)
-    ]
-    rest = the_rest(len(shown), len(everyone), "row", "FROM regret_by_policy")
-    return Table("policies", list(columns), rows, note=_note(results), rest=rest)
-
-
-def lead_cell(lead: Lead | None, bar: float | None = None) -> Cell:
-    if lead is None:
-        return Cell("n/a")
-    return Cell(signed_size(lead), (lead.share or lead.per_round).value, interval(lead), bar=bar)
+    note = _estimate_note(results) if with_floor else ""
+    table = Table("regrets", list(columns), rows_across(columns), note=note, rest=rest)
+    return Section("regrets", "Each policy’s regret and trend", [table])
 
 
 def regret_cell(row: Row, name: str) -> Cell:
     return number(row[name]) if row["identified"] else Cell("noise")
-
-
-def _rounds(row: Row) -> Cell:
-    weighted = row["weight"] != row["rounds"]
-    return count(row["weight"], f"from {counted(row['rounds'], 'row')}" if weighted else "")
-
-
-def _leads(results: Results, shown: list[Row]) -> tuple[str, list[Cell]]:
-    """The same figures as the answers quote, so that one question has one number."""
-    ranking, best = results.ranking, results.ranking.order[0]
-    if ranking.against_rest:
-        own = {row["a"]: ranking.lead(row, row["a"]) for row in ranking.comparisons}
-        cells = [lead_cell(own.get(row["policy"])) for row in shown]
-        return "Lead over the rest on the same traffic", cells
-    if control := results.control:
-        pairs = [(ranking.between(row["policy"], control), row["policy"]) for row in shown]
-        cells = [lead_cell(ranking.lead(row, name)) if row else Cell() for row, name in pairs]
-        return f"Lead over {named(control)} on the same traffic", cells
-    rows = [ranking.between(best, row["policy"]) for row in shown[1:]]
-    leads = [ranking.lead(row, best) if row else None for row in rows]
-    sizes = [max((lead.share or lead.per_round).value, 0) if lead else 0 for lead in leads]
-    largest = max(sizes) or 1
-    cells = [lead_cell(lead, size / largest) for lead, size in zip(leads, sizes, strict=True)]
-    return f"Lead of {named(best)} on the same traffic", [Cell(), *cells]
 
 
 def _trend(results: Results, row: Row) -> Cell:
@@ -104,34 +134,18 @@ def _trend(results: Results, row: Row) -> Cell:
     return Cell(trend_of(results, row), note=moved if row["trend_mix"] == "mismatched" else "")
 
 
-def _note(results: Results) -> str:
-    several = len(results.policies) > 1
-    basis = "by μ" if results.ranking.by_mu else "in logged reward"
-    return sentences(
-        "Raw figures depend on the contexts that each policy met, and when. The lead does not."
-        f" It is measured {basis}, and has a 95% interval." * several,
-        _estimate_note(results),
-        "With --weight, rounds and rewards count each row as the rounds that it stands for."
-        * any(row["weight"] != row["rounds"] for row in results.policies),
-    )
-
-
 def _estimate_note(results: Results) -> str:
-    if not results.estimated or results.distorted:
-        return ""
-    shortcut = {
-        row["policy"]: row["regret"]
+    figures = ", ".join(
+        f"{figure(row['regret'])} for {named(row['policy'])}"
         for row in results.other_comparators
         if row["name"] == "max_empirical_mean"
-    }
-    floor = (
-        "The noise floor is the regret that the estimate shows when no action is better than"
-        " another."
     )
-    if not shortcut:
-        return floor
-    figures = ", ".join(f"{figure(shortcut[name])} for {named(name)}" for name in results.drawn)
-    return (
-        f"{floor} The usual shortcut, max_empirical_mean, takes each context’s best observed"
-        f" mean as true and is biased upward: it gives {figures}."
+    return sentences(
+        "The noise floor is the regret that the estimate shows when no action is better than"
+        " another.",
+        figures
+        and "The usual shortcut, max_empirical_mean, takes each context’s best observed mean as"
+        f" true and is biased upward: it gives {figures}.",
+        "Wrong propensities suggest that the context misses something, which would distort regret."
+        * any(map(results.proofs.failed, results.identified)),
     )

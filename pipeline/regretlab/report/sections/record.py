@@ -15,7 +15,7 @@ from regretlab.report.document import (
     TableRow,
     count,
 )
-from regretlab.report.phrasing import named
+from regretlab.report.phrasing import named, tally
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
@@ -60,7 +60,7 @@ def checks(found: Sequence[Row]) -> Section:
     ]
     note = "Every row is checked. A failed check blocks the run; a warning does not."
     table = Table("checks", ["Check", "Status", "What it found"], lines, note=note)
-    return Section("checks", "Checks", [table])
+    return Section("checks", f"Checks: {tally(check['status'] for check in found)}", [table])
 
 
 def rows(totals: Row, examples: Sequence[Row], kept: str) -> Section:
@@ -109,7 +109,7 @@ def settings(given: Row) -> Section:
         if value not in (None, [], {}) and value is not False
     ]
     note = "gate.json, in the run’s folder, has every setting and each expectation that was tested."
-    table = Table("settings", ["Setting", "Value"], lines, "The settings", note, folded=True)
+    table = Table("settings", ["Setting", "Value"], lines, note=note)
     return Section("settings", "Settings", [table])
 
 

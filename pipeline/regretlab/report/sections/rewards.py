@@ -34,7 +34,15 @@ OUTCOMES = {
 def rewards(results: Results) -> Section | None:
     if not results.reward_accounting:
         return None
-    blocks: list[Block] = [Paragraph(reward_summary(results))]
+    pending = results.facts["rows_pending"]
+    summary = sentences(
+        reward_summary(results),
+        _contested(results.reward_accounting[0]),
+        _window(results),
+        f"{counted(pending, 'row')} of the log may still get a reward, and"
+        f" {'is' if pending == 1 else 'are'} left out as pending." * bool(pending),
+    )
+    blocks: list[Block] = [Paragraph(summary)]
     if delays := results.reward_delays:
         line = Line(0, [row["share"] for row in delays])
         positions = [row["delay"] for row in delays]
@@ -63,14 +71,8 @@ def reward_summary(results: Results) -> str:
     if not rows:
         return ""
     others = [f"{number:,} {name}" for name, number in rows.items() if number and name != "joined"]
-    pending = results.facts["rows_pending"]
-    return sentences(
-        f"Of {counted(sum(rows.values()), 'reward row')}, {rows['joined']:,} counted for a round"
-        + (f"; the rest were {', '.join(others)}." if others else "."),
-        _contested(results.reward_accounting[0]),
-        _window(results),
-        f"{counted(pending, 'row')} of the log may still get a reward, and"
-        f" {'is' if pending == 1 else 'are'} left out as pending." * bool(pending),
+    return f"Of {counted(sum(rows.values()), 'reward row')}, {rows['joined']:,} counted" + (
+        f"; the rest were {', '.join(others)}." if others else "."
     )
 
 

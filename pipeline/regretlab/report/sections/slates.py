@@ -2,7 +2,7 @@
 
 from regretlab.messages.wording import percent
 from regretlab.report.document import Cell, Paragraph, Section, Table, TableRow, number, the_rest
-from regretlab.report.phrasing import label, mix_note, sentences
+from regretlab.report.phrasing import label
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
@@ -14,7 +14,7 @@ def slates(results: Results) -> Section | None:
     found = results.table("regret_by_position")
     if not (found := [row for row in found if row["policy"] in results.identified]):
         return None
-    shares = [_split(policy, found) for policy in results.identified[:MOST_POLICIES]]
+    shares = [_split(results, policy, found) for policy in results.identified[:MOST_POLICIES]]
     lead = (
         "Regret is measured against the best slate: distinct items on offer, in their best order."
     )
@@ -24,11 +24,8 @@ def slates(results: Results) -> Section | None:
         "positions",
         ["Policy", "Position", "Regret", "Wrong items", "Wrong order", "Effect of the position"],
         rows,
-        note=sentences(
-            "A position’s regret is negative if it often holds an item that belongs higher up. Its"
-            " effect is what an item earns there, against the same item in the first position.",
-            mix_note(results.ranking.comparisons),
-        ),
+        note="A position’s regret is negative if it often holds an item that belongs higher up. Its"
+        " effect is what an item earns there, against the same item in the first position.",
         rest=the_rest(len(rows), len(found), "row", "FROM regret_by_position"),
     )
     return Section(
@@ -36,14 +33,14 @@ def slates(results: Results) -> Section | None:
     )
 
 
-def _split(policy: str, positions: list[Row]) -> str | None:
+def _split(results: Results, policy: str, positions: list[Row]) -> str | None:
     own = [row for row in positions if row["policy"] == policy]
     if (regret := sum(row["regret"] for row in own)) <= 0:
         return None
     order = min(max(sum(row["order_regret"] for row in own) / regret, 0), 1)
     return (
-        f"{label(policy)}: {percent(1 - order)} of it comes from showing the wrong items, and"
-        f" {percent(order)} from their order."
+        f"Of the regret of {results.words.policy(policy)}, {percent(1 - order)} comes from showing"
+        f" the wrong items, and {percent(order)} from their order."
     )
 
 

@@ -111,7 +111,7 @@ def _periods(results: Results) -> Iterator[Block]:
                 f" {figure(largest['before'])} to {figure(largest['after'])}."
             )
         points.append(text)
-    yield Paragraph(f"Mean rewards changed {counted(len(changes), 'time')}.", points)
+    yield Paragraph(f"Mean rewards had {counted(len(changes), 'change')}.", points)
     yield Query("For every change", "FROM drift")
 
 

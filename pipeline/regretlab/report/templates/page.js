@@ -17,7 +17,9 @@ if (choices) {
       (name) => choices.elements[name]?.selectedIndex ?? 0,
     );
     const source = document.getElementById(`view-${segment}-${period}`)?.content ?? wholeLog;
+    const opened = all("details[open]", view).map((one) => one.className);
     view.replaceChildren(...source.cloneNode(true).childNodes);
+    for (const one of all("details", view)) one.open = opened.includes(one.className);
     return view;
   };
 
@@ -46,10 +48,10 @@ if (choices) {
     if (target.name !== "policy") enhance(showView());
     showPolicies();
     const state = [boxes.map((box) => box.checked), menus.map((menu) => menu.selectedIndex)];
-    stored((storage) => storage.setItem(document.title, JSON.stringify(state)));
+    stored((storage) => storage.setItem(choices.dataset.run, JSON.stringify(state)));
   });
 
-  const earlier = stored((storage) => JSON.parse(storage.getItem(document.title)));
+  const earlier = stored((storage) => JSON.parse(storage.getItem(choices.dataset.run)));
   if (earlier) {
     boxes.forEach((box, place) => (box.checked = earlier[0][place]));
     menus.forEach((menu, place) => (menu.selectedIndex = earlier[1][place]));
@@ -104,7 +106,7 @@ const widths = new ResizeObserver((changes) => {
 
 function enhance(within) {
   for (const frame of all(".scrolls", within)) widths.observe(frame);
-  for (const heading of all("table:has(tbody tr + tr) thead th", within)) {
+  for (const heading of all("table:has(tbody tr + tr + tr) thead th", within)) {
     const button = document.createElement("button");
     button.append(...heading.childNodes);
     button.addEventListener("click", () => sortBy(heading));

@@ -20,6 +20,7 @@
 }
 #let content(cell) = {
   if cell.value == none { wrapped(cell.text) } else { box(cell.text) }
+  if cell.text != "" and cell.mark != none { linebreak() }
   mark(cell.mark)
   if cell.note != "" { linebreak() + text(size: 7.5pt, fill: soft, wrapped(cell.note)) }
 }
@@ -72,6 +73,8 @@
   lay-out-table(part)
 } else if part.kind == "charts" {
   lay-out-charts(part)
+} else if part.kind == "download" {
+  lay-out-query((lead: "To export these", sql: part.sql))
 } else if part.kind == "query" {
   lay-out-query(part)
 } else if part.kind == "facts" {
@@ -86,7 +89,7 @@
 
 #set document(title: "Regret report " + data.run)
 #set page(paper: "a4", margin: (x: 1.8cm, y: 2cm), footer: context note[
-  Against the #data.comparator, with rewards in #data.bounds. Run #data.run.
+  #text(size: 7pt)[#data.basis Run #data.run.]
   #h(1fr) #counter(page).display()
 ])
 #set text(size: 10pt, fill: ink)
@@ -96,7 +99,7 @@
 #show heading: set block(above: 1.6em)
 #show heading.where(level: 2): set text(size: 10pt)
 
-#text(size: 14pt, strong[Regret report]) #h(1fr) #note(data.period)
+#text(size: 14pt, strong[Regret report]) #h(1fr) #note(data.title)
 #v(-6pt)
 #line(length: 100%, stroke: 1pt + ink)
 #for (index, answer) in data.answers.enumerate() {
@@ -107,12 +110,13 @@
   )[
     #note((flag: "▲ ", quiet: "◇ ").at(answer.level, default: "") + answer.question) \
     #text(size: if index == 0 { 15pt } else { 11.5pt }, strong(wrapped(answer.lead))) \
-    #wrapped(answer.detail) #note(answer.terms)
-    #if answer.points != () { list(..answer.points.map(wrapped)) }
+    #wrapped(answer.detail)
   ]
 }
-#data.overview.map(lay-out).join()
-#for section in data.sections {
-  heading(section.title)
-  section.blocks.map(lay-out).join()
-}
+#lay-out(data.policies)
+#par(note(data.terms))
+#let lay-out-section(section) = heading(section.title) + section.blocks.map(lay-out).join()
+#data.sections.map(lay-out-section).join()
+#pagebreak()
+#text(size: 14pt, strong[Appendix])
+#data.appendix.map(lay-out-section).join()

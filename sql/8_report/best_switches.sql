@@ -1,4 +1,4 @@
--- Under offers, the costliest choice of one action over a better one that can still be changed:
+-- Under offers, the costliest choices of one action over a better one that can still be changed:
 -- both are still on offer, and the context's last μ still has them that way.
 WITH switches AS (
     SELECT
@@ -19,11 +19,11 @@ last_mu AS (
 gone AS (
     SELECT action FROM {{ ref("action_spans") }} WHERE gone
 )
-SELECT switches.*
+SELECT switches.*, [best_action] AS best
 FROM switches
 LEFT JOIN last_mu AS played USING (context, action)
 LEFT JOIN last_mu AS better ON better.context = switches.context AND better.action = best_action
 WHERE switches.action NOT IN (FROM gone) AND best_action NOT IN (FROM gone)
     AND coalesce(better.mu_low > played.mu_high, better.mu > played.mu, true)
 ORDER BY total DESC, switches.context, switches.action, best_action
-LIMIT 1
+LIMIT {{ most }}

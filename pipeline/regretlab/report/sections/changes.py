@@ -1,0 +1,196 @@
+"""What to change, in a form that can be handed to an engineer."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from regretlab.messages.wording import counted, percent, printable
+from regretlab.report.document import (
+    Block,
+    Cell,
+    Download,
+    Mark,
+    Query,
+    Section,
+    Table,
+    rows_across,
+    the_rest,
+)
+from regretlab.report.leads import Lead, interval_in, plotted
+from regretlab.report.phrasing import capital, label, named, sentences
+from regretlab.report.proofs import candidate_name, gain_of
+from regretlab.report.results import MOST_ROWS, Results
+from regretlab.report.spreadsheet import write_csv
+from regretlab.warehouse.database import Row
+
+MOST_SWITCHES = 3
+MOST_RANKS = 8
+MOST_POLICIES = 2
+MOST_DOWNLOADED_RANKS = 3_000  # about half a megabyte of the page
+ALL_RULES = "FROM suggested_policy"
+
+
+def what_to_change(results: Results) -> Section | None:
+    blocks = [*_switches(results), *_candidates(results), *_rules(results)]
+    return Section("change", "What to change", blocks) if blocks else None
+
+
+def _switches(results: Results) -> Iterator[Block]:
+    """Its first row is the first screen's advice."""
+    rows = [row for row in results.switches if row["action"]][:MOST_SWITCHES]
+    if results.advises_by_proof or not rows:
+        return
+    columns = {
+        results.words.heading("context"): [Cell(results.words.context(r["context"])) for r in rows],
+        "Play" + ", when on offer" * results.has_offers: [play_cell(row) for row in rows],
+        "In place of": [Cell(label(row["action"])) for row in rows],
+    }
+    if results.policies[1:]:
+        columns["Mostly played by"] = [Cell(label(row["mostly_under"] or "")) for row in rows]
+    columns["Share of regret"] = [Cell(percent(r["regret_share"]), r["regret_share"]) for r in rows]
+    source = "your expected rewards" if results.trusts_mu else "estimated rewards"
+    title = f"Where most is lost, by {source}"
+    yield Table("switches", list(columns), rows_across(columns), title)
+
+
+def play_cell(switch: Row) -> Cell:
+    return Cell(" or ".join(map(label, switch["best"][:3])))
+
+
+def _candidates(results: Results) -> Iterator[Block]:
+    proofs = results.proofs
+    if not proofs.subject:
+        return
+    rows, policy = proofs.tested[:MOST_ROWS], results.ranking.policies[proofs.subject]
+    gains = [gain_of(row) for row in rows]
+    columns = {
+        "Change": [Cell(capital(candidate_name(row["candidate"]))) for row in rows],
+        "Gain": plotted(gains),
+        "Worth": [
+            results.words.amount_cell(row["gain"] * policy["weight"], policy)
+            if gain and gain.sign
+            else Cell()
+            for row, gain in zip(rows, gains, strict=True)
+        ],
+        "Verdict": [_verdict(results, row) for row in rows],
+    }
+    if proofs.effects:
+        columns["Other metrics"] = [_side_effects(results, row) for row in rows]
+    if not any(cell.text for cell in columns["Worth"]):
+        del columns["Worth"]
+    yield Table(
+        "tested",
+        list(columns),
+        rows_across(columns),
+        f"Each change, tested on the log of {results.words.policy(proofs.subject)}",
+        "These are alternatives, so their gains do not add up. Each has a 95% interval."
+        + " The appendix has the other policies." * bool(results.policies[1:]),
+    )
+
+
+def _verdict(results: Results, row: Row) -> Cell:
+    gain = gain_of(row)
+    if row["proven"]:
+        is_open = row["settled"] is False
+        return Cell(mark=Mark("quiet", "ahead so far") if is_open else Mark("fine", "proven"))
+    if results.proofs.failed(row["policy"]):
+        return Cell(mark=Mark("quiet", "withdrawn"), note="The propensities failed their audit.")
+    if gain and gain.sign < 0:
+        return Cell(mark=Mark("partial", "would lose"))
+    mark = Mark("quiet", "not proven" if gain else "not measured")
+    if more := row["more_rounds"]:
+        policy = results.ranking.policies[row["policy"]]
+        longer = results.words.longer(1 + more / policy["rounds"], policy)
+        return Cell(mark=mark, note=f"To tell, it takes {longer}.")
+    reason = results.words.in_rows(row["reason"]).removeprefix("No gain is proven")
+    return Cell(mark=mark, note=capital(reason.lstrip(":. ")))
+
+
+def _side_effects(results: Results, row: Row) -> Cell:
+    if harm := results.proofs.harm(row):
+        return Cell(mark=Mark("warning", harm))
+    effects = results.proofs.effects_of("candidate", row["policy"], row["candidate"])
+    is_measured = any(effect["diff"] is not None for effect in effects)
+    return Cell(mark=Mark("fine", "no clear harm")) if is_measured else Cell()
+
+
+def _rules(results: Results) -> Iterator[Block]:
+    if not (rules := results.rules):
+        return
+    use = "play the first action that is on offer"
+    if results.words.choice == "slate":
+        use = "fill the positions in this order, from what is on offer"
+    how = "If no rule holds, or none of its actions is on offer, keep today’s choice. Keep some"
+    how += " random choices too."
+    title = f"{counted(rules[0]['total'], 'learned rule')}: where one holds, {use}"
+    yield _rule_table(results, rules[:MOST_ROWS], title, how)
+    if others := rules[MOST_ROWS:]:
+        rest = the_rest(len(rules), rules[0]["total"], "rule", f"{ALL_RULES} WHERE rank = 1")
+        yield _rule_table(results, others, counted(len(others), "more rule"), rest=rest)
+    if rules[0]["total_ranks"] > MOST_DOWNLOADED_RANKS:
+        yield Query("The rules are too many to download from here. To export them", ALL_RULES)
+        return
+    ranks, stream = results.table("suggested_policy"), io.StringIO()
+    kept = ("position", "context", "rule", "rank", "action")
+    write_csv(kept, ([row[name] for name in kept] for row in ranks), stream)
+    yield Download("Download the rules", "rules.csv", stream.getvalue(), ALL_RULES)
+
+
+def _rule_table(
+    results: Results, rules: Sequence[Row], title: str, how: str = "", rest: Query | None = None
+) -> Table:
+    columns = {
+        "Condition": [Cell(printable(rule["rule"]), code=True) for rule in rules],
+        "Actions, in order": [_ranking(rule["ranking"]) for rule in rules],
+    }
+    policies = _measured(results)
+    for policy in policies:
+        parts = [rule["parts"].get(policy["policy"]) for rule in rules]
+        heading = f"Gain for {named(policy['policy'])}" if results.policies[1:] else "Gain"
+        columns[heading] = _part_cells(parts, policy["logged_value"])
+    if policies:
+        parts = [rule["parts"].get(policies[0]["policy"]) for rule in rules]
+        columns["Actions, in order"] = [
+            Cell(cell.text, note=_today(part))
+            for cell, part in zip(columns["Actions, in order"], parts, strict=True)
+        ]
+    note = sentences(
+        how,
+        "The rules’ gains are parts of their gain together, which alone is put to the proof."
+        * bool(how and policies and rules[1:]),
+        "Where the first action is today’s too, the gain may come from exploring less."
+        * any(cell.note.endswith(" too.") for cell in columns["Actions, in order"]),
+    )
+    return Table("rules", list(columns), rows_across(columns), title, note, rest, folded=not how)
+
+
+def _measured(results: Results) -> list[Row]:
+    """The policies that the rules' gains are shown for: the subject, then any that they beat."""
+    subject = results.proofs.subject
+    rows = [
+        row
+        for row in results.headroom
+        if row["reliable"] and row["policy"] in results.changeable
+        if row["policy"] == subject or row["proven"]
+    ]
+    return sorted(rows, key=lambda row: row["policy"] != subject)[:MOST_POLICIES]
+
+
+def _ranking(actions: Sequence[str]) -> Cell:
+    more = f" and {len(actions) - MOST_RANKS:,} more" * (len(actions) > MOST_RANKS)
+    return Cell(" › ".join(map(label, actions[:MOST_RANKS])) + more)
+
+
+def _today(part: Row | None) -> str:
+    if not part:
+        return ""
+    usual = f"{percent(part['share'])} of rounds. Today mostly {label(part['logged_action'])}"
+    return usual + (" too." if part["logged_action"] == part["action"] else ".")
+
+
+def _part_cells(parts: Sequence[Row | None], level: float) -> list[Cell]:
+    """A part whose interval includes 0 shows no estimate, lest that be taken for a gain."""
+    leads = [Lead.over(interval_in(part, "gain"), level) if part else None for part in parts]
+    return [
+        Cell("unclear", cell.value, cell.note, plot=cell.plot) if lead and not lead.sign else cell
+        for lead, cell in zip(leads, plotted(leads), strict=True)
+    ]
