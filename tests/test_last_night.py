@@ -76,7 +76,7 @@ def test_a_blocked_night_and_then_a_bad_one(run, tmp_path):
     write_parquet(logs / "0.parquet", simulate(14, 3000))
     first = run(logs)
     assert (first.result["latest_verdict"], first.result["blocked_because"]) == ("unknown", None)
-    assert "newest rounds" not in first_screen(first)
+    assert "How did last night go?" not in first_screen(first)
 
     bad = pa.table(simulate(1, 3000, mu={pair: 0.8 * mu for pair, mu in MU.items()}, start=14))
     write_parquet(logs / "1.parquet", bad.set_column(4, "reward", pa.repeat(7.0, 3000)))

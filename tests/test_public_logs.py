@@ -67,4 +67,4 @@ def test_open_bandit_identifies_no_regret_under_the_full_context(tmp_path, logs)
     options = (*OPEN_BANDIT, *SEGMENT, *FULL_CONTEXT, "--estimate-oracle", "--out", tmp_path)
     printed = cli("run", path, *options).stdout
     assert printed.count("Regret is not distinguishable from noise") == 1
-    assert "biased upward" in printed
+    assert "biased upward" in (tmp_path / "latest" / "report.html").read_text(encoding="utf-8")

@@ -186,15 +186,16 @@ def test_the_first_answer_is_what_each_policy_is_worth_against_the_control(contr
     assert screen.index("worth against ‘base’?") < screen.index("Which policy is better?")
     assert "‘v1’ and ‘v2’ are better than the control." in screen
     # v1 earned 0.3 in each of 2,400 rounds, where the control would have earned 0.2.
-    assert "‘v1’ earns 50% more in logged reward" in screen
-    assert "that is a gain of about 240 in reward over 2,400 rounds" in screen
+    assert "‘v1’ earns 50% more than ‘base’" in screen
+    assert "it wins about 240 in reward over this log" in screen
     assert "The bridge is ‘base’, which ran beside both. That assumes" in screen
 
 
 def test_the_first_screen_names_the_segment_that_is_hurt(controlled):
     screen = first_screen(controlled)
-    assert "‘v1’ loses to ‘base’ in ‘br’. That is settled, allowing for 3 segments." in screen
-    assert "In ‘br’, ‘v2’ earns 55" in screen
+    assert "‘v1’ loses to ‘base’ in ‘br’." in screen
+    assert "That is settled, allowing for the number of segments." in screen
+    assert "‘v2’ loses to ‘base’ in ‘br’." in screen
     assert "‘de’" not in screen
 
 

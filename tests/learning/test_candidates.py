@@ -110,7 +110,7 @@ def test_advice_that_harms_a_metric_says_so_in_the_same_sentence(finished):
     assert "clearly raises ‘quits’ by" in advice
     assert "margin" not in advice
     assert "passed an audit by action and window" in screen
-    assert "Random play would earn" in screen
+    assert "random play would earn" in screen
     assert "harmed" in text(section(finished, "headroom"))
 
 

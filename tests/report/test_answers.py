@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from regretlab.report.leads import Interval, Lead
 from regretlab.report.phrasing import signed_percents
 from regretlab.report.ranking import Ranking
 from tests.report.scenarios import clicks, first_screen, plays, section, source, text
@@ -30,33 +31,47 @@ def versions(path, *starts):
 def test_the_demo_exposes_the_policy_that_only_looks_good(demo):
     screen = first_screen(demo)
     assert "‘thompson’ is best, and ‘loyalty_pilot’ worst." in screen
-    assert "‘loyalty_pilot’ met a mismatched context mix" in screen
+    assert "Not on raw figures: ‘loyalty_pilot’ met different traffic." in screen
     assert (
         "‘loyalty_pilot’ looks better than ‘thompson’, earning 0.570 a round to its 0.376" in screen
     )
-    assert "Comparator oracle What regret is measured against" in screen
-    assert "Horizon 420,000 rounds Reward bounds [0, 1]" in screen
-    assert screen.count("μ is the expected reward") == screen.count("Regret is the expected") == 1
-    assert "passed, with a warning from context_mix" in screen
+    assert "best action, by your table of expected rewards. Rewards lie in [0, 1]." in screen
+    assert "loyalty_pilot 84,000 0.570 different traffic" in screen
+    assert "worse not comparable" in screen  # its low regret comes of its easy contexts
+    assert "1 warned" in text(source(demo))
 
 
-@pytest.mark.parametrize("name", ["explore", "costs", "comparisons", "segments", "mixes", "mu"])
-def test_figures_of_two_policies_never_stand_without_the_verdict(demo, name):
-    assert "mismatched" in text(section(demo, name))
+@pytest.mark.parametrize(
+    ("name", "caveat"),
+    [
+        *((name, "different traffic") for name in ("explore", "regrets")),
+        *((name, "mismatched") for name in ("comparisons", "segments")),
+        ("appendix", "on each policy’s own traffic, unless they are called a lift"),
+    ],
+)
+def test_figures_of_two_policies_never_stand_without_the_verdict(demo, name, caveat):
+    assert caveat in text(section(demo, name))
+
+
+@pytest.mark.parametrize("name", ["demo", "shop_demo"])
+def test_the_open_part_has_no_jargon_and_repeats_no_sentence(request, name):
+    shown = text(source(request.getfixturevalue(name)).partition('<section id="appendix"')[0])
+    assert not re.search("ropensit|effective sample|max_empirical|distance|μ", shown)
+    said = re.findall(r"[A-Z][^.]{30,}\.(?= |$)", shown)
+    assert len(set(said)) == len(said) > 10
 
 
 def test_a_fair_comparison_names_the_winner_and_the_action_to_play(report):
     screen = first_screen(report(plays("z_good", GOOD) + plays("a_poor", POOR)))
     # Rewards are 0.82 and 0.70 a round, and 0.12 / 0.70 = 17%.
     assert "‘z_good’ earns 17% more than ‘a_poor’." in screen
-    assert "earns 17% more than ‘a_poor’ by μ" in screen
-    assert "that is about 24 in reward over 200 rounds" in screen  # 0.12 × 200
-    assert "Logged rewards agree" in screen
-    assert "About 36 in reward over 400 rounds." in screen  # 60 × 0.6
-    assert "Yes: the policies met matching context mixes." in screen
-    assert "In context ‘B’, play ‘a2’." in screen
+    assert "would win about 24 in reward over this log" in screen  # 0.12 × 200
+    assert "This goes by your expected rewards. Logged rewards agree" in screen
+    assert "About 36 in reward over this log." in screen  # 60 × 0.6
+    assert "Yes: the policies met like traffic." in screen
+    assert "In ‘B’, play ‘a2’." in screen
     assert "100% of all regret, in 50% of the rounds" in screen
-    assert "Playing ‘a1’ cost 100% of that, mostly under ‘a_poor’." in screen
+    assert "The costliest choice is ‘a1’, mostly under ‘a_poor’." in screen
     assert "The log cannot tell." in screen  # one window has no trend
 
 
@@ -66,7 +81,7 @@ def test_the_same_play_in_easier_contexts_is_not_a_win(report):
     screen = first_screen(report(plays("easy", easy) + plays("hard", hard)))
     assert "No policy is clearly best." in screen
     assert "cannot be told apart" in screen
-    assert "‘easy’ and ‘hard’ met mismatched context mixes" in screen
+    assert "‘easy’ and ‘hard’ met different traffic" in screen
 
 
 def test_a_tie_for_first_names_no_winner_but_names_the_last(report):
@@ -79,7 +94,7 @@ def test_a_few_rounds_each_names_no_winner_and_gets_a_quiet_mark(report):
     result = report(rows + plays("b", {("B", "a2"): 1}))
     assert "No policy is clearly best." in first_screen(result)
     assert "There are too few rounds to tell." in first_screen(result)
-    assert '<span class="mark quiet">undetermined' in source(result).partition("</header>")[0]
+    assert '<span class="mark quiet">traffic may differ' in source(result).partition("</header>")[0]
     assert 'class="answer flag"' not in source(result)
 
 
@@ -87,7 +102,8 @@ def test_policies_with_nothing_in_common_are_not_ranked(report):
     result = report(plays("a", {("A", "a1"): 200}) + plays("b", {("B", "a1"): 200}))
     assert "No policy is clearly best." in first_screen(result)
     assert "cannot be compared" in first_screen(result)
-    assert "a b n/a n/a mismatched" in text(section(result, "explore"))
+    assert "different traffic n/a not comparable" in first_screen(result)
+    assert "n/a n/a" in text(section(result, "explore"))
     assert "met 50% of it" in text(section(result, "mu"))
 
 
@@ -105,16 +121,17 @@ def test_policies_under_different_mu_versions_are_not_ranked(report, tmp_path):
     rows = plays("old", POOR, days=[0]) + plays("new", GOOD, days=[1])
     screen = first_screen(report(rows, "--oracle", mu))
     assert "No policy is clearly best." in screen
-    assert "No: μ changed between the policies." in screen
-    assert "The periods do not overlap" in screen
+    assert "No: the expected rewards changed between the policies." in screen
+    assert "never ran side by side, and nothing bridges them" in screen
 
 
 def test_rewards_that_contradict_the_ranking_reach_the_headline(report):
     opposite = {pair: 1 - mu for pair, mu in MU.items()}
-    screen = first_screen(report(plays("good", GOOD, opposite) + plays("poor", POOR, opposite)))
+    result = report(plays("good", GOOD, opposite) + plays("poor", POOR, opposite))
+    screen = first_screen(result)
     assert re.search("better\\? ‘poor’ earns .* more than ‘good’", screen)
-    assert "μ favours ‘good’, but logged rewards disagree." in screen
-    assert "ogged rewards contradict the μ table" in screen
+    assert "Expected rewards favour ‘good’, but go by these logged ones." in screen
+    assert "ogged rewards contradict the μ table" in text(section(result, "checks"))
 
 
 def test_trends_and_a_late_leader(report):
@@ -122,9 +139,9 @@ def test_trends_and_a_late_leader(report):
     rows += plays("forgets", GOOD, days=range(3)) + plays("forgets", POOR, days=[3])
     screen = first_screen(report(rows, "--window", "1d"))
     assert "better? ‘forgets’ earns" in screen
-    assert "In the last 25% of the log’s time, ‘learns’ is best." in screen
-    assert "‘learns’ is still improving. ‘forgets’ is getting worse." in screen
-    assert "under ‘learns’ fell by 0.120" in screen
+    assert "Late in the log, though, ‘learns’ is best." in screen
+    assert "‘forgets’ is getting worse. ‘learns’ is still improving." in screen
+    assert "the regret of ‘forgets’ rose by 0.120 a round" in screen
 
 
 def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(report):
@@ -133,7 +150,8 @@ def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(report):
     rows = [row for n in range(11) for row in plays(f"p{n}", POOR, days=range(4))]
     rows += plays("learns", POOR, days=range(3)) + plays("learns", better, days=[3])
     screen = first_screen(report(rows, "--window", "1d"))
-    assert "No clear change of late. Regret a round under ‘learns’ fell by 0.0660" in screen
+    assert "No settled change of late." in screen
+    assert "the regret of ‘learns’ fell by 0.0660 a round" in screen
     assert "but that is not settled" in screen
 
 
@@ -147,7 +165,7 @@ def test_no_regret_at_all(report):
 def test_one_round_with_no_context_policy_or_time(report, tmp_path):
     mu = write_parquet(tmp_path / "mu.parquet", {"action": ["x", "y", "z"], "mu": [0.2, 0.7, 0.7]})
     result = report({"action": ["x"], "reward": [1.0]}, "--oracle", mu)
-    assert "the regret of the policy: 0.500 a round" in first_screen(result)
+    assert "the regret of the policy: 50% on top of what was earned" in first_screen(result)
     assert "Play ‘y’ or ‘z’." in first_screen(result)
     assert "fair" not in first_screen(result)
     assert re.search("This run had no context.*regretlab init", first_screen(result))
@@ -163,17 +181,18 @@ def test_advice_follows_the_last_mu_version_that_scored_a_round(report, tmp_path
     ]
     rows = plays("p", {("A", "a2"): 3}, days=[0, 1])
     result = report(rows, "--oracle", write_parquet(tmp_path / "mu.parquet", mu))
-    assert "Play ‘a2’. The regret arose under an earlier μ version." in first_screen(result)
+    assert "Play ‘a2’. The regret arose under earlier expected rewards." in first_screen(result)
 
 
 def test_an_identified_estimate_stands_beside_its_floor_and_the_shortcut(report):
     good, poor = ({pair: 20 * n for pair, n in counts.items()} for counts in (GOOD, POOR))
     result = report(clicks("good", good, MU, 1) + clicks("poor", poor, MU, 2), "--estimate-oracle")
-    assert re.search("‘good’ earns .* more than ‘poor’ in logged reward", first_screen(result))
-    assert "μ favours ‘a2’" in first_screen(result)
+    assert re.search(r"‘good’ earns \d+% more than ‘poor’", first_screen(result))
+    assert "In ‘B’, try ‘a2’." in first_screen(result)
+    assert "This is an estimate and no proof" in first_screen(result)
     assert "understate" not in source(result)
-    assert "Comparator estimated_oracle" in first_screen(result)
-    table = first_screen(result)
+    assert "by expected rewards estimated from the log" in first_screen(result)
+    table = text(section(result, "regrets"))
     assert "Noise floor" in table
     assert "max_empirical_mean, takes each context’s best observed mean" in table
     assert "biased upward" in table
@@ -187,7 +206,7 @@ def test_equal_actions_get_no_headline(report):
     )
     assert "Regret is not distinguishable from noise." in first_screen(result)
     assert "No policy is clearly best." in first_screen(result)
-    assert "What should change" not in source(result)
+    assert "Nothing yet: no change is proven to gain." in first_screen(result)
     assert 'id="costs"' not in source(result)
 
 
@@ -216,7 +235,7 @@ def test_an_estimated_mu_still_puts_the_easy_mix_last_and_names_the_trap(demo, t
     screen = first_screen(job("run", logs, "--estimate-oracle", "--out", tmp_path))
     assert re.findall(r"(\w+) 84,000", screen)[-1] == "loyalty_pilot"
     assert re.search("‘loyalty_pilot’ looks better than .* only because it met easier", screen)
-    assert "expected rewards (μ)" in screen[: screen.index("μ") + 2]  # defined where it first comes
+    assert "μ" not in screen
     # greedy loses most but never explores, so the proven gain is another policy's.
     assert re.search("cannot measure this for [^.]*‘greedy’", screen)
     # By luck ucb's rewards edge ahead at the end, though its true regret is the higher.
@@ -224,20 +243,26 @@ def test_an_estimated_mu_still_puts_the_easy_mix_last_and_names_the_trap(demo, t
 
 
 def test_one_question_gets_one_number(demo):
-    screen = first_screen(demo)
-    ahead_of_ucb = re.search(r"earns (\S+) .*?more than ‘ucb’", screen)[1]
-    ahead_of_pilot = re.search(r"‘thompson’ earns (\S+) (a round )?more\.", screen)[1]
-    assert f"ucb 84,000 0.375 +{ahead_of_ucb}" in screen
-    assert f"loyalty_pilot 84,000 0.570 +{ahead_of_pilot}" in screen
-    assert "quarter" not in screen
+    screen, changes = first_screen(demo), text(section(demo, "change"))
+    lift, interval = re.search(
+        r"earn (\S+) more than ‘ucb’ \(95% interval (.*?)\)", screen
+    ).groups()
+    assert f"thompson 84,000 0.376 +{lift} {interval} better" in screen
+    assert f"+{lift} {interval}" in text(section(demo, "explore"))
+    context, action = re.search(r"change\? In ‘(\w+)’, play ‘(\w+)’", screen).groups()
+    assert f"Share of regret {context} {action} " in changes
+    amounts = re.search(r"About ([\d,]+) in reward a week.*? at least ([\d,]+) in reward a", screen)
+    regret, proven = (int(one.replace(",", "")) for one in amounts.groups())
+    assert 0 < proven < regret == round(sum(demo.regret.values()) / 4, -2)  # four weeks
 
 
 def test_open_bandit_opens_with_its_clicks(run):
     options = ("--estimate-oracle", "--action=item_id", "--reward=click", "--context=position")
     screen = first_screen(run(outside_data("open-bandit/parquet"), *options))
     assert "better? ‘bts’ is ahead so far." in screen
-    assert "‘bts’ got 69 clicks to 46 for ‘random’. That is not settled" in screen
-    assert re.search(r"If the lead holds, that takes about \d+ more days", screen)
+    assert "That is not settled" in screen
+    assert re.search("bts 10,000 0.00690 69 clicks .* random 10,000 0.00460 46 clicks", screen)
+    assert re.search(r"If the lead holds, it takes about \d+ more days", screen)
 
 
 def test_wins_that_go_in_a_circle_name_no_winner():
@@ -267,6 +292,19 @@ def test_a_narrow_interval_gets_the_digits_to_show_it():
     assert signed_percents(0.114, -0.02, 0.25) == ["+11%", "-2%", "+25%"]
 
 
+@pytest.mark.parametrize(("low", "high"), [(-1.13, 0.5), (0.2, 126.04)])
+def test_a_lift_beyond_sense_is_given_a_round(low, high):
+    lead = Lead.over(Interval(0.003, low / 100, high / 100), base=0.01)
+    assert lead.signed == "+0.00300 a round"
+    assert "%" not in lead.interval
+
+
+def test_a_policy_that_loses_to_the_control_is_to_be_rolled_back(report):
+    screen = first_screen(report(plays("old", GOOD) + plays("new", POOR), "--control", "old"))
+    assert "‘new’ earns 15% less than the control." in screen  # 0.12 / 0.82
+    assert "What should change? Roll ‘new’ back" in screen
+
+
 def test_hidden_context_leaves_the_ranking_to_rewards_and_gives_no_advice_by_gaps(report):
     """Each action pays 0.9 to the users whom it suits and 0.1 to others, and `keen` knows whom."""
     both = {("A", "a1"): 600, ("A", "a2"): 200}
@@ -275,12 +313,13 @@ def test_hidden_context_leaves_the_ranking_to_rewards_and_gives_no_advice_by_gap
     for options in (["--estimate-oracle"], []):
         result = report(rows, *options)
         screen = first_screen(result)
-        assert re.search("‘keen’ earns .* more than ‘blind’ in logged reward", screen)
+        assert re.search(r"‘keen’ earns \d+% more than ‘blind’", screen)
         assert "chose by something that the context leaves out" in screen
         assert "with --context or --feature" in screen
         assert "Regret cannot be measured from these contexts." in screen
         assert "noise" not in screen
-        for hidden in ("What should change", "Regret a round", "costliest"):
+        assert "What should change? Move the traffic of ‘blind’ to ‘keen’." in screen
+        for hidden in ("egret a round", "costliest", 'id="change"'):
             assert hidden not in source(result)
 
 

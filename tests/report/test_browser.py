@@ -1,5 +1,6 @@
 """Drives the page in Chromium, and compares what it shows with the warehouse."""
 
+import csv
 import io
 import shutil
 
@@ -32,13 +33,15 @@ def visit(browser):
     """Opens a run's page, which must ask for nothing else and raise no error."""
     pages, complaints = [], []
 
-    def visit(result, width=1280, **options):
+    def visit(result, width=1280, opened=False, **options):
         (file,) = result.folder.glob("*.html")
         page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
         page.on("request", lambda sent: sent.url == file.as_uri() or complaints.append(sent.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda complaint: complaints.append(str(complaint)))
         page.goto(file.as_uri())
+        if opened:
+            page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
         pages.append(page)
         return page
 
@@ -54,8 +57,7 @@ def shown(page, table):
 
 @pytest.mark.parametrize("name", ["demo", "hostile", "wide", "blocked"])
 def test_the_page_fits_every_screen(visit, request, name):
-    page = visit(request.getfixturevalue(name))
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page = visit(request.getfixturevalue(name), opened=True)
     for width in (390, 850, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -63,6 +65,23 @@ def test_the_page_fits_every_screen(visit, request, name):
             "all => all.map(o => o.getClientRects().length)"
         )
         assert set(lines) <= {1}
+
+
+@pytest.mark.parametrize("name", ["demo", "shop_demo"])
+def test_with_the_appendix_closed_the_page_is_about_four_screens(visit, request, name):
+    page = visit(request.getfixturevalue(name))
+    assert page.evaluate("document.documentElement.scrollHeight") < 4.5 * 800
+    assert page.evaluate("document.querySelector('.answers').getBoundingClientRect().bottom") < 800
+
+
+def test_the_rules_can_be_downloaded(visit, demo):
+    page = visit(demo)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the rules").click()
+    rows = list(csv.DictReader(download.value.path().read_text(encoding="utf-8").splitlines()))
+    assert [(row["rule"], row["action"]) for row in rows] == [
+        (row["rule"], row["action"]) for row in demo.rows("FROM suggested_policy")
+    ]
 
 
 def test_a_long_name_breaks_only_at_its_joints(visit, tmp_path):
@@ -78,7 +97,7 @@ def test_a_long_name_breaks_only_at_its_joints(visit, tmp_path):
 
 
 def test_a_segment_changes_the_tables_the_flags_and_the_charts(visit, demo):
-    page = visit(demo)
+    page = visit(demo, opened=True)
     page.select_option("[name=segment]", "members")
     here = "segment = 'members'"
     totals = demo.rows(f"FROM regret_by_segment WHERE {here}")
@@ -111,7 +130,7 @@ def test_a_segment_changes_the_tables_the_flags_and_the_charts(visit, demo):
 
 
 def test_unticked_policies_leave_every_chart_and_table(visit, demo):
-    page = visit(demo)
+    page = visit(demo, opened=True)
     for policy in ("thompson", "greedy", "epsilon_greedy"):
         page.get_by_label(policy, exact=True).uncheck()
     page.select_option("[name=segment]", "members")  # the choice outlasts a change of view
@@ -122,7 +141,7 @@ def test_unticked_policies_leave_every_chart_and_table(visit, demo):
 
 
 def test_the_keyboard_reads_exact_values_and_sorts(visit, demo):
-    page = visit(demo)
+    page = visit(demo, opened=True)
     page.locator("#view figure:has-text('Cumulative regret')").focus()
     for _ in range(2):
         page.keyboard.press("ArrowRight")
@@ -131,23 +150,23 @@ def test_the_keyboard_reads_exact_values_and_sorts(visit, demo):
     assert (day, first.split(": ")[0]) == ("3 Mar", "thompson")
     assert float(first.split(": ")[1]) == approx(demo.value(f"{running} AND window_id = 2"))
 
-    page.locator(".scrolls:has(.policies)").focus()
+    page.locator(".scrolls:has(table.regrets)").focus()
     for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowDown"):
         page.keyboard.press(key)
     policy, value = page.inner_text("#readout").split("\nRegret: ")
     assert (policy, float(value)) == ("ucb", approx(demo.regret["ucb"]))
 
-    page.locator(".policies").get_by_role("button", name="Regret", exact=True).focus()
+    page.locator("table.regrets").get_by_role("button", name="Regret", exact=True).focus()
     largest_first = sorted(demo.regret, key=demo.regret.get, reverse=True)
     for expected in (largest_first, largest_first[::-1]):
         page.keyboard.press("Enter")
-        assert [row[0] for row in shown(page, ".policies")] == expected
+        assert [row[0] for row in shown(page, "table.regrets")] == expected
 
 
 @pytest.mark.parametrize("scripts", [True, False])
 def test_print_holds_closed_sections_and_every_policy(visit, demo, scripts):
     page = visit(demo, java_script_enabled=scripts, color_scheme="dark")
-    assert page.locator("details:not([open]) .window").count() == 1
+    assert page.locator("details:not([open]) table.window").count() == 1
     assert page.locator("#view figure:visible").count() == 3
     assert page.is_visible("#choices") == scripts
     pages = PdfReader(io.BytesIO(page.pdf())).pages
@@ -173,26 +192,25 @@ def test_the_theme_follows_the_system_and_the_button_but_prints_light(visit, dem
 def test_bars_and_lines_show_in_high_contrast(visit, demo):
     page = visit(demo, forced_colors="active")
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
-    for selector, paint, count in (
-        (".policies .bar", "borderTopColor", 4),
-        ("#view .s0", "stroke", 4),
+    for selector, paint in (
+        (".policies .plot", "getComputedStyle(one, '::after').borderTopColor"),
+        ("#view .s0", "getComputedStyle(one).stroke"),
     ):
-        colours = page.locator(selector).evaluate_all(
-            f"all => all.map(one => getComputedStyle(one).{paint})"
-        )
-        assert len(colours) == count
+        colours = page.locator(selector).evaluate_all(f"all => all.map(one => {paint})")
+        assert len(colours) == 4
         assert paper not in colours
-    assert page.locator(".policies .bar").last.bounding_box()["height"] == 10
+    thickness = "one => getComputedStyle(one, '::after').borderTopWidth"
+    assert page.locator(".policies .plot").last.evaluate(thickness) == "8px"
 
 
 def test_the_contents_lead_to_every_section(visit, demo):
     page = visit(demo)
     links = page.locator("nav a").evaluate_all("all => all.map(one => one.hash.slice(1))")
-    assert links == page.locator("section").evaluate_all("all => all.map(one => one.id)")
+    assert links == page.locator("main > section").evaluate_all("all => all.map(one => one.id)")
 
 
 def test_a_period_changes_the_figures_and_keeps_the_flags(visit, demo):
-    page = visit(demo)
+    page = visit(demo, opened=True)
     page.select_option("[name=period]", "7 days from 9 Mar 2026")
     page.select_option("[name=segment]", "returning")
     week = "segment = 'returning' AND logged_at >= '2026-03-09' AND logged_at < '2026-03-16'"
@@ -208,7 +226,7 @@ def test_a_period_changes_the_figures_and_keeps_the_flags(visit, demo):
         f" FROM rounds WHERE {week} AND policy IN ('ucb', 'loyalty_pilot') GROUP BY context)"
     )
     rows = {tuple(row[:2]): row for row in shown(page, "#view .differences")}
-    assert rows["ucb", "loyalty_pilot"][2] == approx(lift)
+    assert rows["ucb", "loyalty_pilot"][3] == approx(lift)
     assert {names for names, row in rows.items() if row[-1].startswith("mismatched")} == {
         (policy, "loyalty_pilot") for policy in regret if policy != "loyalty_pilot"
     }
@@ -222,10 +240,10 @@ def test_a_table_that_continues_on_paper_repeats_its_headings(visit, demo):
 
 
 def test_a_phone_shows_values_labels_and_that_a_table_scrolls(visit, demo):
-    page = visit(demo, width=390, has_touch=True, is_mobile=True)
+    page = visit(demo, width=390, opened=True, has_touch=True, is_mobile=True)
     page.locator("#view figure:has-text('Regret a round') rect").nth(2).tap()
     assert page.inner_text("#readout").startswith("4 Mar\nthompson: ")
-    page.locator(".policies td[data-name=Regret]").first.tap()
+    page.locator(".totals td[data-name=Regret]").first.tap()
     assert float(page.inner_text("#readout").split(": ")[1]) == approx(demo.regret["thompson"])
 
     before = "all => all.map(one => getComputedStyle(one, '::before').content)"
@@ -276,6 +294,6 @@ def test_a_blocked_run_is_one_click_from_the_next(browser, run, tmp_path):
     page = browser.new_page(offline=True)
     for folder in (done.folder, tmp_path / "out/latest"):
         page.goto((folder / "report.html").as_uri())
-        page.get_by_role("link", name="Its gate report").click()
+        page.get_by_role("link", name="Its gate report").first.click()
         assert page.inner_text("h1") == "Blocked: nothing was published."
     page.close()

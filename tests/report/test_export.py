@@ -59,7 +59,7 @@ def test_one_file_holds_regret_with_all_that_qualifies_it(small, tmp_path):
         "reward_low": 0,
         "reward_high": 1,
         "gate": "warned",
-        "warnings": "context_mix",
+        "warnings": "context_mix roles",  # only one action is ever played
         "run_id": small.folder.name,
     }
     rows = read_csv(export(small, tmp_path / "regret.CSV"))
@@ -164,7 +164,7 @@ def test_no_cell_is_a_formula(value, cell):
 def test_the_pdf_has_the_answers_their_basis_and_the_flags(demo, tmp_path):
     text = pdf_text(demo, tmp_path / "report.pdf")
     assert "‘thompson’ is best, and ‘loyalty_pilot’ worst." in text
-    assert "Against the oracle, with rewards in [0, 1]" in text
+    assert "by your table of expected rewards. Rewards lie in [0, 1]" in text
     assert "loyalty_pilot 84,000" in text
     assert "mismatched, order reversed" in text
 

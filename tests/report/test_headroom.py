@@ -1,11 +1,13 @@
 """The headline where there is no μ table, and a gain is proven from propensities instead."""
 
 import re
+from urllib.parse import unquote
 
+import duckdb
 import numpy as np
 from pytest import approx
 
-from tests.report.scenarios import first_screen, section, text
+from tests.report.scenarios import first_screen, section, source, text
 from tests.support import simulate, write_parquet
 
 
@@ -21,19 +23,28 @@ def test_a_proven_gain_leads_with_its_low_end_and_the_changes_that_win_it(run, t
     mu = {("A", "a1"): 0.8, ("A", "a2"): 0.2, ("B", "a1"): 0.4, ("B", "a2"): 0.6}
     result = played_at_random(run, tmp_path, mu)
     screen = first_screen(result)
-    pattern = r"At least (\d+)% more is within reach of the policy: about ([\d,]+) clicks a week\."
+    pattern = r"At least (\d+)% more is within reach of the policy\. That is about ([\d,]+) clicks"
     share, weekly = (float(one.replace(",", "")) for one in re.search(pattern, screen).groups())
     (row,) = result.rows("FROM headroom_by_policy")
     assert 30 < share < 42
     assert share == round(100 * row["gain_low"] / row["logged_value"])
     assert weekly == approx(7_000 * row["gain_low"], abs=50)
-    assert re.search("change\\? In ‘A’, play ‘a1’ .* In ‘B’, play ‘a2’", screen)
-    assert "FROM suggested_policy" in text(section(result, "headroom"))
+    assert "Deploy the learned rules." in screen
+    assert "The rule that wins most puts ‘a1’ first in ‘A’." in screen
+    changes = section(result, "change")
+    assert "play the first action that is on offer" in text(changes)
+    assert re.search("context = 'A' a1 › a2 .* context = 'B' a2 › a1", text(changes))
+
+    download = tmp_path / "rules.csv"
+    download.write_text(unquote(re.search('href="data:[^,]*,(.*?)"', changes)[1]))
+    columns = "position, context, rule, rank, action, held_out_from::TIMESTAMP AS start"
+    stored = result.rows(f"SELECT {columns} FROM suggested_policy")
+    assert duckdb.sql(f"SELECT {columns} FROM '{download}'").to_arrow_table().to_pylist() == stored
 
 
 def test_where_no_gain_is_proven_nothing_is_advised(run, tmp_path):
     result = played_at_random(run, tmp_path, {(c, a): 0.5 for c in "AB" for a in ("a1", "a2")})
     screen = first_screen(result)
-    assert result.value("SELECT reason FROM headroom_by_policy") in screen
+    assert result.value("SELECT reason FROM headroom_by_policy") in text(source(result))
     assert "At least" not in screen
-    assert "What should change" not in screen
+    assert "What should change? Nothing yet" in screen

@@ -67,7 +67,7 @@ def test_curves_and_versions_are_drawn_where_they_belong(run, tmp_path):
     assert per_round.count('class="s0"') == 2  # the empty day is a gap, not a zero
     assert f'class="event" d="M{x3} ' in cumulative
     assert "μ2 from 4 Mar 2026 06:00" in text(section(result, "time"))
-    assert "3 days from 2 Mar 2026" in first_screen(result)
+    assert "2 Mar to 4 Mar 2026" in first_screen(result)
     assert "Times are in Asia/Tokyo" in text(section(result, "explore"))
 
 
@@ -94,9 +94,12 @@ def test_the_terminal_and_a_notebook_give_the_answers_of_the_page(tmp_path):
     answers = page.partition('<div class="answers">')[2].partition("<table")[0]
     lines = [text(line) for line in answers.splitlines() if text(line)]
     assert len(lines) >= 12
-    assert "logged rewards disagree" in printed
+    assert "Expected rewards favour ‘good’, but go by these logged ones." in printed
     summary = text(notebook_summary(PublishedRun(folder)))
-    assert [line for line in lines if line not in printed or line not in summary] == []
+    assert [line for line in lines if line not in summary] == []
+    headlines = [*map(text, re.findall("<h[12]>.*?</h[12]>", answers))]
+    assert len(headlines) >= 4
+    assert [line for line in headlines if line not in printed] == []
 
 
 def test_a_table_too_wide_for_the_terminal_keeps_its_words_whole(demo, monkeypatch):

@@ -1,5 +1,7 @@
 """What the report says of offers, model scores, weights and late rewards."""
 
+import re
+
 from tests.report.scenarios import first_screen, plays, section, source, text
 from tests.support import cli, day, write_mu, write_parquet
 
@@ -22,7 +24,7 @@ def test_advice_names_an_action_that_was_on_offer_and_has_not_gone(run, tmp_path
     result = report(run, tmp_path, rows, "--available", "offer")
     screen = first_screen(result)
     assert "Play ‘silver’ in place of ‘tin’ when it is on offer." in screen
-    assert "That choice cost 20% of all regret, in 20 rounds." in screen
+    assert "That choice cost 20% of all regret." in screen
     assert "tin gold has since gone 50 0.800 40.00" in text(section(result, "costs"))
     assert "The gap of each action" not in source(result)
 
@@ -45,17 +47,20 @@ def test_scores_do_not_rank_the_policy_that_follows_them(tmp_path):
     log = write_parquet(tmp_path / "log.parquet", rows)
     printed = cli("run", log, "--available=offer", "--scores=scores", "--out", tmp_path).stdout
     assert "‘rebel’ earns 800% more than ‘follower’." in printed
-    assert "a policy judged by its own model’s scores will look good" in printed
-    assert "Logged reward a round was 0.900 for ‘rebel’, 0.100 for ‘follower’." in printed
-    assert "What should change" not in printed
+    assert "if the logged scores are right" in printed
+    assert re.search(r"rebel +200 +0.900 .*\nfollower +200 +0.100", printed)
+    assert "What should change? Move the traffic of ‘follower’ to ‘rebel’." in printed
+    page = (tmp_path / "latest" / "report.html").read_text(encoding="utf-8")
+    assert "A policy judged by its own model’s scores will look good." in page
     assert cli("export", tmp_path, "--to", tmp_path / "report.pdf").exit_code == 0
 
 
 def test_totals_count_the_rounds_that_rows_stand_for(run, tmp_path):
     rows = played("gold", 10, w=1.0) + played("tin", 10, w=9.0)
     result = report(run, tmp_path, rows, "--weight", "w")
-    assert "About 72 in reward over 100 rounds." in first_screen(result)  # 90 × 0.8
-    assert "p 100 from 20 rows 0.180 72.00 0.720" in first_screen(result)
+    assert "About 72 in reward over this log." in first_screen(result)  # 90 × 0.8
+    assert "Rounds Raw reward a round Regret a round p 100 0.180 0.720" in first_screen(result)
+    assert re.search("Rows of the log .* p 100 0.180 20 72.00", text(section(result, "regrets")))
     assert "tin gold 90 0.800 72.00" in text(section(result, "costs"))
 
 
@@ -68,7 +73,7 @@ def test_every_reward_row_and_the_delays_are_shown(run, tmp_path):
     options = ("--id=id", "--reward-window=1d", "--rewards")
     result = report(run, tmp_path, rounds, *options, write_parquet(tmp_path / "r.parquet", rewards))
     shown = text(section(result, "rewards"))
-    assert "Of 101 reward rows, 98 counted for a round; the rest were 2 late, 1 unmatched." in shown
+    assert "Of 101 reward rows, 98 counted; the rest were 2 late, 1 unmatched." in shown
     assert "A reward window of 36h would have caught 99%" in shown  # the next step after 30h
     assert "7 rows of the log may still get a reward" in shown
     assert 'data-exact="1h" data-values="0:0.98"' in section(result, "rewards")

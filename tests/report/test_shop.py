@@ -1,6 +1,7 @@
 """`regretlab demo --scenario shop`, against what follows from the simulated shop's own rules."""
 
 import math
+import re
 from itertools import product
 from statistics import NormalDist
 
@@ -8,7 +9,7 @@ import polars as pl
 from pytest import approx
 
 from regretlab.simulation import shop
-from tests.report.scenarios import first_screen, section, text
+from tests.report.scenarios import first_screen, section, source, text
 
 SCORED_DAYS = shop.DAYS - 1  # the last day is inside the reward window
 PAGE_SHARES = (0.5, 0.3, 0.2)
@@ -73,11 +74,22 @@ def test_the_first_screen_says_where_the_gain_comes_from_and_what_moved(shop_dem
     """`personal` loses only by exploring, and the sledge leaves the catalogue on the ninth day."""
     screen = first_screen(shop_demo)
     assert "better? ‘personal’ earns" in screen
-    assert "the gain may come from exploring less" in screen
-    assert "The actions on offer to ‘personal’ and ‘by_page’ changed" in screen
-    assert "mix moved" not in screen
-    assert "sledge" not in screen
-    assert "expected rewards (μ)" in screen[: screen.index("μ") + 2]  # defined where it first comes
+    assert "For ‘personal’, play the top score, and explore less." in screen
+    assert "▲ marks a change in the traffic or in what was on offer" in text(source(shop_demo))
+    assert "mix moved" not in text(section(shop_demo, "regrets"))
+    assert "sledge" not in screen + text(section(shop_demo, "change"))
+
+
+def test_every_rule_is_shown_and_none_that_may_be_chance_looks_like_a_gain(shop_demo):
+    table = re.search('<table class="rules.*?</table>', section(shop_demo, "change"), re.DOTALL)[0]
+    rules = shop_demo.pairs("SELECT DISTINCT rule, context FROM suggested_policy")
+    rows = [text(row) for row in table.split("<tr")[2:]]
+    assert len(rows) == len(rules) > 0
+    assert all(rule in " ".join(rows) for rule in rules)
+    gains = re.findall(r"(\S+) ([-+]?[\d.]+)% to ([-+]?[\d.]+)%", " ".join(rows))
+    assert len(gains) >= len(rules)
+    for shown, low, high in gains:
+        assert (shown == "unclear") == (float(low) <= 0 <= float(high))
 
 
 def test_clicks_are_shown_as_whole_numbers(shop_demo):

@@ -137,8 +137,7 @@ class Explorer:
             "Each line is on its own policy’s traffic." * (len(played) > 1),
             "P marks a change in rewards." * ("P" in signs),
             "μ marks a new table of expected rewards." * ("μ" in signs),
-            "▲ marks a change in the traffic or in what was on offer."
-            * ("▲" in signs),
+            "▲ marks a change in the traffic or in what was on offer." * ("▲" in signs),
         )
         charts = [line_chart(title, positions, own, events) for title, own in lines.items()]
         return Charts(charts, legend, note)

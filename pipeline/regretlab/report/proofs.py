@@ -74,8 +74,8 @@ class Proofs:
             return ""
         slices = [*audit["dimensions"], *([names(audit["features"])] if audit["features"] else [])]
         return (
-            f"The propensities behind the proof passed an audit by {joined(slices)}. Other columns"
-            " were not audited."
+            "The proof rests on the logged chance of each choice. Those passed an audit by"
+            f" {joined(slices)}; no other column was audited."
         )
 
 

@@ -21,7 +21,9 @@ class Ranking:
         self, policies: Mapping[str, Row], comparisons: Sequence[Row], *, by_mu: bool
     ) -> None:
         self.policies, self.comparisons, self.by_mu = policies, comparisons, by_mu
-        self._by_names: dict[tuple[str | None, str | None], Row] = {(row["a"], row["b"]): row for row in comparisons}
+        self._by_names: dict[tuple[str | None, str | None], Row] = {
+            (row["a"], row["b"]): row for row in comparisons
+        }
         self._compared = {row[name] for row in comparisons for name in "ab"}
         decided = [order for row in comparisons if (order := self.decide(row))]
         self._wins = Counter(better for better, _ in decided)

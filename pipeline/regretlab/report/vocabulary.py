@@ -57,7 +57,7 @@ class Vocabulary:
             weeks = (played["ends_at"] - played["starts_at"]) / WEEK
             if weeks >= 1:
                 return total / weeks, "a week"
-        return total, "in all"
+        return total, "over this log"
 
     def in_rows(self, message: str) -> str:
         """A proof counts rows, which under weights are not the page's rounds."""

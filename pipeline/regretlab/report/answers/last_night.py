@@ -28,7 +28,12 @@ def how_did_last_night_go(results: Results) -> Answer | None:
             " to say whether that is usual."
         )
         return Answer(QUESTION, f"{night.name} cannot be judged.", detail, "quiet")
-    lead, who, reward, usual = f"{night.name} was within the usual range", "", night.reward, night.usual
+    lead, who, reward, usual = (
+        f"{night.name} was within the usual range",
+        "",
+        night.reward,
+        night.usual,
+    )
     odd = night.odd_windows if night.verdict == "usual" else []
     if night.verdict != "usual":
         lead = f"{night.name} earned {'less' if night.verdict == 'low' else 'more'} than usual"

@@ -8,6 +8,7 @@ from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 QUESTION = "How much is being left behind?"
+EXPLORING = "Exploring, or trying other actions in order to learn,"
 OWN_SCORES = "A policy judged by its own model’s scores will look good."
 
 
@@ -40,8 +41,9 @@ def _by_proof(results: Results, best: Row) -> Answer:
     lead += ", at a cost in another metric." if results.proofs.harm(best) else "."
     detail = sentences(
         f"That is {results.words.amount(least * policy['weight'], policy)}: the low end of what"
-        f" {candidate_name(best['candidate'])} would win, allowing for the other changes tested.",
-        results.proofs.audited(best["policy"]),
+        f" {candidate_name(best['candidate'])} would win"
+        + ", allowing for the other changes tested" * (least < best["gain_low"])
+        + ".",
         _unmeasured(results),
     )
     return Answer(QUESTION, capital("so far, " * (best["settled"] is False) + lead), detail)
@@ -88,7 +90,7 @@ def _proven_part(results: Results, played: Row) -> str:
     return sentences(
         f"The log alone proves {amount}{' ' if total <= played['regret'] else ', '}{part}, from"
         f" {candidate_name(best['candidate'])} in place of {results.words.policy(best['policy'])}.",
-        results.proofs.audited(best["policy"]),
+        results.proofs.audited(best["policy"]) * (not results.advises_by_proof),
     )
 
 
@@ -113,19 +115,16 @@ def does_it_beat_random(results: Results) -> Answer | None:
     }
     whose, cost = results.words.policy(proofs.subject or ""), ""
     if gain := gains.get("no_exploration"):
-        cost = f"Exploring, or trying other actions in order to learn, has no clear cost to {whose}."
+        cost = f"{EXPLORING} has no clear cost to {whose}."
         if gain.sign > 0:
-            cost = f"Exploring costs {whose} {gain.size}: that is the price of learning."
+            cost = f"{EXPLORING} holds {whose} back: without it, it would earn {gain.more}."
         elif gain.sign < 0:
             cost = f"Exploring pays: without it, {whose} would earn {gain.more}."
     if not (gain := gains.get("uniform")):
         return Answer("What does exploring cost?", cost) if cost else None
     is_proven = any(row["proven"] for row in proofs.tested if row["candidate"] == "uniform")
     sign = gain.sign if is_proven or gain.sign < 0 else 0
-    lead = {
-        -1: f"Yes: random play would earn {gain.more} than {whose}.",
-        0: f"Not clearly: random play cannot be told from {whose}.",
-        1: f"No: random play would earn {gain.more} than {whose}.",
-    }[sign]
+    verdict = {-1: "Yes", 0: "Not clearly", 1: "No"}[sign]
+    lead = f"{verdict}: random play {'would' if sign else 'might'} earn {gain.more}."
     detail = sentences(f"The 95% interval is {gain.interval}.", cost)
-    return Answer("Does it beat random play?", lead, detail, "flag" if sign > 0 else "fine")
+    return Answer(f"Does {whose} beat random play?", lead, detail, "flag" if sign > 0 else "fine")

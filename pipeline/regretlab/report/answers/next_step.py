@@ -1,6 +1,8 @@
 """What to change: the costliest context under a trusted μ, or else what has a proven gain."""
 
+from regretlab.messages.bridges import is_holdout
 from regretlab.messages.wording import percent
+from regretlab.report.answers.best_policy import FULL_OVERLAP
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import capital, named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of
@@ -18,6 +20,8 @@ ADVICE = {
 
 def what_to_change(results: Results) -> Answer | None:
     proofs = results.proofs
+    if rollback := _roll_back(results):
+        return rollback
     if proofs.best and results.advises_by_proof:
         return _by_proof(results, proofs.best)
     if results.switches:
@@ -29,12 +33,43 @@ def what_to_change(results: Results) -> Answer | None:
     if results.trusts_mu and not results.whole_log["regret"]:
         return None
     detail = (
-        "Let the policy choose at random in a few percent of rounds, and log the chance of each"
-        " choice. Changes can then be tested on the log, before they are shipped."
+        "Changes can be tested on the log before they are shipped, if the policy chooses at random"
+        " in a few percent of rounds and --propensity names the logged chance of each choice."
     )
     if proofs.tested:
         detail = "What to change, below, says what was tested and what it would take."
+    if beaten := _beaten(results):
+        lead = f"Move the traffic of {names(beaten)} to {named(results.ranking.order[0])}."
+        return Answer(QUESTION, lead, f"No other change is proven to gain. {detail}")
     return Answer(QUESTION, "Nothing yet: no change is proven to gain.", detail, "quiet")
+
+
+def _roll_back(results: Results) -> Answer | None:
+    """Tuning a policy comes second, if the best that still runs loses to the control."""
+    policy, ranking = results.changeable[0], results.ranking
+    row = ranking.between(policy, results.control)
+    if not row or ranking.standing(row, policy) != "worse":
+        return None
+    if results.has_stopped(ranking.policies[policy]):
+        return None
+    detail = "The control earns more, and that is settled."
+    detail += " What to change, below, has what might improve it." * bool(
+        results.proofs.best or results.switches
+    )
+    return Answer(QUESTION, f"Roll {named(policy)} back, or find its fault.", detail, "flag")
+
+
+def _beaten(results: Results) -> list[str]:
+    """The policies that still run, and lose to the winner on nearly all of their traffic."""
+    ranking, winner = results.ranking, results.ranking.winner
+    if not winner or any(row["harmed"] for row in results.proofs.effects):
+        return []
+    return [
+        name
+        for name in results.changeable
+        if (row := ranking.between(winner, name)) and row["overlap"] >= FULL_OVERLAP
+        if not (is_holdout(name) or results.has_stopped(ranking.policies[name]))
+    ]
 
 
 def _by_proof(results: Results, best: Row) -> Answer:
@@ -55,6 +90,7 @@ def _by_proof(results: Results, best: Row) -> Answer:
         f"{capital(candidate_name(harmless[0]['candidate']))} gains too, with no clear harm."
         if harm and harmless
         else "",
+        proofs.audited(best["policy"]),
     )
     lead = capital(advice) + f", but that clearly {harm}" * bool(harm)
     return Answer(QUESTION, f"{lead}.", detail, "flag" if harm else "fine")

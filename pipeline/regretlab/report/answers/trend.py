@@ -3,41 +3,43 @@
 from collections.abc import Sequence
 
 from regretlab.messages.bridges import UNIFORM
-from regretlab.messages.wording import figure, percent
+from regretlab.messages.wording import figure
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
-TRENDS = {"improving": "still improving", "worsening": "getting worse"}
+TRENDS = {"worsening": "getting worse", "improving": "still improving"}
+# Of a change that only the 95% interval supports.
+SO_FAR = ("worsening so far", "improving so far")
 
 
 def is_it_learning(results: Results) -> Answer | None:
     if not has_trends(results):
         return None
     policies = [row | {"trend": trend_of(results, row)} for row in results.policies]
-    question = "Is it still learning?" if len(policies) == 1 else "Is each still learning?"
+    question = "Is each still learning?" if results.changeable[1:] else "Is it still learning?"
     tested = [row for row in policies if row["trend"] != "unknown"]
-    moving = [row for row in tested if row["trend"] in TRENDS]
     if not tested:
         return Answer(question, "The log cannot tell.", _why_unknown(results, policies))
-    moving.sort(key=lambda row: row["trend"] != "worsening")
-    lead = sentences(*(_are(moving, trend, text) for trend, text in TRENDS.items()))
-    subject = next(iter(moving or filter(_has_moved_so_far, tested)), None)
-    detail = "The end of the log cannot be told from the stretch before it."
-    if subject:
-        detail = _size(subject) + ("." if moving else ", but that is not settled.")
+    moving = [row for trend in (*TRENDS, *SO_FAR) for row in tested if row["trend"] == trend]
+    settled = [row for row in moving if row["trend"] in TRENDS]
+    lead, detail = "", "The last quarter of the log is much like the quarter before it."
+    if moving:
+        lead = sentences(*(_are(settled, trend, text) for trend, text in TRENDS.items()))
+        via = _via(moving[0])
+        detail = sentences(
+            _size(moving[0]) + ("." if settled else ", but that is not settled."),
+            f"That takes {_witness(via)} to have stayed the same." if via else "",
+            "The actions on offer changed meanwhile, which can itself move regret."
+            * offers_changed(moving[0]),
+        )
     unknown = [row for row in policies if row not in tested and row["policy"] != results.control]
-    via = _via(subject) if subject else None
-    detail = sentences(
-        detail,
-        f"That takes {_witness(via)} to have stayed the same." if via else "",
-        "The actions on offer changed meanwhile, which can itself move regret."
-        * bool(subject and offers_changed(subject)),
-        f"The log cannot tell for {names([row['policy'] for row in unknown])}." if unknown else "",
-    )
+    if unknown:
+        detail += f" The log cannot tell for {names([row['policy'] for row in unknown])}."
     level = "flag" if moving and moving[0]["trend"] == "worsening" else "fine"
-    return Answer(question, lead or "No clear change of late.", detail, level)
+    lead = lead or f"No {'settled' if moving else 'clear'} change of late."
+    return Answer(question, lead, detail, level)
 
 
 def has_trends(results: Results) -> bool:
@@ -47,7 +49,12 @@ def has_trends(results: Results) -> bool:
 def trend_of(results: Results, policy: Row) -> str:
     """Earlier releases stored trends by a μ that had failed its checks."""
     is_sound = policy["identified"] and results.statuses.get("oracle_fit") != "warned"
-    return str(policy["trend"]) if is_sound or _via(policy) else "unknown"
+    if not (is_sound or _via(policy)):
+        return "unknown"
+    test = policy["trend_test"] or {}
+    if test.get("settled") is False and (test["change_low"] or 0) * (test["change_high"] or 0) > 0:
+        return SO_FAR[test["change"] < 0]
+    return str(policy["trend"])
 
 
 def _via(policy: Row) -> str | None:
@@ -62,22 +69,15 @@ def offers_changed(policy: Row) -> bool:
 def _size(row: Row) -> str:
     test = row["trend_test"]
     change = test.get("change", test["adjusted_diff"])  # earlier releases stored no `change`
-    what = f"the regret a round of {named(row['policy'])} {'rose' if change > 0 else 'fell'}"
-    size = figure(abs(change))
+    policy, size = named(row["policy"]), f"{figure(abs(change))} a round"
+    what = f"the regret of {policy} {'rose' if change > 0 else 'fell'}"
     if via := _via(row):
-        what = f"the lift of {named(row['policy'])} over {_witness(via)}"
-        what += f" {'fell' if change > 0 else 'rose'}"
-        size = f"{size} a round" if test["lift"] is None else percent(abs(test["lift"]))
+        what = f"the lead of {policy} over {_witness(via)} {'shrank' if change > 0 else 'grew'}"
     return f"Late in the log, {what} by {size}"
 
 
 def _witness(via: str) -> str:
     return "random play" if via == UNIFORM else named(via)
-
-
-def _has_moved_so_far(row: Row) -> bool:
-    test = row["trend_test"]
-    return bool(test.get("settled") is False and test["change_low"] * test["change_high"] > 0)
 
 
 def _why_unknown(results: Results, policies: Sequence[Row]) -> str:

@@ -83,7 +83,9 @@ def _candidates(results: Results) -> Iterator[Block]:
         rows_across(columns),
         f"Each change, tested on the log of {results.words.policy(proofs.subject)}",
         "These are alternatives, so their gains do not add up. Each has a 95% interval."
-        + " The appendix has the other policies." * bool(results.policies[1:]),
+        + " The better policies have no proven gain."
+        * bool(proofs.best and proofs.subject != results.changeable[0])
+        + " The appendix has every policy." * bool(results.changeable[1:]),
     )
 
 
@@ -100,7 +102,7 @@ def _verdict(results: Results, row: Row) -> Cell:
     if more := row["more_rounds"]:
         policy = results.ranking.policies[row["policy"]]
         longer = results.words.longer(1 + more / policy["rounds"], policy)
-        return Cell(mark=mark, note=f"To tell, it takes {longer}.")
+        return Cell(mark=mark, note=f"It would take {longer} to tell.")
     reason = results.words.in_rows(row["reason"]).removeprefix("No gain is proven")
     return Cell(mark=mark, note=capital(reason.lstrip(":. ")))
 
@@ -130,7 +132,7 @@ def _rules(results: Results) -> Iterator[Block]:
         yield Query("The rules are too many to download from here. To export them", ALL_RULES)
         return
     ranks, stream = results.table("suggested_policy"), io.StringIO()
-    kept = ("position", "context", "rule", "rank", "action")
+    kept = ("position", "context", "rule", "rank", "action", "held_out_from")
     write_csv(kept, ([row[name] for name in kept] for row in ranks), stream)
     yield Download("Download the rules", "rules.csv", stream.getvalue(), ALL_RULES)
 

@@ -16,8 +16,8 @@ from regretlab.report.document import (
     number,
     the_rest,
 )
-from regretlab.report.phrasing import comparison_mark, label
 from regretlab.report.leads import lead_cell, logged_lead
+from regretlab.report.phrasing import comparison_mark, label
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.report.sections.overview import regret_cell
 from regretlab.warehouse.database import Row

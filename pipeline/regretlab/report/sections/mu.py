@@ -20,7 +20,7 @@ POOLED = (
 
 def mu_and_comparators(results: Results) -> Section:
     tables = [] if results.distorted else list(_other_comparators(results))
-    return Section("mu", "Expected rewards (μ) and other comparators", [_fit(results), *tables])
+    return Section("mu", "μ and other comparators", [_fit(results), *tables])
 
 
 def _fit(results: Results) -> Charts:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from regretlab.messages.wording import bounds_text, counted, figure
+from regretlab.messages.wording import bounds_text, figure
 from regretlab.report.answers.trend import has_trends, offers_changed, trend_of
 from regretlab.report.document import (
     Cell,
@@ -52,8 +52,8 @@ def policies(results: Results, most: int) -> Table:
             number(row["avg_regret"]) if row in fair else Cell("not comparable") for row in shown
         ]
     note = sentences(
-        "A lift gives both policies the same traffic at the same time, and has a 95% interval. The"
-        " raw reward does not." * several,
+        "A lift compares two policies on the same traffic at the same time, as an A/B test does,"
+        " and has a 95% interval. Raw reward is on each policy’s own traffic." * several,
         "Each row of the log counts as the rounds that its weight stands for."
         * results.is_weighted,
     )
