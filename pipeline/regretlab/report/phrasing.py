@@ -60,7 +60,7 @@ def among(count: int, comparisons: int) -> str:
 
 
 def traffic_marks(comparisons: Sequence[Row]) -> dict[str, Mark]:
-    """For the policies whose raw figures mislead. Where one is the odd one out, it alone is marked."""
+    """For the policies whose raw figures mislead. An odd one out is marked alone."""
     met = Counter(row[side] for row in comparisons for side in "ab")
     marks = {}
     for row in comparisons:

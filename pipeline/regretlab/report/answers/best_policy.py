@@ -82,8 +82,9 @@ def _winner(results: Results) -> Answer:
     ranking = results.ranking
     best, second = ranking.order[:2]
     row = ranking.between(best, second)
-    lead = row and ranking.lead(row, best)
-    assert row and lead
+    assert row
+    lead = ranking.lead(row, best)
+    assert lead
     runner_up = ranking.policies[second]
     amount = results.words.amount(lead.per_round.value * runner_up["weight"], runner_up)
     is_open = second != results.control and not is_holdout(second)
