@@ -184,10 +184,10 @@ def test_the_first_answer_is_what_each_policy_is_worth_against_the_control(contr
     assert (lifts["v1", "base"], lifts["v2", "base"]) == approx((0.5, 0.35))
     screen = first_screen(controlled)
     assert screen.index("worth against ‘base’?") < screen.index("Which policy is better?")
-    assert "‘v1’ and ‘v2’ are better than the control." in screen
+    assert "‘v2’ and ‘v1’ are better than the control." in screen
     # v1 earned 0.3 in each of 2,400 rounds, where the control would have earned 0.2.
-    assert "‘v1’ earns 50% more than ‘base’" in screen
-    assert "it wins about 240 in reward over this log" in screen
+    assert "‘v2’ earns 35% more than ‘base’" in screen  # the one that still runs comes first
+    assert "+240 over this log in reward better" in screen
     assert "The bridge is ‘base’, which ran beside both. That assumes" in screen
 
 

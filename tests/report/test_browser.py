@@ -226,7 +226,13 @@ def test_a_period_changes_the_figures_and_keeps_the_flags(visit, demo):
         f" FROM rounds WHERE {week} AND policy IN ('ucb', 'loyalty_pilot') GROUP BY context)"
     )
     rows = {tuple(row[:2]): row for row in shown(page, "#view .differences")}
-    assert rows["ucb", "loyalty_pilot"][3] == approx(lift)
+    # The page also matches the two day by day, which moves a lift little under a fixed split.
+    assert rows["ucb", "loyalty_pilot"][3] == approx(lift, abs=0.001)
+    stored = demo.value(
+        "SELECT lift FROM work.period_comparisons WHERE segment = 'returning'"
+        " AND first_window = 8 AND a = 'loyalty_pilot' AND b = 'ucb'"
+    )
+    assert rows["ucb", "loyalty_pilot"][3] == approx(1 / (1 + stored) - 1)
     assert {names for names, row in rows.items() if row[-1].startswith("mismatched")} == {
         (policy, "loyalty_pilot") for policy in regret if policy != "loyalty_pilot"
     }
