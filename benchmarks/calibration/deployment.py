@@ -149,6 +149,7 @@ _GOOD = {
     "a policy that sees more than its 10 contexts": _HIDDEN,
     "a policy that sees more, and explores in 0.5% of rounds": partial(_HIDDEN, exploration=0.005),
     "a policy that sees more, 4,000 rounds": partial(_HIDDEN, rounds=4_000),
+    "a policy that sees more, 0.4% clicks": partial(_HIDDEN, level=-5.5, rounds=30_000),
     "a policy that knows its 300 contexts from earlier logs": partial(_greedy, contexts=300),
     "a good sampler, 21 smooth features": partial(_smooth, doubt=0.5),
     "a sampler that learns late, 21 smooth features": partial(_smooth, doubt=1.0),

@@ -60,7 +60,9 @@ def _rules(log: Log) -> tuple[Gain, Integers]:
     )
     # Without a rehearsal more rules are kept than in a run, so more could be falsely proven.
     unrehearsed = recent.of_rules(np.zeros(len(values), bool))
-    evidence = Evidence(earlier, recent, unrehearsed, at_random=log.logger.style == "uniform")
+    evidence = Evidence(
+        earlier, recent, lambda: unrehearsed, at_random=log.logger.style == "uniform"
+    )
     kept = favoured_rules(evidence, _BOUNDS)
     return measure_gain(later.of_rules(kept), _BOUNDS), np.where(kept[rule], choice, -1)
 

@@ -1,6 +1,7 @@
 """The suggested policy: a ranking of the actions for each rule, from the earlier rounds alone."""
 
 from concurrent.futures import Future
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -106,23 +107,25 @@ def keep_rules(
         own = earlier.partition_by("policy_id", as_dict=True)
         sound = {key: one for (key,), one in own.items() if not propensity_verdicts[key].problem}
         judges = {key: one for key, one in sound.items() if (one["max_inverse"] > 1).any()}
-        rehearsed = earlier.clear()
-        if not settings.feature and judges.keys() - random_policies:
-            rehearsed = _rehearsed(db, rounds.frame(db, RECENT_PAIRS), earlier)
+        rehearsed = cache(lambda: earlier.clear() if settings.feature else _rehearsed(db, earlier))
+
+        def rehearse(policy_id: int) -> Trial:
+            return trial_of(rehearsed().filter(policy_id=policy_id))
+
         # Where every policy fails its audit, the rules are still measured, but not published.
         favoured = np.full(rule.max() + 1, not sound)
         for key, one in judges.items():
-            trials = one, one.filter("is_recent"), rehearsed.filter(policy_id=key)
-            whole, recent, rehearsal = map(trial_of, trials)
-            evidence = Evidence(whole, recent, rehearsal, turnover, key in random_policies)
+            trials = trial_of(one), trial_of(one.filter("is_recent")), partial(rehearse, key)
+            evidence = Evidence(*trials, turnover, key in random_policies)
             found = favoured_rules(evidence, settings.reward_bounds)
             favoured[: found.size] |= found
         kept = earlier.filter(favoured[rule], "advised").select(*kept.columns).unique("rule_id")
     db.store("kept_rules", kept)
 
 
-def _rehearsed(db: Database, recent: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+def _rehearsed(db: Database, earlier: pl.DataFrame) -> pl.DataFrame:
     """The recent rounds as trials of the actions that the rounds before them favoured."""
+    recent: pl.DataFrame = db.value("rounds").frame(db, RECENT_PAIRS)
     keys, sums = list(EARLIER_PAIRS.keys), [name for name in _SUMS if name != "max_inverse"]
     later = recent.group_by(keys).agg(pl.col(sums).sum())
     older = db.value("earlier_pairs").join(later, keys, "left", maintain_order="left")

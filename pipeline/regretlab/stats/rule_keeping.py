@@ -1,6 +1,7 @@
 """Which learned rules may replace a policy. Only the rounds before the held-out ones decide."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ class Evidence:
 
     earlier: Trial
     recent: Trial  # the last of them, by when a bandit may have learned as much as the rules
-    rehearsed: Trial  # the same, under rules that were not learned from them; may be empty
+    rehearse: Callable[[], Trial]  # the same, under rules not learned from them; may be empty
     turnover: float = 0.0  # the share of the log's latest plays that no rule could rank
     at_random: bool = False
 
@@ -75,10 +76,11 @@ def _hold_up(evidence: Evidence, kept: Flags, bounds: tuple[float, float]) -> bo
         error = math.sqrt(gain.variance)
         return gain.value > _FADING_Z * error * (gain.value + error < overall.value)
 
-    luck = _FLATTERY * errors_by_rule(earlier, bounds).sum() + math.sqrt(overall.variance) / 2
-    is_real = overall.value > luck or (overall.low > 0 and still_gains(evidence.rehearsed))
     forgone = evidence.turnover * _EDGE_OF_THE_NEW * abs(overall.logged_value)
-    return bool(is_real and overall.value > forgone and still_gains(evidence.recent))
+    if overall.value <= forgone or not still_gains(evidence.recent):
+        return False
+    luck = _FLATTERY * errors_by_rule(earlier, bounds).sum() + math.sqrt(overall.variance) / 2
+    return bool(overall.value > luck or (overall.low > 0 and still_gains(evidence.rehearse())))
 
 
 def _mean_of(group: Integers, values: Floats, weights: Floats) -> Floats:
