@@ -107,6 +107,15 @@ def test_an_action_without_a_chance_is_no_wrong_number(scan, tmp_path):
     assert "'amber', 'blue' had no chance" in check["message"]
 
 
+def test_rows_that_a_catalogue_rejects_are_named_as_the_filter(scan, tmp_path):
+    path = write_parquet(tmp_path / "log.parquet", cached(broken=[]))
+    (catalogue := tmp_path / "catalogue.csv").write_text("action\nred\ngreen\n")
+    result = scan(path, "--estimate-oracle", "--catalogue", catalogue, "--max-rejected=0.5")
+    message = result.check("propensity_fit")["message"]
+    assert "1.5 times as often" in message
+    assert "33% of the rows were rejected for the action that they played" in message
+
+
 def test_evaluate_does_not_rely_on_a_cached_arm(tmp_path):
     result = job("evaluate", write_parquet(tmp_path / "log.parquet", cached()), "--target=uniform")
     assert result.check("propensity_fit")["status"] == "warned"

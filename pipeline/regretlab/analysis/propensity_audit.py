@@ -13,16 +13,19 @@ from regretlab.analysis.auditing.explaining import (
 )
 from regretlab.analysis.auditing.slices import EVERY_ACTION, SLICE, SUMS, Plays
 from regretlab.analysis.auditing.testing import run_tests
+from regretlab.checks import Fault
 from regretlab.domain.incidents import write_incident
 from regretlab.domain.learned import Bins, Learned
+from regretlab.domain.ledger import Ledger
 from regretlab.domain.log import Log
 from regretlab.domain.zones import time_zone
-from regretlab.messages.wording import listed, quoted
+from regretlab.messages.wording import listed, percent, quoted
 from regretlab.rounds.totals import View, added_up
 from regretlab.scan.columns import derivations, joins_for
 from regretlab.scan.encoding import bin_sums
 from regretlab.scan.passes import Aggregate, Rounds, as_frame
 from regretlab.settings import Settings
+from regretlab.stats.propensity_fit import TOLERANCE
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -32,6 +35,7 @@ BY_PAIR = Aggregate(("policy_id", "pair_id"), SUMS, _WHERE)
 OFFERED = Aggregate((*_GROUP, "context_id", "offer_size", "offered_id"), ("weight",), _WHERE)
 _BIN_JOINS = joins_for(["policy_id", "in_period"])
 _MOST_INCIDENTS = 6
+_FAULTS_OF_AN_ACTION = (Fault.availability, Fault.oracle_coverage)
 _LISTED = pl.Schema(
     {
         **dict.fromkeys(("policy_id", "slice", "action_id"), pl.Int32),
@@ -182,17 +186,27 @@ def _in_words(db: Database, settings: Settings, log: Log, found: Disagreement) -
         place = f"in the window {_incidents(db, settings, log, found.slices)[0]}"
     elif dimension != "action":
         place = f"in the {dimension} {quoted(named['label'][0])}"
-    incidents = _incidents(db, settings, log, found.windows)
-    if 0 < len(incidents) <= _MOST_INCIDENTS:
+    cause, incidents = CAUSES[found.cause], _incidents(db, settings, log, found.windows)
+    ledger: Ledger = db.value("ledger")
+    by_action = sum(ledger.rejected.get(fault, 0) for fault in _FAULTS_OF_AN_ACTION)
+    if (rejected := by_action / (by_action + ledger.rounds)) > TOLERANCE:
+        cause = (
+            f"{percent(rejected)} of the rows were rejected for the action that they played, which"
+            " acts as a filter after the draw."
+        )
+        remedy = "The table rejected_rounds has examples. Correct what rejects them."
+    elif 0 < len(incidents) <= _MOST_INCIDENTS:
         flags = " ".join(f"--incident {one}" for one in incidents)
         remedy = f"The other windows pass. To leave these out, pass {flags}."
     elif dimension != "feature" and found.cause not in ("top", "branch"):
+        if settings.where:
+            remedy += " A `where` that depends on the action or the reward has the same effect."
         if settings.weight:
             remedy += " Weights that do not undo the sampling have the same effect."
         if not settings.unit and found.cause != "small":
             remedy += " If each user keeps one draw for many rounds, pass --unit."
     actions = dict(_labels(db, "action").select("slice", "label").iter_rows())
-    return f"{describe(found, place, actions.__getitem__)} {CAUSES[found.cause]}", remedy
+    return f"{describe(found, place, actions.__getitem__)} {cause}", remedy
 
 
 def _stretch(bins: Bins, labels: list[str]) -> str:

@@ -134,7 +134,7 @@ def _cause(worst: Row, tests: pl.DataFrame) -> Cause:
     timed = own if worst["dimension"] == "window" else tests.filter(dimension="action")
     own = own.filter(test="plays")
     pooled = own.filter(action_id=EVERY_ACTION).row(0, named=True)
-    if logs_the_branch(timed):
+    if _logs_the_branch(timed):
         return "branch"
     is_local = worst["dimension"] in ("segment", "context", "feature")
     if is_local and pooled["least"] > 1:
@@ -150,7 +150,7 @@ def _cause(worst: Row, tests: pl.DataFrame) -> Cause:
     return "small" if above or worst["action_id"] == EVERY_ACTION else "fallback"
 
 
-def logs_the_branch(tests: pl.DataFrame) -> bool:
+def _logs_the_branch(tests: pl.DataFrame) -> bool:
     """From the tests of one slice. The favourite's plays then stand for all its rounds once.
 
     So do the exploring plays: once if they are logged as ε, and once an action if as ε / actions.
