@@ -150,6 +150,18 @@ def test_propensities_bridge_only_where_they_pass_their_audit(compared):
     assert (row["basis"], row["settled"]) == ("none", False)
 
 
+def test_the_latest_windows_take_more_to_settle_than_a_log_that_grows(scan, tmp_path):
+    # 0.545 against 0.5 in 2,600 rounds each is 3.25 standard errors: enough for one question only.
+    rows = [
+        {"timestamp": day(0), "policy": name, "action": "a", "reward": float(number < clicks)}
+        for name, clicks in (("new", 1417), ("old", 1300))
+        for number in range(2600)
+    ]
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), *DAILY)
+    found = result.pairs("SELECT dimension, settled FROM comparisons WHERE segment IS NULL")
+    assert found == {"policy": True, "policy_recent": False}
+
+
 def test_an_unknown_control_is_refused(compared):
     with pytest.raises(InputError, match="Did you mean 'holdout'"):
         compared(versions("holdout"), "--control", "hold-out")

@@ -16,7 +16,7 @@ from regretlab.stats.comparison import Columns, compare
 from regretlab.stats.concurrent import Cells, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.handovers import changed_partway
-from regretlab.stats.leads import bridged_leads, concurrent_leads, settled_change
+from regretlab.stats.leads import SLIDING, bridged_leads, concurrent_leads, settled_change
 from regretlab.stats.moving_level import exposure
 from regretlab.stats.pooling import PairTotals, at_the_mean_level, pooled_estimates
 from regretlab.stats.returning_units import with_units
@@ -250,11 +250,11 @@ def _so_far(sums: Sums) -> Sums:
     return {name: values.reshape(-1, *values.shape[2:]) for name, values in found.items()}
 
 
-def _ever_settled(groups: Groups, cells: Cells, policies: int = 2) -> Floats:
+def _ever_settled(groups: Groups, cells: Cells, policies: int = 2, questions: int = 1) -> Floats:
     """The sign of every verdict that any night settled."""
     nights, (a, b) = groups.size // policies, np.triu_indices(policies, 1)
     plan = Plan.of(*(np.add.outer(side * nights, np.arange(nights)).ravel() for side in (a, b)))
-    plan = replace(plan, tests=np.full(plan.a.size, a.size))
+    plan = replace(plan, tests=np.full(plan.a.size, questions * a.size))
     found = [concurrent_leads(table, cells) for table in align(groups, plan)]
     return np.concatenate([np.sign(one["reward_diff"][one["settled"]]) for one in found])
 
@@ -268,6 +268,15 @@ def _nightly(policies: int, ramps: bool, revenue: bool, rng: np.random.Generator
     sums = _clicks(rng, rng.poisson(10_000 * shares), rates)
     sums = _baskets(rng, sums) if revenue else sums
     return _ever_settled(*by_cell(_so_far(sums)), policies).size > 0
+
+
+def _in_the_last_quarter(rng: np.random.Generator) -> float:
+    night = np.arange(NIGHTS)
+    age = night[:, None] - night
+    is_recent = (age >= 0) & (age <= night[:, None] // 4)
+    sums = _clicks(rng, rng.poisson(5000, (2, 1, 1, NIGHTS)), 0.05)
+    seen = {name: (one * is_recent[:, None]).reshape(-1, 1, NIGHTS) for name, one in sums.items()}
+    return _ever_settled(*by_cell(seen), questions=SLIDING).size > 0
 
 
 def _with_returning_users(named: bool, rng: np.random.Generator) -> float:
@@ -408,6 +417,7 @@ NIGHTLY = {
     "500 clicks a night": partial(_nightly, 2, False, False),
     "a ramp under a trend and a rhythm": partial(_nightly, 2, True, False),
     "a ramp under a trend and a rhythm, lognormal revenue": partial(_nightly, 2, True, True),
+    "500 clicks a night, in the last quarter of the log": _in_the_last_quarter,
     "5 policies": partial(_nightly, 5, False, False),
     "returning users, with --unit": partial(_with_returning_users, True),
 }

@@ -111,6 +111,7 @@ class RunComparer:
         else:
             control = (groups["label"] == self.bridges.control) & (kind == "policy")
             pairings = plans.each_with_each(groups, within, control)
+            pairings = replace(pairings, slides=bool({"recent", "period"} & set(within)))
         if not pairings.a.size:
             return {}
         groups["scope"] = plans.families(groups, within)

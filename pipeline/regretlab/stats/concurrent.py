@@ -37,6 +37,7 @@ class Paired:
     stratum: Integers
     sums: Sides
     effects: Sides  # one for each comparison
+    covers: Flags  # for each line of the table of cells, whether its stratum is among these
 
     def total(self, values: Floats) -> Floats:
         return sum_by(self.comparison, values, self.size)
@@ -68,7 +69,7 @@ def time_factors(table: Aligned, cells: Cells) -> tuple[Floats, Floats]:
     """For each line of a table of cells, the factor on each group's weights. It is 0 where the
     other group was absent, and averages 1 elsewhere. The sum `whole` is 0 in a window to ignore."""
     weights = [
-        weight * (whole > 0)
+        weight if whole is weight else weight * (whole > 0)
         for weight, whole in zip(table.sums("weight"), table.sums("whole"), strict=True)
     ]
     pool, stretch = _stretches(table, cells)
@@ -87,21 +88,24 @@ def time_factors(table: Aligned, cells: Cells) -> tuple[Floats, Floats]:
 def by_stratum(table: Aligned, cells: Cells, factors: tuple[Floats, Floats]) -> Paired:
     """Adds up a table of cells over its windows, under those factors."""
     comparison, stratum = _comparisons(table), cells.stratum.take(table.stratum)
-    starts = np.flatnonzero(_opens(comparison, stratum))
+    opens = _opens(comparison, stratum)
+    starts, line = np.flatnonzero(opens), opens.cumsum() - 1
     sums = {
         name: [
-            np.add.reduceat(scaled(name, values, factor), starts)
+            sum_by(line, scaled(name, values, factor))
             for values, factor in zip(table.sums(name), factors, strict=True)
         ]
         for name in table.groups.sums.keys() - {"whole"}
     }
-    shared = np.minimum(*sums["weight"]) > 0
+    is_shared = np.minimum(*sums["weight"]) > 0
+    shared = slice(None) if is_shared.all() else np.flatnonzero(is_shared)
     return Paired(
         table.lines.size,
         comparison[starts[shared]],
         stratum[starts[shared]],
         {name: (a[shared], b[shared]) for name, (a, b) in sums.items()},
         {name: table.effects(name) for name in table.groups.effects},
+        is_shared.take(line),
     )
 
 

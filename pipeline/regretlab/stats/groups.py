@@ -93,12 +93,17 @@ class Aligned:
     def sums(self, name: str) -> tuple[Floats, Floats]:
         values = self.groups.sums[name]
         if id(values) not in self._sums:  # without weights, several names share an array
-            a = values.take(self.entry_a) * (self.entry_a >= 0)
-            b = values.take(self.entry_b)
+            a, b = values.take(self.entry_a), values.take(self.entry_b)
+            a[self._absent[0]] = 0
             if self.plan.against_rest.any():
-                b = b - a * self.less_a
-            self._sums[id(values)] = a, b * (self.entry_b >= 0)
+                b -= a * self.less_a
+            b[self._absent[1]] = 0
+            self._sums[id(values)] = a, b
         return self._sums[id(values)]
+
+    @cached_property
+    def _absent(self) -> tuple[Integers, Integers]:
+        return np.flatnonzero(self.entry_a < 0), np.flatnonzero(self.entry_b < 0)
 
     def effects(self, name: str) -> tuple[Floats, Floats]:
         """One for each comparison."""

@@ -18,7 +18,7 @@ from regretlab.stats.concurrent import (
 from regretlab.stats.groups import Aligned, Groups, Plan, align
 from regretlab.stats.sequences import Z_95, is_settled, standard_error
 
-# A trend's quarters slide, so each night asks a partly new question. That costs as many tests.
+# A last quarter slides, so each night asks a partly new question. That costs as many tests.
 SLIDING = 3
 _LEARNING = 5  # learning moves regret by half, where a likely lift moves reward by a tenth
 _CLEAR = 3  # in standard errors; the log of a mean nearer to 0 than that is far from normal
@@ -61,14 +61,9 @@ def concurrent_leads(table: Aligned, cells: Cells) -> Columns:
         gap = adjust(strata, "gap")
         found |= {"gap_diff": gap.difference, "gap_margin": gap.interval()[1] - gap.difference}
     found = _spread(found | {"looseness": _looseness(strata)}, met)
-    weights = table.sums("weight")
-    together = (
-        table.total(weight * (factor > 0)) / table.total(weight)
-        for weight, factor in zip(weights, factors, strict=True)
-    )
     return found | {
-        "covered": _covered(table, cells, paired),
-        "together": np.minimum(*together),
+        "covered": _least_share(table, paired.covers, paired.covers),
+        "together": _least_share(table, factors[0] > 0, factors[1] > 0),
         "efficiency": np.nan_to_num(_looseness(table) / found["looseness"]),
         "windows": windows_shared(table, cells, factors),
     }
@@ -170,11 +165,10 @@ def _looseness(table: Aligned) -> Floats:
     return np.add(*(table.total(squares) / table.total(weight) ** 2 for weight, squares in sides))
 
 
-def _covered(table: Aligned, cells: Cells, paired: Paired) -> Floats:
-    width = int(cells.stratum.max()) + 1
-    keys = table.each(np.arange(paired.size)) * width + cells.stratum.take(table.stratum)
-    counts = np.isin(keys, paired.comparison * width + paired.stratum)
-    return np.minimum(*(table.total(w * counts) / table.total(w) for w in table.sums("weight")))
+def _least_share(table: Aligned, a: Flags, b: Flags) -> Floats:
+    """The share of a group's weight that is in those lines, for the group where it is smaller."""
+    sides = zip(table.sums("weight"), (a, b), strict=True)
+    return np.minimum(*(table.total(one * counts) / table.total(one) for one, counts in sides))
 
 
 def _spread(found: Columns, met: Flags) -> Columns:

@@ -7,6 +7,7 @@ import numpy as np
 
 from regretlab.stats.arrays import Flags, Integers, places, ranges
 from regretlab.stats.comparison import Columns
+from regretlab.stats.leads import SLIDING
 
 MOST_PAIRED = 50
 MOST_PAIRINGS = 20_000
@@ -24,6 +25,12 @@ class Pairings:
     a: Integers
     b: Integers
     family: Integers
+    slides: bool = False  # the groups are the latest windows, which are others every night
+
+    @property
+    def tests(self) -> int:
+        """How many questions a verdict must allow for, to be settled."""
+        return self.a.size * (SLIDING if self.slides else 1)
 
 
 def each_with_each(groups: Columns, within: Sequence[str], control: Flags) -> Pairings:

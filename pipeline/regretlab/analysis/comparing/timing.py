@@ -61,7 +61,8 @@ class OverTime:
     def _summed(self) -> tuple[Groups, Cells, Integers]:
         rows = self.strata.rows
         sums = {name: rows.sums[name] for name in self.measures}
-        sums["whole"] = sums["rounds"] * self.strata.is_whole[rows.slot]
+        whole = self.strata.is_whole
+        sums["whole"] = sums["rounds"] if whole.all() else sums["rounds"] * whole[rows.slot]
         entries = replace(rows, sums=sums).grouped(self.group_of_slot, [*self.stratum, "window_id"])
         keys = codes_of(entries.strata)
         window = keys.pop("window_id")
@@ -71,7 +72,7 @@ class OverTime:
     def concurrent(self, pairings: Pairings) -> Columns:
         groups, cells, _ = self._summed
         groups, plan, _ = with_rests(groups, pairings)
-        plan = replace(plan, tests=np.full(plan.a.size, plan.a.size))
+        plan = replace(plan, tests=np.full(plan.a.size, pairings.tests))
         parts = [concurrent_leads(table, cells) for table in align(groups, plan)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -111,8 +112,10 @@ class OverTime:
     @cached_property
     def played(self) -> csr_array:
         """Groups × windows: the rounds that can be set beside another group's."""
-        groups, cells, _ = self._summed
-        return csr_array((groups.sums["whole"], (groups.group, cells.window[groups.stratum])))
+        slots, group = self.strata.slots, self.group_of_slot
+        (own,) = np.nonzero((group >= 0) & (slots["rounds"] > 0))
+        rounds = slots["rounds"][own] * self.strata.is_whole[own]
+        return csr_array((rounds, (group[own], slots["window_id"][own])))
 
 
 def in_time(
@@ -134,15 +137,15 @@ def in_time(
     measures, effects = REWARD_SUMS + SUMS["gap"] * gaps, rounds.entries.groups.effects
     over_time = OverTime(rounds.strata, rounds.group_of_slot, stratum, effects, bridges, measures)
     found, groups = over_time.concurrent(pairings), rounds.groups
-    sides, tests = np.array([pairings.a, pairings.b]), pairings.a.size
+    sides, size, tests = np.array([pairings.a, pairings.b]), pairings.a.size, pairings.tests
     starts, ends = groups["starts"][sides], groups["ends"][sides]
     is_pair = pairings.b >= 0
     apart = is_pair & (starts.max(axis=0) >= ends.min(axis=0))  # though thin windows were merged
     met = ~np.isnan(found["reward_diff"]) & ~apart
     found |= without_leads(found, ~met) | {"efficiency": found["efficiency"] * met}
     found["basis"] = np.where(met, "concurrent", "none").astype(object)
-    found["via"], found["bridge_change"] = np.full(tests, None), np.zeros(tests)
-    found["diff_if_added"] = np.full(tests, np.nan)
+    found["via"], found["bridge_change"] = np.full(size, None), np.zeros(size)
+    found["diff_if_added"] = np.full(size, np.nan)
     labels = groups["label"][sides]
     found["is_holdout"] = np.array([a == b and bridges.trust(a) > 0 for a, b in labels.T])
     # Within their one window, either may have followed the other.

@@ -70,7 +70,7 @@ def judge(
     found |= _worst_aspects(list(measurer.differing_aspects()), pairings.a.size)
     found |= {
         "different_mu": measurer.different_versions() | bool(rules.other_bases),
-        "settled": settled(found, "reward", found["level"], pairings.a.size),
+        "settled": settled(found, "reward", found["level"], pairings.tests),
         "lift_ignoring_time": found["lift"].copy(),
         **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
         **dict.fromkeys(("misled_by_time", "brief", "is_holdout"), np.zeros(pairings.a.size, bool)),
