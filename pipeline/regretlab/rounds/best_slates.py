@@ -42,7 +42,7 @@ class Filler:
             first = np.take_along_axis(costs, ranked[:, : length + 1], axis=1)
             tied = np.flatnonzero((first[:, 1:] == first[:, :-1]).any(axis=1))
             ranked[tied] = np.lexsort((self.pool.actions[items[tied]], costs[tied]))
-            if effects is None:
+            if effects is None or (np.diff(effects[rows.T], axis=0) <= 0).all():
                 return ranked[:, :length]
             turns = np.argsort(np.argsort(-effects[rows], axis=1, kind="stable"), axis=1)
             return np.take_along_axis(ranked, turns, axis=1)

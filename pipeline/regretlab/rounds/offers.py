@@ -37,6 +37,12 @@ class Offers:
     def sizes(self) -> Column:
         return np.diff(self.edges)
 
+    @property
+    def width(self) -> int:
+        """The size of every list, or 0 if they differ."""
+        sizes = self.sizes
+        return int(sizes[0]) if sizes.size and (sizes == sizes[0]).all() else 0
+
     def positions(self, lists: Column) -> Column:
         """Where the actions of those lists are."""
         sizes = self.sizes[lists]
@@ -45,7 +51,14 @@ class Offers:
         return positions
 
     def take(self, lists: Column) -> "Offers":
-        return self._picked(self.sizes[lists], self.positions(lists))
+        if not (width := self.width):
+            return self._picked(self.sizes[lists], self.positions(lists))
+
+        def rows(values: Column) -> Column:
+            return values.reshape(-1, width).take(lists, 0).ravel()
+
+        scores = None if self.scores is None else rows(self.scores)
+        return Offers.of_sizes(np.full(lists.size, width), rows(self.actions), scores)
 
     def where(self, kept: Column) -> "Offers":
         """With only the actions that are `kept`."""
@@ -88,6 +101,16 @@ class Offers:
             earlier.append(first + places)
             latest.append(first + lasts.take(places))
         return np.concatenate(earlier), np.concatenate(latest)
+
+    def copies(self) -> Column:
+        """For each list, whether it is plainly the one before it again, with the same scores."""
+        same = np.zeros(self.edges.size - 1, bool)
+        if width := self.width:
+            differs = self.actions[width:] != self.actions[:-width]
+            if self.scores is not None:
+                differs |= self.scores[width:] != self.scores[:-width]
+            same[1:] = differs.view(f"V{width}") == np.zeros((), f"V{width}")
+        return same
 
     def signatures(self) -> Column:
         """Equal for lists of the same actions, and otherwise with a chance of 1 in 2^64."""

@@ -49,10 +49,16 @@ class Slates:
     def so_far(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from itself and the earlier rows of its slate."""
         running = np.array(column)
-        for rows in self.by_length:
-            for earlier, here in pairwise(rows.T):
-                running[here] = how(running[earlier], running[here])
+        for earlier, here in self._steps:
+            running[here] = how(running[earlier], running[here])
         return running
+
+    @cached_property
+    def _steps(self) -> list[tuple[Column | slice, Column | slice]]:
+        """The rows at one place and at the next. Slices are far quicker, where they serve."""
+        if self.sizes.size and (self.sizes == (length := self.sizes[0])).all():
+            return [*pairwise(slice(place, None, length) for place in range(length))]
+        return [step for rows in self.by_length for step in pairwise(rows.T)]
 
     def places(self) -> Column:
         """Each row's place in its slate, from 0."""
@@ -93,7 +99,11 @@ def with_one_offer(block: Block) -> Block:
         parts = _once_each(parts.take(alike.rows))[0]
         offers, edges, offer = offers.take(parts.actions), parts.edges, alike.place
     else:
-        edges, offer = slates.edges, np.arange(slates.firsts.size)
+        # Most logs repeat the whole offer in every row.
+        is_new = ~offers.copies()
+        is_new[slates.firsts] = True
+        rows, offer = np.flatnonzero(is_new), np.arange(slates.firsts.size)
+        offers, edges = offers.take(rows), rows.searchsorted(slates.edges)
     offers, differ = _once_each(replace(offers, edges=offers.edges[edges]))
     block = replace(block.plus(offer=offer.astype(np.int32).repeat(slates.sizes)), offers=offers)
     return flawed(block, differ[block["offer"]], Flaw.two_scores)
@@ -139,7 +149,7 @@ def offered_counts(block: Block, keys: Sequence[str], shown: Column | None = Non
     kind, parts = Groups(kinds, len(block)).place, []
     for rows in Slates(block).by_length:
         alike = Groups(list(kind[rows].T), len(rows))
-        offers = block.offers.take(block["offer"][rows[:, 0]])
+        offers = replace(block.offers, scores=None).take(block["offer"][rows[:, 0]])
         lists = [(alike.place.repeat(offers.sizes), offers.actions, 0, 1.0)]
         if shown is not None:
             lists += [(alike.place, shown[own], after, -1.0) for after, own in enumerate(rows.T, 1)]

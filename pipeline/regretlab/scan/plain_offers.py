@@ -47,25 +47,23 @@ class Lists:
         return places
 
     def scored(
-        self, played: Column, sound: Column, bounds: tuple[float, float]
+        self, played: Column, sound: Column, bounds: tuple[float, float], *, with_best: bool
     ) -> dict[str, Column]:
         """A tie for the best score goes to the action played, and else to the first listed."""
         offers, scores = self.offers, self.offers.scores
         if scores is None or not sound.any():
             return {}
-        mu, mu_star = scores.take(played), offers.reduce(np.maximum, scores, 0.0)
+        own = {"mu": (mu := scores.take(played)), "score_band": score_bands(mu, bounds)}
+        if not with_best:
+            return own
+        mu_star = offers.reduce(np.maximum, scores, 0.0)
         best, behind = played.copy(), np.flatnonzero(sound & (mu < mu_star))
         places = offers.positions(behind)
         places = places[scores.take(places) == mu_star[behind].repeat(offers.sizes[behind])]
         if places.size > behind.size:
             places = places[np.searchsorted(places, offers.edges[behind])]
         best[behind] = places
-        return {
-            "mu": mu,
-            "mu_star": mu_star,
-            "best_spelling": offers.actions.take(best),
-            "score_band": score_bands(mu, bounds),
-        }
+        return own | {"mu_star": mu_star, "best_spelling": offers.actions.take(best)}
 
 
 @dataclass(frozen=True)

@@ -234,7 +234,8 @@ class PlainReader:
             contexts = {key: labels[key] for key in self.log.keys["context"]}
             lists = self.catalogue.narrow(lists, _ticks(arrays["time"]), contexts)
         played = lists.places_of(labels["action_0"], sound)
-        return lists.offers, lists.offered, lists.scored(played, sound, self.settings.reward_bounds)
+        bounds, is_single = self.settings.reward_bounds, not self.settings.slate
+        return lists.offers, lists.offered, lists.scored(played, sound, bounds, with_best=is_single)
 
 
 def _places_in_slates(arrays: Mapping[str, pa.Array], sound: Column) -> dict[str, Column]:
