@@ -125,10 +125,11 @@ def test_contexts_that_do_not_recur_warn(scan, tmp_path, contexts, sign):
 
 
 def test_a_finding_says_when_rejected_rows_may_have_caused_it(run, tmp_path):
-    log = simulate(days=1)
+    log = simulate(days=2, rounds=3000)
     result = run(write_parquet(tmp_path / "log.parquet", log), "--reward-bounds", 0, 0.95)
     share = f"{log['reward'].mean():.0%} of rows were rejected"
     assert share in result.check("oracle_fit")["message"]
+    assert "Every reward that is left after rejecting" in result.check("stationarity")["message"]
 
 
 @pytest.mark.parametrize(

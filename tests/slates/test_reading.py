@@ -59,6 +59,18 @@ def test_a_flawed_slate_is_rejected_whole(scan, tmp_path):
     assert found.value("SELECT count(*) FROM rounds") == 40
 
 
+def test_a_stray_zero_moves_no_effect_and_rows_are_not_sampled_apart(scan, tmp_path):
+    rows = [*slate("zero", position=0), *slate("thinned", weight=5)]
+    rows += [row for number in range(20) for row in slate(f"sound {number}")]
+    log = write_parquet(tmp_path / "log.parquet", [{"weight": 2} | row for row in rows])
+    found = scan(log, *AS_SLATES, *SCORED, *EFFECTS, "--weight", "weight", "--max-rejected", 0.1)
+    assert found.regret == approx({"all": 2 * 20 * REGRET})
+    assert {detail for _, detail in details(found)} == {
+        "slate 'zero' has a position 0, though the log counts from 1",
+        "slate 'thinned' has rows of different weights, so it was not sampled whole",
+    }
+
+
 def test_a_row_that_was_logged_twice_leaves_its_slate_standing(scan, tmp_path):
     log = write_parquet(tmp_path / "log.parquet", [*slate("one"), slate("one")[0]])
     found = scan(log, *AS_SLATES, *SCORED, *EFFECTS, "--id", "id", "--max-rejected", 0.5)
@@ -97,7 +109,7 @@ def test_a_click_finds_its_item_and_a_pending_slate_waits_whole(scan, tmp_path):
         ("old", "c"): 0,
         ("old", "a"): 1,
     }
-    assert found.ledger.rows_filtered == 4
+    assert (found.ledger.rows_filtered, found.ledger.rows_pending) == (4, 4)
 
 
 def in_lists(rows):

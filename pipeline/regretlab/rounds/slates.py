@@ -27,6 +27,8 @@ class Flaw(IntEnum):
     two_scores = 2
     item_twice = 3
     position_twice = 4
+    two_weights = 5
+    position_zero = 6
 
 
 class Slates:

@@ -14,6 +14,8 @@ FLAWS = {
     Flaw.two_scores: "gives an item two scores",
     Flaw.item_twice: "shows an item twice",
     Flaw.position_twice: "has a position twice",
+    Flaw.two_weights: "has rows of different weights, so it was not sampled whole",
+    Flaw.position_zero: "has a position 0, though the log counts from 1",
 }
 
 

@@ -1,8 +1,10 @@
 """How far time has come in the log and the rewards, and so which rounds must wait."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import polars as pl
 
 from regretlab.domain.log import Log, Span, by_layout
 from regretlab.domain.rewards import MOST_STRAYS, FeedClock, RewardFeed, feed_clock
@@ -14,6 +16,8 @@ from regretlab.scan.hashed_keys import NO_TICK, HashedKeys
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
+
+LAST_TICK = 2**63 - 1
 
 
 @step()
@@ -57,6 +61,14 @@ def rows_between(db: Database, engine: Engine, log: Log, start: int, end: int) -
         return engine.on(db, files).row("scan/rows_between", **values)
 
 
-@step(reads=["scan/rows_between"])
+@step(reads=["scan/rows_between", "raw_slices"])
 def rows_pending(db: Database, engine: Engine, timed_log: Log, timeline: Timeline) -> int:
-    return int(rows_between(db, engine, timed_log, *timeline.pending)["rows"])
+    start, end = timeline.pending
+    rows: int = rows_between(db, engine, timed_log, start, end)["rows"]
+    if not engine.settings.slate or start >= end:
+        return rows
+    # A slate takes the time of its last row, so its earlier rows wait too.
+    files = tuple(file for batch in db.value("batches") for file in batch.files)
+    by_own_time = rows_between(db, engine, replace(timed_log, files=files), start, LAST_TICK)
+    slices = pl.DataFrame(db.arrow("raw_slices")).filter(pl.col("slice") >= start)
+    return int(rows + slices["rounds"].sum() - by_own_time["rows"])

@@ -24,6 +24,9 @@ UNKNOWN_KIND = (
 def slates(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | None:
     """Rejects a slate with an item or a position twice, two scores for an item, or a bad row.
 
+    So it does if the rows differ in `--weight`, since only whole slates may be sampled, and under
+    `--position-effects` if one has the position 0 in a log that counts from 1.
+
     It warns if the log does not show which kind its propensities are (in `evaluate` that blocks),
     if items compete for clicks under marginal propensities, or if a stated position effect is off
     by more than a tenth and beyond chance.

@@ -14,6 +14,7 @@ from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant, narrowed
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.slates import Flaw, Slates, flawed, with_one_offer
+from regretlab.rounds.sums import WEIGHT
 from regretlab.rounds.totals import View
 from regretlab.scan.labelling import Labeller
 from regretlab.scan.plain_offers import score_bands
@@ -22,6 +23,7 @@ from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 
 VERDICT = ("slate", "slice_id", "flaw")
+STRAY_ZEROS = 0.1  # for each row in position 1
 
 
 class SlateLabeller(Labeller):
@@ -39,8 +41,7 @@ class SlateLabeller(Labeller):
         self._every_action = Offers.of_sizes(np.array([every.size]), every)
         ids = self._offered_ids
         self._merges_spellings = ids is not None and np.unique(ids).size < ids.size
-        lowest = (one.read()["position"].min(initial=1) for one in spellings.rounds)
-        self.first_position = int(min(lowest, default=1))
+        self.first_position = _first_position(spellings) if settings.position_effects else 0
 
     @cached_property
     def effects(self) -> Column:
@@ -51,7 +52,7 @@ class SlateLabeller(Labeller):
         # A row that was logged twice is set aside, and its slate stands.
         is_repeat = view["fault"] == Fault.duplicates
         own = view.block.plus(played_offer=view["played_offer"], context_id=view["context_id"])
-        block = _with_flaws(self._with_offer(own.where(~is_repeat)))
+        block = _with_flaws(self._with_offer(own.where(~is_repeat)), self.first_position)
         rejected = np.flatnonzero(block["flaw"])
         self.rejected.append(Block({name: block[name][rejected] for name in VERDICT}))
         fault = np.array(view["fault"])
@@ -88,7 +89,17 @@ class SlateLabeller(Labeller):
         return self.effects.take(positions)
 
 
-def _with_flaws(block: Block) -> Block:
+def _first_position(spellings: Spellings) -> int:
+    """A few stray zeros must not move every effect by one place."""
+    zeros = ones = 0
+    for one in spellings.rounds:
+        positions = one.read()["position"]
+        zeros += np.count_nonzero(positions == 0)
+        ones += np.count_nonzero(positions == 1)
+    return int(zeros <= STRAY_ZEROS * ones)
+
+
+def _with_flaws(block: Block, first_position: int) -> Block:
     """Every row gets the flaw of its slate."""
     slates = Slates(block)
     is_sound = block["fault"] == 0
@@ -98,4 +109,8 @@ def _with_flaws(block: Block) -> Block:
         twice[np.concatenate(Offers(slates.edges, block[name].clip(0)).repeats())] = True
         twice &= slates.over_all(np.minimum, is_sound)
         block = flawed(block, twice, flaw)
+    block = flawed(block, is_sound & (block["position"] < first_position), Flaw.position_zero)
+    if WEIGHT in block.columns:  # the best items would go to the positions that were kept
+        differs = block[WEIGHT] != slates.of_first(block[WEIGHT])
+        block = flawed(block, differs & slates.over_all(np.minimum, is_sound), Flaw.two_weights)
     return block.plus(flaw=slates.over_all(np.maximum, block["flaw"]))
