@@ -12,12 +12,13 @@ from regretlab.profiling.count_roles import PLAIN_WORDS
 from regretlab.profiling.evidence import (
     MOSTLY,
     are_alike,
+    depends_on,
     holds_actions,
     mostly,
     propensity_fit,
 )
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
-from regretlab.profiling.reward_roles import COUNT_WORDS
+from regretlab.profiling.reward_roles import COUNT_WORDS, REWARD_WORDS, is_outcome
 from regretlab.profiling.roles import (
     ACTION_WORDS,
     CHANCE_WORDS,
@@ -34,6 +35,7 @@ from regretlab.profiling.roles import (
 )
 
 ROWS_COMPARED = 2000
+OTHER_ROLES = ("policy", "context", "segment", "reward", *COUNT_WORDS)
 
 
 def propose_action(roles: Roles, items: Column | None) -> Iterator[Proposal]:
@@ -86,17 +88,23 @@ def _possible_actions(roles: Roles) -> tuple[list[Column], list[Column]]:
     choices = roles.where(
         lambda one: one.is_discrete or (one.words == ["action"] and one.values.dtype == pl.String)
     )
-    choices = [one for one in choices if not one.has_word(PLACE_WORDS)]
+    # A place on the page may be what is chosen, but a number of one is mostly a slate's.
+    choices = [
+        c for c in choices if c.kind == "label" or c.has_word(CHOSEN) or not c.has_word(PLACE_WORDS)
+    ]
     by_name = named(choices, ACTION_WORDS, KEY_WORDS)
     are_counts = roles.where(lambda one: one.is_called(*PLAIN_WORDS))  # with one row an action
     by_name = [one for one in by_name if one.words == ["action"] or one.recurs or are_counts]
     by_name.sort(
         key=lambda one: (bool(_holds_something_else(one)), not _has_propensities(roles, one, None))
     )
-    known = ("policy", "context", "segment", "reward", *COUNT_WORDS)
-    guesses = [one for one in choices if one.recurs and not one.has_word(known)]
+    explained = named(choices, ("request", "req", "slate", "click", "clicked"), KEY_WORDS)
+    guesses = [
+        c for c in choices if c.recurs and not c.has_word(OTHER_ROLES) and c not in explained
+    ]
     guesses = [c for c in guesses if not c.has_word(UNIT_WORDS) or _is_a_subject_line(c)]
-    guesses.sort(key=lambda one: (one.has_word(SITUATIONS), one.kind != "label", -one.distinct))
+    given = (*SITUATIONS, *PLACE_WORDS)
+    guesses.sort(key=lambda one: (one.has_word(given), one.kind != "label", -one.distinct))
     return by_name, guesses
 
 
@@ -116,12 +124,24 @@ def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[
         # Equal propensities fit any column with as many values.
         if holds_actions(one, action) or not is_backed or _has_propensities(roles, one, None)
     ]
+    movers = [] if is_backed else _moving_the_reward(roles, action)
     is_vague = not (is_backed or action.has_word(("action", "arm", *CHOSEN)))
     return doubts(
         _holds_something_else(action),
         is_vague and "Only its name says so.",
-        rivalry(_unlike(action, [*by_name, *unexplained])),
+        rivalry(_unlike(action, [*by_name, *unexplained, *movers])),
     )
+
+
+def _moving_the_reward(roles: Roles, action: Column) -> list[Column]:
+    """The columns of few values that the reward follows, if it does not follow the action."""
+    numbers = roles.where(lambda one: one.is_number)
+    rewards = named(numbers, REWARD_WORDS, ())
+    if not rewards or depends_on(rewards[0], action):
+        return []
+    few = roles.where(lambda one: (one.is_number or one.is_discrete) and 1 < one.distinct <= 30)
+    few = [one for one in few if not (is_outcome(one) or one.has_word(OTHER_ROLES))]
+    return [one for one in few if depends_on(rewards[0], one)]
 
 
 def _has_propensities(roles: Roles, action: Column, offers: Column | None) -> bool:

@@ -106,16 +106,21 @@ def _doubt(column: Column, roles: Roles) -> str:
         return "The action fixes it, so it may describe the action."
     if column.distinct == 2 and all(values_like(column, one) for one in BRANCHES):
         return "These may be the two branches of one policy that explores. If so, remove this."
-    if any(
-        re.match(LIKE_A_POLICY, one, re.IGNORECASE) for one in values_like(column, LIKE_A_POLICY)
-    ):
-        return doubts(
-            not (is_named or column.has_word(EXPERIMENT_WORDS)) and "Only its values say so."
-        )
-    plays = Column("action", "whole", pl.Series(roles.taken["action"].codes))
-    plays_its_own_way = column.has_word(POLICY_WORDS[:1]) and depends_on(plays, column)
+    values = [one.lower() for one in values_like(column, LIKE_A_POLICY)]
+    if any(re.match(LIKE_A_POLICY, one) for one in values):
+        # A control_panel is no control.
+        has_groups = any(re.fullmatch(f"({LIKE_A_POLICY})(.?group|.?[0-9a-d])?", v) for v in values)
+        is_backed = is_named or (has_groups and column.has_word(EXPERIMENT_WORDS))
+        return doubts(not is_backed and "Only its values say so.")
+    plays_its_own_way = column.has_word(POLICY_WORDS[:1]) and _changes_the_play(column, roles)
     is_backed = is_named and (column.distinct == 1 or plays_its_own_way or _succeed(column, roles))
     return doubts(not is_backed and "Only its name says so. If it is not, it may be a context.")
+
+
+def _changes_the_play(column: Column, roles: Roles) -> bool:
+    codes = roles.taken["action"].codes
+    signs = (codes, codes == np.bincount(codes).argmax())
+    return any(depends_on(Column("action", "whole", pl.Series(one)), column) for one in signs)
 
 
 def _succeed(column: Column, roles: Roles) -> bool:
@@ -163,7 +168,9 @@ def _combined(
         held = pl.when(is_held).then(pl.lit(name)).when(~is_held).then(labels)
         labels = pl.select(held).to_series()
         doubt = doubts(
-            doubt, flag.has_word(("control", "baseline")) and "The flag may mean otherwise."
+            doubt,
+            flag.has_word(("control", "baseline")) and "The flag may mean otherwise.",
+            not _changes_the_play(flag, roles) and "Those rounds seem to play as the others do.",
         )
     for one in filter(None, (column, flag)):
         roles.set_aside(one)

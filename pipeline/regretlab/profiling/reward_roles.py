@@ -152,14 +152,19 @@ def _objection(column: Column, roles: Roles) -> str:
 def _could_rival(column: Column, reward: Column, roles: Roles) -> bool:
     if column.is_list:
         return is_outcome(column)
-    if not _is_often_nothing(column):
-        # A reward that is never 0 may as well be any other number that nothing explains.
-        is_explained = column.has_word((*SITUATIONS, *CHANCE_WORDS, *PLACE_WORDS, "id", "weight"))
-        return column.is_number and not (
-            is_explained or _is_often_nothing(reward) or "trials" in roles.taken
-        )
+    if not column.is_number:
+        return False
     action = roles.taken["action"]
-    if depends_on(column, action) and not depends_on(reward, action):
+    answers_better = depends_on(column, action) and not depends_on(reward, action)
+    if not _is_often_nothing(column):
+        is_explained = column.has_word((*SITUATIONS, *CHANCE_WORDS, *PLACE_WORDS, "id", "weight"))
+        if is_explained or "trials" in roles.taken:
+            return False
+        # A reward that is never 0 may as well be any other number that nothing explains.
+        if not _is_often_nothing(reward):
+            return True
+        return answers_better and not (column.has_word(BEFOREHAND) or is_fixed_by(column, action))
+    if answers_better:
         return not is_fixed_by(column, action)
     if reward.words == ["reward"] and _is_often_nothing(reward):
         return False

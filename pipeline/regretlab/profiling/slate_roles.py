@@ -73,7 +73,7 @@ def propose_slate(roles: Roles) -> Iterator[Proposal]:
     policies = roles.where(lambda one: one.is_discrete and one.has_word(POLICY_WORDS))
     has_one_policy = all(combinations(first, one) <= first.distinct + 1 for one in policies)
     is_sure = first.has_word(REQUEST_WORDS) and roles.time and not is_timed
-    is_sure = is_sure and has_one_policy and found.at_once
+    is_sure = is_sure and has_one_policy and found.at_once and found.places[0].has_word(PLACE_WORDS)
     doubt = "" if is_sure else "It should name what was shown together."
     if is_timed:
         sql = " || ' ' || ".join(in_sql(key, "VARCHAR") for key in found.keys)
