@@ -133,6 +133,12 @@ def test_what_the_check_says(join, rewards, status, message):
     assert (check["status"], message in check["message"]) == (status, True), check["message"]
 
 
+def test_a_column_of_values_that_was_named_and_is_lost_is_missed(join):
+    rows = [{"event": one["event"], "timestamp": one["timestamp"]} for one in paid(range(96))]
+    for options, status in (([], "passed"), (["--reward", "reward"], "warned")):
+        assert join(rounds(), rows, *options).check("reward_join")["status"] == status
+
+
 def test_a_reward_from_2099_settles_no_round(join):
     stray = {"event": 1, "timestamp": datetime(2099, 1, 1), "reward": 1.0}
     found = join(rounds(), [*paid(range(95)), stray], "--reward-window", "1d")

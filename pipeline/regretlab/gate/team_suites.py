@@ -179,4 +179,6 @@ def _what_failed(result: Json, columns: list[str]) -> str:
 
 def _shown(value: object) -> str:
     text = f"{value:.10g}" if isinstance(value, float) else repr(value)
+    if isinstance(value, list):  # a pair may hold NumPy's numbers
+        text = f"[{', '.join(map(_shown, value[:LONGEST_VALUE]))}]"
     return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "…"

@@ -48,7 +48,7 @@ def reward_join(
     It warns if a row has no id or repeats an earlier file, if over 1% of the rows are early, or if
     over 5% are late, match no round, or equal another row of their file. Rows from outside the
     log's period are excused. Without `--reward-window`, it warns if over 5% of the rounds may still
-    get a reward.
+    get a reward. It warns too if `--reward reward` is given and the table has no such column.
 
     A few misdated rows must not hide a stall, or end the wait for rewards. So the last rewards are
     ignored for that purpose, with a warning, if they are at most 5% of the table and 1,000 rows,
@@ -131,6 +131,13 @@ def reward_join(
             MANY,
             mild,
             unmatched,
+        ),
+        "valueless": (
+            "reward" in settings.model_fields_set and feed.table.rows > 0 and not feed.has_values,
+            0,
+            mild,
+            "The rewards lack the column that --reward names.\nExport it, or leave that setting"
+            " out if every row counts 1.",
         ),
         "keyless": (
             signs["keyless"],
