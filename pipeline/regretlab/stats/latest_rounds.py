@@ -50,9 +50,9 @@ class Entries:
 
     def take(self, chosen: Flags) -> "Entries":
         sums = {name: values[chosen] for name, values in self.sums.items()}
-        keys = (self.policy, self.stratum, self.day, self.is_new)
-        policy, stratum, day, is_new = (np.asarray(key)[chosen] for key in keys)
-        return Entries(policy, stratum, day, is_new, sums)
+        return Entries(
+            self.policy[chosen], self.stratum[chosen], self.day[chosen], self.is_new[chosen], sums
+        )
 
 
 @dataclass(frozen=True)
