@@ -7,6 +7,7 @@ from pytest import approx
 
 from benchmarks.calibration.deployment import news
 from regretlab.errors import InputError
+from regretlab.settings import Settings
 from tests.learning.tables import tables
 from tests.learning.test_audit import timed
 from tests.report.scenarios import first_screen, section, text
@@ -130,6 +131,11 @@ def test_a_metric_may_be_in_the_rewards_and_one_that_is_unreadable_is_not_measur
         tables(tmp_path, **options, metric={"x": "up"}),
     ):
         pass
+
+
+def test_a_metric_cannot_be_a_feature():
+    with pytest.raises(ValueError, match="cannot be both a --metric"):
+        Settings(logs=["log.parquet"], metric={"margin": "up"}, feature=["margin"])
 
 
 def test_units_whose_rounds_are_copies_widen_every_interval(log, finished, tmp_path):

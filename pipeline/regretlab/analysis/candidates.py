@@ -193,10 +193,11 @@ def _known_in_advance(name: str, gain: Gain) -> Row | None:
     if gain.is_the_policy:
         return NO_CHANGE | {"reason": "This is what the policy does already."}
     if name == "no_exploration" and gain.mean_weight < 1 and gain.doubt == "weights":
-        rounds = f"about {percent(1 - gain.mean_weight)} of" if gain.mean_weight else "all"
+        lacking = percent(1 - gain.mean_weight)
+        rounds = f"about {lacking} of rounds" if gain.mean_weight else "any round"
         return {
-            "reason": f"In {rounds} rounds no action had a propensity above a half, so the log does"
-            " not show the policy's favourite."
+            "reason": f"No action had a propensity above a half in {rounds}, so the log does not"
+            " show the policy's favourite."
         }
     if name not in BUILT_IN_CANDIDATES and not gain.mean_weight:
         return {"reason": "No round played the action that its column names. Check the spelling."}

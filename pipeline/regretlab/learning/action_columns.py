@@ -24,12 +24,13 @@ def describes_action(
     """
     known = propensity is not None and bool((propensity > 0).any())
     inverse = 1 / propensity if known and propensity is not None else 1.0
-    rounds = pl.DataFrame({"action": action.cast(pl.String), "step": _steps(values)})
+    steps, is_continuous = _steps(values)
+    rounds = pl.DataFrame({"action": action.cast(pl.String), "step": steps})
     rounds = rounds.with_row_index("turn").with_columns(inverse=inverse)
     step, weight = pl.col("step"), pl.col("inverse")
 
     def change(earlier: pl.Expr) -> pl.Expr:
-        return (step - earlier) ** 2 if _is_continuous(values) else step != earlier
+        return (step - earlier) ** 2 if is_continuous else step != earlier
 
     changes = rounds.with_columns(
         in_time=change(step.shift()), in_action=change(step.shift().over("action"))
@@ -52,17 +53,14 @@ def probed_rows(size: int) -> list[int]:
     return sorted(set(np.linspace(0, size - 1, _PROBES).astype(int).tolist()))
 
 
-def _is_continuous(values: pl.Series) -> bool:
-    return (values.dtype.is_numeric() or values.dtype.is_temporal()) and values.n_unique() > _STEPS
-
-
-def _steps(values: pl.Series) -> pl.Series:
-    """Whole numbers from 0, which is for a missing value. A number of many values is cut up."""
+def _steps(values: pl.Series) -> tuple[pl.Series, bool]:
+    """Whole numbers from 0, for a missing value; and whether many values were cut up into them."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
-    if _is_continuous(values):
-        return (1 + values.rank("min").cast(pl.Int64) * _STEPS // (len(values) + 1)).fill_null(0)
-    return values.cast(pl.String).rank("dense").cast(pl.Int64).fill_null(0)
+    if (values.dtype.is_numeric() or values.dtype.is_temporal()) and values.n_unique() > _STEPS:
+        steps = 1 + values.rank("min").cast(pl.Int64) * _STEPS // (len(values) + 1)
+        return steps.fill_null(0), True
+    return values.cast(pl.String).rank("dense").cast(pl.Int64).fill_null(0), False
 
 
 def _sharing(rounds: pl.DataFrame, offers: pl.Series | None) -> float:
