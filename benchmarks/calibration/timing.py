@@ -12,7 +12,7 @@ from regretlab.analysis.comparing.timing import REWARD_SUMS
 from regretlab.stats.adjustment import SUMS, adjust
 from regretlab.stats.arrays import Floats
 from regretlab.stats.chances import chances_of_being_best, intervals
-from regretlab.stats.comparison import Columns, compare
+from regretlab.stats.comparison import Columns, compare, reward_figures
 from regretlab.stats.concurrent import Cells, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.handovers import changed_partway
@@ -170,10 +170,16 @@ class World:
         return np.mean([one["lift_low"][0] <= self.lift <= one["lift_high"][0] for one in leads])
 
     def widening(self, rng: np.random.Generator) -> float:
-        sums, plan = self.sums(rng), _plan([0], [1])
-        found = _lead_of_first(sums)
-        _, low, high = adjust(align_at_once(by_context(sums), plan), "reward").lift()
-        return ((found["lift_high"] - found["lift_low"]) / (high - low))[0] - 1
+        """A log too thin to bound either lift counts by the intervals on its difference."""
+        sums = self.sums(rng)
+        plain = adjust(align_at_once(by_context(sums), _plan([0], [1])), "reward")
+        found, before = _lead_of_first(sums), reward_figures(plain)
+        lift, reward = (
+            (found[f"{name}_high"] - found[f"{name}_low"])[0]
+            / (before[f"{name}_high"] - before[f"{name}_low"])[0]
+            for name in ("lift", "reward")
+        )
+        return (reward if np.isnan(lift) else lift) - 1
 
 
 def _lead_of_first(sums: Sums, floor: float = 0) -> Columns:
