@@ -6,7 +6,7 @@ operation comes from sql/spark/constructs.toml.
 """
 
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,12 +47,16 @@ TOO_WIDE = {
 
 @dataclass(frozen=True)
 class Translator:
-    """`type_of` gives DuckDB's type for DuckDB's SQL, and `column` Spark's SQL for a column."""
+    """`type_of` gives DuckDB's type for DuckDB's SQL, and `column` Spark's SQL for a column.
+
+    `items` are the numbers of lists that are columns of their own, such as taste[1].
+    """
 
     db: Database
     zone: str
     type_of: Callable[[str], str]
     column: Callable[[Sequence[str]], str]
+    items: Collection[str]
 
     def translate(self, sql: str, to: str | None = None) -> str:
         """The expression in Spark's SQL, cast to a DuckDB type if one is given."""
@@ -103,6 +107,8 @@ class Translator:
         match node:
             case exp.Column():
                 return self.column([part.name for part in node.parts])
+            case exp.Bracket() if (name := _written(node).replace('"', "")) in self.items:
+                return self.column([name])
             case exp.Cast():
                 cast = "try_cast" if isinstance(node, exp.TryCast) else "CAST"
                 return self._as(node.this, result, cast)

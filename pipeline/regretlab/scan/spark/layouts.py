@@ -85,7 +85,8 @@ class _Columns:
     def translator(self, step: int) -> Translator:
         """For SQL that sees the first `step` derived columns."""
         type_of, find = partial(self._type_of, step), partial(self.find, step)
-        return Translator(self._db, self._settings.timezone, type_of, find)
+        items = {one.name for one in self._layout.derived[:step] if one.item}
+        return Translator(self._db, self._settings.timezone, type_of, find, items)
 
     def find(self, step: int, names: Sequence[str]) -> str:
         """Spark's name for a column, or for a field inside one."""
