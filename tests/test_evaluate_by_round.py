@@ -130,10 +130,13 @@ def test_rules_read_a_text_log_and_keep_the_logged_action_where_none_holds(evalu
     assert policy["unchanged_share"] == approx(np.mean([not by_rules(row) for row in LOG]))
 
 
-@pytest.mark.parametrize(("options", "rounds"), [((), 12), (("--since", "2026-03-02"), 24)])
-def test_rules_are_not_judged_on_the_rounds_that_shaped_them(evaluate, options, rounds):
+@pytest.mark.parametrize(
+    ("start", "options", "rounds"),
+    [("2 Mar 2026 03:00", (), 12), ("2026-03-02 03:00:00", ("--since", "2026-03-02"), 24)],
+)
+def test_rules_are_not_judged_on_the_rounds_that_shaped_them(evaluate, start, options, rounds):
     rows = [row | {"timestamp": f"2026-03-02 {row['t']:02}:00:00+09:00"} for row in LOG[:24]]
-    target = "rule,rank,action,held_out_from\ntrue,1,a,2026-03-02 03:00:00\n"  # noon in Tokyo
+    target = f"rule,rank,action,held_out_from\ntrue,1E+00,a,{start}\n"  # noon in Tokyo
     result = evaluate("--timezone", "Asia/Tokyo", *options, rows=rows, target=target)
     assert only_policy(result)["rounds"] == rounds
     assert "2026-03-02 03:00:00+00:00" in result.result["notes"][0]

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import cached_property
 
+from regretlab.domain.ticks import to_local
 from regretlab.errors import InputError
 from regretlab.ingest.expressions import columns_in_expressions
 from regretlab.ingest.small_tables.sheets import Sheet, read_sheets
@@ -14,6 +15,7 @@ from regretlab.settings import Settings
 from regretlab.warehouse.database import Database, Row
 
 COLUMNS = ("rule", "rank", "action")
+RANK = re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?")
 GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # what an export puts before text that looks like a formula
 
 
@@ -56,23 +58,21 @@ def read_rules(db: Database, settings: Settings, path: str) -> Rules | None:
             raise InputError(f"{where}: this rule already has an action of rank {entry.rank:g}.")
         lines.setdefault(entry.rule, where)
     _require_repeatable(db, settings, lines)
-    return Rules(list(found.values()), _held_out_from(sheets[0]))
+    return Rules(list(found.values()), _held_out_from(db, sheets[0]))
 
 
-def _held_out_from(sheet: Sheet) -> str | None:
+def _held_out_from(db: Database, sheet: Sheet) -> str | None:
     """A round number, or a time, which a published table gives in UTC."""
     name = sheet.find("held_out_from")
     text = next(filter(None, sheet.labels(name).to_pylist()), "").strip() if name else ""
     if not text or text.removeprefix("-").isdecimal():
         return text or None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
+    if (tick := db.row("ingest/moment", text=text)["tick"]) is None:
         raise InputError(
             f"In {sheet.source}, held_out_from is {quoted(text)}. It must be a time in UTC such as"
             " 2026-03-01 12:00:00, or a round number."
-        ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat(" ")
+        )
+    return to_local(tick, UTC).isoformat(" ")
 
 
 def _entries(sheet: Sheet) -> Iterator[tuple[str, RankedAction]]:
@@ -82,7 +82,7 @@ def _entries(sheet: Sheet) -> Iterator[tuple[str, RankedAction]]:
         rule, rank, action = texts = [GUARD.sub("", value or "").strip() for value in values]
         if not all(texts):
             raise InputError(f"{where}: the {COLUMNS[texts.index('')]} is missing.")
-        if not rank.replace(".", "", 1).isdecimal():
+        if not RANK.fullmatch(rank):
             raise InputError(f"{where}: the rank {quoted(rank)} is not a number such as 1.")
         yield where, RankedAction(rule, float(rank), action)
 
