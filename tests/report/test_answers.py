@@ -251,7 +251,7 @@ def test_one_question_gets_one_number(demo):
     assert f"+{lift} {interval}" in text(section(demo, "explore"))
     context, action = re.search(r"change\? In ‘(\w+)’, play ‘(\w+)’", screen).groups()
     assert f"Share of regret {context} {action} " in changes
-    amounts = re.search(r"About ([\d,]+) in reward a week.*? at least ([\d,]+) in reward a", screen)
+    amounts = re.search(r"About ([\d,]+) in reward a week.*? At least ([\d,]+) in reward a", screen)
     regret, proven = (int(one.replace(",", "")) for one in amounts.groups())
     assert 0 < proven < regret == round(sum(demo.regret.values()) / 4, -2)  # four weeks
 

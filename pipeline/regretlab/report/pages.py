@@ -28,7 +28,7 @@ from regretlab.warehouse.templates import keep_compiled
 MOST_VIEW_BYTES = 2_200_000  # which keeps the page under 3 MB
 MOST_POLICIES = 8
 OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
-LONG_WORD = re.compile(r"\S{18,}")
+LONG_WORD = re.compile(r"\S{22,}")
 WORD_JOINT = re.compile(r"(?<=[^\W_]{2}[_/.:])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 
@@ -97,7 +97,7 @@ def first_screen(results: Results) -> FirstScreen:
         answers,
         overview.policies(results, MOST_POLICIES),
         basis,
-        sentences("A round is one decision.", basis, *terms_in(answers, results)),
+        sentences(f"A round is {results.words.round}.", basis, *terms_in(answers, results)),
         reward_summary(results),
         next(reversed(nights(results)), None),
     )

@@ -67,7 +67,7 @@ def traffic_marks(comparisons: Sequence[Row]) -> dict[str, Mark]:
         if row["mix_status"] == "undetermined":
             marks |= dict.fromkeys((row["a"], row["b"]), Mark("quiet", "traffic may differ"))
     for text, rows in {
-        "other times": [row for row in comparisons if _ran_apart(row)],
+        "different times": [row for row in comparisons if _ran_apart(row)],
         "different traffic": [row for row in comparisons if row["mix_status"] == "mismatched"],
     }.items():
         counts = Counter(row[side] for row in rows for side in "ab")

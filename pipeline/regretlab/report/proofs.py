@@ -74,8 +74,8 @@ class Proofs:
             return ""
         slices = [*audit["dimensions"], *([names(audit["features"])] if audit["features"] else [])]
         return (
-            "The proof rests on the logged chance of each choice. Those passed an audit by"
-            f" {joined(slices)}; no other column was audited."
+            "The logged chances of each choice, on which the proof rests, passed an audit by"
+            f" {joined(slices)}. No other column was audited."
         )
 
 
@@ -88,6 +88,14 @@ def gain_of(row: Row) -> Lead | None:
     if row["gain"] is None or not row["reliable"]:
         return None
     return Lead.over(interval_in(row, "gain"), row["logged_value"])
+
+
+def total_of(row: Row, name: str, policy: Row) -> float:
+    """A gain over all of a policy's rounds. It goes by the share, since candidates are measured on
+    different rounds, and a larger share must not come to a smaller amount."""
+    if row["logged_value"] > 0 and policy["total_reward"] > 0:
+        return float(row[name] / row["logged_value"] * policy["total_reward"])
+    return float(row[name] * policy["weight"])
 
 
 def change_in(effect: Row) -> Lead:

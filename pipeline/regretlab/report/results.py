@@ -206,6 +206,19 @@ class Results:
         return bool(self.proofs.best and not by_mu)
 
     @cached_property
+    def positions(self) -> list[Row]:
+        """Of slates, for the policies whose regret may be shown."""
+        rows = self.table("regret_by_position") if self.words.choice == "slate" else []
+        return [row for row in rows if row["policy"] in self.identified]
+
+    def order_share(self, policy: str) -> float | None:
+        """Of a policy's regret, the share that comes from the order of its slates."""
+        own = [row for row in self.positions if row["policy"] == policy]
+        if (regret := sum(row["regret"] for row in own)) <= 0:
+            return None
+        return float(min(max(sum(row["order_regret"] for row in own) / regret, 0), 1))
+
+    @cached_property
     def other_comparators(self) -> list[Row]:
         return self.db.rows("report/other_comparators", policies=self.drawn)
 

@@ -36,6 +36,7 @@ class Vocabulary:
         self._reward = (self.settings["reward"] or "reward").rpartition(".")[2]
         match = EVENT_COLUMN.fullmatch(self._reward.lower())
         self.choice = "slate" if self.settings.get("slate") else "action"
+        self.round = "one position of a slate" if self.choice == "slate" else "one decision"
         self.events = EVENTS[match[1]] if match else None
 
     @property

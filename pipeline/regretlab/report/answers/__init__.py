@@ -9,7 +9,11 @@ from regretlab.report.answers.best_policy import which_is_better
 from regretlab.report.answers.control import what_else_moved, what_is_it_worth, who_is_hurt
 from regretlab.report.answers.fairness import is_it_fair
 from regretlab.report.answers.last_night import how_did_last_night_go, was_a_run_blocked
-from regretlab.report.answers.left_behind import does_it_beat_random, how_much_is_left
+from regretlab.report.answers.left_behind import (
+    does_it_beat_random,
+    how_much_is_left,
+    how_much_is_proven,
+)
 from regretlab.report.answers.next_step import what_to_change
 from regretlab.report.answers.trend import is_it_learning
 from regretlab.report.document import Answer
@@ -22,6 +26,7 @@ QUESTIONS = (
     what_else_moved,
     is_it_fair,
     how_much_is_left,
+    how_much_is_proven,
     what_to_change,
     what_went_wrong,
     how_did_last_night_go,
@@ -32,6 +37,7 @@ QUESTIONS = (
 # By how each word starts, for those that the answers use.
 TERMS = {
     "context": "A context is what the policy knew when it chose.",
+    "explor": "To explore is to try other actions in order to learn.",
     "settled": "Settled means clear even to someone who looks every night.",
     "μ": "μ is the expected reward of an action in a context.",
     "propensit": "A propensity is the chance that the policy gave its choice, as logged.",

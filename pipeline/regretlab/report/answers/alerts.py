@@ -70,9 +70,18 @@ def _warnings(results: Results) -> Iterator[tuple[str, str]]:
     said = ANSWERED_ELSEWHERE + ("stationarity",) * bool(results.outages)
     # Wrong propensities withdraw the advice, so they come first.
     for check in sorted(results.checks, key=lambda one: one["name"] != "propensity_fit"):
-        if check["status"] == "warned" and check["name"] not in said:
-            first = check["message"].partition("\n")[0]
-            yield first, f"The check {check['name']}, in the appendix, says where and what to do."
+        if check["status"] != "warned" or check["name"] in said:
+            continue
+        lead, _, rest = check["message"].partition("\n")
+        detail = f"The check {check['name']}, in the appendix, says where and what to do."
+        if check["name"] == "propensity_fit":
+            where = rest.partition("\n")[0].partition(". ")[0].rstrip(".")
+            detail = f"{where}. The check propensity_fit, in the appendix, gives the likely cause."
+        elif check["name"] == "stationarity" and (changes := results.periods[1:]):
+            start = results.words.start(changes[-1]["starts_at"])
+            lead = f"Rewards shifted{' again' * bool(changes[1:])} from {start}."
+            detail = "The appendix says how, under Rewards over time."
+        yield lead, detail
 
 
 def _no_context(results: Results) -> Iterator[tuple[str, str]]:

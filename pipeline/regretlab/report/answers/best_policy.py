@@ -27,7 +27,11 @@ def which_is_better(results: Results) -> Answer | None:
     if ranking.against_rest:
         return _against_rest(results)
     answer = _winner(results) if ranking.winner else _no_winner(results)
-    return answer.adding(late_leader(results), None if results.control else short_lived(results))
+    if results.control:
+        return answer.adding(late_leader(results))
+    holdout = next(filter(is_holdout, ranking.order), None)
+    hint = holdout and f"For what each is worth against {named(holdout)}, name it with --control."
+    return answer.adding(late_leader(results), short_lived(results), hint)
 
 
 def short_lived(results: Results) -> str | None:
@@ -72,7 +76,7 @@ def waiting(results: Results, row: Row) -> str:
         return f"That is not settled, since {named(via)} may have changed meanwhile.{remedy}"
     both = [ranking.policies[row[side]] for side in "ab" if row[side] in ranking.policies]
     if any(map(results.has_stopped, both)):
-        return "That is not settled, and one of them has stopped. Run them side by side."
+        return "That is not settled, and one of them has stopped: run both to find out."
     later = max(both, key=lambda one: one["starts_at"])
     longer = results.words.longer(ranking.growth(row), later)
     return f"That is not settled yet. If the lead holds, it takes {longer}."

@@ -24,7 +24,7 @@ def is_it_fair(results: Results) -> Answer | None:
         detail = sentences(
             _worst_trap(results, mismatched),
             f"Their rounds also differ in {names(differing)}." if differing else "",
-            "Their shares also moved while rewards did." * bool(misled),
+            "The traffic split also changed while rewards were moving." * bool(misled),
         )
         return Answer(QUESTION, lead, detail, "flag")
     if any(row["different_mu"] for row in rows) and not results.estimated:
@@ -32,7 +32,7 @@ def is_it_fair(results: Results) -> Answer | None:
         detail = "A new table can look like a better policy, so only logged rewards compare them."
         return Answer(QUESTION, lead, detail, "flag")
     if misled:
-        lead = "Not on raw figures: the policies’ shares moved while rewards did."
+        lead = "Not on raw figures: the traffic split changed while rewards were moving."
         return Answer(QUESTION, lead, _misleading(results, misled), "flag")
     if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
         lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."

@@ -3,12 +3,11 @@
 from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import capital, names, sentences
-from regretlab.report.proofs import candidate_name, gain_of
+from regretlab.report.proofs import candidate_name, gain_of, total_of
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 QUESTION = "How much is being left behind?"
-EXPLORING = "Exploring, or trying other actions in order to learn,"
 OWN_SCORES = "A policy judged by its own model’s scores will look good."
 
 
@@ -37,10 +36,11 @@ def _by_proof(results: Results, best: Row) -> Answer:
     policy, level = results.ranking.policies[best["policy"]], best["logged_value"]
     least = best["at_least"]
     size = percent(least / level) if level > 0 else f"{figure(least)} a round"
+    amount = results.words.amount(total_of(best, "at_least", policy), policy)
     lead = f"at least {size} more is within reach of {results.words.policy(best['policy'])}"
     lead += ", at a cost in another metric." if results.proofs.harm(best) else "."
     detail = sentences(
-        f"That is {results.words.amount(least * policy['weight'], policy)}: the low end of what"
+        f"That is {amount}: the low end of what"
         f" {candidate_name(best['candidate'])} would win"
         + ", allowing for the other changes tested" * (least < best["gain_low"])
         + ".",
@@ -73,25 +73,28 @@ def _by_regret(results: Results) -> Answer:
     size = f"{figure(played['regret'] / played['weight'])} a round"
     if played["total_reward"] > 0:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
-    detail = sentences(
-        f"That is the regret of {whose}: {size}.", _proven_part(results, played), _caveat(results)
-    )
+    detail = sentences(f"That is the regret of {whose}: {size}.", _caveat(results))
     lead = f"{capital(words.amount(played['regret'], played))}{doubt}."
     return Answer(QUESTION, lead, detail, "fine" if results.trusts_mu else "quiet")
 
 
-def _proven_part(results: Results, played: Row) -> str:
-    """As an amount over the same time, since a share would be of another policy's reward."""
-    if not (best := results.proofs.best):
-        return ""
-    total = best["at_least"] * results.ranking.policies[best["policy"]]["weight"]
-    amount = results.words.amount(total, played).replace("about", "at least", 1)
-    part = "of that" if total <= played["regret"] else "which is more than your table allows"
-    return sentences(
-        f"The log alone proves {amount}{' ' if total <= played['regret'] else ', '}{part}, from"
-        f" {candidate_name(best['candidate'])} in place of {results.words.policy(best['policy'])}.",
+def how_much_is_proven(results: Results) -> Answer | None:
+    """Beside a trusted regret, and as an amount over the same time, since a share would be of
+    another policy's reward."""
+    if not (results.trusts_mu and (best := results.proofs.best)):
+        return None
+    total = total_of(best, "at_least", results.ranking.policies[best["policy"]])
+    amount = results.words.amount(total, results.whole_log).replace("about", "at least", 1)
+    detail = sentences(
+        f"That is from {candidate_name(best['candidate'])} in place of"
+        f" {results.words.policy(best['policy'])}.",
+        f"It clearly {harm}." if (harm := results.proofs.harm(best)) else "",
+        "It is more than your expected rewards allow, so check them."
+        * (total > results.whole_log["regret"]),
         results.proofs.audited(best["policy"]) * (not results.advises_by_proof),
     )
+    lead = capital("so far, " * (best["settled"] is False) + f"{amount}.")
+    return Answer("How much does the log alone prove?", lead, detail)
 
 
 def _caveat(results: Results) -> str:
@@ -114,12 +117,10 @@ def does_it_beat_random(results: Results) -> Answer | None:
         if (gain := gain_of(row)) and row["gain_low"] < row["gain_high"]
     }
     whose, cost = results.words.policy(proofs.subject or ""), ""
-    if gain := gains.get("no_exploration"):
-        cost = f"{EXPLORING} has no clear cost to {whose}."
-        if gain.sign > 0:
-            cost = f"{EXPLORING} holds {whose} back: without it, it would earn {gain.more}."
-        elif gain.sign < 0:
-            cost = f"Exploring pays: without it, {whose} would earn {gain.more}."
+    is_advised = results.advises_by_proof and proofs.tested[0]["candidate"] == "no_exploration"
+    if (gain := gains.get("no_exploration")) and not is_advised:
+        cost = f"Without exploring, {whose} would earn {gain.more} for now."
+        cost = cost if gain.sign else f"Exploring has no clear cost to {whose}."
     if not (gain := gains.get("uniform")):
         return Answer("What does exploring cost?", cost) if cost else None
     is_proven = any(row["proven"] for row in proofs.tested if row["candidate"] == "uniform")

@@ -10,6 +10,7 @@ from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
 QUESTION = "What should change?"
+NO_PROOF = "This is an estimate and no proof, so test it."
 ADVICE = {
     "rules": "deploy the learned rules",
     "top_score": "play the top score, and explore less",
@@ -30,6 +31,8 @@ def what_to_change(results: Results) -> Answer | None:
         whose = "the policy" if failed == ["all"] else names(failed)
         detail = "No advice can be drawn from them until then."
         return Answer(QUESTION, f"First correct the propensities that {whose} logged.", detail)
+    if (order := results.order_share(results.changeable[0])) is not None:
+        return _for_slates(results, order)
     if results.trusts_mu and not results.whole_log["regret"]:
         return None
     detail = (
@@ -42,6 +45,19 @@ def what_to_change(results: Results) -> Answer | None:
         lead = f"Move the traffic of {names(beaten)} to {named(results.ranking.order[0])}."
         return Answer(QUESTION, lead, f"No other change is proven to gain. {detail}")
     return Answer(QUESTION, "Nothing yet: no change is proven to gain.", detail, "quiet")
+
+
+def _for_slates(results: Results, order: float) -> Answer:
+    lead = (
+        "Look first at the order of the items."
+        if order > 0.5
+        else "Look first at which items are shown."
+    )
+    detail = (
+        f"Of the regret of {results.words.policy(results.changeable[0])}, {percent(1 - order)} comes"
+        f" from the wrong items and {percent(order)} from their order."
+    )
+    return Answer(QUESTION, lead, sentences(detail, NO_PROOF * (not results.trusts_mu)))
 
 
 def _roll_back(results: Results) -> Answer | None:
@@ -133,5 +149,5 @@ def _by_mu(results: Results, top: Row) -> Answer:
     rules = (row for row in results.proofs.candidates if row["candidate"] == "rules")
     harm = next(filter(None, map(results.proofs.harm, rules)), "")
     lead = capital(advice) + f", but playing for reward alone clearly {harm}" * bool(harm)
-    unproven = "This is an estimate and no proof, so test it." * (not results.trusts_mu)
+    unproven = NO_PROOF * (not results.trusts_mu)
     return Answer(QUESTION, f"{lead}.", sentences(detail, unproven), "flag" if harm else "fine")

@@ -24,13 +24,13 @@ def is_it_learning(results: Results) -> Answer | None:
         return Answer(question, "The log cannot tell.", _why_unknown(results, policies))
     moving = [row for trend in (*TRENDS, *SO_FAR) for row in tested if row["trend"] == trend]
     settled = [row for row in moving if row["trend"] in TRENDS]
-    lead, detail = "", "The last quarter of the log is much like the quarter before it."
+    lead, detail = "", "The end of the log is much like the stretch before it."
     if moving:
         lead = sentences(*(_are(settled, trend, text) for trend, text in TRENDS.items()))
         via = _via(moving[0])
         detail = sentences(
             _size(moving[0]) + ("." if settled else ", but that is not settled."),
-            f"That takes {_witness(via)} to have stayed the same." if via else "",
+            f"That assumes that {_witness(via)} stayed the same." if via else "",
             "The actions on offer changed meanwhile, which can itself move regret."
             * offers_changed(moving[0]),
         )

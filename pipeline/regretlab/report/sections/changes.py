@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 
+from regretlab.messages.bridges import is_holdout
 from regretlab.messages.wording import counted, percent, printable
 from regretlab.report.document import (
     Block,
@@ -16,8 +17,8 @@ from regretlab.report.document import (
     the_rest,
 )
 from regretlab.report.leads import Lead, interval_in, plotted
-from regretlab.report.phrasing import capital, label, named, sentences
-from regretlab.report.proofs import candidate_name, gain_of
+from regretlab.report.phrasing import capital, label, named, names, sentences
+from regretlab.report.proofs import candidate_name, gain_of, total_of
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.report.spreadsheet import write_csv
 from regretlab.warehouse.database import Row
@@ -58,7 +59,7 @@ def play_cell(switch: Row) -> Cell:
 
 def _candidates(results: Results) -> Iterator[Block]:
     proofs = results.proofs
-    if not proofs.subject:
+    if not proofs.subject or proofs.failed(proofs.subject):
         return
     rows, policy = proofs.tested[:MOST_ROWS], results.ranking.policies[proofs.subject]
     gains = [gain_of(row) for row in rows]
@@ -66,7 +67,7 @@ def _candidates(results: Results) -> Iterator[Block]:
         "Change": [Cell(capital(candidate_name(row["candidate"]))) for row in rows],
         "Gain": plotted(gains),
         "Worth": [
-            results.words.amount_cell(row["gain"] * policy["weight"], policy)
+            results.words.amount_cell(total_of(row, "gain", policy), policy)
             if gain and gain.sign
             else Cell()
             for row, gain in zip(rows, gains, strict=True)
@@ -77,14 +78,14 @@ def _candidates(results: Results) -> Iterator[Block]:
         columns["Other metrics"] = [_side_effects(results, row) for row in rows]
     if not any(cell.text for cell in columns["Worth"]):
         del columns["Worth"]
+    passed_over = results.changeable[: results.changeable.index(proofs.subject)]
     yield Table(
         "tested",
         list(columns),
         rows_across(columns),
         f"Each change, tested on the log of {results.words.policy(proofs.subject)}",
         "These are alternatives, so their gains do not add up. Each has a 95% interval."
-        + " The better policies have no proven gain."
-        * bool(proofs.best and proofs.subject != results.changeable[0])
+        + f" No gain is proven for {names(passed_over)}." * bool(passed_over)
         + " The appendix has every policy." * bool(results.changeable[1:]),
     )
 
@@ -94,8 +95,6 @@ def _verdict(results: Results, row: Row) -> Cell:
     if row["proven"]:
         is_open = row["settled"] is False
         return Cell(mark=Mark("quiet", "ahead so far") if is_open else Mark("fine", "proven"))
-    if results.proofs.failed(row["policy"]):
-        return Cell(mark=Mark("quiet", "withdrawn"), note="The propensities failed their audit.")
     if gain and gain.sign < 0:
         return Cell(mark=Mark("partial", "would lose"))
     mark = Mark("quiet", "not proven" if gain else "not measured")
@@ -141,7 +140,7 @@ def _rule_table(
     results: Results, rules: Sequence[Row], title: str, how: str = "", rest: Query | None = None
 ) -> Table:
     columns = {
-        "Condition": [Cell(printable(rule["rule"]), code=True) for rule in rules],
+        "Condition": [_condition(rule["rule"]) for rule in rules],
         "Actions, in order": [_ranking(rule["ranking"]) for rule in rules],
     }
     policies = _measured(results)
@@ -172,9 +171,13 @@ def _measured(results: Results) -> list[Row]:
         row
         for row in results.headroom
         if row["reliable"] and row["policy"] in results.changeable
-        if row["policy"] == subject or row["proven"]
+        if row["policy"] == subject or (row["proven"] and not is_holdout(row["policy"]))
     ]
     return sorted(rows, key=lambda row: row["policy"] != subject)[:MOST_POLICIES]
+
+
+def _condition(sql: str) -> Cell:
+    return Cell("every round") if sql == "true" else Cell(printable(sql), code=True)
 
 
 def _ranking(actions: Sequence[str]) -> Cell:

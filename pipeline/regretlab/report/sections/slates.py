@@ -11,10 +11,9 @@ MOST_POLICIES = 5
 
 
 def slates(results: Results) -> Section | None:
-    found = results.table("regret_by_position")
-    if not (found := [row for row in found if row["policy"] in results.identified]):
+    if not (found := results.positions):
         return None
-    shares = [_split(results, policy, found) for policy in results.identified[:MOST_POLICIES]]
+    shares = [_split(results, policy) for policy in results.identified[:MOST_POLICIES]]
     lead = (
         "Regret is measured against the best slate: distinct items on offer, in their best order."
     )
@@ -33,11 +32,9 @@ def slates(results: Results) -> Section | None:
     )
 
 
-def _split(results: Results, policy: str, positions: list[Row]) -> str | None:
-    own = [row for row in positions if row["policy"] == policy]
-    if (regret := sum(row["regret"] for row in own)) <= 0:
+def _split(results: Results, policy: str) -> str | None:
+    if (order := results.order_share(policy)) is None:
         return None
-    order = min(max(sum(row["order_regret"] for row in own) / regret, 0), 1)
     return (
         f"Of the regret of {results.words.policy(policy)}, {percent(1 - order)} comes from showing"
         f" the wrong items, and {percent(order)} from their order."
