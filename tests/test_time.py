@@ -199,7 +199,7 @@ def test_the_first_answer_is_what_each_policy_is_worth_against_the_control(contr
     assert "‘v2’ and ‘v1’ are better than the control." in screen
     # v1 earned 0.3 in each of 2,400 rounds, where the control would have earned 0.2.
     assert "‘v2’ earns 35% more than ‘base’" in screen  # the one that still runs comes first
-    assert "+240 over this log in reward better" in screen
+    assert "+240 in reward over this log better" in screen
     assert "The bridge is ‘base’, which ran beside both. That assumes" in screen
 
 

@@ -68,7 +68,7 @@ def test_a_fair_comparison_names_the_winner_and_the_action_to_play(report):
     assert "would win about 24 in reward over this log" in screen  # 0.12 × 200
     assert "This goes by your expected rewards. Logged rewards agree" in screen
     assert "About 36 in reward over this log." in screen  # 60 × 0.6
-    assert "Yes: the policies met like traffic." in screen
+    assert "Yes: the policies met similar traffic." in screen
     assert "In ‘B’, play ‘a2’." in screen
     assert "100% of all regret, in 50% of the rounds" in screen
     assert "The costliest choice is ‘a1’, mostly under ‘a_poor’." in screen

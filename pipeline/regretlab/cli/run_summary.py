@@ -85,7 +85,9 @@ def _print_results(screen: FirstScreen, checks: Sequence[Check]) -> None:
             say(answer.detail, indent=2)
     say()
     _print_policies(screen.policies)
-    say(screen.basis, style="dim")
+    told = [*screen.policies.headings, *(one.lead + one.detail for one in screen.answers)]
+    if any("regret" in text.lower() for text in told):
+        say(screen.basis, style="dim")
 
 
 def _print_policies(table: Table) -> None:

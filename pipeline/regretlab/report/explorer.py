@@ -84,6 +84,7 @@ class Explorer:
         marks = traffic_marks(comparisons)
         for row in played:
             row["identified"] &= row["policy"] in self._results.identified
+            row["identified"] &= not self._results.misled
             row["mark"] = marks.get(row["policy"])
         blocks = (
             self._charts(played, span),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from regretlab.messages.wording import percent
 from regretlab.report.leads import Lead, interval_in
 from regretlab.report.phrasing import joined, named, names
 from regretlab.warehouse.database import Database, Row
@@ -14,6 +15,7 @@ CANDIDATES = {
     "uniform": "random play",
 }
 MOST_SIZED_HARMS = 2
+LEAST_RISK = 0.1  # a share of a metric that is worth a mention, though its loss is unproven
 
 
 class Proofs:
@@ -69,13 +71,16 @@ class Proofs:
     def harm(self, candidate: Row) -> str:
         return harms(self.effects_of("candidate", candidate["policy"], candidate["candidate"]))
 
+    def risk(self, candidate: Row) -> str:
+        return risks(self.effects_of("candidate", candidate["policy"], candidate["candidate"]))
+
     def audited(self, policy: str) -> str:
         if not (audit := self.audits.get(policy)):
             return ""
         slices = [*audit["dimensions"], *([names(audit["features"])] if audit["features"] else [])]
         return (
-            "The logged chances of each choice, on which the proof rests, passed an audit by"
-            f" {joined(slices)}. No other column was audited."
+            f"The logged chance of each choice passed an audit by {joined(slices)}; no other column"
+            " was audited."
         )
 
 
@@ -102,6 +107,17 @@ def change_in(effect: Row) -> Lead:
     """Of a row of `metric_effects`, as a share of what it would replace."""
     base = effect["level"] - effect["diff"] * (effect["kind"] == "policy")
     return Lead.over(interval_in(effect, "diff"), base)
+
+
+def risks(effects: Iterable[Row]) -> str:
+    """For example "may lower ‘margin’ by up to 73%": a harm that is likely but unclear."""
+    for row in effects:
+        if row["diff"] is None or row["harmed"] or not (share := change_in(row).share):
+            continue
+        verb, worst = ("lower", -share.low) if row["good"] == "up" else ("raise", share.high)
+        if (row["diff"] < 0) == (row["good"] == "up") and worst >= LEAST_RISK:
+            return f"may {verb} {named(row['metric'])} by up to {percent(worst)}"
+    return ""
 
 
 def harms(effects: Iterable[Row]) -> str:

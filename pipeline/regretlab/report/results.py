@@ -122,6 +122,11 @@ class Results:
             return []
         return [row["policy"] for row in self.policies if row["identified"]]
 
+    @property
+    def misled(self) -> bool:
+        """Whether wrong propensities suggest that an estimated μ misses something."""
+        return self.estimated and any(map(self.proofs.failed, self.identified))
+
     @cached_property
     def comparisons(self) -> list[Row]:
         """Of policies: over the whole log, and in the latest windows."""
@@ -154,6 +159,16 @@ class Results:
         rows = [row for row in self.policies if row["policy"] != self.control] or self.policies
         rows = sorted(rows, key=lambda row: (is_holdout(row["policy"]), self.has_stopped(row)))
         return [row["policy"] for row in rows]
+
+    @cached_property
+    def running(self) -> list[str]:
+        """Those of them that still have traffic to change, which a holdout's is not."""
+        policies = self.ranking.policies
+        return [
+            name
+            for name in self.changeable
+            if not (is_holdout(name) or self.has_stopped(policies[name]))
+        ]
 
     @property
     def is_weighted(self) -> bool:
@@ -192,8 +207,7 @@ class Results:
 
         A model's own scores prove no gain, and a best item cannot fill every position of a slate.
         """
-        misled = self.estimated and any(map(self.proofs.failed, self.identified))
-        if not self.identified or self.from_scores or self.words.choice == "slate" or misled:
+        if not self.identified or self.from_scores or self.words.choice == "slate" or self.misled:
             return []
         if self.has_offers:
             return self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
@@ -228,6 +242,11 @@ class Results:
         found = self.rows_if("headroom_by_policy", "headroom_by_policy")
         rows = {row["policy"]: row for row in found}
         return [rows[name] for name in self.ranking.order if name in rows]
+
+    @cached_property
+    def segment_headroom(self) -> list[Row]:
+        has_any = self.headroom and self.sizes["segments"] > 1
+        return self.table("headroom_by_segment") if has_any else []
 
     @cached_property
     def proofs(self) -> Proofs:

@@ -51,7 +51,7 @@ class Vocabulary:
 
     def amount_cell(self, total: float, played: Row) -> Cell:
         value, per = self._rate(total, played)
-        return Cell(f"{'+' * (value > 0)}{roughly(value)} {per}", value, self.unit)
+        return Cell(f"{'+' * (value > 0)}{roughly(value)} {self.unit} {per}", value)
 
     def _rate(self, total: float, played: Row) -> tuple[float, str]:
         if self._facts["clock"] == "timestamp" and played["windows"] >= FEWEST_WINDOWS_FOR_A_RATE:

@@ -53,5 +53,6 @@ def answers_for(results: Results) -> list[Answer]:
 
 def terms_in(answers: list[Answer], results: Results) -> list[str]:
     said = " ".join(f"{answer.lead} {answer.detail}" for answer in answers).lower()
-    said += " ".join(row["reason"] or "" for row in results.proofs.tested)
+    tested = [] if results.proofs.failed(results.proofs.subject) else results.proofs.tested
+    said += " ".join(row["reason"] or "" for row in tested)
     return [meaning for term, meaning in TERMS.items() if term in said]

@@ -7,6 +7,7 @@ from regretlab.messages.wording import counted, percent
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
 
 QUESTION = "Did anything go wrong?"
 ANSWERED_ELSEWHERE = ("context_mix", "hidden_context")
@@ -81,7 +82,15 @@ def _warnings(results: Results) -> Iterator[tuple[str, str]]:
             start = results.words.start(changes[-1]["starts_at"])
             lead = f"Rewards shifted{' again' * bool(changes[1:])} from {start}."
             detail = "The appendix says how, under Rewards over time."
+        elif check["name"] == "stationarity" and (odd := _odd_levels(results)):
+            is_low = odd[-1]["level"] < odd[-1]["rhythm"] * odd[-1]["trend"]
+            when = results.words.span(odd[-1:])
+            lead = f"Rewards were unusually {'low' if is_low else 'high'} for {when}."
         yield lead, detail
+
+
+def _odd_levels(results: Results) -> list[Row]:
+    return [row for row in results.levels if row["status"] != "ordinary"]
 
 
 def _no_context(results: Results) -> Iterator[tuple[str, str]]:

@@ -29,7 +29,7 @@ def which_is_better(results: Results) -> Answer | None:
     answer = _winner(results) if ranking.winner else _no_winner(results)
     if results.control:
         return answer.adding(late_leader(results))
-    holdout = next(filter(is_holdout, ranking.order), None)
+    holdout = next(filter(is_holdout, ranking.order), None) if ranking.order[2:] else None
     hint = holdout and f"For what each is worth against {named(holdout)}, name it with --control."
     return answer.adding(late_leader(results), short_lived(results), hint)
 

@@ -15,7 +15,7 @@ from regretlab.report.answers.best_policy import (
 from regretlab.report.document import Answer
 from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named, names, sentences
-from regretlab.report.proofs import harms
+from regretlab.report.proofs import harms, risks
 from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
@@ -91,6 +91,8 @@ def what_else_moved(results: Results) -> Answer | None:
         return Answer(question, lead, "Weigh that against its reward.", "flag")
     metrics = names([row["metric"] for row in measured], joint="or")
     detail = f"Against {named(baseline)}, {named(policy)} is not clearly worse in {metrics}."
+    if risk := risks(measured):
+        detail += f" It {risk}, though."
     return Answer(question, "None clearly is.", detail)
 
 

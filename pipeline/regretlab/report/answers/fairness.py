@@ -47,7 +47,7 @@ def is_it_fair(results: Results) -> Answer | None:
     detail = "They met the same contexts in the same shares, and ran side by side."
     if results.facts["clock"] == "file_order":
         detail = "The log has no times, so they are taken to have run side by side."
-    return Answer(QUESTION, "Yes: the policies met like traffic.", detail)
+    return Answer(QUESTION, "Yes: the policies met similar traffic.", detail)
 
 
 def _misleading(results: Results, rows: Sequence[Row]) -> str:

@@ -5,11 +5,10 @@ from itertools import takewhile
 from regretlab.messages.wording import figure
 from regretlab.report.document import Answer
 from regretlab.report.nights import nights
-from regretlab.report.phrasing import named, names
+from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 
 QUESTION = "How did last night go?"
-BASIS = "The usual figure allows for the weekday and for who came."
 
 
 def how_did_last_night_go(results: Results) -> Answer | None:
@@ -44,7 +43,9 @@ def how_did_last_night_go(results: Results) -> Answer | None:
         who, own = f" of {named(unusual[0])}", night.new[unusual[0]]
         reward, usual = own["latest_reward"], own["latest_usual_reward"]
     detail = f"A round{who} earned {figure(reward)}"
-    detail += "." if usual is None else f", against a usual {figure(usual)}. {BASIS}"
+    detail += "." if usual is None else f", against {figure(usual)} for such a day and traffic."
+    if night.verdict == "low" and not unusual and len(night.new) > 1:
+        detail += " Every policy fell, so look at the product or its tracking first."
     return Answer(QUESTION, f"{lead}.", detail, "flag" if night.verdict == "low" or odd else "fine")
 
 
@@ -56,5 +57,5 @@ def was_a_run_blocked(results: Results) -> Answer | None:
     run = blocked[0]
     lead = f"The {len(blocked)} runs before this one were" if blocked[1:] else ""
     lead = f"{lead or 'The run before this one was'} blocked by {', '.join(run['failed_checks'])}."
-    detail = "This run passed. Last night, below, gives the reason."
+    detail = sentences(run["blocked_because"], "This run passed.")
     return Answer("Was a run blocked?", lead, detail, "quiet", run["run_id"])

@@ -2,7 +2,7 @@
 
 from regretlab.messages.wording import figure, percent
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import capital, names, sentences
+from regretlab.report.phrasing import capital, named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of, total_of
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
@@ -44,9 +44,22 @@ def _by_proof(results: Results, best: Row) -> Answer:
         f" {candidate_name(best['candidate'])} would win"
         + ", allowing for the other changes tested" * (least < best["gain_low"])
         + ".",
+        _larger_elsewhere(results, best),
         _unmeasured(results),
     )
     return Answer(QUESTION, capital("so far, " * (best["settled"] is False) + lead), detail)
+
+
+def _larger_elsewhere(results: Results, best: Row) -> str:
+    """The advice is for the leading policy, which is seldom the one with most to gain."""
+    shares = [
+        (row["at_least"] / row["logged_value"], row["policy"])
+        for row in results.proofs.candidates
+        if row["proven"] and row["policy"] in results.running and row["logged_value"] > 0
+    ]
+    if not shares or (largest := max(shares))[1] == best["policy"]:
+        return ""
+    return f"For {named(largest[1])} it is at least {percent(largest[0])}."
 
 
 def _unmeasured(results: Results) -> str:

@@ -1,6 +1,5 @@
 """What to change: the costliest context under a trusted μ, or else what has a proven gain."""
 
-from regretlab.messages.bridges import is_holdout
 from regretlab.messages.wording import percent
 from regretlab.report.answers.best_policy import FULL_OVERLAP
 from regretlab.report.document import Answer
@@ -48,14 +47,10 @@ def what_to_change(results: Results) -> Answer | None:
 
 
 def _for_slates(results: Results, order: float) -> Answer:
-    lead = (
-        "Look first at the order of the items."
-        if order > 0.5
-        else "Look first at which items are shown."
-    )
+    lead = f"Look first at {'the order of the items' if order > 0.5 else 'which items are shown'}."
     detail = (
-        f"Of the regret of {results.words.policy(results.changeable[0])}, {percent(1 - order)} comes"
-        f" from the wrong items and {percent(order)} from their order."
+        f"The wrong items cause {percent(1 - order)} of the regret of"
+        f" {results.words.policy(results.changeable[0])}, and their order {percent(order)}."
     )
     return Answer(QUESTION, lead, sentences(detail, NO_PROOF * (not results.trusts_mu)))
 
@@ -64,9 +59,7 @@ def _roll_back(results: Results) -> Answer | None:
     """Tuning a policy comes second, if the best that still runs loses to the control."""
     policy, ranking = results.changeable[0], results.ranking
     row = ranking.between(policy, results.control)
-    if not row or ranking.standing(row, policy) != "worse":
-        return None
-    if results.has_stopped(ranking.policies[policy]):
+    if not row or ranking.standing(row, policy) != "worse" or policy not in results.running:
         return None
     detail = "The control earns more, and that is settled."
     detail += " What to change, below, has what might improve it." * bool(
@@ -82,9 +75,8 @@ def _beaten(results: Results) -> list[str]:
         return []
     return [
         name
-        for name in results.changeable
+        for name in results.running
         if (row := ranking.between(winner, name)) and row["overlap"] >= FULL_OVERLAP
-        if not (is_holdout(name) or results.has_stopped(ranking.policies[name]))
     ]
 
 
@@ -98,9 +90,12 @@ def _by_proof(results: Results, best: Row) -> Answer:
         advice = f"on the evidence so far: {advice}"
     harm = proofs.harm(best)
     harmless = [row for row in proofs.tested if row["proven"] and not proofs.harm(row)]
+    harmless = [row for row in harmless if not proofs.risk(row)]
     detail = sentences(
         f"The best estimate is {gain.more}{', which is not settled yet' * is_open}.",
+        f"It {risk}, so watch that." if (risk := proofs.risk(best)) else "",
         _first_rule(results, best["policy"]) if kind == "rules" else "",
+        _main_segment(results, best["policy"]) if kind == "rules" else "",
         "Keep a few percent of random choices, or the next log can prove nothing."
         * (kind in ("top_score", "no_exploration")),
         f"{capital(candidate_name(harmless[0]['candidate']))} gains too, with no clear harm."
@@ -115,9 +110,25 @@ def _by_proof(results: Results, best: Row) -> Answer:
 def _first_rule(results: Results, policy: str) -> str:
     if not results.rules or not (part := results.rules[0]["parts"].get(policy)):
         return ""
-    where = f" in ‘{results.words.rule(part['context'])}’" * (part["context"] != "all")
+    where = f" in {_place(results.words.rule(part['context']))}" * (part["context"] != "all")
     rule = "The rule that wins most" if results.rules[1:] else "The one rule"
     return f"{rule} puts {named(part['action'])} first{where}."
+
+
+def _place(context: str) -> str:
+    """A bare number would not read as a context."""
+    return "context " * (not any(map(str.isalpha, context))) + f"‘{context}’"
+
+
+def _main_segment(results: Results, policy: str) -> str:
+    """One that has most of the rules' gain in a minority of the rounds."""
+    rows = [row for row in results.segment_headroom if row["policy"] == policy]
+    rounds = sum(row["rounds"] for row in rows)
+    gain = sum((row["gain"] or 0) * row["rounds"] for row in rows)
+    for row in rows:
+        if row["proven"] and 3 * row["rounds"] < rounds and 2 * row["gain"] * row["rounds"] > gain:
+            return f"Most of the gain is in ‘{results.words.segment(row['segment'])}’."
+    return ""
 
 
 def _by_mu(results: Results, top: Row) -> Answer:
@@ -141,7 +152,7 @@ def _by_mu(results: Results, top: Row) -> Answer:
     elif top["action"]:
         detail = f"The costliest choice is {named(top['action'])}{mostly}."
     if results.sizes["contexts"] > 1:
-        advice = f"in ‘{results.words.context(top['context'])}’, {advice}"
+        advice = f"in {_place(results.words.context(top['context']))}, {advice}"
         if not results.has_offers:
             rounds = percent(top["round_share"])
             detail = f"That context holds {share}, in {rounds} of the rounds. {detail}"

@@ -29,7 +29,7 @@ def is_it_learning(results: Results) -> Answer | None:
         lead = sentences(*(_are(settled, trend, text) for trend, text in TRENDS.items()))
         via = _via(moving[0])
         detail = sentences(
-            _size(moving[0]) + ("." if settled else ", but that is not settled."),
+            _size(results, moving[0]) + ("." if settled else ", but that is not settled."),
             f"That assumes that {_witness(via)} stayed the same." if via else "",
             "The actions on offer changed meanwhile, which can itself move regret."
             * offers_changed(moving[0]),
@@ -49,6 +49,7 @@ def has_trends(results: Results) -> bool:
 def trend_of(results: Results, policy: Row) -> str:
     """Earlier releases stored trends by a μ that had failed its checks."""
     is_sound = policy["identified"] and results.statuses.get("oracle_fit") != "warned"
+    is_sound &= not results.misled
     if not (is_sound or _via(policy)):
         return "unknown"
     test = policy["trend_test"] or {}
@@ -66,10 +67,10 @@ def offers_changed(policy: Row) -> bool:
     return "offers" in ((policy["trend_test"] or {}).get("differing") or ())
 
 
-def _size(row: Row) -> str:
+def _size(results: Results, row: Row) -> str:
     test = row["trend_test"]
     change = test.get("change", test["adjusted_diff"])  # earlier releases stored no `change`
-    policy, size = named(row["policy"]), f"{figure(abs(change))} a round"
+    policy, size = results.words.policy(row["policy"]), f"{figure(abs(change))} a round"
     what = f"the regret of {policy} {'rose' if change > 0 else 'fell'}"
     if via := _via(row):
         what = f"the lead of {policy} over {_witness(via)} {'shrank' if change > 0 else 'grew'}"
@@ -93,4 +94,6 @@ def _why_unknown(results: Results, policies: Sequence[Row]) -> str:
 
 def _are(policies: Sequence[Row], trend: str, state: str) -> str:
     labels = [row["policy"] for row in policies if row["trend"] == trend]
+    if labels == ["all"]:
+        return f"The policy is {state}."
     return f"{names(labels)} {'are' if labels[1:] else 'is'} {state}." if labels else ""

@@ -109,6 +109,8 @@ def _verdict(results: Results, row: Row) -> Cell:
 def _side_effects(results: Results, row: Row) -> Cell:
     if harm := results.proofs.harm(row):
         return Cell(mark=Mark("warning", harm))
+    if risk := results.proofs.risk(row):
+        return Cell(mark=Mark("quiet", risk))
     effects = results.proofs.effects_of("candidate", row["policy"], row["candidate"])
     is_measured = any(effect["diff"] is not None for effect in effects)
     return Cell(mark=Mark("fine", "no clear harm")) if is_measured else Cell()
@@ -156,7 +158,7 @@ def _rule_table(
         ]
     note = sentences(
         how,
-        "The rules’ gains are parts of their gain together, which alone is put to the proof."
+        "These gains add up to that of the whole set, and the verdict above is on the whole set."
         * bool(how and policies and rules[1:]),
         "Where the first action is today’s too, the gain may come from exploring less."
         * any(cell.note.endswith(" too.") for cell in columns["Actions, in order"]),

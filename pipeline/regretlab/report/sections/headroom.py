@@ -40,7 +40,7 @@ def headroom(results: Results) -> Section | None:
         _candidates(results, proofs.candidates),
     ]
     if results.sizes["segments"] > 1:
-        blocks.append(_by_segment(results, results.table("headroom_by_segment")))
+        blocks.append(_by_segment(results, results.segment_headroom))
     blocks += metrics
     if proofs.audits:
         blocks.append(Query("For the audit of the propensities", "FROM propensity_audit"))

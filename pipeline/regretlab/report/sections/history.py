@@ -33,7 +33,7 @@ def last_night(results: Results) -> Section:
     runs = nights(results)
     if len(runs) < 2:
         return Section("history", "Last night", [Paragraph(FIRST_RUN)])
-    rows = [_run_row(results, night) for night in reversed(runs[-MOST_NIGHTS:])]
+    rows = [_run_row(results, runs[: end + 1]) for end in range(len(runs))[-MOST_NIGHTS:]][::-1]
     sql = "SELECT DISTINCT run_id, created_at, status, failed_checks FROM history"
     table = Table(
         "runs",
@@ -60,7 +60,8 @@ def _chart(results: Results, runs: Sequence[Night]) -> list[Charts]:
     return [Charts([line_chart(title, positions, lines, blocked)], legend)]
 
 
-def _run_row(results: Results, night: Night) -> TableRow:
+def _run_row(results: Results, so_far: Sequence[Night]) -> TableRow:
+    *earlier, night = so_far
     run = night.run
     gate = Cell(mark=Mark("fine", "passed")) if run["published"] else Cell(run["status"])
     if run["failed_checks"]:
@@ -78,5 +79,7 @@ def _run_row(results: Results, night: Night) -> TableRow:
             Cell(mark=Mark(LEVELS[night.verdict], night.verdict), note=who),
         ]
     name = Cell(night.name, note="this run" * (run["run_id"] == results.facts["run_id"]))
+    if not run["published"] and (published := [one for one in earlier if one.run["published"]]):
+        name = Cell(f"After {published[-1].last_day()}", note=night.name)
     is_bad = bool(run["failed_checks"]) or night.verdict == "low"
     return TableRow([name, *figures, gate], flagged=is_bad)

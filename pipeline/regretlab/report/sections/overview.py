@@ -147,5 +147,5 @@ def _estimate_note(results: Results) -> str:
         and "The usual shortcut, max_empirical_mean, takes each context’s best observed mean as"
         f" true and is biased upward: it gives {figures}.",
         "Wrong propensities suggest that the context misses something, which would distort regret."
-        * any(map(results.proofs.failed, results.identified)),
+        * results.misled,
     )

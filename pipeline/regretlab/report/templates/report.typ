@@ -22,7 +22,8 @@
   if cell.value == none { wrapped(cell.text) } else { box(cell.text) }
   if cell.text != "" and cell.mark != none { linebreak() }
   mark(cell.mark)
-  if cell.note != "" { linebreak() + text(size: 7.5pt, fill: soft, wrapped(cell.note)) }
+  if cell.note != "" and (cell.text != "" or cell.mark != none) { linebreak() }
+  if cell.note != "" { text(size: 7.5pt, fill: soft, wrapped(cell.note)) }
 }
 
 #let lay-out-query(part) = par(note[#part.lead: #raw(part.sql)])
@@ -33,7 +34,7 @@
   let width(column) = {
     let longest = calc.max(..part.rows.map(row => {
       let cell = row.cells.at(column)
-      let words = cell.text + if cell.mark != none { cell.mark.text + "  " }
+      let words = cell.text + if cell.mark != none { cell.mark.text + "    " }
       calc.max(words.clusters().len(), cell.note.clusters().len() * 0.8)
     }))
     (calc.clamp(longest, 7, if column != last { 22 } else if part.numbers == () { 100 } else { 40 }) + 2) * 1fr
