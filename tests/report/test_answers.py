@@ -141,7 +141,7 @@ def test_trends_and_a_late_leader(report):
     assert "better? ‘forgets’ earns" in screen
     assert "Late in the log, though, ‘learns’ is best." in screen
     assert "‘forgets’ is getting worse. ‘learns’ is still improving." in screen
-    assert "the regret of ‘forgets’ rose by 0.120 a round" in screen
+    assert "the regret of ‘forgets’ rose by 15% of its reward" in screen  # 0.12 / 0.79
 
 
 def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(report):
@@ -151,7 +151,7 @@ def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(report):
     rows += plays("learns", POOR, days=range(3)) + plays("learns", better, days=[3])
     screen = first_screen(report(rows, "--window", "1d"))
     assert "No settled change of late." in screen
-    assert "the regret of ‘learns’ fell by 0.0660 a round" in screen
+    assert "the regret of ‘learns’ fell by 9.2% of its reward" in screen  # 0.066 / 0.7165
     assert "but that is not settled" in screen
 
 

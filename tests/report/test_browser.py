@@ -193,7 +193,7 @@ def test_bars_and_lines_show_in_high_contrast(visit, demo):
     page = visit(demo, forced_colors="active")
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
     for selector, paint in (
-        (".policies .plot", "getComputedStyle(one, '::after').borderTopColor"),
+        (".policies .plot:not(.level)", "getComputedStyle(one, '::after').borderTopColor"),
         ("#view .s0", "getComputedStyle(one).stroke"),
     ):
         colours = page.locator(selector).evaluate_all(f"all => all.map(one => {paint})")

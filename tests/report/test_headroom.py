@@ -7,6 +7,7 @@ import duckdb
 import numpy as np
 from pytest import approx
 
+from regretlab.report.proofs import risks
 from tests.report.scenarios import first_screen, section, source, text
 from tests.support import simulate, write_parquet
 
@@ -40,6 +41,28 @@ def test_a_proven_gain_leads_with_its_low_end_and_the_changes_that_win_it(run, t
     columns = "position, context, rule, rank, action, held_out_from::TIMESTAMP AS start"
     stored = result.rows(f"SELECT {columns} FROM suggested_policy")
     assert duckdb.sql(f"SELECT {columns} FROM '{download}'").to_arrow_table().to_pylist() == stored
+
+
+def test_rules_that_gain_overall_are_not_advised_where_they_lose(run, tmp_path):
+    """a1 pays 0.8 and a2 pays 0.2, but in a fifth of the rounds it is the other way round."""
+    rng, rounds = np.random.default_rng(0), 10_000
+    is_odd, is_first = rng.random((2, rounds)) < [[0.2], [0.5]]
+    log = {
+        "t": np.arange(rounds),
+        "segment": np.where(is_odd, "odd", "usual"),
+        "action": np.where(is_first, "a1", "a2"),
+        "propensity": np.full(rounds, 0.5),
+        "reward": 1.0 * (rng.random(rounds) < np.where(is_odd != is_first, 0.8, 0.2)),
+    }
+    result = run(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle")
+    assert "Deploy the learned rules except in ‘odd’, where they lose." in first_screen(result)
+
+
+def test_a_harm_that_is_likely_but_unclear_is_mentioned():
+    effect = {"metric": "margin", "kind": "candidate", "good": "up", "harmed": False, "level": 2}
+    effect |= {"diff": -0.9, "diff_low": -1.5, "diff_high": 0.9}
+    assert risks([effect]) == "may lower ‘margin’ by up to 75%"
+    assert risks([effect | {"good": "down"}]) == risks([effect | {"level": 200}]) == ""
 
 
 def test_where_no_gain_is_proven_nothing_is_advised(run, tmp_path):

@@ -95,6 +95,11 @@ class Table:
             if any(row.cells[position].value is not None for row in self.rows)
         ]
 
+    @property
+    def plots(self) -> set[int]:
+        """The same for those that draw intervals."""
+        return {place for row in self.rows for place, cell in enumerate(row.cells) if cell.plot}
+
 
 @dataclass(frozen=True)
 class Key:

@@ -7,7 +7,6 @@ from regretlab.domain.zones import time_zone
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
-MOST_RUNS = 60
 GRAVEST_FIRST = ("low", "high", "usual", "unknown")
 
 
@@ -84,8 +83,7 @@ class Night:
 
 def nights(results: Results) -> list[Night]:
     """Oldest first, and this run last."""
-    runs = results.rows_if("history", "report/history", most=MOST_RUNS)
-    return [Night(run, results) for run in runs]
+    return [Night(run, results) for run in results.runs]
 
 
 def for_alerts(night: Night | None) -> Row:

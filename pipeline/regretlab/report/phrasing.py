@@ -62,7 +62,7 @@ def among(count: int, comparisons: int) -> str:
 def traffic_marks(comparisons: Sequence[Row]) -> dict[str, Mark]:
     """For the policies whose raw figures mislead. An odd one out is marked alone."""
     met = Counter(row[side] for row in comparisons for side in "ab")
-    marks = {}
+    marks: dict[str, Mark] = {}
     for row in comparisons:
         if row["mix_status"] == "undetermined":
             marks |= dict.fromkeys((row["a"], row["b"]), Mark("quiet", "traffic may differ"))

@@ -19,9 +19,17 @@ LEAST_RISK = 0.1  # a share of a metric that is worth a mention, though its loss
 
 
 class Proofs:
-    def __init__(self, db: Database, policies: Sequence[str], headroom: Sequence[Row]) -> None:
+    def __init__(
+        self,
+        db: Database,
+        policies: Sequence[str],
+        headroom: Sequence[Row],
+        audits: Sequence[Row],
+        effects: Sequence[Row],
+    ) -> None:
         """`policies` are those that the reader might change, the likeliest first."""
         self._db, self._policies, self._headroom = db, policies, headroom
+        self.audits, self.effects = {row["policy"]: row for row in audits}, effects
 
     @cached_property
     def candidates(self) -> list[Row]:
@@ -52,14 +60,6 @@ class Proofs:
     @property
     def best(self) -> Row | None:
         return next((row for row in self.tested if row["proven"]), None)
-
-    @cached_property
-    def effects(self) -> list[Row]:
-        return self._db.rows("metric_effects")
-
-    @cached_property
-    def audits(self) -> dict[str, Row]:
-        return {row["policy"]: row for row in self._db.rows("report/audited")}
 
     def failed(self, policy: str | None) -> bool:
         return policy in self.audits and bool(self.audits[policy]["failed"])

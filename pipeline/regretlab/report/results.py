@@ -8,14 +8,16 @@ from operator import itemgetter
 
 from regretlab.messages.bridges import is_holdout
 from regretlab.report.phrasing import traffic_marks
-from regretlab.report.proofs import Proofs
+from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
 from regretlab.report.vocabulary import Vocabulary
+from regretlab.stats.sequences import is_settled, standard_error
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
 
 MOST_ROWS = 12
 MOST_RULES = 200
+MOST_RUNS = 60
 MOST_ADVISED = 50  # contexts
 MOST_COMPARED_BY_PERIOD = 12
 FAIR_CHANCE = 0.1
@@ -56,6 +58,11 @@ class Results:
     @cached_property
     def windows(self) -> list[Row]:
         return self.table("windows", by="window_id")
+
+    @cached_property
+    def runs(self) -> list[Row]:
+        """The latest of this output folder, oldest first."""
+        return self.rows_if("history", "report/history", most=MOST_RUNS)
 
     @cached_property
     def periods(self) -> list[Row]:
@@ -249,8 +256,23 @@ class Results:
         return self.table("headroom_by_segment") if has_any else []
 
     @cached_property
+    def rules_lose_in(self) -> list[str]:
+        """The segments in which the rules' loss to the proofs' subject is settled."""
+        rows = [row for row in self.segment_headroom if row["policy"] == self.proofs.subject]
+
+        def loses(row: Row) -> bool:
+            error = standard_error(row["gain_low"], row["gain_high"])
+            level = abs(row["logged_value"])
+            return row["gain_high"] < 0 and bool(is_settled(row["gain"], error, level, len(rows)))
+
+        return [self.words.segment(row["segment"]) for row in rows if gain_of(row) and loses(row)]
+
+    @cached_property
     def proofs(self) -> Proofs:
-        return Proofs(self.db, self.changeable, self.headroom)
+        is_audited = self.statuses.get("propensity_fit", "skipped") != "skipped"
+        audits = self.db.rows("report/audited") if is_audited else []
+        effects = self.table("metric_effects") if self.words.settings.get("metric") else []
+        return Proofs(self.db, self.changeable, self.headroom, audits, effects)
 
     @cached_property
     def rules(self) -> list[Row]:

@@ -110,7 +110,8 @@ class Vocabulary:
         """The name of a run, such as "2 Mar to 29 Mar 2026"."""
         if self._facts["clock"] != "timestamp" or self._facts["window_size"] != "1d":
             return self.span(windows)
-        first, last = (window["window_start"] for window in (windows[0], windows[-1]))
+        first: datetime = windows[0]["window_start"]
+        last: datetime = windows[-1]["window_start"]
         start = f"{self.moment(first, year=first.year != last.year)} to " * (first != last)
         return start + self.moment(last)
 

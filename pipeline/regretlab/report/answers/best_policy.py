@@ -123,9 +123,9 @@ def _with_second_opinion(results: Results, headline: str, detail: str) -> Answer
     leads = {name: lead for name, row in rows.items() if (lead := other_way(row, best))}
     against = [name for name, lead in leads.items() if lead.sign < 0]
     if ranking.by_mu and against:
-        lead = f"By your expected rewards, {headline}, but logged rewards disagree."
+        headline = f"By your expected rewards, {headline}, but logged rewards disagree."
         doubt = f"Yet {names(against)} earned clearly more on the same traffic: check that table."
-        return Answer(QUESTION, lead, sentences(detail, doubt), "flag")
+        return Answer(QUESTION, headline, sentences(detail, doubt), "flag")
     answer = Answer(QUESTION, f"{headline}.", detail)
     if ranking.uses_mu(rows[others[0]]):
         verdict = "cannot check that, since the two never ran side by side"

@@ -12,7 +12,7 @@ from regretlab.report.answers.best_policy import (
     waiting,
     why_unranked,
 )
-from regretlab.report.document import Answer
+from regretlab.report.document import Answer, Level
 from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.proofs import harms, risks
@@ -51,7 +51,7 @@ def what_is_it_worth(results: Results) -> Answer | None:
         verdicts = [f"{named(name)} earns {lift.more} than the control."]
     lead = sentences(*verdicts, f"Logged rewards disagree about {names(doubted)}." * bool(doubted))
     question = f"What is {'each policy' if others else 'it'} worth against {named(control)}?"
-    level = "flag" if doubted or "worse" in standings else "fine"
+    level: Level = "flag" if doubted or "worse" in standings else "fine"
     note = short_lived(results) if others else late_leader(results)
     return Answer(question, lead, sentences(_worth(results, row, name, not others), note), level)
 

@@ -88,6 +88,8 @@ def _by_proof(results: Results, best: Row) -> Answer:
         advice = f"for {named(best['policy'])}, {advice}"
     if is_open := best["settled"] is False:
         advice = f"on the evidence so far: {advice}"
+    if kind == "rules" and results.rules_lose_in:
+        advice += f" except in {names(results.rules_lose_in)}, where they lose"
     harm = proofs.harm(best)
     harmless = [row for row in proofs.tested if row["proven"] and not proofs.harm(row)]
     harmless = [row for row in harmless if not proofs.risk(row)]
@@ -95,7 +97,6 @@ def _by_proof(results: Results, best: Row) -> Answer:
         f"The best estimate is {gain.more}{', which is not settled yet' * is_open}.",
         f"It {risk}, so watch that." if (risk := proofs.risk(best)) else "",
         _first_rule(results, best["policy"]) if kind == "rules" else "",
-        _main_segment(results, best["policy"]) if kind == "rules" else "",
         "Keep a few percent of random choices, or the next log can prove nothing."
         * (kind in ("top_score", "no_exploration")),
         f"{capital(candidate_name(harmless[0]['candidate']))} gains too, with no clear harm."
@@ -118,17 +119,6 @@ def _first_rule(results: Results, policy: str) -> str:
 def _place(context: str) -> str:
     """A bare number would not read as a context."""
     return "context " * (not any(map(str.isalpha, context))) + f"‘{context}’"
-
-
-def _main_segment(results: Results, policy: str) -> str:
-    """One that has most of the rules' gain in a minority of the rounds."""
-    rows = [row for row in results.segment_headroom if row["policy"] == policy]
-    rounds = sum(row["rounds"] for row in rows)
-    gain = sum((row["gain"] or 0) * row["rounds"] for row in rows)
-    for row in rows:
-        if row["proven"] and 3 * row["rounds"] < rounds and 2 * row["gain"] * row["rounds"] > gain:
-            return f"Most of the gain is in ‘{results.words.segment(row['segment'])}’."
-    return ""
 
 
 def _by_mu(results: Results, top: Row) -> Answer:

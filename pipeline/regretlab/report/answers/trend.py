@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from regretlab.messages.bridges import UNIFORM
-from regretlab.messages.wording import figure
-from regretlab.report.document import Answer
+from regretlab.messages.wording import figure, percent
+from regretlab.report.document import Answer, Level
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
@@ -37,7 +37,7 @@ def is_it_learning(results: Results) -> Answer | None:
     unknown = [row for row in policies if row not in tested and row["policy"] != results.control]
     if unknown:
         detail += f" The log cannot tell for {names([row['policy'] for row in unknown])}."
-    level = "flag" if moving and moving[0]["trend"] == "worsening" else "fine"
+    level: Level = "flag" if moving and moving[0]["trend"] == "worsening" else "fine"
     lead = lead or f"No {'settled' if moving else 'clear'} change of late."
     return Answer(question, lead, detail, level)
 
@@ -71,6 +71,8 @@ def _size(results: Results, row: Row) -> str:
     test = row["trend_test"]
     change = test.get("change", test["adjusted_diff"])  # earlier releases stored no `change`
     policy, size = results.words.policy(row["policy"]), f"{figure(abs(change))} a round"
+    if row["avg_reward"] > 0:
+        size = f"{percent(abs(change) / row['avg_reward'])} of its reward"
     what = f"the regret of {policy} {'rose' if change > 0 else 'fell'}"
     if via := _via(row):
         what = f"the lead of {policy} over {_witness(via)} {'shrank' if change > 0 else 'grew'}"

@@ -124,6 +124,8 @@ def _rules(results: Results) -> Iterator[Block]:
         use = "fill the positions in this order, from what is on offer"
     how = "If no rule holds, or none of its actions is on offer, keep today’s choice. Keep some"
     how += " random choices too."
+    if results.rules_lose_in:
+        how += f" Do not use the rules in {names(results.rules_lose_in)}."
     title = f"{counted(rules[0]['total'], 'learned rule')}: where one holds, {use}"
     yield _rule_table(results, rules[:MOST_ROWS], title, how)
     if others := rules[MOST_ROWS:]:

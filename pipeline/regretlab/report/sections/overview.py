@@ -8,6 +8,7 @@ from regretlab.report.document import (
     Cell,
     Level,
     Mark,
+    Plot,
     Query,
     Section,
     Table,
@@ -92,7 +93,11 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
     for place, (name, row, lead) in enumerate(zip(own, rows, leads, strict=True)):
         verdict = amount = Cell()
         if name == baseline:
-            lifts[place] = Cell(note="the control" if results.control else "the baseline")
+            zero = next((cell.plot.zero for cell in lifts if cell.plot), None)
+            lifts[place] = Cell(
+                note="the control" if results.control else "the baseline",
+                plot=None if zero is None else Plot(0, zero, zero, zero),
+            )
         elif row:
             standing = ranking.standing(row, name)
             via = row["via"] if row["basis"] == "bridged" and not ranking.uses_mu(row) else ""
