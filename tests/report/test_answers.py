@@ -256,6 +256,15 @@ def test_one_question_gets_one_number(demo):
     assert 0 < proven < regret == round(sum(demo.regret.values()) / 4, -2)  # four weeks
 
 
+def test_a_row_whose_two_lifts_name_opposite_winners_says_which_to_believe(demo):
+    tables = re.findall('<table class="differences.*?</table>', source(demo), re.DOTALL)
+    rows = [row for table in tables for row in table.split("<tr")[2:]]
+    lifts = [[*map(float, re.findall('data-exact="(.*?)"', row))] for row in rows]
+    opposed = [len(both) == 2 and both[0] * both[1] < 0 for both in lifts]
+    assert [bool(re.search("just noise|disagrees", row)) for row in rows] == opposed
+    assert any(opposed)
+
+
 def test_open_bandit_opens_with_its_clicks(run):
     options = ("--estimate-oracle", "--action=item_id", "--reward=click", "--context=position")
     screen = first_screen(run(outside_data("open-bandit/parquet"), *options))

@@ -92,6 +92,14 @@ def test_every_rule_is_shown_and_none_that_may_be_chance_looks_like_a_gain(shop_
         assert (shown == "unclear") == (float(low) <= 0 <= float(high))
 
 
+def test_rows_are_never_called_rounds(shop_demo):
+    page = text(source(shop_demo))
+    for row in shop_demo.rows("SELECT rounds FROM regret_by_policy UNION SELECT rounds FROM run"):
+        assert f"{row['rounds']:,}" in page
+        assert f"{row['rounds']:,} rounds" not in page
+        assert f"{row['rounds']:,}" not in first_screen(shop_demo)
+
+
 def test_clicks_are_shown_as_whole_numbers(shop_demo):
     late = shop_demo.value("SELECT reward_rows FROM reward_accounting WHERE outcome = 'late'")
     assert f"reward window {late} {late} pending" in text(section(shop_demo, "rewards"))

@@ -200,7 +200,9 @@ class Explorer:
             return None
         headings = ["Policy", "Over", *self._lift_headings(), "Context mix"]
         rows.sort(key=lambda row: list(row.policies))
-        return Table("differences", headings, rows, "Every two policies", folded=True)
+        note = "“Order reversed” means that raw regret ranks the two the wrong way round."
+        note *= any(row["reversed"] for row in comparisons)
+        return Table("differences", headings, rows, "Every two policies", note, folded=True)
 
     def _costly_contexts(self, played: Sequence[Row], found: Sequence[Row]) -> Table | None:
         by_policy = {row["policy"]: row for row in found}

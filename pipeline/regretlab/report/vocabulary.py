@@ -61,7 +61,7 @@ class Vocabulary:
         return total, "over this log"
 
     def in_rows(self, message: str) -> str:
-        """A proof counts rows, which under weights are not the page's rounds."""
+        """For a message that counts rows, which under weights are not the page's rounds."""
         return COUNTED_ROUNDS.sub(r"\1row", message) if self.settings.get("weight") else message
 
     def longer(self, growth: float, played: Row) -> str:

@@ -94,7 +94,7 @@ def _verdict(results: Results, row: Row) -> Cell:
     gain = gain_of(row)
     if row["proven"]:
         is_open = row["settled"] is False
-        return Cell(mark=Mark("quiet", "ahead so far") if is_open else Mark("fine", "proven"))
+        return Cell(mark=Mark("quiet", "proven so far") if is_open else Mark("fine", "proven"))
     if gain and gain.sign < 0:
         return Cell(mark=Mark("partial", "would lose"))
     mark = Mark("quiet", "not proven" if gain else "not measured")

@@ -48,7 +48,7 @@ def headroom(results: Results) -> Section | None:
 
 
 def _cells(results: Results, row: Row) -> list[Cell]:
-    verdict = Cell(mark=Mark("fine", "proven" + ", not yet settled" * (row["settled"] is False)))
+    verdict = Cell(mark=Mark("fine", "proven" + " so far" * (row["settled"] is False)))
     if not row["proven"]:
         verdict = Cell(mark=Mark("quiet", "not proven"), note=results.words.in_rows(row["reason"]))
     return [count(row["rounds"]), number(row["logged_value"]), lead_cell(gain_of(row)), verdict]

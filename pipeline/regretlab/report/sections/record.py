@@ -37,8 +37,14 @@ MU_ASSUMPTIONS = {
 
 def of_run(results: Results) -> list[Section]:
     examples = results.table("rejected_rounds")
+    found = [
+        one | {"message": results.words.in_rows(one["message"])}
+        if one["name"] == "has_rounds"
+        else one
+        for one in results.checks
+    ]
     return [
-        checks(results.checks),
+        checks(found),
         rows(results.facts, examples, "scored"),
         settings(results.words.settings),
     ]
