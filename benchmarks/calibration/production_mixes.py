@@ -120,22 +120,27 @@ def _told_apart(contexts: int, actions: int, rounds: int, kind: str, rng) -> flo
 
     cells = dict.fromkeys(("rounds", "weight", "weight_w2"), n)
     cells |= dict.fromkeys(("reward_sum", "reward_sum_w2", "reward_squares_w2"), won)
-    cells |= {"version": 0 * pair, "context_id": context, "pair_id": pair}
-    found = queried("compare/mean_errors", "scored_cells", cells)
+    keys = {"version": 0 * pair, "pair_id": pair}
+    tables = {
+        "pair_totals": keys | cells,
+        "pairs": {"pair_id": pair, "context_id": context},
+        "estimated_means": keys | {"widening": np.ones(pair.size)},
+    }
+    found = queried("compare/mean_errors", tables)
     errors = found["error"][found["mean_id"].argsort()]
     groups, (group, played) = table.groups, np.nonzero(pulls)
-    keys = groups.group * contexts + groups.stratum
-    entry = keys.searchsorted(group * contexts + context[played])
+    entries = groups.group * contexts + groups.stratum
+    entry = entries.searchsorted(group * contexts + context[played])
     weighed = pulls[group, played] * errors[played]
     error = EstimateError(csr_array((weighed, (entry, played))))
     difference = compared(table, estimate_variance=error.variance)
     return not difference.adjusted_low <= 0 <= difference.adjusted_high
 
 
-def _estimated(contexts: int, actions: int, rounds: int, kind: str) -> Case:
+def _estimated(contexts: int, actions: int, rounds: int, kind: str, **options) -> Case:
     scenario = f"{contexts:,} contexts, {actions} actions, {rounds:,} rounds a side, {kind}"
     trial = partial(_told_apart, contexts, actions, rounds, kind)
-    return Case(TOLD_APART, scenario, trial, at_most=0.07)
+    return Case(TOLD_APART, scenario, trial, at_most=0.07, **options)
 
 
 _DENSE, _THIN = _Downsampled(24, (50_000, 50_000)), _Downsampled(2_000, (20_000, 200_000))
@@ -177,6 +182,6 @@ CASES: list[Case] = [
     ),
     _estimated(3, 4, 200_000, "different actions that tie for best"),
     _estimated(24, 10, 20_000, "different actions that tie for best"),
-    _estimated(24, 10, 20_000, "one policy twice"),
+    _estimated(24, 10, 20_000, "one policy twice", quick=True),
     _estimated(200, 40, 10_000, "no action is better"),
 ]

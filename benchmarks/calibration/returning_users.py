@@ -89,7 +89,7 @@ def _measure(user, context, gap, reward) -> dict:
     rows |= terms(gap, reward, np.ones(user.size))
     del rows["rounds"], rows["best_reward"]
     grouping = Grouping(("policy_id",), ("context_id",))
-    return queried("compare/unit_effects", "unit_rounds", rows, grouping=grouping)
+    return queried("compare/unit_effects", {"unit_rounds": rows}, grouping=grouping)
 
 
 def _called(measure: str, scenario: str, test: _Test, **target) -> Case:

@@ -82,10 +82,11 @@ class _Registered(Scope):
         return table
 
 
-def queried(query: str, table: str, rows: dict, **values) -> dict[str, Floats]:
-    """Runs one of the job's own queries, which reads just this table."""
+def queried(query: str, tables: dict[str, dict], **values) -> dict[str, Floats]:
+    """Runs one of the job's own queries, which reads just these tables."""
     connection = _connection()
-    connection.register(table, pa.table(rows))
+    for name, columns in tables.items():
+        connection.register(name, pa.table(columns))
     return Database(connection, _Registered()).arrays(query, **values)
 
 
