@@ -132,7 +132,7 @@ def _beside(
     slots = np.where(is_witness, groups.size + whole_of_slot, quarters.group_of_slot)
     (own,) = np.nonzero(wholes["policy_id"] == witness)
     segments = wholes.get("segment_id", 0 * wholes["policy_id"])[own]
-    via = dict(zip(segments, groups.size + own, strict=True))
+    via = dict(zip(segments.tolist(), (groups.size + own).tolist(), strict=True))
     return OverTime(run.strata, slots, run.stratum, effects, run.bridges), via
 
 
