@@ -71,11 +71,12 @@ def test_the_terminal_puts_flags_beside_the_figures(tmp_path):
     printed = cli(
         "run", log, "--oracle", oracle, "--window", 1000, "--out", tmp_path / "out"
     ).stdout
-    assert "against the oracle, with rewards in [0, 1]" in printed
-    table = printed.partition("Regret against")[2].splitlines()
-    with_figures = [line for line in table if "0.0600" in line or "0.0300" in line]
-    assert len(with_figures) == 2
-    assert all("MISMATCHED" in line for line in with_figures)
+    assert "by your table of expected rewards. Rewards lie in [0, 1]" in printed
+    assert "! Is the comparison fair? Not on raw figures" in printed
+    table = printed.partition("─\n")[2].splitlines()[:2]
+    assert [line.count("! 1.000") for line in table] == [1, 1]  # beside each raw reward
+    assert "0.0600" not in printed  # raw regret would rank them the wrong way round
+    assert len(printed.splitlines()) <= 30
     assert "[b]x\\x1b[2J" in printed
     assert "\x1b" not in printed
 
