@@ -14,7 +14,7 @@ from regretlab.ingest.finder import Finder
 from regretlab.ingest.stores import gcs
 from tests.input import emulators, lakehouse, seaweed
 from tests.input.samples import CSV, MU_CSV, REGRET, ROUNDS, ROWS, rounds_by_policy
-from tests.support import write_parquet
+from tests.support import cli, write_parquet
 
 pytestmark = pytest.mark.slow
 
@@ -83,6 +83,8 @@ def test_tables_with_deleted_rows(scan, cloud, tmp_path):
     names = ["delta", "iceberg", "databricks"]
     logs = [word for name in names for word in ("--policy-log", name, f"{bucket}/shop/{name}")]
     assert rounds_by_policy(scan(*logs)) == dict.fromkeys(names, ROWS)
+    assert cli("init", f"{bucket}/shop/delta", "--to", tmp_path / "job.toml").exit_code == 0
+    assert sum(scan("--config", tmp_path / "job.toml").regret.values()) == approx(REGRET)
     metadata = f"{bucket}/shop/iceberg/metadata/{table.metadata_location.rpartition('/')[2]}"
     assert Finder().find([metadata]) == Finder().find([f"{bucket}/shop/iceberg/data"])
 
