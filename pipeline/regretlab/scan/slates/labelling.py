@@ -94,8 +94,8 @@ def _first_position(spellings: Spellings) -> int:
     zeros = ones = 0
     for one in spellings.rounds:
         positions = one.read()["position"]
-        zeros += np.count_nonzero(positions == 0)
-        ones += np.count_nonzero(positions == 1)
+        zeros += int(np.count_nonzero(positions == 0))
+        ones += int(np.count_nonzero(positions == 1))
     return int(zeros <= STRAY_ZEROS * ones)
 
 
