@@ -114,6 +114,21 @@ def test_marginal_propensities_prove_nothing_if_users_stop_at_a_click(scan, tmp_
     assert not found.rows("FROM policy_candidates WHERE reliable")
 
 
+def test_conditional_propensities_prove_nothing_if_earlier_rows_are_missing(scan, tmp_path):
+    options = (*AS_SLATES, "--slot-propensity", "conditional")
+    frame = logged(LOGGER)[0].with_columns(pl.col("position") * 10)
+    cut_short = frame.filter((pl.col("slate") % 4 > 0) | (pl.col("position") < 30))
+    found = scan(write(tmp_path, cut_short), *options, "--estimate-oracle")
+    assert found.check("slates")["status"] == "passed"
+
+    thinned = frame.filter((pl.col("slate") % 4 > 0) | (pl.col("position") > 10))
+    found = scan(write(tmp_path, thinned), *options, "--estimate-oracle")
+    assert "18% of the rows follow a position" in found.check("slates")["message"]  # 2 of 11
+    assert not found.rows("FROM policy_candidates WHERE reliable")
+    done = job("evaluate", tmp_path / "log.parquet", *options, "--target", "uniform")
+    assert not done.result["policies"][0]["reliable"]
+
+
 def test_comparisons_take_the_slate_as_the_unit(scan, tmp_path):
     """Where a slate's three rewards are one and the same, it tells no more than one row."""
     frame = (

@@ -23,9 +23,10 @@ BY_POSITION = Aggregate(
 BY_ITEM = Aggregate(
     ("pair_id", "position", "item_band"), ("rounds", "weight", "reward_sum", "reward_squares_w2")
 )
-BY_PLACED_ITEM = Aggregate(("pair_id", "position"), ("weight", "reward_sum"))
+BY_PLACED_ITEM = Aggregate(("pair_id", "position"), ("rounds", "weight", "reward_sum"))
 NEGLIGIBLE_COMPETITION = 0.01  # as a share of the variance of rewards
 COMPETITION_Z = 3.5
+NEGLIGIBLE_GAPS = 0.01  # as a share of the rows
 
 
 @step(reads=BY_POSITION.reads, makes={"position_totals": "temp", "item_totals": "temp"})
@@ -57,9 +58,31 @@ def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
 
 @step(reads=BY_PLACED_ITEM.reads)
 def slate_doubt(db: Database, rounds: SlateRounds) -> str | None:
-    """Why marginal propensities can prove nothing on this log, if they cannot."""
-    if rounds.kind != "marginal":
+    """Why propensities of their kind can prove nothing on this log, if they cannot."""
+    if rounds.kind == "conditional":
+        return _gaps(db, rounds)
+    return _competition(db, rounds) if rounds.kind else None
+
+
+def _gaps(db: Database, rounds: SlateRounds) -> str | None:
+    """A position that no slate has is no gap, since it may hold an advert or a heading."""
+    totals = rounds.total(db, BY_PLACED_ITEM)
+    in_use, rows = np.unique(totals["position"]), totals["rounds"].sum()
+    late = sum(
+        np.count_nonzero(view["position"] != in_use.take(Slates(view.block).places()))
+        for view in rounds.views(db, ["position"])
+    )
+    if late <= NEGLIGIBLE_GAPS * rows:
         return None
+    return (
+        f"{late / rows:.0%} of the rows follow a position that their slate lacks. A"
+        " conditional propensity needs all the earlier items, so nothing is proven. Log every"
+        " position, and let `where` cut only the end of a slate. If none is missing, number each"
+        " slate's positions without gaps."
+    )
+
+
+def _competition(db: Database, rounds: SlateRounds) -> str | None:
     totals, keys = rounds.total(db, BY_PLACED_ITEM), BY_PLACED_ITEM.keys
     usual = Lookup(totals.plus(mean=totals["reward_sum"] / totals["weight"]).columns, keys)
     parts = (

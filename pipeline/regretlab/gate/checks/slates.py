@@ -28,8 +28,9 @@ def slates(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | Non
     `--position-effects` if one has the position 0 in a log that counts from 1.
 
     It warns if the log does not show which kind its propensities are (in `evaluate` that blocks),
-    if items compete for clicks under marginal propensities, or if a stated position effect is off
-    by more than a tenth and beyond chance.
+    if items compete for clicks under marginal propensities, if over 1% of the rows follow a missing
+    position under conditional ones, or if a stated position effect is off by more than a tenth and
+    beyond chance.
     """
     if not settings.slate:
         return None
@@ -44,7 +45,7 @@ def slates(db: Database, settings: Settings, bad_rows: BadRows) -> Finding | Non
     is_unknown = db.value("has_propensities") and not db.value("rounds").kind
     limits = [Limit("unknown_kind", is_unknown, 0, severe or settings.evaluating, UNKNOWN_KIND)]
     doubt = db.value("slate_doubt")
-    limits.append(Limit("competing_items", bool(doubt), 0, severe, doubt or ""))
+    limits.append(Limit("unfit_propensities", bool(doubt), 0, severe, doubt or ""))
     if settings.scores and not settings.evaluating:
         limits.append(_stated_effects(db.rows("position_effects"), settings, severe))
     return replace(finding, limits=[*finding.limits, *limits])
