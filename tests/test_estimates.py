@@ -22,7 +22,7 @@ def test_a_dense_log_gives_nearly_the_true_regret_under_its_own_comparator(run, 
         " AND schema_name = 'main'"
     )
     assert len(tables) == 14
-    for table in tables:
+    for table in set(tables) - {"regret_by_position"}:  # empty without slates
         assert result.value(f"SELECT DISTINCT comparator FROM {table}") == "estimated_oracle"
 
 

@@ -140,7 +140,10 @@ def test_this_week_against_last_from_the_command_line_and_from_sql(demo):
         assert macro[name] == approx(rows["ucb"][name])
     printed = cli("compare", demo.folder, "--last", "7d").stdout
     assert "Period A: from 2026-03-23 until 2026-03-30" in printed
-    assert f"Lift in reward, A over B: {rows['ucb']['lift']:+.1%}" in printed
+    assert (rows["ucb"]["basis"], rows["ucb"]["lift"]) == ("none", None)
+    assert (
+        f"Reward, A over B: {rows['ucb']['lift_ignoring_time']:+.1%} adjusted for mix," in printed
+    )
 
 
 @pytest.mark.parametrize(

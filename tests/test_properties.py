@@ -3,14 +3,17 @@
 import random
 from collections import Counter, defaultdict
 from datetime import datetime, time
-from itertools import accumulate
+from itertools import accumulate, compress
 
+import numpy as np
 import pytest
 from pytest import approx
 
+from regretlab.stats.handovers import changed_partway
 from tests.support import day, job, write_parquet
 
 SEEDS = range(6)
+STRATA = ("policy", "segment", "context")
 
 
 def random_world(seed):
@@ -109,18 +112,42 @@ def test_every_figure_equals_the_loop(world):
     check_comparison(rounds, result)
 
 
-def check_comparison(rounds, result):
-    strata = ("policy", "segment", "context")
-    counts = Counter(totals(rounds, *strata, of=lambda _: 1))
-    everywhere = {key[1:] for key in counts}
-    shared = [key for key in everywhere if counts["p", *key] and counts["q", *key]]
+def adjusted(rounds, of, weight=lambda _: 1):
+    counts = Counter(totals(rounds, *STRATA, of=weight))
+    sums = totals(rounds, *STRATA, of=lambda row: weight(row) * of(row))
+    means = {key: total / counts[key] for key, total in sums.items()}
+    shared = {key[1:] for key in counts if counts["p", *key[1:]] and counts["q", *key[1:]]}
     weights = {key: counts["p", *key] + counts["q", *key] for key in shared}
+    differences = (w * (means["p", *key] - means["q", *key]) for key, w in weights.items())
+    return sum(differences) / sum(weights.values())
 
-    def adjusted(sums):
-        means = {key: total / counts[key] for key, total in sums.items()}
-        differences = (w * (means["p", *key] - means["q", *key]) for key, w in weights.items())
-        return sum(differences) / sum(weights.values())
 
+def without_handovers(rounds):
+    """Chance can look like a step in the shares. The search for those has its own tests."""
+    counts = totals(rounds, "policy", "segment", "window_start", of=lambda _: 1)
+    keys = (np.unique(key, return_inverse=True)[1] for key in zip(*counts, strict=True))
+    steps = changed_partway(*keys, np.array([*counts.values()]))
+    left_out = {(segment, start.date()) for _, segment, start in compress(counts, steps)}
+    return [row for row in rounds if (row["segment"], row["timestamp"].date()) not in left_out]
+
+
+def matching_in_time(rounds):
+    """Mantel and Haenszel's weights by segment, since these contexts are too thin for their own."""
+    counts = totals(rounds, "policy", "segment", "window_start", of=lambda _: 1)
+
+    def rival_share(row):
+        p, q = (counts[policy, row["segment"], row["window_start"]] for policy in "pq")
+        return (q if row["policy"] == "p" else p) / (p + q)
+
+    sizes = totals(rounds, "policy", "segment", of=lambda _: 1)
+    shares = totals(rounds, "policy", "segment", of=rival_share)
+    scale = {key: sizes[key] / shares[key] for key in sizes}
+    return lambda row: rival_share(row) * scale[row["policy"], row["segment"]]
+
+
+def check_comparison(rounds, result):
+    counts = totals(rounds, *STRATA, of=lambda _: 1)
+    everywhere = {key[1:] for key in counts}
     sizes = totals(rounds, "policy", of=lambda _: 1)
     shares = {key: count / sizes[key[0]] for key, count in counts.items()}
     distance = sum(abs(shares.get(("p", *k), 0) - shares.get(("q", *k), 0)) for k in everywhere) / 2
@@ -129,10 +156,11 @@ def check_comparison(rounds, result):
     regret = totals(rounds, "policy")
     for row in (stored, macro):
         assert row["raw_diff"] == approx(regret["p"] / sizes["p"] - regret["q"] / sizes["q"])
-        assert row["adjusted_diff"] == approx(adjusted(totals(rounds, *strata)))
+        assert row["adjusted_diff"] == approx(adjusted(rounds, gap))
         assert row["tv_distance"] == approx(distance)
-    rewards = totals(rounds, *strata, of=lambda row: row["reward"])
-    assert stored["reward_diff"] == approx(adjusted(rewards))
+    together = without_handovers(rounds)
+    lead = adjusted(together, lambda row: row["reward"], matching_in_time(together))
+    assert stored["reward_diff"] == approx(lead)
 
 
 def test_splitting_rows_into_other_files_changes_nothing(world, scan, tmp_path):

@@ -39,7 +39,7 @@ def test_every_public_table_and_column_has_a_comment(three_policies):
     assert (
         three_policies.value(f"SELECT count(table_comment) {PUBLIC}")
         == three_policies.value(f"SELECT count(*) {PUBLIC}")
-        == 32
+        == 37
     )
     assert three_policies.rows(f"{COLUMNS} AND coalesce(comment, '') = ''") == []
 

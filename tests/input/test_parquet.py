@@ -205,7 +205,7 @@ def test_damaged_parquet(run, tmp_path, damage):
 
 def test_paths_that_cannot_be_read(run, tmp_path):
     assert_refused(run(tmp_path / "absent/*.parquet"), "Found no Parquet")
-    assert_refused(run("https://localhost/log.parquet"), "a local path or an s3:// address")
+    assert_refused(run("https://localhost/log.parquet"), "Give a local path, or an s3://")
     assert_refused(run("~no-such-user/log.parquet"), "unknown user")
     assert_refused(run(tmp_path / ("x" * 300)), "x" * 300)
 
@@ -219,9 +219,17 @@ def test_paths_that_cannot_be_read(run, tmp_path):
     assert_refused(run(tmp_path / "pipe.csv"), "is a pipe")
 
 
-@pytest.mark.parametrize("sign", ["_delta_log/0.json", ".hoodie/x", "metadata/version-hint.text"])
-def test_a_table_format_is_not_read_as_plain_files(run, tmp_path, sign):
+@pytest.mark.parametrize(
+    ("sign", "cause"),
+    [
+        ("_delta_log/0.json", "deleted and replaced rows"),
+        (".hoodie/x", "deleted and replaced rows"),
+        ("metadata/v1.metadata.json", "deleted and replaced rows"),
+        ("metadata/version-hint.text", "has no metadata file"),
+    ],
+)
+def test_a_table_format_is_not_read_as_plain_files(run, tmp_path, sign, cause):
     write_parquet(tmp_path / "table/data/part-0.parquet", ROUNDS)
     write(tmp_path / "table" / sign, "1")
     for pattern in ("table", "table/data", "table/*/*.parquet"):
-        assert_refused(run(tmp_path / pattern), "deleted and replaced rows")
+        assert_refused(run(tmp_path / pattern), cause)

@@ -42,7 +42,7 @@ def test_the_query_for_spark_gives_the_same(weighted, gaps_vary):
     sums = sums_of(rng.random(size) * gaps_vary, reward, 1 + 9 * weighted * (1 - reward))
     rows = {"unit": unit, "context_id": context, "policy_id": policy} | sums
     grouping = Grouping(("policy_id",), ("context_id",))
-    by_query = queried("compare/unit_effects", "unit_rounds", rows, grouping=grouping)
+    by_query = queried("compare/unit_effects", {"unit_rounds": rows}, grouping=grouping)
     order = np.lexsort((by_query["context_id"], by_query["policy_id"]))
 
     found = measured(policy, context, unit, sums)
