@@ -1,5 +1,5 @@
-{% from "macros/dialect.sql" import first_of %}
-{% set size = "len(offered)" if settings.has_offers else actions %}
+{% from "macros/dialect.sql" import first_of, item_count %}
+{% set size = item_count("offered") if settings.has_offers else actions %}
 {# Each candidate's importance weight. Under `nothing` the terms are the outcome's own. #}
 {% set ratios = {
     "nothing": "0e0",

@@ -7,6 +7,8 @@
 
 {% macro from_hex(digits) %}CAST('0x' || {{ digits }} AS BIGINT){% endmacro %}
 
+{% macro item_count(list) %}len({{ list }}){% endmacro %}
+
 {# The first item of a list that another list has too. A comprehension cannot stop at it, so the
    first few are tried alone. #}
 {% macro first_of(list, among=none) -%}

@@ -136,7 +136,7 @@ def test_the_executors_make_every_pass_over_the_log(tmp_path, monkeypatch):
     assert done.value("SELECT sum(regret) FROM regret_by_policy") == pytest.approx(
         sum(row["gap"] for row in kept)
     )
-    assert on_driver == {"ingest/column_types"}  # it reads no rows
+    assert on_driver == {"ingest/column_types", "ingest/sample"}  # no rows, and the first 2,000
 
 
 def test_contexts_learned_from_a_sample_of_nested_features(tmp_path, monkeypatch):

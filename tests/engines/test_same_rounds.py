@@ -191,7 +191,7 @@ def test_offers_and_scores_of_every_type(tmp_path):
         path, rows = tmp_path / "logs" / f"{number}.parquet", len(action) * len(shown) * len(model)
         write_log(path, rows, action=action, shown=shown, model=model)
     options = {"logs": tmp_path / "logs", "available": "shown", "scores": "model"}
-    assert assert_same_rounds(tmp_path, **options) > 30
+    assert assert_same_rounds(tmp_path, **options) == 30
 
 
 def test_scores_in_json_lines_whose_actions_change(tmp_path):

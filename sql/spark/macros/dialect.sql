@@ -6,6 +6,8 @@
 
 {% macro from_hex(digits) %}bigint(conv({{ digits }}, 16, 10)){% endmacro %}
 
+{% macro item_count(list) %}array_size({{ list }}){% endmacro %}
+
 {% macro first_of(list, among=none) -%}
     get({{ "filter(" ~ list ~ ", one -> array_contains(" ~ among ~ ", one))" if among else list }}, 0)
 {%- endmacro %}
