@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,3 +21,7 @@ class Case:
     at_least: float | None = None
     at_most: float | None = None
     quick: bool = False  # also runs, with fewer runs, in the test suite
+
+
+def for_each(measure: str, trial: Callable, worlds: list, **target: float) -> list[Case]:
+    return [Case(measure, str(world), partial(trial, world), **target) for world in worlds]

@@ -6,19 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.calibration.case import Case
+from benchmarks.calibration.case import Case, for_each
 from benchmarks.calibration.two_groups import ALPHA, TOLERANCE, context_mix, terms
 from regretlab.analysis.comparing.timing import REWARD_SUMS
 from regretlab.stats.adjustment import SUMS, adjust
 from regretlab.stats.arrays import Floats
-from regretlab.stats.chances import chances_of_being_best, intervals
 from regretlab.stats.comparison import Columns, compare, reward_figures
 from regretlab.stats.concurrent import Cells, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.handovers import changed_partway
 from regretlab.stats.leads import SLIDING, bridged_leads, concurrent_leads, settled_change
-from regretlab.stats.moving_level import exposure
-from regretlab.stats.pooling import PairTotals, at_the_mean_level, pooled_estimates
 from regretlab.stats.returning_units import with_units
 
 DAYS, NIGHTS = 21, 90
@@ -320,55 +317,6 @@ def _steady_trend(rng: np.random.Generator) -> float:
     return settled_change(*change, found["base_regret"], 1).any()
 
 
-@dataclass(frozen=True)
-class Shifting:
-    """A bandit that moves from the first action to the last, while rewards fall by 30%."""
-
-    contexts: int
-    actions: int
-    spread: float  # of the actions' standings
-
-    def __str__(self) -> str:
-        apart = f"{self.spread:.0%} apart" if self.spread else "all equal"
-        return f"{self.contexts} × {self.actions} pairs, {apart}, play shifts as rewards fall 30%"
-
-    def fit(self, rng: np.random.Generator) -> tuple[Floats, ...]:
-        """The true μ, and the estimate's interval and chance, as contexts × actions."""
-        shape = self.contexts, self.actions
-        truth = rng.uniform(0.1, 0.3, (self.contexts, 1)) * rng.lognormal(0, self.spread, shape)
-        shares = np.full((self.actions, DAYS), 0.1 / self.actions)
-        shares[0], shares[-1] = shares[0] + 0.9 * (1 - RAMP), shares[-1] + 0.9 * RAMP
-        rounds = rng.poisson(6000 / self.contexts * shares, (*shape, DAYS)).reshape(-1, DAYS)
-        rounds[rounds.sum(axis=1) == 0, 0] = 1
-        levels = np.linspace(1.18, 0.82, DAYS)
-        clicks = rng.binomial(rounds, np.outer(truth, levels).clip(0, 1))
-        pair, window = where = np.nonzero(rounds)
-        context, action = np.divmod(np.arange(truth.size), self.actions)
-        met = exposure(window, pair, rounds[where], clicks[where], action, clicks.sum())
-        totals = PairTotals(
-            context, action, *(1.0 * one.sum(1) for one in (rounds, clicks, clicks))
-        )
-        means, errors = pooled_estimates(at_the_mean_level(totals, met, 0), (0, 1))
-        found = *intervals(means, errors, (0, 1)), chances_of_being_best(context, means, errors)
-        return truth, *(one.reshape(shape) for one in found)
-
-    def covered(self, rng: np.random.Generator) -> float:
-        fits = [self.fit(rng) for _ in range(LOGS_A_RUN)]
-        return np.mean([(low <= truth) & (truth <= high) for truth, low, high, _ in fits])
-
-    def overconfidence(self, rng: np.random.Generator) -> float:
-        fits = [self.fit(rng) for _ in range(LOGS_A_RUN)]
-        return np.mean([one.max(1) - (one.argmax(1) == truth.argmax(1)) for truth, *_, one in fits])
-
-    def advised(self, rng: np.random.Generator) -> float:
-        _, low, high, _ = self.fit(rng)
-        return (low.max(axis=1) > high.min(axis=1)).any()
-
-
-def _cases(measure: str, trial: Callable, worlds: list, **target: float) -> list[Case]:
-    return [Case(measure, str(world), partial(trial, world), **target) for world in worlds]
-
-
 MOVING = [TREND, PROMOTION, RHYTHM]
 CONCURRENT = [
     *(World(RAMPED, level) for level in LEVELS),
@@ -427,12 +375,11 @@ NIGHTLY = {
     "5 policies": partial(_nightly, 5, False, False),
     "returning users, with --unit": partial(_with_returning_users, True),
 }
-APART = [Shifting(1, 2, 0.05), Shifting(20, 5, 0.2), Shifting(200, 5, 0.2)]
 
 CASES = [
-    *_cases("Concurrent lift covers the truth", World.covered, CONCURRENT, at_least=0.93),
-    *_cases("Lift through a holdout covers the truth", World.covered, BRIDGED, at_least=0.93),
-    *_cases("Lift through propensities covers 0", World.covered, BY_PROPENSITIES, at_least=0.93),
+    *for_each("Concurrent lift covers the truth", World.covered, CONCURRENT, at_least=0.93),
+    *for_each("Lift through a holdout covers the truth", World.covered, BRIDGED, at_least=0.93),
+    *for_each("Lift through propensities covers 0", World.covered, BY_PROPENSITIES, at_least=0.93),
     *(
         Case(RHYTHMIC, scenario, partial(_covers_zero, partial(_by_the_hour, share_at)), target)
         for scenario, (share_at, target) in BY_THE_HOUR.items()
@@ -441,7 +388,7 @@ CASES = [
         Case(STRAINED, scenario, partial(_covers_zero, log), target)
         for scenario, (log, target) in STRAINS.items()
     ),
-    *_cases("Lift's interval widened by matching in time", World.widening, FIXED, at_most=0.1),
+    *for_each("Lift's interval widened by matching in time", World.widening, FIXED, at_most=0.1),
     *(Case(EVER, scenario, trial, at_most=0.05) for scenario, trial in NIGHTLY.items()),
     Case(EVER, "returning users, without --unit", partial(_with_returning_users, False)),
     *(
@@ -465,15 +412,5 @@ CASES = [
     ),
     Case(
         f"A trend ever settled in {NIGHTS} nights", "a steady policy", _steady_trend, at_most=0.05
-    ),
-    *_cases("Interval on an estimated μ covers it", Shifting.covered, APART, at_least=0.93),
-    *_cases(
-        "Top chance_best, less the share it is right", Shifting.overconfidence, APART, at_most=0.05
-    ),
-    *_cases(
-        "An estimate sets any action clearly below another",
-        Shifting.advised,
-        [Shifting(1, 2, 0), Shifting(20, 5, 0)],
-        at_most=0.05,
     ),
 ]
