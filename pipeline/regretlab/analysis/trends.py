@@ -103,9 +103,11 @@ def _by_witness(
     labels, trust = run.strata.labels["policy_id"], run.bridges.trust
     witnesses = sorted(labels, key=lambda policy: -trust(labels[policy]))
     for witness in [one for one in witnesses if trust(labels[one])][:_MOST_WITNESSES]:
+        wanted = (found["basis"] == "none") & (found["policy_id_a"] != witness)
+        if not wanted.any():
+            continue
         over_time, via = _beside(run, rounds, within, witness)
         scopes = found.get("segment_id_a", np.zeros(pairings.a.size))
-        wanted = (found["basis"] == "none") & (found["policy_id_a"] != witness)
         if (at := np.flatnonzero(wanted & np.isin(scopes, list(via)))).size:
             vias = np.tile(labelled(scopes[at], via).astype(int), (2, 1))
             bridged = over_time.through_policies(sides[:, at], vias, tests)

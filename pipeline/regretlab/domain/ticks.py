@@ -13,6 +13,7 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 UNITS = {"min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 TICK = timedelta(microseconds=1)
+NO_LIMIT = 2**63 - 1  # later than any time, and longer than any duration
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -15,6 +15,10 @@ def counted(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def shortened(text: str) -> str:
     """Hashes go first and then the middle, since long labels often differ only at the end."""
     if len(text) > LONGEST_LABEL:

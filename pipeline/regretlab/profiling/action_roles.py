@@ -116,13 +116,18 @@ def _doubt_of_a_name(roles: Roles, by_name: Sequence[Column], guesses: Sequence[
     """Unless propensities bear the name out, any column that nothing explains is a rival."""
     action = by_name[0]
     is_backed = _has_propensities(roles, action, None)
+
+    def could_be_chosen(one: Column) -> bool:
+        if one.has_word(SITUATIONS):
+            return False
+        # Equal propensities fit any column with as many values.
+        return not is_backed or _has_propensities(roles, one, None)
+
     unexplained = [
         one
         for one in guesses
         if one.kind == "label" or (not one.is_flag and one.distinct <= max(action.distinct, 10))
-        if holds_actions(one, action) or not one.has_word(SITUATIONS)
-        # Equal propensities fit any column with as many values.
-        if holds_actions(one, action) or not is_backed or _has_propensities(roles, one, None)
+        if holds_actions(one, action) or could_be_chosen(one)
     ]
     movers = [] if is_backed else _moving_the_reward(roles, action)
     is_vague = not (is_backed or action.has_word(("action", "arm", *CHOSEN)))

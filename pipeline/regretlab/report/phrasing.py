@@ -28,10 +28,6 @@ def joined(parts: Sequence[str], joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def sentences(*parts: str | None) -> str:
     return " ".join(filter(None, parts))
 

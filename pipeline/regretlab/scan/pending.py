@@ -9,15 +9,13 @@ import polars as pl
 from regretlab.domain.log import Log, Span, by_layout
 from regretlab.domain.rewards import MOST_STRAYS, FeedClock, RewardFeed, feed_clock
 from regretlab.domain.strays import MOST_ROWS, ROWS_FOR_ONE_STRAY
-from regretlab.domain.ticks import DAY, to_tick
+from regretlab.domain.ticks import DAY, NO_LIMIT, to_tick
 from regretlab.domain.timeline import Timeline
 from regretlab.scan.engine import Engine
 from regretlab.scan.hashed_keys import NO_TICK, HashedKeys
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
-
-LAST_TICK = 2**63 - 1
 
 
 @step()
@@ -69,6 +67,6 @@ def rows_pending(db: Database, engine: Engine, timed_log: Log, timeline: Timelin
         return rows
     # A slate takes the time of its last row, so its earlier rows wait too.
     files = tuple(file for batch in db.value("batches") for file in batch.files)
-    by_own_time = rows_between(db, engine, replace(timed_log, files=files), start, LAST_TICK)
+    by_own_time = rows_between(db, engine, replace(timed_log, files=files), start, NO_LIMIT)
     slices = pl.DataFrame(db.arrow("raw_slices")).filter(pl.col("slice") >= start)
     return int(rows + slices["rounds"].sum() - by_own_time["rows"])

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from regretlab.domain.rewards import RewardFeed
+from regretlab.domain.ticks import NO_LIMIT
 from regretlab.domain.timeline import Timeline
 from regretlab.rounds.keys import Column
 from regretlab.scan.hashed_keys import ROW_BITS
 
-NO_LIMIT = 2**63 - 1
 KEY = ["high", "low"]
 OUTCOMES = pl.Enum(
     ["joined", "late", "early", "pending", "filtered", "unmatched", "repeated", "unreadable"]

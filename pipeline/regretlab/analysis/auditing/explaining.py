@@ -9,7 +9,7 @@ import polars as pl
 
 from regretlab.analysis.auditing.slices import EVERY_ACTION, SLICE, Plays
 from regretlab.analysis.auditing.testing import run_tests
-from regretlab.messages.wording import counted, percent, quoted
+from regretlab.messages.wording import capital, counted, percent, quoted
 from regretlab.stats.propensity_fit import TOLERANCE
 from regretlab.warehouse.database import Row
 
@@ -88,7 +88,7 @@ def describe(found: Disagreement, place: str, action_of: Callable[[int], str]) -
                 f" ({counted(test['seen'], 'play')} for {test['expected']:,.0f})"
             )
     text = f"{place}, {text}" if place else text
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{capital(text)}."
 
 
 def _confined_to(

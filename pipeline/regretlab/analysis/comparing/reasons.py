@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from regretlab.analysis.comparing.grouping import Labels
 from regretlab.messages.bridges import NO_BRIDGE, bridge
-from regretlab.messages.wording import figure, listed, percent, quoted
+from regretlab.messages.wording import capital, figure, listed, percent, quoted
 from regretlab.stats.adjustment import ROUNDING
 from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED, Columns
 
@@ -77,7 +77,7 @@ def _reason(row: Row, tolerance: float) -> str:
     if row["bases"]:
         reason += f"{joint} they were scored with different {row['bases']}"
     hidden = HIDDEN_CONTEXT if row["hidden_context"] else ""
-    return f"{reason[0].upper()}{reason[1:]}.{_time(row)}{hidden}"
+    return f"{capital(reason)}.{_time(row)}{hidden}"
 
 
 def _time(row: Row) -> str:

@@ -1,8 +1,8 @@
 """How much more the policies could have earned: by a trusted μ, or as proven from the log."""
 
-from regretlab.messages.wording import figure, percent
+from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import capital, named, names, sentences
+from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of, total_of
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row

@@ -1,9 +1,9 @@
 """What to change: the costliest context under a trusted μ, or else what has a proven gain."""
 
-from regretlab.messages.wording import percent
+from regretlab.messages.wording import capital, percent
 from regretlab.report.answers.best_policy import FULL_OVERLAP
 from regretlab.report.document import Answer
-from regretlab.report.phrasing import capital, named, names, sentences
+from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 
 from regretlab.messages.bridges import is_holdout
-from regretlab.messages.wording import counted, percent, printable
+from regretlab.messages.wording import capital, counted, percent, printable
 from regretlab.report.document import (
     Block,
     Cell,
@@ -17,7 +17,7 @@ from regretlab.report.document import (
     the_rest,
 )
 from regretlab.report.leads import Lead, interval_in, plotted
-from regretlab.report.phrasing import capital, label, named, names, sentences
+from regretlab.report.phrasing import label, named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of, total_of
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.report.spreadsheet import write_csv

@@ -26,9 +26,6 @@ class Sums(NamedTuple):
     def plus(self, other: "Sums") -> "Sums":
         return Sums(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
-    def minus(self, other: "Sums") -> "Sums":
-        return Sums(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
-
     def means(self) -> Floats:
         return self.total / np.maximum(self.rounds, EDGE)
 
