@@ -9,7 +9,7 @@ import sys
 from regretlab.gate import validator
 
 JOBS = {"run", "check", "demo", "evaluate"}
-TRIM_THRESHOLD, TOP_PAD, MMAP_THRESHOLD = -1, -2, -3  # as in malloc.h
+TRIM_THRESHOLD, TOP_PAD, MMAP_MAX, ARENA_MAX = -1, -2, -4, -8  # as in malloc.h
 
 
 def run() -> None:
@@ -20,8 +20,8 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if JOBS.intersection(sys.argv[1:2]) and not {"-h", "--help"}.intersection(sys.argv):
         validator.start()  # first, since it takes longest to load
-        _keep_pandas_out()
         _keep_freed_memory()
+        _keep_pandas_out()
     from regretlab.cli import main
 
     main(prog_name="regretlab")
@@ -30,9 +30,11 @@ def run() -> None:
 def _keep_freed_memory() -> None:
     """glibc would hand back each large array, and the kernel then clear its pages for the next."""
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
-        tune(MMAP_THRESHOLD, 32 << 20)
+        tune(MMAP_MAX, 0)
         tune(TRIM_THRESHOLD, 128 << 20)
         tune(TOP_PAD, 64 << 20)
+        # What one thread frees serves another only if they share an arena.
+        tune(ARENA_MAX, max(len(os.sched_getaffinity(0)) // 2, 1))
 
 
 def _keep_pandas_out() -> None:

@@ -9,9 +9,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import digamma, expit, logit
+from scipy.special import expit, logit
 
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats, Integers, chunks
 
 _MAX_SWEEPS = 60
 _SETTLED = 0.005  # movement of the rates in a sweep, relative to their spread within contexts
@@ -119,12 +119,14 @@ class _Model:
 
     def _shape_scores(self, centres: Floats, variance: float) -> tuple[Floats, Floats]:
         """Slopes of each pair's log-likelihood in the logs of its beta's two shapes."""
-        a, b = 1 / (variance * (1 - centres)), 1 / (variance * centres)
-        both = _digamma_rise(a + b, self.trials)
-        return (
-            a * (_digamma_rise(a, self.successes) - both),
-            b * (_digamma_rise(b, self.trials - self.successes) - both),
-        )
+        score_a, score_b = np.empty((2, *centres.shape))
+        for part in chunks(self.trials.size):
+            centre, trials, successes = centres[:, part], self.trials[part], self.successes[part]
+            a, b = 1 / (variance * (1 - centre)), 1 / (variance * centre)
+            both = _digamma_rise(a + b, trials)
+            score_a[:, part] = a * (_digamma_rise(a, successes) - both)
+            score_b[:, part] = b * (_digamma_rise(b, trials - successes) - both)
+        return score_a, score_b
 
     def _information(self, centres: Floats) -> Floats:
         """What each pair says about its centre's logit; it levels off as the trials grow."""
@@ -188,6 +190,12 @@ def _between_variance(values: Floats, noise: Floats) -> float:
 
 def _digamma_rise(start: Floats, length: Floats) -> Floats:
     """ψ(start + length) − ψ(start). Subtracting digammas loses every digit at a large start."""
-    end = start + length
-    asymptotic = np.log1p(length / start) + length / (2 * start * end)
-    return np.where(start < 1e4, digamma(end) - digamma(start), asymptotic)
+    return np.log1p(length / (start + 4)) + _below_log(start) - _below_log(start + length)
+
+
+def _below_log(x: Floats) -> Floats:
+    """log(x + 4) − ψ(x), within 1e-7: four steps of the recurrence, then the asymptotic series."""
+    outer, inverse = x * (x + 3), 1 / (x + 4)
+    square = inverse * inverse
+    series = inverse / 2 + square * (1 / 12 - square * (1 / 120 - square / 252))
+    return (2 * x + 3) * (1 / outer + 1 / (outer + 2)) + series
