@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from benchmarks.calibration.case import Case
-from regretlab.analysis.slates import design_effects, items_compete
+from regretlab.analysis.slates import design_effects, items_compete, slate_squares
 from regretlab.rounds.best_slates import first_in_ranking
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.offers import Offers
@@ -109,7 +109,7 @@ def _headroom(world: World, rng: np.random.Generator) -> tuple[Gain, float]:
     followed, sums = _sums(view, "followed")
     excess = view["followed"] * view["inverse_propensity"] - 1
     terms = {"excess": excess, "gain": excess * (view["reward"] - view["reward"].mean())}
-    effect = max(one[0] for one in design_effects([(weighed, terms)]).values())
+    effect = max(one[0] for one in design_effects([slate_squares(weighed, terms)]).values())
     ones = np.ones(followed.size, int)
     trial = Trial(0 * ones, ones > 0, followed, baseline * ones, sums)
     truth = world.value(choice[None, : len(world.effects)])[0]

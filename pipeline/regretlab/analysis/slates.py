@@ -27,6 +27,7 @@ BY_PLACED_ITEM = Aggregate(("pair_id", "position"), ("rounds", "weight", "reward
 NEGLIGIBLE_COMPETITION = 0.01  # as a share of the variance of rewards
 COMPETITION_Z = 3.5
 NEGLIGIBLE_GAPS = 0.01  # as a share of the rows
+_BY_ROW = " by row"
 
 
 @step(reads=BY_POSITION.reads, makes={"position_totals": "temp", "item_totals": "temp"})
@@ -47,13 +48,12 @@ def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
     }
     usual = Lookup({name: totals[name] for name in BY_POSITION.keys} | means, BY_POSITION.keys)
 
-    def terms(view: View) -> dict[str, Column]:
+    def squares(view: View) -> pl.DataFrame:
         weight = view.terms(["weight"])["weight"]
         residuals = {name: weight * (view[name] - usual.column(name, view)) for name in means}
-        return residuals | {"unit_size": weight}
+        return slate_squares(view.block, residuals | {"unit_size": weight})
 
-    views = rounds.views(db, BY_POSITION.columns)
-    return design_effects((view.block, terms(view)) for view in views)
+    return design_effects(rounds.each(db, BY_POSITION.columns, squares))
 
 
 @step(reads=BY_PLACED_ITEM.reads)
@@ -68,11 +68,11 @@ def _gaps(db: Database, rounds: SlateRounds) -> str | None:
     """A position that no slate has is no gap, since it may hold an advert or a heading."""
     totals = rounds.total(db, BY_PLACED_ITEM)
     in_use, rows = np.unique(totals["position"]), totals["rounds"].sum()
-    late = sum(
-        np.count_nonzero(view["position"] != in_use.take(Slates(view.block).places()))
-        for view in rounds.views(db, ["position"])
-    )
-    if late <= NEGLIGIBLE_GAPS * rows:
+
+    def count_late(view: View) -> int:
+        return int(np.count_nonzero(view["position"] != in_use.take(Slates(view.block).places())))
+
+    if (late := sum(rounds.each(db, ["position"], count_late))) <= NEGLIGIBLE_GAPS * rows:
         return None
     return (
         f"{late / rows:.0%} of the rows follow a position that their slate lacks. A"
@@ -85,11 +85,12 @@ def _gaps(db: Database, rounds: SlateRounds) -> str | None:
 def _competition(db: Database, rounds: SlateRounds) -> str | None:
     totals, keys = rounds.total(db, BY_PLACED_ITEM), BY_PLACED_ITEM.keys
     usual = Lookup(totals.plus(mean=totals["reward_sum"] / totals["weight"]).columns, keys)
-    parts = (
-        (view.block, view.terms(["weight"])["weight"], view["reward"] - usual.column("mean", view))
-        for view in rounds.views(db, keys)
-    )
-    if not items_compete((block, weight * residual) for block, weight, residual in parts):
+
+    def residuals(view: View) -> tuple[Block, Column]:
+        weight = view.terms(["weight"])["weight"]
+        return view.block, weight * (view["reward"] - usual.column("mean", view))
+
+    if not items_compete(rounds.each(db, keys, residuals)):
         return None
     return (
         "A reward on one item makes one on the others of its slate rarer, as when users stop at"
@@ -102,9 +103,9 @@ def items_compete(parts: Iterable[tuple[Block, Column]]) -> bool:
     """Whether the rows' residuals clearly pull against each other within slates."""
     together = squares = alone = 0.0
     for block, residual in parts:
-        firsts = Slates(block).firsts
-        own = np.add.reduceat(residual**2, firsts)
-        products = np.add.reduceat(residual, firsts) ** 2 - own
+        slates = Slates(block)
+        own = slates.each(np.add, residual**2)
+        products = slates.each(np.add, residual) ** 2 - own
         together, squares, alone = (
             together + products.sum(),
             squares + products @ products,
@@ -123,7 +124,7 @@ def trial_effects(
     outcomes = ["reward", *settings.metric_keys.values()]
     kept_rules = db.arrays("kept_rules")["rule_id"] if "rules" in flags else np.empty(0)
 
-    def terms(view: View) -> dict[str, Column]:
+    def squares(view: View) -> pl.DataFrame:
         weight = view.terms(["weight"])["weight"] * view["has_propensity"]
         centred = {name: view[name] - view[name].mean() for name in outcomes}
         found = {}
@@ -131,11 +132,10 @@ def trial_effects(
             excess = weight * _excess(view, key, flag, kept_rules)
             found[f"{key}_excess"] = excess
             found |= {f"{key}_{name}": excess * centred[name] for name in outcomes}
-        return found
+        return slate_squares(view.block, found)
 
     columns = [*filter(None, flags.values()), *["held_out", "advised"] * ("rules" in flags)]
-    views = db.value("rounds").views(db, columns)
-    effects = design_effects((view.block, terms(view)) for view in views)
+    effects = design_effects(db.value("rounds").each(db, columns, squares))
     return dict(enumerate(pl.DataFrame(effects).iter_rows(named=True)))
 
 
@@ -158,22 +158,25 @@ def _excess(view: View, key: str, flag: str | None, kept_rules: Column) -> Colum
     return excess
 
 
-def design_effects(parts: Iterable[tuple[Block, Mapping[str, Column]]]) -> dict[str, Column]:
-    """By policy id: the squares of each term's sums by slate, over its own squares. At least 1."""
-    totals, names = [], set[str]()
-    for block, terms in parts:
-        slates, names = Slates(block), set(terms)
-        squares = {f"{name} by row": term * term for name, term in terms.items()}
-        squares |= {name: term * slates.over_all(np.add, term) for name, term in terms.items()}
-        policy = block["policy_id"]
-        totals.append(
-            pl.DataFrame(
-                {name: np.bincount(policy, one) for name, one in squares.items()}
-            ).with_row_index("policy_id")
-        )
-    if not totals:
+def slate_squares(block: Block, terms: Mapping[str, Column]) -> pl.DataFrame:
+    """By policy and term: its own squares, and its products with its sum over the slate."""
+    slates, parts = Slates(block), Slates(block, cut_by="policy_id")
+    policy, is_mixed = block["policy_id"][parts.firsts], parts.firsts.size > slates.firsts.size
+    found = {}
+    for name, term in terms.items():
+        own = parts.each(np.add, term)
+        whole = slates.over_all(np.add, term)[parts.firsts] if is_mixed else own
+        found[name] = np.bincount(policy, own * whole)
+        found[name + _BY_ROW] = np.bincount(policy, parts.each(np.add, term * term))
+    return pl.DataFrame(found).with_row_index("policy_id")
+
+
+def design_effects(squares: Iterable[pl.DataFrame]) -> dict[str, Column]:
+    """By policy id, from `slate_squares`: how much each term's variance grows. At least 1."""
+    if not (totals := list(squares)):
         return {}
     sums = pl.concat(totals).group_by("policy_id").sum().sort("policy_id")
+    names = (name.removesuffix(_BY_ROW) for name in sums.columns if name.endswith(_BY_ROW))
     return {
-        name: (sums[name] / sums[f"{name} by row"]).fill_nan(1).clip(1).to_numpy() for name in names
+        name: (sums[name] / sums[name + _BY_ROW]).fill_nan(1).clip(1).to_numpy() for name in names
     }

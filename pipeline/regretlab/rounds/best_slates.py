@@ -16,6 +16,7 @@ Choose = Callable[[Column, Column], Column]  # from slates' rows and items, a co
 
 MOST_CELLS = 1 << 21  # of a matrix of slates, positions and items
 TIE = 1e-12  # relative
+NEAR = 1e-5  # so that its square is well above TIE
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Filler:
             costs = -worth(rows[:, :1], items)
             ranked, length = costs.argsort(axis=1), rows.shape[1]
             # A tie goes by the label, since the order of an offer may follow what was shown.
-            first = np.take_along_axis(costs, ranked[:, : length + 1], axis=1)
-            tied = np.flatnonzero((first[:, 1:] == first[:, :-1]).any(axis=1))
+            first = _picked(costs, ranked[:, : length + 1])
+            tied = np.flatnonzero((first[1:] == first[:-1]).any(axis=0))
             ranked[tied] = np.lexsort((self.pool.actions[items[tied]], costs[tied]))
             if effects is None or (np.diff(effects[rows.T], axis=0) <= 0).all():
                 return ranked[:, :length]
@@ -59,10 +60,13 @@ class Filler:
 
         return self._filled(choose)
 
-    def nearest_to(self, shown: Column, best: Column, worth: Worth) -> Column:
+    def nearest_to(
+        self, shown: Column, best: Column, worth: Worth, may_tie: Column | None = None
+    ) -> Column:
         """Of slates as good as `best`, one that leaves shown items where they were."""
         best, action = best.copy(), self.pool.actions
-        for rows in self.slates.by_length:
+        for every in self.slates.by_length:
+            rows = every if may_tie is None else every[may_tie[every.T].any(axis=0)]
             for here in rows.T:
                 differs = np.flatnonzero(action[best[here]] != action[shown[here]])
                 row, others = here[differs], rows[differs]
@@ -79,14 +83,14 @@ class Filler:
     def _filled(self, choose: Choose) -> Column:
         chosen = np.empty(self.offer.size, np.intp)
         for rows in self.slates.by_length:
-            distinct, place = rows, np.arange(len(rows))
+            distinct, groups = rows, None
             if self.alike is not None:
                 groups = Groups(list(self.alike[rows].T), len(rows))
-                distinct, place = rows[groups.rows], groups.place
-            found = np.empty(distinct.shape, np.intp)
+                distinct = rows[groups.rows]
+            found = np.empty(distinct.T.shape, np.intp)
             for part, items in self._matrices(distinct):
-                found[part] = np.take_along_axis(items, choose(distinct[part], items), axis=1)
-            chosen[rows] = found[place]
+                found[:, part] = _picked(items, choose(distinct[part], items))
+            chosen[rows.T] = found[:, groups.place] if groups else found
         return chosen
 
     def _matrices(self, rows: Column) -> Iterator[tuple[Column, Column]]:
@@ -99,7 +103,15 @@ class Filler:
             turn = np.arange(sizes[slates].max())
             step = max(MOST_CELLS // (turn.size * rows.shape[1]), 1)
             for part in np.split(slates, range(step, slates.size, step)):
-                yield part, np.where(turn < sizes[part, None], starts[part, None] + turn, -1)
+                items = starts[part, None] + turn
+                if sizes[part].min(initial=turn.size) < turn.size:
+                    items[turn >= sizes[part, None]] = -1
+                yield part, items
+
+
+def _picked(matrix: Column, columns: Column) -> Column:
+    """Those columns of each row, transposed, since NumPy is slow along a short axis."""
+    return matrix.take(np.add(columns.T, np.arange(0, matrix.size, matrix.shape[1]), order="C"))
 
 
 def best_by_scores(block: Block, own_scores: Column, effects: Column) -> dict[str, Column]:
@@ -113,17 +125,27 @@ def best_by_scores(block: Block, own_scores: Column, effects: Column) -> dict[st
         values: Column = effects[rows] * scores[items]
         return values
 
-    rows, own = np.arange(len(block)), offered.pool.edges[shown.offer[0]] + np.arange(len(block))
-    top, sorted_ = (
-        one.in_order(lambda _, items: scores[items], effects) for one in (offered, shown)
-    )
-    best = offered.nearest_to(own, top, mu)
+    own, actions = offered.pool.edges[shown.offer[0]] + np.arange(len(block)), offered.pool.actions
+    # A swap leaves the sum as it was only if two scores or two effects are all but equal.
+    above = np.roll(effects, 1)
+    above[offered.slates.firsts] = np.inf
+    is_even = (effects >= (1 - NEAR) * above) | (effects <= 0)
+
+    def best_of(filler: Filler) -> tuple[Column, Column]:
+        """Whether the top scores were played, and the best items."""
+        top = filler.in_order(lambda _, items: scores.take(items), effects)
+        is_played = actions.take(top) == block["played_offer"]
+        is_near = np.abs(scores.take(top) - own_scores) <= NEAR * np.abs(own_scores)
+        return is_played, filler.nearest_to(own, top, mu, is_even | is_near & ~is_played)
+
+    plays_top_score, best = best_of(offered)
+    played = effects * own_scores
     return {
-        "mu": mu(rows, own),
-        "mu_star": mu(rows, best),
-        "best_offer": offered.pool.actions[best],
-        "order_gap": mu(rows, shown.nearest_to(own, sorted_, mu)) - mu(rows, own),
-        "plays_top_score": offered.pool.actions[top] == block["played_offer"],
+        "mu": played,
+        "mu_star": effects * scores.take(best),
+        "best_offer": actions.take(best),
+        "order_gap": effects * scores.take(best_of(shown)[1]) - played,
+        "plays_top_score": plays_top_score,
     }
 
 

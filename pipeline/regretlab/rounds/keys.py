@@ -48,21 +48,7 @@ class Groups:
     """
 
     def __init__(self, keys: Sequence[Column], size: int) -> None:
-        flat, slots = np.zeros(size, np.intp), 1
-        for key in keys:
-            if not size or is_constant(key):
-                continue
-            low, high = int(key.min()), int(key.max())
-            if high - low >= 2**31:
-                (key, high), low = _ranked(key), 1
-            if slots * (high - low + 1) >= 2**62:
-                flat, last = _ranked(flat)
-                slots = last + 1
-            if high > low:
-                if slots > 1:
-                    flat *= high - low + 1
-                flat += key - low if low else key
-                slots *= high - low + 1
+        flat, slots = _numbered(keys, size)
         if slots > max(SLOTS_A_ROW * size, SLOTS_ANYWAY):
             flat, last = _ranked(flat)
             slots = last + 1
@@ -92,6 +78,29 @@ class Groups:
         largest = np.full(self._held.size, -np.inf)
         np.maximum.at(largest, self.place, terms)
         return largest
+
+
+def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int]:
+    """A number for each row that sorts as its keys do, and how many numbers there could be."""
+    flat, slots = constant(0, size), 1
+    for key in keys:
+        if not size or is_constant(key):
+            continue
+        low, high = int(key.min()), int(key.max())
+        if high - low >= 2**31:
+            (key, high), low = _ranked(key), 1
+        width = high - low + 1
+        if slots * width >= 2**62:
+            flat, last = _ranked(flat)
+            slots = last + 1
+        if width > 1:
+            # A narrow type is quicker. A key may wrap around in it, but then so does `low`.
+            kind = np.min_scalar_type(-slots * width - 1)
+            own = np.subtract(key, np.array(low).astype(kind), dtype=kind, casting="unsafe")
+            if slots > 1:
+                own += np.multiply(flat, width, dtype=kind, casting="unsafe")
+            flat, slots = own, slots * width
+    return np.ascontiguousarray(flat, np.intp), slots
 
 
 def _ranked(key: Column) -> tuple[Column, int]:

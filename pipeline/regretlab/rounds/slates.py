@@ -7,7 +7,7 @@ slate's rows are adjacent and in order, and share a slice of time and an offer.
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,7 @@ from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import WEIGHT
 
 NO_TIME = np.iinfo(np.int64).min
+SHORT_SLATE = 12  # up to this length, a pass for each position is quicker than one for each slate
 
 
 class Flaw(IntEnum):
@@ -32,11 +33,17 @@ class Flaw(IntEnum):
 
 
 class Slates:
-    """Where the slates of an arranged block are. `firsts` has the first row of each."""
+    """Where the slates of an arranged block are. `firsts` has the first row of each.
 
-    def __init__(self, block: Block) -> None:
+    A slate is taken for several wherever the column `cut_by` changes.
+    """
+
+    def __init__(self, block: Block, cut_by: str | None = None) -> None:
         ids = block["slate"]
-        self.firsts: Column = np.flatnonzero(np.append(ids.size > 0, ids[1:] != ids[:-1]))
+        opens = ids[1:] != ids[:-1]
+        if cut_by:
+            opens |= block[cut_by][1:] != block[cut_by][:-1]
+        self.firsts: Column = np.flatnonzero(np.append(ids.size > 0, opens))
         self.edges: Column = np.append(self.firsts, ids.size)
         self.sizes: Column = np.diff(self.edges)
 
@@ -46,7 +53,13 @@ class Slates:
 
     def over_all(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from all the rows of its slate."""
-        return how.reduceat(column, self.firsts).repeat(self.sizes) if column.size else column
+        return self.each(how, column).repeat(self.sizes)
+
+    def each(self, how: np.ufunc, column: Column) -> Column:
+        """For each slate, a value from all its rows."""
+        if 0 < self._length <= SHORT_SLATE:
+            return reduce(how, column.reshape(-1, self._length).T)
+        return how.reduceat(column, self.firsts) if column.size else column
 
     def so_far(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from itself and the earlier rows of its slate."""
@@ -56,9 +69,14 @@ class Slates:
         return running
 
     @cached_property
+    def _length(self) -> int:
+        """That of every slate, or 0 if they differ."""
+        return int(self.sizes[0]) if self.sizes.size and not np.ptp(self.sizes) else 0
+
+    @cached_property
     def _steps(self) -> list[tuple[Column | slice, Column | slice]]:
         """The rows at one place and at the next. Slices are far quicker, where they serve."""
-        if self.sizes.size and (self.sizes == (length := self.sizes[0])).all():
+        if length := self._length:
             return [*pairwise(slice(place, None, length) for place in range(length))]
         return [step for rows in self.by_length for step in pairwise(rows.T)]
 
@@ -70,7 +88,7 @@ class Slates:
     @cached_property
     def by_length(self) -> list[Column]:
         """The rows, as a matrix for each length of slate, in which a column is contiguous."""
-        lengths = np.flatnonzero(np.bincount(self.sizes))
+        lengths = [self._length] if self._length else np.flatnonzero(np.bincount(self.sizes))
         return [np.add.outer(np.arange(one), self.firsts[self.sizes == one]).T for one in lengths]
 
 

@@ -158,16 +158,28 @@ def merged(rounds: Block) -> Block:
     view, own = View(rounds, OF_A_ROUND), rounds.columns
     keys = {name: own[name] for name in own if name not in MEASURES}
     groups = Groups([*keys.values()], len(rounds))
-    if "propensity" in own and groups.rows.size * LEAST_SHRINKING <= len(rounds):
-        # In a second step, since each key multiplies the slots that a wide log needs.
-        finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
-        keys, groups = keys | finer, Groups([groups.place, *finer.values()], len(rounds))
     if groups.rows.size * LEAST_SHRINKING > len(rounds):
         return rounds
     metrics = [name for name in METRICS if name in own]
     sums = sums_over(propensities="propensity" in own, scores="mu" in own, metrics=metrics)
-    total = summed(keys, view.terms(rounds.distinct(sums)), groups)
-    offers = rounds.offers and rounds.offers.take(groups.rows)
+    sums, rows = tuple(rounds.distinct(sums)), None
+    if "propensity" in own:
+        # In a second step, since each key multiplies the slots that a wide log needs.
+        finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
+        keys |= finer
+        # While a reward of 0 or 1 is a key too, its sums can wait for the far shorter result.
+        click = {"reward": own["reward"]} if own["reward"].dtype.kind == "i" else {}
+        groups = Groups([groups.place, *(finer | click).values()], len(rounds))
+        first = (name for name in sums if click.keys().isdisjoint(FACTORS.get(name, ())))
+        view, rows = View(summed(keys | click, view.terms(first), groups), {}), groups.rows
+        keys = {name: view[name] for name in keys}
+        groups = Groups([*keys.values()], rows.size)
+        if groups.rows.size * LEAST_SHRINKING > len(rounds):
+            return rounds
+    total = summed(keys, view.terms(sums), groups)
+    offers = rounds.offers and rounds.offers.take(
+        groups.rows if rows is None else rows[groups.rows]
+    )
     return Block(total.columns, offers, rounds.spellings)
 
 

@@ -30,7 +30,7 @@ def list_slate_verdicts(db: Database, rounds: SlateRounds) -> None:
         slices = np.maximum.reduceat(block["slice_id"], slates.firsts)
         return _key(block.take(slates.firsts)) | {"slice_id": slices, "flaw": flaws[slates.firsts]}
 
-    sound = (view.block for view in rounds.views(db, ()))
+    sound = rounds.each(db, (), lambda view: view.block)
     blocks = filter(len, chain(sound, rounds.labeller.rejected))
     columns = {"slate_hash": pa.int64(), "slice_id": pa.int32(), "flaw": pa.int8()}
     _store(db, "slate_verdicts", map(verdicts, blocks), columns)
@@ -38,8 +38,9 @@ def list_slate_verdicts(db: Database, rounds: SlateRounds) -> None:
 
 @step(reads=MUS.reads, makes={"slate_mus": "temp"})
 def list_slate_mus(db: Database, rounds: SlateRounds) -> None:
-    views = rounds.views(db, MUS.keys)
-    parts = (_key(view.block) | {name: view[name] for name in MUS.keys} for view in views)
+    parts = rounds.each(
+        db, MUS.keys, lambda view: _key(view.block) | {n: view[n] for n in MUS.keys}
+    )
     _store(db, "slate_mus", parts, KEY | dict.fromkeys(MUS.keys, pa.float64()))
 
 
@@ -55,13 +56,14 @@ def list_slate_offers(db: Database, settings: Settings, rounds: SlateRounds) -> 
         assert offers
         items = {"offered": labels.take(offers.actions)}
         if offers.scores is not None:
-            items["offer_scores"] = offers.scores * block["effect"].repeat(offers.sizes)
+            effects = rounds.labeller.effects_at(block["position"])
+            items["offer_scores"] = offers.scores * effects.repeat(offers.sizes)
         lists = {name: pa.ListArray.from_arrays(offers.edges, one) for name, one in items.items()}
         return _key(block) | {"place": Slates(block).places()} | lists
 
     columns = KEY | {"place": pa.int64(), "offered": pa.list_(labels.type)}
     columns |= {"offer_scores": pa.list_(pa.float64())} if settings.scores else {}
-    _store(db, "slate_offers", (listed(view.block) for view in rounds.views(db, ())), columns)
+    _store(db, "slate_offers", rounds.each(db, (), lambda view: listed(view.block)), columns)
 
 
 def _key(block: Block) -> dict[str, Any]:

@@ -73,12 +73,12 @@ class SlateLabeller(Labeller):
         block = block.plus(rule_id=slates.of_first(rule), item_band=constant(0, len(block)))
         if not self._settings.scores or not len(block):
             return block
-        bounds, effects = self._settings.reward_bounds, self._effects_at(block["position"])
+        bounds, effects = self._settings.reward_bounds, self.effects_at(block["position"])
         scored = best_by_scores(block, block["mu"], effects)
         bands = {"item_band": block["score_band"], "score_band": score_bands(scored["mu"], bounds)}
-        return block.plus(**scored, **bands, effect=effects)
+        return block.plus(**scored, **bands)
 
-    def _effects_at(self, positions: Column) -> Column:
+    def effects_at(self, positions: Column) -> Column:
         if not (stated := self._settings.position_effects):
             return constant(1.0, positions.size)
         if (last := positions.max()) >= self.effects.size:

@@ -1,6 +1,6 @@
 """Adds up the rounds of slates. What a single round looks up, a slate fills in as a whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
@@ -12,13 +12,13 @@ from regretlab.rounds.keys import Column, Groups, Join
 from regretlab.rounds.slates import offered_counts, still_on_offer
 from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.rounds.sums import COUNTS
-from regretlab.rounds.totals import Lookup, View, in_threads
+from regretlab.rounds.totals import Lookup, Result, View, in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import ADVICE, OF_A_ROUND, Ranked
 from regretlab.scan.engine import Engine
 from regretlab.scan.passes import Aggregate, Filler, Rounds
 from regretlab.scan.slates.labelling import SlateLabeller
-from regretlab.scan.slates.propensities import Kind, for_trials, tell_kind
+from regretlab.scan.slates.propensities import Kind, excess_choices, for_trials, tell_kind
 from regretlab.scan.spellings import Recoded, Spellings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
@@ -45,12 +45,19 @@ class SlateRounds(Rounds):
         """Of the propensities. While it is unknown, the rounds have none."""
         if not self._db.value("has_propensities"):
             return None
-        return self._settings.slot_propensity or tell_kind(one.read() for one in self._sound)
+        return self._settings.slot_propensity or tell_kind(
+            in_threads(
+                lambda one: excess_choices(one.read()), self._sound, thread_count(self._settings)
+            )
+        )
 
-    def views(self, db: Database, columns: Sequence[str]) -> Iterator[View]:
-        """The rounds block by block, able to give those columns."""
+    def each(
+        self, db: Database, columns: Sequence[str], work: Callable[[View], Result]
+    ) -> Iterator[Result]:
+        """The work's result for each block of rounds, which can give it those columns."""
         derived = self._prepared(db, columns, self._own)[1]
-        return (View(one.read(), derived) for one in self._blocks(db, columns, self._own))
+        blocks, threads = self._blocks(db, columns, self._own), thread_count(self._settings)
+        return in_threads(lambda one: work(View(one.read(), derived)), blocks, threads)
 
     def offers_at_each_row(self, block: Block) -> Block:
         """With what a row's propensity was a choice among."""

@@ -18,20 +18,22 @@ Z = 3.0
 SLACK = 0.2  # of the distance between the two kinds, for propensities that were rounded
 
 
-def tell_kind(blocks: Iterable[Block]) -> Kind | None:
+def excess_choices(block: Block) -> Column:
+    """Moments of 1 / p less the choices: in first positions, and in later ones by each kind."""
+    assert block.offers
+    usable = block["propensity"] > 0
+    places = Slates(block).places()[usable]
+    excess = 1 / block["propensity"][usable] - block.offers.sizes[block["offer"][usable]]
+    parts = excess[places == 0], excess[places > 0], (excess + places)[places > 0]
+    return np.array([_moments(part) for part in parts])
+
+
+def tell_kind(excesses: Iterable[Column]) -> Kind | None:
     """The mean of 1 / p is the number of items to choose from: the offer, or what is left of it.
 
     That holds only if every item has a chance, which the first positions must show.
     """
-    first, marginal, conditional = np.zeros((3, 3))
-    for block in blocks:
-        assert block.offers
-        usable = block["propensity"] > 0
-        places = Slates(block).places()[usable]
-        excess = 1 / block["propensity"][usable] - block.offers.sizes[block["offer"][usable]]
-        first += _moments(excess[places == 0])
-        marginal += _moments(excess[places > 0])
-        conditional += _moments((excess + places)[places > 0])
+    first, marginal, conditional = sum(excesses, np.zeros((3, 3)))
     if not marginal[0]:
         return "marginal"  # for slates of one item the two are the same
     slack = SLACK * (conditional[1] - marginal[1]) / marginal[0]
