@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from regretlab.stats.beta_binomial import _digamma_rise
 from regretlab.stats.pooling import PairTotals, noise_gaps, pooled_means
 
 
@@ -137,3 +138,9 @@ def test_open_bandit_regret_in_the_full_context_is_noise(policies):
     for policy in policies:
         played = pair[(log["policy"] == policy).to_numpy()]
         assert floor[played].sum() >= estimate[played].sum() / 2 > 0
+
+
+@pytest.mark.parametrize("start", [1e-3, 0.5, 1, 7.3, 1e4, 1e12])
+def test_the_rise_of_digamma_is_a_sum_of_reciprocals(start):
+    sums = np.append(0, np.cumsum(1 / (start + np.arange(50))))
+    assert _digamma_rise(np.full(51, start), np.arange(51.0)) == pytest.approx(sums, 1e-10, 0)

@@ -56,7 +56,7 @@ def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
     return design_effects(rounds.each(db, BY_POSITION.columns, squares))
 
 
-@step(reads=BY_PLACED_ITEM.reads)
+@step(reads=[*BY_PLACED_ITEM.reads, "position_totals"])
 def slate_doubt(db: Database, rounds: SlateRounds) -> str | None:
     """Why propensities of their kind can prove nothing on this log, if they cannot."""
     if rounds.kind == "conditional":
@@ -66,7 +66,7 @@ def slate_doubt(db: Database, rounds: SlateRounds) -> str | None:
 
 def _gaps(db: Database, rounds: SlateRounds) -> str | None:
     """A position that no slate has is no gap, since it may hold an advert or a heading."""
-    totals = rounds.total(db, BY_PLACED_ITEM)
+    totals = db.arrays("position_totals")
     in_use, rows = np.unique(totals["position"]), totals["rounds"].sum()
 
     def count_late(view: View) -> int:
@@ -134,7 +134,8 @@ def trial_effects(
             found |= {f"{key}_{name}": excess * centred[name] for name in outcomes}
         return slate_squares(view.block, found)
 
-    columns = [*filter(None, flags.values()), *["held_out", "advised"] * ("rules" in flags)]
+    columns = [flag or "offer_size" for flag in flags.values()]
+    columns += ["inverse_propensity", *["held_out", "advised"] * ("rules" in flags)]
     effects = design_effects(db.value("rounds").each(db, columns, squares))
     return dict(enumerate(pl.DataFrame(effects).iter_rows(named=True)))
 

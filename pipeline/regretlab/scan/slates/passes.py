@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from regretlab.rounds.best_slates import best_by_table, first_in_ranking
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, Groups, Join
-from regretlab.rounds.slates import offered_counts, still_on_offer
+from regretlab.rounds.slates import Slates, offered_counts, still_on_offer
 from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.rounds.sums import COUNTS
 from regretlab.rounds.totals import Lookup, Result, View, in_threads
@@ -38,7 +38,6 @@ class SlateRounds(Rounds):
         super().__init__(db, engine, batches, spellings, labeller)
         self.labeller = labeller
         self._own += ["rule_id", "context_id", "played_offer"]
-        self._counts_by_kind = cache(self._count_offers)
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -75,19 +74,34 @@ class SlateRounds(Rounds):
 
     def _offered(self, aggregate: Aggregate) -> list[Stored]:
         """Policies met whole offers, but a propensity may be a choice among what was left."""
-        return self._counts_by_kind(self.kind if "has_propensity" in aggregate.where else None)
+        of_choices = "has_propensity" in aggregate.where and self.kind == "conditional"
+        return [one for one in self._offer_counts if one.kind == ("whole", "left")[of_choices]]
 
-    def _count_offers(self, kind: Kind | None) -> list[Stored]:
-        def counts(one: Stored) -> tuple[str, Block]:
-            view = View(for_trials(kind, ["offer_size"], {}, one.read()), OF_A_ROUND)
-            block = view.block.plus(has_propensity=view["has_propensity"].astype(bool))
-            shown = block["played_offer"] if kind == "conditional" else None
-            parts = offered_counts(block, OFFERED_BY, shown)
+    @cached_property
+    def _offer_counts(self) -> list[Stored]:
+        """Of `whole` offers and, under conditional propensities, of what each row had `left`."""
+        kind = self.kind
+
+        def added(parts: Block) -> Block:
             total = View(parts, {}).total([*OFFERED_BY, "offered_id"], parts.distinct(COUNTS))
-            return "offered", total.where(total["rounds"] > 0)
+            return total.where(total["rounds"] > 0)
 
-        blocks = in_threads(counts, self._sound, thread_count(self._settings))
-        return write_blocks(self.labeller.folder / f"offered-{kind}.arrow", blocks)
+        def counts(one: Stored) -> dict[str, Block]:
+            view = View(for_trials(kind, (), {}, one.read()), OF_A_ROUND)
+            usable, sizes = view["has_propensity"].astype(bool), view["offer_size"]
+            block = view.block.plus(has_propensity=usable, offer_size=sizes)
+            if kind != "conditional":
+                return {"whole": added(offered_counts(block, OFFERED_BY))}
+            block = block.plus(place=Slates(block).places())
+            parts = offered_counts(block, [*OFFERED_BY, "place"], block["played_offer"])
+            return {
+                "whole": added(parts.where(parts["rounds"] > 0)),
+                "left": added(parts.plus(offer_size=parts["offer_size"] - parts["place"])),
+            }
+
+        found = in_threads(counts, self._sound, thread_count(self._settings))
+        blocks = (block for own in found for block in own.items())
+        return write_blocks(self.labeller.folder / "offered.arrow", blocks)
 
     def _with_offers(self, ranked: Ranked | None) -> list[Stored]:
         return self._sound

@@ -58,20 +58,19 @@ def for_trials(
     is_trial = bool(names) or ("inverse_propensity" in columns and not by_action)
     if not is_trial and "offer_size" not in columns:
         return block
-    assert block.offers
-    slates, sizes = Slates(block), block.offers.sizes[block["offer"]]
-    sizes = sizes - slates.places() if kind == "conditional" else sizes
-    view = View(block := block.plus(offer_size=sizes), derived)
-    matches = {name: _match(view, name, slates) for name in names}
-    if not is_trial or kind != "conditional":
-        return block.plus(**matches)
-    chance = slates.so_far(np.multiply, block["propensity"])
-    choices = slates.so_far(np.multiply, sizes.astype(float)).clip(max=MOST_SLATES)
-    return block.plus(
-        **{name: slates.so_far(np.minimum, match) for name, match in matches.items()},
-        propensity=np.where(chance < LEAST_CHANCE, 0.0, chance),
-        offer_size=choices.astype(np.int64),
-    )
+    slates, is_chained = Slates(block), is_trial and kind == "conditional"
+    view = View(block, derived)
+    found = {name: _match(view, name, slates) for name in names}
+    if is_chained:
+        found = {name: slates.so_far(np.minimum, match) for name, match in found.items()}
+        found["propensity"] = chance = slates.so_far(np.multiply, block["propensity"])
+        chance[chance < LEAST_CHANCE] = 0
+    if "offer_size" in columns:
+        sizes = view["offer_size"] - (slates.places() if kind == "conditional" else 0)
+        if is_chained:
+            sizes = slates.so_far(np.multiply, sizes.astype(float)).clip(max=MOST_SLATES)
+        found["offer_size"] = sizes.astype(np.int64)
+    return block.plus(**found)
 
 
 def _match(view: View, name: str, slates: Slates) -> Column:
