@@ -110,6 +110,43 @@ def test_stragglers_do_not_replace_the_bridge(compared):
     assert compared(rows)["v1", "v2"]["basis"] == "bridged"
 
 
+def dayparted(morning_share):
+    """Equal policies. Mornings earn 0.15 and evenings 0.25, with 2,000 rounds in each."""
+    rows = []
+    for number in range(3):
+        for hours, reward, share in ((6, 0.15, morning_share), (18, 0.25, 1 - morning_share)):
+            rows += earning("a", number, round(2000 * share), reward, hours)
+            rows += earning("b", number, round(2000 * (1 - share)), reward, hours)
+    return rows
+
+
+def test_a_split_that_moves_with_the_hour_settles_no_false_lead(run, tmp_path):
+    result = run(write_parquet(tmp_path / "log.parquet", dayparted(0.4)), *DAILY)
+    (row,), (macro,) = result.rows(OVERALL), result.rows("FROM compare_policies('b', 'a')")
+    assert row["lift"] == approx(0.21 / 0.19 - 1)
+    assert max(row["lift_low"], row["reward_low"]) < 0
+    assert (row["other_hours"], row["flagged"], macro["flagged"]) == (True, True, True)
+    assert not row["settled"]
+    assert "the traffic split moves with the hour" in first_screen(result)
+    assert "--window 1h" in first_screen(result)
+
+
+@pytest.mark.parametrize(("morning_share", "window"), [(0.4, "1h"), (0.5, "1d")])
+def test_hourly_windows_or_a_fixed_split_need_no_allowance(compared, morning_share, window):
+    row = compared(dayparted(morning_share), "--window", window)["a", "b"]
+    assert (row["lift"], row["other_hours"]) == (approx(0, abs=1e-12), False)
+    assert row["lift_high"] < 0.02
+
+
+def test_a_lead_beyond_any_rhythm_stays_settled(compared):
+    rows = [
+        row | {"reward": row["reward"] * (1 + (row["policy"] == "a"))} for row in dayparted(0.4)
+    ]
+    row = compared(rows)["a", "b"]
+    assert (row["other_hours"], row["settled"]) == (True, True)
+    assert row["lift_low"] < 1 < row["lift_high"]
+
+
 def test_a_handover_at_noon_is_no_meeting(compared):
     # Afternoons earn twice what mornings do, and the policies are equal.
     rows = []

@@ -15,7 +15,8 @@ from regretlab.stats.comparison import Columns, compare, reward_figures
 from regretlab.stats.concurrent import Cells, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.handovers import changed_partway
-from regretlab.stats.leads import SLIDING, bridged_leads, concurrent_leads, settled_change
+from regretlab.stats.hours import possible_bias
+from regretlab.stats.leads import SLIDING, bridged_leads, concurrent_leads, settled_change, widened
 from regretlab.stats.returning_units import with_units
 
 DAYS, NIGHTS = 21, 90
@@ -194,13 +195,32 @@ def _covers_zero(log: Callable[[np.random.Generator], Columns], rng: np.random.G
     return np.mean([one["reward_low"][0] <= 0 <= one["reward_high"][0] for one in leads])
 
 
+def _bias_by_hour(rounds: Floats) -> float:
+    """From two policies × windows × hours."""
+    return sum(possible_bias(own, others, 2) for own, others in (rounds, rounds[::-1]))
+
+
 def _by_the_hour(share_at: Callable[[Floats], Floats], rng: np.random.Generator) -> Columns:
     """Windows are days, within which both the shares and the level move."""
     time = DAY + (np.arange(24)[:, None] + 0.5) / 24
     shares = np.array([share_at(time), 1 - share_at(time)])
     sums = _clicks(rng, rng.poisson(1250 * shares), 0.2 - 0.06 * np.sin(2 * np.pi * time))
     by_day = {name: values.sum(axis=1, keepdims=True) for name, values in sums.items()}
-    return _lead_of_first(_with_whole(by_day))
+    by_day = _with_whole(by_day)
+    lead, whole = _lead_of_first(by_day), (by_day["whole"] > 0).all(axis=(0, 1))
+    bias = _bias_by_hour(sums["rounds"].swapaxes(1, 2)[:, whole])
+    return lead | widened(lead, np.array([bias]), lead["level"], 1)
+
+
+def _said_to_lean(sessions: bool, habits: bool, rng: np.random.Generator) -> float:
+    """3,000 users a side. With `habits`, half of a user's visits are at one hour of the day."""
+    users = 3000
+    policy, user, day = np.nonzero(rng.random((2, users, DAYS)) < 0.3)
+    usual, hour = rng.integers(24, size=(2, users))[policy, user], rng.integers(24, size=day.size)
+    hour = np.where(rng.random(day.size) < 0.5 * habits, usual, hour)
+    rounds = np.zeros((2, DAYS, 24))
+    np.add.at(rounds, (policy, day, hour), rng.geometric(0.2 if sessions else 1, day.size))
+    return _bias_by_hour(rounds) > 0
 
 
 def _beside_a_holdout(rng: np.random.Generator, rates: Floats, miss: float = 0) -> Sums:
@@ -356,9 +376,10 @@ BY_THE_HOUR = {
         lambda time: np.array([0.01, 0.1, 0.5, 0.9])[np.searchsorted([3.5, 9.5, 15.5], time)],
         0.93,
     ),
-    "a ramp from 10% to 90% that moves every hour": (lambda time: 0.1 + 0.8 * time / DAYS, None),
-    "45% of mornings and 55% of afternoons": (lambda time: 0.45 + 0.1 * (time % 1 > 0.5), None),
+    "a ramp from 10% to 90% that moves every hour": (lambda time: 0.1 + 0.8 * time / DAYS, 0.93),
+    "45% of mornings and 55% of afternoons": (lambda time: 0.45 + 0.1 * (time % 1 > 0.5), 0.93),
 }
+LEANING = "A fixed split is said to move with the hour"
 STRAINED = "Lift through a holdout covers 0, against its assumptions"
 STRAINS = {
     "rewards of ±1, a promotion of +40% in clicks": (_with_a_floor, 0.93),
@@ -384,6 +405,9 @@ CASES = [
         Case(RHYTHMIC, scenario, partial(_covers_zero, partial(_by_the_hour, share_at)), target)
         for scenario, (share_at, target) in BY_THE_HOUR.items()
     ),
+    Case(LEANING, "single visits", partial(_said_to_lean, False, False), at_most=0.02),
+    Case(LEANING, "sessions of 5 rounds", partial(_said_to_lean, True, False), at_most=0.02),
+    Case(LEANING, "sessions of 5 rounds, at users' own hours", partial(_said_to_lean, True, True)),
     *(
         Case(STRAINED, scenario, partial(_covers_zero, log), target)
         for scenario, (log, target) in STRAINS.items()

@@ -48,6 +48,11 @@ SELECT
     END AS verdict,
     mix_status, other_mu AS different_mu, hidden_context,
     mix_status <> 'matched' OR other_mu OR hidden_context OR coalesce(misled_by_time, misled, false)
+        OR EXISTS (
+            FROM {{ ref("comparisons") }} AS made
+            WHERE dimension = 'policy' AND other_hours
+                AND list_sort([made.a, made.b]) = list_sort([policy_a::VARCHAR, policy_b::VARCHAR])
+        )
         OR (footing = 'none' AND {{ (settings.comparator != "oracle") | lower }}) AS flagged,
     CASE footing WHEN 'bridged' THEN bridged_gain WHEN 'concurrent' THEN gain END AS reward_diff,
     CASE WHEN footing = 'bridged' THEN bridged_lift WHEN footing = 'concurrent' AND base > 0 THEN gain / base END AS lift,

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing import plans, units
+from regretlab.analysis.comparing import hours, plans, units
 from regretlab.analysis.comparing.grouping import (
     Grouping,
     Rows,
@@ -48,7 +48,7 @@ COLUMNS = {
     **VERDICT_COLUMNS,
     "against_rest": pa.bool_(),
     **TIME_COLUMNS,
-    "misled_by_time": pa.bool_(),
+    **dict.fromkeys(("misled_by_time", "other_hours"), pa.bool_()),
 }
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
@@ -130,9 +130,8 @@ class RunComparer:
         rows = self.strata.rows
         outcome = rows.summed(sums, REWARD_SUMS)
         strata = replace(self.strata, rows=replace(rows, sums={**rows.sums, **outcome}), aspects={})
-        return replace(self, strata=strata, bridges=Bridges(self.bridges.control)).compare(
-            "policy", []
-        )
+        bridges = Bridges(self.bridges.control, by_hour=self.bridges.by_hour)
+        return replace(self, strata=strata, bridges=bridges).compare("policy", [])
 
     def in_the_only_segment(self, overall: Verdicts) -> Verdicts | None:
         """With one segment, the figures within it are the overall ones."""
@@ -170,6 +169,7 @@ def shared_columns(log: Log) -> list[int]:
         "hidden_context",
         "shared_contexts",
         "uniform_strata",
+        *hours.READS,
     ],
     stage="Comparing",
 )
@@ -196,7 +196,8 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
     control = _control(settings, strata.labels["policy_id"].values())
-    bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0])
+    by_hour = hours.biases_by_hour(db, strata)
+    bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0], by_hour)
     counter = units.unit_counter(db, settings, strata.rows, stratum[1:]) if settings.unit else None
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)

@@ -83,6 +83,7 @@ def comparison_mark(row: Row) -> Mark:
     text += f" ({', '.join(map(label, row['differing']))})" if row.get("differing") else ""
     text += "; other μ versions" * row["different_mu"]
     text += "; other times" * bool(row.get("misled_by_time") or row.get("basis") == "none")
+    text += "; other hours" * bool(row.get("other_hours"))
     text += f"; bridged by {label(row['via'])}" if row["basis"] == "bridged" else ""
     if row["mix_status"] == "mismatched" or row["different_mu"] or row.get("misled_by_time"):
         return Mark("flag", text)

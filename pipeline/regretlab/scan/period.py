@@ -5,21 +5,18 @@ from dataclasses import astuple, dataclass
 
 import pyarrow as pa
 
-from regretlab.domain.log import Log, LogFile, Span, by_layout
+from regretlab.domain.log import Log, LogFile, Span
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.strays import LEAST_GAP, Stretch, split_strays
 from regretlab.domain.ticks import parse_moment
 from regretlab.domain.timeline import EvenRun, Timeline, even_runs, plan_timeline
 from regretlab.domain.zones import time_zone
-from regretlab.scan.engine import Engine
 from regretlab.scan.pending import present
-from regretlab.scan.spans import file_keys
+from regretlab.scan.spans import rows_by_file
 from regretlab.settings import Settings
 from regretlab.settings.period import PeriodSettings
-from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.failures import reading_rows
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,11 @@ class Dates:
 
 
 @step(reads=["scan/day_spans"])
-def log_dates(
-    db: Database, engine: Engine, settings: PeriodSettings, cache: Cache, timed_log: Log
-) -> Dates:
+def log_dates(db: Database, settings: PeriodSettings, timed_log: Log) -> Dates:
     span = Span.covering(file.span for file in timed_log.files if file.span)
     if timed_log.clock != "timestamp" or not _is_long(span):
         return Dates(span)
-    by_path = _stretches(db, engine, timed_log, cache, settings.timezone)
+    by_path = _stretches(db, timed_log)
     early, body, late = split_strays(one for own in by_path.values() for one in own)
     zone = time_zone(settings.timezone)
     # A limit that takes in a far-off row shows that the row is wanted.
@@ -72,9 +67,7 @@ def _is_long(span: Span | None) -> bool:
     return span.last - span.first > LEAST_GAP
 
 
-def _stretches(
-    db: Database, engine: Engine, log: Log, cache: Cache, zone: str
-) -> dict[str, list[Stretch]]:
+def _stretches(db: Database, log: Log) -> dict[str, list[Stretch]]:
     """By path. Only a file whose own times lie far apart is read, and only once."""
     found = {
         file.path: [Stretch(span.first, span.last, file.rows - file.filtered - span.untimed)]
@@ -82,15 +75,7 @@ def _stretches(
         if (span := file.span) and span.first is not None and span.last is not None
     }
     long = [file for file in log.filled if _is_long(file.span)]
-    keys = file_keys(db, "scan/day_spans", log, long, zone)
-    known = {path: facts["days"] for path, key in keys.items() if (facts := cache.recall(key))}
-    if unread := [file for file in long if file.path not in known]:
-        with reading_rows(unread):
-            reader = engine.on(db, unread)
-            for row in reader.rows("scan/day_spans", log=log, layouts=by_layout(unread)):
-                known.setdefault(row.pop("path"), []).append(row)
-        for file in unread:
-            cache.remember(keys[file.path], {"days": known.setdefault(file.path, [])})
+    known = rows_by_file(db, "scan/day_spans", log, long)
     return found | {path: [Stretch(**day) for day in days] for path, days in known.items() if days}
 
 

@@ -10,7 +10,7 @@ from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, Facts, cache_key
-from regretlab.warehouse.database import Database
+from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
@@ -69,6 +69,21 @@ def file_keys(
         for file in map(by_path.__getitem__, paths):
             keys[file.path] = cache_key("file", method, file.location, file.version)
     return keys
+
+
+def rows_by_file(db: Database, query: str, log: Log, files: list[LogFile]) -> dict[str, list[Row]]:
+    """The few rows that a query gives for each `path`. Only files that the cache lacks are read."""
+    cache: Cache = db.value("cache")
+    keys = file_keys(db, query, log, files, db.value("settings").timezone)
+    known = {path: facts["rows"] for path, key in keys.items() if (facts := cache.recall(key))}
+    if unread := [file for file in files if file.path not in known]:
+        with reading_rows(unread):
+            reader = db.value("engine").on(db, unread)
+            for row in reader.rows(query, log=log, layouts=by_layout(unread)):
+                known.setdefault(row.pop("path"), []).append(row)
+        for file in unread:
+            cache.remember(keys[file.path], {"rows": known.setdefault(file.path, [])})
+    return known
 
 
 def _recall_or_measure(

@@ -45,6 +45,20 @@ def is_slight(moved: Floats, regret: Floats, change: Floats) -> Flags:
     return np.asarray(np.abs(moved) <= limit)
 
 
+def widened(leads: Columns, bias: Floats, level: Floats, tests: Integers | int) -> Columns:
+    """The intervals and verdicts, if either mean may be off by `bias` as a share of the `level`."""
+    off, off_lift = np.nan_to_num(bias * level), bias * (1 + np.fmax(leads["lift"], 0))
+    error = standard_error(leads["reward_low"], leads["reward_high"])
+    stands = is_settled(np.maximum(np.abs(leads["reward_diff"]) - off, 0), error, level, tests)
+    return {
+        "reward_low": leads["reward_low"] - off,
+        "reward_high": leads["reward_high"] + off,
+        "lift_low": np.maximum(leads["lift_low"] - off_lift, np.minimum(leads["lift_low"], -1)),
+        "lift_high": leads["lift_high"] + off_lift,
+        "settled": leads["settled"] & (stands | (bias == 0)),
+    }
+
+
 def concurrent_leads(table: Aligned, cells: Cells) -> Columns:
     """From a table of cells. The figures are NaN for groups that never met.
 

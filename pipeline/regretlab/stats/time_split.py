@@ -28,7 +28,11 @@ def learning_period(numbers: Integers, rounds: Floats) -> tuple[int, int] | None
     return start, _roundest(numbers, later[distance == distance.min()])
 
 
+def roundness(numbers: Integers) -> Integers:
+    """The highest power of two that divides each."""
+    numbers = numbers.astype(np.int64)
+    return np.where(numbers == 0, np.iinfo(np.int64).max, numbers & -numbers)
+
+
 def _roundest(numbers: Integers, positions: Integers) -> int:
-    candidates = numbers[positions].astype(np.int64)
-    lowest_bits = np.where(candidates == 0, np.iinfo(np.int64).max, candidates & -candidates)
-    return int(positions[lowest_bits.argmax()])
+    return int(positions[roundness(numbers[positions]).argmax()])

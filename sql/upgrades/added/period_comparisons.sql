@@ -1,4 +1,4 @@
 SELECT
     NULL::VARCHAR AS basis, NULL::VARCHAR AS via, NULL::BOOLEAN AS settled,
-    NULL::DOUBLE AS lift_ignoring_time, NULL::BOOLEAN AS misled_by_time
+    NULL::DOUBLE AS lift_ignoring_time, NULL::BOOLEAN AS misled_by_time, NULL::BOOLEAN AS other_hours
 WHERE false

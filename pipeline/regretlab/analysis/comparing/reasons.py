@@ -21,6 +21,10 @@ HIDDEN_CONTEXT = (
     " Their regret cannot be compared, since a policy chose by something that is not in the"
     " context. Go by the lift in reward, or add what it chose by with --context or --feature."
 )
+OTHER_HOURS = (
+    " The traffic split moves with the hour of the day, so the interval is widened for what a daily"
+    " rhythm could do. Pass --window 1h to compare them hour by hour."
+)
 _DRIVER_COLUMNS = [f"driver_{place}{end}" for place in range(DRIVERS) for end in ("", "_a", "_b")]
 
 
@@ -48,7 +52,7 @@ def reasons(found: Columns, tolerance: float) -> NDArray[Any]:
     used = ["name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason"]
     used += ["bases", "hidden_context", *_DRIVER_COLUMNS]
     used += ["basis", "via", "misled_by_time", "lift_ignoring_time", "is_holdout"]
-    used += ["bridge_change", "diff_if_added"]
+    used += ["bridge_change", "diff_if_added", "other_hours"]
     return _sentences(found, used, lambda row: _reason(row, tolerance))
 
 
@@ -102,7 +106,7 @@ def _time(row: Row) -> str:
         naive = row["lift_ignoring_time"]
         text += " Raw figures mislead, since the two ran at other times while rewards moved"
         text += "." if math.isnan(naive) else f": ignoring time, the lift would be {naive:+.1%}."
-    return text
+    return text + (OTHER_HOURS if row["other_hours"] else "")
 
 
 def _mixes(row: Row, tolerance: float) -> str:

@@ -1,7 +1,7 @@
 """Makes leads fair in time: concurrent where two groups met, and otherwise through a bridge."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -33,13 +33,15 @@ class Bridges:
 
     `uniform` gives REWARD_SUMS under weights of 1 / propensity, which are 0 for a policy whose
     propensities are not sound. `gaps` gives sums of gaps under one μ, which show whether a bridge
-    chose alike throughout. `floor` is the lowest possible reward.
+    chose alike throughout. `floor` is the lowest possible reward. `by_hour` has, for a policy that
+    leans to some hours of its windows, what a daily rhythm could add to its mean.
     """
 
     control: str | None = None
     uniform: RowSums = lambda: None
     gaps: RowSums = lambda: None
     floor: float = 0.0
+    by_hour: Mapping[str, float] = field(default_factory=dict)
 
     def trust(self, policy: str) -> int:
         """How surely a policy stayed the same: 2 for the control, 1 for one named as a holdout."""
@@ -165,7 +167,19 @@ def in_time(
     (at,) = np.nonzero(is_pair & alike & (found["basis"] == "none"))
     if by_uniform := over_time.through_uniform(sides[:, at], tests):
         take_bridged(found, at, by_uniform, np.full(at.size, UNIFORM))
-    return found
+    return found | {"bias_by_hour": _bias_by_hour(found, groups["label"], pairings, bridges)}
+
+
+def _bias_by_hour(
+    found: Columns, labels: NDArray[Any], pairings: Pairings, bridges: Bridges
+) -> Floats:
+    """A bridge enters both legs. Random play shares each side's own hours."""
+    if not (known := bridges.by_hour):
+        return np.zeros(pairings.a.size)
+    own, via = (np.array([known.get(name, 0.0) for name in one]) for one in (labels, found["via"]))
+    rival = np.where(pairings.b >= 0, own[pairings.b], max(known.values()))
+    is_matched = (found["basis"] != "none") & (found["via"] != UNIFORM)
+    return np.where(is_matched, own[pairings.a] + rival + 2 * via, 0.0)
 
 
 def without_leads(found: Columns, unknown: Flags) -> Columns:

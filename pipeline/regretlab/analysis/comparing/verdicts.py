@@ -15,7 +15,7 @@ from regretlab.messages.progress import Progress, silent
 from regretlab.stats.adjustment import unless_rounding
 from regretlab.stats.arrays import Flags, sum_by
 from regretlab.stats.comparison import MATCHED, STATUSES, Columns
-from regretlab.stats.leads import settled
+from regretlab.stats.leads import settled, widened
 from regretlab.stats.sequences import standard_error
 
 FIGURES = (
@@ -73,23 +73,27 @@ def judge(
         "settled": settled(found, "reward", found["level"], pairings.tests),
         "lift_ignoring_time": found["lift"].copy(),
         **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
-        **dict.fromkeys(("misled_by_time", "brief", "is_holdout"), np.zeros(pairings.a.size, bool)),
+        **dict.fromkeys(
+            ("misled_by_time", "other_hours", "brief", "is_holdout"),
+            np.zeros(pairings.a.size, bool),
+        ),
         "together": np.ones(pairings.a.size),
         "bridge_change": np.zeros(pairings.a.size),
         "diff_if_added": np.full(pairings.a.size, np.nan),
     }
     if in_time:
-        found |= _fair_in_time(found, in_time(offers_alike(found)), rules)
+        found |= _fair_in_time(found, in_time(offers_alike(found)), rules, pairings.tests)
     worst = np.maximum(found["status"], found["aspect_status"])
     bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
     unsound = found["different_mu"] | found["hidden_context"]
+    untimely = found["misled_by_time"] | found["other_hours"]
     by_regret = ~unsound & rules.supplied_mu
     unranked = (found["basis"] == "none") & ~by_regret
     found |= {
         "bases": bases[found["different_mu"] * 1],
         "least_p_value": np.fmin(found["p_value"], found["aspect_p_value"]),
         "mix_status": np.array(STATUSES, object)[worst],
-        "flagged": (worst != MATCHED) | unsound | found["misled_by_time"] | unranked,
+        "flagged": (worst != MATCHED) | unsound | untimely | unranked,
         "rank_by": np.where(by_regret, "regret", "reward").astype(object),
     }
     return found | {"reason": reasons.reasons(found, rules.tolerance), "note": reasons.notes(found)}
@@ -99,7 +103,7 @@ def offers_alike(found: Columns) -> Flags:
     return np.array(["offers" not in names for names in found["differing"]])
 
 
-def _fair_in_time(found: Columns, leads: Columns, rules: Rules) -> Columns:
+def _fair_in_time(found: Columns, leads: Columns, rules: Rules, tests: int) -> Columns:
     """`leads` replace the figures that ignored time. A μ table needs no such help."""
     if "reward_diff" not in leads:  # the log has no times
         return leads
@@ -115,7 +119,9 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules) -> Columns:
         "misled_by_time": moved > np.hypot(by_chance, before),
         "overlap": np.where(leads["basis"] == "none", found["overlap"], leads["covered"]),
         "level": found["level"],
+        "other_hours": leads["bias_by_hour"] > 0,
     }
+    leads |= widened(leads, leads["bias_by_hour"], found["level"], tests)
     if "gap_diff" not in leads:
         return leads
     met, gap = leads["basis"] == "concurrent", leads["gap_diff"]
