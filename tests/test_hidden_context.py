@@ -82,6 +82,7 @@ def test_two_policies_need_no_propensities(run_on):
     check = run_on(*logs, options=options, command="check").check("hidden_context")
     assert check["status"] == "warned"
     assert "a round more under 'personal' than under other policies" in check["message"]
+    assert "guided the choices of 'personal' or 'random'." in check["message"]
 
 
 def test_one_policy_without_propensities_is_assumed_and_not_passed(run_on):

@@ -1,5 +1,6 @@
 """The headline where there is no μ table, and a gain is proven from propensities instead."""
 
+import csv
 import re
 from urllib.parse import unquote
 
@@ -56,6 +57,8 @@ def test_rules_that_gain_overall_are_not_advised_where_they_lose(run, tmp_path):
     }
     result = run(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle")
     assert "Deploy the learned rules except in ‘odd’, where they lose." in first_screen(result)
+    download = unquote(re.search('href="data:[^,]*,(.*?)"', section(result, "change"))[1])
+    assert {row["except_in"] for row in csv.DictReader(download.splitlines())} == {"odd"}
 
 
 def test_a_harm_that_is_likely_but_unclear_is_mentioned():

@@ -31,7 +31,9 @@ def test_an_outage_is_blocked_then_headlined_then_acknowledged(run, tmp_path):
     assert "Acknowledged incidents left out 3,000 rows." in first_screen(acknowledged)
     assert "11 Mar 2026 12 Mar 2026 3,000" in text(section(acknowledged, "time"))
     runs = text(section(acknowledged, "history"))
-    assert re.search("Up to 10 Mar 2026 this run .* 30,000 .* blocked by stationarity", runs)
+    assert re.search(
+        "Up to 10 Mar 2026 this run .* 30,000 .* Up to 11 Mar 2026 blocked by stationarity", runs
+    )
     assert ">blocked</text>" in section(acknowledged, "history")
 
 

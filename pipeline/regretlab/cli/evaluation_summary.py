@@ -26,7 +26,7 @@ def print_evaluation(settings: Settings, evaluation: Evaluation) -> None:
         style="bold",
     )
     for policy in evaluation.policies:
-        _print_policy(policy)
+        _print_policy(policy, "row" if settings.weight else "round")
     notes = list(evaluation.notes)
     if left_out := evaluation.ledger.rows_filtered:
         notes.append(f"{counted(left_out, 'row')} filtered out, and in none of these figures.")
@@ -37,9 +37,10 @@ def print_evaluation(settings: Settings, evaluation: Evaluation) -> None:
     say("\n" + "\n".join(notes) if notes else "")
 
 
-def _print_policy(policy: Row) -> None:
+def _print_policy(policy: Row, unit: str) -> None:
+    """`unit` is what its `rounds` count."""
     say(
-        f"\nOn the {counted(policy['rounds'], 'round')} of {quoted(policy['policy'])}, which"
+        f"\nOn the {counted(policy['rounds'], unit)} of {quoted(policy['policy'])}, which"
         f" earned {figure(policy['logged_value'])}; effective sample size"
         f" {policy['effective_sample_size']:,.0f}"
     )
@@ -55,7 +56,7 @@ def _print_policy(policy: Row) -> None:
     print_table(("estimator", "value", "low", "high"), rows, numbers=(1, 2, 3))
     if len(policy["segments"]) > 1:
         say()
-        _print_segments(policy["segments"])
+        _print_segments(policy["segments"], unit)
 
 
 def _remarks(policy: Row) -> list[str]:
@@ -93,7 +94,7 @@ def _gain(policy: Row) -> str:
     return f"Gain over the logged policy: {value} a round ({low} to {high}).{verdict}"
 
 
-def _print_segments(segments: Sequence[Row]) -> None:
+def _print_segments(segments: Sequence[Row], unit: str) -> None:
     name = next(
         name
         for name in ("dr", "dm", "snips", "ips")
@@ -110,7 +111,7 @@ def _print_segments(segments: Sequence[Row]) -> None:
         for one in segments
     ]
     ends = ("low", "high")
-    headings = ("segment", "rounds", ESTIMATORS[name], *ends, "gain", *ends, "reliable")
+    headings = ("segment", f"{unit}s", ESTIMATORS[name], *ends, "gain", *ends, "reliable")
     print_table(headings, rows, numbers=range(1, 8))
 
 

@@ -21,14 +21,15 @@ from regretlab.jobs.expecting import expected_suites, with_team_suites
 from regretlab.jobs.gating import require_known_checks, run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
-from regretlab.publish.history import history_table, own_history, record_runs
+from regretlab.publish.history import history_table, own_history, period_of, record_runs
 from regretlab.publish.rounds import carried_columns
 from regretlab.publish.run import checks_table, context_columns
 from regretlab.report.pages import FirstScreen, write_gate_page, write_report
 from regretlab.scan.accounting import ledger
+from regretlab.scan.period import timeline
 from regretlab.settings import Settings
 from regretlab.warehouse.comments import comment_on_everything
-from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION
+from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, Row
 from regretlab.warehouse.graph import Graph
 from regretlab.warehouse.output import Output
 
@@ -61,6 +62,7 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             if rows.rounds and graph.result(oracle_is_sound):
                 _start_long_work(graph, publish)
             decision = with_team_suites(graph, suites, run_gate(graph, progress), progress)
+            period = period_of(graph.result(timeline))
             published = publish and not decision.blocked
             first_screen, recorded = None, []
             if published:
@@ -73,7 +75,7 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
                 first_screen = write_report(output.draft, graph.reader().connection)
         if not settings.out:
             return Outcome(False, None, decision.checks, rows)
-        _write_gate_record(settings, output, decision, rows, published)
+        _write_gate_record(settings, output, decision, rows, period, published)
         if not published:
             progress("Writing the report", 0, 0)
             (output.draft / FILE_NAME).unlink()
@@ -123,7 +125,12 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
 
 
 def _write_gate_record(
-    settings: Settings, output: Output, decision: Decision, rows: Ledger, published: bool
+    settings: Settings,
+    output: Output,
+    decision: Decision,
+    rows: Ledger,
+    period: Row,
+    published: bool,
 ) -> None:
     record = {
         "format_version": FORMAT_VERSION,
@@ -131,6 +138,7 @@ def _write_gate_record(
         "run": str(output.runs / output.run_id),
         "checks": [asdict(check) for check in decision.checks],
         **rows.totals(),
+        **period,
         "rejected_rounds": [asdict(example) for example in rows.examples],
         "expectations": decision.expectations,
         "settings": settings.model_dump(),

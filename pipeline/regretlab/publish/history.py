@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ import polars as pl
 import pyarrow as pa
 
 from regretlab.checks import Check
-from regretlab.domain.ticks import to_tick
+from regretlab.domain.ticks import to_local, to_tick
+from regretlab.domain.timeline import Timeline
 from regretlab.errors import InputError
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.output import RUN_ID, Output
@@ -44,7 +46,8 @@ COLUMNS = pl.Schema(
         "scored_until": pl.String(),
     }
 )
-TIMES = ("period_start", "period_end", "latest_from", "latest_until", "scored_until")
+PERIOD = ("period_start", "period_end")
+TIMES = (*PERIOD, "latest_from", "latest_until", "scored_until")
 NEVER_NULL = ("published", "status", "rounds", "failed_checks", "warned_checks")
 
 logger = logging.getLogger(__name__)
@@ -124,6 +127,15 @@ def _sound_row(line: bytes) -> Row:
     return row
 
 
+def period_of(timeline: Timeline) -> Row:
+    """From a run's first window to its last, as `history` has it. An empty log has no period."""
+    ends = [
+        f"{to_local(tick, UTC):%Y-%m-%d %H:%M:%S}" if timeline.clock == "timestamp" else str(tick)
+        for tick in timeline.edges[:1] + timeline.edges[-1:]
+    ]
+    return dict(zip_longest(PERIOD, ends))
+
+
 def tick_of(text: str) -> int:
     """Of a time as `history` has it: in UTC, or a round number."""
     if text.removeprefix("-").isdecimal():
@@ -161,7 +173,9 @@ def _rows_of(output: Output, folder: Path, *, interrupted: bool) -> list[Row]:
     """A run that cannot be read is tried again by the next."""
     try:
         record = json.loads((folder / "gate.json").read_text(encoding="utf-8"))
-        figures: list[Row] = [{"rounds": record["rounds"]}]
+        figures: list[Row] = [
+            {"rounds": record["rounds"]} | {name: record.get(name) for name in PERIOD}
+        ]
         if not record["published"]:
             blocked = any(check["status"] == "failed" for check in record["checks"])
             status = "blocked" if blocked else "checked"

@@ -58,7 +58,7 @@ class Night:
     @property
     def name(self) -> str:
         """For example "9 Mar to 11 Mar 2026". A run with nothing new goes by where it ends."""
-        if not self.run["published"]:
+        if not self.run["published"] and not self.run["period_end"]:
             return f"Run of {self.results.words.moment(self.run['minute'])}"
         if not self.new:
             return f"Up to {self.last_day()}"

@@ -5,7 +5,7 @@ import polars as pl
 from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding, blocks
-from regretlab.messages.wording import listed
+from regretlab.messages.wording import listed, quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 
@@ -70,9 +70,12 @@ def hidden_context(db: Database, settings: Settings) -> Finding:
 def _problem(found: pl.DataFrame, settings: Settings) -> str:
     signs = set(found["sign"])
     whose = "any policy's" if settings.estimate_oracle else "its" if found.height == 1 else "their"
+    who = listed(found["policy"])
+    if found.height == 2 and "propensity" not in signs:  # a difference cannot say whose it is
+        who = " or ".join(map(quoted, found["policy"]))
     lines = [
         f"Something that affects reward, and is not in the context, guided the choices of"
-        f" {listed(found['policy'])}. Gaps by context do not measure {whose} regret.",
+        f" {who}. Gaps by context do not measure {whose} regret.",
         *found["reason"].head(SIGNS_SHOWN),
     ]
     if signs - {"propensity"}:

@@ -46,10 +46,8 @@ def propensity_fit(
         return Finding(NAME, "Too few rounds have a propensity to test them.")
     names = dict(db.frame("policies").select("policy_id", "policy").iter_rows())
     wrong = {key: one for key, one in propensity_verdicts.items() if one.problem}
-    lines = [
-        f"The propensities of {listed(names[key] for key in wrong)} are wrong, so no gain that"
-        " rests on them can be trusted."
-    ]
+    owners = f" of {listed(names[key] for key in wrong)}" * (len(names) > 1)
+    lines = [f"The propensities{owners} are wrong, so no gain that rests on them can be trusted."]
     for key, verdict in list(wrong.items())[:POLICIES_SHOWN]:
         whose = f"Under {quoted(names[key])}: " * (len(wrong) > 1)
         lines.append(f"{whose}{verdict.problem} {verdict.remedy}")
@@ -73,7 +71,8 @@ def _without_chance(db: Database, settings: Settings, audit: Audit, names: dict[
     ids = lacking.filter(policy_id=policy_id)["action_id"].implode()
     labels = actions.filter(pl.col("slice").is_in(ids))["label"].sort()
     remedy = "" if settings.has_offers else " If offers vary, pass --available or --catalogue."
+    opening = f"Under {quoted(names[policy_id])}," if len(names) > 1 else "But"
     return (
-        f" Under {quoted(names[policy_id])}, {listed(labels)} had no chance in some rounds. That is"
+        f" {opening} {listed(labels)} had no chance in some rounds. That is"
         f" no wrong number, but the log cannot say what would have been earned there.{remedy}"
     )

@@ -136,7 +136,9 @@ def _rules(results: Results) -> Iterator[Block]:
         return
     ranks, stream = results.table("suggested_policy"), io.StringIO()
     kept = ("position", "context", "rule", "rank", "action", "held_out_from")
-    write_csv(kept, ([row[name] for name in kept] for row in ranks), stream)
+    excepted = {"except_in": "; ".join(results.rules_lose_in)} if results.rules_lose_in else {}
+    rows = ([*(row[name] for name in kept), *excepted.values()] for row in ranks)
+    write_csv([*kept, *excepted], rows, stream)
     yield Download("Download the rules", "rules.csv", stream.getvalue(), ALL_RULES)
 
 

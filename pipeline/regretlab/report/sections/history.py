@@ -33,7 +33,7 @@ def last_night(results: Results) -> Section:
     runs = nights(results)
     if len(runs) < 2:
         return Section("history", "Last night", [Paragraph(FIRST_RUN)])
-    rows = [_run_row(results, runs[: end + 1]) for end in range(len(runs))[-MOST_NIGHTS:]][::-1]
+    rows = [_run_row(results, night) for night in runs[-MOST_NIGHTS:]][::-1]
     sql = "SELECT DISTINCT run_id, created_at, status, failed_checks FROM history"
     table = Table(
         "runs",
@@ -46,7 +46,7 @@ def last_night(results: Results) -> Section:
 
 def _chart(results: Results, runs: Sequence[Night]) -> list[Charts]:
     """Runs of earlier releases know only the reward of their whole log."""
-    positions = [one.last_day(year=False) if one.run["published"] else "–" for one in runs]
+    positions = [one.last_day(year=False) if one.run["period_end"] else "–" for one in runs]
     statuses = enumerate(night.run["status"] for night in runs)
     blocked = {place: status for place, status in statuses if status == "blocked"}
     name, title = "latest_reward", "Raw reward a new round, by night"
@@ -60,8 +60,7 @@ def _chart(results: Results, runs: Sequence[Night]) -> list[Charts]:
     return [Charts([line_chart(title, positions, lines, blocked)], legend)]
 
 
-def _run_row(results: Results, so_far: Sequence[Night]) -> TableRow:
-    *earlier, night = so_far
+def _run_row(results: Results, night: Night) -> TableRow:
     run = night.run
     gate = Cell(mark=Mark("fine", "passed")) if run["published"] else Cell(run["status"])
     if run["failed_checks"]:
@@ -79,7 +78,5 @@ def _run_row(results: Results, so_far: Sequence[Night]) -> TableRow:
             Cell(mark=Mark(LEVELS[night.verdict], night.verdict), note=who),
         ]
     name = Cell(night.name, note="this run" * (run["run_id"] == results.facts["run_id"]))
-    if not run["published"] and (published := [one for one in earlier if one.run["published"]]):
-        name = Cell(f"After {published[-1].last_day()}", note=night.name)
     is_bad = bool(run["failed_checks"]) or night.verdict == "low"
     return TableRow([name, *figures, gate], flagged=is_bad)
