@@ -111,7 +111,8 @@
         END AS TINYINT) AS fault
     FROM ({{ rows }}) AS log_rows
     {% if joined and settings.id %}
-    LEFT JOIN {{ ref("duplicate_rows") }} AS repeats USING (path, file_row)
+    {# Joined whole, it makes DuckDB expect few rows, and so hold the log itself in later joins. #}
+    LEFT JOIN {{ rows_for(ref("duplicate_rows"), layouts) }} AS repeats USING (path, file_row)
     {% endif %}
 {%- endmacro %}
 
