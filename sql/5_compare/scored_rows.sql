@@ -1,5 +1,6 @@
 {% from "macros/advice.sql" import rule_id with context %}
 {% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
+{% from "macros/dialect.sql" import item_count %}
 {% from "macros/judged.sql" import judged_rows with context %}
 {% from "macros/offer_lists.sql" import labelled_offer with context %}
 {% set own_lists = has_propensities and settings.has_offer_lists and not settings.slate %}
@@ -10,11 +11,16 @@ SELECT
     CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit_hash,
     tick, weight, reward, gap, propensity
     {{ candidate_and_metric_columns() }},
-    {% if own_lists %}
-    -- Labels are slow to make, and most logs spell every action as its label.
-    CASE WHEN (SELECT min(spelling = action) FROM {{ ref("offer_spellings") }}) THEN offer ELSE {{ labelled_offer() }} END AS offered,
-    {% elif settings.has_offers and has_propensities %}
-    offered,
+    {% if has_propensities and settings.has_offers %}
+    {{ item_count("offer" if own_lists else "offered") }} AS offer_size,
+    -- Only rules read the lists. Labels are slow to make, and most logs spell every action as its label.
+    CASE
+        WHEN tick < {{ held_out_from | literal }} THEN NULL
+        {% if own_lists %}
+        WHEN (SELECT min(spelling = action) FROM {{ ref("offer_spellings") }}) THEN offer
+        {% endif %}
+        ELSE {{ labelled_offer() if own_lists else "offered" }}
+    END AS offered,
     {% endif %}
     {% if keeps_whole_rows %}
     policy, window_start, segment, context, mu, mu_star, file, file_row, id, unit, fault,

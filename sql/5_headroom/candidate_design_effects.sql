@@ -1,5 +1,5 @@
-{% from "macros/dialect.sql" import first_of, item_count %}
-{% set size = item_count("offered") if settings.has_offers else actions %}
+{% from "macros/dialect.sql" import first_of %}
+{% set size = "offer_size" if settings.has_offers else actions %}
 {# Each candidate's importance weight. Under `nothing` the terms are the outcome's own. #}
 {% set ratios = {
     "nothing": "0e0",
@@ -44,22 +44,31 @@ terms AS (
     JOIN means USING (policy_id)
 ),
 units AS (
-    SELECT
-        policy_id, count(*) AS rounds,
-        {% for key in candidates %}{% for name in ["excess"] + outcomes %}
-        pow(fsum({{ key }}_{{ name }}), 2) AS {{ key }}_{{ name }}_together,
-        fsum(pow({{ key }}_{{ name }}, 2)) AS {{ key }}_{{ name }}_apart,
-        {% endfor %}{% endfor %}
+    SELECT policy_id, count(*) AS rounds{% for name in names %}, sum({{ name }}) AS {{ name }}{% endfor %}
+
     FROM terms
     GROUP BY policy_id, unit_hash
+),
+together AS (
+    SELECT
+        policy_id, count(*) AS units, sum(rounds * rounds) / sum(rounds) AS unit_size,
+        {% for name in names %}
+        fsum({{ name }} * {{ name }}) AS {{ name }}_together,
+        {% endfor %}
+    FROM units
+    GROUP BY policy_id
+),
+apart AS (
+    SELECT policy_id{% for name in names %}, fsum({{ name }} * {{ name }}) AS {{ name }}_apart{% endfor %}
+
+    FROM terms
+    GROUP BY policy_id
 )
+-- A few units cannot show that ratio, so their rounds are taken to repeat each other.
 SELECT
     policy_id,
-    {% for key in candidates %}{% for name in ["excess"] + outcomes %}
-    -- A few units cannot show that ratio, so their rounds are taken to repeat each other.
-    CASE WHEN count(*) < 50 THEN sum(rounds * rounds) / sum(rounds) ELSE greatest(
-        1, fsum({{ key }}_{{ name }}_together) / nullif(fsum({{ key }}_{{ name }}_apart), 0)
-    ) END AS {{ key }}_{{ name }},
-    {% endfor %}{% endfor %}
-FROM units
-GROUP BY policy_id
+    {% for name in names %}
+    CASE WHEN units < 50 THEN unit_size ELSE greatest(1, {{ name }}_together / nullif({{ name }}_apart, 0)) END AS {{ name }},
+    {% endfor %}
+FROM together
+JOIN apart USING (policy_id)

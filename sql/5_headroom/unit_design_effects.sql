@@ -14,37 +14,43 @@ chosen AS (
     JOIN {{ ref("kept_rules") }} USING (rule_id)
 ),
 terms AS (
+    -- A round without a choice adds nothing. A filter on it would seek each choice twice.
     SELECT
-        policy_id, segment_id,
-        unit_hash AS unit,
+        policy_id, segment_id, unit_hash AS unit,
         weight * ((choice = action)::INTEGER / propensity - 1) AS excess,
         excess * (reward - baseline) AS gain,
-        weight
+        CASE WHEN excess IS NOT NULL THEN weight END AS counted
     FROM chosen
-    WHERE choice IS NOT NULL
 ),
 units AS (
-    SELECT
-        policy_id, segment_id, count(*) AS rounds,
-        {% for term in ("gain", "excess", "weight") %}
-        fsum({{ term }}) AS {{ term }}, fsum({{ term }} * {{ term }}) AS {{ term }}_squares,
-        {% endfor %}
-        fsum(gain * weight) AS products
+    SELECT policy_id, segment_id, count(excess) AS rounds, sum(gain) AS gain, sum(excess) AS excess, sum(counted) AS counted
     FROM terms
     GROUP BY GROUPING SETS ((policy_id, unit), (policy_id, segment_id, unit))
 ),
-centred AS (
-    SELECT *, fsum(gain) OVER groups / fsum(weight) OVER groups AS mean
+{% set squares %}
+fsum(gain * gain) - 2 * fsum(gain) / fsum(counted) * fsum(gain * counted)
+            + pow(fsum(gain) / fsum(counted), 2) * fsum(counted * counted) AS of_gain,
+        fsum(excess * excess) AS of_excess
+{%- endset %}
+together AS (
+    SELECT
+        policy_id, segment_id, count(excess) AS units, sum(rounds * rounds) / sum(rounds) AS unit_size,
+        {{ squares }}
     FROM units
-    WINDOW groups AS (PARTITION BY policy_id, segment_id)
+    GROUP BY policy_id, segment_id
+    HAVING count(excess) > 0
+),
+apart AS (
+    SELECT
+        policy_id, segment_id,
+        {{ squares }}
+    FROM terms
+    GROUP BY GROUPING SETS ((policy_id), (policy_id, segment_id))
 )
 SELECT
-    policy_id, segment_id,
-    CASE WHEN count(*) < 50 THEN sum(rounds * rounds) / sum(rounds) ELSE greatest(
-        1,
-        fsum(pow(gain - mean * weight, 2))
-            / nullif(fsum(gain_squares - 2 * mean * products + pow(mean, 2) * weight_squares), 0),
-        fsum(pow(excess, 2)) / nullif(fsum(excess_squares), 0)
+    together.policy_id, together.segment_id,
+    CASE WHEN units < 50 THEN unit_size ELSE greatest(
+        1, together.of_gain / nullif(apart.of_gain, 0), together.of_excess / nullif(apart.of_excess, 0)
     ) END AS design_effect
-FROM centred
-GROUP BY policy_id, segment_id
+FROM together
+JOIN apart ON apart.policy_id = together.policy_id AND apart.segment_id IS NOT DISTINCT FROM together.segment_id

@@ -128,10 +128,12 @@ def candidate_design_effects(
         keys += ["rules"] * bool(keys and held_out_from is not None) + ["nothing"]
     sources = []
     if settings.unit and keys:
+        outcomes = ["reward", *settings.metric_keys.values()]
         rows = engine.on(db).rows(
             "headroom/candidate_design_effects",
             candidates=keys,
-            outcomes=["reward", *settings.metric_keys.values()],
+            outcomes=outcomes,
+            names=[f"{key}_{name}" for key in keys for name in ("excess", *outcomes)],
             actions=candidate_entries.actions,
         )
         sources.append({row["policy_id"]: row for row in rows})

@@ -168,7 +168,7 @@ def merged(rounds: Block) -> Block:
         finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
         keys |= finer
         # While a reward of 0 or 1 is a key too, its sums can wait for the far shorter result.
-        click = {"reward": own["reward"]} if own["reward"].dtype.kind == "i" else {}
+        click = {name: own[name] for name in own.keys() & {"reward"} if own[name].dtype.kind == "i"}
         groups = Groups([groups.place, *(finer | click).values()], len(rounds))
         first = (name for name in sums if click.keys().isdisjoint(FACTORS.get(name, ())))
         view, rows = View(summed(keys | click, view.terms(first), groups), {}), groups.rows
