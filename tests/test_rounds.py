@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from regretlab.analysis.slates import design_effects, slate_squares
 from regretlab.rounds import totals
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Groups, Join, constant
@@ -40,6 +41,28 @@ def test_groups_are_the_distinct_keys_in_order(rows):
     assert [rows[row][:3] for row in groups.rows] == sorted(sums)
     assert groups.sum(values).tolist() == [sums[key] for key in sorted(sums)]
     assert [rows[row][:3] for row in groups.rows[groups.place]] == [row[:3] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        (np.int8, [127, -128, 0]),
+        (np.int16, [301, 299, 300]),
+        (np.uint64, [2**63 + 1, 2**63, 2**63]),
+    ],
+)
+def test_keys_of_any_type_and_range_keep_their_order(kind, values):
+    key, flag = np.array(values * 2, kind), np.repeat([True, False], 3)
+    rows = Groups([key, flag], 6).rows
+    assert [*zip(key[rows], flag[rows], strict=True)] == sorted({*zip(key, flag, strict=True)})
+
+
+def test_counted_rounds_merge_too():
+    ones = np.ones(12)
+    counts = {"arm": np.arange(12) % 2, "rounds": 5 * ones, "reward_sum": 2 * ones}
+    total = merged(Block(counts | {"reward_squares": 2 * ones, "propensity": ones / 4}))
+    assert total["rounds"].tolist() == [30, 30]
+    assert total["reward_inverse"].tolist() == [48, 48]
 
 
 @quick
@@ -102,3 +125,10 @@ def test_every_sum_is_its_product_whether_or_not_rounds_were_merged(
     assert places == sorted(set(places))
     found = {(*key, name): total[name][row] for row, key in enumerate(places) for name in sums}
     assert found == approx(expected)
+
+
+def test_a_slate_that_two_policies_share_counts_whole_for_each():
+    """Its terms add up to 6: policy 0 has (1 + 3) × 6 + 2², over 1 + 9 + 4."""
+    block = Block({"slate": np.array([7, 7, 7, 8]), "policy_id": np.array([0, 1, 0, 0])})
+    squares = slate_squares(block, {"gain": np.array([1.0, 2, 3, 2])})
+    assert design_effects([squares])["gain"] == approx([28 / 14, 2 * 6 / 4])
