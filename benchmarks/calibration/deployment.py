@@ -81,6 +81,28 @@ def _greedy(
     return log, expit(logits), policy, {}
 
 
+def _drifting(rng: np.random.Generator, rounds: int = 100_000) -> tuple:
+    """Tastes wander by the day, and an ε-greedy policy follows them a day behind."""
+    context, day = rng.integers(8, size=rounds), np.arange(rounds) * _DAYS // rounds
+    steps = rng.normal(0, 0.08, (_DAYS + 1, 8, _ACTIONS))
+    logits = rng.normal(-2.2, 0.25, (8, _ACTIONS)) + steps.cumsum(axis=0)
+    policy = 0.9 * np.eye(_ACTIONS)[logits[day, context].argmax(axis=1)] + 0.1 / _ACTIONS
+    means = expit(logits[day + 1, context])
+    return pl.DataFrame({"context": context} | _logged(rng, means, policy)), means, policy, {}
+
+
+def _interacting(rng: np.random.Generator, rounds: int = 40_000) -> tuple:
+    """A softmax policy that nearly knows how products of 6 features move each action."""
+    x = rng.normal(size=(rounds, 6))
+    terms = np.column_stack([x[:, :2], x[:, :3] * x[:, 3:]])
+    slopes = rng.normal(0, 0.2, (terms.shape[1], _ACTIONS))
+    believed = terms @ (slopes + rng.normal(0, 0.1, slopes.shape))
+    policy = 0.95 * softmax(believed / 0.2, axis=1) + 0.05 / _ACTIONS
+    means, features = expit(terms @ slopes - 2.2), {f"x{i}": one for i, one in enumerate(x.T)}
+    log = pl.DataFrame(features | _logged(rng, means, policy))
+    return log, means, policy, {"feature": list(features)}
+
+
 def _true_lift(world: World, rng: np.random.Generator) -> float:
     """Of the published rules over the policy, in the held-out rounds."""
     log, means, policy, options = world(rng)
@@ -154,6 +176,11 @@ _GOOD = {
     "a good sampler, 21 smooth features": partial(_smooth, doubt=0.5),
     "a sampler that learns late, 21 smooth features": partial(_smooth, doubt=1.0),
 }
+# Nothing in the product was tuned on these. Once something is, move them up and add others.
+_UNSEEN = {
+    "unseen: a policy that follows wandering tastes": _drifting,
+    "unseen: a policy that knows how 6 features interact": _interacting,
+}
 _POOR = {
     "a policy that misjudges its 10 contexts": partial(_greedy, contexts=10, error=0.3),
     "a poor sampler, 21 smooth features": partial(_smooth, doubt=6.0),
@@ -161,7 +188,10 @@ _POOR = {
 
 LOSES = "The published rules lose over 0.5%"
 CASES: list[Case] = [
-    *(Case(LOSES, name, partial(_loses, world), at_most=0.1) for name, world in _GOOD.items()),
+    *(
+        Case(LOSES, name, partial(_loses, world), at_most=0.1)
+        for name, world in (_GOOD | _UNSEEN).items()
+    ),
     Case(
         f"{LOSES}, or rank an article that has gone",
         "articles live 15 days of 20",
