@@ -42,6 +42,7 @@ from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.machine import thread_count
 
 COLUMNS = {
     **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pa.string()),
@@ -119,7 +120,15 @@ class RunComparer:
         timed = None
         if kind == "policy":
             bridges, gaps = self.bridges if self.has_times else None, not self.rules.supplied_mu
-            timed = partial(in_time, rounds, pairings, self.stratum, bridges, gaps=gaps)
+            timed = partial(
+                in_time,
+                rounds,
+                pairings,
+                self.stratum,
+                bridges,
+                gaps=gaps,
+                threads=self.rules.threads,
+            )
         found = judge(rounds, pairings, self.rules, f"the other {PLURALS[kind]}", timed)
         found["label_b"][found["against_rest"]] = f"(other {PLURALS[kind]})"
         sides = {"dimension": kind, "a": found["label_a"], "b": found["label_b"]}
@@ -192,6 +201,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         supplied,
         progress=progress,
         from_scores=bool(settings.scores),
+        threads=thread_count(settings),
     )
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))

@@ -2,7 +2,10 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -28,9 +31,10 @@ from regretlab.report.pages import FirstScreen, write_gate_page, write_report
 from regretlab.scan.accounting import ledger
 from regretlab.scan.period import timeline
 from regretlab.settings import Settings
-from regretlab.warehouse.comments import comment_on_everything
+from regretlab.warehouse.comments import comments_on_everything
 from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, Row
 from regretlab.warehouse.graph import Graph
+from regretlab.warehouse.machine import meanwhile
 from regretlab.warehouse.output import Output
 
 
@@ -72,7 +76,9 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
                     graph, checks_table(decision.checks), history_table(output, recorded)
                 )
                 progress("Writing the report", 0, 0)
-                first_screen = write_report(output.draft, graph.reader().connection)
+                with _described(graph):
+                    first_screen = write_report(output.draft, graph.reader().connection)
+                require_unchanged(graph.result(learned_columns.log))
         if not settings.out:
             return Outcome(False, None, decision.checks, rows)
         _write_gate_record(settings, output, decision, rows, period, published)
@@ -117,11 +123,22 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
     db = graph.reader()
     db.connection.from_arrow(checks).create("checks")
     db.connection.from_arrow(history).create("history")
+
+
+@contextmanager
+def _described(graph: Graph) -> Iterator[None]:
+    """The comments are written meanwhile, and then the whole file."""
+    db = graph.reader()
     own = dict.fromkeys(graph.result(context_columns).values(), "The log's column of this name.")
     carried = dict.fromkeys(graph.result(carried_columns).values(), "Kept by --carry.")
-    comment_on_everything(db, {"contexts": own, "rounds": carried, "regret_curve": carried})
+    sql = comments_on_everything(db, {"contexts": own, "rounds": carried, "regret_curve": carried})
+    with db.connection.cursor() as cursor:
+        writing = meanwhile(graph.value("settings"), partial(cursor.execute, sql))
+        try:
+            yield
+        finally:
+            writing.result()
     db.connection.execute("CHECKPOINT")  # closing would hide a full disk
-    require_unchanged(graph.result(learned_columns.log))
 
 
 def _write_gate_record(

@@ -149,12 +149,15 @@ class Aligned:
 
 
 def align(groups: Groups, plan: Plan) -> Iterator[Aligned]:
-    """The plan's comparisons, in order, in batches of bounded size."""
+    return (align_at_once(groups, part) for part in batches(groups, plan))
+
+
+def batches(groups: Groups, plan: Plan) -> list[Plan]:
+    """The plan's comparisons, in order, in parts of bounded size."""
     sizes = np.diff(groups.starts)
     batch = (sizes[plan.a] + sizes[plan.b]).cumsum() // _BATCH_ENTRIES
     starts = np.flatnonzero(np.diff(batch, prepend=-1))
-    for start, end in zip(starts, [*starts[1:], batch.size], strict=True):
-        yield align_at_once(groups, plan[start:end])
+    return [plan[part] for part in map(slice, starts, [*starts[1:], batch.size])]
 
 
 def align_at_once(groups: Groups, plan: Plan) -> Aligned:

@@ -8,8 +8,8 @@ from regretlab.warehouse.database import Database
 from regretlab.warehouse.templates import FOLDERS, identifier, literal
 
 
-def comment_on_everything(db: Database, users_columns: Mapping[str, Mapping[str, str]]) -> None:
-    """A column without a description is a KeyError. `users_columns` is by table."""
+def comments_on_everything(db: Database, users_columns: Mapping[str, Mapping[str, str]]) -> str:
+    """The SQL. A column without a description is a KeyError. `users_columns` is by table."""
     text = _descriptions()
     text = text | {table: text.get(table, {}) | dict(own) for table, own in users_columns.items()}
     statements = [
@@ -27,7 +27,7 @@ def comment_on_everything(db: Database, users_columns: Mapping[str, Mapping[str,
         statements.append(
             f"COMMENT ON COLUMN main.{table}.{identifier(column)} IS {literal(description)}"
         )
-    db.connection.execute(";\n".join(["BEGIN", *statements, "COMMIT"]))
+    return ";\n".join(["BEGIN", *statements, "COMMIT"])
 
 
 @cache

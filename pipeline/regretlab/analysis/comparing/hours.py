@@ -7,7 +7,7 @@ from regretlab.domain.log import Log, LogFile
 from regretlab.domain.ticks import DAY, HOUR, WEEK
 from regretlab.domain.timeline import Timeline
 from regretlab.scan.spans import rows_by_file
-from regretlab.stats.arrays import Floats, sum_by
+from regretlab.stats.arrays import Floats, places, sum_by
 from regretlab.stats.hours import possible_bias
 from regretlab.stats.time_split import roundness
 from regretlab.warehouse.database import Database
@@ -25,11 +25,8 @@ def biases_by_hour(db: Database, strata: Strata) -> dict[str, float]:
     timeline: Timeline = db.value("timeline")
     if log.clock != "timestamp" or timeline.width <= HOUR:
         return {}
-    slots = pl.DataFrame(
-        {name: strata.slots[name] for name in ("policy_id", "window_id", "rounds")}
-    )
     edges = db.frame("slices").select("window_id", "window_start", "window_end").unique()
-    windows = _windows_to_read(slots.with_columns(whole=strata.is_whole), edges, timeline.width)
+    windows = _windows_to_read(strata, edges, timeline.width)
     if windows.is_empty():
         return {}
     counts = _hour_counts(db, log, timeline, windows)
@@ -46,13 +43,15 @@ def biases_by_hour(db: Database, strata: Strata) -> dict[str, float]:
     return {policy: bias for policy, bias in biases.items() if bias}
 
 
-def _windows_to_read(slots: pl.DataFrame, edges: pl.DataFrame, width: int) -> pl.DataFrame:
+def _windows_to_read(strata: Strata, edges: pl.DataFrame, width: int) -> pl.DataFrame:
     """For each policy its last, and then the roundest, which later nights will want again."""
-    shared = pl.col("policy_id").n_unique().over("window_id") > 1
-    slots = slots.filter(pl.col("rounds") > 0)
-    slots = slots.with_columns(rows=pl.col("rounds").sum().over("window_id")).filter(shared)
-    met = slots.group_by("policy_id", "window_id", "rows").agg(pl.col("whole").all())
-    met = met.filter(pl.col("whole").all().over("window_id")).join(edges, "window_id")
+    keys = {name: strata.slots[name] for name in ("policy_id", "window_id")}
+    place, one = places(*keys.values())
+    rounds, policy_window = strata.slots["rounds"], {name: key[one] for name, key in keys.items()}
+    sums = {"rows": sum_by(place, rounds), "partial": sum_by(place, rounds * ~strata.is_whole)}
+    met = pl.DataFrame(policy_window | sums).filter(pl.col("rows") > 0)
+    met = met.with_columns(pl.col(*sums).sum().over("window_id"), rivals=pl.len().over("window_id"))
+    met = met.filter(pl.col("rivals") > 1, partial=0).join(edges, "window_id")
     met = met.with_columns(
         is_last=pl.col("window_id") == pl.col("window_id").max().over("policy_id"),
         roundness=roundness(met["window_start"].to_numpy() // width),

@@ -52,6 +52,7 @@ class Rules:
     progress: Progress = silent
     from_scores: bool = False
     within_a_run: bool = True
+    threads: int = 1
 
 
 def judge(
@@ -65,7 +66,9 @@ def judge(
 
     Each column of the groups comes back twice, ending in _a and _b. Policies are judged `in_time`.
     """
-    measurer = Measurer(rounds, pairings, rules.tolerance, rules.alpha, rules.progress)
+    measurer = Measurer(
+        rounds, pairings, rules.tolerance, rules.alpha, rules.progress, rules.threads
+    )
     found = _sides(pairings, rounds.groups, rest) | measurer.differences()
     found |= _worst_aspects(list(measurer.differing_aspects()), pairings.a.size)
     found |= {
