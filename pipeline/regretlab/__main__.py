@@ -33,8 +33,8 @@ def _keep_freed_memory() -> None:
         tune(MMAP_MAX, 0)
         tune(TRIM_THRESHOLD, 128 << 20)
         tune(TOP_PAD, 64 << 20)
-        # What one thread frees serves another only if they share an arena.
-        tune(ARENA_MAX, max(len(os.sched_getaffinity(0)) // 2, 1))
+        # Threads reuse each other's memory only within an arena. With fewer, they wait for locks.
+        tune(ARENA_MAX, 2 * len(os.sched_getaffinity(0)))
 
 
 def _keep_pandas_out() -> None:
