@@ -18,7 +18,8 @@ DAY_NS = 86_400 * 10**9
 MONDAY_NS = 20_514 * DAY_NS  # 2026-03-02 is day 20,514 since 1970
 LATER_MU = {pair: 1 - mu for pair, mu in MU.items()}
 # Short-lived JVMs spend most of their time in the optimising compiler.
-QUICK_JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
+# With the quick compiler alone, Java keeps 48 MB for code, and dies if Spark fills them.
+QUICK_JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"}
 OF_ONE_RUN = ["run_id", "created_at"]
 SWITCH_HOURS = 36  # in the middle of a window
 
