@@ -35,8 +35,8 @@ def is_it_fair(results: Results) -> Answer | None:
         lead = "Not on raw figures: the traffic split changed while rewards were moving."
         return Answer(QUESTION, lead, _misleading(results, misled), "flag")
     if any(row["other_hours"] for row in rows):
-        lead = "Not quite: the traffic split moves with the hour of the day."
-        detail = "The intervals are widened for that. To compare hour by hour, pass --window 1h."
+        lead = "Not quite: the traffic split moves with the hour, so pass --window 1h."
+        detail = "Until then, the intervals are widened for what a daily rhythm could do."
         return Answer(QUESTION, lead, detail, "flag")
     if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
         lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."
