@@ -38,8 +38,7 @@ class Scanned:
         allowed = self.graph.value("settings").max_rejected * self.ledger.rows_checked
         assert self.ledger.rows_rejected <= allowed, self.ledger.examples
         assert self.graph.result(oracle_is_sound)
-        for table in re.findall(r"FROM (\w+)", sql):
-            self.graph.table(table)
+        sql = re.sub(r"(?<=FROM )\w+", lambda table: self.graph.table(table[0]), sql)
         return self.graph.reader().connection.sql(sql).to_arrow_table().to_pylist()
 
 

@@ -135,7 +135,7 @@ def test_one_new_file_is_a_check_that_blocks_and_a_bug_exits_with_1(log, tmp_pat
     ],
 )
 def test_a_step_is_held_to_its_declaration(monkeypatch, body, message):
-    planted = declarations.Step("planted", body, (), {"once": "temp"}, None)
+    planted = declarations.Step("planted", body, (), {"once": "main"}, None)
     monkeypatch.setitem(declarations.STEPS, "planted", planted)
     with duckdb.connect() as connection, pytest.raises(DeclarationError, match=message):
         Graph(connection, silent, {}).value("planted")

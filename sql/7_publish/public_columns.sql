@@ -1,7 +1,7 @@
 -- One row per column of a public table or view.
 SELECT
     table_name,
-    table_name IN (SELECT view_name FROM duckdb_views() WHERE NOT temporary) AS is_view,
+    table_oid IN (SELECT view_oid FROM duckdb_views()) AS is_view,
     column_name
 FROM duckdb_columns()
 WHERE database_name = current_database() AND schema_name = 'main' AND NOT internal

@@ -1,7 +1,6 @@
 """Which policies chose by something that affects reward and is missing from the context."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from typing import Any
 
 import pyarrow as pa
@@ -20,7 +19,6 @@ from regretlab.stats.hidden_context import (
 )
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.machine import meanwhile
 
 COLUMNS = {
     "policy": pa.string(),
@@ -46,17 +44,14 @@ LOGGED = Aggregate(PLAYED.keys, (*SHARED, *PROPENSITY_SUMS, "inverse"), ("has_pr
     reads=["group_windows", "hidden_context/rounds_per_unit", *PLAYED.reads],
     stage="Looking for hidden context",
 )
-def hidden_signs(db: Database, settings: Settings, rounds: Rounds) -> Future[dict[int, Verdict]]:
+def hidden_signs(db: Database, settings: Settings, rounds: Rounds) -> dict[int, Verdict]:
     if settings.comparator == "logged_scores":
-        return meanwhile(settings, dict)
+        return {}
     played, logged = _cells(db, rounds)
     returning = 1.0
     if settings.unit:
         returning = db.value("engine").on(db).row("hidden_context/rounds_per_unit")["rounds"]
-    bounds, alpha = settings.reward_bounds, settings.alpha
-    return meanwhile(
-        settings, lambda: find_hidden_context(played, logged, bounds, alpha, returning)
-    )
+    return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)
 
 
 @step(reads=["evaluate/scored_policies", "hidden_context/labels"], makes={"hidden_context": "main"})
@@ -64,10 +59,10 @@ def describe_hidden_context(
     db: Database,
     settings: Settings,
     has_propensities: bool,
-    hidden_signs: Future[dict[int, Verdict]],
+    hidden_signs: dict[int, Verdict],
 ) -> None:
     names = {row["policy_id"]: row["policy"] for row in db.rows("evaluate/scored_policies")}
-    verdicts = dict.fromkeys(names, Verdict(None, tested=False)) | hidden_signs.result()
+    verdicts = dict.fromkeys(names, Verdict(None, tested=False)) | hidden_signs
     # An estimated μ is fitted to every policy's rounds, so one policy's choices distort it for all.
     pooled = settings.estimate_oracle and any(one.evidence for one in verdicts.values())
     rows = []

@@ -1,6 +1,5 @@
 """The suggested policy: a ranking of the actions for each rule, from the earlier rounds alone."""
 
-from concurrent.futures import Future
 from functools import cache, partial
 
 import numpy as np
@@ -15,7 +14,6 @@ from regretlab.stats.headroom import Trial
 from regretlab.stats.rule_keeping import Evidence, favoured_rules, rough_favourites
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.machine import meanwhile
 
 _MOST_TURNOVER = 0.75
 _RULE_ID = {"rule_id": pl.Int32()}
@@ -54,17 +52,14 @@ def earlier_pairs(db: Database, rounds: Rounds) -> pl.DataFrame:
 @step(reads=["actions"])
 def earlier_rankings(
     db: Database, settings: Settings, learned: Learned, held_out_from: int | None
-) -> Future[pl.DataFrame]:
+) -> pl.DataFrame:
     if settings.feature or held_out_from is None:
         rules = learned.rules if settings.feature else ()
         rows = [(index, list(rule.ranking)) for index, rule in enumerate(rules)]
         schema = _RULE_ID | {"ranking": pl.List(pl.String())}
-        return meanwhile(settings, lambda: pl.DataFrame(rows, schema, orient="row"))
+        return pl.DataFrame(rows, schema, orient="row")
     pairs = db.value("earlier_pairs").join(db.frame("actions"), "action_id", maintain_order="left")
-    return meanwhile(settings, lambda: _ranked(pairs, settings.reward_bounds))
-
-
-def _ranked(pairs: pl.DataFrame, bounds: tuple[float, float]) -> pl.DataFrame:
+    bounds = settings.reward_bounds
     rule, action = pairs["rule_id"].to_numpy(), pairs["action_id"].to_numpy()
     pairs = pairs.with_columns(value=action_values(rule, action, sums_of(pairs), bounds))
     pairs = pairs.sort("value", "weight", descending=True, maintain_order=True)
@@ -78,11 +73,11 @@ def turnover(db: Database, held_out_from: int | None) -> float:
 
 
 @step(reads=["gone_actions"], makes={"rankings": "temp"})
-def rank_actions(db: Database, earlier_rankings: Future[pl.DataFrame], turnover: float) -> None:
+def rank_actions(db: Database, earlier_rankings: pl.DataFrame, turnover: float) -> None:
     """Only actions that are still on offer. A few survivors must not crowd out all the new ones."""
     gone = db.frame("gone_actions")["action"].implode()
     live = pl.col("ranking").list.filter(~pl.element().is_in(gone))
-    rankings = earlier_rankings.result().with_columns(live)
+    rankings = earlier_rankings.with_columns(live)
     db.store("rankings", rankings.clear() if turnover > _MOST_TURNOVER else rankings)
 
 

@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, and plain lines in a log."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,26 +26,30 @@ def shown_progress() -> Iterator[Progress]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    console = Console(stderr=True)
+    console, one_at_a_time = Console(stderr=True), threading.Lock()
     with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
 
         def show(stage: str, done: int, total: int) -> None:
-            if not bar.tasks or bar.tasks[0].description != stage:
-                for task in bar.task_ids:
-                    bar.remove_task(task)
-                bar.add_task(stage, total=total or None)
-            bar.update(bar.task_ids[0], completed=done)
+            with one_at_a_time:
+                if not bar.tasks or bar.tasks[0].description != stage:
+                    for task in bar.task_ids:
+                        bar.remove_task(task)
+                    bar.add_task(stage, total=total or None)
+                bar.update(bar.task_ids[0], completed=done)
 
         yield show
 
 
 class _Lines:
+    """Stages overlap, so each is named when it starts, and later only with a count now and then."""
+
     def __init__(self) -> None:
-        self._stage = ""
+        self._stages: set[str] = set()
         self._printed = 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        if stage != self._stage or time.monotonic() - self._printed > SECONDS_BETWEEN_LINES:
+        if stage not in self._stages or time.monotonic() - self._printed > SECONDS_BETWEEN_LINES:
             count = f": {done:,} of {total:,}" if total else ""
             write_line(f"{time.strftime('%H:%M:%S')} {stage}{count}", error=True)
-            self._stage, self._printed = stage, time.monotonic()
+            self._stages.add(stage)
+            self._printed = time.monotonic()

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from regretlab.analysis import learned_columns
-from regretlab.analysis.hidden_context import hidden_signs
 from regretlab.analysis.regret_options import require_mixes_to_join
 from regretlab.analysis.suggestion import earlier_rankings
 from regretlab.checks import Check
@@ -19,6 +18,7 @@ from regretlab.domain.ledger import Ledger
 from regretlab.errors import InputError
 from regretlab.gate.checks.oracle_table import oracle_is_sound
 from regretlab.gate.decision import Decision
+from regretlab.gate.declaring import CHECKS
 from regretlab.ingest.logs import require_unchanged
 from regretlab.jobs.expecting import expected_suites, with_team_suites
 from regretlab.jobs.gating import require_known_checks, run_gate
@@ -63,15 +63,16 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
             settings = graph.value("settings")  # with the roles that the log's format implies
             rows = graph.result(ledger)
             graph.result(require_mixes_to_join)
-            if rows.rounds and graph.result(oracle_is_sound):
-                _start_long_work(graph, publish)
-            decision = with_team_suites(graph, suites, run_gate(graph, progress), progress)
             period = period_of(graph.result(timeline))
-            published = publish and not decision.blocked
-            first_screen, recorded = None, []
+            with _working_ahead(graph, publish):
+                decision = with_team_suites(graph, suites, run_gate(graph, progress), progress)
+                published = publish and not decision.blocked
+                first_screen, recorded = None, []
+                if published:
+                    progress("Writing the warehouse", 0, 0)
+                    recorded = own_history(graph.reader(), output, decision.checks)
+                    graph.build_what_is_kept()
             if published:
-                progress("Writing the warehouse", 0, 0)
-                recorded = own_history(graph.reader(), output, decision.checks)
                 _finish_warehouse(
                     graph, checks_table(decision.checks), history_table(output, recorded)
                 )
@@ -95,11 +96,14 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
         return Outcome(published, folder, decision.checks, rows, first_screen)
 
 
-def _start_long_work(graph: Graph, publish: bool) -> None:
-    """On a wide log these take seconds, which another core can spend while the gate goes on."""
-    graph.result(hidden_signs)
-    if publish:
-        graph.result(earlier_rankings)
+def _working_ahead(graph: Graph, publish: bool) -> AbstractContextManager[None]:
+    """Most steps keep only one core busy, so other threads make what the job will ask for."""
+    if not (graph.result(ledger).rounds and graph.result(oracle_is_sound)):
+        return nullcontext()
+    checks = [check.step for check in reversed(CHECKS)]  # the job begins at the other end
+    values = [earlier_rankings.__name__, *checks] if publish else checks
+    tables = graph.kept[::-1] if publish else []
+    return graph.ahead(values, tables, graph.value("engine").steps_at_once)
 
 
 def _require_options(settings: Settings, publish: bool) -> None:
@@ -119,7 +123,7 @@ def _require_options(settings: Settings, publish: bool) -> None:
 
 
 def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None:
-    graph.build_what_is_kept()
+    graph.drop_lookups()
     db = graph.reader()
     db.connection.from_arrow(checks).create("checks")
     db.connection.from_arrow(history).create("history")

@@ -21,6 +21,7 @@ from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.machine import thread_count
 
 ROUNDS = "scan/batch_rounds"
+MOST_STEPS = 3  # at once; each one more costs memory, and Python has one lock for them all
 
 
 class Engine:
@@ -30,6 +31,10 @@ class Engine:
         self.settings = settings
         self._stopping = threading.Event()
         self._catalogue: Catalogue | None = None
+
+    @property
+    def steps_at_once(self) -> int:
+        return min(thread_count(self.settings), MOST_STEPS)
 
     def admit(self, db: Database, log: Log) -> None:
         """Refuse a log that the engine cannot read, before any work is done on it."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ class Labeller:
         self, db: Database, settings: Settings, spellings: Spellings, folder: Path
     ) -> None:
         self._db, self._settings, self.folder = db, settings, folder
-        self._spellings, self._files = spellings, 0
+        self._spellings, self._files = spellings, count(1)
         self._by_catalogue = bool(settings.catalogue and not settings.has_offer_lists)
         # With an offered action that the μ table lacks, μ* is unknown.
         self.judges_offers = bool(settings.oracle and settings.available) and bool(
@@ -146,6 +147,5 @@ class Labeller:
         return narrowed(ids, blank + 1), bool((ids[met["spelling_code"]] == blank).any())
 
     def _store(self, blocks: Iterable[Block]) -> list[Stored]:
-        self._files += 1
-        path = self.folder / f"rounds-{self._files}.arrow"
+        path = self.folder / f"rounds-{next(self._files)}.arrow"
         return write_blocks(path, (("sound", block) for block in gathered(blocks)))

@@ -11,7 +11,7 @@ from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column
 from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.rounds.sums import FACTORS
-from regretlab.rounds.totals import Derive, Lookup, View, added_up, in_threads
+from regretlab.rounds.totals import Derive, View, added_up, in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import GIVEN_BY, Joined, Ranked, derivations, joins_for
 from regretlab.scan.engine import Engine
@@ -19,6 +19,7 @@ from regretlab.scan.labelling import IDS, Labeller
 from regretlab.scan.spellings import Recoded, Spellings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
+from regretlab.warehouse.once import Once
 
 Filler = Callable[[View], dict[str, Column]]
 
@@ -76,9 +77,7 @@ class Rounds:
     ) -> None:
         self._db, self._engine, self._settings = db, engine, engine.settings
         self._batches, self._spellings, self._labeller = batches, spellings, labeller
-        self._lookups: dict[Joined, Lookup] = {}
-        self._labelled: dict[object, list[Stored]] = {}
-        self._given: dict[Ranked, list[Stored]] = {}
+        self._once = Once()
         self._own = ["rule_id"] * bool(self._settings.feature)
         self._own += ["mu", "mu_star", "best_offer"] * bool(self._settings.scores)
         self._sound, self.row_counts = labeller.rounds(self._judged_blocks())
@@ -115,10 +114,9 @@ class Rounds:
     ) -> tuple[list[Joined], dict[str, Derive]]:
         """The joins that those columns need, and how to derive every column."""
         joins = joins_for(columns, [*own, *IDS])
-        for join in (*joins, GIVEN_BY["context_id"]):  # counted offers have it, and rounds do not
-            if join not in self._lookups:
-                self._lookups[join] = join.load(db, self._settings)
-        return joins, derivations(self._lookups)
+        needed = (*joins, GIVEN_BY["context_id"])  # counted offers have it, and rounds do not
+        lookups = {one: self._once(one, partial(one.load, db, self._settings)) for one in needed}
+        return joins, derivations(lookups)
 
     def _blocks(self, db: Database, columns: Sequence[str], own: Sequence[str]) -> list[Readable]:
         rankings = [
@@ -133,17 +131,16 @@ class Rounds:
     ) -> list[Readable]:
         """With the columns that each ranking gives, which are found once and stored."""
         blocks = self._with_offers(rankings[0] if rankings else None)
-        for ranked in rankings:
-            if ranked not in self._given:
-                fill, derived = (
-                    self._filler(db, ranked),
-                    self._prepared(db, ranked.on, self._own)[1],
-                )
-                filled = partial(_given_by, fill, derived)
-                found = in_threads(filled, blocks, thread_count(self._settings))
-                path = self._labeller.folder / f"{ranked.table}.arrow"
-                self._given[ranked] = write_blocks(path, (("given", one) for one in found))
-        rows = zip(blocks, *(self._given[ranked] for ranked in rankings), strict=True)
+
+        def given(ranked: Ranked) -> list[Stored]:
+            derived = self._prepared(db, (*ranked.on, *ranked.gives), self._own)[1]
+            filled = partial(_given_by, self._filler(db, ranked), derived)
+            found = in_threads(filled, blocks, thread_count(self._settings))
+            path = self._labeller.folder / f"{ranked.table}.arrow"
+            return write_blocks(path, (("given", one) for one in found))
+
+        stored = (self._once(("given", one), partial(given, one)) for one in rankings)
+        rows = zip(blocks, *stored, strict=True)
         return [_Widened(one, others, finish) for one, *others in rows]
 
     def _filler(self, db: Database, ranked: Ranked) -> Filler:
@@ -162,9 +159,8 @@ class Rounds:
         if not self._has_offers_apart:
             return self._sound
         stored = self._engine.offers(self._db, self._batches, ranked)
-        if (key := tuple(map(tuple, stored))) not in self._labelled:
-            self._labelled[key], _ = self._labeller.rounds(self._spellings.recode(stored))
-        return self._labelled[key]
+        key = tuple(map(tuple, stored))
+        return self._once(key, lambda: self._labeller.rounds(self._spellings.recode(stored))[0])
 
 
 def _given_by(fill: Filler, derived: Mapping[str, Derive], stored: Stored) -> Block:

@@ -70,8 +70,11 @@ def places(*keys: Integers) -> tuple[Integers, Integers]:
         width = int(key.max()) - low + 1
         if size * width > 2**62:
             flat[:], size = places(flat)[0], flat.size
-        flat *= width
-        flat += key - low
+        if size > 1:
+            flat *= width
+        if width > 1:
+            flat += key
+            flat -= low
         size *= width
     if size > 32 * flat.size:
         _, member, place = np.unique(flat, return_index=True, return_inverse=True)

@@ -5,12 +5,12 @@ as in Mantel and Haenszel's estimator. Both then have the same spread over time,
 adjusted for their strata like any weighted rounds.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, sum_by
 from regretlab.stats.groups import Aligned, Groups, Plan
 
 # Matching in a stretch costs one round's worth of precision, so this bounds the loss at 5%.
@@ -60,9 +60,7 @@ class Paired:
 
 def scaled(name: str, values: Floats, factor: Floats) -> Floats:
     """A sum, had the weight of each of its rounds been multiplied by the factor."""
-    if name == "rounds":
-        return values * (factor > 0)
-    return values * (factor**2 if name.endswith("_w2") else factor)
+    return values * (factor ** _power(name) if _power(name) else factor > 0)
 
 
 def time_factors(table: Aligned, cells: Cells) -> tuple[Floats, Floats]:
@@ -72,40 +70,42 @@ def time_factors(table: Aligned, cells: Cells) -> tuple[Floats, Floats]:
         weight if whole is weight else weight * (whole > 0)
         for weight, whole in zip(table.sums("weight"), table.sums("whole"), strict=True)
     ]
-    pool, stretch = _stretches(table, cells)
+    stretch, pool = _stretches(table, cells)
     a, b = (sum_by(stretch, weight) for weight in weights)
     common = _ratio(a * b, a + b)
-    pool_of_stretch = np.zeros(common.size, np.intp)
-    pool_of_stretch[stretch] = pool
-    in_common = sum_by(pool_of_stretch, common)
-    factors = []
+    in_common, factors = sum_by(pool, common), []
     for own, weight in zip((a, b), weights, strict=True):
-        kept = _ratio(sum_by(pool_of_stretch, own * (common > 0)), in_common)
-        factors.append((_ratio(common, own) * kept[pool_of_stretch]).take(stretch) * (weight > 0))
+        kept = _ratio(sum_by(pool, own * (common > 0)), in_common)
+        factors.append((_ratio(common, own) * kept.take(pool)).take(stretch) * (weight > 0))
     return factors[0], factors[1]
 
 
 def by_stratum(table: Aligned, cells: Cells, factors: tuple[Floats, Floats]) -> Paired:
     """Adds up a table of cells over its windows, under those factors."""
-    comparison, stratum = _comparisons(table), cells.stratum.take(table.stratum)
-    opens = _opens(comparison, stratum)
-    starts, line = np.flatnonzero(opens), opens.cumsum() - 1
-    sums = {
-        name: [
-            sum_by(line, scaled(name, values, factor))
-            for values, factor in zip(table.sums(name), factors, strict=True)
-        ]
-        for name in table.groups.sums.keys() - {"whole"}
-    }
+    starts, sizes, comparison = _strata(table, cells)
+    stratum = np.arange(starts.size).repeat(sizes)
+    names = [name for name in table.groups.sums if name != "whole"]
+
+    def added(side: int) -> Iterator[Floats]:
+        (lines,) = np.nonzero(factors[side] > 0)
+        factor, into = factors[side].take(lines), stratum.take(lines)
+        by_power, done = (1.0, factor, factor * factor), {}
+        read = each_once(table.reader(side, lines), [table.groups.sums[name] for name in names])
+        for name, values in zip(names, read, strict=True):
+            if (key := (id(values), _power(name))) not in done:
+                done[key] = sum_by(into, values * by_power[_power(name)], starts.size)
+            yield done[key]
+
+    sums = dict(zip(names, zip(added(0), added(1), strict=True), strict=True))
     is_shared = np.minimum(*sums["weight"]) > 0
     shared = slice(None) if is_shared.all() else np.flatnonzero(is_shared)
     return Paired(
         table.lines.size,
-        comparison[starts[shared]],
-        stratum[starts[shared]],
+        comparison[shared],
+        cells.stratum.take(table.stratum.take(starts[shared])),
         {name: (a[shared], b[shared]) for name, (a, b) in sums.items()},
         {name: table.effects(name) for name in table.groups.effects},
-        is_shared.take(line),
+        is_shared.repeat(sizes),
     )
 
 
@@ -118,36 +118,58 @@ def windows_shared(table: Aligned, cells: Cells, factors: tuple[Floats, Floats])
 
 
 def _stretches(table: Aligned, cells: Cells) -> tuple[Integers, Integers]:
-    """Each line's pool of strata, and its stretch of time within that pool.
+    """Each line's stretch of time within its pool of strata, and each stretch's pool.
 
     A stratum with enough rounds in its usual window is a pool. The others of a segment are pooled,
     and then all that are left. Windows are merged only where the whole comparison is too thin.
     """
-    comparison, window = _comparisons(table), cells.window.take(table.stratum)
-    weight, squares = (np.add(*table.sums(name)) for name in ("weight", "weight_w2"))
-    rounds = weight * table.each(table.total(weight) / table.total(squares))
-    fewest = FEWEST_ROUNDS * table.each(np.maximum(*table.effects("unit_size")))
+    starts, sizes, comparison = _strata(table, cells)
+    weight = np.add(*(np.add.reduceat(one, starts) for one in table.sums("weight")))
+    squares = np.add(*map(table.total, table.sums("weight_w2")))
+    rounds = weight * (sum_by(comparison, weight) / squares).take(comparison)
+    fewest = FEWEST_ROUNDS * np.maximum(*table.effects("unit_size")).take(comparison)
+    is_thin = rounds < fewest * sizes
+    own_pools = np.flatnonzero(~is_thin).repeat(sizes[~is_thin])
+    if not is_thin.any():
+        return np.arange(own_pools.size), own_pools
 
-    pool = _opens(comparison, cells.stratum.take(table.stratum)).cumsum() - 1
-    thin = np.flatnonzero((sum_by(pool, rounds) / np.bincount(pool)).take(pool) < fewest)
-    stretch = np.arange(pool.size)
-    if not thin.size:
-        return pool, stretch
-    segment = _opens(comparison[thin], cells.segment.take(table.stratum[thin])).cumsum() - 1
-    windows = np.bincount(segment[places(segment, window[thin])[1]])
-    is_enough = (sum_by(segment, rounds[thin]) / windows).take(segment) >= fewest[thin]
-    wider, _ = places(comparison[thin], np.where(is_enough, segment, -1))
-
+    window = cells.window.take(table.stratum)
     first = np.minimum.reduceat(window, table.starts)
     span = np.maximum.reduceat(window, table.starts) - first + 1
-    length = np.ceil(FEWEST_ROUNDS * span / table.total(rounds)).astype(int)
-    block = (window[thin] - first[comparison[thin]]) // length[comparison[thin]]
-    pool[thin], stretch[thin] = pool.size + wider, pool.size + places(wider, block)[0]
-    return pool, stretch
+    length = np.ceil(FEWEST_ROUNDS * span / sum_by(comparison, rounds)).astype(int)
+
+    in_thin = is_thin.repeat(sizes)
+    window = window[in_thin] if own_pools.size else window
+    starts, sizes, comparison = starts[is_thin], sizes[is_thin], comparison[is_thin]
+    segment = _opens(comparison, cells.segment.take(table.stratum.take(starts))).cumsum() - 1
+    of_line = segment.repeat(sizes)
+    windows = np.bincount(of_line.take(places(of_line, window)[1]))
+    is_enough = (sum_by(segment, rounds[is_thin]) / windows).take(segment) >= fewest[is_thin]
+    wider = places(comparison, np.where(is_enough, segment, -1))[0].repeat(sizes)
+
+    if (length > 1).any():
+        window = (window - first[comparison].repeat(sizes)) // length[comparison].repeat(sizes)
+    shared, member = places(wider, window)
+    if not own_pools.size:
+        return shared, wider.take(member)
+    stretch = (~in_thin).cumsum() - 1
+    stretch[in_thin] = own_pools.size + shared
+    return stretch, np.append(own_pools, is_thin.size + wider.take(member))
 
 
-def _comparisons(table: Aligned) -> Integers:
-    return table.each(np.arange(table.lines.size))
+def _strata(table: Aligned, cells: Cells) -> tuple[Integers, Integers, Integers]:
+    """For each stratum of each comparison: its first line, its count of lines, its comparison."""
+    stratum = cells.stratum.take(table.stratum)
+    opens = np.append(True, stratum[1:] != stratum[:-1])
+    opens[table.starts] = True
+    starts = np.flatnonzero(opens)
+    comparison = np.arange(table.lines.size).repeat(table.total(opens).astype(int))
+    return starts, np.diff(starts, append=stratum.size), comparison
+
+
+def _power(name: str) -> int:
+    """Of the weight, in the sum of this name."""
+    return 0 if name == "rounds" else 2 if name.endswith("_w2") else 1
 
 
 def _opens(comparison: Integers, key: Integers) -> Flags:
@@ -156,4 +178,5 @@ def _opens(comparison: Integers, key: Integers) -> Flags:
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
-    return np.divide(above, below, out=np.zeros(above.size), where=below > 0)
+    """0 where both are."""
+    return above / np.maximum(below, 1e-300)

@@ -1,6 +1,6 @@
 """Groups of rounds, such as policies or windows, lined up by stratum for many comparisons."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -93,17 +93,29 @@ class Aligned:
     def sums(self, name: str) -> tuple[Floats, Floats]:
         values = self.groups.sums[name]
         if id(values) not in self._sums:  # without weights, several names share an array
-            a, b = values.take(self.entry_a), values.take(self.entry_b)
-            a[self._absent[0]] = 0
-            if self.plan.against_rest.any():
-                b -= a * self.less_a
-            b[self._absent[1]] = 0
+            a, b = (reader(values) for reader in self._readers)
             self._sums[id(values)] = a, b
         return self._sums[id(values)]
 
+    def reader(self, side: int, lines: Integers | slice) -> Callable[[Floats], Floats]:
+        """From a sum of the groups' entries to that of some lines, for a (0) or b (1)."""
+        entry_a, entry = self.entry_a[lines], (self.entry_a, self.entry_b)[side][lines]
+        absent, less_a = np.flatnonzero(entry < 0), entry[:0]
+        if side and self.plan.against_rest.any():
+            less_a = np.flatnonzero(self.less_a[lines] & (entry_a >= 0))
+        of_a = entry_a.take(less_a)
+
+        def read(values: Floats) -> Floats:
+            found = values.take(entry)
+            found[less_a] -= values.take(of_a)
+            found[absent] = 0
+            return found
+
+        return read
+
     @cached_property
-    def _absent(self) -> tuple[Integers, Integers]:
-        return np.flatnonzero(self.entry_a < 0), np.flatnonzero(self.entry_b < 0)
+    def _readers(self) -> list[Callable[[Floats], Floats]]:
+        return [self.reader(side, slice(None)) for side in (0, 1)]
 
     def effects(self, name: str) -> tuple[Floats, Floats]:
         """One for each comparison."""

@@ -22,6 +22,7 @@ Row = dict[str, Any]
 
 FILE_NAME = "regret.duckdb"
 FORMAT_VERSION = 2
+SCRATCH = "scratch"  # for the tables that end with the job; a TEMP table is for one thread
 ERRORS = {name.lower(): getattr(duckdb, name) for name in dir(duckdb) if name.endswith("Exception")}
 UNPACKED = ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false"
 OFFLINE = {"autoinstall_known_extensions": False}
@@ -29,6 +30,9 @@ OFFLINE = {"autoinstall_known_extensions": False}
 
 class Scope:
     """What the names in a query stand for. This one has no tables and no values."""
+
+    def cursor(self) -> duckdb.DuckDBPyConnection | None:
+        """What this thread must use in place of the job's connection, if anything."""
 
     def read(self, table: str, query: str) -> str:
         """The SQL for `{{ ref(table) }}`."""
@@ -50,9 +54,13 @@ class Database:
     """A `query` is a file in sql/, such as "scan/spans". A name with no slash is a whole table."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, scope: Scope | None = None) -> None:
-        self.connection = connection
+        self._connection = connection
         self.scope = scope or Scope()
         self._cursors: set[duckdb.DuckDBPyConnection] = set()
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self.scope.cursor() or self._connection
 
     def sql(self, query: str, /, **values: object) -> str:
         if "/" not in query:
@@ -88,7 +96,7 @@ class Database:
     def write_parquet(
         self, query: str, path: Path, /, *, packed: bool = True, **values: object
     ) -> None:
-        """Other threads may call this, `stream` and `columns`. They see no temporary table."""
+        """Any thread may call this, `stream` and `columns`, once the tables are built."""
         select = self.sql(query, **values)
         with self._cursor() as cursor:
             target = f"{literal(str(path))} (FORMAT parquet{'' if packed else UNPACKED})"
@@ -138,8 +146,12 @@ class Database:
                 self.scope.keep(other)
                 return self.scope.read(other, query)
 
-            if view and not name.startswith("temp."):
-                values["ref"] = read_later
+            def read_from_scratch(other: str) -> str:
+                found = self.scope.read(other, query)
+                return found if found.startswith(SCRATCH) else f"{Path(FILE_NAME).stem}.{found}"
+
+            if view:
+                values["ref"] = read_from_scratch if name.startswith(SCRATCH) else read_later
             self._create(name, self.sql(query, **values), "VIEW" if view else "TABLE")
 
     def store(self, table: str, content: pa.Table | pa.RecordBatchReader | pl.DataFrame) -> None:
@@ -154,8 +166,14 @@ class Database:
         self.store(table, pa.Table.from_pylist(list(rows), pa.schema(columns)))
 
     def _create(self, name: str, select: str, kind: str = "TABLE") -> None:
-        temporary = "TEMP" if name.startswith("temp.") else ""
-        self.connection.execute(f"CREATE {temporary} {kind} {name} AS\n{select}")
+        self.connection.execute(f"CREATE {kind} {name} AS\n{select}")
+
+
+def quiet_cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """In a notebook, each new cursor would draw a progress bar."""
+    cursor = connection.cursor()
+    cursor.execute("SET enable_progress_bar = false")
+    return cursor
 
 
 def create_database(
@@ -175,4 +193,5 @@ def create_database(
     # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
     connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
     connection.execute("SET enable_progress_bar = false; CREATE SCHEMA work")
+    connection.execute(f"ATTACH ':memory:' AS {SCRATCH}")
     return connection

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar, cast
 from regretlab.warehouse.templates import FOLDERS
 
 # temp ends with the job, main is public, and work is kept for readers of the published file.
-# A lookup is in work, where the scan's threads can see it, and is kept only if a view reads it.
+# A lookup is in work, and is kept only if a published view reads it.
 Storage = Literal["temp", "lookup", "work", "main"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 

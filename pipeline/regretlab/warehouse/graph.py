@@ -1,21 +1,27 @@
-"""Builds each declared table and value of a job once, when something first asks for it."""
+"""Builds each declared table and value of a job once, when some thread first asks for it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import duckdb
 
 from regretlab.messages.progress import Progress
-from regretlab.warehouse.database import Database, Scope
+from regretlab.warehouse.database import SCRATCH, Database, Scope
 from regretlab.warehouse.declarations import (
     STEPS,
     Step,
     declared_tables,
     storage_of,
 )
+from regretlab.warehouse.helpers import Helpers
+from regretlab.warehouse.once import Once
 
 Made = TypeVar("Made")
+
+SCHEMAS = {"temp": SCRATCH, "lookup": "work"}
 
 
 class DeclarationError(Exception):
@@ -24,6 +30,11 @@ class DeclarationError(Exception):
 
 class AbsentTableError(DeclarationError):
     """A step made no such table, as some do under some settings."""
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.underway: list[str] = []
 
 
 class Graph:
@@ -41,7 +52,8 @@ class Graph:
         self._values: dict[str, Any] = {"progress": progress, **given}
         self._built: set[str] = set()
         self._read_by_views: set[str] = set()
-        self._underway: list[str] = []
+        self._helpers, self._thread = Helpers(connection), _Thread()
+        self._once = Once(self._helpers.idle)
 
     def result(self, step: Callable[..., Made]) -> Made:
         """The value of a step."""
@@ -62,54 +74,78 @@ class Graph:
         """For the job itself, which may read anything and stores nothing."""
         return Database(self._connection, _GraphScope(self, "the job", None, ()))
 
+    @property
+    def kept(self) -> list[str]:
+        """The tables of the published file."""
+        tables = self._makers.items()
+        return [name for name, maker in tables if storage_of(name, maker) in ("main", "work")]
+
+    def ahead(
+        self, values: Sequence[str], tables: Sequence[str], threads: int
+    ) -> AbstractContextManager[None]:
+        """Other threads make these meanwhile. What fails is raised only if the job asks for it."""
+        work = [partial(self.value, name) for name in values]
+        work += (partial(self._make, name) for name in tables)
+        return self._helpers.working(work, threads)
+
     def build_what_is_kept(self) -> None:
-        """Build every table of the published file, and drop the lookups that no view reads."""
-        for name, maker in self._makers.items():
-            if storage_of(name, maker) in ("main", "work") and name not in self._built:
-                self._make(name)
+        for name in self.kept:
+            self._make(name)
+
+    def drop_lookups(self) -> None:
+        """Those that no published view reads."""
         for name in self._built - self._read_by_views:
             if storage_of(name, self._makers[name]) == "lookup":
                 self._connection.execute(f"DROP TABLE {self._qualified(name)}")
 
     def _qualified(self, name: str) -> str:
         storage = storage_of(name, self._makers[name])
-        return f"{'work' if storage == 'lookup' else storage}.{name}"
+        return f"{SCHEMAS.get(storage, storage)}.{name}"
 
     def _make(self, name: str) -> None:
         maker = self._makers[name]
         if isinstance(maker, Step):
             self.value(maker.name)
             return
-        with self._making(f"the table {name}"):
-            db = Database(self._connection, _GraphScope(self, maker.query, None, [name]))
-            db.build(name, maker.query, view=maker.is_view)
+        db = Database(self._connection, _GraphScope(self, maker.query, None, [name]))
+        self._made(f"the table {name}", partial(db.build, name, maker.query, view=maker.is_view))
 
     def value(self, name: str) -> Any:
         if name in self._values:
             return self._values[name]
         if name not in self._steps:
             raise DeclarationError(f"No step {name} is declared.")
-        step = self._steps[name]
-        with self._making(f"the step {name}"):
-            db = Database(self._connection, _GraphScope(self, name, step.reads, step.makes))
-            arguments = {one: db if one == "db" else self.value(one) for one in step.parameters}
-            if step.stage:
-                self._progress(step.stage, 0, 0)
-            self._values[name] = step.function(**arguments)
-        return self._values[name]
+        return self._made(f"the step {name}", partial(self._run, self._steps[name]))
+
+    def _run(self, step: Step) -> Any:
+        db = Database(self._connection, _GraphScope(self, step.name, step.reads, step.makes))
+        arguments = {one: db if one == "db" else self.value(one) for one in step.parameters}
+        if step.stage:
+            self._progress(step.stage, 0, 0)
+        self._values[step.name] = step.function(**arguments)
+        return self._values[step.name]
+
+    def _made(self, subject: str, make: Callable[[], Made]) -> Made:
+        underway = self._thread.underway
+        if subject in underway:
+            raise DeclarationError(f"A circle: {' needs '.join([*underway, subject])}.")
+
+        def noted() -> Made:
+            with self._making(subject):
+                return make()
+
+        return self._once(subject, noted)
 
     @contextmanager
     def _making(self, subject: str) -> Iterator[None]:
-        if subject in self._underway:
-            raise DeclarationError(f"A circle: {' needs '.join([*self._underway, subject])}.")
-        self._underway.append(subject)
+        self._thread.underway.append(subject)
         try:
             yield
         except Exception as error:
             error.add_note(f"While making {subject}.")
             raise
         finally:
-            self._underway.pop()
+            self._thread.underway.pop()
 
 
 class _GraphScope(Scope):
@@ -119,6 +155,9 @@ class _GraphScope(Scope):
         self, graph: Graph, owner: str, reads: Collection[str] | None, makes: Collection[str]
     ) -> None:
         self._graph, self._owner, self._reads, self._makes = graph, owner, reads, makes
+
+    def cursor(self) -> duckdb.DuckDBPyConnection | None:
+        return self._graph._helpers.cursor()
 
     def read(self, table: str, query: str) -> str:
         declared = self._reads is None or table in self._reads or query in self._reads

@@ -17,7 +17,15 @@ import pyarrow as pa
 from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
-from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, OFFLINE, Database, Row, Scope
+from regretlab.warehouse.database import (
+    FILE_NAME,
+    FORMAT_VERSION,
+    OFFLINE,
+    Database,
+    Row,
+    Scope,
+    quiet_cursor,
+)
 from regretlab.warehouse.templates import FOLDERS, identifier, literal, render
 
 ONE_QUERY = "A published run is read-only. Give one SELECT statement."
@@ -88,8 +96,7 @@ class PublishedRun:
     @contextmanager
     def connect(self) -> Iterator[Database]:
         if self._writer:
-            with self._writer.cursor() as cursor:  # which sees none of the job's temporary tables
-                cursor.execute("SET enable_progress_bar = false")
+            with quiet_cursor(self._writer) as cursor:
                 yield Database(cursor, _StoredTables(cursor, self.facts))
             return
         # Attaching, unlike opening, works beside the caller's own connection to the same file.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from regretlab.analysis.comparing.grouping import Labels
 from regretlab.messages.bridges import NO_BRIDGE, bridge
 from regretlab.messages.wording import capital, figure, listed, percent, quoted
 from regretlab.stats.adjustment import ROUNDING
+from regretlab.stats.arrays import Flags, Floats
 from regretlab.stats.comparison import DRIVERS, MATCHED, UNDETERMINED, Columns
 
 Row = Mapping[str, Any]
+Texts = NDArray[Any]
 
 LITTLE_OVERLAP = 0.9
 LITTLE_TOGETHER = 0.5
@@ -25,7 +28,6 @@ OTHER_HOURS = (
     " The traffic split moves with the hour of the day, so the interval is widened for what a daily"
     " rhythm could do. Pass --window 1h to compare them hour by hour."
 )
-_DRIVER_COLUMNS = [f"driver_{place}{end}" for place in range(DRIVERS) for end in ("", "_a", "_b")]
 
 
 def stratum_name(labels: Labels, stratum: Row) -> str:
@@ -48,43 +50,70 @@ def bin_name(labels: Labels, row: Row) -> str:
     return f"action {quoted(row['bin'])}" + (context and f" in context {context}")
 
 
-def reasons(found: Columns, tolerance: float) -> NDArray[Any]:
-    used = ["name_a", "name_b", "status", "overlap", "tv_distance", "reversed", "aspect_reason"]
-    used += ["bases", "hidden_context", *_DRIVER_COLUMNS]
-    used += ["basis", "via", "misled_by_time", "lift_ignoring_time", "is_holdout"]
-    used += ["bridge_change", "diff_if_added", "other_hours"]
-    return _sentences(found, used, lambda row: _reason(row, tolerance))
+def reasons(found: Columns, tolerance: float) -> Texts:
+    """Put together a column at a time, since a run can make 300,000 comparisons."""
+    status, aspects, bases = found["status"], found["aspect_reason"], found["bases"]
+    # Rounded first, so that 0.315 reads the same however its shares were added up.
+    distance = _each("distance {:.2g}".format, found["tv_distance"].round(12))
+    close = found["tv_distance"] <= tolerance + ROUNDING
+    mixes = _each(_mixes, status, distance, close, found["overlap"] > 0, found["reversed"])
+    rest = _drivers(found) + _each(_besides, status == MATCHED, aspects, bases)
+    advice = _each(_advice, found["other_hours"], found["hidden_context"])
+    names = _each(lambda name: f"{capital(name)} and ", found["name_a"]) + found["name_b"]
+    return np.asarray(names + mixes + rest + (_time(found) + advice))
 
 
-def notes(found: Columns) -> NDArray[Any]:
-    used = ["rounds_a", "rounds_b", "disjoint_periods", "overlap", "basis", "together", "brief"]
-    return _sentences(found, used, _note)
+def notes(found: Columns) -> Texts:
+    together, overlap = found["together"], found["overlap"]
+    concurrent = found["basis"] == "concurrent"
+    briefly, partly = concurrent & found["brief"], concurrent & (together < LITTLE_TOGETHER)
+    remarks = _each(
+        _remarks,
+        found["disjoint_periods"],
+        briefly,
+        _percents(together, partly & ~briefly),
+        _percents(overlap, (overlap > 0) & (overlap < LITTLE_OVERLAP)),
+    )
+    return joined(_each(_horizons, found["rounds_a"], found["rounds_b"]), remarks)
 
 
-def joined(*notes: Any) -> NDArray[Any]:
+def joined(*notes: Any) -> Texts:
     """Each of `notes` has a text or None for every comparison, or one for all."""
-    texts = (" ".join(filter(None, parts)) or None for parts in np.broadcast(*notes))
-    return np.fromiter(texts, object)
+    return _each(lambda *parts: " ".join(filter(None, parts)) or None, *np.broadcast_arrays(*notes))
 
 
-def _sentences(found: Columns, used: list[str], write: Callable[[Row], str | None]) -> NDArray[Any]:
-    rows = zip(*(found[name].tolist() for name in used), strict=True)
-    return np.fromiter((write(dict(zip(used, row, strict=True))) for row in rows), object)
+def _each(write: Callable[..., str | None], *columns: NDArray[Any]) -> Texts:
+    """Written once for each distinct combination of the columns' values."""
+    return np.fromiter(map(cache(write), *(column.tolist() for column in columns)), object)
 
 
-def _reason(row: Row, tolerance: float) -> str:
-    reason = f"{row['name_a']} and {row['name_b']} {_mixes(row, tolerance)}"
-    joint = ", but" if row["status"] == MATCHED else "; also,"
-    if row["aspect_reason"]:
-        reason += f"{joint} {row['aspect_reason']}"
-        joint = "; also,"
-    if row["bases"]:
-        reason += f"{joint} they were scored with different {row['bases']}"
-    hidden = HIDDEN_CONTEXT if row["hidden_context"] else ""
-    return f"{capital(reason)}.{_time(row)}{hidden}"
+def _percents(shares: Floats, wanted: Flags) -> Texts:
+    texts = np.full(shares.size, "", object)
+    texts[wanted] = _each(percent, shares[wanted])
+    return texts
 
 
-def _time(row: Row) -> str:
+def _besides(matched: bool, aspect: str | None, bases: str | None) -> str:
+    others = filter(None, [aspect, bases and f"they were scored with different {bases}"])
+    text = "; also, ".join(others)
+    return f"{', but' if matched else '; also,'} {text}." if text else "."
+
+
+def _advice(other_hours: bool, hidden_context: bool) -> str:
+    return OTHER_HOURS * other_hours + HIDDEN_CONTEXT * hidden_context
+
+
+def _time(found: Columns) -> Texts:
+    texts = np.full(found["basis"].size, "", object)
+    used = ["basis", "via", "overlap", "misled_by_time", "lift_ignoring_time", "is_holdout"]
+    used += ["bridge_change", "diff_if_added"]
+    is_needed = (found["basis"] == "none") | (found["basis"] == "bridged") | found["misled_by_time"]
+    rows = zip(*(found[name][is_needed].tolist() for name in used), strict=True)
+    texts[is_needed] = [_in_time(dict(zip(used, row, strict=True))) for row in rows]
+    return texts
+
+
+def _in_time(row: Row) -> str:
     if row["basis"] == "none" and row["is_holdout"]:
         return " A holdout does not change, so what moved its rewards is their level."
     if row["basis"] == "none" and row["overlap"]:
@@ -106,58 +135,60 @@ def _time(row: Row) -> str:
         naive = row["lift_ignoring_time"]
         text += " Raw figures mislead, since the two ran at other times while rewards moved"
         text += "." if math.isnan(naive) else f": ignoring time, the lift would be {naive:+.1%}."
-    return text + (OTHER_HOURS if row["other_hours"] else "")
+    return text
 
 
-def _mixes(row: Row, tolerance: float) -> str:
-    # Rounded first, so that 0.315 reads the same however its shares were added up.
-    distance = f"distance {round(row['tv_distance'], 12):.2g}"
-    if row["status"] == MATCHED:
-        if row["tv_distance"] <= tolerance + ROUNDING:
-            return "met matching context mixes"
-        return f"met context mixes that match within chance ({distance})"
-    if not row["overlap"]:
-        return f"have nothing in common, so no adjustment can compare them: {_drivers(row)}"
-    if row["status"] == UNDETERMINED:
+def _mixes(status: int, distance: str, close: bool, overlap: bool, reverses: bool) -> str:
+    """Unless they match, the drivers follow."""
+    if status == MATCHED:
+        if close:
+            return " met matching context mixes"
+        return f" met context mixes that match within chance ({distance})"
+    if not overlap:
+        return " have nothing in common, so no adjustment can compare them: "
+    if status == UNDETERMINED:
         return (
-            f"met mixes that differ ({distance}), with too few rounds to say whether by chance:"
-            f" {_drivers(row)}"
+            f" met mixes that differ ({distance}), with too few rounds to say whether by chance: "
         )
-    effect = ", and adjusting for that reverses their order" if row["reversed"] else ""
-    return f"met different context mixes ({distance}){effect}: {_drivers(row)}"
+    effect = ", and adjusting for that reverses their order" if reverses else ""
+    return f" met different context mixes ({distance}){effect}: "
 
 
-def aspect(row: Row, features: Sequence[str]) -> str:
+def aspect(found: Columns, at: int, features: Sequence[str]) -> str:
+    row = {name: column[at : at + 1] for name, column in found.items()}
     subject = f"the features {listed(features)}"
     if len(features) == 1:
         subject = f"the values of {quoted(features[0])}"
-    if row["kind"] != "feature":
+    if row["kind"][0] != "feature":
         subject = "the actions on offer" + (f" and {subject}" if features else "")
-    doubt = ", with too few rounds to say whether by chance" * (row["status"] == UNDETERMINED)
-    return f"{subject} differ{doubt}: {_drivers(row)}"
+    doubt = ", with too few rounds to say whether by chance"
+    return f"{subject} differ{doubt * int(row['status'][0] == UNDETERMINED)}: {_drivers(row)[0]}"
 
 
-def _drivers(row: Row) -> str:
-    return ", and ".join(
-        f"{name} is {percent(row[f'driver_{place}_a'])} against {percent(row[f'driver_{place}_b'])}"
-        for place in range(DRIVERS)
-        if (name := row[f"driver_{place}"])
-    )
+def _drivers(found: Columns) -> Texts:
+    """Empty for mixes that match, which have none named."""
+    texts = np.full(found["status"].size, "", object)
+    for place in range(DRIVERS):
+        named = found[f"driver_{place}"].astype(bool)
+        shares = (_each(percent, found[f"driver_{place}_{side}"][named]) for side in "ab")
+        names = found[f"driver_{place}"][named]
+        write = (", and " * (place > 0) + "{} is {} against {}").format
+        texts[named] += np.fromiter(map(write, names, *shares), object)
+    return texts
 
 
-def _note(row: Row) -> str | None:
-    notes = []
-    if row["rounds_a"] != row["rounds_b"]:
-        notes.append(f"The horizons differ: {row['rounds_a']:,} and {row['rounds_b']:,} rounds.")
-    if row["disjoint_periods"]:
-        notes.append("The periods do not overlap.")
-    if row["basis"] == "concurrent" and row["brief"]:
-        notes.append("They met in one window, where one may have followed the other.")
-    elif row["basis"] == "concurrent" and row["together"] < LITTLE_TOGETHER:
-        notes.append(f"They ran side by side for {percent(row['together'])} of one's rounds.")
-    if 0 < row["overlap"] < LITTLE_OVERLAP:
-        notes.append(f"The adjustment covers only {percent(row['overlap'])} of one group's rounds.")
-    return " ".join(notes) or None
+def _horizons(a: int, b: int) -> str | None:
+    return None if a == b else f"The horizons differ: {a:,} and {b:,} rounds."
+
+
+def _remarks(disjoint: bool, briefly: bool, together: str, overlap: str) -> str:
+    remarks = [
+        disjoint and "The periods do not overlap.",
+        briefly and "They met in one window, where one may have followed the other.",
+        together and f"They ran side by side for {together} of one's rounds.",
+        overlap and f"The adjustment covers only {overlap} of one group's rounds.",
+    ]
+    return " ".join(filter(None, remarks))
 
 
 def _label(labels: Labels, row: Row, column: str) -> str:

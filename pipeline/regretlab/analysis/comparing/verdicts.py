@@ -181,9 +181,7 @@ def _worst_aspects(aspects: list[Columns], size: int) -> Columns:
         p_value[at] = min(one["p_value"][at] for one in worst)
         differing[at] = list(dict.fromkeys(one["aspect"][at] for one in worst))
         features = [one["aspect"][at] for one in worst if one["kind"][at] == "feature"]
-        reason[at] = reasons.aspect(
-            {name: one.item(at) for name, one in worst[0].items()}, features
-        )
+        reason[at] = reasons.aspect(worst[0], at, features)
     return {
         "aspect_status": status,
         "aspect_p_value": p_value,

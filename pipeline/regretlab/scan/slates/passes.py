@@ -75,9 +75,9 @@ class SlateRounds(Rounds):
     def _offered(self, aggregate: Aggregate) -> list[Stored]:
         """Policies met whole offers, but a propensity may be a choice among what was left."""
         of_choices = "has_propensity" in aggregate.where and self.kind == "conditional"
-        return [one for one in self._offer_counts if one.kind == ("whole", "left")[of_choices]]
+        counts = self._once("offer counts", self._offer_counts)
+        return [one for one in counts if one.kind == ("whole", "left")[of_choices]]
 
-    @cached_property
     def _offer_counts(self) -> list[Stored]:
         """Of `whole` offers and, under conditional propensities, of what each row had `left`."""
         kind = self.kind

@@ -41,6 +41,10 @@ class SparkEngine(Engine):
         self.tables: dict[str, Path] = {}  # those that the executors can read
         self._offers: dict[Ranked | None, list[list[Stored]]] = {}
 
+    @property
+    def steps_at_once(self) -> int:
+        return 1  # the cluster takes one pass at a time
+
     def admit(self, db: Database, log: Log) -> None:
         self._planner.admit(db, log)
 
