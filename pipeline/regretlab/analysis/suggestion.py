@@ -58,7 +58,8 @@ def earlier_rankings(
         rows = [(index, list(rule.ranking)) for index, rule in enumerate(rules)]
         schema = _RULE_ID | {"ranking": pl.List(pl.String())}
         return pl.DataFrame(rows, schema, orient="row")
-    pairs = db.value("earlier_pairs").join(db.frame("actions"), "action_id", maintain_order="left")
+    pairs: pl.DataFrame = db.value("earlier_pairs")
+    pairs = pairs.join(db.frame("actions"), "action_id", maintain_order="left")
     bounds = settings.reward_bounds
     rule, action = pairs["rule_id"].to_numpy(), pairs["action_id"].to_numpy()
     pairs = pairs.with_columns(value=action_values(rule, action, sums_of(pairs), bounds))

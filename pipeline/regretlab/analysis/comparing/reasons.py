@@ -188,7 +188,7 @@ def _remarks(disjoint: bool, briefly: bool, together: str, overlap: str) -> str:
         together and f"They ran side by side for {together} of one's rounds.",
         overlap and f"The adjustment covers only {overlap} of one group's rounds.",
     ]
-    return " ".join(filter(None, remarks))
+    return " ".join(remark for remark in remarks if remark)
 
 
 def _label(labels: Labels, row: Row, column: str) -> str:

@@ -175,7 +175,7 @@ def _worst_aspects(aspects: list[Columns], size: int) -> Columns:
     status = np.max([np.full(size, MATCHED), *(one["status"] for one in aspects)], axis=0)
     p_value, reason, differing = np.full(size, np.nan), np.full(size, None), np.empty(size, object)
     differing.fill([])
-    for at in np.flatnonzero(status != MATCHED):
+    for at in np.flatnonzero(status != MATCHED).tolist():
         worst = [one for one in aspects if one["status"][at] == status[at]]
         worst.sort(key=lambda one: (one["kind"][at], -one["tv_distance"][at]))
         p_value[at] = min(one["p_value"][at] for one in worst)
