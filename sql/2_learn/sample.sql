@@ -7,6 +7,14 @@
     {% set x = "((" ~ first ~ " % " ~ prime ~ " + " ~ prime ~ " + " ~ second ~ " % " ~ prime ~ " * 1327217885) % " ~ prime ~ ")" %}
     ({{ x }} * {{ x }} % {{ prime }} * {{ x }} % {{ prime }} * 950706376 % {{ prime }}) / {{ prime }}e0
 {%- endmacro %}
+{% set drawn %}
+    {% if runs is not defined %}
+    tick >= {{ period.start }} AND tick < {{ period.end }} AND {{ in_period("tick", timeline) }}
+    {% if share < 1 %}
+    AND {{ scattered("tick", "file_row") }} <= {{ share | literal }}
+    {% endif %}
+    {% endif %}
+{% endset %}
 -- A share of the sound rounds that learning may see, drawn alike on every run.
 SELECT
     {{ label("action_0") }} AS action, reward, weight, propensity, unit, tick,
@@ -16,11 +24,5 @@ SELECT
     {% for key in log.other_columns if key.startswith("feature_") %}
     {{ key }},
     {% endfor %}
-FROM ({{ log_rows(layouts, joined, offered=true) }})
+FROM ({{ log_rows(layouts, joined, offered=true, keep=drawn) }})
 WHERE fault = 0 AND {{ label("action_0") }} IS NOT NULL
-{% if runs is not defined %}
-    AND tick >= {{ period.start }} AND tick < {{ period.end }} AND {{ in_period("tick", timeline) }}
-    {% if share < 1 %}
-    AND {{ scattered("tick", "file_row") }} <= {{ share | literal }}
-    {% endif %}
-{% endif %}

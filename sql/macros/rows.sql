@@ -65,10 +65,14 @@
 {# The rows of several layouts, each with the first fault that the row alone can show. Only with
    `joined` do they have their rewards from --rewards, and are repeats of an id at fault. With
    `offered`, a column of that name has the labels of the actions on offer, if offers vary.
-   `only` is a table with the path and file_row of the rows that are wanted. #}
-{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none) -%}
+   `only` is a table with the path and file_row of the rows that are wanted, and `keep` a condition
+   on those and the tick. Both spare the other rows the joins and the offers. #}
+{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none, keep=none) -%}
     {% set low, high = settings.reward_bounds %}
     {% set rows = numbered_rows(layouts, nan_safe) %}
+    {% if keep %}
+        {% set rows = "SELECT * FROM (" ~ rows ~ ") WHERE " ~ keep %}
+    {% endif %}
     {% if only %}
         {% set rows = "SELECT * FROM (" ~ rows ~ ") AS every SEMI JOIN " ~ only ~ " USING (path, file_row)" %}
     {% endif %}
