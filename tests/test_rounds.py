@@ -24,6 +24,7 @@ quick = settings(max_examples=60, deadline=None, derandomize=True)
 # Small keys are counted, large ones sorted, and several large ones overflow a single number.
 KEY = st.integers(-1, 3) | st.integers(0, 2**30) | st.integers(-(2**63), 2**63 - 1)
 LISTS = st.lists(st.lists(st.integers(0, 6), max_size=4), min_size=1, max_size=12)
+LISTS |= st.lists(st.lists(st.integers(0, 6), min_size=3, max_size=3), min_size=1, max_size=12)
 
 
 def offers_of(lists):

@@ -1,5 +1,8 @@
+{% set most_misleading %}
+    reversed DESC, mix_status = 'mismatched' DESC, different_mu DESC, abs(adjusted_diff) DESC, policy, segment, a, b
+{% endset %}
 -- A few comparisons of each kind, the most misleading first, with the kind's totals.
-WITH kinds AS (
+WITH kinds AS NOT MATERIALIZED (
     SELECT
         *,
         CASE WHEN dimension = 'policy' AND segment IS NOT NULL THEN 'policy_in_segment' ELSE dimension END
@@ -17,15 +20,9 @@ totals AS (
     GROUP BY kind
 ),
 chosen AS (
-    SELECT
-        *,
-        row_number() OVER (
-            PARTITION BY kind
-            ORDER BY
-                reversed DESC, mix_status = 'mismatched' DESC, different_mu DESC,
-                abs(adjusted_diff) DESC, policy, segment, a, b
-        ) AS place
-    FROM kinds
-    QUALIFY place <= {{ most }}
+    {% for kind in kinds %}
+    {{ "UNION ALL" if not loop.first }}
+    (FROM kinds WHERE kind = {{ kind | literal }} ORDER BY {{ most_misleading }} LIMIT {{ most }})
+    {% endfor %}
 )
-FROM chosen JOIN totals USING (kind) ORDER BY kind, place
+FROM chosen JOIN totals USING (kind) ORDER BY kind, {{ most_misleading }}

@@ -1,6 +1,6 @@
 """The one encoding of what was on offer: all lists end to end, and where each begins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +10,8 @@ from regretlab.rounds.keys import Column
 
 # Repeats are found with a slot for each list and action, for so many lists at a time.
 SLOTS_IN_CACHE, FEWEST_LISTS = 1 << 18, 128
+# Lists of one size, up to this, are gone through a place at a time, which is several times faster.
+SHORT, SHORT_LISTS_AT_ONCE = 16, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,20 @@ class Offers:
 
     def reduce(self, how: np.ufunc, values: Column, empty: object) -> Column:
         """One value for each list, from one for each action."""
+        if 0 < self.width <= SHORT:
+            return np.concatenate([how.reduce(part) for part in self._by_place(values)])
         filled = self.edges[:-1] < self.edges[1:]
         if filled.all():
             return how.reduceat(values, self.edges[:-1])
         reduced = np.full(filled.size, empty, values.dtype)
         reduced[filled] = how.reduceat(values, self.edges[:-1][filled])
         return reduced
+
+    def _by_place(self, values: Column) -> Iterator[Column]:
+        """Places × lists, for some lists at a time. They are all of one size."""
+        lists = values.reshape(-1, self.width)
+        for start in range(0, len(lists), SHORT_LISTS_AT_ONCE):
+            yield np.ascontiguousarray(lists[start : start + SHORT_LISTS_AT_ONCE].T)
 
     def list_of(self, positions: Column) -> Column:
         return np.searchsorted(self.edges, positions, side="right") - 1
@@ -87,6 +97,8 @@ class Offers:
 
     def repeats(self) -> tuple[Column, Column]:
         """Where an action stands that its list has again, and where it has it last."""
+        if 0 < self.width <= SHORT and not any(map(_has_repeats, self._by_place(self.actions))):
+            return np.empty(0, np.intp), np.empty(0, np.intp)
         width = int(self.actions.max(initial=0)) + 1
         step = max(SLOTS_IN_CACHE // width, FEWEST_LISTS)
         last, sizes = np.empty(step * width, np.int32), self.sizes
@@ -117,3 +129,7 @@ class Offers:
         size = int(self.actions.max(initial=0)) + 1
         marks = np.random.default_rng(0).integers(-(2**63), 2**63, size)
         return self.reduce(np.add, marks.take(self.actions), 0)
+
+
+def _has_repeats(by_place: Column) -> bool:
+    return any((by_place[apart:] == by_place[:-apart]).any() for apart in range(1, len(by_place)))

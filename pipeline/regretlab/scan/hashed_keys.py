@@ -55,7 +55,7 @@ class HashedKeys:
         """Each `high` from the share's first to its last, in order."""
         parts = [block["high"][rows] for block, rows, _ in self._slices(share)]
         merged = np.concatenate([np.empty(0, np.uint64), *parts])
-        merged.sort(kind="stable")  # which merges runs
+        merged.sort()
         return merged
 
     def rows(self, share: tuple[int, int], among: Column | None = None) -> pl.DataFrame:
@@ -195,9 +195,11 @@ def _stacked(parts: Sequence[dict[str, Column]], name: str) -> Column:
 
 
 def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
-    """Counting by 16 bits leaves short stretches to be put in order, in a quarter of the time."""
+    """Values sort faster than their order is found, so the low bits make way for a row's number."""
     high = _stacked(parts, "high")
-    rough = np.argsort((high >> 48).astype(np.uint16), kind="stable")
+    bits = high.size.bit_length()
+    numbered = np.sort(high >> bits << bits | np.arange(high.size, dtype=np.uint64))
+    rough = (numbered & (1 << bits) - 1).view(np.int64)
     order = rough.take(np.argsort(high.take(rough), kind="stable"))
 
     def in_order(name: str) -> Column:

@@ -63,23 +63,25 @@ def blocks(key: Integers) -> Iterator[Integers]:
 def places(*keys: Integers) -> tuple[Integers, Integers]:
     """A number from 0 for each combination of the keys, in their order; and one entry of each."""
     flat, size = np.zeros(keys[0].size, np.intp), 1
+    most = 32 * flat.size  # slots; past that, sorting is quicker
     if not flat.size:
         return flat, flat
     for key in keys:
         low = int(key.min())
         width = int(key.max()) - low + 1
-        if size * width > 2**62:
-            flat[:], size = places(flat)[0], flat.size
+        if size * width > 2**62 or 1 < size <= most < size * width:
+            flat, member = places(flat)  # keys often go together, so few combinations occur
+            size = member.size
         if size > 1:
             flat *= width
         if width > 1:
             flat += key
             flat -= low
         size *= width
-    if size > 32 * flat.size:
+    if size > most:
         _, member, place = np.unique(flat, return_index=True, return_inverse=True)
         return place, member
-    occurs, number = np.zeros(size, bool), np.empty(size, np.intp)  # much quicker than sorting
+    occurs, number = np.zeros(size, bool), np.empty(size, np.intp)
     occurs[flat] = True
     found = np.flatnonzero(occurs)
     number[flat] = np.arange(flat.size)

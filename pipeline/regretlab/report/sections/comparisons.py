@@ -86,7 +86,7 @@ def _against_segments(row: Row) -> Mark | None:
 
 
 def comparisons(results: Results) -> Section | None:
-    found = results.db.rows("report/differences", most=MOST_ROWS)
+    found = results.db.rows("report/differences", kinds=[*KINDS], most=MOST_ROWS)
     kinds = {kind: list(rows) for kind, rows in groupby(found, itemgetter("kind"))}
     if results.sizes["segments"] == 1:
         kinds.pop("policy_in_segment", None)
