@@ -42,7 +42,6 @@ from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.machine import thread_count
 
 COLUMNS = {
     **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pa.string()),
@@ -120,15 +119,7 @@ class RunComparer:
         timed = None
         if kind == "policy":
             bridges, gaps = self.bridges if self.has_times else None, not self.rules.supplied_mu
-            timed = partial(
-                in_time,
-                rounds,
-                pairings,
-                self.stratum,
-                bridges,
-                gaps=gaps,
-                threads=self.rules.threads,
-            )
+            timed = partial(in_time, rounds, pairings, self.stratum, bridges, gaps=gaps)
         found = judge(rounds, pairings, self.rules, f"the other {PLURALS[kind]}", timed)
         found["label_b"][found["against_rest"]] = f"(other {PLURALS[kind]})"
         sides = {"dimension": kind, "a": found["label_a"], "b": found["label_b"]}
@@ -201,7 +192,6 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         supplied,
         progress=progress,
         from_scores=bool(settings.scores),
-        threads=thread_count(settings),
     )
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
@@ -242,21 +232,53 @@ def _estimate_errors(cells: pl.DataFrame, rows: Rows) -> csr_array:
     return csr_array((errors, (np.tile(rows.find(cells), 2), means)), shape)
 
 
-@step(makes={"comparisons": "main", "mix_tests": "temp"})
-def build_comparisons(db: Database, run_comparer: RunComparer) -> None:
-    run, policies, others = run_comparer, [], []
+def _tested(*parts: Verdicts) -> pa.Table:
+    return table_of(parts, COLUMNS | {"least_p_value": pa.float64()})
+
+
+# Each kind is a step of its own, so that they can be made side by side.
+@step(makes={"mix_tests": "temp"})
+def compared_policies(db: Database, run_comparer: RunComparer) -> pa.Table:
+    run, found = run_comparer, _tested()
     if run.count("policy") > 1:
         overall = run.compare("policy", [])
-        policies = [
-            overall,
-            run.in_the_only_segment(overall) or run.compare("policy", ["segment_id"]),
-        ]
-        others.append(run.compare("policy", ["recent"]) | {"dimension": "policy_recent"})
-    if run.count("segment") > 1:
-        others.append(run.across_segments().compare("segment", ["policy_id"]))
-    others.append(run.compare("window", ["policy_id"]))
-    db.store("comparisons", table_of([*policies, *others], COLUMNS))
-    db.store("mix_tests", table_of(policies, COLUMNS | {"least_p_value": pa.float64()}))
+        in_segments = run.in_the_only_segment(overall) or run.compare("policy", ["segment_id"])
+        found = _tested(overall, in_segments)
+    db.store("mix_tests", found)
+    return found
+
+
+@step()
+def compared_lately(run_comparer: RunComparer) -> pa.Table:
+    if run_comparer.count("policy") < 2:
+        return _tested()
+    return _tested(run_comparer.compare("policy", ["recent"]) | {"dimension": "policy_recent"})
+
+
+@step()
+def compared_segments(run_comparer: RunComparer) -> pa.Table:
+    if run_comparer.count("segment") < 2:
+        return _tested()
+    return _tested(run_comparer.across_segments().compare("segment", ["policy_id"]))
+
+
+@step()
+def compared_windows(run_comparer: RunComparer) -> pa.Table:
+    return _tested(run_comparer.compare("window", ["policy_id"]))
+
+
+@step(makes={"comparisons": "main"})
+def build_comparisons(
+    db: Database,
+    compared_policies: pa.Table,
+    compared_lately: pa.Table,
+    compared_segments: pa.Table,
+    compared_windows: pa.Table,
+) -> None:
+    found = pa.concat_tables(
+        [compared_policies, compared_lately, compared_segments, compared_windows]
+    )
+    db.store("comparisons", found.select([*COLUMNS]))
 
 
 @step(reads=["recent_periods"], makes={"period_comparisons": "work"})

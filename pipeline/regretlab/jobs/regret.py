@@ -77,7 +77,7 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
                     graph, checks_table(decision.checks), history_table(output, recorded)
                 )
                 progress("Writing the report", 0, 0)
-                with _described(graph):
+                with _writing_the_file(graph):
                     first_screen = write_report(output.draft, graph.reader().connection)
                 require_unchanged(graph.result(learned_columns.log))
         if not settings.out:
@@ -127,22 +127,21 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
     db = graph.reader()
     db.connection.from_arrow(checks).create("checks")
     db.connection.from_arrow(history).create("history")
+    own = dict.fromkeys(graph.result(context_columns).values(), "The log's column of this name.")
+    carried = dict.fromkeys(graph.result(carried_columns).values(), "Kept by --carry.")
+    users_columns = {"contexts": own, "rounds": carried, "regret_curve": carried}
+    db.connection.execute(comments_on_everything(db, users_columns))
 
 
 @contextmanager
-def _described(graph: Graph) -> Iterator[None]:
-    """The comments are written meanwhile, and then the whole file."""
-    db = graph.reader()
-    own = dict.fromkeys(graph.result(context_columns).values(), "The log's column of this name.")
-    carried = dict.fromkeys(graph.result(carried_columns).values(), "Kept by --carry.")
-    sql = comments_on_everything(db, {"contexts": own, "rounds": carried, "regret_curve": carried})
-    with db.connection.cursor() as cursor:
-        writing = meanwhile(graph.value("settings"), partial(cursor.execute, sql))
+def _writing_the_file(graph: Graph) -> Iterator[None]:
+    """Meanwhile, and not on closing, which would hide a full disk."""
+    with graph.reader().connection.cursor() as cursor:
+        writing = meanwhile(graph.value("settings"), partial(cursor.execute, "CHECKPOINT"))
         try:
             yield
         finally:
             writing.result()
-    db.connection.execute("CHECKPOINT")  # closing would hide a full disk
 
 
 def _write_gate_record(

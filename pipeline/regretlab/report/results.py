@@ -16,6 +16,7 @@ from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
 
 MOST_ROWS = 12
+MOST_GAINS = 40
 MOST_RULES = 200
 MOST_RUNS = 60
 MOST_ADVISED = 50  # contexts
@@ -252,8 +253,10 @@ class Results:
 
     @cached_property
     def segment_headroom(self) -> list[Row]:
-        has_any = self.headroom and self.sizes["segments"] > 1
-        return self.table("headroom_by_segment") if has_any else []
+        """The largest proven gains, and every segment of the proofs' subject."""
+        if not (self.headroom and self.sizes["segments"] > 1):
+            return []
+        return self.db.rows("report/segment_headroom", most=MOST_GAINS, subject=self.proofs.subject)
 
     @cached_property
     def rules_lose_in(self) -> list[str]:
@@ -265,7 +268,8 @@ class Results:
             level = abs(row["logged_value"])
             return row["gain_high"] < 0 and bool(is_settled(row["gain"], error, level, len(rows)))
 
-        return [self.words.segment(row["segment"]) for row in rows if gain_of(row) and loses(row)]
+        losing = sorted(row["segment"] for row in rows if gain_of(row) and loses(row))
+        return [self.words.segment(segment) for segment in losing]
 
     @cached_property
     def proofs(self) -> Proofs:

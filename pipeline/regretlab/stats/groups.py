@@ -161,15 +161,12 @@ class Aligned:
 
 
 def align(groups: Groups, plan: Plan) -> Iterator[Aligned]:
-    return (align_at_once(groups, part) for part in batches(groups, plan))
-
-
-def batches(groups: Groups, plan: Plan) -> list[Plan]:
     """The plan's comparisons, in order, in parts of bounded size."""
     sizes = np.diff(groups.starts)
     batch = (sizes[plan.a] + sizes[plan.b]).cumsum() // _BATCH_ENTRIES
     starts = np.flatnonzero(np.diff(batch, prepend=-1))
-    return [plan[part] for part in map(slice, starts, [*starts[1:], batch.size])]
+    for part in map(slice, starts, [*starts[1:], batch.size]):
+        yield align_at_once(groups, plan[part])
 
 
 def align_at_once(groups: Groups, plan: Plan) -> Aligned:

@@ -85,7 +85,11 @@ class Graph:
     ) -> AbstractContextManager[None]:
         """Other threads make these meanwhile. What fails is raised only if the job asks for it."""
         work = [partial(self.value, name) for name in values]
-        work += (partial(self._make, name) for name in tables)
+        for name in tables:
+            if isinstance(maker := self._makers[name], Step):
+                needed = (one for one in maker.parameters if one in self._steps)
+                work += (partial(self.value, one) for one in needed if one not in self._values)
+            work.append(partial(self._make, name))
         return self._helpers.working(work, threads)
 
     def build_what_is_kept(self) -> None:

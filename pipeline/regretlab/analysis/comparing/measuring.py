@@ -11,7 +11,6 @@ from regretlab.analysis.comparing import reasons
 from regretlab.analysis.comparing.grouping import Entries, Strata
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress
-from regretlab.rounds.totals import in_threads
 from regretlab.stats.adjustment import EstimateError, reward_noise
 from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
 from regretlab.stats.comparison import (
@@ -22,7 +21,7 @@ from regretlab.stats.comparison import (
     compare_mixes,
     versions_differ,
 )
-from regretlab.stats.groups import Aligned, Groups, Plan, align_at_once, batches
+from regretlab.stats.groups import Aligned, Groups, Plan, align
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,6 @@ class Measurer:
     tolerance: float
     alpha: float
     progress: Progress
-    threads: int
 
     def differences(self) -> Columns:
         strata, entries = self.rounds.strata, self.rounds.entries
@@ -100,7 +98,7 @@ class Measurer:
         if not possible.any():
             return {}
         parts, done = [], 0
-        for part in measured(groups, plan[possible], measure, self.threads):
+        for part in map(measure, align(groups, plan[possible])):
             if done:  # a plan that takes one turn needs no count
                 self.progress("Comparing", done, plan.a.size)
             parts.append(part)
@@ -109,14 +107,6 @@ class Measurer:
         for name, column in found.items():
             column[possible] = np.concatenate([part[name] for part in parts])
         return found
-
-
-def measured(
-    groups: Groups, plan: Plan, measure: Callable[[Aligned], Columns], threads: int
-) -> Iterator[Columns]:
-    """The columns of each batch of the plan, in order."""
-    parts = batches(groups, plan)
-    return in_threads(lambda part: measure(align_at_once(groups, part)), parts, threads)
 
 
 def with_rests(groups: Groups, pairings: Pairings) -> tuple[Groups, Plan, Integers]:

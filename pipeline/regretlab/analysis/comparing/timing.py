@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing.grouping import Strata, codes_of
-from regretlab.analysis.comparing.measuring import GroupedRounds, measured, with_rests
+from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.bridges import UNIFORM, is_holdout
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
 from regretlab.stats.comparison import REWARD_FIGURES, Columns
 from regretlab.stats.concurrent import Cells, Paired, by_stratum, time_factors
-from regretlab.stats.groups import Groups, Plan, align_at_once
+from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.leads import bridged_leads, concurrent_leads
 
 REWARD_SUMS = ("rounds", "weight", "weight_w2", *SUMS["reward"])
@@ -71,11 +71,11 @@ class OverTime:
         cells = Cells(keys.get("segment_id", 0 * window), places(*keys.values())[0], window)
         return replace(entries.groups, effects=self.effects), cells, entries.entry_of_row
 
-    def concurrent(self, pairings: Pairings, threads: int) -> Columns:
+    def concurrent(self, pairings: Pairings) -> Columns:
         groups, cells, _ = self._summed
         groups, plan, _ = with_rests(groups, pairings)
         plan = replace(plan, tests=np.full(plan.a.size, pairings.tests))
-        parts = list(measured(groups, plan, partial(concurrent_leads, cells=cells), threads))
+        parts = [concurrent_leads(table, cells) for table in align(groups, plan)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def through_policies(self, sides: Integers, vias: Integers, tests: int) -> Columns:
@@ -128,7 +128,6 @@ def in_time(
     alike: Flags,
     *,
     gaps: bool,
-    threads: int = 1,
 ) -> Columns:
     """The leads, with their `basis` and `via`. `alike` says whose offers were alike.
 
@@ -139,7 +138,7 @@ def in_time(
         return {"basis": np.full(pairings.a.size, "concurrent", object)}
     measures, effects = REWARD_SUMS + SUMS["gap"] * gaps, rounds.entries.groups.effects
     over_time = OverTime(rounds.strata, rounds.group_of_slot, stratum, effects, bridges, measures)
-    found, groups = over_time.concurrent(pairings, threads), rounds.groups
+    found, groups = over_time.concurrent(pairings), rounds.groups
     sides, size, tests = np.array([pairings.a, pairings.b]), pairings.a.size, pairings.tests
     starts, ends = groups["starts"][sides], groups["ends"][sides]
     is_pair = pairings.b >= 0
@@ -150,7 +149,8 @@ def in_time(
     found["via"], found["bridge_change"] = np.full(size, None), np.zeros(size)
     found["diff_if_added"] = np.full(size, np.nan)
     labels = groups["label"][sides]
-    found["is_holdout"] = np.array([a == b and bridges.trust(a) > 0 for a, b in labels.T])
+    found["is_holdout"] = is_same = labels[0] == labels[1]
+    is_same[is_same] = [bridges.trust(name) > 0 for name in labels[0, is_same]]
     # Within their one window, either may have followed the other.
     longest = np.diff(over_time.played.indptr)[sides].max(axis=0)
     found["brief"] = is_pair & met & (found["windows"] == 1) & (longest > 1)

@@ -52,7 +52,6 @@ class Rules:
     progress: Progress = silent
     from_scores: bool = False
     within_a_run: bool = True
-    threads: int = 1
 
 
 def judge(
@@ -66,9 +65,7 @@ def judge(
 
     Each column of the groups comes back twice, ending in _a and _b. Policies are judged `in_time`.
     """
-    measurer = Measurer(
-        rounds, pairings, rules.tolerance, rules.alpha, rules.progress, rules.threads
-    )
+    measurer = Measurer(rounds, pairings, rules.tolerance, rules.alpha, rules.progress)
     found = _sides(pairings, rounds.groups, rest) | measurer.differences()
     found |= _worst_aspects(list(measurer.differing_aspects()), pairings.a.size)
     found |= {
@@ -146,12 +143,21 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules, tests: int) -> C
 
 def table_of(parts: Sequence[Mapping[str, Any]], columns: Mapping[str, pa.DataType]) -> pa.Table:
     """Verdicts, one part after another. A part may give one text for a whole column, or lack it."""
-    parts, arrays = [part for part in parts if "reason" in part], {}
-    for name, kind in columns.items():
-        pieces = [np.broadcast_to(part.get(name, None), part["reason"].shape) for part in parts]
-        values = np.concatenate(pieces) if pieces else np.empty(0, object)
-        arrays[name] = pa.array(values, kind, np.isnan(values) if values.dtype == float else None)
-    return pa.table(arrays)
+    parts = [part for part in parts if "reason" in part]
+
+    def piece(values: Any, size: int, kind: pa.DataType) -> pa.Array:
+        if not isinstance(values, np.ndarray):
+            return pa.repeat(pa.scalar(values, kind), size)
+        return pa.array(values, kind, np.isnan(values) if values.dtype == float else None)
+
+    return pa.table(
+        {
+            name: pa.chunked_array(
+                [piece(part.get(name), part["reason"].size, kind) for part in parts], kind
+            )
+            for name, kind in columns.items()
+        }
+    )
 
 
 def _sides(pairings: Pairings, groups: Columns, rest: str) -> Columns:

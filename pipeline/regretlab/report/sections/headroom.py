@@ -18,10 +18,9 @@ from regretlab.report.document import (
 from regretlab.report.leads import lead_cell
 from regretlab.report.phrasing import label
 from regretlab.report.proofs import candidate_name, change_in, gain_of
-from regretlab.report.results import Results
+from regretlab.report.results import MOST_GAINS, Results
 from regretlab.warehouse.database import Row
 
-MOST_ROWS = 40
 HEADINGS = ("Rows measured", "Reward a round in them", "Gain", "Verdict")
 
 
@@ -63,16 +62,13 @@ def _candidates(results: Results, candidates: Sequence[Row]) -> Table:
                 *_cells(results, row),
             ]
         )
-        for row in candidates[:MOST_ROWS]
+        for row in candidates[:MOST_GAINS]
     ]
     rest = the_rest(len(rows), len(candidates), "row", "FROM policy_candidates")
     return Table("candidates", ["Policy", "Change", *HEADINGS], rows, rest=rest)
 
 
 def _by_segment(results: Results, rows: Sequence[Row]) -> Table:
-    def largest_proven_first(row: Row) -> tuple[bool, float]:
-        return not row["proven"], -(row["gain"] or 0) * row["rounds"]
-
     shown = [
         TableRow(
             [
@@ -81,14 +77,14 @@ def _by_segment(results: Results, rows: Sequence[Row]) -> Table:
                 *_cells(results, row),
             ]
         )
-        for row in sorted(rows, key=largest_proven_first)[:MOST_ROWS]
+        for row in rows[:MOST_GAINS]
     ]
     return Table(
         "segment_headroom",
         ["Policy", results.words.heading("segment"), *HEADINGS],
         shown,
-        f"The rules by segment: proven in {sum(row['proven'] for row in rows):,} of {len(rows):,}",
-        rest=the_rest(len(shown), len(rows), "row", "FROM headroom_by_segment"),
+        f"The rules by segment: proven in {rows[0]['total_proven']:,} of {rows[0]['total']:,}",
+        rest=the_rest(len(shown), rows[0]["total"], "row", "FROM headroom_by_segment"),
         folded=True,
     )
 
@@ -97,7 +93,7 @@ def _metrics(effects: Sequence[Row]) -> Table:
     def harms_first(row: Row) -> tuple[bool, bool]:
         return not row["harmed"], row["diff"] is None
 
-    shown = sorted(effects, key=harms_first)[:MOST_ROWS]
+    shown = sorted(effects, key=harms_first)[:MOST_GAINS]
     return Table(
         "metrics",
         ["Metric", "Change", "Difference", "Verdict"],
