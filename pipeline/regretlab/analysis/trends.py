@@ -28,7 +28,7 @@ from regretlab.analysis.comparisons import RunComparer, Verdicts
 from regretlab.analysis.misfits import Misfits
 from regretlab.messages.bridges import UNIFORM
 from regretlab.stats.adjustment import SUMS
-from regretlab.stats.arrays import Integers
+from regretlab.stats.arrays import Integers, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.stats.leads import SLIDING, is_slight, settled_change
 from regretlab.warehouse.database import Database
@@ -101,9 +101,12 @@ def _by_witness(
     """Where μ cannot tell, takes the change from the lift over a holdout, or over uniform play."""
     sides, tests = np.array([pairings.a, pairings.b]), SLIDING * pairings.a.size
     labels, trust = run.strata.labels["policy_id"], run.bridges.trust
+    own = rounds.entries.groups
+    # A lift needs some reward in both quarters, which many thin segments lack.
+    earned = (sum_by(own.group, own.sums["reward_squares_w2"], own.size) > 0)[sides].all(axis=0)
     witnesses = sorted(labels, key=lambda policy: -trust(labels[policy]))
     for witness in [one for one in witnesses if trust(labels[one])][:_MOST_WITNESSES]:
-        wanted = (found["basis"] == "none") & (found["policy_id_a"] != witness)
+        wanted = earned & (found["basis"] == "none") & (found["policy_id_a"] != witness)
         if not wanted.any():
             continue
         over_time, via = _beside(run, rounds, within, witness)
@@ -112,9 +115,8 @@ def _by_witness(
             vias = np.tile(labelled(scopes[at], via).astype(int), (2, 1))
             bridged = over_time.through_policies(sides[:, at], vias, tests)
             _take_change(found, at, bridged, labels[witness])
-    effects = rounds.entries.groups.effects
-    over_time = OverTime(run.strata, rounds.group_of_slot, run.stratum, effects, run.bridges)
-    (at,) = np.nonzero((found["basis"] == "none") & offers_alike(found))
+    over_time = OverTime(run.strata, rounds.group_of_slot, run.stratum, own.effects, run.bridges)
+    (at,) = np.nonzero(earned & (found["basis"] == "none") & offers_alike(found))
     if by_uniform := over_time.through_uniform(sides[:, at], tests):
         _take_change(found, at, by_uniform, UNIFORM)
 

@@ -11,6 +11,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 Array = TypeVar("Array")
 
+_SLOTS_AN_ENTRY = 12  # past this, sorting is quicker than a slot for every combination
 CHUNK = 65_536  # entries handled at once, so that temporaries stay in the processor's cache
 
 
@@ -63,24 +64,21 @@ def blocks(key: Integers) -> Iterator[Integers]:
 def places(*keys: Integers) -> tuple[Integers, Integers]:
     """A number from 0 for each combination of the keys, in their order; and one entry of each."""
     flat, size = np.zeros(keys[0].size, np.intp), 1
-    most = 32 * flat.size  # slots; past that, sorting is quicker
     if not flat.size:
         return flat, flat
     for key in keys:
         low = int(key.min())
         width = int(key.max()) - low + 1
-        if size * width > 2**62 or 1 < size <= most < size * width:
-            flat, member = places(flat)  # keys often go together, so few combinations occur
-            size = member.size
+        if size * width > 2**62:
+            flat[:], size = places(flat)[0], flat.size
         if size > 1:
             flat *= width
         if width > 1:
             flat += key
             flat -= low
         size *= width
-    if size > most:
-        _, member, place = np.unique(flat, return_index=True, return_inverse=True)
-        return place, member
+    if size > _SLOTS_AN_ENTRY * flat.size:
+        return _places_by_sorting(flat, size)
     occurs, number = np.zeros(size, bool), np.empty(size, np.intp)
     occurs[flat] = True
     found = np.flatnonzero(occurs)
@@ -88,3 +86,16 @@ def places(*keys: Integers) -> tuple[Integers, Integers]:
     member = number.take(found)
     number[found] = np.arange(found.size)
     return number.take(flat), member
+
+
+def _places_by_sorting(flat: Integers, size: int) -> tuple[Integers, Integers]:
+    bits = flat.size.bit_length()
+    if size << bits < 2**63:  # values sort faster than their order is found
+        ordered = np.sort(flat << bits | np.arange(flat.size))
+        order, ordered = ordered & (1 << bits) - 1, ordered >> bits
+    else:
+        order = np.argsort(flat)
+        ordered = flat.take(order)
+    is_first, place = np.append(True, ordered[1:] != ordered[:-1]), np.empty(flat.size, np.intp)
+    place[order] = is_first.cumsum() - 1
+    return place, order[is_first]
