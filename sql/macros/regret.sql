@@ -43,16 +43,20 @@
 
 {# One row per window that has rounds, with the running sum. #}
 {% macro by_window(keys) -%}
-    SELECT
-        * EXCLUDE (weight),
-        fsum(regret) OVER (PARTITION BY {{ keys }} ORDER BY window_id) AS cumulative_regret,
-        weight
+    {% set ids = keys | replace(",", "_id,") ~ "_id" %}
+    SELECT {{ keys }}, window_id, window_start, window_end, comparator, rounds, regret, avg_regret, cumulative_regret, weight
     FROM (
-        SELECT {{ keys }}, window_id, window_start, window_end, {{ regret_columns() }}, fsum(weight) AS weight
+        SELECT
+            {{ ids }}, window_id, {{ regret_columns() }}, fsum(weight) AS weight,
+            fsum(fsum(regret)) OVER (PARTITION BY {{ ids }} ORDER BY window_id) AS cumulative_regret
         FROM {{ ref("segment_windows") }}
-        JOIN {{ ref("windows") }} USING (window_id)
-        GROUP BY ALL
+        GROUP BY {{ ids }}, window_id
     )
+    JOIN (FROM {{ ref("windows") }} SELECT window_id, window_start, window_end) USING (window_id)
+    JOIN {{ ref("policies") }} USING (policy_id)
+    {% if "segment" in keys %}
+    JOIN {{ ref("segments") }} USING (segment_id)
+    {% endif %}
     ORDER BY {{ keys }}, window_id
 {%- endmacro %}
 

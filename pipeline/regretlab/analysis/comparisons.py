@@ -237,15 +237,27 @@ def _tested(*parts: Verdicts) -> pa.Table:
 
 
 # Each kind is a step of its own, so that they can be made side by side.
+@step()
+def compared_policies(run_comparer: RunComparer) -> pa.Table:
+    run = run_comparer
+    if run.count("policy") < 2:
+        return _tested()
+    overall = run.compare("policy", [])
+    return _tested(overall, run.in_the_only_segment(overall) or {})
+
+
+@step()
+def compared_in_segments(run_comparer: RunComparer) -> pa.Table:
+    if min(map(run_comparer.count, ("policy", "segment"))) < 2:
+        return _tested()
+    return _tested(run_comparer.compare("policy", ["segment_id"]))
+
+
 @step(makes={"mix_tests": "temp"})
-def compared_policies(db: Database, run_comparer: RunComparer) -> pa.Table:
-    run, found = run_comparer, _tested()
-    if run.count("policy") > 1:
-        overall = run.compare("policy", [])
-        in_segments = run.in_the_only_segment(overall) or run.compare("policy", ["segment_id"])
-        found = _tested(overall, in_segments)
-    db.store("mix_tests", found)
-    return found
+def list_mix_tests(
+    db: Database, compared_in_segments: pa.Table, compared_policies: pa.Table
+) -> None:
+    db.store("mix_tests", pa.concat_tables([compared_policies, compared_in_segments]))
 
 
 @step()
@@ -271,13 +283,13 @@ def compared_windows(run_comparer: RunComparer) -> pa.Table:
 def build_comparisons(
     db: Database,
     compared_policies: pa.Table,
+    compared_in_segments: pa.Table,
     compared_lately: pa.Table,
     compared_segments: pa.Table,
     compared_windows: pa.Table,
 ) -> None:
-    found = pa.concat_tables(
-        [compared_policies, compared_lately, compared_segments, compared_windows]
-    )
+    of_policies = compared_policies, compared_in_segments, compared_lately
+    found = pa.concat_tables([*of_policies, compared_segments, compared_windows])
     db.store("comparisons", found.select([*COLUMNS]))
 
 

@@ -28,6 +28,7 @@ Group = tuple[int, int | None]  # a policy, and a segment or None for all
 # Past this many groups, time is not spent on a segment that is too thin for any estimate.
 MOST_GROUPS_MEASURED_IN_FULL = 1000
 STAGE = "Measuring headroom"
+_LABELS = {"policy_id": pa.int32(), "policy": pa.string(), "segment": pa.string()}
 _RULE_GAINS = {"policy_id": pl.Int32(), "rule_id": pl.Int32()} | dict.fromkeys(
     ("policy_weight", "gain", "gain_low", "gain_high"), pl.Float64()
 )
@@ -79,15 +80,17 @@ def measure_headroom(
     by_slate = db.value("slate_rule_effects") if settings.slate and trials else {}
     segments = Counter(groups.drop_nulls("segment_id")["policy_id"])
     rows, by_rule, by_policy = [], [pl.DataFrame(schema=_RULE_GAINS)], {}
-    for done, group in enumerate(groups.iter_rows(named=True)):
+    keys = pl.DataFrame([*trials], groups.select("policy_id", "segment_id").schema, orient="row")
+    tried, others = (
+        groups.join(keys, keys.columns, how, nulls_equal=True, maintain_order="left")
+        for how in ("semi", "anti")
+    )
+    for done, group in enumerate(tried.iter_rows(named=True)):
         if done and not done % MOST_GROUPS_MEASURED_IN_FULL:
-            progress(STAGE, done, len(groups))
+            progress(STAGE, done, len(tried))
         key = group["policy_id"], group["segment_id"]
-        rounds = trials.get(key)
+        rounds = trials[key]
         effect = max(headroom_design_effects.get(key, 1.0), by_slate.get(key[0], 1.0))
-        if rounds is None:
-            rows.append(group | gain_verdicts.unmeasured(group))
-            continue
         trial = trial_of(rounds)
         gain = measure_gain(trial, settings.reward_bounds, effect)
         counts = int(rounds["rounds"].sum()), group["held_out_rows"], group["rows_with_propensity"]
@@ -97,10 +100,19 @@ def measure_headroom(
             by_policy[key[0]] = gain, scope
             if rows[-1]["reliable"]:
                 by_rule.append(_rule_gains(key[0], trial, settings.reward_bounds, effect))
-    labels = {"policy_id": pa.int32(), "policy": pa.string(), "segment": pa.string()}
-    db.store_rows("group_gains", rows, labels | COLUMNS)
+    measured = pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(_LABELS | COLUMNS)))
+    unmeasured = _unmeasured(others, gain_verdicts).select(measured.columns).cast(measured.schema)
+    db.store("group_gains", pl.concat([measured, unmeasured]))
     db.store("rule_gains", pl.concat(by_rule))
     return by_policy
+
+
+def _unmeasured(groups: pl.DataFrame, verdicts: Verdicts) -> pl.DataFrame:
+    """There can be 100,000 of them, with only a few different reasons."""
+    counts = groups.select("rows_with_propensity", "held_out_rows", "usable_rows").unique()
+    rows = [verdicts.unmeasured(one) for one in counts.iter_rows(named=True)]
+    found = pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(COLUMNS)))
+    return groups.join(counts.hstack(found), counts.columns, maintain_order="left")
 
 
 def _trials(db: Database, fewest_in_segment: int) -> dict[Group, pl.DataFrame]:
