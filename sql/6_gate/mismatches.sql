@@ -1,12 +1,8 @@
 -- One row for each two policies: their overall comparison or, if that is no mismatch, one in a
 -- segment where their mixes differ by more than the number of segments would produce by chance.
-WITH tested AS (
-    SELECT *, count(*) OVER () AS tests FROM {{ ref("mix_tests") }}
-)
 SELECT a, b, segment, reason, mix_status, rounds_a, rounds_b, against_rest
-FROM tested
-WHERE segment IS NULL
-    OR (mix_status = 'mismatched' AND least_p_value * tests < {{ settings.alpha | literal }})
+FROM {{ ref("mix_tests") }}
+WHERE segment IS NULL OR least_p_value * tests < {{ settings.alpha | literal }}
 QUALIFY row_number() OVER (
     PARTITION BY a, b ORDER BY mix_status = 'mismatched' DESC, segment NULLS FIRST
 ) = 1

@@ -41,46 +41,52 @@
     ORDER BY {{ keys }}
 {%- endmacro %}
 
-{# One row per window that has rounds, with the running sum. #}
-{% macro by_window(keys) -%}
-    {% set ids = keys | replace(",", "_id,") ~ "_id" %}
-    SELECT {{ keys }}, window_id, window_start, window_end, comparator, rounds, regret, avg_regret, cumulative_regret, weight
-    FROM (
-        SELECT
-            {{ ids }}, window_id, {{ regret_columns() }}, fsum(weight) AS weight,
-            fsum(fsum(regret)) OVER (PARTITION BY {{ ids }} ORDER BY window_id) AS cumulative_regret
-        FROM {{ ref("segment_windows") }}
-        GROUP BY {{ ids }}, window_id
-    )
-    JOIN (FROM {{ ref("windows") }} SELECT window_id, window_start, window_end) USING (window_id)
+{# Ids are quicker to group by than labels, and are in the same order. #}
+{% macro ids(keys) %}{{ keys | replace(",", "_id,") }}_id{% endmacro %}
+
+{% macro with_labels(keys) -%}
     JOIN {{ ref("policies") }} USING (policy_id)
     {% if "segment" in keys %}
     JOIN {{ ref("segments") }} USING (segment_id)
     {% endif %}
-    ORDER BY {{ keys }}, window_id
+{%- endmacro %}
+
+{# One row per window that has rounds, with the running sum. #}
+{% macro by_window(keys) -%}
+    SELECT {{ keys }}, window_id, window_start, window_end, comparator, rounds, regret, avg_regret, cumulative_regret, weight
+    FROM (
+        SELECT
+            {{ ids(keys) }}, window_id, {{ regret_columns() }}, fsum(weight) AS weight,
+            fsum(fsum(regret)) OVER (PARTITION BY {{ ids(keys) }} ORDER BY window_id) AS cumulative_regret
+        FROM {{ ref("segment_windows") }}
+        GROUP BY {{ ids(keys) }}, window_id
+    )
+    JOIN (FROM {{ ref("windows") }} SELECT window_id, window_start, window_end) USING (window_id)
+    {{ with_labels(keys) }}
+    ORDER BY {{ ids(keys) }}, window_id
 {%- endmacro %}
 
 {# Mean gaps by context, weighed by each mix over the contexts that were met. #}
 {% macro by_mix(keys) -%}
     WITH met AS (
         SELECT
-            {{ keys }}, context,
+            {{ ids(keys) }}, context_id,
             sum(rounds) AS rounds,
             fsum(weight) AS own_weight,
             fsum(regret) / own_weight AS gap
         FROM {{ ref("segment_contexts") }}
-        GROUP BY {{ keys }}, context
+        GROUP BY {{ ids(keys) }}, context_id
     ),
     horizons AS (
-        SELECT {{ keys }}, sum(rounds)::BIGINT AS rounds, fsum(own_weight) AS weight FROM met GROUP BY ALL
+        SELECT {{ ids(keys) }}, sum(rounds)::BIGINT AS rounds, fsum(own_weight) AS weight FROM met GROUP BY ALL
     ),
     weighed AS (
-        SELECT {{ keys }}, mix, fsum(weight * gap) / fsum(weight) AS gap, fsum(weight) AS coverage
+        SELECT {{ ids(keys) }}, mix, fsum(weight * gap) / fsum(weight) AS gap, fsum(weight) AS coverage
         FROM met
-        JOIN {{ ref("mixes") }} USING (context)
+        JOIN (FROM {{ ref("mixes") }} JOIN {{ ref("context_ids") }} USING (context)) USING (context_id)
         GROUP BY ALL
         UNION ALL
-        SELECT {{ keys }}, 'own', fsum(own_weight * gap) / fsum(own_weight), 1 FROM met GROUP BY ALL
+        SELECT {{ ids(keys) }}, 'own', fsum(own_weight * gap) / fsum(own_weight), 1 FROM met GROUP BY ALL
     )
     SELECT
         {{ keys }}, mix,
@@ -92,8 +98,9 @@
         weight
     FROM horizons
     CROSS JOIN (SELECT mix FROM {{ ref("mixes") }} UNION SELECT 'own')
-    LEFT JOIN weighed USING ({{ keys }}, mix)
-    ORDER BY {{ keys }}, mix
+    LEFT JOIN weighed USING ({{ ids(keys) }}, mix)
+    {{ with_labels(keys) }}
+    ORDER BY {{ ids(keys) }}, mix
 {%- endmacro %}
 
 {# The versions that say which action is best in a context. One whose gaps have all but

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing import hours, plans, units
@@ -257,7 +258,11 @@ def compared_in_segments(run_comparer: RunComparer) -> pa.Table:
 def list_mix_tests(
     db: Database, compared_in_segments: pa.Table, compared_policies: pa.Table
 ) -> None:
-    db.store("mix_tests", pa.concat_tables([compared_policies, compared_in_segments]))
+    """Within a segment, only a mismatch counts. `tests` is how many comparisons there were."""
+    found = pa.concat_tables([compared_policies, compared_in_segments])
+    tested = found.append_column("tests", pa.repeat(len(found), len(found)))
+    counts = pc.or_(found["segment"].is_null(), pc.equal(found["mix_status"], "mismatched"))
+    db.store("mix_tests", tested.filter(counts))
 
 
 @step()

@@ -130,8 +130,9 @@ def _beside(
     """
     grouping, groups = run.grouping(within), quarters.entries.groups
     wholes, whole_of_slot = run.strata.groups(grouping)
-    of_wholes = run.grouped(grouping, wholes, whole_of_slot).entries.groups.effects
-    effects = {name: np.append(own, of_wholes[name]) for name, own in groups.effects.items()}
+    if effects := groups.effects:
+        of_wholes = run.grouped(grouping, wholes, whole_of_slot).entries.groups.effects
+        effects = {name: np.append(own, of_wholes[name]) for name, own in effects.items()}
     is_witness = (run.strata.slots["policy_id"] == witness) & (whole_of_slot >= 0)
     slots = np.where(is_witness, groups.size + whole_of_slot, quarters.group_of_slot)
     (own,) = np.nonzero(wholes["policy_id"] == witness)

@@ -12,7 +12,7 @@ from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, r
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
-_BATCH_ENTRIES = 100_000  # bounds memory, and keeps each array within the processor's cache
+_BATCH_ENTRIES = 200_000  # few enough for the processor's cache, and many for each call to NumPy
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ lead. Hours are not kept, so the sign is a policy's share of the traffic in the 
 
 import numpy as np
 
-from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, chunks, places, sum_by
 
 _LEAST_MOVE = 0.1  # of the larger share
 _CLEAR_MOVE = 3  # in standard errors
@@ -26,23 +26,29 @@ def changed_partway(policy: Integers, segment: Integers, window: Integers, round
 
 
 def _in_a_step(policy: Integers, segment: Integers, window: Integers, rounds: Floats) -> Flags:
-    """A share that lies clearly between its neighbours, next to a steady stretch. That leaves a
-    steady ramp alone, and a step that fell on the edge of a window."""
     traffic, one = places(segment, window)
-    totals, rivals = sum_by(traffic, rounds), np.bincount(traffic)
+    totals, rivals, segments = sum_by(traffic, rounds), np.bincount(traffic), segment[one]
     keys = places(policy, segment)[0] * one.size + traffic
-    order = np.argsort(keys)
+    order, found = np.argsort(keys, kind="stable"), np.zeros(keys.size, bool)
+    keys, traffic, rounds = keys[order], traffic[order], rounds[order]
+    steps = np.arange(-_REACH, _REACH + 1)[:, None]
+    for part in chunks(keys.size):
+        wanted, nearby = keys[part] + steps, traffic[part] + steps
+        entry = keys.searchsorted(wanted).clip(max=keys.size - 1)
+        own, other = rounds.take(entry) * (keys.take(entry) == wanted), nearby.clip(0, one.size - 1)
+        exists = (other == nearby) & (segments.take(other) == segments.take(traffic[part]))
+        total = np.where(exists, totals.take(other), np.nan)
+        found[order[part]] = _is_a_step(own / total, total, rivals.take(other[1:-1]))
+    return found
 
-    def beside(steps: int) -> tuple[Floats, Floats]:
-        """The policy's share so many windows later, and its variance. NaN beyond the log."""
-        other = (traffic + steps).clip(0, one.size - 1)
-        entry = order[keys.searchsorted(keys + steps, sorter=order).clip(max=keys.size - 1)]
-        own = rounds[entry] * (keys[entry] == keys + steps)
-        exists = (other == traffic + steps) & (segment[one[other]] == segment)
-        share = np.where(exists, own / totals[other], np.nan)
-        return share, share * (1 - share) / totals[other]
 
-    shares, variances = map(np.array, zip(*map(beside, range(-_REACH, _REACH + 1)), strict=True))
+def _is_a_step(shares: Floats, totals: Floats, rivals: Integers) -> Flags:
+    """A share that lies clearly between its neighbours, next to a steady stretch. That leaves a
+    steady ramp alone, and a step that fell on the edge of a window.
+
+    Rows are the windows around each entry's own, and are NaN beyond the log.
+    """
+    variances = shares * (1 - shares) / totals
     change = np.diff(shares, axis=0)
     least = np.maximum(
         _LEAST_MOVE * np.maximum(shares[1:], shares[:-1]),
@@ -52,7 +58,7 @@ def _in_a_step(policy: Integers, segment: Integers, window: Integers, rounds: Fl
     between = (into * out > 0) & ~(np.abs(earlier * later) > 0)
     begins_or_ends = (shares[1] == 0) & (out > 0) | (shares[3] == 0) & (into < 0)
     # At an end of the log only one side is known. A new policy has nothing else to go by.
-    before, after = (rivals[(traffic + steps).clip(0, one.size - 1)] for steps in (-1, 1))
-    is_last = np.isnan(out) & (np.abs(into) > 0) & (earlier == 0) & (before == rivals[traffic])
-    is_first = np.isnan(into) & (np.abs(out) > 0) & (later == 0) & (after == rivals[traffic])
+    before, now, after = rivals
+    is_last = np.isnan(out) & (np.abs(into) > 0) & (earlier == 0) & (before == now)
+    is_first = np.isnan(into) & (np.abs(out) > 0) & (later == 0) & (after == now)
     return np.asarray(between | begins_or_ends | is_last | is_first)

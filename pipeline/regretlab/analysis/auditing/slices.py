@@ -1,8 +1,11 @@
 """The plays of each policy, added up for every slice that the audit tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
+
+from regretlab.rounds.keys import Groups
 
 SUMS = ("rounds", "weight", "weight_w2", "inverse", "inverse_squares")
 SLICE = ("policy_id", "dimension", "slice")
@@ -71,11 +74,18 @@ class Plays:
         return ids.min() != ids.max()
 
 
+def totals_by(frame: pl.DataFrame, keys: Sequence[str], sums: Sequence[str]) -> pl.DataFrame:
+    """Ids are dense, so counting by them is several times quicker than `group_by`."""
+    groups = Groups([frame[key].to_physical().to_numpy() for key in keys], len(frame))
+    added = {name: groups.sum(frame[name].to_numpy()) for name in sums}
+    return frame.select(keys)[groups.rows].with_columns(**added)
+
+
 def _sliced(
     frame: pl.DataFrame, dimension: str, key: str, sums: tuple[str, ...] = SUMS
 ) -> pl.DataFrame:
     by = [_COLUMNS[dimension]] if dimension in _COLUMNS else []
-    totals = frame.group_by("policy_id", *by, key).agg(pl.col(sums).sum())
+    totals = totals_by(frame, ["policy_id", *by, key], sums)
     return _keyed(totals, dimension, pl.col(by) if by else pl.lit(0), key, sums=list(sums))
 
 

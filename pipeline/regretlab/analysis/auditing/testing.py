@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from regretlab.analysis.auditing.slices import EVERY_ACTION, SLICE, SUMS, Plays
+from regretlab.analysis.auditing.slices import EVERY_ACTION, SLICE, SUMS, Plays, totals_by
+from regretlab.rounds.sums import COUNTS
 from regretlab.stats import propensity_fit as fit
 from regretlab.stats.arrays import Floats
 
@@ -24,7 +25,7 @@ def run_tests(plays: Plays, design_effects: Mapping[int, float]) -> pl.DataFrame
     A row of the test `plays` also has their `ratio`, and the `least` that it can well be.
     """
     played, tenths = plays.by_action(), plays.by_tenths()
-    slices = played.group_by(SLICE).agg(pl.col(SUMS).sum())
+    slices = totals_by(played, SLICE, SUMS)
     slices = slices.filter(pl.col("rounds") >= FEWEST_PLAYS)
     policies = _policies(plays, slices, design_effects)
     parts = {
@@ -136,8 +137,7 @@ def _remainders(tenths: pl.DataFrame, policies: pl.DataFrame) -> pl.DataFrame:
             expected=(pl.col("inverse") - pl.col("weight")) * is_large,
             seen=pl.col("weight") * is_small,
         )
-        .group_by(*SLICE, "cut")
-        .agg(pl.col("rounds", "weight", "weight_w2", "large", "expected", "seen").sum())
+        .pipe(totals_by, (*SLICE, "cut"), (*COUNTS, "large", "expected", "seen"))
         .filter(pl.col("expected") > 0)
         .join(policies, "policy_id")
         .with_columns(row_weight=_row_weight, action_id=pl.lit(EVERY_ACTION, pl.Int32))
