@@ -9,6 +9,7 @@ import pytest
 
 from regretlab.errors import InputError
 from regretlab.messages.progress import silent
+from regretlab.stats.arrays import chunks
 from regretlab.warehouse import declarations
 from regretlab.warehouse.graph import Graph
 
@@ -91,3 +92,21 @@ def test_with_one_thread_nothing_is_made_ahead(graph_of):
     with graph.ahead(["whose"], [], threads=1):
         time.sleep(0.05)
         assert graph.value("whose") is threading.current_thread()
+
+
+def test_ctrl_c_does_not_wait_for_a_long_computation(graph_of):
+    started, began = threading.Event(), time.monotonic()
+
+    def long():
+        started.set()
+        while time.monotonic() - began < PATIENCE:
+            chunks(1)
+
+    def job():
+        with graph_of(long).ahead(["long"], [], threads=2):
+            started.wait(PATIENCE)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        job()
+    assert time.monotonic() - began < PATIENCE

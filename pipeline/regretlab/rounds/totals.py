@@ -10,6 +10,7 @@ import numpy as np
 from regretlab.rounds.blocks import Block, each_once, joined, summed
 from regretlab.rounds.keys import Column, Groups, Join, constant, is_constant
 from regretlab.rounds.offers import Offers
+from regretlab.stopping import stop_if_told
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -125,6 +126,7 @@ def in_threads(
     pool, waiting = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
         for item in items:
+            stop_if_told()
             waiting.append(pool.submit(work, item))
             if len(waiting) > threads:
                 yield waiting.popleft().result()

@@ -162,25 +162,31 @@ def merged(rounds: Block) -> Block:
         return rounds
     metrics = [name for name in METRICS if name in own]
     sums = sums_over(propensities="propensity" in own, scores="mu" in own, metrics=metrics)
-    sums, rows = tuple(rounds.distinct(sums)), None
+    sums, rows = tuple(rounds.distinct(sums)), groups.rows
     if "propensity" in own:
-        # In a second step, since each key multiplies the slots that a wide log needs.
-        finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
-        keys |= finer
-        # While a reward of 0 or 1 is a key too, its sums can wait for the far shorter result.
-        click = {name: own[name] for name in own.keys() & {"reward"} if own[name].dtype.kind == "i"}
-        groups = Groups([groups.place, *(finer | click).values()], len(rounds))
-        first = (name for name in sums if click.keys().isdisjoint(FACTORS.get(name, ())))
-        view, rows = View(summed(keys | click, view.terms(first), groups), {}), groups.rows
-        keys = {name: view[name] for name in keys}
-        groups = Groups([*keys.values()], rows.size)
-        if groups.rows.size * LEAST_SHRINKING > len(rounds):
+        view, keys, finer = _by_propensity(view, keys, groups, sums)
+        groups = Groups([*keys.values()], finer.size)
+        if (rows := finer[groups.rows]).size * LEAST_SHRINKING > len(rounds):
             return rounds
     total = summed(keys, view.terms(sums), groups)
-    offers = rounds.offers and rounds.offers.take(
-        groups.rows if rows is None else rows[groups.rows]
-    )
-    return Block(total.columns, offers, rounds.spellings)
+    return Block(total.columns, rounds.offers and rounds.offers.take(rows), rounds.spellings)
+
+
+def _by_propensity(
+    view: View, keys: dict[str, Column], groups: Groups, sums: Sequence[str]
+) -> tuple[View, dict[str, Column], Column]:
+    """The groups parted by propensity and partly added up, their keys, and a round of each.
+
+    It is a second step, since each key multiplies the slots that a wide log needs.
+    """
+    own = view.block.columns
+    finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
+    # While a reward of 0 or 1 is a key too, its sums can wait for the far shorter result.
+    click = {name: own[name] for name in own.keys() & {"reward"} if own[name].dtype.kind == "i"}
+    groups = Groups([groups.place, *(finer | click).values()], len(view.block))
+    first = (name for name in sums if click.keys().isdisjoint(FACTORS.get(name, ())))
+    parted = View(summed(keys | finer | click, view.terms(first), groups), {})
+    return parted, {name: parted[name] for name in keys | finer}, groups.rows
 
 
 def bin_sums(*, propensities: bool, lists: bool) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from regretlab.stopping import stop_if_told
+
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
@@ -34,6 +36,7 @@ def each_once(function: Callable[[Array], Array], columns: Sequence[Array]) -> l
 
 
 def chunks(size: int) -> list[slice]:
+    stop_if_told()
     return [slice(start, start + CHUNK) for start in range(0, size, CHUNK)]
 
 
@@ -58,6 +61,7 @@ def blocks(key: Integers) -> Iterator[Integers]:
     lengths, block = np.diff(starts, append=key.size), block[starts]
     order = np.argsort(block, kind="stable")
     for runs in np.split(order, np.flatnonzero(np.diff(block[order])) + 1):
+        stop_if_told()
         yield ranges(starts[runs], lengths[runs])
 
 

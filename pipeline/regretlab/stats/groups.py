@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, ranges, sum_by
+from regretlab.stopping import stop_if_told
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -166,6 +167,7 @@ def align(groups: Groups, plan: Plan) -> Iterator[Aligned]:
     batch = (sizes[plan.a] + sizes[plan.b]).cumsum() // _BATCH_ENTRIES
     starts = np.flatnonzero(np.diff(batch, prepend=-1))
     for part in map(slice, starts, [*starts[1:], batch.size]):
+        stop_if_told()
         yield align_at_once(groups, plan[part])
 
 

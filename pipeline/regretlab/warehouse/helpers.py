@@ -6,13 +6,14 @@ from contextlib import contextmanager, suppress
 
 from duckdb import DuckDBPyConnection
 
+from regretlab.stopping import Stoppable, stop_if_told
 from regretlab.warehouse.database import quiet_cursor
 
 Work = Callable[[], object]
 
 
-class _Stopped(BaseException):
-    """The job has no more use for what a helper is making."""
+class _Helper(Stoppable):
+    cursor: DuckDBPyConnection
 
 
 class Helpers:
@@ -20,39 +21,35 @@ class Helpers:
 
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection, self._job = connection, threading.current_thread()
-        self._cursors: dict[threading.Thread, DuckDBPyConnection] = {}
-        self._busy, self._stopping, self._change = 1, False, threading.Condition()
+        self._started: list[_Helper] = []
+        self._busy, self._ended = 1, False
+        self._lock = threading.Lock()  # held directly, since Ctrl-C can leave a Condition locked
+        self._change = threading.Condition(self._lock)
 
     @contextmanager
     def working(self, work: Sequence[Work], threads: int) -> Iterator[None]:
         """The job's own is one of the `threads`. At the end, what is left is stopped."""
         with self._connection.cursor() as origin:  # the job's connection is often taken
-            starter = threading.Thread(target=self._start, args=[work, threads, origin])
             try:
-                starter.start()
+                threading.Thread(target=self._start, args=[work, threads, origin]).start()
                 yield
             finally:
-                with self._change:
-                    self._stopping = True
-                    self._change.notify()
-                for thread, cursor in self._cursors.items():
-                    while thread.is_alive():
-                        cursor.interrupt()  # again and again, since a query may be just starting
-                        thread.join(0.05)
-                    cursor.close()
+                self._stop()
 
     def cursor(self) -> DuckDBPyConnection | None:
         """This thread's own, if it is a helper."""
-        cursor = self._cursors.get(threading.current_thread())
-        if cursor and self._stopping:
-            raise _Stopped
-        return cursor
+        stop_if_told()
+        thread = threading.current_thread()
+        return thread.cursor if isinstance(thread, _Helper) else None
 
     @contextmanager
     def idle(self) -> Iterator[None]:
-        """While one waits for another, more work may start. To go on, it needs no leave."""
+        """While a thread waits for another, more work may start.
+
+        It then goes on however many are busy, since they could be waiting for a lock that it holds.
+        """
         thread = threading.current_thread()
-        counts = thread is self._job or thread in self._cursors
+        counts = thread is self._job or isinstance(thread, _Helper)
         self._count(-counts)
         try:
             yield
@@ -60,22 +57,35 @@ class Helpers:
             self._count(counts)
 
     def _count(self, more: int) -> None:
-        with self._change:
+        with self._lock:
             self._busy += more
             self._change.notify()
 
     def _start(self, work: Sequence[Work], threads: int, origin: DuckDBPyConnection) -> None:
         for piece in work:
-            with self._change:
-                self._change.wait_for(lambda: self._stopping or self._busy < threads)
-                if self._stopping:
+            with self._lock:
+                self._change.wait_for(lambda: self._ended or self._busy < threads)
+                if self._ended:
                     return
                 self._busy += 1
-                thread = threading.Thread(target=self._help, args=[piece])
-                self._cursors[thread] = quiet_cursor(origin)
-                thread.start()
+                helper = _Helper(target=self._help, args=[piece])
+                helper.cursor = quiet_cursor(origin)
+                self._started.append(helper)
+                helper.start()
 
     def _help(self, piece: Work) -> None:
         with suppress(BaseException):  # the job meets the failure if it asks for the same thing
             piece()
         self._count(-1)
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._ended = True
+            self._change.notify()
+        while running := [helper for helper in self._started if helper.is_alive()]:
+            for helper in running:
+                helper.is_told_to_stop = True
+                helper.cursor.interrupt()  # again and again, since a query may be just starting
+            running[0].join(0.05)
+        for helper in self._started:
+            helper.cursor.close()
