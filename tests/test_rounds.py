@@ -40,6 +40,7 @@ def test_groups_are_the_distinct_keys_in_order(rows):
     for *key, value in rows:
         sums[tuple(key)] += value
     assert [rows[row][:3] for row in groups.rows] == sorted(sums)
+    assert [*zip(*map(groups.of, keys), strict=True)] == sorted(sums)
     assert groups.sum(values).tolist() == [sums[key] for key in sorted(sums)]
     assert [rows[row][:3] for row in groups.rows[groups.place]] == [row[:3] for row in rows]
 
@@ -54,8 +55,9 @@ def test_groups_are_the_distinct_keys_in_order(rows):
 )
 def test_keys_of_any_type_and_range_keep_their_order(kind, values):
     key, flag = np.array(values * 2, kind), np.repeat([True, False], 3)
-    rows = Groups([key, flag], 6).rows
-    assert [*zip(key[rows], flag[rows], strict=True)] == sorted({*zip(key, flag, strict=True)})
+    groups, expected = Groups([key, flag], 6), sorted({*zip(key, flag, strict=True)})
+    assert [*zip(key[groups.rows], flag[groups.rows], strict=True)] == expected
+    assert [*zip(groups.of(key), groups.of(flag), strict=True)] == expected
 
 
 def test_counted_rounds_merge_too():
@@ -86,7 +88,9 @@ def test_offers(lists, order, ranked):
     table = {"rule": np.zeros(ranked, int), "offered_id": np.array(ranking, int)}
     view = View(Block({"rule": np.zeros(len(lists), int)}, offers), {})
     first = [next((one for one in ranking if one in own), -1) for own in lists]
-    assert FirstOnOffer(table, ["rule"]).column("offered_id", view).tolist() == first
+    lookup = FirstOnOffer(table, ["rule"], "row")
+    assert lookup.column("offered_id", view).tolist() == first
+    assert lookup.column("offered_id", View(Block(lookup.found(view)), {})).tolist() == first
     counts = view.total(["rule", "offered_id"], ["rounds"])
     expected = Counter(one for own in lists for one in own)
     assert dict(zip(counts["offered_id"], counts["rounds"], strict=True)) == expected

@@ -131,10 +131,10 @@ def _log(world: _World, rng: np.random.Generator) -> tuple[bool, bool]:
     places = np.nonzero(sums[0])
     columns = dict(zip(_SUMS, (column[places] for column in sums), strict=True))
     shared = [columns[name] for name in _SUMS[:6]]
-    played = PlayedCells(*places, *shared, mu[places[2:]], regret[places])
+    played = PlayedCells(*places, *shared, (sums[1] * mu)[places], regret[places])
     logged = PropensityCells(*places, **columns)
     logged = logged.where(np.full(logged.rounds.size, world.propensities))
-    verdicts = find_hidden_context(played, logged, (low, high), ALPHA)
+    verdicts = find_hidden_context([played], [logged], (low, high), ALPHA)
     true = (by_kind[1] * (means.max(axis=-1, keepdims=True) - means)).sum(axis=(1, 2, 3, 4))
     # Without noise, so that only the hidden feature can be to blame.
     exact = (by_kind[1] * means).sum(axis=(0, 1, 2)) / np.maximum(weight, 1)

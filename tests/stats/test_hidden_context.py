@@ -47,8 +47,11 @@ def verdicts(*logs, mu=(0.13, 0.12), propensities=True, **options):
     )
     columns = [column.to_numpy() for column in sums]
     means = np.array(mu)[columns[3]]
-    played = PlayedCells(*columns[:10], means, columns[5] * (max(mu) - means))
+    played = PlayedCells(*columns[:10], columns[5] * means, columns[5] * (max(mu) - means))
     logged = PropensityCells(*columns).where(np.full(sums.height, propensities))
+    played, logged = (
+        [cells.where(cells.window % 2 == odd) for odd in (0, 1)] for cells in (played, logged)
+    )
     return find_hidden_context(played, logged, (0, 1), 0.01, **options)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from regretlab.messages.wording import quoted
-from regretlab.rounds.blocks import Block
+from regretlab.rounds.blocks import Block, gathered
 from regretlab.rounds.sums import PROPENSITY_SUMS, with_w2
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
@@ -79,20 +79,23 @@ def describe_hidden_context(
     db.store_rows("hidden_context", rows, COLUMNS)
 
 
-def _cells(db: Database, rounds: Rounds) -> tuple[PlayedCells, PropensityCells]:
+def _cells(db: Database, rounds: Rounds) -> tuple[list[PlayedCells], list[PropensityCells]]:
     """Where every round has a propensity, one pass serves both."""
+
+    def parts(aggregate: Aggregate) -> list[Block]:
+        return list(gathered(found := rounds.parts(db, aggregate))) or found
+
     if db.frame("group_windows")["has_propensity"].all():
-        played = logged = rounds.total(db, Aggregate(PLAYED.keys, (*LOGGED.sums, *OF_MU)))
+        played = logged = parts(Aggregate(PLAYED.keys, (*LOGGED.sums, *OF_MU)))
     else:
-        played, logged = rounds.total(db, PLAYED), rounds.total(db, LOGGED)
+        played, logged = parts(PLAYED), parts(LOGGED)
 
     def columns(total: Block, sums: Sequence[str]) -> dict[str, Any]:
         return {name: total[KEYS.get(name, name)] for name in (*KEYS, *sums)}
 
-    mu = played["mu_sum"] / played["weight"]
     return (
-        PlayedCells(**columns(played, (*SHARED, "regret")), mu=mu),
-        PropensityCells(**columns(logged, LOGGED.sums)),
+        [PlayedCells(**columns(part, PLAYED.sums)) for part in played],
+        [PropensityCells(**columns(part, LOGGED.sums)) for part in logged],
     )
 
 

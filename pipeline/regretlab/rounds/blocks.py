@@ -22,11 +22,13 @@ class Block:
     `offers` has a list for each row, unless a column `offer` says which list a row has.
     `spellings` has, for a column of codes, the text of the log that each code stands for.
     A reward is an integer if all are 0 or 1. Sums that would equal another are left out.
+    `elsewhere` gives the rest of the columns of a block that is on its way to a file.
     """
 
     columns: Mapping[str, Column]
     offers: Offers | None = None
     spellings: Mapping[str, pa.StructArray] = field(default_factory=dict)
+    elsewhere: Callable[[], Mapping[str, Column]] = dict
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -113,7 +115,7 @@ def each_once(
 def summed(keys: Mapping[str, Column], terms: Mapping[str, Column], groups: Groups) -> Block:
     added = each_once({k: v for k, v in terms.items() if k not in LARGEST}, groups.sum)
     largest = {name: groups.max(term) for name, term in terms.items() if name in LARGEST}
-    return Block({name: take(key, groups.rows) for name, key in keys.items()} | added | largest)
+    return Block({name: groups.of(key) for name, key in keys.items()} | added | largest)
 
 
 def joined(blocks: Sequence[Block]) -> Block:

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 Column = NDArray[Any]
+Digit = tuple[Column, int, int]  # a key, its lowest value, and how many values it spans
 
 SLOTS_A_ROW = 32  # past this, sorting the rows is quicker than a slot for every possible key
 SLOTS_ANYWAY = 1 << 16
@@ -42,47 +43,75 @@ def translate(values: Column, codes: Column) -> Column:
 
 
 class Groups:
-    """The distinct combinations of some keys, in their order.
-
-    `rows` has one row of each group, and `place` has each row's group.
-    """
+    """The distinct combinations of some keys, in their order."""
 
     def __init__(self, keys: Sequence[Column], size: int) -> None:
-        flat, slots = _numbered(keys, size)
+        flat, slots, self._digits = _numbered(keys, size)
         if slots > max(SLOTS_A_ROW * size, SLOTS_ANYWAY):
             flat, last = _ranked(flat)
-            slots = last + 1
-        members = np.full(slots, -1, np.int32)
-        members[flat] = np.arange(size, dtype=np.int32)
-        self._flat, self._slots, self._held = flat, slots, np.flatnonzero(members >= 0)
-        self.rows: Column = members[self._held].astype(np.intp)
+            slots, self._digits = last + 1, []
+        self._flat, self._slots, self._counts = flat, slots, None
+        if slots <= size:
+            held = self._counts = np.bincount(flat, None, slots)
+        else:
+            held = np.zeros(slots, bool)
+            held[flat] = True
+        self._held = np.flatnonzero(held.astype(bool, copy=False))
+        self._rows: Column | None = None
         self._place: Column | None = None
+
+    def __len__(self) -> int:
+        return self._held.size
+
+    @property
+    def rows(self) -> Column:
+        """One row of each group."""
+        if self._rows is None:
+            members = np.empty(self._slots, np.int32)
+            members[self._flat] = np.arange(self._flat.size, dtype=np.int32)
+            self._rows = members.take(self._held).astype(np.intp)
+        return self._rows
 
     @property
     def place(self) -> Column:
+        """Each row's group."""
         if self._place is None:
             numbers = np.empty(self._slots, np.intp)
-            numbers[self._held] = np.arange(self._held.size)
+            numbers[self._held] = np.arange(len(self))
             self._place = numbers.take(self._flat)
         return self._place
 
+    def of(self, column: Column) -> Column:
+        """Each group's value of a column that is the same in all its rows."""
+        if is_constant(column):
+            return constant(column[0], len(self))
+        unit = 1
+        for key, low, width in reversed(self._digits):
+            if key is column:
+                above = self._held // unit
+                return (above - above // width * width).astype(key.dtype) + key.dtype.type(low)
+            unit *= width
+        return column.take(self.rows)
+
     def sum(self, terms: Column) -> Column:
         weights = None if is_constant(terms) else terms
-        if self._slots <= 2 * self._held.size + SLOTS_ANYWAY:
+        if weights is None and self._counts is not None:
+            sums = self._counts.take(self._held)
+        elif self._slots <= 2 * len(self) + SLOTS_ANYWAY:
             sums = np.bincount(self._flat, weights, self._slots).take(self._held)
         else:
-            sums = np.bincount(self.place, weights, self._held.size)
+            sums = np.bincount(self.place, weights, len(self))
         return sums * float(terms[0]) if weights is None else sums.astype(float, copy=False)
 
     def max(self, terms: Column) -> Column:
-        largest = np.full(self._held.size, -np.inf)
+        largest = np.full(len(self), -np.inf)
         np.maximum.at(largest, self.place, terms)
         return largest
 
 
-def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int]:
-    """A number for each row that sorts as its keys do, and how many numbers there could be."""
-    flat, slots = constant(0, size), 1
+def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int, list[Digit]]:
+    """A number for each row that sorts as its keys do, how many there could be, and its digits."""
+    flat, slots, digits = constant(0, size), 1, list[Digit]()
     for key in keys:
         if not size or is_constant(key):
             continue
@@ -92,7 +121,8 @@ def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int]:
         width = high - low + 1
         if slots * width >= 2**62:
             flat, last = _ranked(flat)
-            slots = last + 1
+            slots, digits = last + 1, []
+        digits.append((key, low, width))
         if width > 1:
             # A narrow type is quicker. A key may wrap around in it, but then so does `low`.
             kind = np.min_scalar_type(-slots * width - 1)
@@ -100,7 +130,7 @@ def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int]:
             if slots > 1:
                 own += np.multiply(flat, width, dtype=kind, casting="unsafe")
             flat, slots = own, slots * width
-    return np.ascontiguousarray(flat, np.intp), slots
+    return np.ascontiguousarray(flat, np.intp), slots, digits
 
 
 def _ranked(key: Column) -> tuple[Column, int]:
@@ -137,21 +167,29 @@ class Join:
         """For `has`."""
         return cls(keys, {"found": np.ones(keys[0].size, bool)})
 
-    def has(self, keys: Sequence[Column], repeats: Column | None = None) -> Column:
-        return self.value("found", self.slots(keys, repeats))
+    def has(self, keys: Sequence[Column]) -> Column:
+        return self.value("found", self.slots(keys))
 
-    def slots(self, keys: Sequence[Column], repeats: Column | None = None) -> Column:
-        """Where each row's values are. Each of the first key stands for `repeats` of the second."""
-        size, same = keys[0].size, all(map(is_constant, keys))
-        if repeats is None:
-            flat = self._flattened([key[:1] for key in keys] if same else keys)
-        else:
-            flat = self._flattened([keys[0], constant(0, size)]).repeat(repeats)
-            flat += _or_unknown(keys[1], self._unknown[1])
-        if self._sorted is not None:
-            nearest = np.searchsorted(self._sorted, flat).clip(max=self._sorted.size - 1)
-            flat = np.where(self._sorted[nearest] == flat, nearest, self._sorted.size)
-        return constant(flat[0], size) if same and repeats is None else flat
+    def slots(self, keys: Sequence[Column]) -> Column:
+        """Where each row's values are."""
+        if all(map(is_constant, keys)):
+            return constant(
+                self._placed(self._flattened([key[:1] for key in keys]))[0], keys[0].size
+            )
+        return self._placed(self._flattened(keys))
+
+    def starts(self, first: Column) -> Column:
+        """The work of `slots` on the first of two keys, for when it meets many of the second."""
+        return self._flattened([first, constant(0, first.size)])
+
+    def slots_from(self, starts: Column, second: Column) -> Column:
+        return self._placed(starts + _or_unknown(second, self._unknown[1]))
+
+    def _placed(self, flat: Column) -> Column:
+        if self._sorted is None:
+            return flat
+        nearest = np.searchsorted(self._sorted, flat).clip(max=self._sorted.size - 1)
+        return np.where(self._sorted[nearest] == flat, nearest, self._sorted.size)
 
     def value(self, name: str, slots: Column) -> Column:
         return translate(self._values[name], slots)

@@ -1,12 +1,13 @@
 """The one encoding of what was on offer: all lists end to end, and where each begins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
-from regretlab.rounds.keys import Column
+from regretlab.rounds.keys import Column, constant, is_constant
 
 # Repeats are found with a slot for each list and action, for so many lists at a time.
 SLOTS_IN_CACHE, FEWEST_LISTS = 1 << 18, 128
@@ -35,15 +36,30 @@ class Offers:
         scores = [part.scores for part in parts if part.scores is not None]
         return cls.of_sizes(sizes, actions, np.concatenate(scores) if scores else None)
 
-    @property
+    @cached_property
     def sizes(self) -> Column:
-        return np.diff(self.edges)
+        sizes = np.diff(self.edges)
+        return constant(sizes[0], sizes.size) if sizes.size and not np.ptp(sizes) else sizes
 
     @property
     def width(self) -> int:
         """The size of every list, or 0 if they differ."""
-        sizes = self.sizes
-        return int(sizes[0]) if sizes.size and (sizes == sizes[0]).all() else 0
+        return int(self.sizes[0]) if is_constant(self.sizes) else 0
+
+    def spread(self, values: Column) -> Column:
+        """One value for each action, from one for each list."""
+        if is_constant(values):
+            return constant(values[0], self.actions.size)
+        return values.repeat(self.width or self.sizes)
+
+    def least(
+        self, value: Callable[[Column, Column], Column], of_lists: Column, empty: object
+    ) -> Column:
+        """For each list, the least that `value` gives for its one of `of_lists` and an action."""
+        if 0 < self.width <= SHORT:
+            places = map(np.ascontiguousarray, self.actions.reshape(-1, self.width).T)
+            return reduce(np.minimum, (value(of_lists, actions) for actions in places))
+        return self.reduce(np.minimum, value(self.spread(of_lists), self.actions), empty)
 
     def positions(self, lists: Column) -> Column:
         """Where the actions of those lists are."""

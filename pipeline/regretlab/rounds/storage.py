@@ -1,7 +1,7 @@
 """Blocks in a file, uncompressed, so that reading one maps it and copies nothing."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from regretlab.rounds.blocks import Block
+from regretlab.rounds.blocks import SMALL, Block
 from regretlab.rounds.keys import Column, constant, is_constant
 from regretlab.rounds.offers import Offers
 
@@ -25,6 +25,19 @@ class Stored:
     path: Path
     kind: str
     start: int
+    elsewhere: Callable[[], Mapping[str, Column]] = dict
+
+    def lending(self, own: Block, made: Block) -> Block:
+        """`made` without the columns that it kept of this one's `own`, so none is stored twice."""
+        names = [name for name, column in made.columns.items() if column is own.columns.get(name)]
+        if len(made) < SMALL:  # it may be joined to others
+            return made
+
+        def lent() -> dict[str, Column]:
+            columns = self.read().columns
+            return {name: columns[name] for name in names}
+
+        return replace(made.without(*names), elsewhere=lent)
 
     def spellings(self) -> dict[str, pl.DataFrame]:
         """Copied, so that the file does not stay mapped."""
@@ -44,8 +57,11 @@ class Stored:
             parts[part][name] = cell.values
         size = int(record.schema.metadata[b"rows"])
         offers = {name: array.to_numpy() for name, array in parts["offers"].items()}
+        if width := int(record.schema.metadata[b"width"]):
+            offers["edges"] = np.arange(0, offers["actions"].size + 1, width, dtype=np.int32)
+        columns = {name: _column(array, size) for name, array in parts["column"].items()}
         return Block(
-            {name: _column(array, size) for name, array in parts["column"].items()},
+            {**columns, **self.elsewhere()},
             Offers(**offers) if offers else None,
             parts["spellings"],
         )
@@ -56,12 +72,16 @@ def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored
     stored = []
     with path.open("wb") as file:
         for kind, block in blocks:
-            stored.append(Stored(path, kind, file.tell()))
+            stored.append(Stored(path, kind, file.tell(), block.elsewhere))
             cells = {
                 name: pa.LargeListArray.from_arrays(_arrow(np.array([0, len(array)])), array)
                 for name, array in _arrays(block)
             }
-            record = pa.record_batch(cells, metadata={"rows": str(len(block))})
+            shape = {
+                "rows": str(len(block)),
+                "width": str(block.offers.width if block.offers else 0),
+            }
+            record = pa.record_batch(cells, metadata=shape)
             with pa.ipc.new_stream(file, record.schema) as stream:
                 stream.write_batch(record)
     return stored
@@ -70,9 +90,12 @@ def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored
 def _arrays(block: Block) -> Iterator[tuple[str, pa.Array]]:
     for name, column in block.columns.items():
         yield f"column {name}", _arrow(column[:1] if is_constant(column) else column)
-    for name, column in vars(block.offers).items() if block.offers else ():
-        if column is not None:
-            yield f"offers {name}", _arrow(column)
+    if offers := block.offers:
+        yield "offers actions", _arrow(offers.actions)
+        if not offers.width:
+            yield "offers edges", _arrow(offers.edges)
+        if offers.scores is not None:
+            yield "offers scores", _arrow(offers.scores)
     for name, spellings in block.spellings.items():
         yield f"spellings {name}", spellings
 

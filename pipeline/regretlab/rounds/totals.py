@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from regretlab.rounds.blocks import Block, each_once, joined, summed
-from regretlab.rounds.keys import Column, Groups, Join, constant, is_constant
+from regretlab.rounds.keys import Column, Groups, Join, narrowed, take
 from regretlab.rounds.offers import Offers
 from regretlab.stopping import stop_if_told
 
@@ -17,7 +17,6 @@ Result = TypeVar("Result")
 Derive = Callable[["View"], Column]
 
 FOLD_ROWS = 2_000_000
-NO_RANK = np.iinfo(np.uint32).max
 
 
 class View:
@@ -61,16 +60,13 @@ class View:
         if "offer" in self.block.columns:
             view = View(self.total([*others, "offer"], sums), {})
             offers = offers.take(view["offer"])
-        alike, sizes = Groups([view[name] for name in others], len(view.block)), offers.sizes
-        listed = {"alike": alike.place.repeat(sizes), "offered_id": offers.actions}
-        size = offers.actions.size
-        terms = each_once(
-            view.terms(sums),
-            lambda term: constant(term[0], size) if is_constant(term) else term.repeat(sizes),
-        )
-        found = summed(listed, terms, Groups([*listed.values()], size))
-        rows = alike.rows[found["alike"]]
-        return found.without("alike").plus(**{name: view[name][rows] for name in others})
+        alike = Groups([view[name] for name in others], len(view.block))
+        place = narrowed(alike.place, len(alike))
+        listed = {"alike": offers.spread(place), "offered_id": offers.actions}
+        terms = each_once(view.terms(sums), offers.spread)
+        found = summed(listed, terms, Groups([*listed.values()], offers.actions.size))
+        keys = {name: take(alike.of(view[name]), found["alike"]) for name in others}
+        return found.without("alike").plus(**keys)
 
     @property
     def offers(self) -> Offers:
@@ -94,26 +90,42 @@ class Lookup:
 
 
 class FirstOnOffer(Lookup):
-    """Of the matching rows, takes the first whose `offered_id` was on offer."""
+    """Of the matching rows, takes the first whose `offered_id` was on offer.
 
-    def __init__(self, table: Mapping[str, Column], on: Sequence[str]) -> None:
-        size = table["offered_id"].size
-        ranking, ranks = Groups([table[name] for name in on], size).place, np.arange(size)
+    A block may bring the number of that row along, as its column `found_as`.
+    """
+
+    def __init__(self, table: Mapping[str, Column], on: Sequence[str], found_as: str) -> None:
+        size, self._found_as = table["offered_id"].size, found_as
+        ranking = Groups([table[name] for name in on], size).place
+        ranks = narrowed(np.arange(size), size)
         self._rankings = Lookup({name: table[name] for name in on} | {"ranking": ranking}, on)
-        self._ranks = Join([ranking, table["offered_id"]], {"rank": ranks.astype(np.int32)})
-        self._join = Join([ranks], table)
+        self._ranks = Join([ranking, table["offered_id"]], {"rank": ranks})
+        self._join, self._kind = Join([ranks], table), ranks.dtype
+
+    def found(self, view: View) -> dict[str, Column]:
+        return {self._found_as: self._first(view)}
 
     def _slots(self, view: View) -> Column:
+        first = view.block.columns.get(self._found_as)
+        return self._join.slots([self._first(view) if first is None else first])
+
+    def _first(self, view: View) -> Column:
         ranking, offers, place = self._rankings.column("ranking", view), view.offers, None
         if "offer" in view.block.columns:
             alike = Groups([view["offer"], ranking], ranking.size)
-            offers, place = offers.take(view["offer"][alike.rows]), alike.place
-            ranking = ranking[alike.rows]
-        slots = self._ranks.slots([ranking, offers.actions], offers.sizes)
+            offers, place = offers.take(alike.of(view["offer"])), alike.place
+            ranking = alike.of(ranking)
         # Unsigned, the -1 of an action without a rank comes last.
-        ranks = np.ascontiguousarray(self._ranks.value("rank", slots)).view(np.uint32)
-        first = offers.reduce(np.minimum, ranks, NO_RANK).view(np.int32)
-        return self._join.slots([first if place is None else first[place]])
+        unsigned = np.dtype(f"u{self._kind.itemsize}")
+
+        def rank(starts: Column, actions: Column) -> Column:
+            found = self._ranks.value("rank", self._ranks.slots_from(starts, actions))
+            return np.ascontiguousarray(found).view(unsigned)
+
+        least = offers.least(rank, self._ranks.starts(ranking), np.iinfo(unsigned).max)
+        first = least.view(self._kind)
+        return first if place is None else first[place]
 
 
 def in_threads(
@@ -138,6 +150,13 @@ def in_threads(
 
 def added_up(totals: Iterable[Block], keys: Sequence[str], sums: Sequence[str]) -> Block:
     """The totals of several blocks as one, in the order of the keys."""
+    return joined(added_up_in_parts(totals, keys, sums))
+
+
+def added_up_in_parts(
+    totals: Iterable[Block], keys: Sequence[str], sums: Sequence[str]
+) -> list[Block]:
+    """No two share a value of the first key. Joining them would take as much memory again."""
     held: list[Block] = []
     settled = new = 0
     for total in filter(len, totals):
@@ -147,8 +166,8 @@ def added_up(totals: Iterable[Block], keys: Sequence[str], sums: Sequence[str]) 
             settled, new = sum(map(len, held)), 0
     if not held:
         empty = {name: np.empty(0, np.int32) for name in keys}
-        return Block(empty | dict.fromkeys(sums, np.empty(0)))
-    return joined(_folded(held, keys, sums))
+        return [Block(empty | dict.fromkeys(sums, np.empty(0)))]
+    return _folded(held, keys, sums)
 
 
 def _folded(totals: list[Block], keys: Sequence[str], sums: Sequence[str]) -> list[Block]:

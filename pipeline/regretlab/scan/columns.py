@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from regretlab.rounds.keys import Column, constant, is_constant
+from regretlab.rounds.keys import Column, constant, is_constant, take
 from regretlab.rounds.totals import Derive, FirstOnOffer, Lookup, View
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
@@ -32,7 +32,9 @@ class Ranked(Joined):
     """Of the matching rows, that of the least `rank` whose `action` was on offer."""
 
     def load(self, db: Database, settings: Settings) -> Lookup:
-        return (FirstOnOffer if settings.has_offers else Lookup)(self.rows(db), self.on)
+        if settings.has_offers:
+            return FirstOnOffer(self.rows(db), self.on, f"{self.table}_row")
+        return Lookup(self.rows(db), self.on)
 
     def rows(self, db: Database) -> dict[str, Column]:
         return _arrays(db, "aggregate/ranking", ranked=self)
@@ -69,7 +71,7 @@ def _propensity_tenths(view: View) -> Column:
 
 def _offer_size(view: View) -> Column:
     sizes = view.offers.sizes
-    return sizes[view["offer"]] if "offer" in view.block.columns else sizes
+    return take(sizes, view["offer"]) if "offer" in view.block.columns else sizes
 
 
 def _is_earlier(view: View) -> Column:

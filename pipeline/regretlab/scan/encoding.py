@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined, summed
-from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, translate
+from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, take
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.slates import NO_TIME, Slates, arranged
 from regretlab.rounds.sums import COUNTS, FACTORS, METRICS, PLAY_SUMS, WEIGHT, sums_over
@@ -17,6 +17,7 @@ from regretlab.rounds.totals import View
 from regretlab.scan.columns import OF_A_ROUND
 
 Coded = tuple[Column, pa.Array]  # a code for each row, and the text of each code
+Columns = dict[str, Column]
 
 MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star", *METRICS, *FACTORS)
 OF_SCORES = ("mu", "mu_star", "best_spelling", "score_band")
@@ -158,24 +159,26 @@ def merged(rounds: Block) -> Block:
     view, own = View(rounds, OF_A_ROUND), rounds.columns
     keys = {name: own[name] for name in own if name not in MEASURES}
     groups = Groups([*keys.values()], len(rounds))
-    if groups.rows.size * LEAST_SHRINKING > len(rounds):
+    if len(groups) * LEAST_SHRINKING > len(rounds):
         return rounds
     metrics = [name for name in METRICS if name in own]
     sums = sums_over(propensities="propensity" in own, scores="mu" in own, metrics=metrics)
-    sums, rows = tuple(rounds.distinct(sums)), groups.rows
+    sums = tuple(rounds.distinct(sums))
+    member = {"member": np.arange(len(rounds))} if rounds.offers else {}
     if "propensity" in own:
-        view, keys, finer = _by_propensity(view, keys, groups, sums)
-        groups = Groups([*keys.values()], finer.size)
-        if (rows := finer[groups.rows]).size * LEAST_SHRINKING > len(rounds):
+        view, keys, member = _by_propensity(view, keys, member, groups, sums)
+        groups = Groups([*keys.values()], len(view.block))
+        if len(groups) * LEAST_SHRINKING > len(rounds):
             return rounds
-    total = summed(keys, view.terms(sums), groups)
-    return Block(total.columns, rounds.offers and rounds.offers.take(rows), rounds.spellings)
+    total = summed(keys | member, view.terms(sums), groups)
+    offers = rounds.offers and rounds.offers.take(total["member"])
+    return Block(total.without("member").columns, offers, rounds.spellings)
 
 
 def _by_propensity(
-    view: View, keys: dict[str, Column], groups: Groups, sums: Sequence[str]
-) -> tuple[View, dict[str, Column], Column]:
-    """The groups parted by propensity and partly added up, their keys, and a round of each.
+    view: View, keys: Columns, member: Columns, groups: Groups, sums: Sequence[str]
+) -> tuple[View, Columns, Columns]:
+    """The groups parted by propensity and partly added up, their keys, and a member of each.
 
     It is a second step, since each key multiplies the slots that a wide log needs.
     """
@@ -183,10 +186,12 @@ def _by_propensity(
     finer = {name: view[name] for name in ("has_propensity", "propensity_tenths")}
     # While a reward of 0 or 1 is a key too, its sums can wait for the far shorter result.
     click = {name: own[name] for name in own.keys() & {"reward"} if own[name].dtype.kind == "i"}
-    groups = Groups([groups.place, *(finer | click).values()], len(view.block))
     first = (name for name in sums if click.keys().isdisjoint(FACTORS.get(name, ())))
-    parted = View(summed(keys | finer | click, view.terms(first), groups), {})
-    return parted, {name: parted[name] for name in keys | finer}, groups.rows
+    by = {"group": groups.place} | finer | click
+    parted = summed(by | member, view.terms(first), Groups([*by.values()], len(view.block)))
+    keys = {name: take(groups.of(key), parted["group"]) for name, key in keys.items()}
+    keys |= {name: parted[name] for name in finer}
+    return View(parted, {}), keys, {name: parted[name] for name in member}
 
 
 def bin_sums(*, propensities: bool, lists: bool) -> tuple[str, ...]:
@@ -200,18 +205,18 @@ def _counted_in(bins: Sequence[str], rounds: Block) -> Block:
     keys = {name: view[name] for name in (*BIN_KEYS[:-1], "action_code", "has_propensity")}
     sums = bin_sums(propensities="propensity" in rounds.columns, lists=bool(rounds.offers))
     alike, terms = Groups([*keys.values()], size), view.terms(rounds.distinct(sums))
-    counts = [
-        summed(keys | {"bin_id": rounds[name]}, terms, Groups([alike.place, rounds[name]], size))
-        for name in bins
-    ]
+    place = narrowed(alike.place, len(alike))
+    each = ({"alike": place, "bin_id": rounds[name]} for name in bins)
+    counts = joined([summed(by, terms, Groups([*by.values()], size)) for by in each])
+    own = {name: take(alike.of(key), counts["alike"]) for name, key in keys.items()}
     spellings = {key: text for key, text in rounds.spellings.items() if key in keys}
-    return replace(joined(counts), spellings=spellings)
+    return replace(counts.without("alike").plus(**own), spellings=spellings)
 
 
 def _with_equal_offers_merged(rounds: Block) -> Block:
     assert rounds.offers
     trial = rounds.offers.take(np.arange(min(len(rounds), TRIAL_ROWS))).signatures()
-    if Groups([trial], trial.size).rows.size * LEAST_SHRINKING > trial.size:
+    if len(Groups([trial], trial.size)) * LEAST_SHRINKING > trial.size:
         return rounds
     return merged(rounds.plus(signature=rounds.offers.signatures())).without("signature")
 
@@ -227,6 +232,6 @@ def _combined(parts: Sequence[Coded]) -> tuple[Column, list[pa.Array]]:
             codes = own if is_constant(codes) and not codes[0] else codes * np.int32(size) + own
     else:
         groups = Groups([own for own, _ in parts], rows)
-        codes, chosen = groups.place, [translate(own, groups.rows) for own, _ in parts]
+        codes, chosen = groups.place, [groups.of(own) for own, _ in parts]
     values = [text.take(np.array(picks)) for (_, text), picks in zip(parts, chosen, strict=True)]
     return narrowed(codes, len(values[0])), values

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from regretlab.checks import Fault
 from regretlab.rounds.blocks import Block, gathered
-from regretlab.rounds.keys import Column, Groups, Join, narrowed, take
+from regretlab.rounds.keys import Column, Groups, Join, narrowed
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.totals import Lookup, View, added_up, in_threads
@@ -93,7 +93,8 @@ class Labeller:
         return join.load(self._db, self._settings)
 
     def _judge(self, one: Recoded) -> tuple[Block, Block]:
-        view = View(one.read(self._offered_ids), self._derived).where("in_period")
+        parsed = one.stored.read()
+        view = View(one.of(parsed, self._offered_ids), self._derived).where("in_period")
         ids, block = {name: view[name] for name in IDS}, view.block
         faults: list[tuple[Fault, Column]] = []
         if self._settings.oracle:
@@ -113,7 +114,7 @@ class Labeller:
         block = block.plus(**ids, fault=fault)
         fault, sound = self._sound(View(block, self._derived))
         counts = View(block.plus(fault=fault), self._derived).total(COUNTED_BY, ["rounds"])
-        return sound.without(*CODES), counts
+        return one.stored.lending(parsed, sound.without(*CODES)), counts
 
     def _sound(self, view: View) -> tuple[Column, Block]:
         """Each row's last fault, and the rows that have none."""
@@ -126,10 +127,10 @@ class Labeller:
         """With what the catalogue offered to each row, and whether that has the row's action."""
         keys = {name: view[name] for name in ("slice_id", "context_id")}
         met = Groups([*keys.values()], len(view.block))
-        given = {name: np.array(take(key, met.rows)) for name, key in keys.items()}
-        table = pa.table(given | {"offer": np.arange(met.rows.size)})
+        given = {name: np.array(met.of(key)) for name, key in keys.items()}
+        table = pa.table(given | {"offer": np.arange(len(met))})
         listed = self._db.columns("label/catalogue_lists", {"met": table})
-        offers = Offers.of_sizes(np.bincount(listed[0], minlength=met.rows.size), listed[1])
+        offers = Offers.of_sizes(np.bincount(listed[0], minlength=len(met)), listed[1])
         on_offer = Join.of_keys(listed).has([met.place, view["played_offer"]])
         return replace(view.block.plus(offer=met.place), offers=offers), on_offer
 

@@ -7,11 +7,18 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from regretlab.rounds.blocks import Block
+from regretlab.rounds.blocks import Block, joined
 from regretlab.rounds.keys import Column
 from regretlab.rounds.storage import Readable, Stored, write_blocks
 from regretlab.rounds.sums import FACTORS
-from regretlab.rounds.totals import Derive, View, added_up, in_threads
+from regretlab.rounds.totals import (
+    Derive,
+    FirstOnOffer,
+    Lookup,
+    View,
+    added_up_in_parts,
+    in_threads,
+)
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import GIVEN_BY, Joined, Ranked, derivations, joins_for
 from regretlab.scan.engine import Engine
@@ -84,6 +91,10 @@ class Rounds:
 
     def total(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> Block:
         """`of` is an earlier total that has all that this one needs, and fewer rows."""
+        return joined(self.parts(db, aggregate, of))
+
+    def parts(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> list[Block]:
+        """The total, cut between values of its first key."""
         keys, sums = aggregate.keys, aggregate.sums
         is_offered = "offered_id" in keys
         own = [*self._own, *(of.columns if of is not None else ["context_id"] * is_offered)]
@@ -94,12 +105,13 @@ class Rounds:
             return view.total(keys, sums) if len(view.block) else view.block
 
         if of is not None:
-            return added_up([total(of)], keys, sums)
+            return added_up_in_parts([total(of)], keys, sums)
         blocks = (
             self._offered(aggregate) if is_offered else self._blocks(db, aggregate.columns, own)
         )
         threads = thread_count(self._settings)
-        return added_up(in_threads(lambda one: total(one.read()), blocks, threads), keys, sums)
+        totals = in_threads(lambda one: total(one.read()), blocks, threads)
+        return added_up_in_parts(totals, keys, sums)
 
     def frame(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> pl.DataFrame:
         return as_frame(self.total(db, aggregate, of))
@@ -115,8 +127,10 @@ class Rounds:
         """The joins that those columns need, and how to derive every column."""
         joins = joins_for(columns, [*own, *IDS])
         needed = (*joins, GIVEN_BY["context_id"])  # counted offers have it, and rounds do not
-        lookups = {one: self._once(one, partial(one.load, db, self._settings)) for one in needed}
-        return joins, derivations(lookups)
+        return joins, derivations({join: self._lookup(db, join) for join in needed})
+
+    def _lookup(self, db: Database, join: Joined) -> Lookup:
+        return self._once(join, partial(join.load, db, self._settings))
 
     def _blocks(self, db: Database, columns: Sequence[str], own: Sequence[str]) -> list[Readable]:
         rankings = [
@@ -129,7 +143,7 @@ class Rounds:
     def _filled(
         self, db: Database, rankings: Sequence[Ranked], finish: Callable[[Block], Block]
     ) -> list[Readable]:
-        """With the columns that each ranking gives, which are found once and stored."""
+        """With what each ranking picks from the offers, which is found once and stored."""
         blocks = self._with_offers(rankings[0] if rankings else None)
 
         def given(ranked: Ranked) -> list[Stored]:
@@ -144,7 +158,9 @@ class Rounds:
         return [_Widened(one, others, finish) for one, *others in rows]
 
     def _filler(self, db: Database, ranked: Ranked) -> Filler:
-        return lambda view: {name: view[name] for name in ranked.gives}
+        lookup = self._lookup(db, ranked)
+        assert isinstance(lookup, FirstOnOffer)
+        return lookup.found
 
     def _offered(self, aggregate: Aggregate) -> list[Stored]:
         if self._has_offers_apart and not self._labeller.has_blank_offers:

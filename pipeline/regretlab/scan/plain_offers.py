@@ -40,7 +40,7 @@ class Lists:
         offers, (codes, text) = self.offers, actions
         as_offered = pc.index_in(text, self.offered).fill_null(-1).to_numpy()
         wanted = as_offered.astype(offers.actions.dtype).take(codes)
-        places: Column = np.flatnonzero(offers.actions == wanted.repeat(offers.sizes))
+        places: Column = np.flatnonzero(offers.actions == offers.spread(wanted))
         if places.size != sound.size or not sound.all():
             places = np.append(places, -1)[np.searchsorted(places, offers.edges[:-1])]
         sound &= (offers.edges[:-1] <= places) & (places < offers.edges[1:])
@@ -79,11 +79,11 @@ class Catalogue:
         edition = np.searchsorted(self.editions, ticks, side="right")
         met = Groups([edition, *(codes for codes, _ in contexts.values())], ticks.size)
         situations = {key: text.take(codes[met.rows]) for key, (codes, text) in contexts.items()}
-        situations |= {"situation": np.arange(met.rows.size), "tick": ticks[met.rows]}
+        situations |= {"situation": np.arange(len(met)), "tick": ticks[met.rows]}
         spellings = {"code": np.arange(len(offered)), "spelling": offered}
         given = {"situations": pa.table(situations), "spellings": pa.table(spellings)}
         found = Join.of_keys(self.db.columns("scan/open_spellings", given))
-        kept = found.has([met.place, offers.actions], offers.sizes)
+        kept = found.has([offers.spread(narrowed(met.place, len(met))), offers.actions])
         return Lists(offers.where(kept), offered)
 
 

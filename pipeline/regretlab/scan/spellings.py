@@ -33,8 +33,11 @@ class Recoded:
     codes: dict[str, Column]
 
     def read(self, offered_ids: Column | None = None) -> Block:
+        return self.of(self.stored.read(), offered_ids)
+
+    def of(self, block: Block, offered_ids: Column | None) -> Block:
         """`offered_ids` has a new code for each spelling of an action on offer."""
-        block, codes = self.stored.read(), dict(self.codes)
+        codes = dict(self.codes)
         if "offered_id" in codes:
             if offered_ids is not None:
                 codes["offered_id"] = offered_ids[codes["offered_id"]]

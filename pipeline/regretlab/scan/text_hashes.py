@@ -13,7 +13,7 @@ from regretlab.warehouse.database import Database
 
 MATCH_KEYS = "scan/match_keys"
 SEEDS = (1, 2)
-FORMAT = 3  # raise it when hashes or their blocks change, and their SQL does not
+FORMAT = 4  # raise it when hashes or their blocks change, and their SQL does not
 UUID_DASHES = [8, 13, 18, 23]
 UUID_DIGITS = [(0, 8), (9, 13), (14, 18), (19, 23), (24, 36)]
 

@@ -48,21 +48,37 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
     return numbers
 
 
-def blocks(key: Integers) -> Iterator[Integers]:
-    """The entries in blocks of about `CHUNK`, from the lowest keys up. No key is in two blocks.
+def blocks(*keys: Integers) -> Iterator[list[Integers | slice]]:
+    """The entries of each array, in blocks of about `CHUNK` from the lowest keys up.
 
-    Entries keep their order within a block. Long runs of nearby keys make this quick.
+    No key is in two blocks, and entries keep their order. Long runs of nearby keys make this quick.
     """
-    if key.size <= CHUNK:
-        yield np.arange(key.size)
+    if sum(key.size for key in keys) <= CHUNK:
+        yield [slice(None)] * len(keys)
         return
-    block = (np.cumsum(np.bincount(key)) // CHUNK).astype(np.int32).take(key)
-    starts = np.append(0, np.flatnonzero(block[1:] != block[:-1]) + 1)
-    lengths, block = np.diff(starts, append=key.size), block[starts]
-    order = np.argsort(block, kind="stable")
-    for runs in np.split(order, np.flatnonzero(np.diff(block[order])) + 1):
+    size = max(int(key.max(initial=0)) for key in keys) + 1
+    counts = np.sum([np.bincount(key, minlength=size) for key in keys], axis=0)
+    block_of = (np.cumsum(counts) // CHUNK).astype(np.int32)
+    numbers = np.unique(block_of[counts > 0])
+
+    def entries(key: Integers) -> Iterator[Integers | slice]:
+        starts = np.flatnonzero(is_first(block_of.take(key)))
+        lengths, block = np.diff(starts, append=key.size), block_of.take(key[starts])
+        order = np.argsort(block, kind="stable")
+        for runs in np.split(order, block[order].searchsorted(numbers[1:])):
+            first, size = starts[runs], lengths[runs]
+            yield slice(first[0], first[0] + size[0]) if runs.size == 1 else ranges(first, size)
+
+    for found in zip(*map(entries, keys), strict=True):
         stop_if_told()
-        yield ranges(starts[runs], lengths[runs])
+        yield list(found)
+
+
+def is_first(values: Integers) -> Flags:
+    """Of each run of equal values."""
+    first = np.ones(values.size, bool)
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return first
 
 
 def places(*keys: Integers) -> tuple[Integers, Integers]:
@@ -100,6 +116,6 @@ def _places_by_sorting(flat: Integers, size: int) -> tuple[Integers, Integers]:
     else:
         order = np.argsort(flat)
         ordered = flat.take(order)
-    is_first, place = np.append(True, ordered[1:] != ordered[:-1]), np.empty(flat.size, np.intp)
-    place[order] = is_first.cumsum() - 1
-    return place, order[is_first]
+    first, place = is_first(ordered), np.empty(flat.size, np.intp)
+    place[order] = first.cumsum() - 1
+    return place, order[first]

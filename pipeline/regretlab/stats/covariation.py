@@ -2,12 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter, methodcaller
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 
-from regretlab.stats.arrays import Flags, Floats, Integers, blocks, each_once, places, sum_by
+from regretlab.stats.arrays import (
+    Flags,
+    Floats,
+    Integers,
+    blocks,
+    chunks,
+    each_once,
+    places,
+    sum_by,
+)
 
 # The keys that make one of a policy's groups of cells, and the share of α for such groups.
 _OVERALL, _ACTION, _PAIR = (), ("action",), ("context", "action")
@@ -25,7 +35,19 @@ class Cells:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*(part._columns for part in parts), strict=True)))
+        """Columns that are one array in every part stay one array."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = list(zip(*(part._columns for part in parts), strict=True))
+        distinct = {tuple(map(id, column)): column for column in columns}
+        whole = {key: np.concatenate(column) for key, column in distinct.items()}
+        return cls(*(whole[tuple(map(id, column))] for column in columns))
+
+    @classmethod
+    def blocks(cls, parts: Sequence[Self]) -> Iterator[Self]:
+        """A few whole contexts at a time."""
+        for entries in blocks(*(part.context for part in parts)):
+            yield cls.joined([part.take(own) for part, own in zip(parts, entries, strict=True)])
 
     @property
     def keys(self) -> tuple[Integers, Integers, Integers, Integers]:
@@ -35,18 +57,16 @@ class Cells:
     def _columns(self) -> list[Any]:
         return list(vars(self).values())
 
-    def __getitem__(self, entries: slice) -> Self:
-        return type(self)(*each_once(lambda column: column[entries], self._columns))
+    def chunks(self) -> Iterator[Self]:
+        for entries in chunks(self.policy.size):
+            yield self.take(entries)
 
-    def take(self, entries: Integers) -> Self:
-        return type(self)(*each_once(lambda column: column.take(entries), self._columns))
+    def take(self, entries: Integers | slice) -> Self:
+        pick = itemgetter(entries) if isinstance(entries, slice) else methodcaller("take", entries)
+        return type(self)(*each_once(pick, self._columns))
 
     def where(self, chosen: Flags) -> Self:
         return self if chosen.all() else self.take(np.flatnonzero(chosen))
-
-    def blocks(self) -> Iterator[Self]:
-        """A few whole contexts at a time."""
-        return map(self.take, blocks(self.context))
 
     def groups(self, *keys: str) -> tuple[Integers, Integers]:
         """Each entry's group by policy and these keys, and one entry of each group."""

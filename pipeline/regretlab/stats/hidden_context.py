@@ -1,13 +1,13 @@
 """Signs that a policy chose by something that affects reward and is not in the context."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
-from regretlab.stats.arrays import Flags, Floats, chunks, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, places, sum_by
 from regretlab.stats.covariation import Covariation, Search, Slope, clear_slopes
 from regretlab.stats.played_cells import PlayedCells as PlayedCells
 from regretlab.stats.played_cells import PropensityCells as PropensityCells
@@ -46,8 +46,8 @@ class Verdict:
 
 
 def find_hidden_context(
-    played: PlayedCells,
-    logged: PropensityCells,
+    played: Sequence[PlayedCells],
+    logged: Sequence[PropensityCells],
     bounds: tuple[float, float],
     alpha: float,
     design_effect: float = 1.0,
@@ -55,9 +55,9 @@ def find_hidden_context(
     """A verdict for each policy. Chance alone gives evidence in at most `alpha` of logs.
 
     `design_effect` is how many rounds a returning user has, who may stay with one policy.
-    Entries may come in any order, and are quickest by window and then by context.
+    Entries may come in any order and any parts, and are quickest by window and then by context.
     """
-    if not played.policy.size:
+    if not any(part.policy.size for part in played):
         return {}
     tests = _Tests(played, bounds, alpha, design_effect)
     found, testable = tests.by_propensity(logged)
@@ -75,7 +75,11 @@ class _Tests:
     """Each test reads the cells a few contexts at a time. Arrays are indexed by policy."""
 
     def __init__(
-        self, played: PlayedCells, bounds: tuple[float, float], alpha: float, design_effect: float
+        self,
+        played: Sequence[PlayedCells],
+        bounds: tuple[float, float],
+        alpha: float,
+        design_effect: float,
     ) -> None:
         self.played, self.design_effect = played, design_effect
         self.tails = Tails.of(played, bounds)
@@ -92,7 +96,9 @@ class _Tests:
         self.least_bias = _LEAST_SHARE_OF_REGRET * regret
         self.least_difference = np.maximum(self.least_bias, np.minimum(luck, regret))
 
-    def by_propensity(self, logged: PropensityCells) -> tuple[dict[int, Evidence], Floats]:
+    def by_propensity(
+        self, logged: Sequence[PropensityCells]
+    ) -> tuple[dict[int, Evidence], Floats]:
         """Within a cell, reward moves with the propensity. The size is the bias of the logged mean.
 
         Also gives the rounds whose propensities vary within the cell, or show that the context
@@ -110,7 +116,8 @@ class _Tests:
             return with_propensity(cells.where(varies & repeats), self.tails)
 
         searches = [Search(1, 0.7 * self.alpha), Search(-1, 0.05 * self.alpha, _PROPENSITY_LUCK)]
-        slopes = clear_slopes(map(covariation, logged.blocks()), searches, self.is_minor)
+        parts = map(covariation, PropensityCells.blocks(logged))
+        slopes = clear_slopes(parts, searches, self.is_minor)
         return _clearest("propensity", slopes, self.least_bias), informative
 
     def shared_rounds(self, policies: list[int]) -> Floats:
@@ -174,19 +181,21 @@ class _Tests:
         chosen = np.isin(np.arange(self.rounds.size), list(policies))
         kept = _whole_windows(self.is_present) & chosen[:, None]
         keeps_all = kept[self.is_present].all()
-        for cells in self.played.blocks():
+        for cells in PlayedCells.blocks(self.played):
             yield cells if keeps_all else cells.where(kept[cells.policy, cells.window])
 
 
-def _by_policy_and_window(cells: PlayedCells) -> Floats:
+def _by_policy_and_window(parts: Sequence[PlayedCells]) -> Floats:
     """Rounds, weight, regret and reward, each as policies × windows."""
-    policies, windows = int(cells.policy.max()) + 1, int(cells.window.max()) + 1
-    columns = (cells.rounds, cells.weight, cells.regret, cells.reward_sum)
-    sums = np.zeros((len(columns), policies * windows))
-    for part in chunks(cells.policy.size):
-        slot = cells.policy[part] * np.intp(windows) + cells.window[part]
+    chunks = [chunk for part in parts for chunk in part.chunks()]
+    policies = max(int(cells.policy.max()) for cells in chunks) + 1
+    windows = max(int(cells.window.max()) for cells in chunks) + 1
+    sums = np.zeros((4, policies * windows))
+    for cells in chunks:
+        slot = cells.policy * np.intp(windows) + cells.window
+        columns = (cells.rounds, cells.weight, cells.regret, cells.reward_sum)
         for total, column in zip(sums, columns, strict=True):
-            np.add.at(total, slot, column[part])
+            np.add.at(total, slot, column)
     return sums.reshape(-1, policies, windows)
 
 

@@ -1,11 +1,12 @@
 """The sums from which `hidden_context` is tested, and the covariations that they give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from regretlab.stats.arrays import Floats, chunks, each_once, places, sum_by
+from regretlab.stats.arrays import Floats, each_once, places, sum_by
 from regretlab.stats.covariation import Cells, Covariation
 
 _RHYTHM = 0.5  # how much of itself the level of reward may gain or lose within a window
@@ -31,17 +32,17 @@ class Sums(Cells):
 class PlayedCells(Sums):
     """Sums over all rounds."""
 
-    mu: Floats
+    mu_sum: Floats  # Σ w μ
     regret: Floats
 
     def by_context(self) -> tuple[Sums, Sums]:
         """With the actions added up, as action 0; and the same if every round had earned its μ."""
         place, member = places(self.window, self.context, self.policy)
         keys = (self.policy[member], self.window[member], self.context[member], member * 0)
-        mu_sum = self.weight * self.mu
-        mu_sum_w2 = mu_sum if self.weight is self.weight_w2 else self.weight_w2 * self.mu
+        mu_sum, mu = self.mu_sum, self.mu_sum / self.weight
+        mu_sum_w2 = mu_sum if self.weight is self.weight_w2 else self.weight_w2 * mu
         columns = [self.rounds, self.weight, self.reward_sum, self.weight_w2, self.reward_sum_w2]
-        columns += [self.reward_squares_w2, mu_sum, mu_sum_w2, mu_sum_w2 * self.mu]
+        columns += [self.reward_squares_w2, mu_sum, mu_sum_w2, mu_sum_w2 * mu]
         sums = each_once(lambda column: sum_by(place, column), columns)
         earned, (total, total_w2, squares) = Sums(*keys, *sums[:6]), sums[6:]
         expected = replace(
@@ -73,15 +74,16 @@ class Tails:
     below: float
 
     @classmethod
-    def of(cls, cells: PlayedCells, bounds: tuple[float, float]) -> Self:
+    def of(cls, parts: Sequence[PlayedCells], bounds: tuple[float, float]) -> Self:
         """Bounds may be loose, so twice the size-weighted mean reward stands in where smaller."""
         low, high = bounds
         origin = min(max(0.0, low), high)
-        mean = float(cells.reward_sum.sum() / cells.weight.sum())
-        total = scatter = 0.0
-        for part in (cells[entries] for entries in chunks(cells.policy.size)):
+        reward = weight = total = scatter = 0.0
+        for part in (chunk for cells in parts for chunk in cells.chunks()):
+            reward, weight = reward + part.reward_sum.sum(), weight + part.weight.sum()
             total += float((part.reward_sum_w2 - origin * part.weight_w2).sum())
             scatter += float(part.reward_scatter(origin).sum())
+        mean = float(reward / weight)
         large = 2 * scatter / abs(total) if total else high - low
         return cls(min(large, high - mean), min(large, mean - low))
 

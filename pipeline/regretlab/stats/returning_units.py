@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regretlab.stats.adjustment import ROUNDING, SUMS
-from regretlab.stats.arrays import Flags, Floats, Integers, each_once, sum_by
+from regretlab.stats.arrays import Floats, Integers, each_once, is_first, sum_by
 from regretlab.stats.groups import Groups
 
 
@@ -60,7 +60,7 @@ class _Spread:
     def count(self, part: UnitRows) -> None:
         rows, visits, bits = self._visits(part)
         visits.sort(kind="stable")
-        np.add.at(self.by_entry["units"], visits[_is_first(visits)] & (1 << bits) - 1, 1.0)
+        np.add.at(self.by_entry["units"], visits[is_first(visits)] & (1 << bits) - 1, 1.0)
         for name in ("weight", *(total for total, *_ in SUMS.values())):
             np.add.at(self.by_entry[name], part.entry[rows], part.sums[name][rows])
 
@@ -78,15 +78,15 @@ class _Spread:
         rows, visits, bits = self._visits(part)
         order = np.argsort(visits, kind="stable")
         visits = visits.take(order)
-        is_first = _is_first(visits)
-        visit, visits = np.empty(order.size, np.intp), visits[is_first]
-        visit[order] = is_first.cumsum() - 1
+        first = is_first(visits)
+        visit, visits = np.empty(order.size, np.intp), visits[first]
+        visit[order] = first.cumsum() - 1
         columns = each_once(lambda column: sum_by(visit, column[rows]), list(part.sums.values()))
         sums, entry = dict(zip(part.sums, columns, strict=True)), visits & (1 << bits) - 1
         # Entries are in order of group, so a member's visits lie together.
         group, weight = self.groups.group.take(entry), sums["weight"]
-        is_first = _is_first(visits >> bits) | _is_first(group)
-        member, group_of_member = is_first.cumsum() - 1, group[is_first]
+        first = is_first(visits >> bits) | is_first(group)
+        member, group_of_member = first.cumsum() - 1, group[first]
         member_weight = sum_by(member, weight)
         np.add.at(self.by_group["squares"], group_of_member, member_weight**2)
         np.add.at(self.by_entry["own"], entry, weight**2)
@@ -136,10 +136,3 @@ class _Spread:
 
     def _total(self, name: str) -> Floats:
         return sum_by(self.groups.group, self.groups.sums[name])
-
-
-def _is_first(values: Integers) -> Flags:
-    """Of each run of equal values."""
-    is_first = np.ones(values.size, bool)
-    np.not_equal(values[1:], values[:-1], out=is_first[1:])
-    return is_first

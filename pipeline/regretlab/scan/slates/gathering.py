@@ -24,8 +24,8 @@ class _Remainder(Recoded):
 
     split: Column
 
-    def read(self, offered_ids: Column | None = None) -> Block:
-        block = super().read(offered_ids)
+    def of(self, block: Block, offered_ids: Column | None) -> Block:
+        block = super().of(block, offered_ids)
         return block.where(np.isin(block["slate"], self.split, invert=True))
 
 

@@ -221,7 +221,7 @@ class History:
         return Contrast(inside, whole, tolerance, self.cells.tilt)
 
     def blocks(self) -> Iterator[Block]:
-        for entries in blocks(self.cells.pair):
+        for (entries,) in blocks(self.cells.pair):
             own = self.cells[entries]
             chunk = own[places(own.pair, own.window)[1]]
             unit = self.scale.unit_sums(chunk.rounds, chunk.reward_sum, chunk.reward_squares)
