@@ -65,8 +65,8 @@ class View:
         listed = {"alike": offers.spread(place), "offered_id": offers.actions}
         terms = each_once(view.terms(sums), offers.spread)
         found = summed(listed, terms, Groups([*listed.values()], offers.actions.size))
-        keys = {name: take(alike.of(view[name]), found["alike"]) for name in others}
-        return found.without("alike").plus(**keys)
+        own = {name: take(alike.of(view[name]), found["alike"]) for name in others}
+        return found.without("alike").plus(**own)
 
     @property
     def offers(self) -> Offers:
