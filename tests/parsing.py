@@ -14,7 +14,7 @@ from regretlab.scan.columns import OF_A_ROUND
 from regretlab.settings import Settings
 from regretlab.warehouse.output import hold_output
 
-MARKS = ("fault", "rule_id", "level", "score_band", "offer_size")
+MARKS = ("fault", "rule_id", "level", "score_band", "offer_size", "bin_id")
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def parsed(out, **options):
     with scanned(out, **options) as graph:
         every = sums_over(propensities=graph.value("has_propensities"), scores="scores" in options)
         for number, batch in enumerate(graph.value("batches")):
-            for kind, sums in (("rounds", every), ("offered", COUNTS)):
+            for kind, sums in (("rounds", every), ("offered", COUNTS), ("bins", COUNTS)):
                 for stored in batch.stored(kind):
                     for fault, key, name, term in _terms(stored.read(), kind, sums):
                         place = kind, number, fault, key, name

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from regretlab.scan import encoding, engine, plain_parquet
+from regretlab.warehouse.database import Database
 from tests.parsing import assert_same_sums, parsed, scanned
 from tests.support import day, write_parquet
 
@@ -95,6 +96,38 @@ def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "is_plain", lambda *_: False)
     sound = assert_same_sums(found, parsed(tmp_path / "sql", **options))
     assert (sound < 400) if doubts else (sound == 400)
+
+
+@pytest.mark.parametrize("derive", [{}, {"age": "age + 0"}], ids=["stored", "one derived"])
+def test_what_was_learned_agrees_with_sql(derive, tmp_path, monkeypatch):
+    rng, size = np.random.default_rng(0), 6000
+    spend, age = rng.normal(size=size).round(1), rng.integers(80, size=size)
+    plan, member = rng.choice(["free", "paid", "it's"], size), rng.random(size) < 0.5
+    action = rng.integers(2, size=size)
+    chance = (0.2 + 0.3 * member + age / 200) * np.where((spend > 0) == action, 1, 0.3)
+    plan[-5:], spend[-20:-10] = "new", math.nan
+    columns = {
+        "t": np.arange(size),
+        "spend": pa.array(spend.astype(np.float32), mask=rng.random(size) < 0.1),
+        "age": age,
+        "the plan": pa.array(plan, mask=rng.random(size) < 0.1),
+        "member": member,
+        "action": action,
+        "reward": 1.0 * (rng.random(size) < chance),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "log.parquet", row_group_size=2500)
+    options = {"logs": tmp_path / "log.parquet", "feature": [*columns][1:5], "derive": derive}
+    asked, stream = set(), Database.stream
+
+    def noted(db, query, *arguments, **values):
+        asked.update(values.get("keys", ()))
+        return stream(db, query, *arguments, **values)
+
+    monkeypatch.setattr(Database, "stream", noted)
+    found = parsed(tmp_path / "plain", **options)
+    assert asked == ({"rule", "level", "bin_1"} if derive else {"rule"})
+    monkeypatch.setattr(engine, "is_plain", lambda *_: False)
+    assert assert_same_sums(found, parsed(tmp_path / "sql", **options)) == size
 
 
 @pytest.mark.parametrize("kind", [pa.large_list, lambda item: pa.list_(item, 2)])

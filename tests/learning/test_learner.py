@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regretlab.learning.features import fit_feature
+from regretlab.learning.features import fit_feature, steps_sql
 from regretlab.learning.fit import fit
 from regretlab.learning.leaks import find_leaks
 from regretlab.learning.sample import Sample
+from regretlab.scan.plain_steps import Stepped
 
 SIZE = 8_000
 
@@ -41,7 +42,9 @@ levels = st.lists(st.sampled_from([None, "", "a", "it's", "{x}", "ü"]), min_siz
 def test_sql_puts_every_value_in_the_same_bins_as_numpy(values, data):
     feature = fit_feature("x", "x", values).coarser(4)
     bins = feature.bins(values)
-    assert evaluate(feature.bin_sql(range(feature.size)), x=values) == bins.tolist()
+    steps = feature.steps(range(feature.size))
+    assert evaluate(steps_sql(steps), x=values) == bins.tolist()
+    assert Stepped((("x", steps),)).of({"x": values.to_arrow()}).to_pylist() == bins.tolist()
     low, high = sorted(data.draw(st.tuples(*[st.integers(0, feature.size - 1)] * 2)))
     kept = (np.arange(feature.size) >= low) & (np.arange(feature.size) <= high)
     kept[-1] |= data.draw(st.booleans())
@@ -59,7 +62,8 @@ def test_features_that_change_no_choice_make_no_contexts_but_do_make_levels():
     assert [(rule.name, rule.sql, rule.ranking) for rule in learned.rules] == [
         ("all", "true", ("1", "0"))
     ]
-    bands = evaluate(learned.level, regretlab_ease=evaluate(learned.ease, ease=ease, noise=noise))
+    points = evaluate(" + ".join(map(steps_sql, learned.ease)), ease=ease, noise=noise)
+    bands = evaluate(steps_sql(*learned.level), regretlab_ease=points)
     assert np.corrcoef(bands, ease)[0, 1] > 0.9
 
 

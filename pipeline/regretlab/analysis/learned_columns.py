@@ -3,23 +3,26 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
-from regretlab.domain.learned import EASE_COLUMN, Bins, Learned
+from regretlab.domain.learned import EASE_COLUMN, Bins, Learned, Steps
 from regretlab.domain.log import Column, Derivation, Layout, Log
 from regretlab.domain.names import fold
 from regretlab.errors import InputError
+from regretlab.learning.features import steps_sql
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.templates import literal
 
 CONTEXT_COLUMN = "learned_context"
 NO_RULE = "no rule holds"
-_RULE_COLUMN = "regretlab_rule"
+_RULE_COLUMN, _NAME_COLUMN = "regretlab_rule", "regretlab_context"
 _IDS_A_FEATURE = 100
+
+_Learned = tuple[str | None, str, str | Sequence[Steps]]  # a role, a name, and SQL or what it sums
 
 logger = logging.getLogger(__name__)
 
@@ -70,34 +73,35 @@ def log(settings: Settings, measured_log: Log, learned: Learned, tested_bins: li
         return measured_log
     rules = learned.rules
     tests = " ".join(f"WHEN {rule.sql} THEN {index}" for index, rule in enumerate(rules))
-    columns = [
-        ("rule", _RULE_COLUMN, "INTEGER", f"CASE {tests} ELSE {len(rules)} END"),
-        (None, EASE_COLUMN, "INTEGER", learned.ease),
-        ("level", "regretlab_level", "INTEGER", learned.level),
+    columns: list[_Learned] = [
+        ("rule", _RULE_COLUMN, f"CASE {tests} ELSE {len(rules)} END"),
+        (None, EASE_COLUMN, learned.ease),
+        ("level", "regretlab_level", learned.level),
     ]
-    columns += [
-        (f"bin_{n}", f"regretlab_bin_{n}", "INTEGER", f"{n * _IDS_A_FEATURE} + {bins.sql}")
-        for n, bins in enumerate(tested_bins)
-    ]
+    for n, bins in enumerate(tested_bins):
+        ids = tuple(range(n * _IDS_A_FEATURE, n * _IDS_A_FEATURE + len(bins.labels)))
+        columns.append((f"bin_{n}", f"regretlab_bin_{n}", [replace(bins.steps, results=ids)]))
     context = measured_log.context
     if not settings.oracle and not settings.mix:
-        names = " ".join(
-            f"WHEN {_RULE_COLUMN} = {index} THEN {literal(rule.name)}"
-            for index, rule in enumerate(rules)
-        )
-        naming = f"CASE {names} ELSE {literal(NO_RULE)} END"
-        columns.append((f"context_{len(context)}", "regretlab_context", "VARCHAR", naming))
+        names = (*(rule.name for rule in rules), NO_RULE, NO_RULE)
+        naming = Steps(_RULE_COLUMN, _RULE_COLUMN, names, edges=tuple(range(len(rules))))
+        columns.append((f"context_{len(context)}", _NAME_COLUMN, [naming]))
         context += (CONTEXT_COLUMN,)
-    return replace(_with_columns(measured_log, columns), context=context)
+    return replace(measured_log.with_layouts(partial(_with_columns, columns)), context=context)
 
 
-def _with_columns(log: Log, columns: Sequence[tuple[str | None, str, str, str]]) -> Log:
-    """In place of the raw features. Each column has a role or None, a name, a type and its SQL."""
-
-    def extended(layout: Layout) -> Layout:
-        kept = [one for one in layout.roles if not one[0].startswith("feature_")]
-        roles = [(role, Column(name, kind)) for role, name, kind, _ in columns if role]
-        derived = [Derivation(name, sql, replaces=False) for _, name, _, sql in columns]
-        return replace(layout, derived=(*layout.derived, *derived), roles=(*kept, *roles))
-
-    return log.with_layouts(extended)
+def _with_columns(columns: Sequence[_Learned], layout: Layout) -> Layout:
+    """In place of the raw features."""
+    known = {fold(column.name): column for _, column in layout.roles}
+    roles = [one for one in layout.roles if not one[0].startswith("feature_")]
+    derived = list(layout.derived)
+    for role, name, rule in columns:
+        known[name] = Column(name, "VARCHAR" if name == _NAME_COLUMN else "INTEGER")
+        roles += [(role, known[name])] if role else []
+        if isinstance(rule, str):
+            derived.append(Derivation(name, rule, replaces=False))
+        else:
+            sql = " + ".join(map(steps_sql, rule)) or "0"
+            steps = tuple((known[fold(one.column)], one) for one in rule)
+            derived.append(Derivation(name, sql, replaces=False, steps=steps))
+    return replace(layout, derived=tuple(derived), roles=tuple(roles))

@@ -29,6 +29,7 @@ from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.output import Output
 from regretlab.warehouse.templates import identifier
 
+FORMAT = 1  # of `Learned` in the cache
 MOST_ROUNDS = 500_000
 MOST_VALUES = 12_000_000  # rounds × features
 
@@ -101,7 +102,7 @@ def learned(
     scored = [max(period.start, timeline.start), period.end]
     scored += [tick for stretch in timeline.left_out if stretch[0] < period.end for tick in stretch]
     contents = sorted(content_keys(db, "learn/sample", log, files, settings).values())
-    key = cache_key("learned", contents, scored, types, version("scikit-learn"))
+    key = cache_key("learned", contents, scored, types, version("scikit-learn"), FORMAT)
     if facts := cache.recall(key):
         return stored.validate_python(facts)
 

@@ -26,24 +26,39 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class Steps:
+    """A result for each bin of a column, which the SQL `value` reads.
+
+    A number has a bin up to and including each of the `edges`, and one above them. A category has
+    one for each of the `levels`, and one for any other. The last bin is for a missing value.
+    """
+
+    column: str
+    value: str
+    results: tuple[int, ...] | tuple[str, ...]
+    edges: tuple[float, ...] = ()
+    levels: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Bins:
-    """How the mix verdict and the audit see a feature. `sql` gives a round's place in `labels`."""
+    """How the mix verdict and the audit see a feature. `steps` give a place in `labels`."""
 
     feature: str
-    sql: str
+    steps: Steps
     labels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Learned:
-    """`ease` is SQL for a score of how easy a round is, and `level` for that score's band."""
+    """`ease` adds up to a score of how easy a round is, and `level` to that score's band."""
 
     rules: tuple[Rule, ...]
-    ease: str
-    level: str
+    ease: tuple[Steps, ...]
+    level: tuple[Steps, ...]
     bins: tuple[Bins, ...]
     leaks: tuple[Leak, ...]
     rounds: int  # in the sample
 
 
-NOTHING_LEARNED = Learned((Rule("all", "true", ()),), "0", "0", (), (), 0)
+NOTHING_LEARNED = Learned((Rule("all", "true", ()),), (), (), (), (), 0)

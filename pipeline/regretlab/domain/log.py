@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from regretlab.domain.learned import Steps
 from regretlab.settings import ROLES
 
 Clock = Literal["timestamp", "round_number", "file_order"]
@@ -81,6 +82,7 @@ class Derivation:
     widens: bool = False  # it only adds the nested fields that other files have
     extracts: tuple[tuple[str, ...], ...] = ()  # the path of a map or of JSON, and keys in that
     item: VectorItem | None = None
+    steps: tuple[tuple[Column, Steps], ...] = ()  # it is their sum
 
 
 @dataclass(frozen=True)

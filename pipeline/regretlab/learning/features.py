@@ -1,6 +1,6 @@
 """Cuts a feature into bins, and writes any set of its bins as SQL and as words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from regretlab.domain.learned import Steps
 from regretlab.messages.wording import shortened
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.warehouse.templates import literal
@@ -78,15 +79,8 @@ class Number:
             sql += f" AND NOT isnan({self.sql})"
         return Condition(sql, words)
 
-    def bin_sql(self, results: Sequence[int]) -> str:
-        """A CASE that gives each bin its entry of `results`."""
-        branches = [
-            f"WHEN {self.sql} <= {_digits(edge)} THEN {result}"
-            for edge, result, following in zip(self.edges, results, results[1:], strict=False)
-            if result != following
-        ]
-        branches.append(f"WHEN NOT isnan({self.sql}) THEN {results[-2]}")
-        return f"CASE {' '.join(branches)} ELSE {results[-1]} END"
+    def steps(self, results: Iterable[int]) -> Steps:
+        return Steps(self.name, self.sql, tuple(results), edges=self.edges)
 
     def labels(self) -> tuple[str, ...]:
         ends = [_digits(edge) for edge in self.edges]
@@ -144,15 +138,8 @@ class Category:
             return Condition(f"({sql} OR {self.sql} IS NULL)", f"{words} or is missing")
         return Condition(sql, words)
 
-    def bin_sql(self, results: Sequence[int]) -> str:
-        """A CASE that gives each bin its entry of `results`."""
-        branches = [
-            f"WHEN {self.sql} = {literal(level)} THEN {result}"
-            for level, result in zip(self.levels, results, strict=False)
-            if result != results[-2]
-        ]
-        branches.append(f"WHEN {self.sql} IS NULL THEN {results[-1]}")
-        return f"CASE {' '.join(branches)} ELSE {results[-2]} END"
+    def steps(self, results: Iterable[int]) -> Steps:
+        return Steps(self.name, self.sql, tuple(results), levels=self.levels)
 
     def labels(self) -> tuple[str, ...]:
         return (*self.levels, "any other", "missing")
@@ -164,6 +151,19 @@ Feature = Number | Category
 def fit_feature(name: str, sql: str, values: pl.Series) -> Feature:
     """`values` are floats or text."""
     return (Category if values.dtype == pl.String else Number).fit(name, sql, values)
+
+
+def steps_sql(steps: Steps) -> str:
+    value, (*results, last, missing) = steps.value, map(literal, steps.results)
+    if steps.levels is None:
+        bins = zip(steps.edges, results, [*results[1:], last], strict=False)
+        tests = [(f"{value} <= {_digits(edge)}", one) for edge, one, above in bins if one != above]
+        tests, otherwise = [*tests, (f"NOT isnan({value})", last)], missing
+    else:
+        levels = zip(steps.levels, results, strict=True)
+        tests = [(f"{value} = {literal(level)}", one) for level, one in levels if one != last]
+        tests, otherwise = [*tests, (f"{value} IS NULL", missing)], last
+    return f"CASE {' '.join(f'WHEN {test} THEN {one}' for test, one in tests)} ELSE {otherwise} END"
 
 
 def _edges(ordered: Floats, bins: int) -> tuple[float, ...]:

@@ -24,7 +24,7 @@ def fit(sample: Sample) -> Learned:
         rules=tuple(learn_rules(sample, predictions)),
         ease=ease,
         level=level,
-        bins=tuple(Bins(one.name, one.bin_sql(range(one.size)), one.labels()) for one in coarse),
+        bins=tuple(Bins(one.name, one.steps(range(one.size)), one.labels()) for one in coarse),
         leaks=tuple(leaks),
         rounds=audited.reward.size,
     )

@@ -89,8 +89,8 @@ class Groups:
         for key, low, width in reversed(self._digits):
             if key is column:
                 above = self._held // unit
-                digit: Column = (above - above // width * width).astype(key.dtype)
-                return digit + np.array(low, key.dtype)
+                digit = (above - above // width * width).astype(key.dtype)
+                return np.asarray(digit + np.array(low, key.dtype))
             unit *= width
         return column.take(self.rows)
 

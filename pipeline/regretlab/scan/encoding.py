@@ -19,6 +19,8 @@ from regretlab.scan.columns import OF_A_ROUND
 Coded = tuple[Column, pa.Array]  # a code for each row, and the text of each code
 Columns = dict[str, Column]
 
+INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
+LABELS = ("VARCHAR", "BOOLEAN", *INTEGERS)  # Arrow writes these as text just as DuckDB does
 MEASURES = (WEIGHT, "reward", "propensity", "mu", "mu_star", *METRICS, *FACTORS)
 OF_SCORES = ("mu", "mu_star", "best_spelling", "score_band")
 OFFERED_KEYS = (

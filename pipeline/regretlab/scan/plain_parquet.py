@@ -23,6 +23,8 @@ from regretlab.scan.batches import Batch
 from regretlab.scan.encoding import (
     BLOCK_ITEMS,
     BLOCK_ROWS,
+    INTEGERS,
+    LABELS,
     STREAMED_ROWS,
     Coded,
     as_doubles,
@@ -30,11 +32,11 @@ from regretlab.scan.encoding import (
     coded_without_nulls,
 )
 from regretlab.scan.plain_offers import Catalogue, Lists
+from regretlab.scan.plain_steps import stepped_columns
 from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.database import Database
 
-INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
-LABELS, NUMBERS = ("VARCHAR", "BOOLEAN", *INTEGERS), ("DOUBLE", "BOOLEAN", *INTEGERS)
+NUMBERS = ("DOUBLE", "BOOLEAN", *INTEGERS)
 WALL_TIMES = ("TIMESTAMP", "TIMESTAMP_NS")
 PLAIN_TYPES = {
     **dict.fromkeys(("policy", "segment", "context", "action"), LABELS),
@@ -74,8 +76,7 @@ def is_plain(batch: Batch, log: Log, settings: Settings) -> bool:
 
 def _as_stored(layout: Layout, settings: Settings) -> dict[str, str]:
     """By key, the name in the file of each column that needs no conversion."""
-    derived = {fold(one.name) for one in layout.derived}
-    in_file = {alias: name for name, alias in layout.stored if fold(alias) not in derived}
+    in_file = _in_file(layout)
     return {
         key: in_file[column.name]
         for key, column in layout.roles
@@ -83,6 +84,11 @@ def _as_stored(layout: Layout, settings: Settings) -> dict[str, str]:
         and column.type in PLAIN_TYPES.get(key.partition("_")[0], ())
         and (settings.timezone == "UTC" or column.type not in WALL_TIMES)
     }
+
+
+def _in_file(layout: Layout) -> dict[str, str]:
+    derived = {fold(one.name) for one in layout.derived}
+    return {alias: name for name, alias in layout.stored if fold(alias) not in derived}
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,10 @@ class PlainReader:
         """Each block of sound rounds, and the numbers from 1 of the rows that it leaves out."""
         wanted, as_stored = self._wanted(), _as_stored(self._layout, self.settings)
         names = {key: as_stored[key] for key in wanted if key in as_stored}
-        first, others = 0, [key for key in wanted if key not in names]
+        stepped, inputs = stepped_columns(self._layout, _in_file(self._layout))
+        stepped = {key: stepped[key] for key in wanted if key in stepped}
+        first, others = 0, [key for key in wanted if key not in names | stepped]
+        names |= {key: inputs[key] for one in stepped.values() for key in one.keys & {*inputs}}
         values = self.batch.scan_values() | {"keys": others, "may_reorder": self._may_reorder}
         converted = self.db.stream(CONVERTED, 8 * STREAMED_ROWS, **values)
         ahead: pa.Table | None = None
@@ -115,6 +124,7 @@ class PlainReader:
                         raise OutOfOrderError
                     arrays |= {key: ahead[key][: len(rows)].combine_chunks() for key in others}
                     ahead = ahead[len(rows) :]
+                arrays |= {key: one.of(arrays) for key, one in stepped.items()}
                 block, sound = self._read(arrays, first)
                 yield block, first + 1 + np.flatnonzero(~sound)
                 first += len(rows)
@@ -147,7 +157,8 @@ class PlainReader:
         """Each row group has its own dictionaries, so no block reaches into a second."""
         path = self.batch.files[0].path
         metadata = pq.read_metadata(path)
-        texts = [name for key, name in names.items() if key in (*self.log.all_keys, "available")]
+        labels = (*self.log.all_keys, "available")
+        texts = [name for key, name in names.items() if key in labels or key.startswith("text_")]
         leaves = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
         codes = [one for one in leaves if one in texts or one.rsplit(".", 2)[0] in texts]
         with pq.ParquetFile(
