@@ -85,6 +85,9 @@ def test_offers(lists, order, ranked):
     offers, ranking = offers_of(lists), order[:ranked]
     repeats = {place for place, own in enumerate(lists) if len(set(own)) < len(own)}
     assert set(offers.with_repeats()) == repeats
+    if any(lists):
+        best = offers.first_largest(offers.actions) - offers.edges[:-1]
+        assert all(at == own.index(max(own)) for at, own in zip(best, lists, strict=True) if own)
     table = {"rule": np.zeros(ranked, int), "offered_id": np.array(ranking, int)}
     view = View(Block({"rule": np.zeros(len(lists), int)}, offers), {})
     first = [next((one for one in ranking if one in own), -1) for own in lists]

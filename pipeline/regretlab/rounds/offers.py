@@ -98,6 +98,13 @@ class Offers:
         reduced[filled] = how.reduceat(values, self.edges[:-1][filled])
         return reduced
 
+    def first_largest(self, values: Column) -> Column:
+        """Where each list first has its largest value. That of an empty list is in another."""
+        if self.width:
+            return np.asarray(self.edges[:-1] + values.reshape(-1, self.width).argmax(axis=1))
+        places = np.flatnonzero(values == self.spread(self.reduce(np.maximum, values, 0)))
+        return places.take(places.searchsorted(self.edges[:-1]), mode="clip")
+
     def _by_place(self, values: Column) -> Iterator[Column]:
         """Places × lists, for some lists at a time. They are all of one size."""
         lists = values.reshape(-1, self.width)

@@ -199,8 +199,11 @@ def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
     high = _stacked(parts, "high")
     bits = high.size.bit_length()
     numbered = np.sort(high >> bits << bits | np.arange(high.size, dtype=np.uint64))
-    rough = (numbered & (1 << bits) - 1).view(np.int64)
-    order = rough.take(np.argsort(high.take(rough), kind="stable"))
+    order = (numbered & (1 << bits) - 1).view(np.int64)
+    high = high.take(order)
+    if (high[1:] < high[:-1]).any():  # a few differ only in those bits
+        finer = np.argsort(high, kind="stable")
+        order, high = order.take(finer), high.take(finer)
 
     def in_order(name: str) -> Column:
         first = parts[0][name][0]
@@ -208,7 +211,7 @@ def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
             return constant(first, order.size)
         return _stacked(parts, name).take(order)
 
-    return Block({name: in_order(name) for name in parts[0]})
+    return Block({name: high if name == "high" else in_order(name) for name in parts[0]})
 
 
 def _sieve(hashes: Column, share: tuple[int, int]) -> Callable[[Column], Column]:

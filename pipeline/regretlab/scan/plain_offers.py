@@ -56,13 +56,9 @@ class Lists:
         own = {"mu": (mu := scores.take(played)), "score_band": score_bands(mu, bounds)}
         if not with_best:
             return own
-        mu_star = offers.reduce(np.maximum, scores, 0.0)
-        best, behind = played.copy(), np.flatnonzero(sound & (mu < mu_star))
-        places = offers.positions(behind)
-        places = places[scores.take(places) == mu_star[behind].repeat(offers.sizes[behind])]
-        if places.size > behind.size:
-            places = places[np.searchsorted(places, offers.edges[behind])]
-        best[behind] = places
+        best = offers.first_largest(scores)
+        mu_star = scores.take(best)
+        best = np.where(mu < mu_star, best, played)
         return own | {"mu_star": mu_star, "best_spelling": offers.actions.take(best)}
 
 

@@ -14,6 +14,7 @@ from regretlab.warehouse.database import Database
 MATCH_KEYS = "scan/match_keys"
 SEEDS = (1, 2)
 FORMAT = 4  # raise it when hashes or their blocks change, and their SQL does not
+SMALL = 0x20  # the bit that capitals lack
 UUID_DASHES = [8, 13, 18, 23]
 UUID_DIGITS = [(0, 8), (9, 13), (14, 18), (19, 23), (24, 36)]
 
@@ -51,11 +52,12 @@ def plain_keys(text: pa.Array, numbers: bool) -> pa.Array | None:
     letters, lengths = np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]], np.diff(ends)
     if np.count_nonzero(lengths) != len(text) - text.null_count or not letters.size:
         return None
-    if letters.min() < ord("!") or letters.max() > ord("z") or _has(letters, "."):
+    lowest = letters.min()
+    if lowest < ord("!") or letters.max() > ord("z") or (lowest <= ord(".") and _has(letters, ".")):
         return None
     if numbers and np.isin(letters[ends[:-1][lengths > 0] - ends[0]], list(b"0+")).any():
         return None
-    has_capitals = _has(letters, "A", "Z")
+    has_capitals = not np.bitwise_and.reduce(letters) & SMALL and _has(letters, "A", "Z")
     if has_capitals and ((lengths == len("TRUE")) | (lengths == len("FALSE"))).any():
         return None
     if not (has_capitals and (lengths == 32).any()) and not (lengths == 36).any():
@@ -70,7 +72,7 @@ def _uuids(rows: Column) -> pa.Array | None:
         if (rows[:, UUID_DASHES] != ord("-")).any():
             return None
         rows = np.hstack([rows[:, start:end] for start, end in UUID_DIGITS])
-    digits = rows | 0x20  # small letters; of the printable characters, only a digit gives a digit
+    digits = rows | SMALL  # of the printable characters, only a digit gives a digit
     if not (_within(digits, "0", "9") | _within(digits, "a", "f")).all():
         return None
     ends = np.arange(len(rows) + 1, dtype=np.int32) * 32
