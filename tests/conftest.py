@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from tests.scanning import scanned
-from tests.support import FIXTURES, job, with_mu
+from tests.support import FIXTURES, job, on_two_threads, with_mu
 
 # Fixtures that start a program other than Python: Spark, the browsers and the object store.
 OTHER_PROGRAMS = {"spark", "browser", "firefox", "server"}
@@ -50,7 +50,7 @@ def shared_run(tmp_path_factory):
 
     def shared_run(name, *arguments):
         record = root / f"{name}.pickle"
-        with FileLock(root / f"{name}.lock"):
+        with FileLock(root / f"{name}.lock"), on_two_threads():
             if not record.exists():
                 record.write_bytes(pickle.dumps(job(*arguments, "--out", root / name / "out")))
         return pickle.loads(record.read_bytes())
@@ -80,6 +80,17 @@ def last_night(three_policies, tmp_path):
     """The folder of a run that is already published in tmp_path/out."""
     shutil.copytree(three_policies.folder.parents[1], tmp_path / "out", symlinks=True)
     return (tmp_path / "out" / "latest").resolve()
+
+
+def pytest_configure(config):
+    """Each worker keeps to its own cores, or their jobs' threads get in each other's way.
+
+    The slow tests, the frozen jobs and the shared runs still use several threads.
+    """
+    worker = getattr(config, "workerinput", None)
+    if worker and config.option.markexpr == "not slow" and hasattr(os, "sched_setaffinity"):
+        cores, number = sorted(os.sched_getaffinity(0)), int(worker["workerid"].removeprefix("gw"))
+        os.sched_setaffinity(0, cores[number % len(cores) :: worker["workercount"]])
 
 
 def pytest_collection_finish():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
@@ -17,6 +18,7 @@ import pytest
 from click.testing import CliRunner
 
 from regretlab.cli import main
+from regretlab.warehouse import machine
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -129,6 +131,11 @@ def job(*arguments):
     """`run`, `check` or `evaluate`, with --json."""
     finished = cli(*arguments, "--json")
     return Job(finished.exit_code, finished.stderr, json.loads(finished.stdout))
+
+
+def on_two_threads():
+    """However few cores this worker has."""
+    return patch.object(machine, "_available", return_value=(2, machine._available()[1]))
 
 
 def published(folder, rows, mu, *options):

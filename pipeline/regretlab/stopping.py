@@ -2,16 +2,17 @@
 
 import threading
 
+_this_thread = threading.local()
+
 
 class Stopped(BaseException):
     """The job has no more use for what this thread is making."""
 
 
-class Stoppable(threading.Thread):
-    is_told_to_stop = False
+def heed(stop: threading.Event) -> None:
+    _this_thread.stop = stop
 
 
 def stop_if_told() -> None:
-    thread = threading.current_thread()
-    if isinstance(thread, Stoppable) and thread.is_told_to_stop:
+    if (stop := getattr(_this_thread, "stop", None)) and stop.is_set():
         raise Stopped

@@ -8,6 +8,7 @@ import pytest
 
 from tests.frozen.jobs import JOBS
 from tests.frozen.results import plain_values, published_by, stored_file
+from tests.support import on_two_threads
 
 SHARED = {"demo": "demo", "shop": "shop_demo"}  # the fixtures that run these jobs anyway
 
@@ -36,7 +37,8 @@ def test_tables_json_and_exit_code(name, tmp_path, request):
         done = request.getfixturevalue(SHARED[name])
         found = plain_values(name, done, done.folder.parents[2])
     else:
-        found = published_by(name, tmp_path)
+        with on_two_threads():
+            found = published_by(name, tmp_path)
     facts = stored.get("tables", {}).get("run", {}).get("values", {})
     if facts.get("comparator") == ["estimated_oracle"]:
         del facts["oracle_fingerprint"]  # it hashes the last bit of each μ; `oracle` has the values

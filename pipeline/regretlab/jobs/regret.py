@@ -3,9 +3,9 @@
 import json
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -34,7 +34,7 @@ from regretlab.settings import Settings
 from regretlab.warehouse.comments import comments_on_everything
 from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, Row
 from regretlab.warehouse.graph import Graph
-from regretlab.warehouse.machine import meanwhile
+from regretlab.warehouse.machine import thread_count
 from regretlab.warehouse.output import Output
 
 
@@ -136,8 +136,10 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
 @contextmanager
 def _writing_the_file(graph: Graph) -> Iterator[None]:
     """Meanwhile, and not on closing, which would hide a full disk."""
-    with graph.reader().connection.cursor() as cursor:
-        writing = meanwhile(graph.value("settings"), partial(cursor.execute, "CHECKPOINT"))
+    with graph.reader().connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(cursor.execute, "CHECKPOINT")
+        if thread_count(graph.value("settings")) == 1:
+            writing.result()
         try:
             yield
         finally:

@@ -16,6 +16,7 @@ from regretlab.scan.encoding import STREAMED_ROWS, blocks_from_arrow
 from regretlab.scan.plain_offers import Catalogue
 from regretlab.scan.plain_parquet import JoinedRewards, OutOfOrderError, PlainReader, is_plain
 from regretlab.settings import Settings
+from regretlab.stopping import heed, stop_if_told
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.machine import thread_count
@@ -29,7 +30,6 @@ class Engine:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._stopping = threading.Event()
         self._catalogue: Catalogue | None = None
 
     @property
@@ -78,8 +78,7 @@ class Engine:
         propensities = db.value("has_propensities")
         reader = PlainReader(db, batch, log, self.settings, propensities, joined, self._catalogue)
         for block, left_out in reader.blocks():
-            if self._stopping.is_set():
-                raise KeyboardInterrupt
+            stop_if_told()
             doubted.append(left_out)
             yield block
         if (rows := np.concatenate(doubted)).size:
@@ -110,13 +109,14 @@ class Engine:
             return
         prepare(**batches[0].scan_values())
         # DuckDB gives a row group to one thread, and a day's file is often one row group.
-        pool = ThreadPoolExecutor(thread_count(self.settings))
+        stop = threading.Event()
+        pool = ThreadPoolExecutor(thread_count(self.settings), initializer=heed, initargs=(stop,))
         futures = [pool.submit(explained, batch) for batch in batches]
         try:
             yield from (future.result() for future in futures)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+            stop.set()
             while running := [future for future in futures if not future.done()]:
-                self._stopping.set()
                 db.interrupt()  # again and again, since a query may be only just starting
                 wait(running, timeout=0.1)

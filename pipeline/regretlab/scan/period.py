@@ -75,7 +75,7 @@ def _stretches(db: Database, log: Log) -> dict[str, list[Stretch]]:
         if (span := file.span) and span.first is not None and span.last is not None
     }
     long = [file for file in log.filled if _is_long(file.span)]
-    known = rows_by_file(db, "scan/day_spans", log, long)
+    known = rows_by_file(db, db.value("engine"), "scan/day_spans", log, long)
     return found | {path: [Stretch(**day) for day in days] for path, days in known.items() if days}
 
 

@@ -6,10 +6,10 @@ from regretlab.domain.log import by_layout
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline
 from regretlab.scan import reward_matching as matching
+from regretlab.scan.engine import Engine
 from regretlab.scan.hashed_keys import KEYLESS, HashedKeys, by_share, read_keys
-from regretlab.scan.spans import file_keys
+from regretlab.scan.spans import rows_by_file
 from regretlab.settings import Settings
-from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
@@ -26,23 +26,14 @@ def reward_rows(db: Database, reward_feed: RewardFeed) -> HashedKeys:
 
 
 @step(reads=["scan/filtered_rows"])
-def rewards_excluded(
-    db: Database, settings: Settings, cache: Cache, reward_feed: RewardFeed | None
-) -> int:
-    """The rows that fail `reward_where`."""
+def rewards_excluded(db: Database, settings: Settings, reward_feed: RewardFeed | None) -> int:
+    """The rows that fail `reward_where`. Rewards are read on this machine, whatever the engine."""
     if not reward_feed:
         return 0
-    table, total = reward_feed.table, 0
+    table = reward_feed.table
     files = [file for file in table.filled if file.layout and file.layout.where]
-    keys = file_keys(db, "scan/filtered_rows", table, files, settings.timezone)
-    for file in files:
-        if not (facts := cache.recall(keys[file.path])):
-            with reading_rows([file]):
-                found = db.rows("scan/filtered_rows", layouts=by_layout([file]))
-            facts = {"rows": sum(row["filtered"] for row in found)}
-            cache.remember(keys[file.path], facts)
-        total += facts["rows"]
-    return total
+    found = rows_by_file(db, Engine(settings), "scan/filtered_rows", table, files)
+    return sum(row["filtered"] for rows in found.values() for row in rows)
 
 
 @step(makes={"reward_keys": "temp"})

@@ -71,14 +71,17 @@ def file_keys(
     return keys
 
 
-def rows_by_file(db: Database, query: str, log: Log, files: list[LogFile]) -> dict[str, list[Row]]:
+def rows_by_file(
+    db: Database, engine: Engine, query: str, log: Log, files: list[LogFile]
+) -> dict[str, list[Row]]:
     """The few rows that a query gives for each `path`. Only files that the cache lacks are read."""
     cache: Cache = db.value("cache")
-    keys = file_keys(db, query, log, files, db.value("settings").timezone)
+    keys = file_keys(db, query, log, files, engine.settings.timezone)
+    keys = {path: cache_key("file", key, "rows") for path, key in keys.items()}
     known = {path: facts["rows"] for path, key in keys.items() if (facts := cache.recall(key))}
     if unread := [file for file in files if file.path not in known]:
         with reading_rows(unread):
-            reader = db.value("engine").on(db, unread)
+            reader = engine.on(db, unread)
             for row in reader.rows(query, log=log, layouts=by_layout(unread)):
                 known.setdefault(row.pop("path"), []).append(row)
         for file in unread:

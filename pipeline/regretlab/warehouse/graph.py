@@ -49,7 +49,7 @@ class Graph:
         self._connection, self._progress = connection, progress
         self._steps = STEPS
         self._makers = declared_tables()
-        self._values: dict[str, Any] = {"progress": progress, **given}
+        self._given = {"progress": progress, **given}
         self._built: set[str] = set()
         self._read_by_views: set[str] = set()
         self._helpers, self._thread = Helpers(connection), _Thread()
@@ -84,13 +84,17 @@ class Graph:
         self, values: Sequence[str], tables: Sequence[str], threads: int
     ) -> AbstractContextManager[None]:
         """Other threads make these meanwhile. What fails is raised only if the job asks for it."""
-        work = [partial(self.value, name) for name in values]
+        work = {f"the step {name}": partial(self.value, name) for name in values}
         for name in tables:
             if isinstance(maker := self._makers[name], Step):
                 needed = (one for one in maker.parameters if one in self._steps)
-                work += (partial(self.value, one) for one in needed if one not in self._values)
-            work.append(partial(self._make, name))
-        return self._helpers.working(work, threads)
+                work |= {
+                    f"the step {one}": partial(self.value, one) for one in (*needed, maker.name)
+                }
+            else:
+                work[f"the table {name}"] = partial(self._make, name)
+        unbegun = [piece for subject, piece in work.items() if subject not in self._once]
+        return self._helpers.working(unbegun, threads)
 
     def build_what_is_kept(self) -> None:
         for name in self.kept:
@@ -115,8 +119,8 @@ class Graph:
         self._made(f"the table {name}", partial(db.build, name, maker.query, view=maker.is_view))
 
     def value(self, name: str) -> Any:
-        if name in self._values:
-            return self._values[name]
+        if name in self._given:
+            return self._given[name]
         if name not in self._steps:
             raise DeclarationError(f"No step {name} is declared.")
         return self._made(f"the step {name}", partial(self._run, self._steps[name]))
@@ -126,8 +130,7 @@ class Graph:
         arguments = {one: db if one == "db" else self.value(one) for one in step.parameters}
         if step.stage:
             self._progress(step.stage, 0, 0)
-        self._values[step.name] = step.function(**arguments)
-        return self._values[step.name]
+        return step.function(**arguments)
 
     def _made(self, subject: str, make: Callable[[], Made]) -> Made:
         underway = self._thread.underway
@@ -135,21 +138,16 @@ class Graph:
             raise DeclarationError(f"A circle: {' needs '.join([*underway, subject])}.")
 
         def noted() -> Made:
-            with self._making(subject):
+            underway.append(subject)
+            try:
                 return make()
+            except Exception as error:
+                error.add_note(f"While making {subject}.")
+                raise
+            finally:
+                underway.pop()
 
         return self._once(subject, noted)
-
-    @contextmanager
-    def _making(self, subject: str) -> Iterator[None]:
-        self._thread.underway.append(subject)
-        try:
-            yield
-        except Exception as error:
-            error.add_note(f"While making {subject}.")
-            raise
-        finally:
-            self._thread.underway.pop()
 
 
 class _GraphScope(Scope):
@@ -170,7 +168,7 @@ class _GraphScope(Scope):
         return self._graph.table(table)
 
     def value(self, name: str) -> object:
-        if name not in self._graph._values and name not in self._graph._steps:
+        if name not in self._graph._given and name not in self._graph._steps:
             return super().value(name)
         return self._graph.value(name)
 

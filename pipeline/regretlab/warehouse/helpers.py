@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 
 from duckdb import DuckDBPyConnection
 
-from regretlab.stopping import Stoppable, stop_if_told
+from regretlab.stopping import heed, stop_if_told
 from regretlab.warehouse.database import quiet_cursor
 
 Work = Callable[[], object]
 
 
-class _Helper(Stoppable):
+class _Helper(threading.Thread):
     cursor: DuckDBPyConnection
 
 
@@ -22,7 +22,7 @@ class Helpers:
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection, self._job = connection, threading.current_thread()
         self._started: list[_Helper] = []
-        self._busy, self._ended = 1, False
+        self._busy, self._ended = 1, threading.Event()
         self._lock = threading.Lock()  # held directly, since Ctrl-C can leave a Condition locked
         self._change = threading.Condition(self._lock)
 
@@ -64,8 +64,8 @@ class Helpers:
     def _start(self, work: Sequence[Work], threads: int, origin: DuckDBPyConnection) -> None:
         for piece in work:
             with self._lock:
-                self._change.wait_for(lambda: self._ended or self._busy < threads)
-                if self._ended:
+                self._change.wait_for(lambda: self._ended.is_set() or self._busy < threads)
+                if self._ended.is_set():
                     return
                 self._busy += 1
                 helper = _Helper(target=self._help, args=[piece])
@@ -74,17 +74,17 @@ class Helpers:
                 helper.start()
 
     def _help(self, piece: Work) -> None:
+        heed(self._ended)
         with suppress(BaseException):  # the job meets the failure if it asks for the same thing
             piece()
         self._count(-1)
 
     def _stop(self) -> None:
         with self._lock:
-            self._ended = True
+            self._ended.set()
             self._change.notify()
         while running := [helper for helper in self._started if helper.is_alive()]:
             for helper in running:
-                helper.is_told_to_stop = True
                 helper.cursor.interrupt()  # again and again, since a query may be just starting
             running[0].join(0.05)
         for helper in self._started:

@@ -1,16 +1,11 @@
 """How much of the machine, or of a container, a job takes unless it is told."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import duckdb
 
 from regretlab.settings.engine import EngineSettings
-
-Result = TypeVar("Result")
 
 LEAST_MB, MB_A_THREAD = 1000, 300
 PYTHON_MB = 700  # the job's own arrays, and the process that runs Great Expectations
@@ -21,14 +16,6 @@ def thread_count(settings: EngineSettings) -> int:
     """One a core, but no more than the memory can feed."""
     cores, memory_mb = _available()
     return settings.threads or max(1, min(cores, memory_mb // MB_A_THREAD))
-
-
-def meanwhile(settings: EngineSettings, work: Callable[[], Result]) -> Future[Result]:
-    """Starts work that uses no database on another core, or does it now if there is none."""
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
-    pool.shutdown(wait=thread_count(settings) == 1)
-    return future
 
 
 def memory_limit(settings: EngineSettings) -> str:

@@ -15,6 +15,9 @@ class Once:
         self._waiting = waiting
         self._made: dict[Hashable, Future[Any]] = {}
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._made
+
     def __call__(self, key: Hashable, make: Callable[[], Made]) -> Made:
         mine = Future[Made]()
         found: Future[Made] = self._made.setdefault(key, mine)

@@ -72,7 +72,8 @@ def _hour_counts(db: Database, log: Log, timeline: Timeline, windows: pl.DataFra
             return False
         return bool(((starts <= span.last) & (span.first < ends)).any())
 
-    found = rows_by_file(db, "scan/hour_counts", log, [*filter(is_wanted, log.filled)])
+    files = [*filter(is_wanted, log.filled)]
+    found = rows_by_file(db, db.value("engine"), "scan/hour_counts", log, files)
     counts = pl.DataFrame([row for rows in found.values() for row in rows], _COUNTS).drop_nulls()
     scored = [hour for hour in counts["hour"].unique() if timeline.covered(hour, hour + HOUR) > 0]
     counts = counts.filter(pl.col("hour").is_in(scored)).sort("hour")
