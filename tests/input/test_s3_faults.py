@@ -53,6 +53,7 @@ def test_a_failure_names_its_cause(run, store, fault, message):
     assert_refused(run("s3://bandit/logs/"), "s3://bandit/logs/Token.csv", message)
 
 
+@pytest.mark.slow  # the client waits between its tries
 @pytest.mark.parametrize(
     ("name", "sound_reads"), [("a.parquet", 0), ("a.parquet", 2), ("a.csv", 1)]
 )

@@ -1,8 +1,9 @@
 """The calls into Great Expectations, which takes only pandas frames."""
 
 import math
+import pickle
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 from operator import not_
 from typing import Any
@@ -136,6 +137,18 @@ def record(
 
 
 def validate_table(name: str, saved: Sequence[Json], table: pa.Table) -> tuple[Json, Json]:
+    if not len(table):
+        return _validate_empty(name, pickle.dumps(saved), table.schema)
+    return _validate_table(name, saved, table)
+
+
+@lru_cache(maxsize=256)
+def _validate_empty(name: str, saved: bytes, schema: pa.Schema) -> tuple[Json, Json]:
+    """Half of a job's frames list what is wrong, so the next job has the same empty ones."""
+    return _validate_table(name, pickle.loads(saved), schema.empty_table())
+
+
+def _validate_table(name: str, saved: Sequence[Json], table: pa.Table) -> tuple[Json, Json]:
     expectations = [build(one) for one in saved]
     return record(name, expectations, validate(expectations, to_frame(table)), rows=len(table))
 
