@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from regretlab.analysis.slates import design_effects, slate_squares
-from regretlab.rounds import totals
-from regretlab.rounds.blocks import Block
+from regretlab.rounds import storage, totals
+from regretlab.rounds.blocks import Block, condensed, joined
 from regretlab.rounds.keys import Groups, Join, constant
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.storage import write_blocks
@@ -58,6 +58,29 @@ def test_keys_of_any_type_and_range_keep_their_order(kind, values):
     groups, expected = Groups([key, flag], 6), sorted({*zip(key, flag, strict=True)})
     assert [*zip(key[groups.rows], flag[groups.rows], strict=True)] == expected
     assert [*zip(groups.of(key), groups.of(flag), strict=True)] == expected
+
+
+def test_sums_from_several_blocks_are_condensed():
+    columns = {"arm": [0, 1], "rounds": [2.0, 3], "max_inverse": [4.0, 5]}
+    block = Block({name: np.array(values) for name, values in columns.items()})
+    found = condensed(joined([block, block.plus(max_inverse=np.array([6.0, 1]))])).columns
+    assert {name: column.tolist() for name, column in found.items()} == {
+        "arm": [0, 1],
+        "rounds": [4, 6],
+        "max_inverse": [6, 5],
+    }
+
+
+def test_a_column_that_another_file_lends_is_not_stored_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "SMALL", 1)
+    own = Block({"code": np.arange(1000) % 2, "propensity": np.linspace(0.1, 1, 1000)})
+    (first,) = write_blocks(tmp_path / "first", [("rounds", own)])
+    own = first.read()
+    made = own.plus(code=(1 - own["code"]).astype(np.int8))
+    (second,) = write_blocks(tmp_path / "second", [("rounds", first.lending(own, made))])
+    assert second.path.stat().st_size < own["propensity"].nbytes
+    found = second.read()
+    assert all(np.array_equal(found[name], made[name]) for name in ("code", "propensity"))
 
 
 def test_counted_rounds_merge_too():

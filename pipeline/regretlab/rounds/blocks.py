@@ -132,6 +132,18 @@ def joined(blocks: Sequence[Block]) -> Block:
     return Block(columns, Offers.joined(offers) if offers else None)
 
 
+def condensed(block: Block) -> Block:
+    """Rows of sums that came from several blocks may be alike. If many are, they are added up."""
+    if "rounds" not in block.columns or block.offers:
+        return block
+    terms = {name: block[name] for name in block.columns if name in FACTORS or name in LARGEST}
+    keys = block.without(*terms).columns
+    if any(key.dtype.kind == "f" for key in keys.values()):
+        return block
+    groups = Groups([*keys.values()], len(block))
+    return summed(keys, terms, groups) if 3 * len(groups) < 2 * len(block) else block
+
+
 def gathered(blocks: Iterable[Block]) -> Iterator[Block]:
     """With small blocks joined, since each block costs every pass a little."""
     waiting: dict[object, list[Block]] = {}

@@ -88,9 +88,9 @@ class Groups:
         unit = 1
         for key, low, width in reversed(self._digits):
             if key is column:
-                above = self._held // unit
-                digit = (above - above // width * width).astype(key.dtype)
-                return np.asarray(digit + np.array(low, key.dtype))
+                digit = narrowed(self._held, self._slots) // unit
+                digit -= digit // width * width
+                return np.asarray(digit.astype(key.dtype) + np.array(low, key.dtype))
             unit *= width
         return column.take(self.rows)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from regretlab.checks import Fault
-from regretlab.rounds.blocks import Block, gathered
+from regretlab.rounds.blocks import Block, condensed, gathered
 from regretlab.rounds.keys import Column, Groups, Join, narrowed
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.storage import Stored, write_blocks
@@ -149,4 +149,4 @@ class Labeller:
 
     def _store(self, blocks: Iterable[Block]) -> list[Stored]:
         path = self.folder / f"rounds-{next(self._files)}.arrow"
-        return write_blocks(path, (("sound", block) for block in gathered(blocks)))
+        return write_blocks(path, (("sound", condensed(block)) for block in gathered(blocks)))
