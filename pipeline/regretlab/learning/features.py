@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from regretlab.domain.learned import Steps
 from regretlab.messages.wording import shortened
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Floats, Integers, bins_of
 from regretlab.warehouse.templates import literal
 
 Flags = NDArray[np.bool_]
@@ -53,9 +53,7 @@ class Number:
         return len(self.edges) + 2
 
     def bins(self, values: pl.Series) -> Integers:
-        numbers = values.to_numpy()
-        bins = np.where(np.isnan(numbers), self.size - 1, np.searchsorted(self.edges, numbers))
-        return bins.astype(np.uint8)
+        return bins_of(values.to_numpy(), self.edges).view(np.uint8)
 
     def condition(self, kept: Flags) -> Condition:
         """The bins of numbers that are kept must be neighbours."""

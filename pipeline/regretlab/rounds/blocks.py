@@ -11,6 +11,7 @@ import pyarrow as pa
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, take
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import FACTORS, LARGEST, WEIGHT
+from regretlab.stats.arrays import each_column
 
 SMALL, FULL = 100_000, 500_000  # rows of a block that is joined to others, and of the result
 
@@ -46,7 +47,7 @@ class Block:
         own = self.offers and "offer" not in self.columns
         return replace(
             self,
-            columns=each_once(self.columns, lambda column: take(column, rows)),
+            columns=each_column(lambda column: take(column, rows), self.columns),
             offers=self.offers.take(rows) if self.offers and own else self.offers,
         )
 
@@ -103,17 +104,8 @@ def _within(part: Sequence[str], whole: Sequence[str]) -> bool:
     return all(part.count(name) <= whole.count(name) for name in part)
 
 
-def each_once(
-    columns: Mapping[str, Column], change: Callable[[Column], Column]
-) -> dict[str, Column]:
-    """Columns that are the same array are changed once, and stay the same array."""
-    changed = {id(column): column for column in columns.values()}
-    changed = {key: change(column) for key, column in changed.items()}
-    return {name: changed[id(column)] for name, column in columns.items()}
-
-
 def summed(keys: Mapping[str, Column], terms: Mapping[str, Column], groups: Groups) -> Block:
-    added = each_once({k: v for k, v in terms.items() if k not in LARGEST}, groups.sum)
+    added = each_column(groups.sum, {k: v for k, v in terms.items() if k not in LARGEST})
     largest = {name: groups.max(term) for name, term in terms.items() if name in LARGEST}
     return Block({name: groups.of(key) for name, key in keys.items()} | added | largest)
 

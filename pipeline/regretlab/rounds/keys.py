@@ -5,8 +5,9 @@ from math import prod
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
+
+from regretlab.stats.arrays import places_by_sorting
 
 Column = NDArray[Any]
 Digit = tuple[Column, int, int]  # a key, its lowest value, and how many values it spans
@@ -48,8 +49,8 @@ class Groups:
     def __init__(self, keys: Sequence[Column], size: int) -> None:
         flat, slots, self._digits = _numbered(keys, size)
         if slots > max(SLOTS_A_ROW * size, SLOTS_ANYWAY):
-            flat, last = _ranked(flat)
-            slots, self._digits = last + 1, []
+            flat, members = places_by_sorting(flat, slots)
+            slots, self._digits = members.size, []
         self._flat, self._slots, self._counts = flat, slots, None
         if slots <= size:
             held = self._counts = np.bincount(flat, None, slots)
@@ -118,11 +119,12 @@ def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int, list[Digi
             continue
         low, high = int(key.min()), int(key.max())
         if high - low >= 2**31:
-            (key, high), low = _ranked(key), 1
+            key, members = places_by_sorting(key)
+            low, high = 0, members.size - 1
         width = high - low + 1
         if slots * width >= 2**62:
-            flat, last = _ranked(flat)
-            slots, digits = last + 1, []
+            flat, members = places_by_sorting(flat.astype(np.intp), slots)
+            slots, digits = members.size, []
         digits.append((key, low, width))
         if width > 1:
             # A narrow type is quicker. A key may wrap around in it, but then so does `low`.
@@ -132,12 +134,6 @@ def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int, list[Digi
                 own += np.multiply(flat, width, dtype=kind, casting="unsafe")
             flat, slots = own, slots * width
     return np.ascontiguousarray(flat, np.intp), slots, digits
-
-
-def _ranked(key: Column) -> tuple[Column, int]:
-    """Dense ranks from 1, and the last of them."""
-    ranks = pl.Series(key).rank("dense").to_numpy().astype(np.intp)
-    return ranks, int(ranks.max())
 
 
 class Join:

@@ -7,9 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from regretlab.rounds.blocks import Block, each_once, joined, summed
+from regretlab.rounds.blocks import Block, joined, summed
 from regretlab.rounds.keys import Column, Groups, Join, narrowed, take
 from regretlab.rounds.offers import Offers
+from regretlab.stats.arrays import each_column
 from regretlab.stopping import stop_if_told
 
 Item = TypeVar("Item")
@@ -63,7 +64,7 @@ class View:
         alike = Groups([view[name] for name in others], len(view.block))
         place = narrowed(alike.place, len(alike))
         listed = {"alike": offers.spread(place), "offered_id": offers.actions}
-        terms = each_once(view.terms(sums), offers.spread)
+        terms = each_column(offers.spread, view.terms(sums))
         found = summed(listed, terms, Groups([*listed.values()], offers.actions.size))
         own = {name: take(alike.of(view[name]), found["alike"]) for name in others}
         return found.without("alike").plus(**own)

@@ -11,6 +11,7 @@ from regretlab.domain import log
 from regretlab.domain.learned import Steps
 from regretlab.rounds.keys import Column
 from regretlab.scan.encoding import INTEGERS, LABELS, as_doubles, coded_without_nulls
+from regretlab.stats.arrays import bins_of
 from regretlab.warehouse.templates import identifier
 
 UNCHANGED = ("{}", "CAST({} AS DOUBLE)")  # of the ways to read a feature
@@ -62,15 +63,10 @@ def stepped_columns(
 
 
 def _bins(values: pa.Array, steps: Steps) -> Column:
-    missing = len(steps.results) - 1
-    if steps.levels is not None:
-        codes, text, nulls = coded_without_nulls(values)
-        known = pc.index_in(text, pa.array(steps.levels, pa.string())).fill_null(missing - 1)
-        bins: Column = known.to_numpy().take(codes)
-        bins[nulls] = missing
-        return bins
-    numbers, bins = as_doubles(values), np.zeros(len(values), np.int8)
-    for edge in steps.edges:  # they are few, so this is quicker than a search
-        bins += (numbers > edge).view(np.int8)
-    bins[np.isnan(numbers)] = missing
+    if steps.levels is None:
+        return bins_of(as_doubles(values), steps.edges)
+    (codes, text, missing), other = coded_without_nulls(values), len(steps.levels)
+    known = pc.index_in(text, pa.array(steps.levels, pa.string())).fill_null(other)
+    bins: Column = known.to_numpy().take(codes)
+    bins[missing] = other + 1
     return bins

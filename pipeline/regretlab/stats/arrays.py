@@ -1,6 +1,6 @@
 """The array types that the statistics share, and ways to group and to part their entries."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +23,18 @@ def runs_of(flags: Flags) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=True)]
 
 
+def bins_of(numbers: Floats, edges: Sequence[float]) -> Integers:
+    """How many edges each number exceeds, or one more than all of them for NaN.
+
+    For a hundred edges at most, which it is quicker to try than to search.
+    """
+    bins = np.zeros(numbers.size, np.int8)
+    for edge in edges:
+        bins += (numbers > edge).view(np.int8)
+    bins[np.isnan(numbers)] = len(edges) + 1
+    return bins
+
+
 def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
     return np.asarray(np.bincount(index, values, size), dtype=np.float64)
 
@@ -33,6 +45,13 @@ def each_once(function: Callable[[Array], Array], columns: Sequence[Array]) -> l
     distinct = {id(column): column for column in columns}
     results = {key: function(column) for key, column in distinct.items()}
     return [results[id(column)] for column in columns]
+
+
+def each_column(
+    function: Callable[[Array], Array], columns: Mapping[str, Array]
+) -> dict[str, Array]:
+    """As `each_once`, by name."""
+    return dict(zip(columns, each_once(function, list(columns.values())), strict=True))
 
 
 def chunks(size: int) -> list[slice]:
@@ -98,7 +117,7 @@ def places(*keys: Integers) -> tuple[Integers, Integers]:
             flat -= low
         size *= width
     if size > _SLOTS_AN_ENTRY * flat.size:
-        return _places_by_sorting(flat, size)
+        return places_by_sorting(flat, size)
     occurs, number = np.zeros(size, bool), np.empty(size, np.intp)
     occurs[flat] = True
     found = np.flatnonzero(occurs)
@@ -108,7 +127,8 @@ def places(*keys: Integers) -> tuple[Integers, Integers]:
     return number.take(flat), member
 
 
-def _places_by_sorting(flat: Integers, size: int) -> tuple[Integers, Integers]:
+def places_by_sorting(flat: Integers, size: int = 2**63) -> tuple[Integers, Integers]:
+    """As `places`, for one key. It is quicker for a key that runs from 0 to below a small size."""
     bits = flat.size.bit_length()
     if size << bits < 2**63:  # values sort faster than their order is found
         ordered = np.sort(flat << bits | np.arange(flat.size))

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, ranges, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, each_column, places, ranges, sum_by
 from regretlab.stopping import stop_if_told
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -52,11 +52,9 @@ class Groups:
             largest = np.ones(family.max() + 1)
             np.maximum.at(largest, family[family >= 0], values[family >= 0])
             effects[name] = np.concatenate([values, largest])
-        columns = each_once(
-            lambda values: np.concatenate([values, sum_by(place, values[members])]),
-            list(self.sums.values()),
+        sums = each_column(
+            lambda values: np.concatenate([values, sum_by(place, values[members])]), self.sums
         )
-        sums = dict(zip(self.sums, columns, strict=True))
         group = np.concatenate([self.group, family.size + owner[one]])
         stratum = np.concatenate([self.stratum, stratum[one]])
         return Groups(self.size + int(family.max()) + 1, group, stratum, sums, effects), joined

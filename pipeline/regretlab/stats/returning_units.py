@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regretlab.stats.adjustment import ROUNDING, SUMS
-from regretlab.stats.arrays import Floats, Integers, each_once, is_first, sum_by
+from regretlab.stats.arrays import Floats, Integers, each_column, is_first, sum_by
 from regretlab.stats.groups import Groups
 
 
@@ -81,8 +81,8 @@ class _Spread:
         first = is_first(visits)
         visit, visits = np.empty(order.size, np.intp), visits[first]
         visit[order] = first.cumsum() - 1
-        columns = each_once(lambda column: sum_by(visit, column[rows]), list(part.sums.values()))
-        sums, entry = dict(zip(part.sums, columns, strict=True)), visits & (1 << bits) - 1
+        sums = each_column(lambda column: sum_by(visit, column[rows]), part.sums)
+        entry = visits & (1 << bits) - 1
         # Entries are in order of group, so a member's visits lie together.
         group, weight = self.groups.group.take(entry), sums["weight"]
         first = is_first(visits >> bits) | is_first(group)

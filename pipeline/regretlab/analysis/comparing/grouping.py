@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, each_column, places, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Groups
 from regretlab.stats.handovers import changed_partway
@@ -92,8 +92,7 @@ class Rows:
         group, codes = entry_of_row[rows], [self.codes[name][rows] for name in stratum]
         entry, member = places(group, *codes)
         number, example = places(*(code.take(member) for code in codes))
-        columns = each_once(lambda column: sum_by(entry, column[rows]), list(self.sums.values()))
-        sums = dict(zip(self.sums, columns, strict=True))
+        sums = each_column(lambda column: sum_by(entry, column[rows]), self.sums)
         groups = Groups(int(group_of_slot.max()) + 1, group.take(member), number, sums)
         entry_of_row[rows] = entry
         examples = member[example] if isinstance(rows, slice) else rows[member[example]]
