@@ -7,7 +7,7 @@ from operator import itemgetter
 import pytest
 from pytest import approx
 
-from regretlab.rounds import blocks
+from regretlab.rounds import blocks, storage
 from regretlab.scan import encoding, plain_parquet
 from tests.production import ACTIONS, FEATURES, POLICIES, World
 from tests.support import job
@@ -92,6 +92,8 @@ def test_a_view_of_the_rounds_and_many_small_blocks(tmp_path, monkeypatch, featu
     monkeypatch.setattr(plain_parquet, "BLOCK_ROWS", 40)
     monkeypatch.setattr(encoding, "BLOCK_ROWS", 40)
     monkeypatch.setattr(blocks, "FULL", 50)
+    for module in (blocks, storage):
+        monkeypatch.setattr(module, "SMALL", 30)  # so that some lend their columns
     world = World(features, seed=40)
     run = job("run", *world.write(tmp_path), "--rounds", "view", "--out", tmp_path / "out")
     assert_agrees(world, run)

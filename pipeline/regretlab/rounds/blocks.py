@@ -13,6 +13,8 @@ from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import FACTORS, LARGEST, WEIGHT
 from regretlab.stats.arrays import each_column
 
+Elsewhere = Callable[[], Mapping[str, Column]]
+
 SMALL, FULL = 100_000, 500_000  # rows of a block that is joined to others, and of the result
 
 
@@ -29,7 +31,7 @@ class Block:
     columns: Mapping[str, Column]
     offers: Offers | None = None
     spellings: Mapping[str, pa.StructArray] = field(default_factory=dict)
-    elsewhere: Callable[[], Mapping[str, Column]] = dict
+    elsewhere: Elsewhere | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -126,7 +128,7 @@ def joined(blocks: Sequence[Block]) -> Block:
 
 def condensed(block: Block) -> Block:
     """Rows of sums that came from several blocks may be alike. If many are, they are added up."""
-    if "rounds" not in block.columns or block.offers:
+    if "rounds" not in block.columns or block.offers or block.elsewhere:
         return block
     terms = {name: block[name] for name in block.columns if name in FACTORS or name in LARGEST}
     keys = block.without(*terms).columns

@@ -170,9 +170,8 @@ class Join:
     def slots(self, keys: Sequence[Column]) -> Column:
         """Where each row's values are."""
         if all(map(is_constant, keys)):
-            return constant(
-                self._placed(self._flattened([key[:1] for key in keys]))[0], keys[0].size
-            )
+            (slot,) = self._placed(self._flattened([key[:1] for key in keys]))
+            return constant(slot, keys[0].size)
         return self._placed(self._flattened(keys))
 
     def starts(self, first: Column) -> Column:

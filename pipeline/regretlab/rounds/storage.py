@@ -1,6 +1,6 @@
 """Blocks in a file, uncompressed, so that reading one maps it and copies nothing."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from regretlab.rounds.blocks import SMALL, Block
+from regretlab.rounds.blocks import SMALL, Block, Elsewhere
 from regretlab.rounds.keys import Column, constant, is_constant
 from regretlab.rounds.offers import Offers
 
@@ -25,13 +25,13 @@ class Stored:
     path: Path
     kind: str
     start: int
-    elsewhere: Callable[[], Mapping[str, Column]] = dict
+    elsewhere: Elsewhere | None = None
 
     def lending(self, own: Block, made: Block) -> Block:
         """`made` without the columns that it kept of this one's `own`, so none is stored twice."""
-        names = [name for name, column in made.columns.items() if column is own.columns.get(name)]
         if len(made) < SMALL:  # it may be joined to others
             return made
+        names = [name for name, column in made.columns.items() if column is own.columns.get(name)]
 
         def lent() -> dict[str, Column]:
             columns = self.read().columns
@@ -61,7 +61,7 @@ class Stored:
             offers["edges"] = np.arange(0, offers["actions"].size + 1, width, dtype=np.int32)
         columns = {name: _column(array, size) for name, array in parts["column"].items()}
         return Block(
-            {**columns, **self.elsewhere()},
+            {**columns, **self.elsewhere()} if self.elsewhere else columns,
             Offers(**offers) if offers else None,
             parts["spellings"],
         )
@@ -77,11 +77,8 @@ def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored
                 name: pa.LargeListArray.from_arrays(_arrow(np.array([0, len(array)])), array)
                 for name, array in _arrays(block)
             }
-            shape = {
-                "rows": str(len(block)),
-                "width": str(block.offers.width if block.offers else 0),
-            }
-            record = pa.record_batch(cells, metadata=shape)
+            width = block.offers.width if block.offers else 0
+            record = pa.record_batch(cells, metadata={"rows": str(len(block)), "width": str(width)})
             with pa.ipc.new_stream(file, record.schema) as stream:
                 stream.write_batch(record)
     return stored
