@@ -184,5 +184,5 @@ def _fillers(block: Block, own_scores: Column | None = None) -> tuple[Filler, Fi
     slates = Slates(block)
     shown = Offers(slates.edges, block["played_offer"], own_scores)
     pool = Offers.joined([block.offers, shown])
-    own = block.offers.sizes.size + np.arange(slates.firsts.size).repeat(slates.sizes)
+    own = block.offers.sizes.size + slates.spread(np.arange(slates.firsts.size))
     return Filler(slates, pool, block["offer"]), Filler(slates, pool, own)

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from regretlab.rounds.blocks import Block, joined
-from regretlab.rounds.keys import Column, Groups, constant, is_constant
+from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import WEIGHT
 
@@ -47,13 +47,17 @@ class Slates:
         self.edges: Column = np.append(self.firsts, ids.size)
         self.sizes: Column = np.diff(self.edges)
 
+    def spread(self, values: Column) -> Column:
+        """One value for each row, from one for each slate."""
+        return values.repeat(self._length or self.sizes)
+
     def of_first(self, column: Column) -> Column:
         """For each row, the value of its slate's first."""
-        return column if is_constant(column) else column.take(self.firsts).repeat(self.sizes)
+        return column if is_constant(column) else self.spread(column.take(self.firsts))
 
     def over_all(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from all the rows of its slate."""
-        return self.each(how, column).repeat(self.sizes)
+        return self.spread(self.each(how, column))
 
     def each(self, how: np.ufunc, column: Column) -> Column:
         """For each slate, a value from all its rows."""
@@ -82,7 +86,7 @@ class Slates:
 
     def places(self) -> Column:
         """Each row's place in its slate, from 0."""
-        places: Column = np.arange(self.edges[-1]) - self.firsts.repeat(self.sizes)
+        places: Column = np.arange(self.edges[-1]) - self.spread(self.firsts)
         return places
 
     @cached_property
@@ -125,7 +129,7 @@ def with_one_offer(block: Block) -> Block:
         rows, offer = np.flatnonzero(is_new), np.arange(slates.firsts.size)
         offers, edges = offers.take(rows), rows.searchsorted(slates.edges)
     offers, differ = _once_each(replace(offers, edges=offers.edges[edges]))
-    block = replace(block.plus(offer=offer.astype(np.int32).repeat(slates.sizes)), offers=offers)
+    block = replace(block.plus(offer=slates.spread(offer.astype(np.int32))), offers=offers)
     return flawed(block, differ[block["offer"]], Flaw.two_scores)
 
 
@@ -166,17 +170,19 @@ def offered_counts(block: Block, keys: Sequence[str], shown: Column | None = Non
         np.unique(block[key], return_inverse=True)[1] if key == WEIGHT else block[key]
         for key in keys
     ]
-    kind, parts = Groups(kinds, len(block)).place, []
+    by_kind = Groups(kinds, len(block))
+    kind, parts = narrowed(by_kind.place, len(by_kind)), []
     for rows in Slates(block).by_length:
         alike = Groups(list(kind[rows].T), len(rows))
         offers = replace(block.offers, scores=None).take(block["offer"][rows[:, 0]])
-        lists = [(alike.place.repeat(offers.sizes), offers.actions, 0, 1.0)]
+        place = narrowed(alike.place, len(alike))
+        lists = [(offers.spread(place), offers.actions, 0, 1.0)]
         if shown is not None:
-            lists += [(alike.place, shown[own], after, -1.0) for after, own in enumerate(rows.T, 1)]
+            lists += [(place, shown[own], after, -1.0) for after, own in enumerate(rows.T, 1)]
         for slate, action, first, sign in lists:
             met = Groups([slate, action], slate.size)
-            own = rows[alike.rows[slate[met.rows]], first:]
-            counts = {"offered_id": action[met.rows], "rounds": met.sum(constant(sign, slate.size))}
+            own = rows[alike.rows[met.of(slate)], first:]
+            counts = {"offered_id": met.of(action), "rounds": met.sum(constant(sign, slate.size))}
             counts = {name: column.repeat(own.shape[1]) for name, column in counts.items()}
             parts.append(Block({key: block[key][own.ravel()] for key in keys} | counts))
     return joined(parts)

@@ -30,7 +30,11 @@ from regretlab.warehouse.once import Once
 
 Filler = Callable[[View], dict[str, Column]]
 
-TYPES = {"rounds": np.int64, "has_propensity": bool, "advised": bool, "followed": bool}
+TYPES = {
+    "rounds": np.int64,
+    **dict.fromkeys(("context_id", "rule_id"), np.int32),
+    **dict.fromkeys(("has_propensity", "advised", "followed"), bool),
+}
 
 
 @dataclass(frozen=True)

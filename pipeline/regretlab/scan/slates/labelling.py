@@ -51,7 +51,8 @@ class SlateLabeller(Labeller):
     def _sound(self, view: View) -> tuple[Column, Block]:
         # A row that was logged twice is set aside, and its slate stands.
         is_repeat = view["fault"] == Fault.duplicates
-        own = view.block.plus(played_offer=view["played_offer"], context_id=view["context_id"])
+        ids = {name: narrowed(view[name], int(view[name].max(initial=0))) for name in self.looks_up}
+        own = view.block.plus(**ids)
         block = _with_flaws(self._with_offer(own.where(~is_repeat)), self.first_position)
         rejected = np.flatnonzero(block["flaw"])
         self.rejected.append(Block({name: block[name][rejected] for name in VERDICT}))
