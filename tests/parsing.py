@@ -33,18 +33,19 @@ def parsed(out, **options):
         for number, batch in enumerate(graph.value("batches")):
             for kind, sums in (("rounds", every), ("offered", COUNTS), ("bins", COUNTS)):
                 for stored in batch.stored(kind):
-                    for fault, key, name, term in _terms(stored.read(), kind, sums):
+                    for fault, key, name, term in _terms(stored, kind, sums):
                         place = kind, number, fault, key, name
                         combine = max if name.startswith("max_") else sum
                         totals[place] = combine([totals[place], term])
     return dict(totals)
 
 
-def _terms(block, kind, sums):
+def _terms(stored, kind, sums):
+    block, spellings = stored.read(), stored.spellings()
     view, keys = View(block, OF_A_ROUND), {}
     for name in sorted(block.columns):
-        if texts := block.spellings.get("offered_id" if name == "best_spelling" else name):
-            keys[name] = [tuple(texts[int(code)].as_py().values()) for code in block[name]]
+        if (code := "offered_id" if name == "best_spelling" else name) in spellings:
+            keys[name] = [spellings[code].row(int(one)) for one in block[name]]
         elif name in MARKS:
             keys[name] = block[name].tolist()
     if kind == "rounds":

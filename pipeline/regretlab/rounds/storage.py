@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ import pyarrow as pa
 from regretlab.rounds.blocks import SMALL, Block, Elsewhere
 from regretlab.rounds.keys import Column, constant, is_constant
 from regretlab.rounds.offers import Offers
+
+Place = tuple[np.dtype[Any], int, int]  # an array's type, its size and where in the file it starts
 
 
 class Readable(Protocol):
@@ -41,30 +44,51 @@ class Stored:
 
     def spellings(self) -> dict[str, pl.DataFrame]:
         """Copied, so that the file does not stay mapped."""
-        own = self.read().spellings.items()
+        own = self._cells(self._mapped())[1]["spellings"].items()
         return {
             name: pl.DataFrame(pa.record_batch(text.take(_arrow(np.arange(len(text))))))
             for name, text in own
         }
 
     def read(self) -> Block:
+        """Without its spellings."""
+        file, ((size, width), places) = self._mapped(), self._layout
+        columns, offers = (
+            {name: np.frombuffer(file, *place) for name, place in part.items()} for part in places
+        )
+        columns |= {name: constant(one[0], size) for name, one in columns.items() if one.size == 1}
+        if width:
+            offers["edges"] = np.arange(0, offers["actions"].size + 1, width, dtype=np.int32)
+        if self.elsewhere:
+            columns |= self.elsewhere()
+        return Block(columns, Offers(**offers) if offers else None)
+
+    @cached_property
+    def _layout(self) -> tuple[list[int], list[dict[str, Place]]]:
+        """Every pass reads every block, and Arrow would hold up the other threads each time."""
+        file = self._mapped()
+        shape, cells = self._cells(file)
+
+        def place(array: pa.Array) -> Place:
+            start = array.buffers()[1].address - file.address if len(array) else 0
+            return array.to_numpy().dtype, len(array), start
+
+        parts = (cells["column"], cells["offers"])
+        return shape, [{name: place(array) for name, array in one.items()} for one in parts]
+
+    def _mapped(self) -> pa.Buffer:
+        """Unlike Python's mmap, it holds no file open, and thousands may be in use at once."""
         with pa.memory_map(str(self.path)) as file:
-            file.seek(self.start)
-            record = pa.ipc.open_stream(file).read_next_batch()
+            return file.read_buffer()
+
+    def _cells(self, file: pa.Buffer) -> tuple[list[int], dict[str, dict[str, pa.Array]]]:
+        """Its rows and the width of its offers; and its arrays, by what they are and by name."""
+        record = pa.ipc.open_stream(file[self.start :]).read_next_batch()
         parts: dict[str, dict[str, pa.Array]] = {"column": {}, "offers": {}, "spellings": {}}
         for name, cell in zip(record.schema.names, record.columns, strict=True):
-            part, _, name = name.partition(" ")
+            part, name = name.split()
             parts[part][name] = cell.values
-        size = int(record.schema.metadata[b"rows"])
-        offers = {name: array.to_numpy() for name, array in parts["offers"].items()}
-        if width := int(record.schema.metadata[b"width"]):
-            offers["edges"] = np.arange(0, offers["actions"].size + 1, width, dtype=np.int32)
-        columns = {name: _column(array, size) for name, array in parts["column"].items()}
-        return Block(
-            {**columns, **self.elsewhere()} if self.elsewhere else columns,
-            Offers(**offers) if offers else None,
-            parts["spellings"],
-        )
+        return [int(record.schema.metadata[key]) for key in (b"rows", b"width")], parts
 
 
 def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored]:
@@ -101,8 +125,3 @@ def _arrow(column: Column) -> pa.Array:
     column = np.ascontiguousarray(column, np.int8 if column.dtype == bool else None)
     kind = pa.from_numpy_dtype(column.dtype)
     return pa.Array.from_buffers(kind, column.size, [None, pa.py_buffer(column)])
-
-
-def _column(array: pa.Array, size: int) -> Column:
-    values: Column = array.to_numpy()
-    return constant(values[0], size) if values.size == 1 else values
