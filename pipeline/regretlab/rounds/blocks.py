@@ -11,7 +11,7 @@ import pyarrow as pa
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, take
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import FACTORS, LARGEST, WEIGHT
-from regretlab.stats.arrays import each_column
+from regretlab.stats.arrays import each_column, end_to_end
 
 Elsewhere = Callable[[], Mapping[str, Column]]
 
@@ -116,12 +116,9 @@ def joined(blocks: Sequence[Block]) -> Block:
     """End to end. They have the same columns, and no spellings."""
     if len(blocks) == 1:
         return blocks[0]
-    columns: dict[str, Column] = {}
-    done: dict[tuple[int, ...], Column] = {}
-    for name in blocks[0].columns:
-        if (same := tuple(id(block[name]) for block in blocks)) not in done:
-            done[same] = np.concatenate([block[name] for block in blocks])
-        columns[name] = done[same]
+    names = blocks[0].columns
+    whole = end_to_end([block[name] for block in blocks] for name in names)
+    columns = dict(zip(names, whole, strict=True))
     offers = [block.offers for block in blocks if block.offers]
     return Block(columns, Offers.joined(offers) if offers else None)
 

@@ -1,7 +1,7 @@
 """The array types that the statistics share, and ways to group and to part their entries."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,13 @@ def each_column(
 ) -> dict[str, Array]:
     """As `each_once`, by name."""
     return dict(zip(columns, each_once(function, list(columns.values())), strict=True))
+
+
+def end_to_end(columns: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """Each column from its parts. Columns that are one array in every part stay one array."""
+    keyed = [(tuple(map(id, parts)), parts) for parts in columns]
+    whole = {key: np.concatenate(parts) for key, parts in dict(keyed).items()}
+    return [whole[key] for key, _ in keyed]
 
 
 def chunks(size: int) -> list[slice]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Flags, Floats, Integers, each_once, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, each_once, is_first, places, sum_by
 from regretlab.stats.groups import Aligned, Groups, Plan
 
 # Matching in a stretch costs one round's worth of precision, so this bounds the loss at 5%.
@@ -160,7 +160,7 @@ def _stretches(table: Aligned, cells: Cells) -> tuple[Integers, Integers]:
 def _strata(table: Aligned, cells: Cells) -> tuple[Integers, Integers, Integers]:
     """For each stratum of each comparison: its first line, its count of lines, its comparison."""
     stratum = cells.stratum.take(table.stratum)
-    opens = np.append(True, stratum[1:] != stratum[:-1])
+    opens = is_first(stratum)
     opens[table.starts] = True
     starts = np.flatnonzero(opens)
     comparison = np.arange(table.lines.size).repeat(table.total(opens).astype(int))
@@ -174,7 +174,7 @@ def _power(name: str) -> int:
 
 def _opens(comparison: Integers, key: Integers) -> Flags:
     """Whether each line is the first of its comparison with that key."""
-    return np.append(True, (comparison[1:] != comparison[:-1]) | (key[1:] != key[:-1]))
+    return is_first(comparison) | is_first(key)
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

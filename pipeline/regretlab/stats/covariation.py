@@ -15,6 +15,7 @@ from regretlab.stats.arrays import (
     blocks,
     chunks,
     each_once,
+    end_to_end,
     places,
     sum_by,
 )
@@ -35,13 +36,9 @@ class Cells:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Columns that are one array in every part stay one array."""
         if len(parts) == 1:
             return parts[0]
-        columns = list(zip(*(part._columns for part in parts), strict=True))
-        distinct = {tuple(map(id, column)): column for column in columns}
-        whole = {key: np.concatenate(column) for key, column in distinct.items()}
-        return cls(*(whole[tuple(map(id, column))] for column in columns))
+        return cls(*end_to_end(zip(*(part._columns for part in parts), strict=True)))
 
     @classmethod
     def blocks(cls, parts: Sequence[Self]) -> Iterator[Self]:
