@@ -14,7 +14,7 @@ import pytest
 from pytest import approx
 
 from regretlab.domain.rewards import feed_clock
-from regretlab.scan import hashed_keys, text_hashes
+from regretlab.scan import hashed_keys, pending, reward_rows, text_hashes
 from regretlab.warehouse.database import Database
 from tests.engines.support import assert_same_rounds
 from tests.parsing import scanned
@@ -110,6 +110,8 @@ def joined(folder, **options):
 def test_a_purchase_goes_to_its_users_latest_round(tmp_path, monkeypatch, engine, shop):
     for name, value in {"SHARE_ROWS": 200, "CHUNK_ROWS": 32, "CHUNKS_A_BLOCK": 2}.items():
         monkeypatch.setattr(hashed_keys, name, value)
+    monkeypatch.setattr(reward_rows, "MERGED_ROWS", 20)
+    monkeypatch.setattr(pending, "TELLING_TICKS", 20)
     options = shop.write(tmp_path)
     if shop.by_item:  # a second delivery of a day must not take its rewards
         again = [row for row in shop.rounds if row["timestamp"] < day(1) and not row["staff"]]
@@ -227,13 +229,14 @@ def test_ids_that_skip_sql_get_the_keys_that_it_gives():
     ],
 )
 def test_the_clock_of_the_rewards(later, newest, strays):
-    clock = feed_clock(np.array([*range(0, 1000, 10), *later]), least_gap=100)
+    ticks = np.unique([*range(0, 1000, 10), *later], return_counts=True)
+    clock = feed_clock(*ticks, least_gap=100)
     assert (clock.newest, clock.strays) == (newest, strays)
 
 
 def test_a_silence_that_is_usual_makes_no_stray():
     nights = np.array([day * 1000 + tick for day in range(5) for tick in range(100)][:401])
-    assert feed_clock(nights, least_gap=100).newest == 4000
+    assert feed_clock(nights, np.ones_like(nights), least_gap=100).newest == 4000
 
 
 @pytest.mark.usefixtures("spark")

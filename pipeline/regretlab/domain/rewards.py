@@ -10,6 +10,7 @@ from regretlab.domain.ticks import HOUR, MINUTE, UNITS
 
 CLOCK_SKEW = 5 * MINUTE  # by which a reward may seem to precede its round
 ROWS_A_STRAY, MOST_STRAYS = 20, 1000  # how few the rows must be to be taken for misdated
+TELLING_TICKS = ROWS_A_STRAY * MOST_STRAYS
 DELAYS = {
     "min": (1, 2, 5, 10, 15, 30),
     "h": (1, 2, 3, 4, 6, 8, 12, 18, 24, 36),
@@ -69,15 +70,19 @@ class FeedClock:
     grain: int = 0
 
 
-def feed_clock(ticks: NDArray[np.int64], least_gap: int) -> FeedClock:
-    """`ticks` are in order. Strays follow a silence twice as long as any shortly before it."""
+def feed_clock(ticks: NDArray[np.int64], rows: NDArray[np.int64], least_gap: int) -> FeedClock:
+    """From distinct ticks in order, of which the last TELLING_TICKS suffice, and the rows at each.
+
+    Strays follow a silence twice as long as any shortly before it.
+    """
     if not ticks.size:
         return FeedClock(None)
-    before_gap = np.flatnonzero(ticks[1:] != ticks[:-1])[-2 * MOST_STRAYS :]
-    gaps, after = ticks[before_gap + 1] - ticks[before_gap], ticks.size - 1 - before_gap
-    are_few = after <= min(ticks.size // ROWS_A_STRAY, MOST_STRAYS)
+    total = int(rows.sum())
+    ticks, after = (one[-2 * MOST_STRAYS - 1 :] for one in (ticks, total - rows.cumsum()))
+    gaps = np.diff(ticks)
+    are_few = after[:-1] <= min(total // ROWS_A_STRAY, MOST_STRAYS)
     longest_before = np.maximum.accumulate(np.append(0, gaps))[:-1]
     silences = np.flatnonzero(are_few & (gaps > least_gap) & (gaps // 2 > longest_before))
-    strays = int(after[silences[0]]) if silences.size else 0
-    grain = int(np.gcd.reduce(gaps)) if ticks.size >= ROWS_A_STRAY else 0
-    return FeedClock(int(ticks[-1 - strays]), strays, grain)
+    newest = silences[0] if silences.size else -1
+    grain = int(np.gcd.reduce(gaps)) if total >= ROWS_A_STRAY else 0
+    return FeedClock(int(ticks[newest]), int(after[newest]), grain)

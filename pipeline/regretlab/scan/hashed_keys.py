@@ -19,7 +19,7 @@ import pyarrow as pa
 from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import plan_timeline
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column, constant
+from regretlab.rounds.keys import Column, constant, take
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.engine import Engine
@@ -53,7 +53,7 @@ class HashedKeys:
 
     def hashes(self, share: tuple[int, int]) -> Column:
         """Each `high` from the share's first to its last, in order."""
-        parts = [block["high"][rows] for block, rows, _ in self._slices(share)]
+        parts = [block["high"][rows].copy() for block, rows, _ in self._slices(share)]
         merged = np.concatenate([np.empty(0, np.uint64), *parts])
         merged.sort()
         return merged
@@ -66,8 +66,9 @@ class HashedKeys:
         sieve = None if among is None else _sieve(among, share)
         parts = []
         for block, rows, numbers in self._slices(share):
-            kept = rows.start + np.flatnonzero(sieve(block["high"][rows])) if sieve else rows
-            columns = {name: column[kept] for name, column in block.columns.items()}
+            own = block["high"][rows]
+            kept = rows.start + (np.flatnonzero(sieve(own)) if sieve else np.arange(own.size))
+            columns = {name: take(column, kept) for name, column in block.columns.items()}
             place = numbers[columns.pop("file")] << ROW_BITS | columns.pop("file_row")
             parts.append(columns | {"place": place})
         if not parts:
@@ -98,6 +99,7 @@ class HashedKeys:
         return places
 
     def _slices(self, share: tuple[int, int]) -> Iterator[tuple[Block, slice, Column]]:
+        """Copy what is kept. A view would keep its file mapped, and much of it resident."""
         first, last = map(np.uint64, share)
         for stored, numbers in self.blocks:
             block = stored.read()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from regretlab.domain.log import Log, Span, by_layout
-from regretlab.domain.rewards import MOST_STRAYS, FeedClock, RewardFeed, feed_clock
+from regretlab.domain.rewards import MOST_STRAYS, TELLING_TICKS, FeedClock, RewardFeed, feed_clock
 from regretlab.domain.strays import MOST_ROWS, ROWS_FOR_ONE_STRAY
 from regretlab.domain.ticks import DAY, NO_LIMIT, to_tick
 from regretlab.domain.timeline import Timeline
@@ -24,15 +24,22 @@ def reward_clock(db: Database, reward_feed: RewardFeed, reward_rows: HashedKeys)
     span: Span = db.value("log_dates").span
     if span.first is None or span.last is None or not reward_rows.blocks:
         return FeedClock(None)
-    ticks = np.concatenate([stored.read()["tick"] for stored, _ in reward_rows.blocks])
-    ticks.sort()
-    ticks = ticks[ticks.searchsorted(NO_TICK, "right") :]
+    first, last = NO_TICK + 1, NO_LIMIT
     if reward_feed.clock == "timestamp":  # however few the rows, none has come from the future
-        latest = max(to_tick(datetime.now(UTC)) + DAY, span.last + 30 * DAY)
-        ticks = ticks[: ticks.searchsorted(latest, "right")]
+        last = max(to_tick(datetime.now(UTC)) + DAY, span.last + 30 * DAY)
+    ticks, rows = np.empty((2, 0), np.int64)
+    # The newest files come last, and leave little to keep of the others.
+    for stored, _ in reversed(reward_rows.blocks):
+        own = stored.read()["tick"]
+        own, counts = np.unique(own[(own >= first) & (own <= last)], return_counts=True)
+        ticks, place = np.unique(np.append(ticks, own[-TELLING_TICKS:]), return_inverse=True)
+        rows = np.bincount(place, np.append(rows, counts[-TELLING_TICKS:])).astype(np.int64)
+        if ticks.size > TELLING_TICKS:
+            ticks, rows = ticks[-TELLING_TICKS:], rows[-TELLING_TICKS:]
+            first = ticks[0]
     # Rows from before the log began may be misdated too, so their silences say nothing.
     since = min(int(ticks.searchsorted(span.first)), max(ticks.size - 1, 0))
-    return feed_clock(ticks[since:], reward_feed.usual_lag(reward_feed.window))
+    return feed_clock(ticks[since:], rows[since:], reward_feed.usual_lag(reward_feed.window))
 
 
 def present(db: Database, log: Log, last_logged: int, window: int) -> int:

@@ -130,7 +130,7 @@ def round_rewards(rows: pl.DataFrame, feed: RewardFeed, combine: str) -> pl.Data
     )
     return pl.concat([rows.remove("several").select(merged.columns), merged]).select(
         pl.col("round").alias("place"),
-        reward.fill_nan(None).alias("joined_reward"),
+        reward.alias("joined_reward"),
         pl.col(feed.metrics).name.prefix("joined_"),
     )
 

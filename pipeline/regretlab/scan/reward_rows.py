@@ -1,20 +1,28 @@
 """Reads the reward rows, and joins them to their rounds ahead of the scan."""
 
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 import polars as pl
 
 from regretlab.domain.log import by_layout
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline
+from regretlab.rounds.blocks import Block, joined
+from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.scan import reward_matching as matching
 from regretlab.scan.engine import Engine
-from regretlab.scan.hashed_keys import KEYLESS, HashedKeys, by_share, read_keys
+from regretlab.scan.hashed_keys import KEYLESS, ROW_BITS, HashedKeys, by_share, read_keys
+from regretlab.scan.passes import as_frame
 from regretlab.scan.spans import rows_by_file
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
+from regretlab.warehouse.output import Output
 
 NEARLY_WHOLE = 0.9
+MERGED_ROWS = 500_000
 
 
 @step(reads=["scan/reward_rows"], stage="Reading the rewards")
@@ -51,6 +59,7 @@ def list_reward_keys(db: Database, reward_feed: RewardFeed) -> None:
 def rewarded_rounds(
     db: Database,
     settings: Settings,
+    output: Output,
     reward_feed: RewardFeed,
     timeline: Timeline,
     reward_rows: HashedKeys,
@@ -62,7 +71,7 @@ def rewarded_rounds(
     ranks = pl.Series(round_keys.places(shared)), pl.Series(shared["place"])
     redelivered = None if feed.is_timed else _redelivered(settings, reward_rows)
 
-    def join(share: tuple[int, int]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def join(share: tuple[int, int]) -> tuple[Stored, int, pl.DataFrame]:
         rewards = matching.with_copies(reward_rows.rows(share).drop("passes", strict=False))
         wanted = rewards["high"].to_numpy()
         rounds = round_keys.rows(share, wanted[wanted > 0])
@@ -72,22 +81,37 @@ def rewarded_rounds(
         else:
             matched = matching.match_by_id(rewards, rounds, timeline)
         rows = matching.judged(matched, feed, timeline, redelivered)
-        earned = matching.round_rewards(rows, feed, combine)
-        return earned, matching.tallies(rows, feed, timeline, combine)
+        earned = matching.round_rewards(rows, feed, combine).sort("place")
+        block = Block({column.name: column.to_numpy() for column in earned})
+        (stored,) = write_blocks(output.scratch / f"rewards-{share[0]}", [("rewards", block)])
+        return stored, len(earned), matching.tallies(rows, feed, timeline, combine)
 
     logged = sum(file.rows for file in round_keys.files)
     # By id, a share holds about one round a reward, and has only to sift the others.
     rows = feed.table.rows + (logged if feed.by_user else logged // 3 + feed.table.rows)
-    parts = zip(join(KEYLESS), *by_share(settings, rows, join), strict=True)
-    combined, tallies = map(pl.concat, parts)
-    db.store("reward_tallies", tallies)
+    shares, counts, tallies = zip(join(KEYLESS), *by_share(settings, rows, join), strict=True)
+    db.store("reward_tallies", pl.concat(tallies))
     lacking = set(settings.metric_keys.values()) - set(feed.metrics)
-    combined = combined.with_columns(
-        pl.lit(None, pl.Float64).alias(f"joined_{key}") for key in lacking
+    blanks = [pl.lit(None, pl.Float64).alias(f"joined_{key}") for key in lacking]
+    parts = (
+        round_keys.located(part).with_columns(pl.col("joined_reward").fill_nan(None), *blanks)
+        for part in _in_order(shares, len(round_keys.files), sum(counts))
     )
-    # In order, so that each batch can skip the rewards of other files.
-    db.store("round_rewards", round_keys.located(combined.sort("place")))
-    return len(combined)
+    db.store("round_rewards", next(parts), parts)
+    return sum(counts)
+
+
+def _in_order(shares: Sequence[Stored], files: int, rows: int) -> Iterator[pl.DataFrame]:
+    """The shares' rewards, merged a few files at a time. Each batch can then skip the others'."""
+    at_once = files * MERGED_ROWS // (rows + 1) + 1
+
+    def of_files(share: Block, first: int) -> Block:
+        ends = share["place"].searchsorted([first << ROW_BITS, first + at_once << ROW_BITS])
+        return share.take(np.arange(*ends))
+
+    for first in range(0, max(files, 1), at_once):
+        merged = joined([of_files(share.read(), first) for share in shares])
+        yield as_frame(merged.take(merged["place"].argsort(kind="stable")))
 
 
 def _redelivered(settings: Settings, rewards: HashedKeys) -> list[int]:

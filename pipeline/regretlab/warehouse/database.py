@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -17,6 +18,8 @@ from regretlab.warehouse.templates import UNKNOWN, literal, render
 
 if TYPE_CHECKING:
     import polars as pl
+
+    Content: TypeAlias = pa.Table | pa.RecordBatchReader | pl.DataFrame
 
 Row = dict[str, Any]
 
@@ -154,10 +157,13 @@ class Database:
                 values["ref"] = read_from_scratch if name.startswith(SCRATCH) else read_later
             self._create(name, self.sql(query, **values), "VIEW" if view else "TABLE")
 
-    def store(self, table: str, content: pa.Table | pa.RecordBatchReader | pl.DataFrame) -> None:
+    def store(self, table: str, content: Content, more: Iterable[Content] = ()) -> None:
+        """`more` follows a part at a time, so that the whole is never in memory."""
         with self.scope.making(table) as name:
-            self.connection.register("incoming", pa.RecordBatchReader.from_stream(content))
-            self._create(name, "FROM incoming")
+            for number, part in enumerate(chain([content], more)):
+                self.connection.register("incoming", pa.RecordBatchReader.from_stream(part))
+                verb = f"INSERT INTO {name}" if number else f"CREATE TABLE {name} AS"
+                self.connection.execute(f"{verb} FROM incoming")
             self.connection.unregister("incoming")
 
     def store_rows(
