@@ -30,6 +30,7 @@ def run() -> None:
 def _keep_freed_memory() -> None:
     """glibc would hand back each large array, and the kernel then clear its pages for the next."""
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that it shares them
         tune(MMAP_MAX, 0)
         tune(TRIM_THRESHOLD, 128 << 20)
         tune(TOP_PAD, 64 << 20)

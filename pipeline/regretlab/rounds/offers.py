@@ -12,7 +12,7 @@ from regretlab.rounds.keys import Column, constant, is_constant
 # Repeats are found with a slot for each list and action, for so many lists at a time.
 SLOTS_IN_CACHE, FEWEST_LISTS = 1 << 18, 128
 # Lists of one size, up to this, are gone through a place at a time, which is several times faster.
-SHORT, SHORT_LISTS_AT_ONCE = 16, 1 << 14
+SHORT, SHORT_LISTS_AT_ONCE = 16, 1 << 13
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,10 @@ class Offers:
 
     def first_largest(self, values: Column) -> Column:
         """Where each list first has its largest value. That of an empty list is in another."""
+        if 0 < self.width <= SHORT:
+            to_end = np.arange(self.width, 0, -1, dtype=np.int8)[:, None]
+            parts = (((part == part.max(0)) * to_end).max(0) for part in self._by_place(values))
+            return np.asarray(self.edges[1:] - np.concatenate([*parts]))
         if self.width:
             return np.asarray(self.edges[:-1] + values.reshape(-1, self.width).argmax(axis=1))
         places = np.flatnonzero(values == self.spread(self.reduce(np.maximum, values, 0)))

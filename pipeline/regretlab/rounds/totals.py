@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from operator import length_hint
 from typing import TypeVar
 
 import numpy as np
@@ -130,10 +131,10 @@ class FirstOnOffer(Lookup):
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """In order, and only a little ahead of the caller, so that results do not pile up."""
-    if threads == 1 or len(items) <= 1:
+    if threads == 1 or length_hint(items) == 1:
         yield from map(work, items)
         return
     pool, waiting = ThreadPoolExecutor(threads), deque[Future[Result]]()

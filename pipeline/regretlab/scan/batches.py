@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,7 @@ from regretlab.domain.log import Layout, Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import Timeline, even_runs
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.totals import in_threads
 from regretlab.scan.encoding import to_store
 from regretlab.warehouse.cache import Cache, cache_key
 
@@ -46,10 +48,10 @@ class Batch:
         runs = [] if self.is_one_slice else even_runs([first or 0, *self.cuts, (last or 0) + 1])
         return {"layouts": by_layout(self.files), "runs": runs, "only_slice": first, "joined": True}
 
-    def holding(self, rounds: Iterable[Block]) -> Self:
+    def holding(self, rounds: Iterable[Block], threads: int = 1) -> Self:
         """Writes its file."""
-        blocks = (one for block in filter(len, rounds) for one in to_store(block))
-        return replace(self, blocks=tuple(write_blocks(self.path, blocks)))
+        blocks = in_threads(lambda block: [*to_store(block)], filter(len, rounds), threads)
+        return replace(self, blocks=tuple(write_blocks(self.path, chain.from_iterable(blocks))))
 
     def stored(self, kind: str) -> list[Stored]:
         return [block for block in self.blocks if block.kind == kind]

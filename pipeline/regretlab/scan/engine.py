@@ -45,14 +45,18 @@ class Engine:
 
     def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
         """Parse each batch into blocks, and yield the batch when its file is whole."""
+        threads = thread_count(self.settings)
+        # A thread takes a batch, and the last few share the threads that would be left idle.
+        last = [batch.path for batch in batches[len(batches) // threads * threads :]]
 
         def parse(batch: Batch) -> Batch:
+            own = threads // len(last) if batch.path in last else 1
             try:
                 if is_plain(batch, log, self.settings):
-                    return batch.holding(self._read_plainly(db, log, batch))
+                    return batch.holding(self._read_plainly(db, log, batch, own), own)
             except (OSError, pa.ArrowException, OutOfOrderError):
                 pass  # SQL reads the file, or says what is wrong with it
-            return batch.holding(self._read_by_sql(db, log, batch))
+            return batch.holding(self._read_by_sql(db, log, batch), own)
 
         def prepare(**values: object) -> None:
             if self.settings.id or self.settings.rewards:
@@ -70,14 +74,14 @@ class Engine:
         """By batch, the rounds with their offers. An engine may keep just the first in `ranked`."""
         return [batch.stored("offers") for batch in batches]
 
-    def _read_plainly(self, db: Database, log: Log, batch: Batch) -> Iterator[Block]:
+    def _read_plainly(self, db: Database, log: Log, batch: Batch, threads: int) -> Iterator[Block]:
         path, doubted = batch.files[0].path, []
         joined = JoinedRewards(np.empty(0, np.intp), np.empty(0))
         if self.settings.id or self.settings.rewards:
             joined = JoinedRewards(*db.columns("scan/joined_rows", path=path))
         propensities = db.value("has_propensities")
         reader = PlainReader(db, batch, log, self.settings, propensities, joined, self._catalogue)
-        for block, left_out in reader.blocks():
+        for block, left_out in reader.blocks(threads):
             stop_if_told()
             doubted.append(left_out)
             yield block

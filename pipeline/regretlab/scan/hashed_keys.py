@@ -112,9 +112,10 @@ def by_share(
 ) -> list[Result]:
     """Equal keys are in one share, so memory stays level however long the log.
 
-    Each share opens every block, so there are as few as can hold `rows` whole rows between them.
+    Each share opens every block, so there are few more than can hold `rows` whole rows between
+    them. A power of two leaves no thread to do the last one alone.
     """
-    count = rows // SHARE_ROWS + 1
+    count = 1 << (rows // SHARE_ROWS).bit_length()
     bounds = [max(2**64 * number // count, 1) for number in range(count + 1)]
     with ThreadPoolExecutor(thread_count(settings)) as pool:
         return list(pool.map(work, [(first, end - 1) for first, end in pairwise(bounds)]))

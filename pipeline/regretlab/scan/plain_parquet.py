@@ -19,6 +19,7 @@ from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import WEIGHT
+from regretlab.rounds.totals import in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.encoding import (
     BLOCK_ITEMS,
@@ -101,8 +102,12 @@ class PlainReader:
     joined: JoinedRewards
     catalogue: Catalogue | None
 
-    def blocks(self) -> Iterator[tuple[Block, Column]]:
+    def blocks(self, threads: int) -> Iterator[tuple[Block, Column]]:
         """Each block of sound rounds, and the numbers from 1 of the rows that it leaves out."""
+        return in_threads(lambda chunk: self._read(*chunk), self._chunks(), threads)
+
+    def _chunks(self) -> Iterator[tuple[dict[str, pa.Array], int]]:
+        """The columns of some rows by key, and the number from 0 of the first."""
         wanted, as_stored = self._wanted(), _as_stored(self._layout, self.settings)
         names = {key: as_stored[key] for key in wanted if key in as_stored}
         stepped, inputs = stepped_columns(self._layout, _in_file(self._layout))
@@ -125,8 +130,7 @@ class PlainReader:
                     arrays |= {key: ahead[key][: len(rows)].combine_chunks() for key in others}
                     ahead = ahead[len(rows) :]
                 arrays |= {key: one.of(arrays) for key, one in stepped.items()}
-                block, sound = self._read(arrays, first)
-                yield block, first + 1 + np.flatnonzero(~sound)
+                yield arrays, first
                 first += len(rows)
 
     @property
@@ -201,12 +205,12 @@ class PlainReader:
         if settings.has_offer_lists:
             offers, offered, scored = self._offers(arrays, labels, sound)
             columns |= scored
-        if not sound.all():
+        if (left_out := first + 1 + np.flatnonzero(~sound)).size:
             kept = np.flatnonzero(sound)
             labels = {key: (codes[kept], text) for key, (codes, text) in labels.items()}
             columns = {name: column[kept] for name, column in columns.items()}
             offers = offers and offers.take(kept)
-        return block_of(self.log, labels, columns, offers, offered), sound
+        return block_of(self.log, labels, columns, offers, offered), left_out
 
     def _label(self, key: str, array: pa.Array | None, sound: Column) -> Coded:
         if array is not None:
