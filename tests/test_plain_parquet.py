@@ -90,7 +90,7 @@ def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
         "_read_by_sql",
         lambda *arguments: by_sql.append(len(arguments)) or read_by_sql(*arguments),
     )
-    found = parsed(tmp_path / "plain", **options)
+    found = parsed(tmp_path / "plain", threads=2, **options)  # which share the one file
     doubts = share or "catalogue" in options
     assert by_sql == ([5] if doubts else [])  # for the doubted rows alone, and never the whole file
     monkeypatch.setattr(engine, "is_plain", lambda *_: False)

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from regretlab.simulation.cells import Window, simulate_cells
+from benchmarks.calibration.cells import Window, simulate_cells
+from benchmarks.calibration.rewards import Clicks, Ratings, Revenue
+from benchmarks.speed.logs import standard_simulation
 from regretlab.simulation.learners import LEARNERS
-from regretlab.simulation.rewards import Clicks, Ratings, Revenue
-from regretlab.simulation.rounds import standard_simulation
 from regretlab.stats.calendar import Calendar
 from regretlab.stats.oracle_fit import find_misfits
 from regretlab.stats.stationarity import PairWindows, find_changes

@@ -53,8 +53,8 @@ def test_the_rules_result_alone_decides_a_check():
         "between": (rules.each_between("a", 0, 2), 1),
         "within": (rules.each_between("a", high=9), 0),
         "in": (rules.each_in("c", "x"), 2),
-        "at_least": (rules.each_at_least("a", "b"), 1),
-        "null": (rules.none_null("a"), 1),
+        "pair": (rules.rule("column_pair_values_to_be_equal", column_A="a", column_B="b"), 3),
+        "null": (rules.rule("column_values_to_not_be_null", column="a"), 1),
         "sum": (rules.sum_between("b", high=0), 13),
         "rows": (rules.row_count(low=4), 0),
     }

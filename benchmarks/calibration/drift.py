@@ -15,7 +15,7 @@ from benchmarks.calibration.drift_worlds import (
     simulate,
     weekend_dip,
 )
-from regretlab.simulation.rewards import Ratings, Revenue
+from benchmarks.calibration.rewards import Ratings, Revenue
 from regretlab.stats.arrays import Floats
 from regretlab.stats.stationarity import Stationarity
 

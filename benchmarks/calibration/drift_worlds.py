@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regretlab.simulation.cells import Cells, Window, simulate_cells
-from regretlab.simulation.learners import LEARNERS, Learner
-from regretlab.simulation.rewards import Clicks, Counts, Revenue, Rewards
+from benchmarks.calibration.cells import Cells, Window, simulate_cells
+from benchmarks.calibration.rewards import Clicks, Revenue, Rewards
+from regretlab.simulation.learners import LEARNERS, Counts, Learner
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import Calendar
 from regretlab.stats.effective import WeightedSums

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from benchmarks.calibration.case import Case
-from regretlab.simulation.cells import Window, simulate_cells
+from benchmarks.calibration.cells import Window, simulate_cells
+from benchmarks.calibration.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.simulation.learners import EpsilonGreedy, Learner, Thompson
-from regretlab.simulation.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.stats.arrays import Floats
 from regretlab.stats.pooling import PairTotals, noise_gaps, pooled_means
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from benchmarks.calibration.case import Case
+from benchmarks.calibration.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.simulation.learners import EpsilonGreedy, Learner, Thompson
-from regretlab.simulation.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.stats.action_values import Sums, action_values, baselines
 from regretlab.stats.arrays import Floats
 from regretlab.stats.headroom import Gain, Trial, measure_gain

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from benchmarks.calibration.case import Case
+from benchmarks.calibration.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.simulation.learners import EpsilonGreedy, Learner, Thompson, Uniform
-from regretlab.simulation.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.stats.arrays import Floats
 from regretlab.stats.hidden_context import PlayedCells, PropensityCells, find_hidden_context
 

@@ -21,7 +21,7 @@ from regretlab.stats.comparison import compare
 from regretlab.stats.concurrent import Cells
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
 from regretlab.stats.leads import SLIDING, concurrent_leads, settled_change
-from regretlab.stats.returning_units import with_units
+from regretlab.stats.returning_units import UnitRows, with_units
 
 NIGHTS = 90
 
@@ -90,7 +90,8 @@ def _with_returning_users(named: bool, rng: np.random.Generator) -> float:
         so_far = {name: one.cumsum(axis=2).swapaxes(1, 2) for name, one in by_user.items()}
         policy, night, user = where = np.nonzero(so_far["rounds"])
         sums = {name: one[where] for name, one in so_far.items()}
-        measured = with_units(by_context(nightly), policy * NIGHTS + night, user, with_gaps(sums))
+        rows = UnitRows(policy * NIGHTS + night, user, with_gaps(sums))
+        measured = with_units(by_context(nightly), lambda: [rows])
         groups = replace(groups, effects=measured.effects)
     return _ever_settled(groups, cells).size > 0
 

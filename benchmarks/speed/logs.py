@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from regretlab.simulation.learners import EpsilonGreedy
-from regretlab.simulation.rounds import standard_simulation
+from regretlab.simulation.learners import LEARNERS, EpsilonGreedy
+from regretlab.simulation.rounds import Policy, Simulation, World
 
 
 @dataclass(frozen=True)
@@ -64,3 +65,25 @@ SMALL_FILES = Dataset("small-files", files_a_day=1000)
 MANY_GROUPS = Dataset("many-groups", policies=30, segments=100, contexts=10, rounds_a_day=20_000)
 MOST_GROUPS = Dataset("most-groups", policies=100, segments=1000, contexts=10, rounds_a_day=100_000)
 MANY_WINDOWS = Dataset("many-windows", contexts=10, rounds_a_day=70_000)
+
+
+def standard_simulation(
+    policies: int = 3, segments: int = 4, contexts: int = 100, actions: int = 10, seed: int = 0
+) -> Simulation:
+    """A stationary world of clicks in which every policy meets the same mix."""
+    rng = np.random.default_rng(seed)
+    world = World(
+        segments=[f"segment_{index}" for index in range(segments)],
+        contexts=[f"context_{index}" for index in range(contexts)],
+        actions=[f"action_{index}" for index in range(actions)],
+        means=rng.uniform(0.05, 0.6, (contexts, actions)),
+    )
+    mix = rng.uniform(0.5, 1.5, (segments, contexts))
+    kinds = list(LEARNERS)
+    players = []
+    for index in range(policies):
+        lap, position = divmod(index, len(kinds))
+        kind = kinds[position]
+        name = f"{kind}_{lap + 1}" if lap else kind
+        players.append(Policy(name, LEARNERS[kind](world.means.shape), mix))
+    return Simulation(world, players, rng)

@@ -24,5 +24,5 @@ SELECT
     {% for key in log.other_columns if key.startswith("feature_") %}
     {{ key }},
     {% endfor %}
-FROM ({{ log_rows(layouts, joined, offered=true, keep=drawn) }})
+FROM ({{ log_rows(layouts, joined, offered=true, only="WHERE " ~ drawn) }})
 WHERE fault = 0 AND {{ label("action_0") }} IS NOT NULL

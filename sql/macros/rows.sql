@@ -65,16 +65,13 @@
 {# The rows of several layouts, each with the first fault that the row alone can show. Only with
    `joined` do they have their rewards from --rewards, and are repeats of an id at fault. With
    `offered`, a column of that name has the labels of the actions on offer, if offers vary.
-   `only` is a table with the path and file_row of the rows that are wanted, and `keep` a condition
-   on those and the tick. Both spare the other rows the joins and the offers. #}
-{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none, keep=none) -%}
+   `only` is a clause that picks rows by path, file_row or tick, and spares the others the joins and
+   the offers. #}
+{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none) -%}
     {% set low, high = settings.reward_bounds %}
     {% set rows = numbered_rows(layouts, nan_safe) %}
-    {% if keep %}
-        {% set rows = "SELECT * FROM (" ~ rows ~ ") WHERE " ~ keep %}
-    {% endif %}
     {% if only %}
-        {% set rows = "SELECT * FROM (" ~ rows ~ ") AS every SEMI JOIN " ~ only ~ " USING (path, file_row)" %}
+        {% set rows = "SELECT * FROM (" ~ rows ~ ") AS every " ~ only %}
     {% endif %}
     {% if settings.rewards %}
         {% set rows = rewarded_rows(rows, layouts) if joined else "SELECT * EXCLUDE (reward), " ~ low | literal ~ " AS reward FROM (" ~ rows ~ ")" %}
@@ -119,6 +116,8 @@
     LEFT JOIN {{ rows_for(ref("duplicate_rows"), layouts) }} AS repeats USING (path, file_row)
     {% endif %}
 {%- endmacro %}
+
+{% macro listed_in(table) %}SEMI JOIN {{ table }} USING (path, file_row){% endmacro %}
 
 {# Without a time column, a round's time is its place among its policy's rows. #}
 {% macro numbered_rows(layouts, nan_safe) -%}

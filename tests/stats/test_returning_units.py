@@ -7,15 +7,14 @@ from regretlab.analysis.comparing.grouping import EFFECTS, Grouping
 from regretlab.analysis.comparing.units import _whole_units
 from regretlab.stats.arrays import places
 from regretlab.stats.groups import Groups
-from regretlab.stats.returning_units import UnitRows, with_units, with_units_in_parts
+from regretlab.stats.returning_units import UnitRows, with_units
 
 
 def measured(policy, context, unit, sums):
     entry, first = places(policy, context)
     totals = {name: np.bincount(entry, column) for name, column in sums.items()}
-    return with_units(
-        Groups(policy.max() + 1, policy[first], context[first], totals), entry, unit, sums
-    )
+    groups = Groups(policy.max() + 1, policy[first], context[first], totals)
+    return with_units(groups, lambda: [UnitRows(entry, unit, sums)])
 
 
 def sums_of(gap, reward, weight):
@@ -63,7 +62,7 @@ def test_units_in_parts_give_what_they_give_at_once():
         for own in (unit % 7 == part for part in range(8))
     ]
     parts.append(UnitRows(np.full(size, -1), unit, sums))  # in no group
-    found = with_units_in_parts(whole, lambda: parts)
+    found = with_units(whole, lambda: parts)
     for name, expected in {**whole.effects, **whole.sums}.items():
         assert {**found.effects, **found.sums}[name] == pytest.approx(expected)
 

@@ -104,8 +104,8 @@ def items_compete(parts: Iterable[tuple[Block, Column]]) -> bool:
     together = squares = alone = 0.0
     for block, residual in parts:
         slates = Slates(block)
-        own = slates.each(np.add, residual**2)
-        products = slates.each(np.add, residual) ** 2 - own
+        own = slates.reduce(np.add, residual**2)
+        products = slates.reduce(np.add, residual) ** 2 - own
         together, squares, alone = (
             together + products.sum(),
             squares + products @ products,
@@ -165,10 +165,10 @@ def slate_squares(block: Block, terms: Mapping[str, Column]) -> pl.DataFrame:
     policy, is_mixed = block["policy_id"][parts.firsts], parts.firsts.size > slates.firsts.size
     found = {}
     for name, term in terms.items():
-        own = parts.each(np.add, term)
+        own = parts.reduce(np.add, term)
         whole = slates.over_all(np.add, term)[parts.firsts] if is_mixed else own
         found[name] = np.bincount(policy, own * whole)
-        found[name + _BY_ROW] = np.bincount(policy, parts.each(np.add, term * term))
+        found[name + _BY_ROW] = np.bincount(policy, parts.reduce(np.add, term * term))
     return pl.DataFrame(found).with_row_index("policy_id")
 
 

@@ -23,20 +23,6 @@ def each_in(column: str, values: Iterable[object]) -> Json:
     return rule("column_values_to_be_in_set", column=column, value_set=list(values))
 
 
-def each_at_least(column: str, other: str) -> Json:
-    return rule(
-        "column_pair_values_a_to_be_greater_than_b",
-        column_A=column,
-        column_B=other,
-        or_equal=True,
-        ignore_row_if="either_value_is_missing",
-    )
-
-
-def none_null(column: str) -> Json:
-    return rule("column_values_to_not_be_null", column=column)
-
-
 def sum_between(column: str, low: float | None = None, high: float | None = None) -> Json:
     return rule("column_sum_to_be_between", column=column, min_value=low, max_value=high)
 

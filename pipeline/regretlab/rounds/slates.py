@@ -7,18 +7,18 @@ slate's rows are adjacent and in order, and share a slice of time and an offer.
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from regretlab.rounds.blocks import Block, joined
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed
+from regretlab.rounds.lists import Lists
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import WEIGHT
 
 NO_TIME = np.iinfo(np.int64).min
-SHORT_SLATE = 12  # up to this length, a pass for each position is quicker than one for each slate
 
 
 class Flaw(IntEnum):
@@ -32,7 +32,7 @@ class Flaw(IntEnum):
     position_zero = 6
 
 
-class Slates:
+class Slates(Lists):
     """Where the slates of an arranged block are. `firsts` has the first row of each.
 
     A slate is taken for several wherever the column `cut_by` changes.
@@ -43,13 +43,8 @@ class Slates:
         opens = ids[1:] != ids[:-1]
         if cut_by:
             opens |= block[cut_by][1:] != block[cut_by][:-1]
-        self.firsts: Column = np.flatnonzero(np.append(ids.size > 0, opens))
-        self.edges: Column = np.append(self.firsts, ids.size)
-        self.sizes: Column = np.diff(self.edges)
-
-    def spread(self, values: Column) -> Column:
-        """One value for each row, from one for each slate."""
-        return values.repeat(self._length or self.sizes)
+        super().__init__(np.append(np.flatnonzero(np.append(ids.size > 0, opens)), ids.size))
+        self.firsts: Column = self.edges[:-1]
 
     def of_first(self, column: Column) -> Column:
         """For each row, the value of its slate's first."""
@@ -57,13 +52,7 @@ class Slates:
 
     def over_all(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from all the rows of its slate."""
-        return self.spread(self.each(how, column))
-
-    def each(self, how: np.ufunc, column: Column) -> Column:
-        """For each slate, a value from all its rows."""
-        if 0 < self._length <= SHORT_SLATE:
-            return reduce(how, column.reshape(-1, self._length).T)
-        return how.reduceat(column, self.firsts) if column.size else column
+        return self.spread(self.reduce(how, column))
 
     def so_far(self, how: np.ufunc, column: Column) -> Column:
         """For each row, a value from itself and the earlier rows of its slate."""
@@ -73,14 +62,9 @@ class Slates:
         return running
 
     @cached_property
-    def _length(self) -> int:
-        """That of every slate, or 0 if they differ."""
-        return int(self.sizes[0]) if self.sizes.size and not np.ptp(self.sizes) else 0
-
-    @cached_property
     def _steps(self) -> list[tuple[Column | slice, Column | slice]]:
         """The rows at one place and at the next. Slices are far quicker, where they serve."""
-        if length := self._length:
+        if length := self.width:
             return [*pairwise(slice(place, None, length) for place in range(length))]
         return [step for rows in self.by_length for step in pairwise(rows.T)]
 
@@ -92,7 +76,7 @@ class Slates:
     @cached_property
     def by_length(self) -> list[Column]:
         """The rows, as a matrix for each length of slate, in which a column is contiguous."""
-        lengths = [self._length] if self._length else np.flatnonzero(np.bincount(self.sizes))
+        lengths = [self.width] if self.width else np.flatnonzero(np.bincount(self.sizes))
         return [np.add.outer(np.arange(one), self.firsts[self.sizes == one]).T for one in lengths]
 
 

@@ -18,7 +18,7 @@ EDGE_RATE = 1e-4  # scores nearer than this to a bound share a band
 
 
 @dataclass(frozen=True)
-class Lists:
+class SpelledOffers:
     """`offered` is the text of the codes in `offers`."""
 
     offers: Offers
@@ -69,7 +69,9 @@ class Catalogue:
     db: Database
     editions: Column
 
-    def narrow(self, lists: Lists, ticks: Column, contexts: Mapping[str, Coded]) -> Lists:
+    def narrow(
+        self, lists: SpelledOffers, ticks: Column, contexts: Mapping[str, Coded]
+    ) -> SpelledOffers:
         """Keeps the actions that it has at each round's time and in its context."""
         offers, offered = lists.offers, lists.offered
         edition = np.searchsorted(self.editions, ticks, side="right")
@@ -80,7 +82,7 @@ class Catalogue:
         given = {"situations": pa.table(situations), "spellings": pa.table(spellings)}
         found = Join.of_keys(self.db.columns("scan/open_spellings", given))
         kept = found.has([offers.spread(narrowed(met.place, len(met))), offers.actions])
-        return Lists(offers.where(kept), offered)
+        return SpelledOffers(offers.where(kept), offered)
 
 
 def score_bands(scores: Column, bounds: tuple[float, float]) -> Column:

@@ -32,7 +32,7 @@ from regretlab.scan.encoding import (
     block_of,
     coded_without_nulls,
 )
-from regretlab.scan.plain_offers import Catalogue, Lists
+from regretlab.scan.plain_offers import Catalogue, SpelledOffers
 from regretlab.scan.plain_steps import stepped_columns
 from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.database import Database
@@ -244,7 +244,7 @@ class PlainReader:
         self, arrays: Mapping[str, pa.Array], labels: Mapping[str, Coded], sound: Column
     ) -> tuple[Offers, pa.Array, dict[str, Column]]:
         """The offers, the text of their codes, and the columns that scores give."""
-        lists = Lists.of(arrays["available"], arrays.get("scores"), sound)
+        lists = SpelledOffers.of(arrays["available"], arrays.get("scores"), sound)
         if self.catalogue:
             contexts = {key: labels[key] for key in self.log.keys["context"]}
             lists = self.catalogue.narrow(lists, _ticks(arrays["time"]), contexts)

@@ -27,7 +27,7 @@ def list_slate_verdicts(db: Database, rounds: SlateRounds) -> None:
     def verdicts(block: Block) -> dict[str, Column]:
         slates = Slates(block)
         flaws = block.columns.get("flaw", np.zeros(len(block), np.int8))
-        slices = np.maximum.reduceat(block["slice_id"], slates.firsts)
+        slices = slates.reduce(np.maximum, block["slice_id"])
         return _key(block.take(slates.firsts)) | {"slice_id": slices, "flaw": flaws[slates.firsts]}
 
     sound = rounds.each(db, (), lambda view: view.block)
@@ -74,5 +74,5 @@ def _store(
     db: Database, table: str, parts: Iterable[Mapping[str, Any]], columns: Mapping[str, pa.DataType]
 ) -> None:
     schema = pa.schema(columns)
-    batches = (pa.record_batch([part[name] for name in columns], schema) for part in parts)
-    db.store(table, pa.RecordBatchReader.from_batches(schema, batches))
+    batches = (pa.table([part[name] for name in columns], schema=schema) for part in parts)
+    db.store(table, schema.empty_table(), batches)

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regretlab.simulation.rewards import Counts, Floats
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int64]
 
 
 class Learner(ABC):

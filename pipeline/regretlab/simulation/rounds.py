@@ -1,14 +1,13 @@
 """Simulate a log round by round, a day at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
 
-from regretlab.simulation.learners import LEARNERS, Learner
-from regretlab.simulation.rewards import Clicks, Counts, Floats, Rewards
+from regretlab.simulation.learners import Counts, Floats, Learner
 
 MICROSECONDS_A_DAY = 86_400_000_000
 FIRST_DAY = date(2026, 3, 2)  # a Monday
@@ -16,13 +15,12 @@ FIRST_DAY = date(2026, 3, 2)  # a Monday
 
 @dataclass
 class World:
-    """Change `means` between days to simulate drift."""
+    """Rewards are clicks. Change `means` between days to simulate drift."""
 
     segments: Sequence[str]
     contexts: Sequence[str]
     actions: Sequence[str]
     means: Floats  # contexts × actions
-    rewards: Rewards = field(default_factory=Clicks)
 
     def oracle(self) -> pa.Table:
         """The μ table: context, action, mu."""
@@ -96,37 +94,15 @@ class Simulation:
         pair = np.empty_like(context)
         dealt = np.argsort(context + self.rng.random(context.size) / 2)
         pair[dealt] = np.repeat(np.arange(pulls.size), pulls)
-        reward = self.world.rewards.draw(self.rng, self.world.means.ravel()[pair])
+        reward = (self.rng.random(pair.size) < self.world.means.ravel()[pair]).astype(np.float64)
         earned = np.bincount(pair, reward, pulls.size).astype(np.float64)
-        learner.learn(pulls, earned, self.world.rewards.bounds)
+        learner.learn(pulls, earned, (0.0, 1.0))
         return pair, reward, chances.ravel()[pair]
 
     def _timestamps(self, rounds: int) -> pa.Array:
         midnight = (self.day - date(1970, 1, 1)).days * MICROSECONDS_A_DAY
         offsets = np.sort(self.rng.integers(MICROSECONDS_A_DAY, size=rounds))
         return pa.array(midnight + offsets, pa.timestamp("us", "UTC"))
-
-
-def standard_simulation(
-    policies: int = 3, segments: int = 4, contexts: int = 100, actions: int = 10, seed: int = 0
-) -> Simulation:
-    """A stationary world of clicks in which every policy meets the same mix."""
-    rng = np.random.default_rng(seed)
-    world = World(
-        segments=[f"segment_{index}" for index in range(segments)],
-        contexts=[f"context_{index}" for index in range(contexts)],
-        actions=[f"action_{index}" for index in range(actions)],
-        means=rng.uniform(0.05, 0.6, (contexts, actions)),
-    )
-    mix = rng.uniform(0.5, 1.5, (segments, contexts))
-    kinds = list(LEARNERS)
-    players = []
-    for index in range(policies):
-        lap, position = divmod(index, len(kinds))
-        kind = kinds[position]
-        name = f"{kind}_{lap + 1}" if lap else kind
-        players.append(Policy(name, LEARNERS[kind](world.means.shape), mix))
-    return Simulation(world, players, rng)
 
 
 def _labels(names: Sequence[str], index: Counts) -> pa.Array:

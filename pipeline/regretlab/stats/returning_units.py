@@ -26,15 +26,11 @@ class UnitRows:
     sums: Mapping[str, Floats]
 
 
-def with_units(
-    groups: Groups, entry: Integers, unit: Integers, sums: Mapping[str, Floats]
-) -> Groups:
-    """With their design effects, and each entry's `units` and the `unit_variance` of its weight."""
-    return with_units_in_parts(groups, lambda: [UnitRows(entry, unit, sums)])
+def with_units(groups: Groups, parts: Callable[[], Iterable[UnitRows]]) -> Groups:
+    """With their design effects, and each entry's `units` and the `unit_variance` of its weight.
 
-
-def with_units_in_parts(groups: Groups, parts: Callable[[], Iterable[UnitRows]]) -> Groups:
-    """The same, in two passes over parts that share no unit."""
+    It makes two passes over the parts, which share no unit.
+    """
     spread = _Spread(groups)
     for part in parts():
         spread.count(part)

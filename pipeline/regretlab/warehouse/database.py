@@ -19,7 +19,7 @@ from regretlab.warehouse.templates import UNKNOWN, literal, render
 if TYPE_CHECKING:
     import polars as pl
 
-    Content: TypeAlias = pa.Table | pa.RecordBatchReader | pl.DataFrame
+    Content: TypeAlias = pa.Table | pl.DataFrame
 
 Row = dict[str, Any]
 

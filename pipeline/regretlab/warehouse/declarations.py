@@ -23,9 +23,13 @@ HEADER = re.compile(r"-- @(table|view)(?: (lookup|work|main))?")
 
 @dataclass(frozen=True)
 class SqlTable:
+    name: str
     query: str
     storage: Storage
     is_view: bool
+
+    def __str__(self) -> str:
+        return f"the table {self.name}"
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,15 @@ class Step:
     makes: Mapping[str, Storage]
     stage: str | None
 
+    def __str__(self) -> str:
+        return f"the step {self.name}"
+
     @property
     def parameters(self) -> list[str]:
         return list(inspect.signature(self.function).parameters)
 
 
+Maker = SqlTable | Step
 STEPS: dict[str, Step] = {}
 
 
@@ -69,22 +77,22 @@ def step(
     return declare
 
 
-def declared_tables() -> dict[str, SqlTable | Step]:
-    tables: dict[str, SqlTable | Step] = {}
+def declared_tables() -> dict[str, Maker]:
+    tables: dict[str, Maker] = {}
     by_steps = [(name, one) for one in STEPS.values() for name in one.makes]
-    declared: list[tuple[str, SqlTable | Step]] = [*_sql_tables(), *by_steps]
+    declared: list[tuple[str, Maker]] = [*((one.name, one) for one in _sql_tables()), *by_steps]
     for name, maker in declared:
         if tables.setdefault(name, maker) is not maker:
             raise ValueError(f"The table {name} is declared twice.")
     return tables
 
 
-def storage_of(table: str, maker: SqlTable | Step) -> Storage:
+def storage_of(table: str, maker: Maker) -> Storage:
     return maker.storage if isinstance(maker, SqlTable) else maker.makes[table]
 
 
 @cache
-def _sql_tables() -> list[tuple[str, SqlTable]]:
+def _sql_tables() -> list[SqlTable]:
     tables = []
     for stage, folder in FOLDERS.items():
         for file in sorted(folder.iterdir(), key=lambda file: file.name):
@@ -92,7 +100,7 @@ def _sql_tables() -> list[tuple[str, SqlTable]]:
             line = file.read_text(encoding="utf-8").partition("\n")[0] if file.is_file() else ""
             if header := HEADER.fullmatch(line):
                 storage = cast(Storage, header[2] or "temp")
-                tables.append((name, SqlTable(f"{stage}/{name}", storage, header[1] == "view")))
+                tables.append(SqlTable(name, f"{stage}/{name}", storage, header[1] == "view"))
             elif line.startswith("-- @"):
                 raise ValueError(f"{stage}/{file.name} has a malformed first line.")
     return tables

@@ -10,12 +10,7 @@ import duckdb
 
 from regretlab.messages.progress import Progress
 from regretlab.warehouse.database import SCRATCH, Database, Scope
-from regretlab.warehouse.declarations import (
-    STEPS,
-    Step,
-    declared_tables,
-    storage_of,
-)
+from regretlab.warehouse.declarations import STEPS, Maker, Step, declared_tables, storage_of
 from regretlab.warehouse.helpers import Helpers
 from regretlab.warehouse.once import Once
 
@@ -65,7 +60,7 @@ class Graph:
         if name not in self._makers:
             raise DeclarationError(f"No table {name} is declared.")
         if name not in self._built:
-            self._make(name)
+            self._made(self._makers[name])
         if name not in self._built:
             raise AbsentTableError(f"The step for the table {name} did not make it.")
         return self._qualified(name)
@@ -84,21 +79,17 @@ class Graph:
         self, values: Sequence[str], tables: Sequence[str], threads: int
     ) -> AbstractContextManager[None]:
         """Other threads make these meanwhile. What fails is raised only if the job asks for it."""
-        work = {f"the step {name}": partial(self.value, name) for name in values}
-        for name in tables:
-            if isinstance(maker := self._makers[name], Step):
-                needed = (one for one in maker.parameters if one in self._steps)
-                work |= {
-                    f"the step {one}": partial(self.value, one) for one in (*needed, maker.name)
-                }
-            else:
-                work[f"the table {name}"] = partial(self._make, name)
-        unbegun = [piece for subject, piece in work.items() if subject not in self._once]
-        return self._helpers.working(unbegun, threads)
+        work: list[Maker] = [self._steps[name] for name in values]
+        for maker in (self._makers[name] for name in tables):
+            taken = maker.parameters if isinstance(maker, Step) else ()
+            work += [self._steps[one] for one in taken if one != "db" and one not in self._given]
+            work.append(maker)
+        unbegun = {str(one): partial(self._made, one) for one in work if str(one) not in self._once}
+        return self._helpers.working([*unbegun.values()], threads)
 
     def build_what_is_kept(self) -> None:
         for name in self.kept:
-            self._make(name)
+            self._made(self._makers[name])
 
     def drop_lookups(self) -> None:
         """Those that no published view reads."""
@@ -110,37 +101,32 @@ class Graph:
         storage = storage_of(name, self._makers[name])
         return f"{SCHEMAS.get(storage, storage)}.{name}"
 
-    def _make(self, name: str) -> None:
-        maker = self._makers[name]
-        if isinstance(maker, Step):
-            self.value(maker.name)
-            return
-        db = Database(self._connection, _GraphScope(self, maker.query, None, [name]))
-        self._made(f"the table {name}", partial(db.build, name, maker.query, view=maker.is_view))
-
     def value(self, name: str) -> Any:
         if name in self._given:
             return self._given[name]
         if name not in self._steps:
             raise DeclarationError(f"No step {name} is declared.")
-        return self._made(f"the step {name}", partial(self._run, self._steps[name]))
+        return self._made(self._steps[name])
 
-    def _run(self, step: Step) -> Any:
-        db = Database(self._connection, _GraphScope(self, step.name, step.reads, step.makes))
-        arguments = {one: db if one == "db" else self.value(one) for one in step.parameters}
-        if step.stage:
-            self._progress(step.stage, 0, 0)
-        return step.function(**arguments)
+    def _make(self, maker: Maker) -> Any:
+        if not isinstance(maker, Step):
+            db = Database(self._connection, _GraphScope(self, maker.query, None, [maker.name]))
+            return db.build(maker.name, maker.query, view=maker.is_view)
+        db = Database(self._connection, _GraphScope(self, maker.name, maker.reads, maker.makes))
+        arguments = {one: db if one == "db" else self.value(one) for one in maker.parameters}
+        if maker.stage:
+            self._progress(maker.stage, 0, 0)
+        return maker.function(**arguments)
 
-    def _made(self, subject: str, make: Callable[[], Made]) -> Made:
-        underway = self._thread.underway
+    def _made(self, maker: Maker) -> Any:
+        subject, underway = str(maker), self._thread.underway
         if subject in underway:
             raise DeclarationError(f"A circle: {' needs '.join([*underway, subject])}.")
 
-        def noted() -> Made:
+        def noted() -> Any:
             underway.append(subject)
             try:
-                return make()
+                return self._make(maker)
             except Exception as error:
                 error.add_note(f"While making {subject}.")
                 raise

@@ -17,7 +17,7 @@ from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Floats
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Groups
-from regretlab.stats.returning_units import UnitRows, with_units_in_parts
+from regretlab.stats.returning_units import UnitRows, with_units
 from regretlab.warehouse.database import Database
 
 QUERIES = ("rounds_by_unit", "unit_effects")
@@ -69,7 +69,7 @@ def _in_parts(
                 part = {name: column[own] for name, column in block.columns.items()}
                 yield UnitRows(entries.entry_of_row.take(part["row"]), part["unit"], _terms(part))
 
-    return with_units_in_parts(entries.groups, parts)
+    return with_units(entries.groups, parts)
 
 
 def _terms(rounds: dict[str, Column]) -> dict[str, Floats]:

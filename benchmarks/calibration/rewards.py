@@ -3,10 +3,8 @@
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Counts = NDArray[np.int64]
+from regretlab.simulation.learners import Counts, Floats
 
 
 class Rewards(Protocol):

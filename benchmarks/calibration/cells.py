@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.simulation.learners import Learner
-from regretlab.simulation.rewards import Counts, Floats, Rewards
+from benchmarks.calibration.rewards import Rewards
+from regretlab.simulation.learners import Counts, Floats, Learner
 
 
 @dataclass(frozen=True)
