@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import sys
+from contextlib import suppress
 
 from regretlab.gate import validator
 
@@ -29,8 +30,11 @@ def run() -> None:
 
 def _keep_freed_memory() -> None:
     """glibc would hand back each large array, and the kernel then clear its pages for the next."""
+    import pyarrow as pa
+
+    with suppress(NotImplementedError):  # Arrow's default allocator does the same
+        pa.set_memory_pool(pa.jemalloc_memory_pool())
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that it shares them
         tune(MMAP_MAX, 0)
         tune(TRIM_THRESHOLD, 128 << 20)
         tune(TOP_PAD, 64 << 20)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Lists:
     def reduce(self, how: np.ufunc, values: Column, empty: object = 0) -> Column:
         """One value for each list, from one for each item."""
         if self.are_short:
-            return np.concatenate([how.reduce(part) for part in self.by_place(values)])
+            return reduce(how, values.reshape(-1, self.width).T)
         filled = self.edges[:-1] < self.edges[1:]
         if filled.all():
             return how.reduceat(values, self.edges[:-1])
