@@ -86,9 +86,9 @@ def block_of(
         spellings["offered_id"] = pa.StructArray.from_arrays([offered], ["spelling"])
     columns = dict(columns)
     if "reward" in columns:
-        whole = (columns["reward"] == 1).view(np.int8)
-        if np.array_equal(whole, columns["reward"]):
-            columns["reward"] = whole
+        clicked = columns["reward"] == 1
+        if np.array_equal(clicked, columns["reward"] != 0):
+            columns["reward"] = clicked.view(np.int8)
     return Block(codes | columns, offers, spellings)
 
 

@@ -224,7 +224,8 @@ class PlainReader:
         span = self.batch.span
         starts = pa.array([span.first, *self.batch.cuts], pa.int64())
         if times is None or span.first is None:
-            sound &= times is None
+            if times is not None:
+                sound[:] = False
             return constant(np.int8(0), sound.size), starts
         ticks = _ticks(times)
         sound &= _within(ticks, (max(span.first or 0, 0), span.last or -1))
