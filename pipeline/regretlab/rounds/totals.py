@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from operator import length_hint
+from time import thread_time
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +21,7 @@ Result = TypeVar("Result")
 Derive = Callable[["View"], Column]
 
 FOLD_ROWS = 2_000_000
+QUICK_SECONDS = 0.003
 
 
 class View:
@@ -133,19 +136,30 @@ class FirstOnOffer(Lookup):
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """In order, and only a little ahead of the caller, so that results do not pile up."""
+    """In order, and only a little ahead of the caller, so that results do not pile up.
+
+    While items prove quick, the caller does them: threads would only wait for Python's lock.
+    """
     if threads == 1 or length_hint(items) == 1:
         yield from map(work, items)
         return
-    pool, waiting = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    is_slow = True
+
+    def timed(item: Item) -> Result:
+        nonlocal is_slow
+        began, result = thread_time(), work(item)
+        is_slow = thread_time() - began > QUICK_SECONDS
+        return result
+
+    pool, waiting = ThreadPoolExecutor(threads), deque[Callable[[], Result]]()
     try:
         for item in items:
             stop_if_told()
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
+            waiting.append(pool.submit(timed, item).result if is_slow else partial(timed, item))
+            while len(waiting) > threads * is_slow:
+                yield waiting.popleft()()
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft()()
     finally:
         pool.shutdown(cancel_futures=True)
 
