@@ -17,8 +17,8 @@
 {# Ids are as many as rounds, so the usual one is known for its own label without a regex. #}
 {% macro id_label(value) -%}
     CASE
-        WHEN strlen({{ value }}) > 5 AND strlen({{ value }}) = length({{ value }}) AND {{ value }} >= '!'
-            AND NOT (contains({{ value }}, '.'){% for space in (9, 10, 13, 32) %} OR suffix({{ value }}, chr({{ space }})){% endfor %})
+        WHEN strlen({{ value }}) > 5 AND strlen({{ value }}) = length({{ value }})
+            AND {{ value }} >= '!' AND ({{ value }})[-1] >= '!' AND NOT contains({{ value }}, '.')
             THEN {{ value }}
         ELSE {{ unless_plain(value, label(value)) }}
     END

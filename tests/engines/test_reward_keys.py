@@ -16,6 +16,7 @@ from pytest import approx
 from regretlab.domain.rewards import feed_clock
 from regretlab.scan import hashed_keys, pending, reward_rows, text_hashes
 from regretlab.warehouse.database import Database
+from regretlab.warehouse.templates import ENVIRONMENT
 from tests.engines.support import assert_same_rounds
 from tests.parsing import scanned
 from tests.production import write_rows
@@ -248,3 +249,13 @@ def test_both_engines_read_the_same_spellings_of_a_time(tmp_path):
     rows = [{"timestamp": text, "action": text, "reward": 1} for text in texts]
     log = write_parquet(tmp_path / "log.parquet", rows)
     assert assert_same_rounds(tmp_path, logs=log, timezone="Europe/Berlin", window="15min") == 80
+
+
+def test_the_shortcut_to_an_ids_label_changes_no_label():
+    ends = ["", " ", "\t", "\r\n", "\u00a0", "\x01", ".0", "!", "e\u0301"]
+    ids = ["".join(parts) for parts in product(ends, ["7", "True", "1234567", "user 12"], ends)]
+    macros = ENVIRONMENT.get_template("macros/labels.sql").module
+    query = f"SELECT {macros.id_label('id')}, {macros.label('id')} FROM unnest($1) AS ids (id)"
+    quick, plain = zip(*duckdb.execute(query, [ids]).fetchall(), strict=True)
+    assert quick == plain
+    assert plain[ids.index(" 1234567.0")] == "1234567"

@@ -87,6 +87,6 @@ def _pieces(blocks: Sequence[tuple[Recoded, Column]], parts: int) -> Iterator[tu
             block = with_own_offers(
                 replace(block.where(np.isin(block["slate"], ids)), spellings={})
             )
-            part = block["slate"] % parts
+            part = (block["slate"] >> 4) % parts  # under Spark the last bits are 0
             for number in np.unique(part):
                 yield str(number), block.where(part == number)
