@@ -14,7 +14,7 @@ from regretlab.rounds.blocks import SMALL, Block, Elsewhere
 from regretlab.rounds.keys import Column, constant, is_constant
 from regretlab.rounds.offers import Offers
 
-Place = tuple[np.dtype[Any], int, int]  # an array's type, its size and where in the file it starts
+Place = tuple[np.dtype[Any], int, int]  # an array's type, its size and where in its block it starts
 
 
 class Readable(Protocol):
@@ -28,6 +28,7 @@ class Stored:
     path: Path
     kind: str
     start: int
+    size: int
     elsewhere: Elsewhere | None = None
 
     def lending(self, own: Block, made: Block) -> Block:
@@ -77,13 +78,17 @@ class Stored:
         return shape, [{name: place(array) for name, array in one.items()} for one in parts]
 
     def _mapped(self) -> pa.Buffer:
-        """Unlike Python's mmap, it holds no file open, and thousands may be in use at once."""
+        """Unlike Python's mmap, it holds no file open, and thousands may be in use at once.
+
+        Only its own bytes, since Arrow has the kernel look up every page that is asked for.
+        """
         with pa.memory_map(str(self.path)) as file:
-            return file.read_buffer()
+            file.seek(self.start)
+            return file.read_buffer(self.size)
 
     def _cells(self, file: pa.Buffer) -> tuple[list[int], dict[str, dict[str, pa.Array]]]:
         """Its rows and the width of its offers; and its arrays, by what they are and by name."""
-        record = pa.ipc.open_stream(file[self.start :]).read_next_batch()
+        record = pa.ipc.open_stream(file).read_next_batch()
         parts: dict[str, dict[str, pa.Array]] = {"column": {}, "offers": {}, "spellings": {}}
         for name, cell in zip(record.schema.names, record.columns, strict=True):
             part, name = name.split()
@@ -96,7 +101,7 @@ def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored
     stored = []
     with path.open("wb") as file:
         for kind, block in blocks:
-            stored.append(Stored(path, kind, file.tell(), block.elsewhere))
+            start = file.tell()
             cells = {
                 name: pa.LargeListArray.from_arrays(_arrow(np.array([0, len(array)])), array)
                 for name, array in _arrays(block)
@@ -105,6 +110,7 @@ def write_blocks(path: Path, blocks: Iterable[tuple[str, Block]]) -> list[Stored
             record = pa.record_batch(cells, metadata={"rows": str(len(block)), "width": str(width)})
             with pa.ipc.new_stream(file, record.schema) as stream:
                 stream.write_batch(record)
+            stored.append(Stored(path, kind, start, file.tell() - start, block.elsewhere))
     return stored
 
 

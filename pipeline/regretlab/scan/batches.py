@@ -57,7 +57,7 @@ class Batch:
         return [block for block in self.blocks if block.kind == kind]
 
     def remember(self, cache: Cache) -> None:
-        blocks = [(block.kind, block.start) for block in self.blocks]
+        blocks = [(block.kind, block.start, block.size) for block in self.blocks]
         facts = {"members": self.members, "cuts": self.cuts, "blocks": blocks}
         cache.remember(self.path.stem, facts)
 

@@ -13,7 +13,7 @@ from regretlab.warehouse.database import Database
 
 MATCH_KEYS = "scan/match_keys"
 SEEDS = (1, 2)
-FORMAT = 4  # raise it when hashes or their blocks change, and their SQL does not
+FORMAT = 5  # raise it when hashes or their blocks change, and their SQL does not
 SMALL = 0x20  # the bit that capitals lack
 UUID_DASHES = [8, 13, 18, 23]
 UUID_DIGITS = [(0, 8), (9, 13), (14, 18), (19, 23), (24, 36)]
