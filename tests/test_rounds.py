@@ -1,6 +1,7 @@
 """Grouping, joining and adding up on arrays, against plain loops."""
 
 import math
+import threading
 from collections import Counter
 
 import numpy as np
@@ -163,3 +164,12 @@ def test_a_slate_that_two_policies_share_counts_whole_for_each():
     block = Block({"slate": np.array([7, 7, 7, 8]), "policy_id": np.array([0, 1, 0, 0])})
     squares = slate_squares(block, {"gain": np.array([1.0, 2, 3, 2])})
     assert design_effects([squares])["gain"] == approx([28 / 14, 2 * 6 / 4])
+
+
+@pytest.mark.parametrize("are_quick", [True, False])
+def test_only_slow_work_stays_in_threads_and_all_comes_back_in_order(are_quick, monkeypatch):
+    monkeypatch.setattr(totals, "QUICK_SECONDS", 60 if are_quick else -1)
+    done = totals.in_threads(lambda item: (item, threading.get_ident()), iter(range(20)), 2)
+    items, threads = zip(*done, strict=True)
+    assert items == tuple(range(20))
+    assert {one == threading.get_ident() for one in threads[3:]} == {are_quick}

@@ -29,10 +29,10 @@ def run() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """glibc would hand back each large array, and the kernel then clear its pages for the next."""
+    """By default each large array is handed back, and the kernel clears its pages for the next."""
     import pyarrow as pa
 
-    with suppress(NotImplementedError):  # Arrow's default allocator does the same
+    with suppress(NotImplementedError):  # some builds lack it
         pa.set_memory_pool(pa.jemalloc_memory_pool())
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
         tune(MMAP_MAX, 0)
