@@ -26,7 +26,7 @@ from regretlab.scan.engine import Engine
 from regretlab.scan.spark.cluster import Cluster
 from regretlab.scan.spark.planning import Job, Planner
 from regretlab.settings import Settings
-from regretlab.warehouse.database import Database
+from regretlab.warehouse.database import SCRATCH, Database
 from regretlab.warehouse.templates import render
 
 # A job costs about a second however small it is, but batches are cached only when theirs ends.
@@ -195,7 +195,7 @@ class _OnSpark(Database):
         folder = self._engine.run(self._db, query, self._files, **values)
         with self.scope.making(table) as name:
             # Any other table may be published, and so outlive the parts.
-            self._create(name, _reading(folder), "VIEW" if name.startswith("temp.") else "TABLE")
+            self._create(name, _reading(folder), "VIEW" if name.startswith(SCRATCH) else "TABLE")
         self._engine.tables[table] = folder
 
 
