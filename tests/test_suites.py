@@ -49,11 +49,13 @@ def validate(tmp_path, monkeypatch):
 
 def test_the_rules_result_alone_decides_a_check():
     frame = pl.DataFrame({"a": [1.0, 2.0, None, 9.0], "b": [1, 1, 1, 10], "c": list("xxyz")})
+    pair = {"column_A": "a", "column_B": "b", "or_equal": True}
+    pair["ignore_row_if"] = "either_value_is_missing"
     cases = {
         "between": (rules.each_between("a", 0, 2), 1),
         "within": (rules.each_between("a", high=9), 0),
         "in": (rules.each_in("c", "x"), 2),
-        "pair": (rules.rule("column_pair_values_to_be_equal", column_A="a", column_B="b"), 3),
+        "at_least": (rules.rule("column_pair_values_a_to_be_greater_than_b", **pair), 1),
         "null": (rules.rule("column_values_to_not_be_null", column="a"), 1),
         "sum": (rules.sum_between("b", high=0), 13),
         "rows": (rules.row_count(low=4), 0),

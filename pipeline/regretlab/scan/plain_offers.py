@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretlab.rounds.keys import Column, Groups, Join, narrowed
+from regretlab.rounds.lists import Lists
 from regretlab.rounds.offers import Offers
 from regretlab.scan.encoding import Coded, as_doubles, coded_without_nulls
 from regretlab.warehouse.database import Database
@@ -95,12 +96,12 @@ def score_bands(scores: Column, bounds: tuple[float, float]) -> Column:
 def _scores(lists: pa.Array, offers: Offers, sound: Column) -> Column:
     """One for each action on offer."""
     edges, items = _taken_apart(lists, sound)
-    scored = Offers(edges, as_doubles(items))
-    scores = scored.actions
+    scored, logged = Lists(edges), as_doubles(items)
+    scores = logged
     if not np.array_equal(scored.edges, offers.edges):
         sound &= (fits := scored.sizes == offers.sizes)
         scores, own = np.zeros(offers.actions.size), np.flatnonzero(fits)
-        scores[offers.positions(own)] = scored.actions[scored.positions(own)]
+        scores[offers.positions(own)] = logged[scored.positions(own)]
     if not -LARGEST_SCORE <= scores.min(initial=0) <= scores.max(initial=0) <= LARGEST_SCORE:
         usable = np.abs(scores) <= LARGEST_SCORE
         sound[offers.list_of(np.flatnonzero(~usable))] = False

@@ -162,8 +162,10 @@ class Database:
         with self.scope.making(table) as name:
             for number, part in enumerate(chain([content], more)):
                 self.connection.register("incoming", pa.RecordBatchReader.from_stream(part))
-                verb = f"INSERT INTO {name}" if number else f"CREATE TABLE {name} AS"
-                self.connection.execute(f"{verb} FROM incoming")
+                if number:
+                    self.connection.execute(f"INSERT INTO {name} FROM incoming")
+                else:
+                    self._create(name, "FROM incoming")
             self.connection.unregister("incoming")
 
     def store_rows(
