@@ -35,6 +35,7 @@ terms AS (
         policy_id, unit_hash,
         {% for key in candidates %}
         {% set ratio = ratios.get(key) or "CASE WHEN plays_" ~ key ~ " < 0 THEN 1e0 ELSE plays_" ~ key ~ " / propensity END" %}
+        {% set ratio = ratio if key == "nothing" else "CASE WHEN propensity IS NULL THEN 1e0 ELSE " ~ ratio ~ " END" %}
         weight * ({{ ratio }} - 1) AS {{ key }}_excess,
         {% for outcome in outcomes %}
         weight * ({{ ratio }} - 1) * ({{ outcome }} - mean_{{ outcome }}) AS {{ key }}_{{ outcome }},
