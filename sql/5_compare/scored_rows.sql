@@ -3,9 +3,8 @@
 {% from "macros/dialect.sql" import item_count %}
 {% from "macros/judged.sql" import judged_rows with context %}
 {% from "macros/offer_lists.sql" import labelled_offer with context %}
-{% set own_lists = has_propensities and settings.has_offer_lists and not settings.slate %}
--- One row per scored round, for --unit: units are too many for any aggregate. They may serve the
--- published table of rounds too.
+{% set own_lists = has_propensities and settings.has_offer_lists %}
+-- One row per scored round, for --unit on Spark: units are too many for any aggregate.
 SELECT
     policy_id, segment_id, window_id, {{ stratum | join(", ") }}, {{ rule_id() }} AS rule_id, action,
     CASE WHEN unit IS NULL THEN hash(path, file_row) ELSE hash(unit) END AS unit_hash,
@@ -21,10 +20,6 @@ SELECT
         {% endif %}
         ELSE {{ labelled_offer() if own_lists else "offered" }}
     END AS offered,
-    {% endif %}
-    {% if keeps_whole_rows %}
-    policy, window_start, segment, context, mu, mu_star, file, file_row, id, unit, fault,
-    {% for key in carried_columns %}{{ key }}, {% endfor %}
     {% endif %}
 FROM ({{ judged_rows(layouts, scored=true, offered=has_propensities and not own_lists) }})
 WHERE fault = 0

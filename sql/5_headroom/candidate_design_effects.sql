@@ -1,12 +1,11 @@
 {% from "macros/dialect.sql" import first_of %}
-{% set size = "offer_size" if settings.has_offers else actions %}
 {# Each candidate's importance weight. Under `nothing` the terms are the outcome's own. #}
 {% set ratios = {
     "nothing": "0e0",
     "rules": "CASE WHEN choice IS NULL THEN 1e0 WHEN choice = action THEN 1 / propensity ELSE 0e0 END",
     "top_score": "CASE WHEN gap = 0 THEN 1 / propensity ELSE 0e0 END",
     "no_exploration": "CASE WHEN propensity > 0.5 THEN 1 / propensity ELSE 0e0 END",
-    "uniform": "1 / (propensity * " ~ size ~ ")",
+    "uniform": "1 / (propensity * " ~ (actions or "offer_size") ~ ")",
 } %}
 -- By policy, for each of some candidates and outcomes: the variance of the difference, or of the
 -- importance weights, when each unit's rounds are summed first, over that when they are not.

@@ -14,5 +14,5 @@ SELECT
     {% for key, name in carried_columns.items() %}
     {{ key }} AS {{ name | identifier }},
     {% endfor %}
-FROM {{ ref("scored_rows") if keeps_whole_rows else "(" ~ judged_rows(layouts, nan_safe, scored=true) ~ ")" }}
+FROM ({{ judged_rows(layouts, nan_safe, scored=true) }})
 WHERE fault = 0

@@ -1,7 +1,7 @@
 {% from "macros/candidates.sql" import candidate_and_metric_columns with context %}
 {% from "macros/labels.sql" import object_label %}
 {% from "macros/offer_lists.sql" import offer_as_set %}
-{% from "macros/slates.sql" import hash_or_zero with context %}
+{% from "macros/slates.sql" import hash_or_zero, unit_hash with context %}
 {# A round's columns, from one of log_rows. Of a rejected row only the labels count. #}
 {% macro round_columns(slice, scores=true) -%}
     {{ log.all_keys | join(", ") }}, CAST({{ slice }} AS BIGINT) AS slice, fault,
@@ -20,6 +20,9 @@
     , coalesce(propensity, 0e0) AS propensity
     {% endif %}
     {{ candidate_and_metric_columns() }}
+    {% if engine.parses_units %}
+    , {{ unit_hash() }} AS unit
+    {% endif %}
     {% if settings.feature %}
     , rule AS rule_id, level{% for key in log.bin_keys %}, {{ key }}{% endfor %}
 

@@ -11,6 +11,11 @@
     END
 {%- endmacro %}
 
+{# A row without a unit stands alone, or with its slate. No label begins with a space. #}
+{% macro unit_hash() -%}
+    {{ hash_or_zero("coalesce(unit, ' ' || slate, ' ' || path || ' ' || CAST(file_row AS STRING))") }}
+{%- endmacro %}
+
 {# The rows of the period, with what the scan found out about their slates. #}
 {% macro in_slates(rows, scored, offered) -%}
     {% set has_scores = settings.scores is not none %}

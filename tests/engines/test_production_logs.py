@@ -3,7 +3,6 @@
 import random
 from datetime import UTC
 
-import polars as pl
 import pytest
 
 from regretlab.analysis import learning
@@ -44,16 +43,10 @@ def test_units_under_a_catalogue_alone(tmp_path):
     effects = {}
     for engine in ("duckdb", "spark"):
         with scanned(tmp_path / engine, engine=engine, **options) as graph:
-            regret = (
-                graph.reader()
-                .frame("unit_rounds")
-                .group_by("policy_id")
-                .agg(pl.sum("regret"))
-                .sort("policy_id")
-            )
-            effects[engine] = graph.value("headroom_design_effects")
-        expected = world.total(lambda row: row["gap"], "policy")
-        assert regret["regret"].to_list() == pytest.approx([expected["p"], expected["q"]])
+            effects[engine] = graph.value("units").of_rules()
+            views = graph.reader().connection.sql("SELECT view_name FROM duckdb_views()").fetchall()
+        # The driver must not copy the rounds.
+        assert (("scored_rows",) in views) == (engine == "spark")
     assert effects["spark"] == pytest.approx(effects["duckdb"], rel=1e-9)
     assert max(effects["spark"].values()) > 1
 

@@ -1,6 +1,7 @@
 """On either engine, the regret of slates is what a search over all of them finds."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from regretlab.scan.slates import gathering
@@ -68,6 +69,9 @@ def test_lists_counts_and_vectors_give_the_same_run(spark, tmp_path):
         ("--trials", "shown"): single | {"shown": rng.integers(1, 5, size=size)},
         ("--feature", "taste"): single | {"taste": rng.random((size, 2)).tolist()},
     }
+    # Spark cannot read such a column.
+    visits = pa.array(shared["user"], pa.time64("us"))
+    shapes["--unit", "visit"] = shapes["--unit", "user"] | {"visit": visits}
     for number, (options, columns) in enumerate(shapes.items()):
         log = write_parquet(tmp_path / str(number) / "log.parquet", shared | columns)
         assert_same_run(log.parent, log, "--estimate-oracle", *options)

@@ -1,10 +1,8 @@
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from benchmarks.calibration.two_groups import queried, terms
 from regretlab.analysis.comparing.grouping import EFFECTS, Grouping
-from regretlab.analysis.comparing.units import _whole_units
 from regretlab.stats.arrays import places
 from regretlab.stats.groups import Groups
 from regretlab.stats.returning_units import UnitRows, with_units
@@ -61,13 +59,6 @@ def test_units_in_parts_give_what_they_give_at_once():
         UnitRows(entry[own], unit[own], {name: one[own] for name, one in sums.items()})
         for own in (unit % 7 == part for part in range(8))
     ]
-    parts.append(UnitRows(np.full(size, -1), unit, sums))  # in no group
     found = with_units(whole, lambda: parts)
     for name, expected in {**whole.effects, **whole.sums}.items():
         assert {**found.effects, **found.sums}[name] == pytest.approx(expected)
-
-
-def test_a_stream_of_rounds_is_cut_only_between_units():
-    chunks = [pa.record_batch({"unit_hash": one}) for one in ([1, 1], [1, 2], [2, 2], [3, 4])]
-    parts = [one["unit_hash"].to_list() for one in _whole_units(chunks)]
-    assert parts == [[1, 1, 1], [2, 2, 2, 3], [4]]

@@ -12,7 +12,6 @@ from regretlab.analysis.slates import trial_effects
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS, sums_of
 from regretlab.messages.wording import percent
 from regretlab.rounds.sums import of_metric
-from regretlab.scan.engine import Engine
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
 from regretlab.settings.learning import BUILT_IN_CANDIDATES
@@ -108,37 +107,20 @@ class DesignEffects:
         return float(max(found, default=1.0))
 
 
-@step(
-    reads=[
-        "headroom/candidate_design_effects",
-        "kept_rules",
-        *HELD_OUT_TRIALS.reads,
-        *_WIDEST.reads,
-    ]
-)
+@step(reads=["kept_rules", *HELD_OUT_TRIALS.reads, *_WIDEST.reads])
 def candidate_design_effects(
-    db: Database,
-    settings: Settings,
-    engine: Engine,
-    candidate_entries: Entries,
-    held_out_from: int | None,
+    db: Database, settings: Settings, candidate_entries: Entries, held_out_from: int | None
 ) -> DesignEffects:
     keys = [*candidate_entries.keys.values()] if candidate_entries.by_policy else []
     if settings.metric:
         keys += ["rules"] * bool(keys and held_out_from is not None) + ["nothing"]
+    flags = {key: None if key in ("uniform", "nothing") else _flag(key) for key in keys}
     sources = []
     if settings.unit and keys:
         outcomes = ["reward", *settings.metric_keys.values()]
-        rows = engine.on(db).rows(
-            "headroom/candidate_design_effects",
-            candidates=keys,
-            outcomes=outcomes,
-            names=[f"{key}_{name}" for key in keys for name in ("excess", *outcomes)],
-            actions=candidate_entries.actions,
-        )
-        sources.append({row["policy_id"]: row for row in rows})
+        actions = None if settings.has_offers or settings.slate else candidate_entries.actions
+        sources.append(db.value("units").of_candidates(flags, outcomes, actions))
     if settings.slate and keys:
-        flags = {key: None if key in ("uniform", "nothing") else _flag(key) for key in keys}
         sources.append(trial_effects(db, settings, flags))
     return DesignEffects(sources)
 

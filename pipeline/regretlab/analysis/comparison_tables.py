@@ -6,32 +6,13 @@ import polars as pl
 
 from regretlab.analysis.comparing.grouping import EFFECTS, SLOT, stratum_columns
 from regretlab.analysis.comparisons import RunComparer
-from regretlab.domain.log import by_layout
-from regretlab.scan.batches import Batch
-from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
 from regretlab.stats.concurrent import FEWEST_ROUNDS
 from regretlab.stats.leads import SHARE_OF_CHANGE, SHARE_OF_REGRET
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-from regretlab.warehouse.failures import reading_rows
 
 MACROS = ("compare_policies", "compare_periods")
-
-
-@step(reads=["compare/scored_rows", "compare/stratum_columns"], makes={"scored_rows": "temp"})
-def read_scored_rows(db: Database, engine: Engine, batches: list[Batch]) -> None:
-    """Units are too many for the parsed rounds, so this reads the log again."""
-    files = [file for batch in batches for file in batch.files]
-    stratum, db = stratum_columns(db, with_segment=False), engine.on(db, files)
-    with reading_rows(files):
-        db.build("scored_rows", "compare/scored_rows", layouts=by_layout(files), stratum=stratum)
-
-
-@step(reads=["compare/unit_rounds", "compare/stratum_columns"], makes={"unit_rounds": "temp"})
-def count_unit_rounds(db: Database, engine: Engine) -> None:
-    stratum = stratum_columns(db, with_segment=False)
-    engine.on(db).build("unit_rounds", "compare/unit_rounds", stratum=stratum)
 
 
 @step(reads=["policies"], makes={"design_effects": "work"})

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing import hours, plans, units
+from regretlab.analysis.comparing import hours, plans
 from regretlab.analysis.comparing.grouping import (
+    CountUnits,
     Grouping,
     Rows,
     Strata,
@@ -66,7 +67,7 @@ class RunComparer:
     strata: Strata
     stratum: tuple[str, ...]
     rules: Rules
-    count_units: units.CountUnits | None
+    count_units: CountUnits | None
     bridges: Bridges
 
     @property
@@ -164,7 +165,7 @@ def shared_columns(log: Log) -> list[int]:
 
 @step(
     reads=[
-        *(f"compare/{name}" for name in (*QUERIES, *units.QUERIES)),
+        *(f"compare/{name}" for name in QUERIES),
         "compare/rescored_strata",
         "phases",
         "hidden_context",
@@ -199,7 +200,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     control = _control(settings, strata.labels["policy_id"].values())
     by_hour = hours.biases_by_hour(db, strata)
     bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0], by_hour)
-    counter = units.unit_counter(db, settings, strata.rows, stratum[1:]) if settings.unit else None
+    counter = db.value("units").counter(strata.rows) if settings.unit else None
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)
     return RunComparer(db, settings, strata, stratum, rules, counter, bridges)

@@ -10,7 +10,6 @@ from regretlab.analysis.headroom_verdicts import COLUMNS, Scope, Verdicts
 from regretlab.analysis.propensity_audit import Verdict
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS, trial_of
 from regretlab.messages.progress import Progress
-from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
 from regretlab.stats.headroom import (
     ALPHA,
@@ -34,20 +33,6 @@ _RULE_GAINS = {"policy_id": pl.Int32(), "rule_id": pl.Int32()} | dict.fromkeys(
 )
 
 
-@step(reads=["headroom/unit_design_effects"])
-def headroom_design_effects(
-    db: Database,
-    settings: Settings,
-    engine: Engine,
-    has_propensities: bool,
-    held_out_from: int | None,
-) -> dict[Group, float]:
-    if not (settings.unit and has_propensities) or held_out_from is None:
-        return {}
-    rows = engine.on(db).rows("headroom/unit_design_effects")
-    return {(row["policy_id"], row["segment_id"]): row["design_effect"] for row in rows}
-
-
 @step()
 def gain_verdicts(
     settings: Settings,
@@ -68,7 +53,6 @@ def measure_headroom(
     settings: Settings,
     progress: Progress,
     held_out_from: int | None,
-    headroom_design_effects: dict[Group, float],
     gain_verdicts: Verdicts,
 ) -> dict[int, tuple[Gain, Scope]]:
     """Also gives the gain over each whole policy that could be measured."""
@@ -77,6 +61,7 @@ def measure_headroom(
         groups = groups.clear()
     fewest = MIN_EFFECTIVE_ROUNDS if len(groups) > MOST_GROUPS_MEASURED_IN_FULL else 0
     trials = _trials(db, fewest) if len(groups) and held_out_from is not None else {}
+    by_unit = db.value("units").of_rules() if settings.unit and trials else {}
     by_slate = db.value("slate_rule_effects") if settings.slate and trials else {}
     segments = Counter(groups.drop_nulls("segment_id")["policy_id"])
     rows, by_rule, by_policy = [], [pl.DataFrame(schema=_RULE_GAINS)], {}
@@ -90,7 +75,7 @@ def measure_headroom(
             progress(STAGE, done, len(tried))
         key = group["policy_id"], group["segment_id"]
         rounds = trials[key]
-        effect = max(headroom_design_effects.get(key, 1.0), by_slate.get(key[0], 1.0))
+        effect = max(by_unit.get(key, 1.0), by_slate.get(key[0], 1.0))
         trial = trial_of(rounds)
         gain = measure_gain(trial, settings.reward_bounds, effect)
         counts = int(rounds["rounds"].sum()), group["held_out_rows"], group["rows_with_propensity"]

@@ -41,16 +41,14 @@ LOGGED = Aggregate(PLAYED.keys, (*SHARED, *PROPENSITY_SUMS, "inverse"), ("has_pr
 
 
 @step(
-    reads=["group_windows", "hidden_context/rounds_per_unit", *PLAYED.reads],
+    reads=["group_windows", *PLAYED.reads],
     stage="Looking for hidden context",
 )
 def hidden_signs(db: Database, settings: Settings, rounds: Rounds) -> dict[int, Verdict]:
     if settings.comparator == "logged_scores":
         return {}
     played, logged = _cells(db, rounds)
-    returning = 1.0
-    if settings.unit:
-        returning = db.value("engine").on(db).row("hidden_context/rounds_per_unit")["rounds"]
+    returning = db.value("units").rounds_per_unit() if settings.unit else 1.0
     return find_hidden_context(played, logged, settings.reward_bounds, settings.alpha, returning)
 
 

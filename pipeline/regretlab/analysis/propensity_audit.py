@@ -78,7 +78,7 @@ class Verdict:
         *TIMED.reads,
         *OFFERED.reads,
         *(join.table for join in _BIN_JOINS),
-        *("headroom/bin_actions", "headroom/audit_design_effects", "scored_rows", "target_rounds"),
+        "headroom/bin_actions",
         "offered_action_ids",
     ],
     stage="Auditing propensities",
@@ -96,11 +96,7 @@ def audit(db: Database, settings: Settings, rounds: Rounds, has_propensities: bo
         _by_bin(db, settings) if settings.feature else None,
         _offered(db, rounds) if settings.has_offers else None,
     )
-    effects = {}
-    if settings.unit:
-        engine = db if settings.evaluating else db.value("engine").on(db)
-        rows = engine.rows("headroom/audit_design_effects")
-        effects = {row["policy_id"]: row["design_effect"] for row in rows}
+    effects = db.value("units").of_inverses() if settings.unit else {}
     return Audit(plays, effects, run_tests(plays, effects))
 
 

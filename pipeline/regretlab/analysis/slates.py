@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import polars as pl
 
+from regretlab.analysis.excess_weights import Flags, excess_columns, excess_weights
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column
@@ -114,29 +115,16 @@ def items_compete(parts: Iterable[tuple[Block, Column]]) -> bool:
     return bool(together < -NEGLIGIBLE_COMPETITION * alone - COMPETITION_Z * np.sqrt(squares))
 
 
-def trial_effects(
-    db: Database, settings: Settings, flags: Mapping[str, str | None]
-) -> dict[int, Row]:
-    """By policy id, those of each candidate's importance weights and of its gain in each outcome.
-
-    `flags` names, by a candidate's key, the column that says whether a row matches it.
-    """
+def trial_effects(db: Database, settings: Settings, flags: Flags) -> dict[int, Row]:
+    """By policy id, of each candidate's importance weights and of its gain in each outcome."""
     outcomes = ["reward", *settings.metric_keys.values()]
     kept_rules = db.arrays("kept_rules")["rule_id"] if "rules" in flags else np.empty(0)
 
     def squares(view: View) -> pl.DataFrame:
-        weight = view.terms(["weight"])["weight"] * view["has_propensity"]
         centred = {name: view[name] - view[name].mean() for name in outcomes}
-        found = {}
-        for key, flag in flags.items():
-            excess = weight * _excess(view, key, flag, kept_rules)
-            found[f"{key}_excess"] = excess
-            found |= {f"{key}_{name}": excess * centred[name] for name in outcomes}
-        return slate_squares(view.block, found)
+        return slate_squares(view.block, excess_weights(view, flags, centred, kept_rules))
 
-    columns = [flag or "offer_size" for flag in flags.values()]
-    columns += ["inverse_propensity", *["held_out", "advised"] * ("rules" in flags)]
-    effects = design_effects(db.value("rounds").each(db, columns, squares))
+    effects = design_effects(db.value("rounds").each(db, excess_columns(flags), squares))
     return dict(enumerate(pl.DataFrame(effects).iter_rows(named=True)))
 
 
@@ -145,18 +133,6 @@ def slate_rule_effects(db: Database, settings: Settings) -> dict[int, float]:
     """By policy id, for the gain of the learned rules."""
     rows = trial_effects(db, settings, {"rules": "followed"})
     return {key: max(row["rules_reward"], row["rules_excess"]) for key, row in rows.items()}
-
-
-def _excess(view: View, key: str, flag: str | None, kept_rules: Column) -> Column:
-    """A row's importance weight less 1. For `nothing` it is 1, which leaves the outcome itself."""
-    if key == "nothing":
-        return np.ones(len(view.block))
-    chance = view[flag].clip(0) if flag else 1 / view["offer_size"]
-    advised = view[flag] >= 0 if flag else True
-    if key == "rules":
-        advised = view["advised"] & view["held_out"] & np.isin(view["rule_id"], kept_rules)
-    excess: Column = advised * (chance * view["inverse_propensity"] - 1)
-    return excess
 
 
 def slate_squares(block: Block, terms: Mapping[str, Column]) -> pl.DataFrame:

@@ -38,13 +38,6 @@ def rounds_storage(settings: Settings, batches: list[Batch], ledger: Ledger) -> 
 
 
 @step()
-def keeps_whole_rows(settings: Settings, rounds_storage: str) -> bool:
-    """Whether the rows that were read for --unit can be stored, which spares reading them again."""
-    is_local = settings.engine == "duckdb" and rounds_storage == "stored"
-    return bool(settings.unit) and is_local and not settings.slate
-
-
-@step()
 def carried_columns(settings: Settings) -> dict[str, str]:
     """By the scan's key, the name in `rounds`. One that the table has taken gets a prefix."""
     taken = {*OWN_COLUMNS, *(name for name in WITH_AN_OPTION if getattr(settings, name))}

@@ -53,6 +53,10 @@ class Block:
             offers=self.offers.take(rows) if self.offers and own else self.offers,
         )
 
+    def slice(self, rows: slice) -> "Block":
+        """For one without offers."""
+        return Block(each_column(lambda column: column[rows], self.columns))
+
     def where(self, kept: Column) -> "Block":
         if kept[0] if is_constant(kept) else kept.all():
             return self

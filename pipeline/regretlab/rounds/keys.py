@@ -43,6 +43,17 @@ def translate(values: Column, codes: Column) -> Column:
     return values.take(codes)
 
 
+def order_of_hashes(hashes: Column) -> Column:
+    """Values sort faster than their order is found, so the low bits make way for a row's number."""
+    bits = hashes.size.bit_length()
+    numbered = np.sort(hashes >> bits << bits | np.arange(hashes.size, dtype=np.uint64))
+    order = (numbered & (1 << bits) - 1).view(np.int64)
+    ordered = hashes.take(order)
+    if (ordered[1:] < ordered[:-1]).any():  # a few differ only in those bits
+        return order.take(np.argsort(ordered, kind="stable"))
+    return order
+
+
 class Groups:
     """The distinct combinations of some keys, in their order."""
 

@@ -130,7 +130,10 @@ def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
 
 
 def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
-    """By kind. `rounds` serve most questions, so `offers` are apart; the other two are counts."""
+    """By kind. `rounds` serve most questions, so `offers` and the unmerged `units` are apart.
+
+    The other two are counts.
+    """
     if rounds.offers:
         rounds = rounds.plus(offer_size=View(rounds, OF_A_ROUND)["offer_size"])
     if bins := [name for name in rounds.columns if name.startswith("bin_")]:
@@ -139,9 +142,12 @@ def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
     if "slate" in rounds.columns:
         yield from _of_slates(rounds)
         return
+    rounds = replace(rounds, offers=rounds.offers and replace(rounds.offers, scores=None))
+    if "unit" in rounds.columns:
+        yield "units", rounds
+        rounds = rounds.without("unit")
     yield "rounds", merged(replace(rounds, offers=None))
     if rounds.offers:
-        rounds = replace(rounds, offers=replace(rounds.offers, scores=None))
         rounds = _with_equal_offers_merged(rounds.without(*OF_SCORES))
         yield "offers", rounds
         counts = View(rounds, OF_A_ROUND).total(OFFERED_KEYS, rounds.distinct(COUNTS))

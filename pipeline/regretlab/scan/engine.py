@@ -36,6 +36,11 @@ class Engine:
     def steps_at_once(self) -> int:
         return min(thread_count(self.settings), MOST_STEPS)
 
+    @property
+    def parses_units(self) -> bool:
+        """Whether the parsed rounds have the column `unit`."""
+        return bool(self.settings.unit)
+
     def admit(self, db: Database, log: Log) -> None:
         """Refuse a log that the engine cannot read, before any work is done on it."""
 

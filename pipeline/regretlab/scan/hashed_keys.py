@@ -19,7 +19,7 @@ import pyarrow as pa
 from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import plan_timeline
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column, constant, take
+from regretlab.rounds.keys import Column, constant, order_of_hashes, take
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.engine import Engine
@@ -198,15 +198,8 @@ def _stacked(parts: Sequence[dict[str, Column]], name: str) -> Column:
 
 
 def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
-    """Values sort faster than their order is found, so the low bits make way for a row's number."""
     high = _stacked(parts, "high")
-    bits = high.size.bit_length()
-    numbered = np.sort(high >> bits << bits | np.arange(high.size, dtype=np.uint64))
-    order = (numbered & (1 << bits) - 1).view(np.int64)
-    high = high.take(order)
-    if (high[1:] < high[:-1]).any():  # a few differ only in those bits
-        finer = np.argsort(high, kind="stable")
-        order, high = order.take(finer), high.take(finer)
+    order = order_of_hashes(high)
 
     def in_order(name: str) -> Column:
         first = parts[0][name][0]
@@ -214,7 +207,9 @@ def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
             return constant(first, order.size)
         return _stacked(parts, name).take(order)
 
-    return Block({name: high if name == "high" else in_order(name) for name in parts[0]})
+    return Block(
+        {name: high.take(order) if name == "high" else in_order(name) for name in parts[0]}
+    )
 
 
 def _sieve(hashes: Column, share: tuple[int, int]) -> Callable[[Column], Column]:

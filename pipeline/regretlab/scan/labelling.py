@@ -47,7 +47,7 @@ class Labeller:
     def __init__(
         self, db: Database, settings: Settings, spellings: Spellings, folder: Path
     ) -> None:
-        self._db, self._settings, self.folder = db, settings, folder
+        self._db, self._settings, self._folder = db, settings, folder
         self._spellings, self._files = spellings, count(1)
         self._by_catalogue = bool(settings.catalogue and not settings.has_offer_lists)
         # With an offered action that the μ table lacks, μ* is unknown.
@@ -86,6 +86,9 @@ class Labeller:
             return view.block.without(*CODES).plus(**ids).where(kept)
 
         return self._store(map(sound, blocks))
+
+    def new_path(self) -> Path:
+        return self._folder / f"rounds-{next(self._files)}.arrow"
 
     @cached_property
     def _contexts(self) -> Lookup:
@@ -148,5 +151,5 @@ class Labeller:
         return narrowed(ids, blank + 1), bool((ids[met["spelling_code"]] == blank).any())
 
     def _store(self, blocks: Iterable[Block]) -> list[Stored]:
-        path = self.folder / f"rounds-{next(self._files)}.arrow"
-        return write_blocks(path, (("sound", condensed(block)) for block in gathered(blocks)))
+        sound = (("sound", condensed(block)) for block in gathered(blocks))
+        return write_blocks(self.new_path(), sound)

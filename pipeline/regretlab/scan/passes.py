@@ -1,6 +1,6 @@
 """The value `rounds`: the sound rounds of the period, to be added up by any of their columns."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,15 +10,17 @@ import polars as pl
 from regretlab.rounds.blocks import Block, joined
 from regretlab.rounds.keys import Column
 from regretlab.rounds.storage import Readable, Stored, write_blocks
-from regretlab.rounds.sums import FACTORS
+from regretlab.rounds.sums import FACTORS, WEIGHT
 from regretlab.rounds.totals import (
     Derive,
     FirstOnOffer,
     Lookup,
+    Result,
     View,
     added_up_in_parts,
     in_threads,
 )
+from regretlab.rounds.units import whole_units
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import GIVEN_BY, Joined, Ranked, derivations, joins_for
 from regretlab.scan.engine import Engine
@@ -120,6 +122,32 @@ class Rounds:
     def frame(self, db: Database, aggregate: Aggregate, of: Block | None = None) -> pl.DataFrame:
         return as_frame(self.total(db, aggregate, of))
 
+    def by_unit(
+        self,
+        db: Database,
+        columns: Sequence[str],
+        work: Callable[[View], Result],
+        where: Sequence[str] = (),
+    ) -> Iterator[Result]:
+        """The work's result for parts that share no unit, of the rounds with all flags `where`.
+
+        A part has `columns`, the weight, and `unit`, which counts from 0 and is in order.
+        """
+        needed, threads = [*columns, *where], thread_count(self._settings)
+        derived = self._prepared(db, needed, self._own)[1]
+        kept = ["unit", *columns, *[WEIGHT] * bool(self._settings.weight)]
+
+        def chosen(one: Readable) -> Block:
+            view = View(one.read(), derived).where(*where)
+            return Block({name: view[name] for name in kept}) if len(view.block) else view.block
+
+        blocks, spool = self._unmerged(db, needed), self._labeller.new_path()
+        return whole_units(blocks, chosen, lambda part: work(View(part, {})), spool, threads)
+
+    def _unmerged(self, db: Database, columns: Sequence[str]) -> Sequence[Readable]:
+        stored = [batch.stored("units") for batch in self._batches]
+        return self._once("units", lambda: self._labeller.rounds(self._spellings.recode(stored))[0])
+
     def _judged_blocks(self) -> list[Recoded]:
         if not self._labeller.judges_offers:
             return self._spellings.rounds
@@ -154,8 +182,7 @@ class Rounds:
             derived = self._prepared(db, (*ranked.on, *ranked.gives), self._own)[1]
             filled = partial(_given_by, self._filler(db, ranked), derived)
             found = in_threads(filled, blocks, thread_count(self._settings))
-            path = self._labeller.folder / f"{ranked.table}.arrow"
-            return write_blocks(path, (("given", one) for one in found))
+            return write_blocks(self._labeller.new_path(), (("given", one) for one in found))
 
         stored = (self._once(("given", one), partial(given, one)) for one in rankings)
         rows = zip(blocks, *stored, strict=True)

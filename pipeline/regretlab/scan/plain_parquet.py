@@ -147,6 +147,7 @@ class PlainReader:
         needed = {
             "reward": not settings.rewards,
             "weight": settings.weight,
+            "unit": settings.unit,
             "propensity": self.has_propensities,
             "time": self.catalogue or not self.batch.is_one_slice,
             "available": settings.has_offer_lists,
@@ -199,6 +200,8 @@ class PlainReader:
             columns["rule_id"] = arrays["rule"].to_numpy()
             columns |= {key: arrays[key].to_numpy() for key in ("level", *self.log.bin_keys)}
         columns |= {key: as_doubles(arrays[key]) for key in settings.metric_keys.values()}
+        if settings.unit:
+            columns["unit"] = arrays["unit"].to_numpy()
         if settings.slate:
             columns |= _places_in_slates(arrays, sound)
         offers = offered = None

@@ -10,16 +10,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regretlab.stats.adjustment import ROUNDING, SUMS
-from regretlab.stats.arrays import Floats, Integers, each_column, is_first, sum_by
+from regretlab.stats.arrays import (
+    Floats,
+    Integers,
+    each_column,
+    is_first,
+    places_by_sorting,
+    sum_by,
+)
 from regretlab.stats.groups import Groups
 
 
 @dataclass(frozen=True)
 class UnitRows:
-    """Rows of sums, which are all that some units have. An entry may be -1, for no group.
-
-    Units are small numbers, and are best in order.
-    """
+    """Rows of sums, which are all that some units have. Units are small numbers."""
 
     entry: Integers
     unit: Integers
@@ -54,11 +58,11 @@ class _Spread:
         self.by_group: dict[str, Floats] = defaultdict(lambda: np.zeros(groups.size))
 
     def count(self, part: UnitRows) -> None:
-        rows, visits, bits = self._visits(part)
-        visits.sort(kind="stable")
+        visits, bits = self._visits(part)
+        visits.sort()
         np.add.at(self.by_entry["units"], visits[is_first(visits)] & (1 << bits) - 1, 1.0)
         for name in ("weight", *(total for total, *_ in SUMS.values())):
-            np.add.at(self.by_entry[name], part.entry[rows], part.sums[name][rows])
+            np.add.at(self.by_entry[name], part.entry, part.sums[name])
 
     def centre(self) -> None:
         """A unit is held against the others in its stratum, and one unit's worth of the group's
@@ -71,13 +75,10 @@ class _Spread:
             totals[f"lent {total}"] = totals[total] + mean[group] * one_unit
 
     def add(self, part: UnitRows) -> None:
-        rows, visits, bits = self._visits(part)
-        order = np.argsort(visits, kind="stable")
-        visits = visits.take(order)
-        first = is_first(visits)
-        visit, visits = np.empty(order.size, np.intp), visits[first]
-        visit[order] = first.cumsum() - 1
-        sums = each_column(lambda column: sum_by(visit, column[rows]), part.sums)
+        visits, bits = self._visits(part)
+        visit, rows = places_by_sorting(visits.astype(np.intp), int(visits.max(initial=0)))
+        visits = visits.take(rows).astype(np.intp)
+        sums = each_column(lambda column: sum_by(visit, column), part.sums)
         entry = visits & (1 << bits) - 1
         # Entries are in order of group, so a member's visits lie together.
         group, weight = self.groups.group.take(entry), sums["weight"]
@@ -124,11 +125,11 @@ class _Spread:
         """Few units show less spread than they have, so the worst case counts as one more unit."""
         return self.by_group["squares"] / self._total("weight") ** 2
 
-    def _visits(self, part: UnitRows) -> tuple[Integers | slice, Integers, int]:
-        """The rows that are in a group, and the unit of each above so many bits for its entry."""
-        rows = slice(None) if part.entry.min(initial=0) >= 0 else np.flatnonzero(part.entry >= 0)
+    def _visits(self, part: UnitRows) -> tuple[Integers, int]:
+        """Each row's unit above so many bits for its entry. A narrow type is quicker to sort."""
         bits = self.groups.group.size.bit_length()
-        return rows, part.unit[rows].astype(np.int64) << bits | part.entry[rows], bits
+        kind = np.int32 if int(part.unit.max(initial=0)) << bits < 2**31 else np.int64
+        return np.left_shift(part.unit, bits, dtype=kind) | part.entry.astype(kind), bits
 
     def _total(self, name: str) -> Floats:
         return sum_by(self.groups.group, self.groups.sums[name])

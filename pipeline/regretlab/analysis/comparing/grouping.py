@@ -1,6 +1,6 @@
 """Loads the strata once, and sums them into the groups that each comparison needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -46,6 +46,10 @@ class Entries:
     groups: Groups
     strata: pl.DataFrame  # the keys of each
     entry_of_row: Integers  # -1 for a row that is in no group
+
+
+# Gives the entries of some groups with their units and design effects.
+CountUnits = Callable[[Grouping, Columns, Entries], Groups]
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,9 @@ class SlateRounds(Rounds):
         finish = partial(for_trials, self.kind, columns, derived)
         return self._filled(db, [join for join in joins if isinstance(join, Ranked)], finish)
 
+    def _unmerged(self, db: Database, columns: Sequence[str]) -> Sequence[Readable]:
+        return self._blocks(db, columns, self._own)
+
     def _offered(self, aggregate: Aggregate) -> list[Stored]:
         """Policies met whole offers, but a propensity may be a choice among what was left."""
         of_choices = "has_propensity" in aggregate.where and self.kind == "conditional"
@@ -101,7 +104,7 @@ class SlateRounds(Rounds):
 
         found = in_threads(counts, self._sound, thread_count(self._settings))
         blocks = (block for own in found for block in own.items())
-        return write_blocks(self.labeller.folder / "offered.arrow", blocks)
+        return write_blocks(self.labeller.new_path(), blocks)
 
     def _with_offers(self, ranked: Ranked | None) -> list[Stored]:
         return self._sound

@@ -45,6 +45,10 @@ class SparkEngine(Engine):
     def steps_at_once(self) -> int:
         return 1  # the cluster takes one pass at a time
 
+    @property
+    def parses_units(self) -> bool:
+        return super().parses_units and not self._adds_up
+
     def admit(self, db: Database, log: Log) -> None:
         self._planner.admit(db, log)
 
@@ -58,6 +62,9 @@ class SparkEngine(Engine):
 
     def write_rounds(self, db: Database, log: Log, batches: Sequence[Batch]) -> Iterator[Batch]:
         """The executors add up the rounds that are alike. The offers themselves stay with them."""
+        if self.parses_units and not self._planner.takes_passes_over(db, ()):
+            yield from super().write_rounds(db, log, batches)  # Spark cannot read the units
+            return
         if not self._adds_up:
             yield from self._write_single_rounds(db, log, batches)
             return
