@@ -25,7 +25,7 @@ from regretlab.jobs.gating import require_known_checks, run_gate
 from regretlab.jobs.intake import take_in, workspace
 from regretlab.messages.progress import Progress
 from regretlab.publish.history import history_table, own_history, period_of, record_runs
-from regretlab.publish.rounds import carried_columns
+from regretlab.publish.rounds import carried_columns, publish_rounds
 from regretlab.publish.run import checks_table, context_columns
 from regretlab.report.pages import FirstScreen, write_gate_page, write_report
 from regretlab.scan.accounting import ledger
@@ -101,7 +101,8 @@ def _working_ahead(graph: Graph, publish: bool) -> AbstractContextManager[None]:
     if not (graph.result(ledger).rounds and graph.result(oracle_is_sound)):
         return nullcontext()
     checks = [check.step for check in reversed(CHECKS)]  # the job begins at the other end
-    values = [earlier_rankings.__name__, *checks] if publish else checks
+    slowest = [publish_rounds.__name__, earlier_rankings.__name__]
+    values = [*slowest, *checks] if publish else checks
     tables = graph.kept[::-1] if publish else []
     return graph.ahead(values, tables, graph.value("engine").steps_at_once)
 
