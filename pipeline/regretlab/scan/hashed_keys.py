@@ -5,12 +5,10 @@ columns `high` and `low`, and `high` is 0 for a row that lacks part of its key.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,6 +19,7 @@ from regretlab.domain.timeline import plan_timeline
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant, order_of_hashes, take
 from regretlab.rounds.storage import Stored, write_blocks
+from regretlab.rounds.totals import Result, in_threads
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.engine import Engine
 from regretlab.scan.spans import file_keys
@@ -29,8 +28,6 @@ from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
-
-Result = TypeVar("Result")
 
 CHUNK_ROWS, CHUNKS_A_BLOCK = 1 << 16, 16
 SHARE_ROWS = 2_000_000
@@ -117,8 +114,8 @@ def by_share(
     """
     count = 1 << (rows // SHARE_ROWS).bit_length()
     bounds = [max(2**64 * number // count, 1) for number in range(count + 1)]
-    with ThreadPoolExecutor(thread_count(settings)) as pool:
-        return list(pool.map(work, [(first, end - 1) for first, end in pairwise(bounds)]))
+    shares = [(first, end - 1) for first, end in pairwise(bounds)]
+    return list(in_threads(work, shares, thread_count(settings)))
 
 
 def read_keys(

@@ -151,5 +151,5 @@ class Labeller:
         return narrowed(ids, blank + 1), bool((ids[met["spelling_code"]] == blank).any())
 
     def _store(self, blocks: Iterable[Block]) -> list[Stored]:
-        sound = (("sound", condensed(block)) for block in gathered(blocks))
-        return write_blocks(self.new_path(), sound)
+        fewer = in_threads(condensed, gathered(blocks), thread_count(self._settings))
+        return write_blocks(self.new_path(), (("sound", block) for block in fewer))
