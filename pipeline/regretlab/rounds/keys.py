@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.arrays import places_by_sorting
+from regretlab.stats.arrays import places_by_sorting, sum_by
 
 Column = NDArray[Any]
 Digit = tuple[Column, int, int]  # a key, its lowest value, and how many values it spans
@@ -64,7 +64,7 @@ class Groups:
             slots, self._digits = members.size, []
         self._flat, self._slots, self._counts = flat, slots, None
         if slots <= size:
-            held = self._counts = np.bincount(flat, None, slots)
+            held = self._counts = sum_by(flat, np.ones(size), slots)
         else:
             held = np.zeros(slots, bool)
             held[flat] = True
@@ -107,14 +107,11 @@ class Groups:
         return column.take(self.rows)
 
     def sum(self, terms: Column) -> Column:
-        weights = None if is_constant(terms) else terms
-        if weights is None and self._counts is not None:
-            sums = self._counts.take(self._held)
-        elif self._slots <= 2 * len(self) + SLOTS_ANYWAY:
-            sums = np.bincount(self._flat, weights, self._slots).take(self._held)
-        else:
-            sums = np.bincount(self.place, weights, len(self))
-        return sums * float(terms[0]) if weights is None else sums.astype(float, copy=False)
+        if is_constant(terms) and self._counts is not None:
+            return self._counts.take(self._held) * float(terms[0])
+        if self._slots <= 2 * len(self) + SLOTS_ANYWAY:
+            return sum_by(self._flat, terms, self._slots).take(self._held)
+        return sum_by(self.place, terms, len(self))
 
     def max(self, terms: Column) -> Column:
         largest = np.full(len(self), -np.inf)
@@ -144,7 +141,7 @@ def _numbered(keys: Sequence[Column], size: int) -> tuple[Column, int, list[Digi
             if slots > 1:
                 own += np.multiply(flat, width, dtype=kind, casting="unsafe")
             flat, slots = own, slots * width
-    return np.ascontiguousarray(flat, np.intp), slots, digits
+    return np.ascontiguousarray(flat, np.int32 if slots <= size else np.intp), slots, digits
 
 
 class Join:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from regretlab.stopping import stop_if_told
 
@@ -14,6 +15,7 @@ Integers = NDArray[np.integer]
 Array = TypeVar("Array")
 
 _SLOTS_AN_ENTRY = 12  # past this, sorting is quicker than a slot for every combination
+_LONG = 20_000
 CHUNK = 65_536  # entries handled at once, so that temporaries stay in the processor's cache
 
 
@@ -36,7 +38,13 @@ def bins_of(numbers: Floats, edges: Sequence[float]) -> Integers:
 
 
 def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
-    return np.asarray(np.bincount(index, values, size), dtype=np.float64)
+    """As np.bincount, which is half as fast on long arrays and holds up other threads."""
+    if index.size < _LONG or index.min() < 0:
+        return np.asarray(np.bincount(index, values, size), dtype=np.float64)
+    # A sparse row adds up the entries that share a column.
+    row = np.asarray(values, np.float64), index, np.array([0, index.size], np.int32)
+    sums: Floats = csr_array(row, (1, max(size, int(index.max()) + 1))).toarray()[0]
+    return sums
 
 
 def each_once(function: Callable[[Array], Array], columns: Sequence[Array]) -> list[Array]:
