@@ -88,8 +88,8 @@ class Groups:
     def place(self) -> Column:
         """Each row's group."""
         if self._place is None:
-            numbers = np.empty(self._slots, np.intp)
-            numbers[self._held] = np.arange(len(self))
+            numbers = np.empty(self._slots, np.int32)
+            numbers[self._held] = np.arange(len(self), dtype=np.int32)
             self._place = numbers.take(self._flat)
         return self._place
 
