@@ -29,7 +29,11 @@ def parsed(out, **options):
     """Each sum by kind of block, batch, fault and the keys as they were spelled."""
     totals = Counter()
     with scanned(out, **options) as graph:
-        every = sums_over(propensities=graph.value("has_propensities"), scores="scores" in options)
+        every = sums_over(
+            propensities=graph.value("has_propensities"),
+            scores="scores" in options,
+            metrics=graph.value("settings").metric_keys.values(),
+        )
         for number, batch in enumerate(graph.value("batches")):
             for kind, sums in (("rounds", every), ("offered", COUNTS), ("bins", COUNTS)):
                 for stored in batch.stored(kind):
@@ -37,7 +41,8 @@ def parsed(out, **options):
                         place = kind, number, fault, key, name
                         combine = max if name.startswith("max_") else sum
                         totals[place] = combine([totals[place], term])
-    return dict(totals)
+    # A metric that cannot be read has NaN for its sums.
+    return {place: math.inf if math.isnan(total) else total for place, total in totals.items()}
 
 
 def _terms(stored, kind, sums):
@@ -46,7 +51,7 @@ def _terms(stored, kind, sums):
     for name in sorted(block.columns):
         if (code := "offered_id" if name == "best_spelling" else name) in spellings:
             keys[name] = [spellings[code].row(int(one)) for one in block[name]]
-        elif name in MARKS:
+        elif name in MARKS or name.startswith("plays_"):
             keys[name] = block[name].tolist()
     if kind == "rounds":
         keys["has_propensity"] = view["has_propensity"].astype(bool).tolist()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from regretlab.scan import encoding, engine, plain_parquet
+from regretlab.scan import batches, encoding, engine, plain_chunks, plain_parquet
 from regretlab.warehouse.database import Database
 from tests.parsing import assert_same_sums, parsed, scanned
 from tests.support import day, write_parquet
@@ -23,6 +23,8 @@ FLAWS = {
     "shown": [None, [], ["red", None], ["red", "red", "green"]],
     "model": [None, [0.1], [0.2, None, 0.3], [math.nan] * 3, [0.1, 1e200, 0.1]],
     "reward": [None, math.nan, math.inf, -1.0, 0.25],
+    "wish": [None, " ", "7.0", " red", "pink"],
+    "spend": [None, math.nan, math.inf],
     "times": [None, 0.0, math.nan],
     "propensity": [None, 0.0, 1.5, math.nan],
 }
@@ -44,6 +46,11 @@ OPTIONS = {
     "offers": {"available": "shown", "id": "event"},
     "scores": {"available": "shown", "scores": "model", "weight": "times", "rewards": True},
     "a catalogue": {"available": "shown", "scores": "model", "catalogue": True},
+    "a filter": {"where": "shelf = 1 AND event NOT BETWEEN 'e00150' AND 'e00299'", "rewards": True},
+    "a list to filter by": {"where": "action IN ('red', 'green', '7', 'grey', '7.0', 'pink')"},
+    "a candidate": {"candidate": {"mine": "wish", "shelved": "shelf"}, "metric": {"spend": "up"}},
+    "a candidate among offers": {"candidate": {"mine": "wish"}, "available": "shown"},
+    "joined metrics": {"metric": {"spend": "up", "returned": "down"}, "rewards": True},
 }
 
 
@@ -62,6 +69,8 @@ def rows_with_flaws(seed, share):
             "shown": shown,
             "model": [chance.randrange(5) / 4 for _ in shown],  # so that some tie
             "reward": float(chance.random() < 0.3),
+            "wish": chance.choice(ACTIONS),
+            "spend": chance.random(),
             "times": chance.choice([1.0, 2.5]),
             "propensity": chance.choice([0.1, 0.8]),
         }
@@ -70,19 +79,30 @@ def rows_with_flaws(seed, share):
         }
 
 
-@pytest.mark.parametrize("share", [0, 0.05, 0.6])
+@pytest.mark.parametrize(("share", "files"), [(0, 1), (0.05, 7), (0.6, 1)])
 @pytest.mark.parametrize("case", OPTIONS)
-def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
+def test_it_agrees_with_sql(case, share, files, tmp_path, monkeypatch):
     rows = list(rows_with_flaws(len(case), share))
-    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "log.parquet", row_group_size=150)
-    options = OPTIONS[case] | {"logs": tmp_path / "log.parquet"}
+    if files > 1:  # one with a row that has no time would be a batch of its own
+        rows = [row for row in rows if row["timestamp"]]
+    (logs := tmp_path / "logs").mkdir()
+    for own in np.array_split(np.arange(len(rows)), files):
+        table = pa.Table.from_pylist(rows).take(own)
+        pq.write_table(table, logs / f"{own[0]:03}.parquet", row_group_size=150)
+    options = OPTIONS[case] | {"logs": logs}
     if options.get("rewards"):
-        clicks = [{"event": row["event"], "reward": row["reward"]} for row in rows[::3]]
+        clicks = [
+            {"event": row["event"], "reward": row["reward"], "returned": row["spend"]}
+            for row in rows[::3]
+        ]
         options |= {"rewards": write_parquet(tmp_path / "clicks.parquet", clicks), "id": "event"}
     if options.get("catalogue"):
         (tmp_path / "catalogue.csv").write_text(CATALOGUE)
         options["catalogue"] = tmp_path / "catalogue.csv"
-    monkeypatch.setattr(plain_parquet, "BLOCK_ITEMS", 128)
+    monkeypatch.setattr(plain_chunks, "BLOCK_ITEMS", 128 if files == 1 else 400)
+    monkeypatch.setattr(plain_chunks, "STREAMED_ROWS", 3)
+    monkeypatch.setattr(plain_parquet, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(batches, "BACKLOG", 1)
     by_sql = []
     read_by_sql = engine.Engine._read_by_sql
     monkeypatch.setattr(
@@ -90,12 +110,12 @@ def test_it_agrees_with_sql(case, share, tmp_path, monkeypatch):
         "_read_by_sql",
         lambda *arguments: by_sql.append(len(arguments)) or read_by_sql(*arguments),
     )
-    found = parsed(tmp_path / "plain", threads=2, **options)  # which share the one file
+    found = parsed(tmp_path / "plain", threads=2, **options)  # which share the one batch
     doubts = share or "catalogue" in options
-    assert by_sql == ([5] if doubts else [])  # for the doubted rows alone, and never the whole file
+    assert by_sql == ([5] if doubts else [])  # for the doubted rows alone, not the whole batch
     monkeypatch.setattr(engine, "is_plain", lambda *_: False)
     sound = assert_same_sums(found, parsed(tmp_path / "sql", **options))
-    assert (sound < 400) if doubts else (sound == 400)
+    assert (sound < 400) if doubts or "where" in options else (sound == 400)
 
 
 @pytest.mark.parametrize("derive", [{}, {"age": "age + 0"}], ids=["stored", "one derived"])
@@ -143,16 +163,17 @@ def test_every_kind_of_list(kind, scan, tmp_path):
     assert scan(log, "--available", "shown", "--scores", "model").regret == {"all": 0 + 0.25 + 0.5}
 
 
-@pytest.mark.parametrize("where", [None, "t >= 0"], ids=["plain", "by SQL"])
-def test_long_offers_make_short_blocks(where, tmp_path, monkeypatch):
-    for module in (encoding, plain_parquet):
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_long_offers_make_short_blocks(is_plain, tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "is_plain", lambda *_: is_plain)
+    for module in (encoding, plain_chunks):
         monkeypatch.setattr(module, "BLOCK_ITEMS", 5000)
     monkeypatch.setattr(engine, "STREAMED_ROWS", 10)
     chance = random.Random(0)
     offers = [chance.sample(range(1000), 100) for _ in range(200)]
     rows = [{"t": 1, "shown": own, "action": own[0], "reward": 1} for own in offers]
     options = {"logs": write_parquet(tmp_path / "log.parquet", rows), "available": "shown"}
-    with scanned(tmp_path / "out", where=where, **options) as graph:
+    with scanned(tmp_path / "out", **options) as graph:
         (batch,) = graph.value("batches")
         assert [len(one.read()) for one in batch.stored("offers")] == [5000 // 100] * 4
 
@@ -166,7 +187,7 @@ def test_derived_columns_meet_their_own_rows_though_sql_reorders(
     pq.write_table(pa.table(columns), tmp_path / "log.parquet", row_group_size=20_000)
     derive = {"context": "CASE WHEN digit IN ('1', '3', '5', '7', '9') THEN 'odd' ELSE 'even' END"}
     if not is_foreseen:
-        monkeypatch.setattr(plain_parquet.PlainReader, "_may_reorder", False)
+        monkeypatch.setattr(plain_chunks, "_may_reorder", lambda _: False)
     with scanned(
         tmp_path / "out", logs=tmp_path / "log.parquet", derive=derive, threads=2
     ) as graph:

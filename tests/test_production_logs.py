@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from regretlab.rounds import blocks, storage
-from regretlab.scan import encoding, plain_parquet
+from regretlab.scan import encoding, plain_chunks
 from tests.production import ACTIONS, FEATURES, POLICIES, World
 from tests.support import job
 
@@ -89,7 +89,7 @@ def test_features_alone_and_together(run, scan, tmp_path, features):
 
 @pytest.mark.parametrize("features", [set(FEATURES), set(FEATURES) - {"scores"}, {"catalogue"}])
 def test_a_view_of_the_rounds_and_many_small_blocks(tmp_path, monkeypatch, features):
-    monkeypatch.setattr(plain_parquet, "BLOCK_ROWS", 40)
+    monkeypatch.setattr(plain_chunks, "BLOCK_ROWS", 40)
     monkeypatch.setattr(encoding, "BLOCK_ROWS", 40)
     monkeypatch.setattr(blocks, "FULL", 50)
     for module in (blocks, storage):

@@ -7,9 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from regretlab.domain.log import Layout, Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import Timeline, even_runs
 from regretlab.rounds.blocks import Block
+from regretlab.rounds.keys import Column
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.totals import in_threads
 from regretlab.scan.encoding import to_store
@@ -36,6 +39,17 @@ class Batch:
     @cached_property
     def span(self) -> Span:
         return span_of(self.files)
+
+    @property
+    def layout(self) -> Layout:
+        """That of all its files, unless the log has no times."""
+        assert self.files[0].layout
+        return self.files[0].layout
+
+    @cached_property
+    def starts(self) -> Column:
+        """How many rows lie before each file."""
+        return np.cumsum([0, *(file.rows for file in self.files[:-1])])
 
     @property
     def is_one_slice(self) -> bool:

@@ -13,8 +13,9 @@ from regretlab.rounds.storage import Stored
 from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
 from regretlab.scan.encoding import STREAMED_ROWS, blocks_from_arrow
+from regretlab.scan.plain_chunks import OutOfOrderError, located
 from regretlab.scan.plain_offers import Catalogue
-from regretlab.scan.plain_parquet import JoinedRewards, OutOfOrderError, PlainReader, is_plain
+from regretlab.scan.plain_parquet import JOINED, PlainReader, is_plain
 from regretlab.settings import Settings
 from regretlab.stopping import heed, stop_if_told
 from regretlab.warehouse.database import Database
@@ -65,7 +66,7 @@ class Engine:
 
         def prepare(**values: object) -> None:
             if self.settings.id or self.settings.rewards:
-                db.sql("scan/joined_rows", path="")
+                db.sql(JOINED, **values)
             if self.settings.catalogue and self.settings.has_offer_lists:
                 db.sql("scan/open_spellings")
                 self._catalogue = Catalogue(db, np.sort(db.arrays("catalogue_editions")["edition"]))
@@ -80,19 +81,14 @@ class Engine:
         return [batch.stored("offers") for batch in batches]
 
     def _read_plainly(self, db: Database, log: Log, batch: Batch, threads: int) -> Iterator[Block]:
-        path, doubted = batch.files[0].path, []
-        joined = JoinedRewards(np.empty(0, np.intp), np.empty(0))
-        if self.settings.id or self.settings.rewards:
-            joined = JoinedRewards(*db.columns("scan/joined_rows", path=path))
-        propensities = db.value("has_propensities")
-        reader = PlainReader(db, batch, log, self.settings, propensities, joined, self._catalogue)
+        propensities, doubted = db.value("has_propensities"), [np.empty(0, np.intp)]
+        reader = PlainReader(db, batch, log, self.settings, propensities, self._catalogue)
         for block, left_out in reader.blocks(threads):
             stop_if_told()
             doubted.append(left_out)
             yield block
         if (rows := np.concatenate(doubted)).size:
-            only = pa.table({"path": pa.repeat(path, rows.size), "file_row": rows})
-            yield from self._read_by_sql(db, log, batch, only)
+            yield from self._read_by_sql(db, log, batch, located(batch, rows))
 
     def _read_by_sql(
         self, db: Database, log: Log, batch: Batch, only: pa.Table | None = None
