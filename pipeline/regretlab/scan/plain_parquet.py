@@ -24,7 +24,7 @@ from regretlab.settings import ROLES, Settings
 from regretlab.warehouse.database import Database
 
 JOINED = "scan/joined_rows"
-FEWEST_ROWS = 3000  # in the usual file of several; SQL is quicker at opening smaller ones
+FEWEST_ROWS = 10_000  # in the usual file of several; SQL is quicker at opening smaller ones
 
 
 def is_plain(batch: Batch, log: Log, settings: Settings) -> bool:
