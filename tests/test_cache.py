@@ -130,6 +130,15 @@ def test_a_backlog_of_small_files_is_scanned_in_batches(run, tmp_path):
     assert (again.result["files_scanned"], again.result["files_cached"]) == (49, 200)
 
 
+def test_the_many_files_of_one_day_are_cached_together(logs, rerun):
+    for part in range(8):
+        write_day(logs, 4, seed=part, name=f"4-{part}")
+        write_day(logs, 5, seed=part, name=f"5-{part}")
+    assert rerun() == (16, 4)
+    write_day(logs, 4, seed=9, name="4-0")
+    assert rerun() == (8, 12)
+
+
 def test_a_late_file_can_turn_a_cached_row_into_the_repeat(scan, tmp_path):
     def event(name, when, action):
         row = {"timestamp": when, "event": 7, "context": "A", "action": action, "reward": 1}

@@ -1,5 +1,6 @@
 """Groups files into batches, each parsed into one file, and reuses those in the cache."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from regretlab.domain.log import Layout, Log, LogFile, Span, by_layout
-from regretlab.domain.timeline import Timeline, even_runs
+from regretlab.domain.timeline import DAY, Timeline, even_runs
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column
 from regretlab.rounds.storage import Stored, write_blocks
@@ -19,8 +20,8 @@ from regretlab.scan.encoding import to_store
 from regretlab.warehouse.cache import Cache, cache_key
 
 # One file a batch lets a rerun redo only what changed. But each batch costs every run a little,
-# so a backlog of many is scanned in groups.
-BACKLOG = 200
+# so a backlog of many is scanned in groups, and so are a day's hourly files.
+BACKLOG, A_DAY = 200, 6
 BATCH_FILES = 200
 BATCH_ROWS = 1_000_000
 
@@ -101,7 +102,7 @@ def plan_batches(
         batches, groups = [], [list(files)] if files else []
     else:
         batches = list(_reusable(waiting, timeline, cache, kind))
-        groups = list(_grouped(list(waiting.values())))
+        groups = list(_grouped(list(waiting.values()), timeline.clock == "timestamp"))
     for group in groups:
         names = tuple(members[file.path] for file in group)
         cuts = timeline.cuts_inside(span_of(group))
@@ -126,15 +127,20 @@ def _reusable(
             yield Batch(files, names, cuts, path, cached=True, blocks=blocks)
 
 
-def _grouped(files: Sequence[LogFile]) -> Iterator[list[LogFile]]:
-    most = BATCH_FILES if len(files) > BACKLOG else 1
-    open_groups: dict[Layout | None, list[LogFile]] = {}
-    for file in files:
-        if file.span and file.span.untimed:  # the gate judges such a file on its own
+def _grouped(files: Sequence[LogFile], is_dated: bool) -> Iterator[list[LogFile]]:
+    days = [
+        one.span.first // DAY if is_dated and one.span and one.span.first else None for one in files
+    ]
+    counts, is_backlog = Counter(days), len(files) > BACKLOG
+    open_groups: dict[object, list[LogFile]] = {}
+    for file, day in zip(files, days, strict=True):
+        is_one_of_many = is_backlog or (day is not None and counts[day] > A_DAY)
+        # The gate judges a file on its own if it has lost times.
+        if not is_one_of_many or (file.span and file.span.untimed):
             yield [file]
             continue
-        group = open_groups.setdefault(file.layout, [])
+        group = open_groups.setdefault(kind := (file.layout, None if is_backlog else day), [])
         group.append(file)
-        if len(group) >= most or sum(member.rows for member in group) >= BATCH_ROWS:
-            yield open_groups.pop(file.layout)
+        if len(group) >= BATCH_FILES or sum(member.rows for member in group) >= BATCH_ROWS:
+            yield open_groups.pop(kind)
     yield from open_groups.values()

@@ -7,7 +7,6 @@ type, and says which rows `where` keeps. Rows are numbered from 0 through all th
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -94,7 +93,8 @@ class _Converted:
         self._last = -1
 
     def has_any_before(self, end: int) -> bool:
-        self._read_up_to(0 if self._held else self._last + 1)
+        if not self._held:
+            self._read_up_to(self._last + 1)
         return bool(self._held and self._held[0][NUMBER][0].as_py() < end)
 
     def before(self, end: int) -> pa.RecordBatch | None:
@@ -112,9 +112,8 @@ class _Converted:
             numbers = row_numbers(self._batch, rows)
             if numbers[0] <= self._last or (numbers[1:] <= numbers[:-1]).any():
                 raise OutOfOrderError
-            self._held.append(
-                rows.drop_columns(["path", "file_row"]).append_column(NUMBER, pa.array(numbers))
-            )
+            own = rows.drop_columns(["path", "file_row"])
+            self._held.append(own.append_column(NUMBER, pa.array(numbers)))
             self._last = numbers[-1]
 
 
@@ -123,20 +122,17 @@ def _pieces(
 ) -> Iterator[tuple[pa.RecordBatch, int]]:
     """Some rows of one row group, and how many such rows would fill a block."""
     coded = {name for key, name in names.items() if key.partition("_")[0] in CODED}
-    first = 0
-    for file, group, rows, size in chain.from_iterable(
-        _row_groups(one.path, coded) for one in batch.files
-    ):
+    first, groups = 0, (group for file in batch.files for group in _row_groups(file.path, coded))
+    for file, group, rows, size in groups:
         if converted and not converted.has_any_before(first + rows):
             first += rows
             continue
         for stored in file.iter_batches(size, [group], {*names.values()}, use_threads=False):
             start, first = first, first + len(stored)
-            own = (
-                converted.before(first)
-                if converted
-                else pa.record_batch({NUMBER: np.arange(start, first)})
-            )
+            if converted:
+                own = converted.before(first)
+            else:
+                own = pa.record_batch({NUMBER: np.arange(start, first)})
             if own is None:
                 continue
             if len(own) < len(stored):
