@@ -1,10 +1,11 @@
 """Numbering combinations of keys, whether by counting or by sorting."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regretlab.stats.arrays import places
+from regretlab.stats.arrays import places, sum_by
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -16,3 +17,14 @@ def test_places_number_the_combinations_in_order(data, largest):
     distinct = sorted(set(rows))
     assert place.tolist() == [distinct.index(row) for row in rows]
     assert [rows[one] for one in member] == distinct
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.uint32, np.int64])
+def test_long_arrays_are_summed_as_short_ones_are(kind):
+    rng = np.random.default_rng(0)
+    index, values = rng.integers(100, size=50_000).astype(kind), rng.random(50_000)
+    index.flags.writeable = values.flags.writeable = False  # as when they are mapped from a file
+    for size in (0, 150):
+        assert np.array_equal(sum_by(index, values, size), np.bincount(index, values, size))
+    with pytest.raises(ValueError, match="negative"):
+        sum_by(index.astype(int) - 1, values)

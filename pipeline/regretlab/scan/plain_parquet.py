@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from regretlab.domain.log import Log, by_layout
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column, constant, narrowed
-from regretlab.rounds.offers import Offers
+from regretlab.rounds.keys import Column, constant
 from regretlab.rounds.sums import WEIGHT
 from regretlab.rounds.totals import in_threads
 from regretlab.scan.batches import Batch
 from regretlab.scan.encoding import BLOCK_ROWS, Coded, as_doubles, block_of, coded_without_nulls
+from regretlab.scan.plain_candidates import matched
 from regretlab.scan.plain_chunks import NUMBER, Chunk, as_stored, chunks, row_numbers
 from regretlab.scan.plain_offers import Catalogue, SpelledOffers
 from regretlab.settings import ROLES, Settings
@@ -85,9 +85,8 @@ class PlainReader:
         sound = np.ones(numbers.size, bool)
         labels = {key: self._label(key, arrays.get(key), sound) for key in self.log.all_keys}
         labels["slice"] = self._slices(arrays.get("time"), sound)
-        columns = {"fault": constant(np.int8(0), sound.size)} | self._outcomes(
-            arrays, joined, sound
-        )
+        columns = self._outcomes(arrays, joined, sound)
+        columns["fault"] = constant(np.int8(0), sound.size)
         sound &= _within(columns["reward"], settings.reward_bounds)
         if settings.weight:
             columns[WEIGHT] = as_doubles(arrays["weight"])
@@ -105,12 +104,12 @@ class PlainReader:
             columns["unit"] = arrays["unit"].to_numpy()
         if settings.slate:
             columns |= _places_in_slates(arrays, sound)
-        offers = offered = None
+        lists = None
         if settings.has_offer_lists:
-            offers, offered, scored = self._offers(arrays, labels, sound)
+            lists, scored = self._offers(arrays, labels, sound)
             columns |= scored
-        for key in settings.candidate_keys.values():
-            columns |= self._candidate(key, arrays.get(key), labels["action_0"], offers, offered)
+        columns |= self._candidates(arrays, labels["action_0"], lists)
+        offers, offered = (lists.offers, lists.offered) if lists else (None, None)
         if (left_out := numbers[~sound]).size:
             kept = np.flatnonzero(sound)
             labels = {key: (codes[kept], text) for key, (codes, text) in labels.items()}
@@ -158,52 +157,28 @@ class PlainReader:
             found[key][rows] = own[key]
         return found
 
-    def _candidate(
-        self,
-        key: str,
-        array: pa.Array | None,
-        actions: Coded,
-        offers: Offers | None,
-        offered: pa.Array | None,
+    def _candidates(
+        self, arrays: Chunk, actions: Coded, lists: SpelledOffers | None
     ) -> dict[str, Column]:
-        """As the macro `candidate_and_metric_columns`. Spellings are alike if their labels are."""
-        size = actions[0].size
-        codes, text, missing = coded_without_nulls(
-            pa.nulls(size, pa.string()) if array is None else array
-        )
-        texts = [text, actions[1], *([] if offered is None else [offered])]
-        spellings = pa.concat_arrays(texts)
-        given = {"spellings": pa.table({"spelling": spellings, "code": np.arange(len(spellings))})}
-        (hashes,) = self.db.columns("scan/label_hashes", given)
-        labels, numbers = np.unique(hashes, return_inverse=True)
-        numbers = narrowed(np.where(hashes == 0, -1, numbers), labels.size)
-        of_wanted, of_played, of_offered = np.split(numbers, np.cumsum([*map(len, texts[:2])]))
-        wanted = of_wanted.take(codes)
-        wanted[missing] = -1
-        is_open = wanted >= 0
-        if offers:
-            is_open &= offers.reduce(
-                np.maximum, of_offered.take(offers.actions) == offers.spread(wanted)
-            )
-        plays = np.where(is_open, wanted == of_played.take(actions[0]), -1).astype(np.int8)
-        of_slates = (
-            {f"wanted_{key}": np.where(wanted < 0, 0, labels.take(wanted))}
-            if self.settings.slate
-            else {}
-        )
-        return {f"plays_{key}": plays} | of_slates
+        found = {}
+        for key in self.settings.candidate_keys.values():
+            wishes = arrays[key] if key in arrays else pa.nulls(actions[0].size, pa.string())
+            found[f"plays_{key}"], wanted = matched(self.db, wishes, actions, lists)
+            if self.settings.slate:
+                found[f"wanted_{key}"] = wanted
+        return found
 
     def _offers(
         self, arrays: Mapping[str, pa.Array], labels: Mapping[str, Coded], sound: Column
-    ) -> tuple[Offers, pa.Array, dict[str, Column]]:
-        """The offers, the text of their codes, and the columns that scores give."""
+    ) -> tuple[SpelledOffers, dict[str, Column]]:
+        """With the columns that scores give."""
         lists = SpelledOffers.of(arrays["available"], arrays.get("scores"), sound)
         if self.catalogue:
             contexts = {key: labels[key] for key in self.log.keys["context"]}
             lists = self.catalogue.narrow(lists, _ticks(arrays["time"]), contexts)
         played = lists.places_of(labels["action_0"], sound)
         bounds, is_single = self.settings.reward_bounds, not self.settings.slate
-        return lists.offers, lists.offered, lists.scored(played, sound, bounds, with_best=is_single)
+        return lists, lists.scored(played, sound, bounds, with_best=is_single)
 
 
 def _places_in_slates(arrays: Mapping[str, pa.Array], sound: Column) -> dict[str, Column]:

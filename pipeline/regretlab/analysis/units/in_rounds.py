@@ -56,7 +56,9 @@ class UnitsInRounds:
 
         def placed(view: View) -> Block:
             slots = row_of.slots([view[name].astype(np.intp) + 1 for name in keys.columns])
-            return view.block.without(*keys.columns).plus(row=row_of.value("row", slots))
+            row = row_of.value("row", slots)
+            assert row.min() >= 0, "A round has no stratum."
+            return view.block.without(*keys.columns).plus(row=row)
 
         parts = self.rounds.by_unit(self.db, [*keys.columns, *SUMS], placed)
         path = self.db.value("output").scratch / "rounds_by_unit"
