@@ -163,6 +163,26 @@ def test_every_kind_of_list(kind, scan, tmp_path):
     assert scan(log, "--available", "shown", "--scores", "model").regret == {"all": 0 + 0.25 + 0.5}
 
 
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        [pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string())],
+        [pa.dictionary(pa.int8(), pa.string())] * 3,  # too narrow for the labels of all three
+    ],
+    ids=["several writers", "categoricals"],
+)
+def test_files_of_a_batch_keep_their_own_labels(kinds, scan, tmp_path, monkeypatch):
+    monkeypatch.setattr(plain_parquet, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(batches, "BACKLOG", 1)
+    (logs := tmp_path / "logs").mkdir()
+    for file, kind in enumerate(kinds):
+        pages = pa.array([f"page {50 * file + n}" for n in range(100)]).cast(kind)
+        columns = {"t": [file] * 100, "context": pages, "action": ["a"] * 100, "reward": [1] * 100}
+        write_parquet(logs / f"{file}.parquet", columns)
+    found = scan(logs, "--estimate-oracle").pairs("SELECT context, rounds FROM regret_by_context")
+    assert found == {f"page {n}": 2 if 50 <= n < 150 else 1 for n in range(200)}
+
+
 @pytest.mark.parametrize("is_plain", [True, False])
 def test_long_offers_make_short_blocks(is_plain, tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "is_plain", lambda *_: is_plain)

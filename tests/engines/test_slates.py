@@ -25,6 +25,10 @@ from tests.support import day, write_parquet
 def test_regret_by_scores_is_that_of_a_search(scan, tmp_path, monkeypatch, engine, seed, effects):
     monkeypatch.setattr(gathering, "IDS_AT_ONCE", 70)
     monkeypatch.setattr(gathering, "SLATES_A_BLOCK", 50)
+    gathered, arranged = [], gathering.arranged
+    monkeypatch.setattr(
+        gathering, "arranged", lambda part, ticks: gathered.append(part) or arranged(part, ticks)
+    )
     rows = random_rows(seed)
     stated = ("--position-effects", ",".join(map(str, effects)))
     found = scan(
@@ -36,6 +40,7 @@ def test_regret_by_scores_is_that_of_a_search(scan, tmp_path, monkeypatch, engin
         engine,
     )
     assert_as_searched(found, rows, by_scores(effects))
+    assert 0 < max(np.unique(part["slate"]).size for part in gathered) <= 50
 
 
 @pytest.mark.parametrize(("seed", "offers"), [(2, ("--available", "offer")), (3, ())])
