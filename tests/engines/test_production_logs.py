@@ -3,6 +3,7 @@
 import random
 from datetime import UTC
 
+import polars as pl
 import pytest
 
 from regretlab.analysis import learning
@@ -43,8 +44,12 @@ def test_units_under_a_catalogue_alone(tmp_path):
     effects = {}
     for engine in ("duckdb", "spark"):
         with scanned(tmp_path / engine, engine=engine, **options) as graph:
+            by_unit = graph.reader().frame("unit_rounds")
             effects[engine] = graph.value("units").of_rules()
             views = graph.reader().connection.sql("SELECT view_name FROM duckdb_views()").fetchall()
+        regret = by_unit.group_by("policy_id").agg(pl.sum("regret")).sort("policy_id")
+        expected = world.total(lambda row: row["gap"], "policy")
+        assert regret["regret"].to_list() == pytest.approx([expected["p"], expected["q"]])
         # The driver must not copy the rounds.
         assert (("scored_rows",) in views) == (engine == "spark")
     assert effects["spark"] == pytest.approx(effects["duckdb"], rel=1e-9)
