@@ -68,7 +68,7 @@ apart AS (
 SELECT
     policy_id,
     {% for name in names %}
-    CASE WHEN units < 50 THEN unit_size ELSE greatest(1, {{ name }}_together / nullif({{ name }}_apart, 0)) END AS {{ name }},
+    CASE WHEN units < {{ fewest }} THEN unit_size ELSE greatest(1, {{ name }}_together / nullif({{ name }}_apart, 0)) END AS {{ name }},
     {% endfor %}
 FROM together
 JOIN apart USING (policy_id)

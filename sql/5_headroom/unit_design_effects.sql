@@ -49,7 +49,7 @@ apart AS (
 )
 SELECT
     together.policy_id, together.segment_id,
-    CASE WHEN units < 50 THEN unit_size ELSE greatest(
+    CASE WHEN units < {{ fewest }} THEN unit_size ELSE greatest(
         1, together.of_gain / nullif(apart.of_gain, 0), together.of_excess / nullif(apart.of_excess, 0)
     ) END AS design_effect
 FROM together

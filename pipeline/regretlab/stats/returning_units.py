@@ -20,6 +20,8 @@ from regretlab.stats.arrays import (
 )
 from regretlab.stats.groups import Groups
 
+FEWEST_UNITS = 50  # fewer cannot show a ratio, so their rounds are taken to repeat each other
+
 
 @dataclass(frozen=True)
 class UnitRows:

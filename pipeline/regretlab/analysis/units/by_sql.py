@@ -19,6 +19,7 @@ from regretlab.scan.batches import Batch
 from regretlab.scan.engine import Engine
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Groups
+from regretlab.stats.returning_units import FEWEST_UNITS
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
@@ -61,7 +62,7 @@ class UnitsBySql:
         return {row["policy_id"]: row["design_effect"] for row in rows}
 
     def of_rules(self) -> dict[tuple[int, int | None], float]:
-        rows = self.engine.on(self.db).rows("headroom/unit_design_effects")
+        rows = self.engine.on(self.db).rows("headroom/unit_design_effects", fewest=FEWEST_UNITS)
         return {(row["policy_id"], row["segment_id"]): row["design_effect"] for row in rows}
 
     def of_candidates(
@@ -73,6 +74,7 @@ class UnitsBySql:
             outcomes=outcomes,
             names=[f"{key}_{name}" for key in flags for name in ("excess", *outcomes)],
             actions=actions,
+            fewest=FEWEST_UNITS,
         )
         return {row["policy_id"]: row for row in rows}
 

@@ -23,11 +23,10 @@ from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Floats, each_column
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Groups
-from regretlab.stats.returning_units import UnitRows, with_units
+from regretlab.stats.returning_units import FEWEST_UNITS, UnitRows, with_units
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.once import Once
 
-FEWEST_UNITS = 50  # fewer cannot show a ratio, so their rounds are taken to repeat each other
 POLICY, SEGMENT, HABIT = ("policy_id",), ("policy_id", "segment_id"), ("policy_id", "action_id")
 _INVERSE = "inverse_propensity"
 _SUMS = ("weight", "weight_w2", *(name for names in SUMS.values() for name in names))
