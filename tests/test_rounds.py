@@ -13,7 +13,7 @@ from pytest import approx
 from regretlab.analysis.slates import design_effects, slate_squares
 from regretlab.rounds import storage, totals
 from regretlab.rounds.blocks import Block, condensed, joined
-from regretlab.rounds.keys import Groups, Join, constant
+from regretlab.rounds.keys import Groups, Join, constant, order_of_hashes
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.storage import write_blocks
 from regretlab.rounds.sums import FACTORS, sums_over
@@ -173,3 +173,12 @@ def test_only_slow_work_stays_in_threads_and_all_comes_back_in_order(are_quick, 
     items, threads = zip(*done, strict=True)
     assert items == tuple(range(20))
     assert {one == threading.get_ident() for one in threads[3:]} == {are_quick}
+
+
+@pytest.mark.parametrize("size", [0, 50, 30_000])
+def test_hashes_that_differ_only_in_their_last_bits_are_put_in_order(size):
+    rng = np.random.default_rng(0)
+    hashes = rng.choice(rng.integers(2**64, size=20_000, dtype=np.uint64), size)
+    hashes ^= rng.integers(2, size=size, dtype=np.uint64)
+    expected = sorted(range(size), key=hashes.tolist().__getitem__)
+    assert order_of_hashes(hashes).tolist() == expected

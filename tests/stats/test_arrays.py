@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regretlab.stats.arrays import places, sum_by
+from regretlab.stats.arrays import order_of, places, sum_by
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -28,3 +28,12 @@ def test_long_arrays_are_summed_as_short_ones_are(kind):
         assert np.array_equal(sum_by(index, values, size), np.bincount(index, values, size))
     with pytest.raises(ValueError, match="negative"):
         sum_by(index.astype(int) - 1, values)
+
+
+@pytest.mark.parametrize("bits", [1, 7, 15, 16, 31, 33, 62])
+def test_long_arrays_are_ordered_as_by_a_stable_sort(bits):
+    rng = np.random.default_rng(bits)
+    values = np.append(rng.integers(2**bits, size=9000), [0, 2**bits - 1])
+    keys = rng.choice(values, 30_000).astype(np.int32 if bits < 32 else np.int64)
+    keys.flags.writeable = False
+    assert order_of(keys, bits).tolist() == sorted(range(keys.size), key=keys.tolist().__getitem__)

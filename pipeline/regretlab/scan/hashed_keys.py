@@ -52,7 +52,7 @@ class HashedKeys:
         """Each `high` from the share's first to its last, in order."""
         parts = [block["high"][rows].copy() for block, rows, _ in self._slices(share)]
         merged = np.concatenate([np.empty(0, np.uint64), *parts])
-        merged.sort()
+        merged.sort(kind="stable")  # which merges the runs
         return merged
 
     def rows(self, share: tuple[int, int], among: Column | None = None) -> pl.DataFrame:

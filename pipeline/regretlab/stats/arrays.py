@@ -1,11 +1,12 @@
 """The array types that the statistics share, and ways to group and to part their entries."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from math import ceil
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from regretlab.stopping import stop_if_told
 
@@ -16,6 +17,7 @@ Array = TypeVar("Array")
 
 _SLOTS_AN_ENTRY = 12  # past this, sorting is quicker than a slot for every combination
 _LONG = 20_000
+_DIGIT_BITS = 15
 CHUNK = 65_536  # entries handled at once, so that temporaries stay in the processor's cache
 
 
@@ -142,15 +144,27 @@ def places(*keys: Integers) -> tuple[Integers, Integers]:
     return number.take(flat), member
 
 
-def places_by_sorting(flat: Integers, size: int = 2**63) -> tuple[Integers, Integers]:
-    """As `places`, for one key. It is quicker for a key that runs from 0 to below a small size."""
-    bits = flat.size.bit_length()
-    if size << bits < 2**63:  # values sort faster than their order is found
-        ordered = np.sort(flat << bits | np.arange(flat.size))
-        order, ordered = ordered & (1 << bits) - 1, ordered >> bits
-    else:
-        order = np.argsort(flat)
-        ordered = flat.take(order)
+def order_of(keys: Integers, bits: int) -> Integers:
+    """The stable order of keys from 0 to below 2 ** bits, found by counting a digit at a time.
+
+    NumPy's own sort is six times slower on some common processors (AMD's Zen 4) than on others.
+    """
+    if keys.size < _LONG:
+        return np.argsort(keys, kind="stable")
+    order, ends = np.arange(keys.size, dtype=np.int32), np.array([0, keys.size], np.int32)
+    width = ceil(bits / ceil(bits / _DIGIT_BITS))
+    for shift in range(0, bits, width):
+        digits = (keys >> shift).astype(np.int32) & (1 << width) - 1
+        # A sparse column is turned into rows by a counting sort.
+        column = order, digits.take(order) if shift else digits, ends
+        order = csc_array(column, (1 << width, 1)).tocsr().data
+    return order.astype(np.intp)
+
+
+def places_by_sorting(flat: Integers, size: int = 0) -> tuple[Integers, Integers]:
+    """As `places`, for one key. It is quicker for a key that runs from 0 to below `size`."""
+    order = order_of(flat, size.bit_length()) if size else np.argsort(flat)
+    ordered = flat.take(order)
     first, place = is_first(ordered), np.empty(flat.size, np.intp)
     place[order] = first.cumsum() - 1
     return place, order[first]
