@@ -13,7 +13,8 @@ from pytest import approx
 from regretlab.analysis.slates import design_effects, slate_squares
 from regretlab.rounds import storage, totals
 from regretlab.rounds.blocks import Block, condensed, joined
-from regretlab.rounds.keys import Groups, Join, constant, order_of_hashes
+from regretlab.rounds.hashes import order_of_hashes, repeated, shares, within
+from regretlab.rounds.keys import Groups, Join, constant
 from regretlab.rounds.offers import Offers
 from regretlab.rounds.storage import write_blocks
 from regretlab.rounds.sums import FACTORS, sums_over
@@ -182,3 +183,11 @@ def test_hashes_that_differ_only_in_their_last_bits_are_put_in_order(size):
     hashes ^= rng.integers(2, size=size, dtype=np.uint64)
     expected = sorted(range(size), key=hashes.tolist().__getitem__)
     assert order_of_hashes(hashes).tolist() == expected
+
+
+@pytest.mark.parametrize("count", [1, 3, 4])
+def test_shares_find_each_repeat_once_wherever_it_lies(count):
+    edges = [0, 2**64 - 1, *(2**64 // part + step for part in (2, 3, 4) for step in (-1, 0))]
+    runs = [np.array(sorted([*edges, own]), np.uint64) for own in (7, 2**63 + 7)]
+    found = [repeated(run[within(run, share)] for run in runs) for share in shares(count)]
+    assert np.concatenate(found).tolist() == sorted(edges)

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.arrays import order_of, places_by_sorting, sum_by
+from regretlab.stats.arrays import places_by_sorting, sum_by
 
 Column = NDArray[Any]
 Digit = tuple[Column, int, int]  # a key, its lowest value, and how many values it spans
 
 SLOTS_A_ROW = 32  # past this, sorting the rows is quicker than a slot for every possible key
 SLOTS_ANYWAY = 1 << 16
-SPARE_BITS = 8  # of a hash, past those that could number the rows
 MISSING = {"i": -1, "f": np.nan, "b": False}  # by kind of array
 
 
@@ -42,16 +41,6 @@ def translate(values: Column, codes: Column) -> Column:
     if values.size == 1 or is_constant(codes):
         return constant(values[codes[0] if codes.size else 0], codes.size)
     return values.take(codes)
-
-
-def order_of_hashes(hashes: Column) -> Column:
-    """Their first bits settle nearly all of it."""
-    bits = hashes.size.bit_length() + SPARE_BITS
-    order = order_of(hashes >> 64 - bits, bits)
-    ordered = hashes.take(order)
-    if (ordered[1:] < ordered[:-1]).any():
-        return order.take(np.argsort(ordered, kind="stable"))
-    return order
 
 
 class Groups:

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from regretlab.rounds.blocks import Block, joined
+from regretlab.rounds.hashes import order_of_hashes
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed
 from regretlab.rounds.lists import Lists
 from regretlab.rounds.offers import Offers
@@ -80,13 +81,19 @@ class Slates(Lists):
         return [np.add.outer(np.arange(one), self.firsts[self.sizes == one]).T for one in lengths]
 
 
+def ordered_ids(block: Block) -> Column:
+    """Of each run of rows that share a slate, as unsigned hashes."""
+    hashes = block["slate"].take(Slates(block).firsts).view(np.uint64)
+    return hashes.take(order_of_hashes(hashes))
+
+
 def arranged(block: Block, ticks: Column) -> Block:
     """A slate takes the slice of its latest row, so that no edge of a period cuts it.
 
     `ticks` has the start of each slice, by its code.
     """
     ids, positions = block["slate"], block["position"]
-    heads = np.sort(ids.take(Slates(block).firsts))
+    heads = ordered_ids(block)
     descends = (positions[1:] < positions[:-1]) & (ids[1:] == ids[:-1])
     if descends.any() or (heads[1:] == heads[:-1]).any():
         block = block.take(np.lexsort((positions, ids)))

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from regretlab.rounds.blocks import Block, joined, summed
-from regretlab.rounds.keys import Column, Groups, constant, narrowed, order_of_hashes
+from regretlab.rounds.hashes import Share, order_of_hashes, shares, within
+from regretlab.rounds.keys import Column, Groups, constant, narrowed
 from regretlab.rounds.storage import Readable, write_blocks
 from regretlab.rounds.totals import Result, in_threads
 from regretlab.stats.arrays import is_first
@@ -29,16 +30,14 @@ def whole_units(
     """
     ordered = in_threads(lambda one: _in_order(choose(one)), blocks, threads)
     stored = write_blocks(spool, (("units", block) for block in ordered if len(block)))
-    shares = sum(len(one.read()) for one in stored) // SHARE_ROWS + 1
-    edges = np.array([2**64 * number // shares for number in range(1, shares)], np.uint64)
-    cuts = [np.r_[0, one.read()["unit"].searchsorted(edges), 2**62] for one in stored]
+    count = sum(len(one.read()) for one in stored) // SHARE_ROWS + 1
 
-    def done(share: int) -> list[Result]:
-        own = (slice(*places[share : share + 2]) for places in cuts)
-        rounds = joined([one.read().slice(rows) for one, rows in zip(stored, own, strict=True)])
+    def done(share: Share) -> list[Result]:
+        whole = (one.read() for one in stored)
+        rounds = joined([block.slice(within(block["unit"], share)) for block in whole])
         return [work(part) for part in _parts(rounds)]
 
-    yield from chain.from_iterable(in_threads(done, range(shares if stored else 0), threads))
+    yield from chain.from_iterable(in_threads(done, shares(count) if stored else [], threads))
     spool.unlink()
 
 

@@ -11,7 +11,7 @@ from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined, summed
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, narrowed, take
 from regretlab.rounds.offers import Offers
-from regretlab.rounds.slates import NO_TIME, Slates, arranged
+from regretlab.rounds.slates import NO_TIME, arranged, ordered_ids
 from regretlab.rounds.sums import COUNTS, FACTORS, METRICS, PLAY_SUMS, WEIGHT, sums_over
 from regretlab.rounds.totals import View
 from regretlab.scan.columns import OF_A_ROUND
@@ -155,11 +155,11 @@ def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
 
 
 def _of_slates(rounds: Block) -> Iterator[tuple[str, Block]]:
-    """Never merged. The sorted ids in `slates` show which slates another block has too."""
+    """Never merged. The ordered ids in `slates` show which slates another block has too."""
     ticks = rounds.spellings["slice_code"].field("slice").fill_null(NO_TIME).to_numpy()
     rounds = arranged(rounds.without("mu_star", "best_spelling", "offer_size"), ticks)
     yield "rounds", rounds
-    yield "slates", Block({"slate": np.sort(rounds["slate"][Slates(rounds).firsts])})
+    yield "slates", Block({"slate": ordered_ids(rounds)})
 
 
 def merged(rounds: Block) -> Block:

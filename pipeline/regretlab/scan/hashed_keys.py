@@ -7,7 +7,7 @@ columns `high` and `low`, and `high` is 0 for a row that lacks part of its key.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ import pyarrow as pa
 from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import plan_timeline
 from regretlab.rounds.blocks import Block
-from regretlab.rounds.keys import Column, constant, order_of_hashes, take
+from regretlab.rounds.hashes import Share, order_of_hashes, repeated, shares, within
+from regretlab.rounds.keys import Column, constant, take
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.totals import Result, in_threads
 from regretlab.scan.batches import Batch, plan_batches
@@ -48,14 +49,11 @@ class HashedKeys:
     files: Sequence[LogFile]
     blocks: Sequence[tuple[Stored, Column]]
 
-    def hashes(self, share: tuple[int, int]) -> Column:
-        """Each `high` from the share's first to its last, in order."""
-        parts = [block["high"][rows].copy() for block, rows, _ in self._slices(share)]
-        merged = np.concatenate([np.empty(0, np.uint64), *parts])
-        merged.sort(kind="stable")  # which merges the runs
-        return merged
+    def repeated(self, share: Share) -> Column:
+        """Each `high` of the share that several rows have."""
+        return repeated(block["high"][rows].copy() for block, rows, _ in self._slices(share))
 
-    def rows(self, share: tuple[int, int], among: Column | None = None) -> pl.DataFrame:
+    def rows(self, share: Share, among: Column | None = None) -> pl.DataFrame:
         """The share's rows in order of `high`, and whether `several` have it.
 
         `among` leaves out nearly all whose `high` is not one of these.
@@ -95,27 +93,22 @@ class HashedKeys:
         places: Column = numbers << ROW_BITS | rows["file_row"].to_numpy()
         return places
 
-    def _slices(self, share: tuple[int, int]) -> Iterator[tuple[Block, slice, Column]]:
+    def _slices(self, share: Share) -> Iterator[tuple[Block, slice, Column]]:
         """Copy what is kept. A view would keep its file mapped, and much of it resident."""
-        first, last = map(np.uint64, share)
         for stored, numbers in self.blocks:
             block = stored.read()
-            high = block["high"]
-            yield block, slice(high.searchsorted(first), high.searchsorted(last, "right")), numbers
+            yield block, within(block["high"], share), numbers
 
 
-def by_share(
-    settings: Settings, rows: int, work: Callable[[tuple[int, int]], Result]
-) -> list[Result]:
+def by_share(settings: Settings, rows: int, work: Callable[[Share], Result]) -> list[Result]:
     """Equal keys are in one share, so memory stays level however long the log.
 
     Each share opens every block, so there are few more than can hold `rows` whole rows between
     them. A power of two leaves no thread to do the last one alone.
     """
     count = 1 << (rows // SHARE_ROWS).bit_length()
-    bounds = [max(2**64 * number // count, 1) for number in range(count + 1)]
-    shares = [(first, end - 1) for first, end in pairwise(bounds)]
-    return list(in_threads(work, shares, thread_count(settings)))
+    with_keys = [(max(first, 1), last) for first, last in shares(count)]
+    return list(in_threads(work, with_keys, thread_count(settings)))
 
 
 def read_keys(
@@ -209,7 +202,7 @@ def _sorted(parts: Sequence[dict[str, Column]]) -> Block:
     )
 
 
-def _sieve(hashes: Column, share: tuple[int, int]) -> Callable[[Column], Column]:
+def _sieve(hashes: Column, share: Share) -> Callable[[Column], Column]:
     """A test that all of `hashes` pass, and about one in 30 of the share's others."""
     first, last = share
     shift = (last - first).bit_length() - (32 * hashes.size).bit_length()

@@ -6,6 +6,7 @@ import polars as pl
 from regretlab.domain.log import Log, by_layout
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline
+from regretlab.rounds.hashes import Share
 from regretlab.scan.batches import files_in_period
 from regretlab.scan.engine import Engine
 from regretlab.scan.hashed_keys import KEYLESS, HashedKeys, by_share, read_keys, write_keys
@@ -60,10 +61,8 @@ def find_repeated_ids(
     else:
         keys = read_keys(db, "scan/round_ids", timed_log, files)
 
-    def repeated(share: tuple[int, int]) -> pl.DataFrame:
-        hashes = keys.hashes(share)
-        twice = hashes[1:][hashes[1:] == hashes[:-1]]
-        if not twice.size:
+    def repeated(share: Share) -> pl.DataFrame:
+        if not (twice := keys.repeated(share)).size:
             return NO_PLACES
         return keys.rows(share, twice).filter("several").select("place")
 

@@ -12,7 +12,7 @@ from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
-BLOCK_FORMAT = 4  # raise it when blocks change and the SQL that parses them does not
+BLOCK_FORMAT = 5  # raise it when blocks change and the SQL that parses them does not
 LONGEST_SLATE = DAY  # in ticks, from its first row to its last
 JOINED = ("log_files", "doubtful_ids", "duplicate_rows", "round_rewards", "catalogue_entries")
 

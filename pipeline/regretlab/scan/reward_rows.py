@@ -9,6 +9,7 @@ from regretlab.domain.log import by_layout
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline
 from regretlab.rounds.blocks import Block, joined
+from regretlab.rounds.hashes import Share
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.scan import reward_matching as matching
 from regretlab.scan.engine import Engine
@@ -71,7 +72,7 @@ def rewarded_rounds(
     ranks = pl.Series(round_keys.places(shared)), pl.Series(shared["place"])
     redelivered = None if feed.is_timed else _redelivered(settings, reward_rows)
 
-    def join(share: tuple[int, int]) -> tuple[Stored, int, pl.DataFrame]:
+    def join(share: Share) -> tuple[Stored, int, pl.DataFrame]:
         rewards = matching.with_copies(reward_rows.rows(share).drop("passes", strict=False))
         wanted = rewards["high"].to_numpy()
         rounds = round_keys.rows(share, wanted[wanted > 0])
@@ -117,7 +118,7 @@ def _in_order(shares: Sequence[Stored], files: int, rows: int) -> Iterator[pl.Da
 def _redelivered(settings: Settings, rewards: HashedKeys) -> list[int]:
     """Without times a second click looks like the first, but a second delivery repeats a file."""
 
-    def repeating(share: tuple[int, int]) -> pl.DataFrame:
+    def repeating(share: Share) -> pl.DataFrame:
         rows = matching.with_copies(rewards.rows(share))
         return rows.group_by(matching.FILE).agg(pl.sum("seen_before"), pl.len())
 

@@ -60,9 +60,8 @@ class _Spread:
         self.by_group: dict[str, Floats] = defaultdict(lambda: np.zeros(groups.size))
 
     def count(self, part: UnitRows) -> None:
-        visits, bits = self._visits(part)
-        visits.sort()
-        np.add.at(self.by_entry["units"], visits[is_first(visits)] & (1 << bits) - 1, 1.0)
+        _, rows = self._visits(part)
+        np.add.at(self.by_entry["units"], part.entry.take(rows), 1.0)
         for name in ("weight", *(total for total, *_ in SUMS.values())):
             np.add.at(self.by_entry[name], part.entry, part.sums[name])
 
@@ -77,14 +76,12 @@ class _Spread:
             totals[f"lent {total}"] = totals[total] + mean[group] * one_unit
 
     def add(self, part: UnitRows) -> None:
-        visits, bits = self._visits(part)
-        visit, rows = places_by_sorting(visits.astype(np.intp), int(visits.max(initial=0)))
-        visits = visits.take(rows).astype(np.intp)
+        visit, rows = self._visits(part)
         sums = each_column(lambda column: sum_by(visit, column), part.sums)
-        entry = visits & (1 << bits) - 1
+        entry = part.entry.take(rows).astype(np.intp)
         # Entries are in order of group, so a member's visits lie together.
         group, weight = self.groups.group.take(entry), sums["weight"]
-        first = is_first(visits >> bits) | is_first(group)
+        first = is_first(part.unit.take(rows)) | is_first(group)
         member, group_of_member = first.cumsum() - 1, group[first]
         member_weight = sum_by(member, weight)
         np.add.at(self.by_group["squares"], group_of_member, member_weight**2)
@@ -127,11 +124,10 @@ class _Spread:
         """Few units show less spread than they have, so the worst case counts as one more unit."""
         return self.by_group["squares"] / self._total("weight") ** 2
 
-    def _visits(self, part: UnitRows) -> tuple[Integers, int]:
-        """Each row's unit above so many bits for its entry. A narrow type is quicker to sort."""
-        bits = self.groups.group.size.bit_length()
-        kind = np.int32 if int(part.unit.max(initial=0)) << bits < 2**31 else np.int64
-        return np.left_shift(part.unit, bits, dtype=kind) | part.entry.astype(kind), bits
+    def _visits(self, part: UnitRows) -> tuple[Integers, Integers]:
+        """Each row's visit, in order of unit and entry; and one row of each."""
+        visits = part.unit.astype(np.intp) * self.groups.group.size + part.entry
+        return places_by_sorting(visits, int(visits.max(initial=0)) + 1)
 
     def _total(self, name: str) -> Floats:
         return sum_by(self.groups.group, self.groups.sums[name])

@@ -8,6 +8,7 @@ import numpy as np
 
 from regretlab.domain.log import Log
 from regretlab.rounds.blocks import Block, joined
+from regretlab.rounds.hashes import repeated, shares, within
 from regretlab.rounds.keys import Column
 from regretlab.rounds.slates import NO_TIME, arranged, offered_counts, with_own_offers
 from regretlab.rounds.storage import Readable, Stored, write_blocks
@@ -65,18 +66,15 @@ class WholeSlates(Spellings):
 
 
 def _in_several(blocks: Sequence[Stored]) -> list[Column]:
-    """By block of sorted ids, those that another block has too. A range of them at a time."""
-    ranges = sum(len(one.read()) for one in blocks) // IDS_AT_ONCE + 1
-    inner_edges = [-(2**63) + number * 2**64 // ranges for number in range(1, ranges)]
+    """By block of ordered ids, those that another block has too."""
+    count = sum(len(one.read()) for one in blocks) // IDS_AT_ONCE + 1
     found: list[list[Column]] = [[] for _ in blocks]
-    for number in range(ranges if blocks else 0):
-        ids = (one.read()["slate"] for one in blocks)
-        parts = [np.split(own, own.searchsorted(inner_edges))[number].copy() for own in ids]
-        every = np.sort(np.concatenate(parts))
-        repeated = np.unique(every[1:][every[1:] == every[:-1]])
+    for share in shares(count):
+        parts = [ids[within(ids, share)].copy() for ids in (one.read()["slate"] for one in blocks)]
+        twice = repeated(parts)
         for own, part in zip(found, parts, strict=True):
-            own.append(np.intersect1d(part, repeated, assume_unique=True))
-    return [np.concatenate(own) for own in found]
+            own.append(part[twice.searchsorted(part) < twice.searchsorted(part, "right")])
+    return [np.concatenate(own).view(np.int64) for own in found]
 
 
 def _pieces(blocks: Sequence[tuple[Recoded, Column]], parts: int) -> Iterator[tuple[str, Block]]:
