@@ -176,10 +176,11 @@ def test_only_slow_work_stays_in_threads_and_all_comes_back_in_order(are_quick, 
     assert {one == threading.get_ident() for one in threads[3:]} == {are_quick}
 
 
+@pytest.mark.parametrize("first", [0, 2**64 - 2**55, 2**64 - 9])
 @pytest.mark.parametrize("size", [0, 50, 30_000])
-def test_hashes_that_differ_only_in_their_last_bits_are_put_in_order(size):
+def test_hashes_that_differ_only_in_their_last_bits_are_put_in_order(size, first):
     rng = np.random.default_rng(0)
-    hashes = rng.choice(rng.integers(2**64, size=20_000, dtype=np.uint64), size)
+    hashes = rng.choice(rng.integers(first, 2**64, size=20_000, dtype=np.uint64), size)
     hashes ^= rng.integers(2, size=size, dtype=np.uint64)
     expected = sorted(range(size), key=hashes.tolist().__getitem__)
     assert order_of_hashes(hashes).tolist() == expected

@@ -10,13 +10,14 @@ from regretlab.stats.arrays import order_of
 
 Share = tuple[int, int]  # its first hash and its last
 
-SPARE_BITS = 8  # past those that could number the hashes, so that few have all of them alike
+SPARE_BITS = 8  # sorted past those that could number the hashes, so that few are left tied
 
 
 def order_of_hashes(hashes: Column) -> Column:
-    """Equal ones keep their order."""
+    """Equal ones keep their order. They may all be of one share, and so begin alike."""
+    above = hashes - hashes.min(initial=2**64 - 1)
     bits = hashes.size.bit_length() + SPARE_BITS
-    order = order_of(hashes >> 64 - bits, bits)
+    order = order_of(above >> max(int(above.max(initial=0)).bit_length() - bits, 0), bits)
     ordered = hashes.take(order)
     if (ordered[1:] < ordered[:-1]).any():
         return order.take(np.argsort(ordered, kind="stable"))
