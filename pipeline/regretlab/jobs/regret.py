@@ -85,7 +85,8 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
         _write_gate_record(settings, output, decision, rows, period, published)
         if not published:
             progress("Writing the report", 0, 0)
-            (output.draft / FILE_NAME).unlink()
+            for unfinished in list(output.draft.glob(f"{FILE_NAME}*")):
+                unfinished.unlink()
             write_gate_page(output.draft)
         folder = output.file_draft()
         if published:
@@ -138,7 +139,7 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
 def _writing_the_file(graph: Graph) -> Iterator[None]:
     """Meanwhile, and not on closing, which would hide a full disk."""
     with graph.reader().connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(cursor.execute, "CHECKPOINT")
+        writing = pool.submit(cursor.execute, "PRAGMA enable_checkpoint_on_shutdown; CHECKPOINT")
         if thread_count(graph.value("settings")) == 1:
             writing.result()
         try:

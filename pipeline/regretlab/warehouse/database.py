@@ -187,7 +187,10 @@ def quiet_cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnec
 def create_database(
     folder: Path, spill: Path, settings: EngineSettings, zone: str
 ) -> duckdb.DuckDBPyConnection:
-    """A new warehouse in `folder`, in the storage format that DuckDB 1.1 can open."""
+    """A new warehouse in `folder`, in the storage format that DuckDB 1.1 can open.
+
+    Closing it leaves the file unfinished, since only a job that publishes has a use for it.
+    """
     config: dict[str, Any] = OFFLINE | {
         "storage_compatibility_version": "v1.0.0",
         "temp_directory": str(spill),
@@ -201,5 +204,6 @@ def create_database(
     # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
     connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
     connection.execute("SET enable_progress_bar = false; CREATE SCHEMA work")
+    connection.execute("PRAGMA disable_checkpoint_on_shutdown")
     connection.execute(f"ATTACH ':memory:' AS {SCRATCH}")
     return connection

@@ -8,7 +8,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, TypeVar, cast
 
 from regretlab.warehouse.templates import FOLDERS
@@ -45,7 +45,7 @@ class Step:
     def __str__(self) -> str:
         return f"the step {self.name}"
 
-    @property
+    @cached_property
     def parameters(self) -> list[str]:
         return list(inspect.signature(self.function).parameters)
 
