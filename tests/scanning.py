@@ -4,6 +4,7 @@ import re
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
+from regretlab.analysis.comparison_tables import MACROS, publish_macros
 from regretlab.cli import main
 from regretlab.cli.flags import to_settings
 from regretlab.gate.checks.oracle_table import oracle_is_sound
@@ -38,8 +39,14 @@ class Scanned:
         allowed = self.graph.value("settings").max_rejected * self.ledger.rows_checked
         assert self.ledger.rows_rejected <= allowed, self.ledger.examples
         assert self.graph.result(oracle_is_sound)
-        sql = re.sub(r"(?<=FROM )\w+", lambda table: self.graph.table(table[0]), sql)
+        sql = re.sub(r"(?<=FROM )[a-z]\w*", lambda name: self._built(name[0]), sql)
         return self.graph.reader().connection.sql(sql).to_arrow_table().to_pylist()
+
+    def _built(self, name):
+        if name not in MACROS:
+            return self.graph.table(name)
+        self.graph.result(publish_macros)
+        return name
 
 
 @contextmanager

@@ -118,16 +118,16 @@ def test_a_damaged_cache_is_rebuilt(rerun, tmp_path):
     assert rerun() == (4, 0)
 
 
-def test_a_backlog_of_small_files_is_scanned_in_batches(run, tmp_path):
+def test_a_backlog_of_small_files_is_scanned_in_batches(scan, tmp_path):
     days = [simulate(days=1, rounds=5, seed=seed, start=seed % 7) for seed in range(250)]
     for number, log in enumerate(days):
         write_parquet(tmp_path / "logs" / f"{number:03}.parquet", log)
-    assert run(tmp_path / "logs").regret == approx(regret_of(*days))
-    assert len(list((tmp_path / "out" / "cache").glob("*.arrow"))) == 2
+    assert scan(tmp_path / "logs").regret == approx(regret_of(*days))
+    assert len(list((tmp_path / "scanned" / "cache").glob("*.arrow"))) == 2
     (tmp_path / "logs" / "249.parquet").unlink()
-    again = run(tmp_path / "logs")
+    again = scan(tmp_path / "logs")
     assert again.regret == approx(regret_of(*days[:-1]))
-    assert (again.result["files_scanned"], again.result["files_cached"]) == (49, 200)
+    assert (again.ledger.files_scanned, again.ledger.files_cached) == (49, 200)
 
 
 def test_the_many_files_of_one_day_are_cached_together(logs, rerun):

@@ -23,10 +23,10 @@ CAREFUL = {("A", "a1"): 800, ("A", "a2"): 100, ("C", "a1"): 100}
 CARELESS = {("A", "a1"): 50, ("A", "a2"): 50, ("C", "a1"): 900}
 
 
-def test_a_worse_policy_that_met_easier_contexts_is_shown_reversed(run, tmp_path):
+def test_a_worse_policy_that_met_easier_contexts_is_shown_reversed(scan, gate, tmp_path):
     rows = plays("careful", CAREFUL) + plays("careless", CARELESS)
     log = write_parquet(tmp_path / "log.parquet", rows)
-    result = run(log, "--window", 1000)
+    result = scan(log, "--window", 1000)
     (pair,) = result.rows(OVERALL)
     assert pair["raw_diff"] == approx(0.06 - 0.03)
     assert pair["adjusted_diff"] == approx(0.5 * (0.6 / 9 - 0.6 / 2))  # A is half of all rounds
@@ -34,7 +34,7 @@ def test_a_worse_policy_that_met_easier_contexts_is_shown_reversed(run, tmp_path
     assert (pair["mix_status"], pair["reversed"], pair["flagged"]) == ("mismatched", True, True)
     assert "context 'A' is 90% against 10%" in pair["reason"]
     assert result.check("context_mix")["status"] == "warned"
-    assert run(log, "--window", 1000, "--block", "context_mix").exit_code == 3
+    assert gate(log, "--window", 1000, "--block", "context_mix").exit_code == 3
 
 
 def test_policies_in_different_segments_cannot_be_adjusted(scan, tmp_path):
@@ -139,14 +139,14 @@ def test_segments_are_compared_on_the_other_context_columns(scan, tmp_path):
     assert "context 'A' is 90% against 10%" in other["reason"]
 
 
-def test_weighted_rows_compare_as_the_rounds_they_stand_for(run, tmp_path):
+def test_weighted_rows_compare_as_the_rounds_they_stand_for(scan, tmp_path):
     # q's rows are CAREFUL's, and its weights turn their mix into that of CARELESS.
     rows = plays("p", CAREFUL) + plays("q", CAREFUL)
     for row in rows:
         pair = row["context"], row["action"]
         weight = CARELESS[pair] / CAREFUL[pair] if row["policy"] == "q" else 1.0
         row |= {"w": weight, "reward": int(row["action"] == "a1")}
-    result = run(write_parquet(tmp_path / "log.parquet", rows), "--weight", "w", "--window", 9999)
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), "--weight", "w", "--window", 9999)
     (stored,), (macro,) = result.rows(OVERALL), result.rows("FROM compare_policies('p', 'q')")
     for row in (stored, macro):
         assert (row["rounds_b"], row["mix_status"]) == (1000, "mismatched")
@@ -279,7 +279,7 @@ class TestTwoRuns:
         assert "μ tables" in compare(plays("p", CAREFUL), "--oracle", changed)[0]["reason"]
 
 
-def test_the_macro_reads_times_as_since_does(run, tmp_path):
+def test_the_macro_reads_times_as_since_does(scan, tmp_path):
     rows = [
         row
         for n in range(3)
@@ -287,7 +287,7 @@ def test_the_macro_reads_times_as_since_does(run, tmp_path):
         for row in plays(p, {("A", "a1"): 10**n}, timestamp=day(n, 12))
     ]
     log = write_parquet(tmp_path / "log.parquet", rows)
-    result = run(log, "--timezone", "Europe/Berlin", "--window", "1d")
+    result = scan(log, "--timezone", "Europe/Berlin", "--window", "1d")
     for since in (
         "'2026-03-03'",
         "DATE '2026-03-03'",

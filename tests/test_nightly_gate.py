@@ -75,15 +75,15 @@ def test_a_collapse_blocks_though_mu_follows_it(tmp_path, source):
     assert "2026-03-11 (window 10), rewards collapsed to" in result.stderr
 
 
-def test_the_printed_line_acknowledges_an_outage(run, tmp_path):
+def test_the_printed_line_acknowledges_an_outage(scan, tmp_path):
     log = at_level(simulate(10, ROUNDS // 3), [1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
     path, config = write_parquet(tmp_path / "log.parquet", log), tmp_path / "job.toml"
     config.write_text("incident = ['2026-03-04: \"tracker\" down']")
-    line = config_line(run(path, "--config", config).check("stationarity")["message"], "incident")
+    line = config_line(scan(path, "--config", config).check("stationarity")["message"], "incident")
     assert tomllib.loads(line) == {"incident": ['2026-03-04: "tracker" down', "2026-03-09"]}
 
     config.write_text(line)
-    result = run(path, "--config", config)
+    result = scan(path, "--config", config)
     assert {result.check(name)["status"] for name in ("stationarity", "completeness")} == {"passed"}
     assert result.regret == approx(regret_of(only(log, ~np.isin(day_of(log), [2, 7]))))
     assert result.value("SELECT rows_filtered FROM run") == 2_000
@@ -103,11 +103,11 @@ def test_a_softened_collapse_is_published_as_one(run, tmp_path):
     assert kinds == {3: "collapse", 4: "recovery"}
 
 
-def test_the_printed_line_accepts_a_new_level(run, scan, tmp_path):
+def test_the_printed_line_accepts_a_new_level(scan, tmp_path):
     log = at_level(simulate(14, ROUNDS // 3), np.repeat([1, 0.4], [9, 5]))
     path, config = write_parquet(tmp_path / "log.parquet", log), tmp_path / "job.toml"
     config.write_text(config_line(scan(path).check("stationarity")["message"], "level_change"))
-    result = run(path, "--estimate-oracle", "--config", config)
+    result = scan(path, "--estimate-oracle", "--config", config)
     assert result.check("stationarity")["status"] == "passed"
     assert result.value("SELECT list(first_window) FROM stationary_periods") == [1, 10]
 

@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 
 from tests.production import World, write_rows
-from tests.support import cli, day, job, simulate, write_parquet
+from tests.scanning import scanned
+from tests.support import cli, day, simulate, write_parquet
 
 # In A, μ is 0.8 for a1 and 0.2 for a2.
 ROW = {"timestamp": day(0), "context": "A", "action": "a2", "reward": 0.0}
@@ -34,13 +35,13 @@ def test_numbers_on_offer_match_whatever_their_type(scan, tmp_path):
     assert found.regret == approx({"all": 0.1 + 0.1})
 
 
-def test_bad_offers_and_weights_are_row_faults(run, tmp_path):
+def test_bad_offers_and_weights_are_row_faults(gate, scan, tmp_path):
     sound = ROW | {"shown": ["a1", "a2"], "n": 2.0}
     flaws = [{"shown": ["a1"]}, {"shown": []}, {"shown": None}, {"shown": ["a2", "a9"]}]
     flaws += [{"n": 0.0}, {"n": None}, {"n": math.inf}]
     log = write_parquet(tmp_path / "log.parquet", [sound | flaw for flaw in flaws] + [sound] * 13)
     options = (log, "--available", "shown", "--weight", "n")
-    blocked = run(*options)
+    blocked = gate(*options)
     failed = {
         c["name"]: c["failed_rounds"] for c in blocked.result["checks"] if c["status"] == "failed"
     }
@@ -49,7 +50,7 @@ def test_bad_offers_and_weights_are_row_faults(run, tmp_path):
         {"availability": 3, "oracle_coverage": 1, "weights": 3},
     )
     assert "log.parquet, row 1: action 'a2'" in blocked.check("availability")["message"]
-    tolerant = run(*options, "--max-rejected", "0.4")
+    tolerant = scan(*options, "--max-rejected", "0.4")
     assert tolerant.regret == approx({"all": 13 * 2 * 0.6})
     assert details(tolerant) == [
         "action 'a2' is not among those on offer: 'a1'",
@@ -111,13 +112,13 @@ def test_an_action_may_be_listed_twice_only_with_one_score(scan, tmp_path):
     assert found.regret == {"all": 0.5 - 0.25}
 
 
-def test_bad_scores_are_row_faults(tmp_path):
+def test_bad_scores_are_row_faults(scan, tmp_path):
     lists = [[0.5], [0.5, None], [math.nan, 0.25], None] + [[0.5, 0.25]] * 6
     log = write_parquet(
         tmp_path / "log.parquet", [ROW | {"shown": ["a1", "a2"], "s": s} for s in lists]
     )
     options = ("--available", "shown", "--scores", "s", "--max-rejected", "0.5")
-    found = job("run", log, *options, "--out", tmp_path / "out")
+    found = scan(log, *options)
     assert found.regret == approx({"all": 6 * 0.25})
     assert details(found) == [
         "1 score for 2 actions on offer",
@@ -144,12 +145,12 @@ def test_a_catalogue_that_cannot_be_read_is_refused(run, tmp_path, text, message
     assert (found.exit_code, message in found.stderr) == (2, True), found.stderr
 
 
-def test_a_play_outside_the_catalogue_is_a_row_fault(run, tmp_path):
+def test_a_play_outside_the_catalogue_is_a_row_fault(gate, scan, tmp_path):
     (tmp_path / "catalogue.csv").write_text("Action;Valid Until;price\na2;03.03.2026;5\nnew;;7\n")
     log = write_parquet(tmp_path / "log.parquet", [ROW, ROW, ROW | {"timestamp": day(1)}])
-    found = run(log, "--catalogue", tmp_path / "catalogue.csv")
+    found = gate(log, "--catalogue", tmp_path / "catalogue.csv")
     assert (found.exit_code, found.check("availability")["failed_rounds"]) == (3, 1)
-    found = run(log, "--catalogue", tmp_path / "catalogue.csv", "--until", "2026-03-03")
+    found = scan(log, "--catalogue", tmp_path / "catalogue.csv", "--until", "2026-03-03")
     assert found.regret == {"all": 0}
     assert "offers 'new', which the μ table lacks" in found.check("availability")["message"]
 
@@ -175,16 +176,17 @@ def test_an_action_that_has_gone(scan, tmp_path):
     assert aware.value("SELECT DISTINCT best_action FROM regret_by_context") == "new"
 
 
-def test_a_change_to_the_catalogue_rescans_only_its_days(tmp_path):
+def test_a_change_to_the_catalogue_rescans_only_its_days(scan, tmp_path):
     world = World({"available", "catalogue"})
-    arguments = ("run", *world.write(tmp_path), "--out", tmp_path / "out")
-    before = job(*arguments)
+    arguments = world.write(tmp_path)
+    before = scan(*arguments).regret
     with (tmp_path / "catalogue.csv").open("a") as stream:
         stream.write("grey,,2026-03-04 05:00,2026-03-09\nred,,2026-04-01,\n")
-    after = job(*arguments)
-    assert (after.result["files_scanned"], after.result["files_cached"]) == (1, 2)
-    assert after.regret == approx(job(*arguments[:-1], tmp_path / "fresh").regret)
-    assert sum(after.regret.values()) >= sum(before.regret.values())
+    after = scan(*arguments)
+    assert (after.ledger.files_scanned, after.ledger.files_cached) == (1, 2)
+    with scanned(arguments, tmp_path / "fresh") as fresh:
+        assert after.regret == approx(fresh.regret)
+    assert sum(after.regret.values()) >= sum(before.values())
 
 
 def test_carried_columns_ids_and_units_are_in_the_rounds(scan, tmp_path):

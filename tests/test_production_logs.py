@@ -10,7 +10,6 @@ from pytest import approx
 from regretlab.rounds import blocks, storage
 from regretlab.scan import encoding, plain_chunks
 from tests.production import ACTIONS, FEATURES, POLICIES, World
-from tests.support import job
 
 SOME = [
     *(set(chosen) for size in (1, 2) for chosen in combinations(FEATURES, size)),
@@ -82,29 +81,29 @@ def test_features_alone_and_together(run, scan, tmp_path, features):
     seed = SOME.index(features)
     world = World(features, seed, combine=["sum", "max", "first"][seed // 3 % 3])
     arguments = world.write(tmp_path, ["parquet", "csv", "jsonl"][seed % 3])
-    found = (scan if len(features) == 2 else run)(*arguments)
+    found = (run if len(features) > 2 else scan)(*arguments)
     assert_agrees(world, found)
     assert_comparators_agree(world, found)
 
 
 @pytest.mark.parametrize("features", [set(FEATURES), set(FEATURES) - {"scores"}, {"catalogue"}])
-def test_a_view_of_the_rounds_and_many_small_blocks(tmp_path, monkeypatch, features):
+def test_a_view_of_the_rounds_and_many_small_blocks(scan, tmp_path, monkeypatch, features):
     monkeypatch.setattr(plain_chunks, "BLOCK_ROWS", 40)
     monkeypatch.setattr(encoding, "BLOCK_ROWS", 40)
     monkeypatch.setattr(blocks, "FULL", 50)
     for module in (blocks, storage):
         monkeypatch.setattr(module, "SMALL", 30)  # so that some lend their columns
     world = World(features, seed=40)
-    run = job("run", *world.write(tmp_path), "--rounds", "view", "--out", tmp_path / "out")
+    run = scan(*world.write(tmp_path), "--rounds", "view")
     assert_agrees(world, run)
     assert_comparators_agree(world, run)
 
 
 @pytest.mark.parametrize("features", [{"available", "weight"}, {"catalogue", "rewards"}])
-def test_an_estimate_is_maximised_over_the_offer(tmp_path, features):
+def test_an_estimate_is_maximised_over_the_offer(scan, tmp_path, features):
     world = World(features, seed=41)
     logs, _, _, *options = world.write(tmp_path)
-    run = job("run", logs, "--estimate-oracle", *options, "--out", tmp_path / "out")
+    run = scan(logs, "--estimate-oracle", *options)
     world.mu = run.pairs("SELECT context, action, mu FROM oracle")
     world.mu.setdefault(("cart", "blue"), None)  # the catalogue never offers it there
     assert_agrees(world, run)

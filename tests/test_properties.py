@@ -10,7 +10,8 @@ import pytest
 from pytest import approx
 
 from regretlab.stats.handovers import changed_partway
-from tests.support import day, job, write_parquet
+from tests.scanning import scanned
+from tests.support import day, write_parquet
 
 SEEDS = range(6)
 STRATA = ("policy", "segment", "context")
@@ -77,7 +78,8 @@ def world(request, tmp_path_factory):
     storage = ("stored", "view")[request.param % 2]
     options = ("--oracle", oracle, "--warn", "stationarity", "--rounds", storage)
     log = write_parquet(folder / "log.parquet", rounds)
-    return rounds, job("run", log, *options, "--out", folder / "out"), options
+    with scanned((log, *options), folder / "out") as whole:
+        yield rounds, whole, options
 
 
 def test_every_figure_equals_the_loop(world):

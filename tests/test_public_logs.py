@@ -13,9 +13,9 @@ FULL_CONTEXT = [word for n in range(4) for word in ("--context", f"user_feature_
 
 
 @pytest.mark.parametrize("rounds", ["stored", "view"])
-def test_learners(run, rounds):
+def test_learners(scan, rounds):
     folder = outside_data("learners")
-    result = run(folder / "logs", "--oracle", folder / "mu.parquet", "--rounds", rounds)
+    result = scan(folder / "logs", "--oracle", folder / "mu.parquet", "--rounds", rounds)
     assert {result.check(name)["status"] for name in ("stationarity", "oracle_fit")} == {"passed"}
     expected = json.loads((folder / "expected.json").read_text())
     assert result.regret.keys() == expected.keys()
@@ -36,9 +36,9 @@ def test_learners(run, rounds):
             assert row[name] == approx(value, abs=1e-6), name
 
 
-def test_open_bandit_regret(run):
+def test_open_bandit_regret(scan):
     folder = outside_data("open-bandit")
-    result = run(folder / "parquet", "--oracle", folder / "men_mu.csv", *OPEN_BANDIT, *SEGMENT)
+    result = scan(folder / "parquet", "--oracle", folder / "men_mu.csv", *OPEN_BANDIT, *SEGMENT)
     expected = json.loads((folder / "expected.json").read_text())["with men_mu.csv"]
     rows = result.rows(
         "SELECT policy, rounds, total_reward AS clicks, regret, empirical_regret"

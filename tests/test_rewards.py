@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 from tests.production import World, write_rows
+from tests.scanning import scanned
 from tests.support import day, write_parquet
 
 OUTCOMES = "SELECT outcome, reward_rows FROM reward_accounting WHERE reward_rows > 0"
@@ -57,7 +58,7 @@ def test_the_delay_curve_and_the_window_that_catches_nearly_all(join):
     assert "A window of 4h catches 99%" in check["message"]
 
 
-def test_rewards_for_filtered_and_repeated_rounds(join, run, tmp_path):
+def test_rewards_for_filtered_and_repeated_rounds(join, tmp_path):
     log = rounds(10)
     log[2]["context"] = "staff"
     # The first row with id 5 is unsound, so the second is its round and the third a repeat.
@@ -66,7 +67,7 @@ def test_rewards_for_filtered_and_repeated_rounds(join, run, tmp_path):
         "where = \"context <> 'staff'\"\nsince = 2026-03-02T01:00:00"
     )
     options = ("--config", tmp_path / "job.toml", "--max-rejected", "0.3")
-    found = join(log, paid([0, 2, 5, 9]), *options, command=run)
+    found = join(log, paid([0, 2, 5, 9]), *options)
     assert found.pairs(OUTCOMES) == {"joined": 2, "filtered": 2}
     assert found.pairs("SELECT id, file_row FROM rounds WHERE reward > 0") == {"5": 6, "9": 10}
 
@@ -164,31 +165,30 @@ def test_a_table_that_cannot_be_joined_is_refused(join, gate, rewards, options, 
     assert (found.exit_code, message in found.stderr) == (2, True), found.stderr
 
 
-def test_a_night_rescans_the_days_that_new_rewards_reach(run, tmp_path):
+def test_a_night_rescans_the_days_that_new_rewards_reach(scan, tmp_path):
     world = World({"rewards", "available", "weight"})
     arguments = world.write(tmp_path)
     tonight = [tmp_path / name / "2026-03-04.parquet" for name in ("logs", "rewards")]
     tonight += (tmp_path / "rewards").glob("2026-03-05*")
     for number, path in enumerate(tonight):
         shutil.move(path, tmp_path / f"held{number}")
-    assert run(*arguments).result["files_scanned"] == 2
+    assert scan(*arguments).ledger.files_scanned == 2
     for number, path in enumerate(tonight):
         shutil.move(tmp_path / f"held{number}", path)
-    nightly, fresh = run(*arguments), run(*arguments, out="fresh")
-    assert (nightly.result["files_scanned"], nightly.result["files_cached"]) == (2, 1)
-    for table in ("regret_by_action", "regret_by_window", "reward_accounting", "reward_delays"):
-        assert nightly.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
-    # A reward that turns up for the first day must reach that day's cached cells.
+    nightly, total = scan(*arguments), "SELECT sum(total_reward) FROM regret_by_policy"
+    assert (nightly.ledger.files_scanned, nightly.ledger.files_cached) == (2, 1)
+    with scanned(arguments, tmp_path / "fresh") as fresh:
+        for table in ("regret_by_action", "regret_by_window", "reward_accounting", "reward_delays"):
+            assert nightly.rows(f"FROM {table}") == fresh.roughly(f"FROM {table}")
+        before = fresh.value(total)
+    # A reward that turns up for the first day must reach that day's cached rounds.
     write_parquet(
         tmp_path / "rewards" / "found.parquet",
         [{"event": 0, "timestamp": day(0, 1), "reward": 1e-3}],
     )
-    mended = run(*arguments)
-    assert mended.result["files_scanned"] == 1
-    totals = [
-        one.value("SELECT sum(total_reward) FROM regret_by_policy") for one in (mended, fresh)
-    ]
-    assert totals[0] - totals[1] == approx(1e-3 * world.rows[0]["times"])
+    mended = scan(*arguments)
+    assert mended.ledger.files_scanned == 1
+    assert mended.value(total) - before == approx(1e-3 * world.rows[0]["times"])
 
 
 def test_a_misdated_row_in_either_table_settles_no_round(join):

@@ -79,9 +79,9 @@ def test_one_run_reports_every_failed_check_and_each_row_once(run, dirty):
 
 
 @pytest.mark.parametrize("rounds", ["stored", "view"])
-def test_max_rejected_sets_rows_aside_and_accounts_for_them(run, dirty, rounds):
+def test_max_rejected_sets_rows_aside_and_accounts_for_them(scan, dirty, rounds):
     path, clean = dirty
-    result = run(path, "--max-rejected", 7 / 3000, "--rounds", rounds)
+    result = scan(path, "--max-rejected", 7 / 3000, "--rounds", rounds)
     assert result.check("required_values")["status"] == "warned"
     assert result.regret == approx(regret_of(clean))
     assert result.pairs("SELECT policy, sum(gap) FROM rounds GROUP BY ALL") == approx(result.regret)

@@ -42,15 +42,15 @@ def test_weeks_start_on_monday(scan, tmp_path):
 
 
 @pytest.mark.parametrize("rounds", ["stored", "view"])
-def test_a_file_delivered_twice_blocks_or_counts_once(run, tmp_path, rounds):
+def test_a_file_delivered_twice_blocks_or_counts_once(gate, scan, tmp_path, rounds):
     log = simulate(days=3, rounds=100) | {"event": np.arange(300)}
     write_parquet(tmp_path / "logs" / "a.parquet", log)
     again = rows_of(log, slice(0, 300, 10)) | {"event": [str(n) for n in range(0, 300, 10)]}
     write_parquet(tmp_path / "logs" / "b.parquet", again)
-    blocked = run(tmp_path / "logs", "--id", "event")
+    blocked = gate(tmp_path / "logs", "--id", "event")
     assert (blocked.exit_code, blocked.check("duplicates")["failed_rounds"]) == (3, 30)
     assert "b.parquet, row 1: id '0'" in blocked.stderr
-    allowed = run(tmp_path / "logs", "--id", "event", "--max-rejected", 0.1, "--rounds", rounds)
+    allowed = scan(tmp_path / "logs", "--id", "event", "--max-rejected", 0.1, "--rounds", rounds)
     assert allowed.regret == approx(regret_of(log))
     assert allowed.value("SELECT count(*) FROM rounds") == 300
 

@@ -43,14 +43,14 @@ def test_a_warned_swap_is_published_by_period(scan, swap):
     assert by_period == approx(result.regret)
 
 
-def test_a_mu_version_at_the_change_clears_it_and_flags_the_windows_around_it(run, swap, tmp_path):
+def test_a_mu_version_at_the_change_clears_it_and_flags_the_windows_around_it(scan, swap, tmp_path):
     for start, table in ((0, MU), (6, SWAPPED)):
         rows = [
             {"valid_from": day(start), "context": context, "action": action, "mu": mu}
             for (context, action), mu in table.items()
         ]
         write_parquet(tmp_path / "mu" / f"{start}.parquet", rows)
-    result = run(swap[0], "--oracle", tmp_path / "mu", "--mix-tolerance", 0.2)
+    result = scan(swap[0], "--oracle", tmp_path / "mu", "--mix-tolerance", 0.2)
     assert {result.check(name)["status"] for name in ("stationarity", "oracle_fit")} == {"passed"}
     assert result.regret == approx(swap[1])
     flagged = result.rows("FROM comparisons WHERE flagged AND policy = 'p'")
@@ -58,8 +58,8 @@ def test_a_mu_version_at_the_change_clears_it_and_flags_the_windows_around_it(ru
     assert all(row["mix_status"] == "matched" and "μ versions" in row["reason"] for row in flagged)
 
 
-def test_an_estimated_mu_follows_the_periods(run, swap):
-    result = run(swap[0], "--estimate-oracle")
+def test_an_estimated_mu_follows_the_periods(scan, swap):
+    result = scan(swap[0], "--estimate-oracle")
     assert result.check("stationarity")["status"] == "warned"
     assert result.regret == approx(swap[1], rel=0.05)
     means = result.pairs("SELECT valid_from, mu FROM oracle WHERE context = 'A' AND action = 'a1'")

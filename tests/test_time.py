@@ -265,7 +265,7 @@ def test_compare_pairs_versions_that_changed_within_a_period(controlled):
     assert lifts == {("base", "base"): None, ("v1", "v1"): approx(0), ("v2", "v1"): approx(-0.1)}
 
 
-def test_the_macro_agrees_with_the_run_on_thick_and_thin_strata(run, tmp_path):
+def test_the_macro_agrees_with_the_run_on_thick_and_thin_strata(scan, tmp_path):
     rng, size = np.random.default_rng(0), 12_000
     number, segment = rng.integers(6, size=size), rng.choice(4, size, p=[0.8, 0.19, 0.007, 0.003])
     is_new = (rng.random(size) < 0.2 * number + 0.1 * segment) & (number > 0)
@@ -277,7 +277,7 @@ def test_the_macro_agrees_with_the_run_on_thick_and_thin_strata(run, tmp_path):
         "action": rng.integers(2, size=size),
         "reward": rng.random(size) * (0.5 + 0.02 * number),
     }
-    result = run(write_parquet(tmp_path / "log.parquet", log), *DAILY)
+    result = scan(write_parquet(tmp_path / "log.parquet", log), *DAILY)
     figures = "SELECT adjusted_diff, reward_diff, lift, basis"
     for scope in ("NULL", "'1'", "'2'"):
         own = (

@@ -80,9 +80,9 @@ def test_nested_json(scan, tmp_path):
     assert done.value("SELECT count(DISTINCT id) FROM rounds") == len(ROWS)
 
 
-def test_a_derived_column_that_nothing_uses_is_pointed_out(run, tmp_path):
+def test_a_derived_column_that_nothing_uses_is_pointed_out(gate, tmp_path):
     config = write(tmp_path / "job.toml", '[derive]\nrewrd = "1 - reward"\npropensity = 0.5')
-    done = run(write(tmp_path / "log.csv", CSV), "--config", config)
+    done = gate(write(tmp_path / "log.csv", CSV), "--config", config)
     assert "Nothing uses the column 'rewrd'" in done.stderr
     assert "'propensity'" not in done.stderr
 

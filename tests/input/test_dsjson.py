@@ -101,9 +101,9 @@ def test_other_text_does_not_pass_for_checkpoints(run, tmp_path):
     assert_refused(run(write_log(tmp_path / "array.dsjson", EVENTS)), "no array around them")
 
 
-def test_apprentice_mode_gives_the_real_cost_and_a_warning(run, tmp_path):
+def test_apprentice_mode_gives_the_real_cost_and_a_warning(scan, tmp_path):
     log = write_log(tmp_path / "log.dsjson", EVENTS[1] | {"_original_label_cost": -0.5})
-    done = run(log, "--estimate-oracle")
+    done = scan(log, "--estimate-oracle")
     assert done.value("SELECT reward FROM rounds") == 0.5
     assert "1 round from apprentice mode" in done.check("input_files")["message"]
 
