@@ -14,7 +14,8 @@ from regretlab.scan.columns import OF_A_ROUND
 from regretlab.settings import Settings
 from regretlab.warehouse.output import hold_output
 
-MARKS = ("fault", "rule_id", "level", "score_band", "offer_size", "bin_id")
+MARKS = ("fault", "rule_id", "level", "score_band", "offer_size", "bin_id", "hour")
+COUNTED = {"offered": COUNTS, "bins": COUNTS, "hours": ("rounds", "weight")}
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def parsed(out, **options):
             metrics=graph.value("settings").metric_keys.values(),
         )
         for number, batch in enumerate(graph.value("batches")):
-            for kind, sums in (("rounds", every), ("offered", COUNTS), ("bins", COUNTS)):
+            for kind, sums in ({"rounds": every} | COUNTED).items():
                 for stored in batch.stored(kind):
                     for fault, key, name, term in _terms(stored, kind, sums):
                         place = kind, number, fault, key, name

@@ -138,6 +138,29 @@ def test_hourly_windows_or_a_fixed_split_need_no_allowance(compared, morning_sha
     assert row["lift_high"] < 0.02
 
 
+@pytest.mark.parametrize("odd_day", [0, 4, 7])
+def test_one_evening_without_a_policy_is_found_among_millions_of_rounds(compared, odd_day):
+    # Equal policies. Mornings earn 0.15 and evenings 0.25, and b stands in for a on one evening.
+    rows = [
+        {"timestamp": day(number, hours), "policy": policy, "action": "a"}
+        | {"views": 10**6, "reward": 10**6 * rate}
+        for number in range(10)
+        for hours, rate in ((6, 0.15), (18, 0.25))
+        for policy in ("bb" if (number, hours) == (odd_day, 18) else "ab")
+    ]
+    row = compared(rows, "--trials", "views")["a", "b"]
+    # That day's share at the edge of the log passes for a step, and is left out.
+    assert row["other_hours"] == (row["lift"] < -0.01) == (odd_day > 0)
+    assert (row["lift_low"] < 0 < row["lift_high"], row["settled"]) == (True, False)
+
+
+@pytest.mark.parametrize("weight", [0.001, 1000])
+def test_the_scale_of_the_weights_neither_makes_nor_hides_a_lean(compared, weight):
+    for morning_share, leans in ((0.495, False), (0.4, True)):
+        rows = [row | {"kept": weight} for row in dayparted(morning_share)]
+        assert compared(rows, "--weight", "kept")["a", "b"]["other_hours"] == leans
+
+
 def test_a_lead_beyond_any_rhythm_stays_settled(compared):
     rows = [
         row | {"reward": row["reward"] * (1 + (row["policy"] == "a"))} for row in dayparted(0.4)

@@ -211,6 +211,13 @@ def _by_the_hour(share_at: Callable[[Floats], Floats], rng: np.random.Generator)
     return lead | widened(lead, np.array([bias]), lead["level"], 1)
 
 
+def _switchback(hours: int, time: Floats) -> Floats:
+    """One schedule for all logs, since a team needs an interval that holds for its own."""
+    return np.random.default_rng(hours).choice([0.0, 1.0], 24 * DAYS)[
+        (time * 24 // hours).astype(int)
+    ]
+
+
 def _said_to_lean(sessions: bool, habits: bool, rng: np.random.Generator) -> float:
     """3,000 users a side. With `habits`, half of a user's visits are at one hour of the day."""
     users = 3000
@@ -289,6 +296,10 @@ BY_THE_HOUR = {
     ),
     "a ramp from 10% to 90% that moves every hour": (lambda time: 0.1 + 0.8 * time / DAYS, 0.93),
     "45% of mornings and 55% of afternoons": (lambda time: 0.45 + 0.1 * (time % 1 > 0.5), 0.93),
+    "none of one evening": (lambda time: 0.5 * ((time < 7.5) | (time > 8)), 0.93),
+    "a switchback every hour": (partial(_switchback, 1), 0.93),
+    "a switchback every 6 hours": (partial(_switchback, 6), 0.93),
+    "a switchback every 12 hours": (partial(_switchback, 12), 0.93),
 }
 LEANING = "A fixed split is said to move with the hour"
 STRAINED = "Lift through a holdout covers 0, against its assumptions"

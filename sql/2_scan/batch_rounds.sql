@@ -3,8 +3,9 @@
 {% from "macros/time.sql" import slice_start %}
 {# Naming the engine keeps each one's rounds apart in the cache, whose key holds this text. #}
 -- The rows of one batch as {{ settings.engine }} parses them, with their labels as they were spelled.
--- A slice is named by its first tick. Files inside one slice need not have their times read.
+-- A slice is named by its first tick, and hours count from 1970.
 SELECT
     {{ "path," if in_parts is defined }}
+    {{ "CAST(floor(coalesce(tick, 0) / 3.6e9) AS BIGINT) AS hour," if log.counts_hours }}
     {{ round_columns(slice_start("tick", runs) if runs else only_slice | literal) }}
 FROM ({{ log_rows(layouts, joined, only=listed_in(only_rows) if only_rows is defined else none) }})

@@ -171,7 +171,6 @@ def shared_columns(log: Log) -> list[int]:
         "hidden_context",
         "shared_contexts",
         "uniform_strata",
-        *hours.READS,
     ],
     stage="Comparing",
 )

@@ -167,6 +167,12 @@ class Log:
         supplied = {key for layout, _ in by_layout(self.files) for key, _ in layout.roles}
         return sorted(supplied - {*self.all_keys, *ROLES})
 
+    @cached_property
+    def counts_hours(self) -> bool:
+        """Whether it could have policies that get their traffic at different hours."""
+        named = (layout.policy or layout.column("policy_0") for layout, _ in by_layout(self.files))
+        return self.clock == "timestamp" and any(named)
+
     @property
     def bin_keys(self) -> list[str]:
         """Under --feature, the columns that say in which bin each feature lies."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.arrays import places_by_sorting, sum_by
+from regretlab.stats.arrays import count_by, places_by_sorting, sum_by
 
 Column = NDArray[Any]
 Digit = tuple[Column, int, int]  # a key, its lowest value, and how many values it spans
@@ -53,7 +53,7 @@ class Groups:
             slots, self._digits = members.size, []
         self._flat, self._slots, self._counts = flat, slots, None
         if slots <= size:
-            held = self._counts = sum_by(flat, np.ones(size), slots)
+            held = self._counts = count_by(flat, slots)
         else:
             held = np.zeros(slots, bool)
             held[flat] = True

@@ -54,7 +54,6 @@ class Batch:
 
     @property
     def is_one_slice(self) -> bool:
-        """If so, its times need not be read."""
         return self.span.first is None or not (self.cuts or self.span.untimed)
 
     def scan_values(self) -> dict[str, object]:

@@ -28,6 +28,7 @@ OFFERED_KEYS = (
     *("has_propensity", "offer_size", "offered_id"),
 )
 BIN_KEYS = ("group_code", "slice_code", "fault", "bin_id")
+HOUR_KEYS = ("group_code", "slice_code", "fault", "hour")
 BLOCK_ROWS, BLOCK_ITEMS = 1 << 20, 1 << 21  # the most of each in a block; items are those of lists
 STREAMED_ROWS = 8192
 LEAST_SHRINKING = 3  # a row of sums is about that much wider than a round
@@ -132,13 +133,18 @@ def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
 def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
     """By kind. `rounds` serve most questions, so `offers` and the unmerged `units` are apart.
 
-    The other two are counts.
+    The others are counts.
     """
     if rounds.offers:
         rounds = rounds.plus(offer_size=View(rounds, OF_A_ROUND)["offer_size"])
     if bins := [name for name in rounds.columns if name.startswith("bin_")]:
         yield "bins", _counted_in(bins, rounds)
         rounds = rounds.without(*bins)
+    if "hour" in rounds.columns:
+        counts = View(rounds, {}).total(HOUR_KEYS, rounds.distinct(["rounds", "weight"]))
+        spellings = {key: text for key, text in rounds.spellings.items() if key in HOUR_KEYS}
+        yield "hours", replace(counts, spellings=spellings)
+        rounds = rounds.without("hour")
     if "slate" in rounds.columns:
         yield from _of_slates(rounds)
         return
@@ -237,7 +243,8 @@ def _combined(parts: Sequence[Coded]) -> tuple[Column, list[pa.Array]]:
     elif prod(sizes) <= FEW_COMBINATIONS:
         codes, chosen = constant(0, rows), list(np.unravel_index(np.arange(prod(sizes)), sizes))
         for (own, _), size in zip(parts, sizes, strict=True):
-            codes = own if is_constant(codes) and not codes[0] else codes * np.int32(size) + own
+            own = narrowed(own, prod(sizes))
+            codes = own if is_constant(codes) and not codes[0] else codes * size + own
     else:
         groups = Groups([own for own, _ in parts], rows)
         codes, chosen = groups.place, [groups.of(own) for own, _ in parts]

@@ -24,6 +24,7 @@ from regretlab.warehouse.machine import thread_count
 IDS = ("policy_id", "segment_id", "slice_id", "pair_id")
 CODES = ("group_code", "context_code", "action_code", "slice_code", "fault", "batch")
 COUNTED_BY = ("batch", "policy_id", "segment_id", "window_id", "fault")
+BY_HOUR = ("window_id", "policy_id", "hour")
 LOOKED_UP = (
     *IDS,
     "in_period",
@@ -86,6 +87,16 @@ class Labeller:
             return view.block.without(*CODES).plus(**ids).where(kept)
 
         return self._store(map(sound, blocks))
+
+    def by_hour(self, blocks: Sequence[Recoded]) -> Block:
+        """The weight of the period's sound rounds by BY_HOUR, from the counts of hours."""
+
+        def total(one: Recoded) -> Block:
+            view = View(one.read(), self._derived)
+            kept = (view["fault"] == 0) & view["in_period"] & (view["policy_id"] >= 0)
+            return View(view.block.where(kept), self._derived).total(BY_HOUR, ["weight"])
+
+        return added_up(map(total, blocks), BY_HOUR, ["weight"])
 
     def new_path(self) -> Path:
         return self._folder / f"rounds-{next(self._files)}.arrow"

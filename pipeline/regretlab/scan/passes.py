@@ -144,6 +144,11 @@ class Rounds:
         blocks, spool = self._unmerged(db, needed), self._labeller.new_path()
         return whole_units(blocks, chosen, lambda part: work(View(part, {})), spool, threads)
 
+    def by_hour(self) -> Block:
+        """The weight in each window, policy and hour since 1970, if the log counts hours."""
+        stored = [batch.stored("hours") for batch in self._batches]
+        return self._labeller.by_hour(self._spellings.recode(stored))
+
     def _unmerged(self, db: Database, columns: Sequence[str]) -> Sequence[Readable]:
         stored = [batch.stored("units") for batch in self._batches]
         return self._once("units", lambda: self._labeller.rounds(self._spellings.recode(stored))[0])

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from regretlab.domain.log import Log, by_layout
+from regretlab.domain.ticks import HOUR
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.keys import Column, constant
 from regretlab.rounds.sums import WEIGHT
@@ -71,7 +72,7 @@ class PlainReader:
             "weight": settings.weight,
             "unit": settings.unit,
             "propensity": self.has_propensities,
-            "time": self.catalogue or not self.batch.is_one_slice,
+            "time": self.catalogue or log.counts_hours or not self.batch.is_one_slice,
             "available": settings.has_offer_lists,
             "scores": settings.scores,
             **dict.fromkeys(("slate", "position"), settings.slate),
@@ -84,10 +85,13 @@ class PlainReader:
         settings, numbers = self.settings, arrays[NUMBER].to_numpy()
         sound = np.ones(numbers.size, bool)
         labels = {key: self._label(key, arrays.get(key), sound) for key in self.log.all_keys}
-        labels["slice"] = self._slices(arrays.get("time"), sound)
+        ticks = _ticks(arrays["time"]) if "time" in arrays else None
+        labels["slice"] = self._slices(ticks, sound)
         columns = self._outcomes(arrays, joined, sound)
         columns["fault"] = constant(np.int8(0), sound.size)
         sound &= _within(columns["reward"], settings.reward_bounds)
+        if ticks is not None and self.log.counts_hours:
+            columns["hour"] = np.floor_divide(ticks, HOUR, np.empty(ticks.size, np.int32))
         if settings.weight:
             columns[WEIGHT] = as_doubles(arrays["weight"])
             sound &= _within(columns[WEIGHT], ROLES["weight"].limits)
@@ -125,15 +129,13 @@ class PlainReader:
         value = (self.batch.layout.policy if key == "policy_0" else None) or "all"
         return constant(np.int8(0), sound.size), pa.array([value])
 
-    def _slices(self, times: pa.Array | None, sound: Column) -> Coded:
+    def _slices(self, ticks: Column | None, sound: Column) -> Coded:
         span = self.batch.span
         starts = pa.array([span.first, *self.batch.cuts], pa.int64())
-        if times is None or span.first is None:
-            if times is not None:
-                sound[:] = False
+        if ticks is not None:
+            sound &= _within(ticks, (max(span.first or 0, 0), span.last or -1))
+        if ticks is None or not self.batch.cuts:
             return constant(np.int8(0), sound.size), starts
-        ticks = _ticks(times)
-        sound &= _within(ticks, (max(span.first or 0, 0), span.last or -1))
         return np.searchsorted(self.batch.cuts, ticks, side="right"), starts
 
     def _outcomes(self, arrays: Chunk, joined: Block | None, sound: Column) -> dict[str, Column]:
@@ -189,11 +191,14 @@ def _places_in_slates(arrays: Mapping[str, pa.Array], sound: Column) -> dict[str
 
 
 def _ticks(times: pa.Array) -> Column:
-    ticks: Column = times.cast(pa.int64()).fill_null(-1).to_numpy()
+    numbers = times.cast(pa.int64())
+    ticks: Column = (numbers.fill_null(-1) if numbers.null_count else numbers).to_numpy()
     unit = times.type.unit if pa.types.is_timestamp(times.type) else None  # a duration is a number
     return ticks // 1000 if unit == "ns" else ticks * 1000 if unit == "ms" else ticks
 
 
 def _within(values: Column, limits: tuple[float, float] | None) -> Column:
     assert limits
+    if values.size and values.min() >= limits[0] and values.max() <= limits[1]:
+        return np.ones(values.size, bool)
     return (values >= limits[0]) & (values <= limits[1])

@@ -43,9 +43,20 @@ def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
     """As np.bincount, which is half as fast on long arrays and holds up other threads."""
     if index.size < _LONG or index.min() < 0:
         return np.asarray(np.bincount(index, values, size), dtype=np.float64)
-    # A sparse row adds up the entries that share a column.
-    row = np.asarray(values, np.float64), index, np.array([0, index.size], np.int32)
-    sums: Floats = csr_array(row, (1, max(size, int(index.max()) + 1))).toarray()[0]
+    return _added(index, np.asarray(values, np.float64), max(size, int(index.max()) + 1))
+
+
+def count_by(index: Integers, size: int) -> Integers:
+    """As `sum_by` of ones, for an index that is known to run from 0 to below `size`."""
+    if index.size < _LONG:
+        return np.bincount(index, minlength=size)
+    return _added(index, np.ones(index.size, np.int32), size)
+
+
+def _added(index: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:
+    """A sparse row adds up the entries that share a column. It does not check the index."""
+    row = values, index, np.array([0, index.size], np.int32)
+    sums: NDArray[Any] = csr_array(row, (1, size)).toarray()[0]
     return sums
 
 

@@ -28,11 +28,6 @@ def learning_period(numbers: Integers, rounds: Floats) -> tuple[int, int] | None
     return start, _roundest(numbers, later[distance == distance.min()])
 
 
-def roundness(numbers: Integers) -> Integers:
-    """The highest power of two that divides each."""
-    numbers = numbers.astype(np.int64)
-    return np.where(numbers == 0, np.iinfo(np.int64).max, numbers & -numbers)
-
-
 def _roundest(numbers: Integers, positions: Integers) -> int:
-    return int(positions[roundness(numbers[positions]).argmax()])
+    own = numbers[positions].astype(np.int64)
+    return int(positions[np.where(own == 0, np.iinfo(np.int64).max, own & -own).argmax()])

@@ -17,6 +17,7 @@ from regretlab.scan.batches import Batch
 from regretlab.scan.columns import Ranked
 from regretlab.scan.encoding import (
     BIN_KEYS,
+    HOUR_KEYS,
     OFFERED_KEYS,
     STREAMED_ROWS,
     bin_sums,
@@ -69,6 +70,7 @@ class SparkEngine(Engine):
             yield from self._write_single_rounds(db, log, batches)
             return
         kinds = ["offered"] * self.settings.has_offer_lists + ["bins"] * bool(log.bin_keys)
+        kinds += ["hours"] * log.counts_hours
         counts = [{one.path: own for one, own in self._merged(db, batches, kind)} for kind in kinds]
         for batch, blocks in self._merged(db, batches, "rounds"):
             stored = write_blocks(batch.path, chain(blocks, *(own[batch.path] for own in counts)))
@@ -138,6 +140,8 @@ class SparkEngine(Engine):
         elif kind == "bins":
             keys = [*log.group_keys, "action_0", "has_propensity", "slice", *BIN_KEYS[2:]]
             sums = bin_sums(propensities=propensities, lists=settings.has_offer_lists)
+        elif kind == "hours":
+            keys, sums = [*log.group_keys, "slice", *HOUR_KEYS[2:]], ("rounds", "weight")
         like = Block(dict.fromkeys(["reward", *[WEIGHT] * bool(settings.weight)], np.empty(0)))
         return {"keys": keys, "sums": {name: like.factors(name) for name in like.distinct(sums)}}
 
