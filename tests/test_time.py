@@ -154,6 +154,28 @@ def test_one_evening_without_a_policy_is_found_among_millions_of_rounds(compared
     assert (row["lift_low"] < 0 < row["lift_high"], row["settled"]) == (True, False)
 
 
+def test_an_outage_marks_just_the_segment_and_the_period_that_it_falls_in(scan, tmp_path):
+    # As above, but only on the last evening of many, and only on the few tablets.
+    rows = [
+        {"timestamp": day(number, hours), "policy": policy, "action": "a", "segment": segment}
+        | {"views": views, "reward": views * rate}
+        for number in range(40)
+        for hours, rate in ((6, 0.15), (18, 0.25))
+        for segment, views in (("phone", 800_000), ("tablet", 200_000))
+        for policy in ("bb" if (number, hours, segment) == (38, 18, "tablet") else "ab")
+    ]
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), *DAILY, "--trials", "views")
+    found = result.rows("FROM comparisons WHERE dimension LIKE 'policy%'")
+    marked = {(row["dimension"], row["segment"]) for row in found if row["other_hours"]}
+    assert (len(found), marked) == (4, {("policy", "tablet"), ("policy_recent", None)})
+    assert not any(row["settled"] for row in found)
+    asked = ("NULL", "'phone'", "'tablet'", f"since := '{day(35).date()}'")
+    flagged = [
+        result.value(f"SELECT flagged FROM compare_policies('a', 'b', {one})") for one in asked
+    ]
+    assert flagged == [False, False, True, True]
+
+
 @pytest.mark.parametrize("weight", [0.001, 1000])
 def test_the_scale_of_the_weights_neither_makes_nor_hides_a_lean(compared, weight):
     for morning_share, leans in ((0.495, False), (0.4, True)):

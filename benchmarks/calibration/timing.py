@@ -15,7 +15,7 @@ from regretlab.stats.comparison import Columns, reward_figures
 from regretlab.stats.concurrent import Cells, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align_at_once
 from regretlab.stats.handovers import changed_partway
-from regretlab.stats.hours import possible_bias
+from regretlab.stats.hours import Leans
 from regretlab.stats.leads import bridged_leads, concurrent_leads, widened
 
 DAYS = 21
@@ -196,7 +196,9 @@ def _covers_zero(log: Callable[[np.random.Generator], Columns], rng: np.random.G
 
 def _bias_by_hour(rounds: Floats) -> float:
     """From two policies × windows × hours."""
-    return sum(possible_bias(own, others, 2) for own, others in (rounds, rounds[::-1]))
+    policy, window = where = np.nonzero(rounds.any(axis=2))
+    leans = Leans.of(policy, 0 * policy, window, rounds[where])
+    return leans.possible_biases(policy, np.arange(policy.size), 2).sum()
 
 
 def _by_the_hour(share_at: Callable[[Floats], Floats], rng: np.random.Generator) -> Columns:

@@ -50,7 +50,8 @@ SELECT
     mix_status <> 'matched' OR other_mu OR hidden_context OR coalesce(misled_by_time, misled, false)
         OR EXISTS (
             FROM {{ ref("comparisons") }} AS made
-            WHERE dimension = 'policy' AND other_hours
+            WHERE other_hours AND (dimension = 'policy' OR since IS NOT NULL)
+                AND (made.segment IS NOT DISTINCT FROM in_segment::VARCHAR OR dimension = 'policy_recent')
                 AND list_sort([made.a, made.b]) = list_sort([policy_a::VARCHAR, policy_b::VARCHAR])
         )
         OR (footing = 'none' AND {{ (settings.comparator != "oracle") | lower }}) AS flagged,

@@ -197,7 +197,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
     control = _control(settings, strata.labels["policy_id"].values())
-    by_hour = hours.biases_by_hour(db, strata)
+    by_hour = hours.hourly_biases(db, strata)
     bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0], by_hour)
     counter = db.value("units").counter(strata.rows) if settings.unit else None
     if settings.slate and not settings.unit:

@@ -24,7 +24,7 @@ from regretlab.warehouse.machine import thread_count
 IDS = ("policy_id", "segment_id", "slice_id", "pair_id")
 CODES = ("group_code", "context_code", "action_code", "slice_code", "fault", "batch")
 COUNTED_BY = ("batch", "policy_id", "segment_id", "window_id", "fault")
-BY_HOUR = ("window_id", "policy_id", "hour")
+BY_HOUR = ("window_id", "policy_id", "segment_id", "hour")
 LOOKED_UP = (
     *IDS,
     "in_period",
@@ -93,7 +93,7 @@ class Labeller:
 
         def total(one: Recoded) -> Block:
             view = View(one.read(), self._derived)
-            kept = (view["fault"] == 0) & view["in_period"] & (view["policy_id"] >= 0)
+            kept = (view["fault"] == 0) & view["in_period"]
             return View(view.block.where(kept), self._derived).total(BY_HOUR, ["weight"])
 
         return added_up(map(total, blocks), BY_HOUR, ["weight"])

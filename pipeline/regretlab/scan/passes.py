@@ -145,7 +145,7 @@ class Rounds:
         return whole_units(blocks, chosen, lambda part: work(View(part, {})), spool, threads)
 
     def by_hour(self) -> Block:
-        """The weight in each window, policy and hour since 1970, if the log counts hours."""
+        """The weight by window, policy, segment and hour since 1970, if the log counts hours."""
         stored = [batch.stored("hours") for batch in self._batches]
         return self._labeller.by_hour(self._spellings.recode(stored))
 

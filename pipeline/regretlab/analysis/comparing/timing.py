@@ -1,7 +1,7 @@
 """Makes leads fair in time: concurrent where two groups met, and otherwise through a bridge."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing.grouping import Strata, codes_of
+from regretlab.analysis.comparing.hours import HourlyBiases
 from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.bridges import UNIFORM, is_holdout
@@ -33,15 +34,15 @@ class Bridges:
 
     `uniform` gives REWARD_SUMS under weights of 1 / propensity, which are 0 for a policy whose
     propensities are not sound. `gaps` gives sums of gaps under one μ, which show whether a bridge
-    chose alike throughout. `floor` is the lowest possible reward. `by_hour` has, for a policy that
-    leans to some hours of its windows, what a daily rhythm could add to its mean.
+    chose alike throughout. `floor` is the lowest possible reward. `by_hour` is None where the
+    hours within a window are unknown or do not matter.
     """
 
     control: str | None = None
     uniform: RowSums = lambda: None
     gaps: RowSums = lambda: None
     floor: float = 0.0
-    by_hour: Mapping[str, float] = field(default_factory=dict)
+    by_hour: HourlyBiases | None = None
 
     def trust(self, policy: str) -> int:
         """How surely a policy stayed the same: 2 for the control, 1 for one named as a holdout."""
@@ -156,6 +157,11 @@ def in_time(
     found["brief"] = is_pair & met & (found["windows"] == 1) & (longest > 1)
     found["settled"] &= ~found["brief"]
 
+    biases = (
+        bridges.by_hour(rounds.group_of_slot) if bridges.by_hour else np.zeros(groups["label"].size)
+    )
+    found["bias_by_hour"] = _of_both(biases, sides) * met
+
     (weak,) = np.nonzero(is_pair & (found["efficiency"] < _BRIEF_MEETING))
     vias = _best_bridges(over_time.played, groups, sides[:, weak], bridges)
     if (has_one := vias[0] >= 0).any():
@@ -164,23 +170,18 @@ def in_time(
         via = groups["label"][vias[0]]
         # Any other policy may have learned in ways that μ does not show.
         bridged["settled"] &= [bridges.trust(name) > 0 for name in via]
+        bridged["bias_by_hour"] = _of_both(biases, sides[:, at]) + _of_both(biases, vias)
         take_bridged(found, at, bridged, via)
     (at,) = np.nonzero(is_pair & alike & (found["basis"] == "none"))
     if by_uniform := over_time.through_uniform(sides[:, at], tests):
         take_bridged(found, at, by_uniform, np.full(at.size, UNIFORM))
-    return found | {"bias_by_hour": _bias_by_hour(found, groups["label"], pairings, bridges)}
+    return found
 
 
-def _bias_by_hour(
-    found: Columns, labels: NDArray[Any], pairings: Pairings, bridges: Bridges
-) -> Floats:
-    """A bridge enters both legs. Random play shares each side's own hours."""
-    if not (known := bridges.by_hour):
-        return np.zeros(pairings.a.size)
-    own, via = (np.array([known.get(name, 0.0) for name in one]) for one in (labels, found["via"]))
-    rival = np.where(pairings.b >= 0, own[pairings.b], max(known.values()))
-    is_matched = (found["basis"] != "none") & (found["via"] != UNIFORM)
-    return np.where(is_matched, own[pairings.a] + rival + 2 * via, 0.0)
+def _of_both(biases: Floats, sides: Integers) -> Floats:
+    """The rest leans just as far the other way, and is seldom the smaller side."""
+    a, b = sides
+    return np.asarray(biases[a] + biases[np.where(b >= 0, b, a)])
 
 
 def without_leads(found: Columns, unknown: Flags) -> Columns:
