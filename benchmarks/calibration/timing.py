@@ -201,11 +201,18 @@ def _bias_by_hour(rounds: Floats) -> float:
     return leans.possible_biases(policy, np.arange(policy.size), 2).sum()
 
 
-def _by_the_hour(share_at: Callable[[Floats], Floats], rng: np.random.Generator) -> Columns:
-    """Windows are days, within which both the shares and the level move."""
+def _by_the_hour(
+    share_at: Callable[[Floats], Floats], rng: np.random.Generator, swing: float = 0
+) -> Columns:
+    """Windows are days, within which both the shares and the level move.
+
+    Each half of a day also has a level of its own, with the spread `swing`.
+    """
     time = DAY + (np.arange(24)[:, None] + 0.5) / 24
     shares = np.array([share_at(time), 1 - share_at(time)])
-    sums = draw_clicks(rng, rng.poisson(1250 * shares), 0.2 - 0.06 * np.sin(2 * np.pi * time))
+    own_levels = rng.normal(1, swing, (2, DAYS)).repeat(12, axis=0) if swing else 1
+    rates = (0.2 - 0.06 * np.sin(2 * np.pi * time)) * own_levels
+    sums = draw_clicks(rng, rng.poisson(1250 * shares), rates)
     by_day = {name: values.sum(axis=1, keepdims=True) for name, values in sums.items()}
     by_day = with_whole(by_day)
     lead, whole = _lead_of_first(by_day), (by_day["whole"] > 0).all(axis=(0, 1))
@@ -218,6 +225,11 @@ def _switchback(hours: int, time: Floats) -> Floats:
     return np.random.default_rng(hours).choice([0.0, 1.0], 24 * DAYS)[
         (time * 24 // hours).astype(int)
     ]
+
+
+def _in_even_turns(time: Floats) -> Floats:
+    """Mornings and afternoons by turns, and an even split on the odd day that is left."""
+    return np.where(time < DAYS - 1, (time * 2 + time // 1) // 1 % 2, 0.5)
 
 
 def _said_to_lean(sessions: bool, habits: bool, rng: np.random.Generator) -> float:
@@ -319,6 +331,12 @@ CASES = [
     *(
         Case(RHYTHMIC, scenario, partial(_covers_zero, partial(_by_the_hour, share_at)), target)
         for scenario, (share_at, target) in BY_THE_HOUR.items()
+    ),
+    Case(
+        RHYTHMIC,
+        "a balanced switchback, and half-days that vary by 5%",
+        partial(_covers_zero, partial(_by_the_hour, _in_even_turns, swing=0.05)),
+        0.93,
     ),
     Case(LEANING, "single visits", partial(_said_to_lean, False, False), at_most=0.02),
     Case(LEANING, "sessions of 5 rounds", partial(_said_to_lean, True, False), at_most=0.02),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regretlab.stats.hours import RHYTHM, Leans
+from regretlab.stats.hours import RHYTHM, UNUSUAL, Leans
 
 EVENINGS = np.arange(24) >= 12
 
@@ -46,9 +46,9 @@ def test_a_policy_that_is_large_in_one_time_zone_does_not_lean():
     assert bias_of_first(np.array([[9, 1], [1, 9]])[..., None, None] * 1000 * traffic) == 0
 
 
-def test_turns_that_balance_out_need_no_allowance_and_an_odd_one_does():
+def test_turns_that_balance_out_escape_the_rhythm_but_not_the_luck_of_each_day():
     turns = np.array([EVENINGS, ~EVENINGS] * 5, float)
-    assert bias(turns) == 0
+    assert bias(turns) == pytest.approx(UNUSUAL / np.sqrt(10))
     assert bias(turns[:-1]) == pytest.approx(RHYTHM / 9, rel=1e-3)
 
 

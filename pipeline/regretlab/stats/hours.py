@@ -15,6 +15,7 @@ from regretlab.stats.arrays import Floats, Integers, places, sum_by
 
 ALPHA = 0.002  # for all the groups of one kind of comparison together
 RHYTHM = 0.35  # the spread of rewards that swing by ±50% over the day
+UNUSUAL = 0.1  # twice the spread by which one window's hours may depart from the rhythm
 SLIGHT = 0.01  # a smaller lean against the others could move a lift by a third of a point
 SLIGHT_APART = 0.03  # users' habits alone often make one part of several lean by less
 PLAIN = 25  # times the usual variance: an hour that is five standard deviations off is no noise
@@ -27,6 +28,7 @@ class Leans:
     """A row is a policy in a window and a `part` of the traffic, and a column is an hour."""
 
     part: Integers
+    window: Integers
     rest: Floats  # the other policies' share of the traffic
     shift: Floats  # the rounds beyond the row's share of each hour
     variance: Floats  # of that, by chance
@@ -46,7 +48,7 @@ class Leans:
         series = places(policy, part)[0]
         by_series = np.split(np.argsort(series), np.cumsum(np.bincount(series))[:-1])
         noise, doubt = np.array([_noise(shift[rows], variance[rows]) for rows in by_series]).T
-        return cls(part, rest, shift, variance, noise[series], doubt[series])
+        return cls(part, window, rest, shift, variance, noise[series], doubt[series])
 
     def possible_biases(self, group: Integers, row: Integers, size: int) -> Floats:
         """What a rhythm could add to each group's mean reward, as a share; 0 unless it leans.
@@ -64,8 +66,20 @@ class Leans:
             apart = sum_by(group, self._clear_leans(piece, row, one.size)[piece] * common, size)
             apart = _ratio(apart, whole)
             lean = np.maximum(lean, apart * (apart >= SLIGHT_APART))
+        lean = np.maximum(lean, UNUSUAL / RHYTHM * _ratio(self._in_turns(group, row, size), whole))
         rest = _ratio(sum_by(group, common * self.rest[row], size), whole)
         return RHYTHM * lean * (lean >= SLIGHT) * rest
+
+    def _in_turns(self, group: Integers, row: Integers, size: int) -> Floats:
+        """Plain leans that cancel over the windows still meet each window's own good hours.
+
+        Those are independent, so the windows' leans, times their weights, add in squares.
+        """
+        squares = _ratio(self.shift**2, self.variance)
+        squares *= np.minimum(squares, self.variance) > PLAIN * self.noise[:, None]
+        weighted = np.sqrt(squares.sum(axis=1) * self.variance.sum(axis=1))
+        place, one = places(group, self.window[row])
+        return np.sqrt(sum_by(group[one], sum_by(place, weighted[row]) ** 2, size))
 
     def _clear_leans(self, group: Integers, row: Integers, size: int) -> Floats:
         """The spread over the hours of each group's traffic against the others', less chance."""
