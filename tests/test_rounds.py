@@ -62,6 +62,16 @@ def test_keys_of_any_type_and_range_keep_their_order(kind, values):
     assert [*zip(groups.of(key), groups.of(flag), strict=True)] == expected
 
 
+@pytest.mark.parametrize("spread", [10, 3000, 10**9])
+def test_long_columns_are_counted_and_added_up_as_short_ones_are(spread):
+    rng, size = np.random.default_rng(0), 30_000
+    keys = [rng.integers(-128, 128, size, np.int8), rng.integers(-spread, spread, size)]
+    groups, terms = Groups(keys, size), rng.integers(128, size=size, dtype=np.int8)
+    _, place = np.unique(keys, axis=1, return_inverse=True)
+    assert groups.sum(terms).tolist() == np.bincount(place.ravel(), terms).tolist()
+    assert groups.sum(constant(0.5, size)).tolist() == (np.bincount(place.ravel()) / 2).tolist()
+
+
 def test_sums_from_several_blocks_are_condensed():
     columns = {"arm": [0, 1], "rounds": [2.0, 3], "max_inverse": [4.0, 5]}
     block = Block({name: np.array(values) for name, values in columns.items()})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.stats.arrays import count_by, places_by_sorting, sum_by
+from regretlab.stats.arrays import places_by_sorting, sum_unchecked
 
 Column = NDArray[Any]
 Digit = tuple[Column, int, int]  # a key, its lowest value, and how many values it spans
@@ -51,9 +51,10 @@ class Groups:
         if slots > max(SLOTS_A_ROW * size, SLOTS_ANYWAY):
             flat, members = places_by_sorting(flat, slots)
             slots, self._digits = members.size, []
-        self._flat, self._slots, self._counts = flat, slots, None
+        self._flat, self._slots = flat, slots
+        self._counts: Column | None = None
         if slots <= size:
-            held = self._counts = count_by(flat, slots)
+            held = self._counts = sum_unchecked(flat, np.ones(size, np.int32), slots)
         else:
             held = np.zeros(slots, bool)
             held[flat] = True
@@ -98,9 +99,10 @@ class Groups:
     def sum(self, terms: Column) -> Column:
         if is_constant(terms) and self._counts is not None:
             return self._counts.take(self._held) * float(terms[0])
+        terms = np.asarray(terms, np.float64)
         if self._slots <= 2 * len(self) + SLOTS_ANYWAY:
-            return sum_by(self._flat, terms, self._slots).take(self._held)
-        return sum_by(self.place, terms, len(self))
+            return sum_unchecked(self._flat, terms, self._slots).take(self._held)
+        return sum_unchecked(self.place, terms, len(self))
 
     def max(self, terms: Column) -> Column:
         largest = np.full(len(self), -np.inf)

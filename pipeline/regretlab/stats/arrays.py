@@ -43,18 +43,14 @@ def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
     """As np.bincount, which is half as fast on long arrays and holds up other threads."""
     if index.size < _LONG or index.min() < 0:
         return np.asarray(np.bincount(index, values, size), dtype=np.float64)
-    return _added(index, np.asarray(values, np.float64), max(size, int(index.max()) + 1))
+    return sum_unchecked(index, np.asarray(values, np.float64), max(size, int(index.max()) + 1))
 
 
-def count_by(index: Integers, size: int) -> Integers:
-    """As `sum_by` of ones, for an index that is known to run from 0 to below `size`."""
+def sum_unchecked(index: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:
+    """For an index that must run from 0 to below `size`. Long arrays keep their type."""
     if index.size < _LONG:
-        return np.bincount(index, minlength=size)
-    return _added(index, np.ones(index.size, np.int32), size)
-
-
-def _added(index: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:
-    """A sparse row adds up the entries that share a column. It does not check the index."""
+        return sum_by(index, values, size)
+    # A sparse row adds up the entries that share a column.
     row = values, index, np.array([0, index.size], np.int32)
     sums: NDArray[Any] = csr_array(row, (1, size)).toarray()[0]
     return sums
