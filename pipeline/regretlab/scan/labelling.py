@@ -91,12 +91,11 @@ class Labeller:
     def by_hour(self, blocks: Sequence[Recoded]) -> Block:
         """The weight of the period's sound rounds by BY_HOUR, from the counts of hours."""
 
-        def total(one: Recoded) -> Block:
-            view = View(one.read(), self._derived)
-            kept = (view["fault"] == 0) & view["in_period"]
-            return View(view.block.where(kept), self._derived).total(BY_HOUR, ["weight"])
+        def total(counts: Block) -> Block:
+            view = View(counts.where(counts["fault"] == 0), self._derived).where("in_period")
+            return view.total(BY_HOUR, ["weight"])
 
-        return added_up(map(total, blocks), BY_HOUR, ["weight"])
+        return added_up(map(total, gathered(one.read() for one in blocks)), BY_HOUR, ["weight"])
 
     def new_path(self) -> Path:
         return self._folder / f"rounds-{next(self._files)}.arrow"

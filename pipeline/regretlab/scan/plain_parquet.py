@@ -65,6 +65,11 @@ class PlainReader:
         values = {name: rows[name].to_numpy() for name in rows.schema.names[2:]}
         return Block(values | {NUMBER: row_numbers(self.batch, rows)})
 
+    @property
+    def _places_by_time(self) -> bool:
+        """Whether a row's slice or its offer depends on its time."""
+        return bool(self.catalogue) or not self.batch.is_one_slice
+
     def _wanted(self) -> list[str]:
         settings, log = self.settings, self.log
         needed = {
@@ -72,7 +77,7 @@ class PlainReader:
             "weight": settings.weight,
             "unit": settings.unit,
             "propensity": self.has_propensities,
-            "time": self.catalogue or log.counts_hours or not self.batch.is_one_slice,
+            "time": self._places_by_time or log.counts_hours,
             "available": settings.has_offer_lists,
             "scores": settings.scores,
             **dict.fromkeys(("slate", "position"), settings.slate),
@@ -132,10 +137,9 @@ class PlainReader:
     def _slices(self, ticks: Column | None, sound: Column) -> Coded:
         span = self.batch.span
         starts = pa.array([span.first, *self.batch.cuts], pa.int64())
-        if ticks is not None:
-            sound &= _within(ticks, (max(span.first or 0, 0), span.last or -1))
-        if ticks is None or not self.batch.cuts:
+        if ticks is None or not self._places_by_time:
             return constant(np.int8(0), sound.size), starts
+        sound &= _within(ticks, (max(span.first or 0, 0), span.last or -1))
         return np.searchsorted(self.batch.cuts, ticks, side="right"), starts
 
     def _outcomes(self, arrays: Chunk, joined: Block | None, sound: Column) -> dict[str, Column]:
