@@ -155,7 +155,7 @@ def test_one_evening_without_a_policy_is_found_among_millions_of_rounds(compared
 
 
 def test_an_outage_marks_just_the_segment_and_the_period_that_it_falls_in(scan, tmp_path):
-    # As above, but only on the last evening of many, and only on the few tablets.
+    # As above, but only on a late evening of many, and only on the few tablets.
     rows = [
         {"timestamp": day(number, hours), "policy": policy, "action": "a", "segment": segment}
         | {"views": views, "reward": views * rate}

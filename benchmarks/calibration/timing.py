@@ -222,9 +222,8 @@ def _by_the_hour(
 
 def _switchback(hours: int, time: Floats) -> Floats:
     """One schedule for all logs, since a team needs an interval that holds for its own."""
-    return np.random.default_rng(hours).choice([0.0, 1.0], 24 * DAYS)[
-        (time * 24 // hours).astype(int)
-    ]
+    turns = np.random.default_rng(hours).choice([0.0, 1.0], 24 * DAYS)
+    return turns[(time * 24 // hours).astype(int)]
 
 
 def _in_even_turns(time: Floats) -> Floats:

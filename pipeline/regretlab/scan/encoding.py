@@ -142,8 +142,7 @@ def to_store(rounds: Block) -> Iterator[tuple[str, Block]]:
         rounds = rounds.without(*bins)
     if "hour" in rounds.columns:
         counts = View(rounds, {}).total(HOUR_KEYS, rounds.distinct(["rounds", "weight"]))
-        spellings = {key: text for key, text in rounds.spellings.items() if key in HOUR_KEYS}
-        yield "hours", replace(counts, spellings=spellings)
+        yield "hours", _spelled_like(rounds, counts)
         rounds = rounds.without("hour")
     if "slate" in rounds.columns:
         yield from _of_slates(rounds)
@@ -223,8 +222,12 @@ def _counted_in(bins: Sequence[str], rounds: Block) -> Block:
     each = ({"alike": place, "bin_id": rounds[name]} for name in bins)
     counts = joined([summed(by, terms, Groups([*by.values()], size)) for by in each])
     own = {name: take(alike.of(key), counts["alike"]) for name, key in keys.items()}
-    spellings = {key: text for key, text in rounds.spellings.items() if key in keys}
-    return replace(counts.without("alike").plus(**own), spellings=spellings)
+    return _spelled_like(rounds, counts.without("alike").plus(**own))
+
+
+def _spelled_like(rounds: Block, counts: Block) -> Block:
+    own = {key: text for key, text in rounds.spellings.items() if key in counts.columns}
+    return replace(counts, spellings=own)
 
 
 def _with_equal_offers_merged(rounds: Block) -> Block:

@@ -27,6 +27,11 @@ def runs_of(flags: Flags) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=True)]
 
 
+def ratio(above: Floats, below: Floats) -> Floats:
+    """0 where `below` is."""
+    return np.asarray(np.divide(above, below, out=np.zeros(above.shape), where=below > 0))
+
+
 def bins_of(numbers: Floats, edges: Sequence[float]) -> Integers:
     """How many edges each number exceeds, or one more than all of them for NaN.
 

@@ -10,7 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Flags, Floats, Integers, each_once, is_first, places, sum_by
+from regretlab.stats.arrays import (
+    Flags,
+    Floats,
+    Integers,
+    each_once,
+    is_first,
+    places,
+    ratio,
+    sum_by,
+)
 from regretlab.stats.groups import Aligned, Groups, Plan
 
 # Matching in a stretch costs one round's worth of precision, so this bounds the loss at 5%.
@@ -72,11 +81,11 @@ def time_factors(table: Aligned, cells: Cells) -> tuple[Floats, Floats]:
     ]
     stretch, pool = _stretches(table, cells)
     a, b = (sum_by(stretch, weight) for weight in weights)
-    common = _ratio(a * b, a + b)
+    common = ratio(a * b, a + b)
     in_common, factors = sum_by(pool, common), []
     for own, weight in zip((a, b), weights, strict=True):
-        kept = _ratio(sum_by(pool, own * (common > 0)), in_common)
-        factors.append((_ratio(common, own) * kept.take(pool)).take(stretch) * (weight > 0))
+        kept = ratio(sum_by(pool, own * (common > 0)), in_common)
+        factors.append((ratio(common, own) * kept.take(pool)).take(stretch) * (weight > 0))
     return factors[0], factors[1]
 
 
@@ -175,8 +184,3 @@ def _power(name: str) -> int:
 def _opens(comparison: Integers, key: Integers) -> Flags:
     """Whether each line is the first of its comparison with that key."""
     return is_first(comparison) | is_first(key)
-
-
-def _ratio(above: Floats, below: Floats) -> Floats:
-    """0 where both are."""
-    return above / np.maximum(below, 1e-300)

@@ -17,6 +17,7 @@ from regretlab.stats.arrays import (
     each_once,
     end_to_end,
     places,
+    ratio,
     sum_by,
 )
 
@@ -177,6 +178,4 @@ def _clearest(
 def _bernstein_z(*sums: Floats) -> Floats:
     """A z that allows for skew, so that a few clicks or one large order are not taken as proof."""
     total, variance, weighted_jump = (np.maximum(column, 0.0) for column in sums)
-    jump = np.divide(weighted_jump, variance, out=np.zeros_like(total), where=variance > 0)
-    error = np.sqrt(variance + jump * total / 3)
-    return np.asarray(np.divide(total, error, out=np.zeros_like(total), where=error > 0))
+    return ratio(total, np.sqrt(variance + ratio(weighted_jump, variance) * total / 3))

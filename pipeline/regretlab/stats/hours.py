@@ -5,13 +5,14 @@ off by the covariance of that lean with the rhythm, which is at most the product
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
-from regretlab.stats.arrays import Floats, Integers, places, sum_by
+from regretlab.stats.arrays import Floats, Integers, places, ratio, sum_by
 
 ALPHA = 0.002  # for all the groups of one kind of comparison together
 RHYTHM = 0.35  # the spread of rewards that swing by ±50% over the day
@@ -42,7 +43,7 @@ class Leans:
         traffic = np.zeros((one.size, rounds.shape[1]))
         np.add.at(traffic, place, rounds)
         traffic = traffic[place]
-        share = _ratio(rounds.sum(axis=1), traffic.sum(axis=1))
+        share = ratio(rounds.sum(axis=1), traffic.sum(axis=1))
         usual, rest = traffic * share[:, None], 1 - share
         shift, variance = rounds - usual, usual * rest[:, None]
         series = places(policy, part)[0]
@@ -59,42 +60,51 @@ class Leans:
         _, distinct = places(group, row)
         group, row = group[distinct], row[distinct]
         piece, one = places(group, self.part[row])
-        common = self.variance.sum(axis=1)[row]
+        common = self._common[row]
         whole = sum_by(group, common, size)
         lean = self._clear_leans(group, row, size)
         if one.size > np.unique(group).size:
             apart = sum_by(group, self._clear_leans(piece, row, one.size)[piece] * common, size)
-            apart = _ratio(apart, whole)
+            apart = ratio(apart, whole)
             lean = np.maximum(lean, apart * (apart >= SLIGHT_APART))
-        lean = np.maximum(lean, UNUSUAL / RHYTHM * _ratio(self._in_turns(group, row, size), whole))
-        rest = _ratio(sum_by(group, common * self.rest[row], size), whole)
+        lean = np.maximum(lean, UNUSUAL / RHYTHM * ratio(self._in_turns(group, row, size), whole))
+        rest = ratio(sum_by(group, common * self.rest[row], size), whole)
         return RHYTHM * lean * (lean >= SLIGHT) * rest
+
+    @cached_property
+    def _common(self) -> Floats:
+        """Each row's weight in a comparison."""
+        return np.asarray(self.variance.sum(axis=1))
+
+    @cached_property
+    def _plain(self) -> Floats:
+        """Each row's lean in the hours that are plainly off, times its weight."""
+        squares = ratio(self.shift**2, self.variance)
+        squares *= np.minimum(squares, self.variance) > PLAIN * self.noise[:, None]
+        return np.asarray(np.sqrt(squares.sum(axis=1) * self._common))
 
     def _in_turns(self, group: Integers, row: Integers, size: int) -> Floats:
         """Plain leans that cancel over the windows still meet each window's own good hours.
 
         Those are independent, so the windows' leans, times their weights, add in squares.
         """
-        squares = _ratio(self.shift**2, self.variance)
-        squares *= np.minimum(squares, self.variance) > PLAIN * self.noise[:, None]
-        weighted = np.sqrt(squares.sum(axis=1) * self.variance.sum(axis=1))
         place, one = places(group, self.window[row])
-        return np.sqrt(sum_by(group[one], sum_by(place, weighted[row]) ** 2, size))
+        return np.sqrt(sum_by(group[one], sum_by(place, self._plain[row]) ** 2, size))
 
     def _clear_leans(self, group: Integers, row: Integers, size: int) -> Floats:
         """The spread over the hours of each group's traffic against the others', less chance."""
         members: Any = csr_array((np.ones(row.size), (group, row)), (size, self.part.size))
         leans = np.zeros(size)
-        noisy, common = self.variance * self.noise[:, None], self.variance.sum(axis=1)
+        noisy, common = self.variance * self.noise[:, None], self._common
         for start in range(0, size, GROUPS_AT_ONCE):
             own = members[start : start + GROUPS_AT_ONCE]
             variance, weight = own @ noisy, own @ common
-            shared = _ratio((own @ self.shift) ** 2, variance).sum(axis=1)
+            shared = ratio((own @ self.shift) ** 2, variance).sum(axis=1)
             freedom = np.maximum(np.count_nonzero(variance, axis=1) - 1, 1)
-            doubt = np.maximum(_ratio(own @ (common * self.doubt), weight), 1e-9)
+            doubt = np.maximum(ratio(own @ (common * self.doubt), weight), 1e-9)
             is_clear = fdtrc(freedom, 1 / doubt, shared / freedom) < ALPHA / size
             excess = (shared - freedom).clip(0) * variance.sum(axis=1) * is_clear
-            leans[start : start + GROUPS_AT_ONCE] = _ratio(np.sqrt(excess), weight)
+            leans[start : start + GROUPS_AT_ONCE] = ratio(np.sqrt(excess), weight)
         return leans
 
 
@@ -106,7 +116,7 @@ def _noise(shift: Floats, variance: Floats) -> tuple[float, float]:
     if freedom < 1 or spare < 1:
         return 1.0, 0.0
     # Taking out the common lean cleans the windows that have it, and soils those that do not.
-    leans, sizes = _ratio(shift.sum(axis=0), variance.sum(axis=0)), variance[filled]
+    leans, sizes = ratio(shift.sum(axis=0), variance.sum(axis=0)), variance[filled]
     apart = (shift - leans * variance)[filled] ** 2 / spare
     raw = shift[filled] ** 2 / (spare + freedom)
     noise = min(_usual(squares * sizes.size / sizes, sizes) for squares in (apart, raw))
@@ -122,7 +132,3 @@ def _usual(squares: Floats, sizes: Floats) -> float:
     while (usual := squares[least <= PLAIN * noise]).size and usual.mean() > noise:
         noise = float(usual.mean())
     return min(noise, MOST_NOISE)
-
-
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return np.asarray(np.divide(top, bottom, out=np.zeros(top.shape), where=bottom > 0))
