@@ -43,6 +43,7 @@ OPTIONS = {
         "context": ["context", "kind"],
         "timezone": "Asia/Tokyo",
     },
+    "a zone": {"timezone": "America/St_Johns", "window": "6h"},
     "offers": {"available": "shown", "id": "event"},
     "scores": {"available": "shown", "scores": "model", "weight": "times", "rewards": True},
     "a catalogue": {"available": "shown", "scores": "model", "catalogue": True},

@@ -85,15 +85,21 @@
     {% set value = "trim(" ~ untrimmed ~ ")" %}
     {% set date = "\\d{4}[-/]\\d\\d?[-/]\\d\\d?" %}
     {% set time = "[T ]\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?" %}
+    {% set offset = "\\d\\d(:?\\d\\d)?" %}
     CASE
         {# The usual spellings need no tidying, which would cost more than reading them. #}
-        WHEN {{ untrimmed }} LIKE '%Z' AND regexp_full_match({{ untrimmed }}, '{{ date }}{{ time }}Z')
+        WHEN ({{ untrimmed }} LIKE '%Z' OR {{ untrimmed }} LIKE '%+%')
+            AND regexp_full_match({{ untrimmed }}, '{{ date }}{{ time }}(Z|\+{{ offset }})')
             THEN epoch_us(try_cast({{ untrimmed }} AS TIMESTAMPTZ))
+        WHEN {{ untrimmed }} LIKE '% UTC' AND regexp_full_match({{ untrimmed }}, '{{ date }}{{ time }} UTC')
+            THEN epoch_us(try_cast(replace({{ untrimmed }}, ' UTC', 'Z') AS TIMESTAMPTZ))
         WHEN regexp_full_match({{ untrimmed }}, '{{ date }}({{ time }})?')
             THEN {{ wall_tick("try_cast(" ~ untrimmed ~ " AS TIMESTAMP)", zone) }}
+        WHEN regexp_full_match({{ untrimmed }}, '{{ date }}{{ time }}-{{ offset }}')
+            THEN epoch_us(try_cast({{ untrimmed }} AS TIMESTAMPTZ))
         WHEN regexp_full_match({{ value }}, '{{ date }}({{ time }})?')
             THEN {{ wall_tick("try_cast(" ~ value ~ " AS TIMESTAMP)", zone) }}
-        WHEN regexp_full_match({{ value }}, '{{ date }}{{ time }} ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)')
+        WHEN regexp_full_match({{ value }}, '{{ date }}{{ time }} ?(Z|UTC|GMT|[+-]{{ offset }})')
             THEN epoch_us(try_cast(regexp_replace(
                 regexp_replace({{ value }}, ' ?(Z|UTC|GMT)$', '+00'), ' ([+-])', '\1'
             ) AS TIMESTAMPTZ))

@@ -1,6 +1,7 @@
 import os
 import subprocess
 from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -35,6 +36,8 @@ def write_every_form(folder, wall):
         "z": ["2026-03-02T23:30:00.000Z"],
         "utc": ["2026-03-02 23:30:00 UTC"],
         "offset": ["2026-03-03T05:00+05:30"],
+        "no_offset": ["2026-03-02 23:30:00+00:00"],
+        "west": ["2026-03-02T18:30:00-05:00"],
         "short_offset": ["2026-03-02 18:30:00 -0500"],
     }
     for policy, times in forms.items():
@@ -92,6 +95,29 @@ def test_a_day_with_a_clock_change_is_one_window(scan, tmp_path, start, hours):
         start + timedelta(hours=24): hours,
         start + timedelta(hours=24 + hours): 24,
     }
+
+
+@pytest.mark.parametrize("change", ["2026-03-08", "2026-11-01"])
+def test_wall_times_around_a_clock_change(scan, tmp_path, change):
+    """Far from it, one offset converts a whole file, and the span in its footer."""
+    zone, expected = ZoneInfo("America/New_York"), {}
+    for days in range(-4, 5):
+        midnight = datetime.fromisoformat(change) + timedelta(days=days)
+        walls = [midnight + timedelta(hours=hours) for hours in (0, 3, 12, 23.5)]
+        for unit in ("ms", "ns"):
+            write_times(tmp_path / "logs", f"{days} {unit}", pa.array(walls, pa.timestamp(unit)))
+            expected[f"{days} {unit}"] = [wall - zone.utcoffset(wall) for wall in walls]
+    done = scan(tmp_path / "logs", "--timezone", zone.key, "--window", "6h")
+    spans = [(file.span.first, file.span.last) for file in done.graph.value("log").files]
+    ticks = [
+        [one.replace(tzinfo=UTC).timestamp() * 10**6 for one in own] for own in expected.values()
+    ]
+    assert sorted(spans) == sorted((own[0], own[-1]) for own in ticks)
+    found = done.rows("SELECT policy, window_start, window_end, rounds FROM regret_by_window")
+    for row in found:
+        own = expected[row["policy"]]
+        assert row["rounds"] == sum(row["window_start"] <= one < row["window_end"] for one in own)
+    assert sum(row["rounds"] for row in found) == 4 * len(expected)
 
 
 def test_a_date_is_its_local_midnight(scan, tmp_path):

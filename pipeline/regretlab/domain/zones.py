@@ -9,13 +9,28 @@ from functools import cache
 
 import duckdb
 
+from regretlab.domain.log import Span
+
 DAY = 86_400  # seconds
 EPOCH = datetime(1970, 1, 1)
 DAYS_AT_ONCE = 512
+LAST_DAY = (datetime.max - EPOCH).days
 
 
 def time_zone(name: str) -> tzinfo:
     return UTC if name == "UTC" else _zone(name)
+
+
+def steady_offset(name: str, span: Span) -> int | None:
+    """By how many ticks the zone is ahead of UTC, unless its clocks may change near the span."""
+    if name == "UTC" or span.first is None or span.last is None:
+        return 0
+    first, last = (tick // 10**6 // DAY for tick in (span.first, span.last))
+    if last - first > DAYS_AT_ONCE or last > LAST_DAY:
+        return None
+    # With a day to spare at each end, the span may be in ticks or in the zone's own time.
+    offsets = {_Zone(name)._offset(day * DAY) for day in range(first - 1, last + 3)}
+    return offsets.pop() * 10**6 if len(offsets) == 1 else None
 
 
 class _Zone(tzinfo):

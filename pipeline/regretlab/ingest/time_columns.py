@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from regretlab.domain.log import Clock, Column, Derivation, Layout, Span
 from regretlab.domain.names import fold
+from regretlab.domain.zones import steady_offset
 from regretlab.errors import InputError
 from regretlab.ingest.layouts import TEXT_TYPES, is_moment, is_number
 from regretlab.ingest.opened_file import OpenedFile
@@ -63,9 +64,13 @@ def span_in_footer(opened: OpenedFile, layout: Layout, plan: ReadPlan) -> Span |
     if not time or layout.where or fold(time.name) in map(fold, plan.derive):
         return None
     span = opened.footer.spans.get(fold(time.name))
+    if not span or span.first is None or span.last is None or time.type in ZONED_TYPES:
+        return span
     if is_moment(time):
-        return span if plan.timezone == "UTC" or time.type in ZONED_TYPES else None
-    if not (span and plan.time_unit and span.first is not None and span.last is not None):
+        if (ahead := steady_offset(plan.timezone, span)) is None:
+            return None
+        return replace(span, first=span.first - ahead, last=span.last - ahead)
+    if not plan.time_unit:
         return span
     first, last = (one * 10**6 // PER_SECOND[plan.time_unit] for one in (span.first, span.last))
     return replace(span, first=first, last=last) if last < 2**53 else None

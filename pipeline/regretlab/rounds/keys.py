@@ -99,10 +99,13 @@ class Groups:
     def sum(self, terms: Column) -> Column:
         if is_constant(terms) and self._counts is not None:
             return self._counts.take(self._held) * float(terms[0])
-        terms = np.asarray(terms, np.float64)
+        are_few_clicks = terms.itemsize == 1 and terms.size < 1 << 24  # so 32 bits hold their sum
+        terms = np.asarray(terms, np.int32 if are_few_clicks else np.float64)
         if self._slots <= 2 * len(self) + SLOTS_ANYWAY:
-            return sum_unchecked(self._flat, terms, self._slots).take(self._held)
-        return sum_unchecked(self.place, terms, len(self))
+            sums = sum_unchecked(self._flat, terms, self._slots).take(self._held)
+        else:
+            sums = sum_unchecked(self.place, terms, len(self))
+        return sums.astype(np.float64, copy=False)
 
     def max(self, terms: Column) -> Column:
         largest = np.full(len(self), -np.inf)

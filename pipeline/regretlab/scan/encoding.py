@@ -70,6 +70,12 @@ def as_doubles(array: pa.Array) -> Column:
     return numbers
 
 
+def as_clicks(rewards: Column) -> Column:
+    """Integers if all are 0 or 1."""
+    clicked = rewards == 1
+    return clicked.view(np.int8) if np.array_equal(clicked, rewards != 0) else rewards
+
+
 def block_of(
     log: Log,
     labels: Mapping[str, Coded],
@@ -85,12 +91,7 @@ def block_of(
             spellings[name] = pa.StructArray.from_arrays(values, parts)
     if offered is not None:
         spellings["offered_id"] = pa.StructArray.from_arrays([offered], ["spelling"])
-    columns = dict(columns)
-    if "reward" in columns:
-        clicked = columns["reward"] == 1
-        if np.array_equal(clicked, columns["reward"] != 0):
-            columns["reward"] = clicked.view(np.int8)
-    return Block(codes | columns, offers, spellings)
+    return Block(codes | dict(columns), offers, spellings)
 
 
 def blocks_from_arrow(log: Log, stream: Iterable[pa.RecordBatch]) -> Iterator[Block]:
@@ -115,6 +116,8 @@ def _from_arrow(log: Log, rows: pa.RecordBatch) -> Block:
         texts["offers"] = lists.flatten()
     texts |= {name: arrays.pop(name) for name in ("best_spelling", "offered_id") if name in arrays}
     columns = {name: array.to_numpy(zero_copy_only=False) for name, array in arrays.items()}
+    if "reward" in columns:
+        columns["reward"] = as_clicks(columns["reward"])
     if not texts:
         return block_of(log, labels, columns)
     codes, offered = coded(pa.concat_arrays(text.cast(pa.string()) for text in texts.values()))

@@ -10,10 +10,12 @@ from contextlib import closing
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from regretlab.domain.log import Layout
 from regretlab.domain.names import fold
+from regretlab.domain.zones import steady_offset
 from regretlab.rounds.keys import Column
 from regretlab.scan.batches import Batch
 from regretlab.scan.encoding import BLOCK_ITEMS, BLOCK_ROWS, INTEGERS, LABELS, STREAMED_ROWS
@@ -43,21 +45,22 @@ class OutOfOrderError(Exception):
     """SQL gave its columns in another order than the files have their rows."""
 
 
-def as_stored(layout: Layout, settings: Settings) -> dict[str, str]:
+def as_stored(layout: Layout) -> dict[str, str]:
     """By key, the name in the file of each column that needs no conversion."""
     in_file = _in_file(layout)
     return {
         key: in_file[column.name]
         for key, column in layout.roles
-        if column.name in in_file
-        and column.type in PLAIN_TYPES.get(key.partition("_")[0], ())
-        and (settings.timezone == "UTC" or column.type not in WALL_TIMES)
+        if column.name in in_file and column.type in PLAIN_TYPES.get(key.partition("_")[0], ())
     }
 
 
 def chunks(db: Database, settings: Settings, batch: Batch, keys: Sequence[str]) -> Iterator[Chunk]:
-    layout = batch.layout
-    stored = as_stored(layout, settings)
+    """The key `time` gives ticks, or -1 where there is none."""
+    layout, ahead = batch.layout, _zone_ahead(batch, settings.timezone)
+    stored = as_stored(layout)
+    if ahead is None:
+        stored.pop("time", None)
     names = {key: stored[key] for key in keys if key in stored}
     stepped, inputs = stepped_columns(layout, _in_file(layout))
     stepped = {key: stepped[key] for key in keys if key in stepped}
@@ -68,6 +71,8 @@ def chunks(db: Database, settings: Settings, batch: Batch, keys: Sequence[str]) 
         converted = _Converted(batch, stream) if others or layout.where else None
         for rows in _gathered(_pieces(batch, names, converted)):
             arrays = dict(zip(rows.schema.names, rows.columns, strict=True))
+            if "time" in arrays:
+                arrays["time"] = _ticks(arrays["time"], ahead if "time" in stored else None)
             yield arrays | {key: one.of(arrays) for key, one in stepped.items()}
 
 
@@ -171,6 +176,21 @@ def _gathered(pieces: Iterable[tuple[pa.RecordBatch, int]]) -> Iterator[pa.Recor
 
 def _end_to_end(pieces: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     return pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
+
+
+def _zone_ahead(batch: Batch, zone: str) -> int | None:
+    """How far the stored times are ahead of UTC. It is None if that changes."""
+    time = batch.layout.column("time")
+    return steady_offset(zone, batch.span) if time and time.type in WALL_TIMES else 0
+
+
+def _ticks(times: pa.Array, ahead: int | None) -> pa.Array:
+    ticks = times.cast(pa.int64())
+    unit = times.type.unit if pa.types.is_timestamp(times.type) else None  # a duration is a number
+    if unit in ("ns", "ms"):
+        ticks = pc.divide(ticks, 1000) if unit == "ns" else pc.multiply(ticks, 1000)
+    ticks = pc.subtract(ticks, ahead) if ahead else ticks
+    return ticks.fill_null(-1) if ticks.null_count else ticks
 
 
 def _in_file(layout: Layout) -> dict[str, str]:

@@ -17,7 +17,14 @@ from regretlab.rounds.keys import Column, constant
 from regretlab.rounds.sums import WEIGHT
 from regretlab.rounds.totals import in_threads
 from regretlab.scan.batches import Batch
-from regretlab.scan.encoding import BLOCK_ROWS, Coded, as_doubles, block_of, coded_without_nulls
+from regretlab.scan.encoding import (
+    BLOCK_ROWS,
+    Coded,
+    as_clicks,
+    as_doubles,
+    block_of,
+    coded_without_nulls,
+)
 from regretlab.scan.plain_candidates import matched
 from regretlab.scan.plain_chunks import NUMBER, Chunk, as_stored, chunks, row_numbers
 from regretlab.scan.plain_offers import Catalogue, SpelledOffers
@@ -35,7 +42,7 @@ def is_plain(batch: Batch, log: Log, settings: Settings) -> bool:
     if len(files) > 1 and sum(file.rows for file in files) < FEWEST_ROWS * len(files):
         return False
     lists = ["available"] * settings.has_offer_lists + ["scores"] * bool(settings.scores)
-    stored = as_stored(batch.layout, settings)
+    stored = as_stored(batch.layout)
     judged_by_sql = settings.role_faults.keys() - {"weight", "propensity", "slate", "position"}
     return not judged_by_sql and all(key in stored for key in ("action_0", *lists))
 
@@ -90,10 +97,11 @@ class PlainReader:
         settings, numbers = self.settings, arrays[NUMBER].to_numpy()
         sound = np.ones(numbers.size, bool)
         labels = {key: self._label(key, arrays.get(key), sound) for key in self.log.all_keys}
-        ticks = _ticks(arrays["time"]) if "time" in arrays else None
+        ticks = arrays["time"].to_numpy() if "time" in arrays else None
         labels["slice"] = self._slices(ticks, sound)
         columns = self._outcomes(arrays, joined, sound)
         columns["fault"] = constant(np.int8(0), sound.size)
+        columns["reward"] = as_clicks(columns["reward"])
         sound &= _within(columns["reward"], settings.reward_bounds)
         if ticks is not None and self.log.counts_hours:
             columns["hour"] = np.floor_divide(ticks, HOUR, np.empty(ticks.size, np.int32))
@@ -123,6 +131,7 @@ class PlainReader:
             kept = np.flatnonzero(sound)
             labels = {key: (codes[kept], text) for key, (codes, text) in labels.items()}
             columns = {name: column[kept] for name, column in columns.items()}
+            columns["reward"] = as_clicks(columns["reward"])
             offers = offers and offers.take(kept)
         return block_of(self.log, labels, columns, offers, offered), left_out
 
@@ -181,7 +190,7 @@ class PlainReader:
         lists = SpelledOffers.of(arrays["available"], arrays.get("scores"), sound)
         if self.catalogue:
             contexts = {key: labels[key] for key in self.log.keys["context"]}
-            lists = self.catalogue.narrow(lists, _ticks(arrays["time"]), contexts)
+            lists = self.catalogue.narrow(lists, arrays["time"].to_numpy(), contexts)
         played = lists.places_of(labels["action_0"], sound)
         bounds, is_single = self.settings.reward_bounds, not self.settings.slate
         return lists, lists.scored(played, sound, bounds, with_best=is_single)
@@ -192,13 +201,6 @@ def _places_in_slates(arrays: Mapping[str, pa.Array], sound: Column) -> dict[str
     sound &= _within(positions, ROLES["position"].limits) & (positions == np.floor(positions))
     sound &= (slates := arrays["slate"].to_numpy()) != 0
     return {"slate": slates, "position": np.where(sound, positions, 1).astype(np.int16)}
-
-
-def _ticks(times: pa.Array) -> Column:
-    numbers = times.cast(pa.int64())
-    ticks: Column = (numbers.fill_null(-1) if numbers.null_count else numbers).to_numpy()
-    unit = times.type.unit if pa.types.is_timestamp(times.type) else None  # a duration is a number
-    return ticks // 1000 if unit == "ns" else ticks * 1000 if unit == "ms" else ticks
 
 
 def _within(values: Column, limits: tuple[float, float] | None) -> Column:
