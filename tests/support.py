@@ -158,6 +158,12 @@ def simulate(days, rounds=6000, seed=0, mu=MU, start=0):
     }
 
 
+def earning(policy, number, rounds, reward, hours=12, **columns):
+    """Rounds of one day whose rewards average exactly `reward`."""
+    row = {"timestamp": day(number, hours), "policy": policy, "action": "a"} | columns
+    return [row | {"reward": reward * share} for share in (0.9, 1.1)] * (rounds // 2)
+
+
 def regret_of(*logs, mu=MU):
     """Each policy's regret, by a plain loop over the rounds of some `simulate`d logs."""
     best = {context: max(v for (c, _), v in mu.items() if c == context) for context, _ in mu}

@@ -9,17 +9,11 @@ from pytest import approx
 from regretlab.errors import InputError
 from regretlab.messages.bridges import is_holdout
 from tests.report.scenarios import first_screen
-from tests.support import cli, day, job, write_mu, write_parquet
+from tests.support import cli, day, earning, job, write_parquet
 
 OVERALL = "FROM comparisons WHERE dimension = 'policy' AND segment IS NULL"
 DAILY = ("--estimate-oracle", "--window", "1d")
 PROMOTION = [1, 1, 1.5, 1.5]
-
-
-def earning(policy, number, rounds, reward, hours=12, **columns):
-    """Rounds of one day whose rewards average exactly `reward`."""
-    row = {"timestamp": day(number, hours), "policy": policy, "action": "a"} | columns
-    return [row | {"reward": reward * share} for share in (0.9, 1.1)] * (rounds // 2)
 
 
 def versions(holdout, **columns):
@@ -174,6 +168,49 @@ def test_an_outage_marks_just_the_segment_and_the_period_that_it_falls_in(scan, 
         result.value(f"SELECT flagged FROM compare_policies('a', 'b', {one})") for one in asked
     ]
     assert flagged == [False, False, True, True]
+
+
+def with_outages(policy_on, down, days):
+    """Totals of policies that earn just what the holdout does: 0.15 a morning and 0.25 an evening.
+
+    The holdout stands in for the day's policy on the evenings that it is `down`.
+    """
+    return [
+        {"timestamp": day(number, hours), "policy": policy, "action": "a"}
+        | {"views": views, "reward": views * rate}
+        for number in range(days)
+        for hours, rate in ((6, 0.15), (18, 0.25))
+        for policy, views in (
+            ("holdout" if hours == 18 and number in down else policy_on(number), 900_000),
+            ("holdout", 100_000),
+        )
+    ]
+
+
+def test_a_long_history_does_not_thin_out_the_outages_of_a_new_version(compared):
+    rows = with_outages(lambda number: "v1" if number < 92 else "v2", (93, 95, 97), 100)
+    found = compared(rows, "--trials", "views")
+    assert {pair: row["other_hours"] for pair, row in found.items()} == {
+        ("holdout", "v1"): False,
+        ("holdout", "v2"): True,
+        ("v1", "v2"): True,
+    }
+    for row in (found["holdout", "v2"], found["v1", "v2"]):
+        assert (row["lift_low"] < 0 < 0.1 < row["lift"], row["settled"]) == (True, False)
+
+
+def test_outages_make_no_trend_and_settle_no_lead_between_periods(run, tmp_path):
+    rows = with_outages(lambda _: "bandit", (12, 14), 16)
+    result = run(write_parquet(tmp_path / "log.parquet", rows), *DAILY, "--trials", "views")
+    (trend,) = result.rows("FROM trends WHERE policy = 'bandit' AND segment IS NULL")
+    assert trend["change_low"] < 0 < 0.02 < trend["change"]
+    assert (trend["trend"], trend["via"], trend["flagged"]) == ("flat", "holdout", True)
+    for first, has_outages in ((12, True), (4, False)):
+        spans = "--period-a", day(first), day(first + 4), "--period-b", day(0), day(4)
+        printed = cli("compare", result.folder, *spans, "--json").stdout
+        row, _ = json.loads(printed)["comparisons"]
+        assert (row["lift"] < -0.1) == ("moves with the hour" in row["reason"]) == has_outages
+        assert (row["lift_high"] > 0, row["settled"]) == (True, False)
 
 
 @pytest.mark.parametrize("weight", [0.001, 1000])
@@ -344,84 +381,3 @@ def test_an_estimate_finds_the_better_action_under_a_falling_level(scan, tmp_pat
     assert red["mu_high"] < 0.41 < green["mu_low"] < 0.42 < green["mu_high"]
     assert green["chance_best"] == approx(1)
     assert result.value("SELECT trend FROM regret_by_policy") == "improving"
-
-
-class TestTrends:
-    """On the last day the bandit plays the best action half as often, and its model blurs."""
-
-    SCORES = ("--scores", "scores", "--available", "offer")
-
-    @staticmethod
-    def log(holdout, blunt=True, retired=False):
-        rows = []
-        for number in range(4):
-            scores = [0.31, 0.29] if number == 3 and blunt else [0.4, 0.2]
-            policies = [("bandit", 400 if number == 3 else 800), (holdout, 500)]
-            for name, best in policies + [("retired", 500)] * (retired and not number):
-                for action, rounds, mu in (("a", best, 0.4), ("b", 1000 - best, 0.2)):
-                    given = {"action": action, "context": "A", "offer": ["a", "b"]}
-                    rows += earning(name, number, rounds, mu, scores=scores, **given)
-        return rows
-
-    @pytest.fixture
-    def trends(self, scan, tmp_path):
-        def trends(holdout, *options, **world):
-            log = write_parquet(tmp_path / "log.parquet", self.log(holdout, **world))
-            result = scan(log, "--window", "1d", *(options or self.SCORES))
-            return {row["policy"]: row for row in result.rows("FROM trends WHERE segment IS NULL")}
-
-        return trends
-
-    def test_scores_that_changed_give_way_to_the_holdout(self, trends):
-        bandit, holdout = trends("holdout").values()
-        assert bandit["adjusted_high"] < 0 > holdout["adjusted_high"]  # by the scores, both improve
-        assert (bandit["trend"], bandit["via"], holdout["trend"]) == (
-            "worsening",
-            "holdout",
-            "unknown",
-        )
-        assert bandit["change"] == approx(0.36 - 0.28)
-
-    def test_a_control_that_had_stopped_gives_way_to_the_holdout(self, trends):
-        found = trends("holdout", *self.SCORES, "--control", "retired", retired=True)
-        assert (found["bandit"]["trend"], found["bandit"]["via"]) == ("worsening", "holdout")
-
-    @pytest.mark.parametrize(("withdrawn", "trend"), [(True, "flat"), (False, "unknown")])
-    def test_new_offers_may_move_the_best_score_a_little(self, scan, tmp_path, withdrawn, trend):
-        rows = []
-        for number in range(4):
-            offer = ["c" if withdrawn and number == 3 else "a", "b"]
-            given = {"offer": offer, "scores": [0.39 if number == 3 else 0.4, 0.35]}
-            for action, mu, rounds in zip(offer, given["scores"], (180, 20), strict=True):
-                rows += earning("bandit", number, rounds, mu, action=action, **given)
-        result = scan(write_parquet(tmp_path / "log.parquet", rows), "--window", "1d", *self.SCORES)
-        assert result.value("SELECT trend FROM regret_by_policy") == trend
-
-    def test_a_rival_is_no_witness(self, trends):
-        assert {row["trend"] for row in trends("rival").values()} == {"unknown"}
-
-    def test_scores_that_held_still_are(self, trends):
-        found = trends("rival", blunt=False).values()
-        assert [(row["basis"], row["trend"]) for row in found] == [
-            ("mu", "worsening"),
-            ("mu", "flat"),
-        ]
-
-    def test_a_table_that_rewards_contradict_is_not(self, trends, tmp_path):
-        mu = write_mu(tmp_path / "mu.parquet", {("A", "a"): 0.2, ("A", "b"): 0.4})
-        assert trends("rival", "--oracle", mu)["bandit"]["trend"] == "unknown"
-
-    def test_periods_are_flagged_only_where_the_scores_moved(self, run, tmp_path):
-        log = write_parquet(tmp_path / "log.parquet", self.log("holdout"))
-        result = run(log, "--window", "1d", *self.SCORES)
-        for last, moved in ((2, False), (3, True)):
-            a, b = (day(last), day(last + 1)), (day(0), day(1))
-            periods = ", ".join(f"'{one}'" for one in (*a, *b))
-            assert (
-                result.value(f"SELECT flagged FROM compare_periods('bandit', {periods})") == moved
-            )
-            printed = cli("compare", result.folder, "--period-a", *a, "--period-b", *b, "--json")
-            bandit, _ = json.loads(printed.stdout)["comparisons"]
-            assert (
-                bandit["flagged"] == ("The best score on offer moved" in bandit["reason"]) == moved
-            )

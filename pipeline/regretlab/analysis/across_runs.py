@@ -18,6 +18,7 @@ from regretlab.analysis.comparing.grouping import (
     load_sums,
     stratum_columns,
 )
+from regretlab.analysis.comparing.hours import Hours
 from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.periods import Period
 from regretlab.analysis.comparing.plans import Pairings
@@ -78,7 +79,7 @@ def compare_runs(
     noun = "period" if period_a or period_b else "run"
     parts = _Part(run_a, period_a, f"{noun} A"), _Part(run_b, period_b, f"{noun} B")
     stratum = _common_stratum(run_a, run_b)
-    rounds, uniform = _together(parts, stratum)
+    rounds, uniform, hours = _together(parts, stratum)
     rules = Rules(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
         alpha=max(run.facts["alpha"] for run in runs),
@@ -94,6 +95,7 @@ def compare_runs(
     pairings, bridges = _pairings(rounds.groups), None
     if run_a.facts["clock"] == run_b.facts["clock"] != "file_order" or (period_a and period_b):
         bridges = _bridges(runs, rules, rounds.strata.rows, uniform)
+        bridges = replace(bridges, by_hour=Hours.of(hours, rounds.strata))
     timed = partial(in_time, rounds, pairings, stratum, bridges, gaps=not rules.supplied_mu)
     found = judge(rounds, pairings, rules, in_time=timed)
     if rules.from_scores:
@@ -127,14 +129,16 @@ def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]
 
 
 def _load(part: _Part, stratum: tuple[str, ...], side: int, edges: Integers) -> list[pl.DataFrame]:
-    """The strata, the aspects, uniform play and the policies. Ids mean nothing in another run, so
-    labels take their place, and windows are numbered by `edges`. Policies get even ids on side 0
-    and odd ones on side 1."""
+    """The strata, the aspects, uniform play, the hours and the policies.
+
+    Ids mean nothing in another run, so labels take their place, and windows are numbered by
+    `edges`. Policies get even ids on side 0 and odd ones on side 1.
+    """
     windows = (part.period.first_window, part.period.last_window) if part.period else None
     with part.run.connect() as db:
         labels, policies = load_labels(db), db.frame("compare/run_policies")
         strata, aspects = load_sums(db, stratum, windows)
-        spans, uniform = db.frame("windows"), db.frame("uniform_strata")
+        spans, uniform, hours = map(db.frame, ("windows", "uniform_strata", "hour_totals"))
     if strata.is_empty():
         raise InputError(f"There are no rounds in {part.name}.")
     window, ids = pl.col("window_id"), spans["window_id"]
@@ -151,18 +155,19 @@ def _load(part: _Part, stratum: tuple[str, ...], side: int, edges: Integers) -> 
         ends=pl.col("ends").replace_strict(ids, spans["window_end"].cast(pl.Int64)),
         side=side,
     )
-    names = [
+    segment, context = (
         pl.col(name).replace_strict(labels[name], return_dtype=pl.String)
         for name in ("segment_id", "context_id")
-    ]
+    )
     if windows:
         uniform = uniform.filter(window.is_between(*windows))
     starts, ends = _ticks(spans)
-    names.append(window.replace_strict(ids, edges.searchsorted(starts / 2 + ends / 2, "right")))
+    common = window.replace_strict(ids, edges.searchsorted(starts / 2 + ends / 2, "right"))
     kept = [*dict.fromkeys([*SLOT, *stratum]), *REWARD_SUMS]
     uniform = (uniform if uniform.height else strata.clear()).select(kept)
     own = pl.col("policy_id").cast(pl.Int64) * 2 + side
-    frames = *(frame.with_columns(names) for frame in (strata, aspects, uniform)), policies
+    frames = [one.with_columns(segment, context, common) for one in (strata, aspects, uniform)]
+    frames += [hours.with_columns(segment, common), policies]
     return [frame.with_columns(own) for frame in frames]
 
 
@@ -183,13 +188,15 @@ def _common_edges(*runs: PublishedRun) -> Integers:
 
 def _together(
     parts: tuple[_Part, _Part], stratum: tuple[str, ...]
-) -> tuple[GroupedRounds, pl.DataFrame]:
+) -> tuple[GroupedRounds, pl.DataFrame, pl.DataFrame]:
+    """With the sums of uniform play, and the hours."""
     a, b = (part.run for part in parts)
     edges = _common_edges(a, b)
     loaded = zip(
         *(_load(part, stratum, side, edges) for side, part in enumerate(parts)), strict=True
     )
-    sums, aspects, uniform, policies = (pl.concat(both, how="vertical_relaxed") for both in loaded)
+    frames = (pl.concat(both, how="vertical_relaxed") for both in loaded)
+    sums, aspects, uniform, hours, policies = frames
     if a.file != b.file:  # each run cuts a feature into its own bins
         aspects = aspects.filter(pl.col("kind") != "feature")
     namesake = pl.col("policy").rank("dense").cast(int)
@@ -205,7 +212,7 @@ def _together(
     effects = {name: groups[name] for name in EFFECTS}
     entries = replace(entries, groups=replace(entries.groups, effects=effects))
     strata = replace(strata, estimated=estimated)
-    return GroupedRounds(strata, groups, group_of_slot, entries), uniform
+    return GroupedRounds(strata, groups, group_of_slot, entries), uniform, hours
 
 
 def _pairings(groups: Columns) -> Pairings:

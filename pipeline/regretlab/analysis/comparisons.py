@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing import hours, plans
+from regretlab.analysis.comparing import plans
 from regretlab.analysis.comparing.grouping import (
     CountUnits,
     Grouping,
@@ -22,6 +22,7 @@ from regretlab.analysis.comparing.grouping import (
     load_sums,
     stratum_columns,
 )
+from regretlab.analysis.comparing.hours import Hours, hour_totals
 from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
@@ -172,6 +173,7 @@ def shared_columns(log: Log) -> list[int]:
         "shared_contexts",
         "uniform_strata",
     ],
+    makes={"hour_totals": "work"},
     stage="Comparing",
 )
 def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunComparer:
@@ -197,8 +199,8 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
     control = _control(settings, strata.labels["policy_id"].values())
-    by_hour = hours.hourly_biases(db, strata)
-    bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0], by_hour)
+    db.store("hour_totals", hours := hour_totals(db, strata))  # for `compare`
+    bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0], Hours.of(hours, strata))
     counter = db.value("units").counter(strata.rows) if settings.unit else None
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)

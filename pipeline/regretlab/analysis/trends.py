@@ -15,7 +15,7 @@ from regretlab.analysis.comparing import plans
 from regretlab.analysis.comparing.grouping import Rows, labelled
 from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.plans import Pairings
-from regretlab.analysis.comparing.reasons import joined
+from regretlab.analysis.comparing.reasons import OTHER_HOURS, joined
 from regretlab.analysis.comparing.timing import OverTime, take_bridged
 from regretlab.analysis.comparing.verdicts import (
     TIME_COLUMNS,
@@ -30,7 +30,7 @@ from regretlab.messages.bridges import UNIFORM
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Integers, sum_by
 from regretlab.stats.comparison import Columns
-from regretlab.stats.leads import SLIDING, is_slight, settled_change
+from regretlab.stats.leads import SLIDING, is_slight, settled_change, widened
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -114,7 +114,11 @@ def _by_witness(
         if (at := np.flatnonzero(wanted & np.isin(scopes, list(via)))).size:
             vias = np.tile(labelled(scopes[at], via).astype(int), (2, 1))
             bridged = over_time.through_policies(sides[:, at], vias, tests)
+            bias = bridged["bias_by_hour"] * ~np.isnan(bridged["reward_diff"])
+            bridged |= widened(bridged, bias, found["level"][at], tests)
             _take_change(found, at, bridged, labels[witness])
+            found["flagged"][at[bias > 0]] = True
+            found["reason"][at[bias > 0]] += OTHER_HOURS
     over_time = OverTime(run.strata, rounds.group_of_slot, run.stratum, own.effects, run.bridges)
     (at,) = np.nonzero(earned & (found["basis"] == "none") & offers_alike(found))
     if by_uniform := over_time.through_uniform(sides[:, at], tests):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing.grouping import Strata, codes_of
-from regretlab.analysis.comparing.hours import HourlyBiases
+from regretlab.analysis.comparing.hours import Hours
 from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.bridges import UNIFORM, is_holdout
@@ -42,7 +42,7 @@ class Bridges:
     uniform: RowSums = lambda: None
     gaps: RowSums = lambda: None
     floor: float = 0.0
-    by_hour: HourlyBiases | None = None
+    by_hour: Hours | None = None
 
     def trust(self, policy: str) -> int:
         """How surely a policy stayed the same: 2 for the control, 1 for one named as a holdout."""
@@ -77,7 +77,10 @@ class OverTime:
         groups, plan, _ = with_rests(groups, pairings)
         plan = replace(plan, tests=np.full(plan.a.size, pairings.tests))
         parts = [concurrent_leads(table, cells) for table in align(groups, plan)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        # The rest leans just as far the other way, and is seldom the smaller side.
+        sides = np.array([pairings.a, np.where(pairings.b >= 0, pairings.b, pairings.a)])
+        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return found | {"bias_by_hour": self._biases(sides)}
 
     def through_policies(self, sides: Integers, vias: Integers, tests: int) -> Columns:
         """Both arrays have two rows: the groups a and b, and the bridge's group beside each."""
@@ -86,7 +89,9 @@ class OverTime:
         groups = replace(groups, sums=sums | self._by_cell(self.bridges.gaps() or {}))
         leg, first = places(sides.ravel(), vias.ravel())
         table = align_at_once(groups, Plan.of(sides.ravel()[first], vias.ravel()[first]))
-        return self._bridged(by_stratum(table, cells, time_factors(table, cells)), leg, tests)
+        found = self._bridged(by_stratum(table, cells, time_factors(table, cells)), leg, tests)
+        biases = self._biases(np.array([sides.ravel(), vias.ravel()]))
+        return found | {"bias_by_hour": biases.reshape(2, -1).sum(axis=0)}
 
     def through_uniform(self, sides: Integers, tests: int) -> Columns | None:
         """Each group's bridge is uniform play, as estimated from its own rounds."""
@@ -104,6 +109,10 @@ class OverTime:
         table = align_at_once(groups, Plan.of(needed, needed + own.size))
         as_logged = np.ones(table.stratum.size)
         return self._bridged(by_stratum(table, cells, (as_logged, as_logged)), leg, tests)
+
+    def _biases(self, sides: Integers) -> Floats:
+        hours = self.bridges.by_hour
+        return hours.biases(self.group_of_slot, sides) if hours else np.zeros(sides.shape[1])
 
     def _by_cell(self, sums: Mapping[str, Floats]) -> dict[str, Floats]:
         return {name: sum_by(self._summed[2] + 1, values)[1:] for name, values in sums.items()}
@@ -156,11 +165,7 @@ def in_time(
     longest = np.diff(over_time.played.indptr)[sides].max(axis=0)
     found["brief"] = is_pair & met & (found["windows"] == 1) & (longest > 1)
     found["settled"] &= ~found["brief"]
-
-    biases = (
-        bridges.by_hour(rounds.group_of_slot) if bridges.by_hour else np.zeros(groups["label"].size)
-    )
-    found["bias_by_hour"] = _of_both(biases, sides) * met
+    found["bias_by_hour"] *= met
 
     (weak,) = np.nonzero(is_pair & (found["efficiency"] < _BRIEF_MEETING))
     vias = _best_bridges(over_time.played, groups, sides[:, weak], bridges)
@@ -170,18 +175,11 @@ def in_time(
         via = groups["label"][vias[0]]
         # Any other policy may have learned in ways that μ does not show.
         bridged["settled"] &= [bridges.trust(name) > 0 for name in via]
-        bridged["bias_by_hour"] = _of_both(biases, sides[:, at]) + _of_both(biases, vias)
         take_bridged(found, at, bridged, via)
     (at,) = np.nonzero(is_pair & alike & (found["basis"] == "none"))
     if by_uniform := over_time.through_uniform(sides[:, at], tests):
         take_bridged(found, at, by_uniform, np.full(at.size, UNIFORM))
     return found
-
-
-def _of_both(biases: Floats, sides: Integers) -> Floats:
-    """The rest leans just as far the other way, and is seldom the smaller side."""
-    a, b = sides
-    return np.asarray(biases[a] + biases[np.where(b >= 0, b, a)])
 
 
 def without_leads(found: Columns, unknown: Flags) -> Columns:
