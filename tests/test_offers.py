@@ -102,6 +102,13 @@ def test_an_unreadable_score_does_not_take_its_action_off_the_offer(scan, tmp_pa
     assert found.regret == {"all": 0.5 - 0.25}
 
 
+def test_text_that_is_not_one_object_of_scores_is_no_offer(scan, tmp_path):
+    scores = ['{"a2": 0.25, "a2": 0.5}', '{"a2": 0.25', "[0.25]", "0.25", ' {"a2": 0.25}']
+    path = write_parquet(tmp_path / "log.parquet", [ROW | {"s": one} for one in scores])
+    found = scan(path, "--scores", "s", "--max-rejected", "0.9")
+    assert (found.ledger.rounds, found.check("availability")["failed_rounds"]) == (1, 4)
+
+
 def test_an_action_may_be_listed_twice_only_with_one_score(scan, tmp_path):
     lists = [[0.5, 0.25, 0.75], [0.75, 0.25, 0.5], [0.5, 0.25, 0.5]]
     rows = [ROW | {"shown": ["a1", "a2", "a1"], "s": scores} for scores in lists]

@@ -46,6 +46,17 @@ OPTIONS = {
     "a zone": {"timezone": "America/St_Johns", "window": "6h"},
     "offers": {"available": "shown", "id": "event"},
     "scores": {"available": "shown", "scores": "model", "weight": "times", "rewards": True},
+    "lists as text": {
+        "available": "listed",
+        "scores": "model",
+        "derive": {"listed": "shown::TEXT"},
+    },
+    "a map": {"scores": "scored", "derive": {"scored": "try(map(shown, model))"}},
+    "an object": {
+        "available": "shown",
+        "scores": "found",  # a name that the SQL has a use for too
+        "derive": {"found": "to_json(try(map(list_reverse(shown), model)))::TEXT"},
+    },
     "a catalogue": {"available": "shown", "scores": "model", "catalogue": True},
     "a filter": {"where": "shelf = 1 AND event NOT BETWEEN 'e00150' AND 'e00299'", "rewards": True},
     "a list to filter by": {"where": "action IN ('red', 'green', '7', 'grey', '7.0', 'pink')"},
@@ -184,15 +195,16 @@ def test_files_of_a_batch_keep_their_own_labels(kinds, scan, tmp_path, monkeypat
     assert found == {f"page {n}": 2 if 50 <= n < 150 else 1 for n in range(200)}
 
 
-@pytest.mark.parametrize("is_plain", [True, False])
-def test_long_offers_make_short_blocks(is_plain, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("is_plain", "form"), [(True, list), (True, str), (False, list)])
+def test_long_offers_make_short_blocks(is_plain, form, tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "is_plain", lambda *_: is_plain)
     for module in (encoding, plain_chunks):
         monkeypatch.setattr(module, "BLOCK_ITEMS", 5000)
-    monkeypatch.setattr(engine, "STREAMED_ROWS", 10)
+    for module in (engine, plain_chunks):
+        monkeypatch.setattr(module, "STREAMED_ROWS", 10)
     chance = random.Random(0)
     offers = [chance.sample(range(1000), 100) for _ in range(200)]
-    rows = [{"t": 1, "shown": own, "action": own[0], "reward": 1} for own in offers]
+    rows = [{"t": 1, "shown": form(own), "action": own[0], "reward": 1} for own in offers]
     options = {"logs": write_parquet(tmp_path / "log.parquet", rows), "available": "shown"}
     with scanned(tmp_path / "out", **options) as graph:
         (batch,) = graph.value("batches")

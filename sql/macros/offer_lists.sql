@@ -17,43 +17,49 @@
     {%- endif %}
 {%- endmacro %}
 
-{% macro map_of_scores(column, type) -%}
+{# A map, a struct or text, as two lists. Making a MAP of text takes three times as long as reading it. #}
+{% macro scored_actions(column, type) -%}
     {% if type.endswith("]") -%}
         NULL
-    {%- elif type.startswith("MAP") and type.endswith(("DOUBLE)", "FLOAT)")) -%}
-        try_cast({{ column }} AS MAP(VARCHAR, DOUBLE))
     {%- elif type.startswith("MAP") -%}
-        {{ read_scores("try_cast(" ~ column ~ " AS MAP(VARCHAR, VARCHAR))") }}
+        {% set are_floats = type.endswith(("DOUBLE)", "FLOAT)")) %}
+        {% set map = "try_cast(" ~ column ~ " AS MAP(VARCHAR, " ~ ("DOUBLE" if are_floats else "VARCHAR") ~ "))" %}
+        {% set scores = "map_values(" ~ map ~ ")" %}
+        {actions: map_keys({{ map }}), scores: {{ scores if are_floats else read_scores(scores) }}}
     {%- else -%}
         {% set value = "to_json(" ~ column ~ ")" if type.startswith("STRUCT") else text(column, type) %}
-        {% set texts %}
-        try(from_json(
-            CASE WHEN json_valid({{ value }}) THEN {{ value }} ELSE replace({{ value }}, '''', '"') END,
-            '"MAP(VARCHAR, VARCHAR)"'
-        ))
-        {% endset %}
-        {{ read_scores(texts) }}
+        {% set requoted = "replace(" ~ value ~ ", '''', '\"')" %}
+        {# Each list of one item gives that item a name, so that it is worked out once. #}
+        [
+            CASE WHEN len({{ as_set("found['actions']") }}) = len(found['actions']) THEN found END
+            FOR found IN [
+                {actions: json_keys(object), scores: {{ read_scores("json_extract_string(object, '$.*')") }}}
+                FOR object IN [CASE
+                    WHEN NOT regexp_matches({{ value }}, '^\s*\{') THEN NULL
+                    WHEN json_valid({{ value }}) THEN {{ value }}
+                    WHEN json_valid({{ requoted }}) THEN {{ requoted }}
+                END]
+            ]
+        ][1]
     {%- endif %}
 {%- endmacro %}
 
 {# An unreadable score is NaN, which rejects its row. As NULL it would pass for an action not on offer. #}
 {% macro read_scores(texts) -%}
-    map_from_entries([
-        (entry.key, CASE WHEN entry.value IS NOT NULL THEN coalesce(try_cast(entry.value AS DOUBLE), 'NaN'::DOUBLE) END)
-        FOR entry IN map_entries({{ texts }})
-    ])
+    [CASE WHEN score IS NOT NULL THEN coalesce(try_cast(score AS DOUBLE), 'NaN'::DOUBLE) END FOR score IN {{ texts }}]
 {%- endmacro %}
 
 {# The typed columns that `offered_rows` reads. #}
 {% macro offer_columns(layout) -%}
     {% set offer, scores = layout.column("available"), layout.column("scores") %}
     CAST({{ list_of(offer.name | identifier, offer.type, "VARCHAR") if offer else "NULL" }} AS VARCHAR[]) AS listed,
+    {% set scored = "STRUCT(actions VARCHAR[], scores DOUBLE[])" %}
     {% if scores %}
     {% set name, is_map = scores.name | identifier, scores.type.startswith(("MAP", "STRUCT")) %}
     CAST({{ "NULL" if is_map else list_of(name, scores.type, "DOUBLE") }} AS DOUBLE[]) AS score_list,
-    CAST({{ map_of_scores(name, scores.type) }} AS MAP(VARCHAR, DOUBLE)) AS score_map,
+    CAST({{ scored_actions(name, scores.type) }} AS {{ scored }}) AS score_map,
     {% elif settings.scores %}
-    NULL::DOUBLE[] AS score_list, NULL::MAP(VARCHAR, DOUBLE) AS score_map,
+    NULL::DOUBLE[] AS score_list, NULL::{{ scored }} AS score_map,
     {% endif %}
 {%- endmacro %}
 
@@ -66,36 +72,41 @@
 {%- endmacro %}
 
 {# Each spelling once. list_distinct builds a hash table for every row, which short lists do not repay. #}
-{% macro offer_as_set(empty_if) -%}
+{% macro as_set(list) -%}
     CASE
-        WHEN {{ empty_if }} THEN []
-        WHEN len(offer) <= 32 THEN [spelling FOR spelling, place IN offer IF list_position(offer, spelling) = place]
-        ELSE list_distinct(offer)
+        WHEN len({{ list }}) <= 32 THEN [spelling FOR spelling, place IN {{ list }} IF list_position({{ list }}, spelling) = place]
+        ELSE list_distinct({{ list }})
     END
+{%- endmacro %}
+
+{% macro offer_as_set(empty_if) -%}
+    CASE WHEN {{ empty_if }} THEN [] ELSE {{ as_set("offer") }} END
+{%- endmacro %}
+
+{# Adds `logged_offer`, and `logged_scores` in its order. #}
+{% macro aligned_rows(rows) -%}
+    SELECT
+        *,
+        {% if not settings.available %}
+        {# An object whose keys are those of all rows has NULL for an action that was not offered. #}
+        list_where(score_map.actions, [score IS NOT NULL FOR score IN score_map.scores]) AS logged_offer,
+        coalesce(score_list, [score FOR score IN score_map.scores IF score IS NOT NULL]) AS logged_scores
+        {% elif settings.scores and not layouts | map("first") | map(attribute="lists_scores") | min %}
+        listed AS logged_offer,
+        coalesce(
+            score_list, [score_map.scores[{{ place_in("score_map.actions", "offered") }}] FOR offered IN listed]
+        ) AS logged_scores
+        {% else %}
+        listed AS logged_offer,
+        {{ "score_list AS logged_scores" if settings.scores }}
+        {% endif %}
+    FROM ({{ rows }})
 {%- endmacro %}
 
 {# Adds `offer`, the actions on offer as spelled; and `offer_problem`, NULL for a sound row. With
    scores, also `offer_scores` in the same order, `mu`, `mu_star` and `best_spelling`. #}
 {% macro offered_rows(rows) -%}
-    WITH aligned AS (
-        SELECT
-            *,
-            {% if settings.scores and not (settings.available and layouts | map("first") | map(attribute="lists_scores") | min) %}
-            {# An object whose keys are those of all rows has NULL for an action that was not offered. #}
-            coalesce(
-                listed,
-                {{ "NULL" if settings.available else "[entry.key FOR entry IN map_entries(score_map) IF entry.value IS NOT NULL]" }}
-            ) AS logged_offer,
-            coalesce(
-                score_list,
-                [map_values(score_map)[{{ place_in("map_keys(score_map)", "offered") }}] FOR offered IN logged_offer]
-            ) AS logged_scores
-            {% else %}
-            listed AS logged_offer,
-            {{ "score_list AS logged_scores" if settings.scores }}
-            {% endif %}
-        FROM ({{ with_open_actions(rows) if settings.catalogue else rows }})
-    ),
+    WITH aligned AS ({{ aligned_rows(with_open_actions(rows) if settings.catalogue else rows) }}),
     narrowed AS (
         SELECT
             *,
@@ -131,7 +142,7 @@
             {% if settings.scores %}
             WHEN list_count(offer_scores) < len(offer)
                 OR NOT coalesce(list_min(offer_scores) >= -1e100 AND mu_star <= 1e100, false) THEN 'no_score'
-            WHEN len({{ offer_as_set("false") }}) = len(offer) THEN NULL
+            WHEN len({{ as_set("offer") }}) = len(offer) THEN NULL
             WHEN list_unique(list_zip(offer, offer_scores)) > list_unique(offer) THEN 'two_scores'
             {% endif %}
         END AS offer_problem

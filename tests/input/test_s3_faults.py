@@ -9,8 +9,9 @@ from itertools import count
 import numpy as np
 import pytest
 
+from regretlab.scan.engine import Engine
 from tests.input import faulty_s3
-from tests.input.samples import CSV, ROUNDS, assert_refused
+from tests.input.samples import CSV, REGRET, ROUNDS, assert_refused
 from tests.support import write_parquet
 
 
@@ -71,6 +72,16 @@ def test_a_failure_in_mid_read_does_not_blame_the_file(run, store, tmp_path, nam
     assert done.result["error"].startswith(f"Cannot read s3://bandit/{name}. The store is throttl")
     assert "Traceback" not in done.stderr
     assert len(done.result["error"].splitlines()) == 2
+
+
+def test_objects_need_no_sql_to_be_parsed(scan, store, tmp_path, monkeypatch):
+    columns = {name: values * 30_000 for name, values in ROUNDS.items()}
+    columns["reward"] = np.random.default_rng(1).random(180_000)  # too large to fetch whole
+    store.objects["a.parquet"] = write_parquet(tmp_path / "log.parquet", columns).read_bytes()
+    store.objects["b.csv"] = CSV.encode()
+    monkeypatch.delattr(Engine, "_read_by_sql")
+    found = scan("s3://bandit/a.parquet", "s3://bandit/b.csv")
+    assert found.regret == pytest.approx({"all": 30_001 * REGRET})
 
 
 def test_a_key_with_two_slashes_is_not_lost(run, store):

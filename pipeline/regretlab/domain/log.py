@@ -1,9 +1,9 @@
 """A bandit log as the stages see it: Parquet files, and what their columns mean."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from regretlab.domain.learned import Steps
 from regretlab.settings import ROLES
@@ -119,6 +119,7 @@ class LogFile:
     layout: Layout | None  # None for a file without rows
     span: Span | None  # where the footer gives it
     filtered: int = 0  # the rows that fail the layout's `where`, once the span is known
+    fetch: Callable[[], Any] | None = field(default=None, compare=False)  # opens a remote `path`
 
     @property
     def is_remote(self) -> bool:

@@ -159,9 +159,8 @@ def _choose_columns(plan: ReadPlan, schemas: Collection[Schema]) -> dict[Wanted,
 
 def _log_file(opened: OpenedFile, layout: Layout | None, span: Span | None) -> LogFile:
     file, rows = opened.file, opened.footer.rows
-    return LogFile(
-        file.location, file.size, file.modified, file.version, opened.path, rows, layout, span
-    )
+    known = file.location, file.size, file.modified, file.version, opened.path, rows, layout, span
+    return LogFile(*known, fetch=file.open if "://" in opened.path else None)
 
 
 @step()

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from regretlab.domain.log import Layout
+from regretlab.domain.log import Layout, LogFile
 from regretlab.domain.names import fold
 from regretlab.domain.zones import steady_offset
 from regretlab.rounds.keys import Column
@@ -38,6 +38,7 @@ PLAIN_TYPES = {
     "available": tuple(f"{name}[]" for name in ("VARCHAR", *INTEGERS)),
     "scores": ("DOUBLE[]", "FLOAT[]"),
 }
+LISTS = ("available", "scores")
 CODED = (*LABELLED, "available", "text")  # read by way of their dictionaries
 
 
@@ -67,9 +68,11 @@ def chunks(db: Database, settings: Settings, batch: Batch, keys: Sequence[str]) 
     others = [key for key in keys if key not in names | stepped]
     names |= {key: inputs[key] for one in stepped.values() for key in one.keys & {*inputs}}
     values = batch.scan_values() | {"keys": others, "may_reorder": _may_reorder(layout)}
-    with closing(db.stream(CONVERTED, 8 * STREAMED_ROWS, **values)) as stream:
+    # No footer says how long the lists from SQL are, so those come a few rows at a time.
+    most = BLOCK_ROWS if {*others}.isdisjoint(LISTS) else STREAMED_ROWS
+    with closing(db.stream(CONVERTED, min(most, 8 * STREAMED_ROWS), **values)) as stream:
         converted = _Converted(batch, stream) if others or layout.where else None
-        for rows in _gathered(_pieces(batch, names, converted)):
+        for rows in _gathered(_pieces(batch, names, converted, most)):
             arrays = dict(zip(rows.schema.names, rows.columns, strict=True))
             if "time" in arrays:
                 arrays["time"] = _ticks(arrays["time"], ahead if "time" in stored else None)
@@ -123,16 +126,17 @@ class _Converted:
 
 
 def _pieces(
-    batch: Batch, names: Mapping[str, str], converted: _Converted | None
-) -> Iterator[tuple[pa.RecordBatch, int]]:
-    """Some rows of one row group, and how many such rows would fill a block."""
+    batch: Batch, names: Mapping[str, str], converted: _Converted | None, most: int
+) -> Iterator[pa.RecordBatch]:
+    """Each has rows of one row group."""
     coded = {name for key, name in names.items() if key.partition("_")[0] in CODED}
-    first, groups = 0, (group for file in batch.files for group in _row_groups(file.path, coded))
+    columns = {*names.values()}
+    first, groups = 0, (group for file in batch.files for group in _row_groups(file, coded))
     for file, group, rows, size in groups:
         if converted and not converted.has_any_before(first + rows):
             first += rows
             continue
-        for stored in file.iter_batches(size, [group], {*names.values()}, use_threads=False):
+        for stored in file.iter_batches(min(size, most), [group], columns, use_threads=False):
             start, first = first, first + len(stored)
             if converted:
                 own = converted.before(first)
@@ -144,15 +148,18 @@ def _pieces(
                 stored = stored.take(own[NUMBER].to_numpy() - start)
             for key, name in names.items():
                 own = own.append_column(key, stored[name])
-            yield own, size
+            yield own
 
 
-def _row_groups(path: str, coded: set[str]) -> Iterator[tuple[pq.ParquetFile, int, int, int]]:
+def _row_groups(source: LogFile, coded: set[str]) -> Iterator[tuple[pq.ParquetFile, int, int, int]]:
     """The open file, and each group's number, its rows, and how many of them fill a block."""
-    metadata = pq.read_metadata(path)
-    leaves = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
-    codes = [one for one in leaves if one in coded or one.rsplit(".", 2)[0] in coded]
-    with pq.ParquetFile(path, metadata=metadata, read_dictionary=codes, pre_buffer=False) as file:
+    with source.fetch() if source.fetch else pa.OSFile(source.path) as stream:
+        metadata = pq.read_metadata(stream)
+        leaves = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
+        codes = [one for one in leaves if one in coded or one.rsplit(".", 2)[0] in coded]
+        # A store is asked for all of a group's columns at once.
+        at_once = bool(source.fetch)
+        file = pq.ParquetFile(stream, metadata=metadata, read_dictionary=codes, pre_buffer=at_once)
         for number in range(metadata.num_row_groups):
             group = metadata.row_group(number)
             items = max((group.column(leaves.index(one)).num_values for one in codes), default=0)
@@ -160,16 +167,18 @@ def _row_groups(path: str, coded: set[str]) -> Iterator[tuple[pq.ParquetFile, in
             yield file, number, group.num_rows, size
 
 
-def _gathered(pieces: Iterable[tuple[pa.RecordBatch, int]]) -> Iterator[pa.RecordBatch]:
+def _gathered(pieces: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Small pieces are joined, since few of their own rounds would be alike."""
     held: list[pa.RecordBatch] = []
     filled = 0.0
-    for piece, size in pieces:
-        if held and filled + len(piece) / size > 1:
+    for piece in pieces:
+        items = [len(piece[key].values) for key in LISTS if key in piece.schema.names]
+        share = max(len(piece) / BLOCK_ROWS, max(items, default=0) / BLOCK_ITEMS)
+        if held and filled + share > 1:
             yield _end_to_end(held)
             held, filled = [], 0.0
         held.append(piece)
-        filled += len(piece) / size
+        filled += share
     if held:
         yield _end_to_end(held)
 

@@ -37,14 +37,12 @@ FEWEST_ROWS = 10_000  # in the usual file of several; SQL is quicker at opening 
 
 def is_plain(batch: Batch, log: Log, settings: Settings) -> bool:
     files = batch.files
-    if log.clock == "file_order" or any(file.is_remote or not file.layout for file in files):
+    if log.clock == "file_order" or not all(file.layout for file in files):
         return False
     if len(files) > 1 and sum(file.rows for file in files) < FEWEST_ROWS * len(files):
         return False
-    lists = ["available"] * settings.has_offer_lists + ["scores"] * bool(settings.scores)
-    stored = as_stored(batch.layout)
     judged_by_sql = settings.role_faults.keys() - {"weight", "propensity", "slate", "position"}
-    return not judged_by_sql and all(key in stored for key in ("action_0", *lists))
+    return not judged_by_sql and "action_0" in as_stored(batch.layout)
 
 
 @dataclass(frozen=True)
