@@ -5,7 +5,7 @@
     {% if type == "VARCHAR" -%}
         {{ column }}
     {%- elif type == "BLOB" -%}
-        coalesce(try(decode({{ column }})), hex({{ column }}))
+        CASE WHEN {{ is_text(column) }} THEN decode({{ column }}) ELSE hex({{ column }}) END
     {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") and "[" not in type -%}
         CASE
             {% if type in ("FLOAT", "DOUBLE") %}
@@ -21,6 +21,20 @@
     {%- else -%}
         CAST({{ column }} AS VARCHAR)
     {%- endif %}
+{%- endmacro %}
+
+{# Whether bytes are UTF-8 without control codes. Catching decode's error takes forty times as long. #}
+{% macro is_text(bytes) -%}
+    {% set more = "[89AB]." %}
+    {% set letters = [
+        "0[9AD]|[2-7].",
+        "(C[2-9A-F]|D.)" ~ more,
+        "(E0[AB].|ED[89].|E[1-9ABCEF]" ~ more ~ ")" ~ more,
+        "(F0[9AB].|F48.|F[123]" ~ more ~ ")" ~ more * 2,
+    ] %}
+    {# The cast escapes all but plain ASCII. #}
+    strlen(CAST({{ bytes }} AS VARCHAR)) = octet_length({{ bytes }})
+        OR regexp_full_match(hex({{ bytes }}), '({{ letters | join("|") }})*')
 {%- endmacro %}
 
 {# Text may have a decimal comma, except in the form 1,250, which could also be 1250. #}

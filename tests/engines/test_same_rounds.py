@@ -32,7 +32,7 @@ def write_log(path, rows=None, **columns):
 def test_labels_of_every_type(tmp_path):
     labels = {
         "text": ["a", " a", "é", "e\u0301", "it's \\n", "${x}", "7.0", "", None],
-        "bytes": [b"a", b"\xff\x00", b""],
+        "bytes": [b"a", b"\xff\x00", b"", b"\x00\x01 ", "é\t".encode()],
         "double": [7.0, 0.1, 1.5e-7, 2.0**52, 1e7 + 0.5, -0.0, 5e-324, math.nan, math.inf],
         "single": pa.array([0.1, 7, 3e-10, 2**23], pa.float32()),
         "decimal": pa.array(

@@ -1,6 +1,7 @@
 """Parquet logs as other programs write and lay them out."""
 
 import os
+import unicodedata
 from decimal import Decimal
 
 import duckdb
@@ -87,6 +88,32 @@ def test_types_and_capitals_that_change_between_files(scan, tmp_path):
     assert done.regret == approx(dict.fromkeys(kinds, REGRET))
     totals = done.pairs("SELECT policy, total_reward FROM regret_by_policy")
     assert totals == approx(dict.fromkeys(kinds, 4) | {"double": 2.4})
+
+
+def test_numbers_stored_as_bytes_are_neither_blank_nor_repeated(scan, tmp_path):
+    """Some end in a space or a tab, and some happen to be UTF-8."""
+    ids = [number.to_bytes(8) for number in (*range(300), 0xC3A9, 0xC3A920)]
+    log = [{"id": one, "t": 1, "context": "A", "action": "a1", "reward": 1} for one in ids]
+    done = scan(write_parquet(tmp_path / "log.parquet", log), "--id", "id")
+    assert [row["id"] for row in done.rows("FROM rounds ORDER BY file_row")] == [
+        one.hex().upper() for one in ids
+    ]
+
+
+def test_bytes_are_text_just_where_python_can_decode_them(scan, tmp_path):
+    edges = [0x41, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0]
+    tails = [[second, *[0x80] * more] for second in edges for more in range(3)]
+    values = [bytes([0x78, first, *tail, 0x78]) for first in range(0xBF, 0xF7) for tail in tails]
+
+    def spelled(value):
+        try:
+            return unicodedata.normalize("NFC", value.decode())
+        except UnicodeDecodeError:
+            return value.hex().upper()
+
+    log = [{"segment": one, "t": 1, "context": "A", "action": "a1", "reward": 1} for one in values]
+    found = scan(write_parquet(tmp_path / "log.parquet", log)).rows("FROM segments")
+    assert {row["segment"] for row in found} == set(map(spelled, values))
 
 
 def test_labels_that_differ_stay_apart(scan, tmp_path):

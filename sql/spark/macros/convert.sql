@@ -3,7 +3,8 @@
 {# As DuckDB spells it, but for a timestamp. That stays a count, which spark/batch.sql spells. #}
 {% macro text(column, type) -%}
     {% if type == "BLOB" -%}
-        coalesce(try_validate_utf8(CAST({{ column }} AS STRING)), hex({{ column }}))
+        {% set decoded = "try_validate_utf8(CAST(" ~ column ~ " AS STRING))" %}
+        if({{ decoded }} NOT RLIKE r'[\x00-\x08\x0b\x0c\x0e-\x1f]', {{ decoded }}, hex({{ column }}))
     {%- elif type == "UUID" -%}
         regexp_replace(lower(hex({{ column }})), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-')
     {%- elif type in ("FLOAT", "DOUBLE") or type.startswith("DECIMAL") -%}
