@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from regretlab.warehouse.database import Database
 from tests.scanning import scanned
 from tests.support import MU, day, regret_of, simulate, with_mu, write_mu, write_parquet
 
@@ -149,6 +151,34 @@ def test_a_late_file_can_turn_a_cached_row_into_the_repeat(scan, tmp_path):
     assert scan(*options).regret == approx({"all": 0.6})
     event("c.parquet", day(0), "a1")
     assert scan(*options).regret == {"all": 0}
+
+
+def test_old_repeats_are_not_parsed_again_until_they_could_change(scan, tmp_path, monkeypatch):
+    def write(number, *plays):
+        row = {"timestamp": day(number), "context": "A", "reward": 1}
+        rows = [row | {"id": name, "action": action, "shown": [action]} for name, action in plays]
+        write_parquet(tmp_path / f"logs/{number}.parquet", rows)
+
+    def repeats(*actions):
+        parsed.clear()
+        catalogue = tmp_path / "catalogue.csv"
+        catalogue.write_text("\n".join(["action", *actions]))
+        options = "--id", "id", "--available", "shown", "--catalogue", catalogue
+        found = scan(tmp_path / "logs", *options).ledger.examples
+        own = [(Path(one.file).stem, one.file_row) for one in found if one.reason == "duplicates"]
+        return own, len(parsed)
+
+    parsed, write_parquet_of = [], Database.write_parquet
+    monkeypatch.setattr(
+        Database, "write_parquet", lambda *a, **k: parsed.append(a) or write_parquet_of(*a, **k)
+    )
+    write(0, ("x", "a1"), ("x", "a2"), ("y", "a2"))
+    assert repeats("a1", "a2") == ([("0", 2)], 1)
+    write(1, ("z", "a2"), ("z", "a2"))
+    assert repeats("a1", "a2") == ([("0", 2), ("1", 2)], 1)
+    write(2, ("y", "a2"))
+    assert repeats("a1", "a2") == ([("0", 2), ("1", 2), ("2", 1)], 2)
+    assert repeats("a2") == ([("1", 2), ("2", 1)], 3)  # the first x is no longer sound
 
 
 def test_a_moved_output_folder_still_joins_rewards_to_a_log_in_text(tmp_path):

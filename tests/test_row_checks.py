@@ -14,6 +14,17 @@ from tests.support import MU, cli, day, job, regret_of, simulate, write_mu, writ
 RECORD = ["gate.html", "gate.json", "suites.json", "validations.json"]
 
 
+@pytest.mark.parametrize("trials", [1, 50])
+@pytest.mark.parametrize("bad", [range(0, 1000, 5), range(800, 1000), range(0, 1000, 150)])
+def test_the_examples_are_the_first_bad_rows_wherever_they_lie(scan, tmp_path, bad, trials):
+    row = {"t": 1, "context": "A", "action": "a1", "views": trials}
+    rows = [row | {"reward": -1 if number in bad else 1} for number in range(1000)]
+    files = [str(write_parquet(tmp_path / f"logs/{name}.parquet", rows)) for name in "abcd"]
+    found = scan(tmp_path / "logs", *["--trials", "views"] * (trials > 1)).ledger.examples
+    expected = [(file, number + 1) for file in files for number in bad]
+    assert [(one.file, one.file_row) for one in found] == expected[:20]
+
+
 def without(log, rows):
     return {name: np.delete(column, rows) for name, column in log.items()}
 

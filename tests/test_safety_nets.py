@@ -54,13 +54,17 @@ def plant(monkeypatch):
 @pytest.mark.parametrize(
     ("query", "sound", "faulty"),
     [
-        ("scan/batch_rounds.sql", "else none) }})", "else none) }}) WHERE file_row % 2 = 0"),
+        (
+            "scan/batch_rounds.sql",
+            "default(none)) }})",
+            "default(none)) }}) WHERE file_row % 2 = 0",
+        ),
         (
             "macros/source.sql",
             "file_row_number = true\n        )",
             "file_row_number = true) WHERE file_row_number % 2 = 0",
         ),
-        ("scan/batch_rounds.sql", "else none) }})", "else none) }}), range(2)"),
+        ("scan/batch_rounds.sql", "(none)) }})", "(none)) }}), range(2)"),
         ("regret/segment_windows.sql", "    GROUP BY ALL", "WHERE window_id = 1 GROUP BY ALL"),
     ],
     ids=["the scan", "the source", "a join that doubles", "the results"],

@@ -1,5 +1,5 @@
 {% from "macros/rounds.sql" import round_columns with context %}
-{% from "macros/rows.sql" import listed_in, log_rows with context %}
+{% from "macros/rows.sql" import log_rows with context %}
 {% from "macros/time.sql" import slice_start %}
 {# Naming the engine keeps each one's rounds apart in the cache, whose key holds this text. #}
 -- The rows of one batch as {{ settings.engine }} parses them, with their labels as they were spelled.
@@ -8,4 +8,4 @@ SELECT
     {{ "path," if in_parts is defined }}
     {{ "CAST(floor(coalesce(tick, 0) / 3.6e9) AS BIGINT) AS hour," if log.counts_hours }}
     {{ round_columns(slice_start("tick", runs) if runs else only_slice | literal) }}
-FROM ({{ log_rows(layouts, joined, only=listed_in(only_rows) if only_rows is defined else none) }})
+FROM ({{ log_rows(layouts, joined, among=only_rows | default(none)) }})

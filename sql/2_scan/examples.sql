@@ -18,7 +18,7 @@ SELECT
     {{ "true AS is_counted," if settings.trials }}
     {{ "unlisted_offers," if settings.oracle and settings.available }}
     {{ "problem" if "problem" in log.other_columns else "NULL" }} AS problem
-FROM ({{ judged_rows(layouts) }})
+FROM ({{ judged_rows(layouts, only=last_row and "WHERE file_row <= " ~ last_row) }})
 WHERE fault = {{ fault }}
 ORDER BY file, file_row
 LIMIT {{ most }}

@@ -6,11 +6,11 @@
 {% from "macros/time.sql" import slice_start %}
 
 {# The rows in the period, labelled and judged exactly as the parsed rounds are. With `scored`, they also
-   have `version`, `mu`, `mu_star`, `gap` and, under a μ table, `best_action`. `offered` is as in log_rows. #}
-{% macro judged_rows(layouts, nan_safe=true, scored=false, offered=false) -%}
+   have `version`, `mu`, `mu_star`, `gap` and, under a μ table, `best_action`. `offered` and `only` are as in log_rows. #}
+{% macro judged_rows(layouts, nan_safe=true, scored=false, offered=false, only=none) -%}
     {% set has_versions = scored or settings.oracle %}
     {% set looks_up_mu = scored and not settings.scores and not settings.slate %}
-    {% set rows = log_rows(layouts, true, nan_safe, offered and not settings.slate) %}
+    {% set rows = log_rows(layouts, true, nan_safe, offered and not settings.slate, only) %}
     SELECT *{{ ", mu_star - mu AS gap" if scored }} FROM (SELECT
         logged.* EXCLUDE (fault),
         log_files.file,

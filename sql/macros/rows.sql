@@ -11,7 +11,7 @@
 {%- endmacro %}
 
 {# One row per row of the log, with its keys as text that is not yet a label. #}
-{% macro typed_rows(layout, paths, nan_safe) -%}
+{% macro typed_rows(layout, paths, nan_safe, among) -%}
     SELECT
         regretlab_path AS path,
         regretlab_row AS file_row,
@@ -45,7 +45,7 @@
         {{ column(layout, key, text if key.startswith("candidate_") else as_stored) }} AS {{ key }},
         {% endfor %}
         CAST({{ column(layout, "time", tick, log.clock, settings.timezone) }} AS BIGINT) AS tick
-    FROM ({{ source(layout, paths, layout.where, nan_safe) }})
+    FROM ({{ source(layout, paths, layout.where, nan_safe, among) }})
 {%- endmacro %}
 
 {% macro as_stored(name, type) %}{{ name }}{% endmacro %}
@@ -66,10 +66,10 @@
    `joined` do they have their rewards from --rewards, and are repeats of an id at fault. With
    `offered`, a column of that name has the labels of the actions on offer, if offers vary.
    `only` is a clause that picks rows by path, file_row or tick, and spares the others the joins and
-   the offers. #}
-{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none) -%}
+   the offers. `among` is as in `source`, and spares them the conversions too. #}
+{% macro log_rows(layouts, joined=false, nan_safe=true, offered=false, only=none, among=none) -%}
     {% set low, high = settings.reward_bounds %}
-    {% set rows = numbered_rows(layouts, nan_safe) %}
+    {% set rows = numbered_rows(layouts, nan_safe, among) %}
     {% if only %}
         {% set rows = "SELECT * FROM (" ~ rows ~ ") AS every " ~ only %}
     {% endif %}
@@ -117,18 +117,19 @@
     {% endif %}
 {%- endmacro %}
 
-{% macro listed_in(table) %}SEMI JOIN {{ table }} USING (path, file_row){% endmacro %}
-
 {# Without a time column, a round's time is its place among its policy's rows. #}
-{% macro numbered_rows(layouts, nan_safe) -%}
+{% macro numbered_rows(layouts, nan_safe, among=none) -%}
     {% if log.clock == "file_order" %}
-    SELECT
-        timeless.* EXCLUDE (tick),
-        row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
-    FROM ({{ all_typed_rows(layouts, nan_safe) }}) AS timeless
-    JOIN {{ ref("log_files") }} USING (path)
+    SELECT * FROM (
+        SELECT
+            timeless.* EXCLUDE (tick),
+            row_number() OVER (PARTITION BY {{ label("policy_0") }} ORDER BY file, file_row) AS tick
+        FROM ({{ all_typed_rows(layouts, nan_safe) }}) AS timeless
+        JOIN {{ ref("log_files") }} USING (path)
+    ) AS numbered
+    {{ "SEMI JOIN " ~ among ~ " USING (path, file_row)" if among }}
     {% else %}
-    {{ all_typed_rows(layouts, nan_safe) }}
+    {{ all_typed_rows(layouts, nan_safe, among) }}
     {% endif %}
 {%- endmacro %}
 
@@ -168,9 +169,9 @@
     {% endfor %}
 {%- endmacro %}
 
-{% macro all_typed_rows(layouts, nan_safe) -%}
+{% macro all_typed_rows(layouts, nan_safe, among=none) -%}
     {% for layout, paths in layouts %}
     {{ "UNION ALL" if not loop.first }}
-    {{ typed_rows(layout, paths, nan_safe) }}
+    {{ typed_rows(layout, paths, nan_safe, among) }}
     {% endfor %}
 {%- endmacro %}

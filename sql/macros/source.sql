@@ -1,5 +1,6 @@
-{# The rows of files with one layout, after the user's `derive` and `where`. #}
-{% macro source(layout, paths, where, nan_safe=true) -%}
+{# The rows of files with one layout, after the user's `derive` and `where`. `among` is a table of the only
+   rows that are wanted, by path and file_row. #}
+{% macro source(layout, paths, where, nan_safe=true, among=none) -%}
     WITH step_0 AS (
         SELECT
             {% for name, alias in layout.stored %}
@@ -17,7 +18,10 @@
             can_have_nan = true,
             {% endif %}
             hive_partitioning = false, filename = 'regretlab_path', file_row_number = true
-        )
+        ){% if among %} AS stored
+        SEMI JOIN {{ among }} AS wanted ON wanted.path = stored.regretlab_path AND wanted.file_row = stored.file_row_number + 1
+        {% endif %}
+
     )
     {% for derived in layout.derived %}
     , step_{{ loop.index }} AS (

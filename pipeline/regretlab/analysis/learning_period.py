@@ -10,9 +10,9 @@ from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import EvenRun, Timeline
 from regretlab.errors import InputError
 from regretlab.scan.batches import files_in_period
+from regretlab.scan.by_file import file_keys
 from regretlab.scan.engine import Engine
 from regretlab.scan.parsing import JOINED
-from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.stats.time_split import learning_period
 from regretlab.warehouse.cache import Cache, cache_key

@@ -1,18 +1,22 @@
 """Accounts for every row, and fetches examples of those that cannot be scored."""
 
+from bisect import bisect_left
+from itertools import accumulate
+
 import pyarrow as pa
 
 from regretlab.checks import Fault
 from regretlab.domain.ledger import Ledger, Reject
-from regretlab.domain.log import Log, by_layout
+from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.scan.batches import Batch
 from regretlab.scan.explanations import explain
-from regretlab.warehouse.database import Database
+from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
 EXAMPLES = 20  # for each reason
 BATCHES_SEARCHED = 5
+TO_SPARE = 4  # times the rows that should hold the examples
 
 REJECT_COLUMNS = {
     "file": pa.string(),
@@ -33,14 +37,10 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
     examples = []
     for fault in map(Fault, sorted(counts)):
         searched = [batches[index] for index in counts[fault]["batches"][:BATCHES_SEARCHED]]
-        files = [file for batch in searched for file in batch.files]
-        with reading_rows(files):
-            rows = db.rows(
-                "scan/examples", layouts=by_layout(files), fault=fault.value, most=EXAMPLES
-            )
+        rows = _first_rows(db, fault, searched, counts[fault]["by_batch"])
         examples += [Reject(r["file"], r["file_row"], fault.name, explain(r, fault)) for r in rows]
     db.store_rows("rejected_rounds", map(vars, examples), REJECT_COLUMNS)
-    scanned = {file.path for batch in batches for file in batch.files}
+    scanned = {file.path for file in _files(batches)}
     # A file is left unscanned only where its times all lie outside the period.
     before_scan = sum(file.filtered if file.path in scanned else file.rows for file in log.filled)
     return Ledger(
@@ -54,3 +54,25 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
         files_cached=sum(len(batch.files) for batch in batches if batch.cached),
         batch_files=[batch.files[0].location for batch in batches],
     )
+
+
+def _first_rows(db: Database, fault: Fault, batches: list[Batch], counts: list[int]) -> list[Row]:
+    """Each search reads more than the last. The counts only guess, since a row may be many."""
+    enough = bisect_left([*accumulate(counts)], EXAMPLES) + 1
+    searches: list[tuple[list[LogFile], int | None]] = [(_files(batches[:enough]), None)]
+    first, *others = searches[0][0]
+    if not others and (last_row := first.rows * TO_SPARE * EXAMPLES // counts[0]) < first.rows:
+        searches.insert(0, ([first], last_row))
+    if batches[enough:]:
+        searches.append((_files(batches), None))
+    for files, last in searches:
+        values = {"fault": fault.value, "most": EXAMPLES, "last_row": last}
+        with reading_rows(files):
+            rows = db.rows("scan/examples", layouts=by_layout(files), **values)
+        if len(rows) == EXAMPLES:
+            break
+    return rows
+
+
+def _files(batches: list[Batch]) -> list[LogFile]:
+    return [file for batch in batches for file in batch.files]

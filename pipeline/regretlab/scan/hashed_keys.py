@@ -6,7 +6,6 @@ columns `high` and `low`, and `high` is 0 for a row that lacks part of its key.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,19 +13,17 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from regretlab.domain.log import Log, LogFile, Span, by_layout
-from regretlab.domain.timeline import plan_timeline
+from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.hashes import Share, order_of_hashes, repeated, shares, within
 from regretlab.rounds.keys import Column, constant, take
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.totals import Result, in_threads
-from regretlab.scan.batches import Batch, plan_batches
-from regretlab.scan.engine import Engine
-from regretlab.scan.spans import file_keys
+from regretlab.scan.batches import Batch
+from regretlab.scan.by_file import file_keys, read_once
 from regretlab.scan.text_hashes import hashed, hashing_method
 from regretlab.settings import Settings
-from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.cache import cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.machine import thread_count
 
@@ -116,8 +113,6 @@ def read_keys(
 ) -> HashedKeys:
     """The rows of a query over `files`, of which only those that the cache lacks are read."""
     settings: Settings = db.value("settings")
-    engine: Engine = db.value("engine")
-    cache: Cache = db.value("cache")
 
     def write(batch: Batch) -> Batch:
         stored = write_keys(db, db, query, table, batch.files, batch.path, numbers=numbers)
@@ -126,17 +121,10 @@ def read_keys(
     method = hashing_method(db, numbers)
     keys = file_keys(db, query, table, files, settings.timezone)
     members = {path: cache_key("file", key, method) for path, key in keys.items()}
-    uncut = plan_timeline(settings, table.clock, Span(None, None), ())
-    planned = plan_batches(files, members, replace(uncut, cuts=()), cache, "keys")
-    batches = {batch.path: batch for batch in planned}
-    unread = [batch for batch in planned if not batch.cached]
-    for batch in engine.each(db, unread, write, partial(db.sql, query, log=table)):
-        batch.remember(cache)
-        batches[batch.path] = batch
     number_of = {file.path: number for number, file in enumerate(files)}
     blocks = [
         (stored, np.array([number_of[file.path] for file in batch.files]))
-        for batch in batches.values()
+        for batch in read_once(db, query, table, files, members, "keys", write)
         for stored in batch.blocks
     ]
     return HashedKeys(files, blocks)

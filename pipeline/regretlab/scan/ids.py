@@ -1,13 +1,16 @@
 """Reads what tells the log's rows apart, to find repeats and to give rewards their rounds."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
-from regretlab.domain.log import Log, by_layout
+from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.rewards import RewardFeed
 from regretlab.domain.timeline import Timeline
 from regretlab.rounds.hashes import Share
-from regretlab.scan.batches import files_in_period
+from regretlab.scan.batches import Batch, files_in_period
+from regretlab.scan.by_file import file_keys, read_once
 from regretlab.scan.engine import Engine
 from regretlab.scan.hashed_keys import KEYLESS, HashedKeys, by_share, read_keys, write_keys
 from regretlab.settings import Settings
@@ -16,6 +19,7 @@ from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 from regretlab.warehouse.output import Output
 
+REPEATING_ROWS = "scan/repeating_rows"
 NO_PLACES = pl.DataFrame(schema={"place": pl.Int64})
 
 
@@ -71,13 +75,36 @@ def find_repeated_ids(
     db.store("repeated_ids", keys.located(pl.concat(found)))
 
 
-@step(reads=["scan/shared_ids", "scan/repeating_files"], makes={"shared_ids": "temp"})
-def find_duplicates(db: Database, engine: Engine, timed_log: Log, timeline: Timeline) -> None:
+@step(
+    reads=[REPEATING_ROWS, "scan/shared_ids", "scan/repeat_digests", "scan/catalogue_digests"],
+    makes={"shared_ids": "temp"},
+)
+def find_duplicates(
+    db: Database, engine: Engine, output: Output, timed_log: Log, timeline: Timeline
+) -> None:
     """Parses just the rows whose hashes repeat, to compare their ids and see which are sound."""
-    doubtful = {row["path"] for row in db.rows("scan/repeating_files")}
+    doubtful = {row["path"] for row in db.rows("scan/repeat_digests")}
     files = files_in_period(timed_log, timeline)
     if timed_log.clock != "file_order" or not doubtful:
         files = [file for file in files if file.path in doubtful]
-    with reading_rows(files):
-        reader = engine.on(db, files) if files else db
-        reader.build("shared_ids", "scan/shared_ids", log=timed_log, layouts=by_layout(files))
+    parts = _parse_repeats(db, engine, output, timed_log, files) if files else []
+    db.build("shared_ids", "scan/shared_ids", parts=[*map(str, parts)])
+
+
+def _parse_repeats(
+    db: Database, engine: Engine, output: Output, log: Log, files: list[LogFile]
+) -> list[Path]:
+    """Most days of a live log have a few, so on this machine they are cached."""
+    if (reader := engine.on(db, files)) is not db:
+        path = output.scratch / "repeating_rows.parquet"
+        with reading_rows(files):
+            reader.write_parquet(REPEATING_ROWS, path, log=log, layouts=by_layout(files))
+        return [path]
+
+    def write(batch: Batch) -> Batch:
+        db.write_parquet(REPEATING_ROWS, batch.path, log=log, layouts=by_layout(batch.files))
+        return batch
+
+    digests = ["scan/repeat_digests", *["scan/catalogue_digests"] * bool(engine.settings.catalogue)]
+    keys = file_keys(db, REPEATING_ROWS, log, files, engine.settings.timezone, digests)
+    return [one.path for one in read_once(db, REPEATING_ROWS, log, files, keys, "repeats", write)]

@@ -5,8 +5,8 @@ from regretlab.domain.timeline import DAY, Timeline
 from regretlab.messages.progress import Progress
 from regretlab.scan import sizes
 from regretlab.scan.batches import Batch, files_in_period, plan_batches
+from regretlab.scan.by_file import file_keys
 from regretlab.scan.engine import ROUNDS, Engine
-from regretlab.scan.spans import file_keys
 from regretlab.settings import Settings
 from regretlab.warehouse.cache import Cache, cache_key
 from regretlab.warehouse.database import Database
@@ -27,18 +27,12 @@ def content_keys(
     db: Database, query: str, log: Log, files: list[LogFile], settings: Settings
 ) -> dict[str, str]:
     """By path, a key for the file and for all that is joined to its rows. Declare JOINED."""
-    keys = file_keys(db, query, log, files, settings.timezone)
     digests = {
         "scan/duplicate_digests": settings.id,
         "scan/reward_digests": settings.rewards,
         "scan/catalogue_digests": settings.catalogue,
     }
-    spans = [(file.path, file.span.first, file.span.last) for file in files if file.span]
-    for digest, applies in digests.items():
-        for row in db.rows(digest, spans=spans) if applies and files else []:
-            if row["path"] in keys:
-                keys[row["path"]] = cache_key("file", keys[row["path"]], digest, row["digest"])
-    return keys
+    return file_keys(db, query, log, files, settings.timezone, filter(digests.get, digests))
 
 
 @step(

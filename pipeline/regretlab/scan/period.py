@@ -11,8 +11,8 @@ from regretlab.domain.strays import LEAST_GAP, Stretch, split_strays
 from regretlab.domain.ticks import parse_moment
 from regretlab.domain.timeline import EvenRun, Timeline, even_runs, plan_timeline
 from regretlab.domain.zones import time_zone
+from regretlab.scan.by_file import rows_by_file
 from regretlab.scan.pending import present
-from regretlab.scan.spans import rows_by_file
 from regretlab.settings import Settings
 from regretlab.settings.period import PeriodSettings
 from regretlab.warehouse.database import Database

@@ -12,10 +12,10 @@ from regretlab.rounds.blocks import Block, joined
 from regretlab.rounds.hashes import Share
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.scan import reward_matching as matching
+from regretlab.scan.by_file import rows_by_file
 from regretlab.scan.engine import Engine
 from regretlab.scan.hashed_keys import KEYLESS, ROW_BITS, HashedKeys, by_share, read_keys
 from regretlab.scan.passes import as_frame
-from regretlab.scan.spans import rows_by_file
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step

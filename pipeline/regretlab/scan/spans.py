@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from importlib.metadata import version
 
 from regretlab.domain.log import Log, LogFile, Span, by_layout
+from regretlab.scan.by_file import file_keys
 from regretlab.scan.engine import Engine
 from regretlab.settings import Settings
-from regretlab.warehouse.cache import Cache, Facts, cache_key
-from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.cache import Cache, Facts
+from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
@@ -55,38 +55,6 @@ def _counted_in_trials(db: Database, log: Log) -> Log:
         for file in log.files
     )
     return replace(log, files=tuple(files))
-
-
-def file_keys(
-    db: Database, query: str, log: Log, files: list[LogFile], zone: str
-) -> dict[str, str]:
-    """By path, a key for all that shapes the query's result for that file, other than cuts."""
-    keys = {}
-    by_path = {file.path: file for file in files}
-    for layout, paths in by_layout(files):
-        sql = db.sql(query, log=log, layouts=[(layout, [])], runs=(), only_slice=None, joined=False)
-        method = cache_key("method", sql, layout, zone, version("regretlab"), version("duckdb"))
-        for file in map(by_path.__getitem__, paths):
-            keys[file.path] = cache_key("file", method, file.location, file.version)
-    return keys
-
-
-def rows_by_file(
-    db: Database, engine: Engine, query: str, log: Log, files: list[LogFile]
-) -> dict[str, list[Row]]:
-    """The few rows that a query gives for each `path`. Only files that the cache lacks are read."""
-    cache: Cache = db.value("cache")
-    keys = file_keys(db, query, log, files, engine.settings.timezone)
-    keys = {path: cache_key("file", key, "rows") for path, key in keys.items()}
-    known = {path: facts["rows"] for path, key in keys.items() if (facts := cache.recall(key))}
-    if unread := [file for file in files if file.path not in known]:
-        with reading_rows(unread):
-            reader = engine.on(db, unread)
-            for row in reader.rows(query, log=log, layouts=by_layout(unread)):
-                known.setdefault(row.pop("path"), []).append(row)
-        for file in unread:
-            cache.remember(keys[file.path], {"rows": known.setdefault(file.path, [])})
-    return known
 
 
 def _recall_or_measure(

@@ -1,6 +1,11 @@
 {# `layout` is a SparkLayout, which holds the filter in Spark's SQL, and `view` has its files. #}
-{% macro source(layout, view, where, nan_safe=true) -%}
-    WITH step_0 AS (SELECT * FROM {{ view }})
+{% macro source(layout, view, where, nan_safe=true, among=none) -%}
+    WITH step_0 AS (
+        SELECT * FROM {{ view }} AS stored
+        {% if among %}
+        SEMI JOIN {{ among }} AS wanted ON wanted.path = stored.regretlab_path AND wanted.file_row = stored.regretlab_row
+        {% endif %}
+    )
     {% for derived in layout.derived %}
     , step_{{ loop.index }} AS (
         SELECT *, {{ derived.sql }} AS {{ derived.name }} FROM step_{{ loop.index0 }}

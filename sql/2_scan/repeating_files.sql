@@ -1,1 +1,0 @@
-SELECT DISTINCT path FROM {{ ref("repeated_ids") }}
