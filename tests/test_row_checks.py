@@ -128,6 +128,19 @@ def test_a_wholly_corrupt_day_cannot_hide_in_a_long_log(run, tmp_path, column, v
     assert named in result.check("required_values")["message"]
 
 
+@pytest.mark.parametrize(("untimed", "status"), [(10, "warned"), (150, "failed")])
+def test_a_file_outside_the_period_is_judged_by_all_its_rows(scan, tmp_path, untimed, status):
+    """As that of an open day is, whose rounds still wait for their rewards."""
+    write_parquet(tmp_path / "logs/closed.parquet", simulate(days=2, rounds=2000))
+    log = simulate(days=1, rounds=200, start=2)
+    log["timestamp"][:untimed] = np.datetime64("NaT", "us")
+    write_parquet(tmp_path / "logs/open.parquet", log)
+    options = "--until", day(2).date(), "--max-rejected", 0.05
+    check = scan(tmp_path / "logs", *options).check("required_values")
+    assert check["status"] == status
+    assert ("open.parquet lost 75% of its 200 rows" in check["message"]) == (status == "failed")
+
+
 def test_a_wholly_rejected_policy_cannot_hide_either(run, tmp_path):
     log = simulate(days=3, rounds=1000)
     log["policy"][::100], log["action"][::100] = "r", "a9"

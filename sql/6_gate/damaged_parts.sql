@@ -1,5 +1,6 @@
 -- For each fault, the parts of the log that it touches, worst first: windows, policies, segments,
 -- and files that have lost times. A repeat loses no event, so it does not count.
+-- A file's rows include those outside the period, or the open day's few without a time would be all of it.
 WITH parts AS (
     SELECT window_id, policy_id, segment_id, batch, fault, sum(rounds) AS rounds
     FROM {{ ref("row_counts") }}
@@ -11,7 +12,10 @@ WITH parts AS (
 totals AS (
     SELECT
         *,
-        (sum(rounds) OVER part)::BIGINT AS rows,
+        CASE
+            WHEN batch IS NULL THEN (sum(rounds) OVER part)::BIGINT
+            ELSE ({{ batch_rows | literal }}::BIGINT[])[batch + 1]
+        END AS rows,
         (sum(rounds) FILTER (fault > 0) OVER part)::BIGINT AS rejected
     FROM parts
     WINDOW part AS (PARTITION BY window_id, policy_id, segment_id, batch)

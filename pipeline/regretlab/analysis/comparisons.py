@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing import plans
 from regretlab.analysis.comparing.grouping import (
+    OFFER_KINDS,
     CountUnits,
     Grouping,
     Rows,
@@ -178,8 +179,8 @@ def shared_columns(log: Log) -> list[int]:
 )
 def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunComparer:
     stratum = stratum_columns(db, with_segment=True)
-    aspects = bool(settings.has_offers or settings.feature)
-    sums = load_sums(db, stratum, weighted=bool(settings.weight), aspects=aspects)
+    kinds = OFFER_KINDS * settings.has_offers + ("feature",) * bool(settings.feature)
+    sums = load_sums(db, stratum, weighted=bool(settings.weight), kinds=kinds)
     distorted = db.frame("hidden_context").filter("distorts")["policy_id"].implode()
     known = db.frame("phases").with_columns(distorts=pl.col("policy_id").is_in(distorted).cast(int))
     strata = replace(Strata.of(*sums, known), labels=load_labels(db))

@@ -14,6 +14,7 @@ from regretlab.gate import rules
 from regretlab.gate.findings import Expectation, Finding
 from regretlab.gate.validator import Json
 from regretlab.messages.wording import counted, percent, quoted
+from regretlab.scan.batches import Batch
 from regretlab.settings.gate import GateSettings
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
@@ -91,12 +92,15 @@ class BadRows:
 
 
 @step(reads=["gate/faults_by_window", "gate/damaged_parts"])
-def bad_rows(db: Database, settings: GateSettings, ledger: Ledger, timeline: Timeline) -> BadRows:
+def bad_rows(
+    db: Database, settings: GateSettings, ledger: Ledger, timeline: Timeline, batches: list[Batch]
+) -> BadRows:
     by_window = db.frame("gate/faults_by_window", faults=list(Fault))
     # Polars would multiply by the reciprocal, and miss a limit that is met exactly.
     so_far = by_window["rejected"].cum_sum().to_numpy() / max(ledger.rows_checked, 1)
     by_window = by_window.with_columns(rejected_share_so_far=so_far)
-    parts = db.frame("gate/damaged_parts", fewest=FEWEST_LOST_ROWS)
+    kept = [sum(file.rows - file.filtered for file in batch.files) for batch in batches]
+    parts = db.frame("gate/damaged_parts", fewest=FEWEST_LOST_ROWS, batch_rows=kept)
     return BadRows(ledger, timeline, settings.max_rejected, by_window, parts)
 
 

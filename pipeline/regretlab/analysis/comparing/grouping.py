@@ -17,6 +17,7 @@ from regretlab.warehouse.database import Database
 
 EFFECTS = ("unit_size", "mix", "gap", "reward")
 SLOT = ("policy_id", "segment_id", "window_id")
+OFFER_KINDS = ("action", "action_in_context", "list_size")  # of aspect
 # Without weights these are equal, so only the second of each is read and held in memory.
 _UNWEIGHTED = {
     "weight": "rounds",
@@ -175,12 +176,14 @@ def load_sums(
     windows: tuple[int, int] | None = None,
     *,
     weighted: bool = True,
-    aspects: bool = True,
+    kinds: Sequence[str] = (*OFFER_KINDS, "feature"),
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The strata and the aspects, from the first of two windows to the second."""
     further = [name for name in stratum if name not in SLOT]
     strata = db.frame("compare/stratum_sums", stratum=further, weighted=weighted, windows=windows)
-    return strata, db.frame("compare/aspect_sums", windows=windows) if aspects else pl.DataFrame()
+    # Grouped all at once, the offers of a large catalogue exhaust DuckDB's memory and do not spill.
+    parts = [db.frame("compare/aspect_sums", kind=kind, windows=windows) for kind in kinds]
+    return strata, pl.concat(parts) if parts else pl.DataFrame()
 
 
 def sums_of(frame: pl.DataFrame, place: Integers) -> dict[str, Floats]:
