@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
+from regretlab.oracles import kinds
 from tests.production import World, write_rows
 from tests.scanning import scanned
 from tests.support import cli, day, simulate, write_parquet
@@ -24,6 +25,19 @@ def test_offers_in_every_spelling(scan, tmp_path):
     found = scan(write_rows(tmp_path / "log.csv", rows), "--available", "shown")
     assert found.regret == approx({"all": 5 * 0.6})
     assert found.value("SELECT best_action FROM regret_by_context") == "a1"
+
+
+@pytest.mark.parametrize("most_ranked", [0, 500], ids=["a large catalogue", "a small one"])
+def test_single_rounds_have_the_best_mu_on_offer(scan, tmp_path, monkeypatch, most_ranked):
+    monkeypatch.setattr(kinds, "MOST_RANKED", most_ranked)
+    means = {"A": {"1": 0.1, "2": 0.4, "3": 0.3}, "B": {"1": 0.5, "2": 0.2, "3": 0.5}}
+    mu = [{"context": c, "action": a, "mu": means[c][a]} for c in means for a in means[c]]
+    offers = [["1"], ["1", "2.0"], [" 3", "1"], ["3", "2", "1"]]
+    rows = [ROW | {"context": c, "action": "1", "shown": own} for c in means for own in offers]
+    options = "--oracle", write_parquet(tmp_path / "mu.parquet", mu), "--available", "shown"
+    found = scan(write_parquet(tmp_path / "log.parquet", rows), *options)
+    best = [row["mu_star"] for row in found.rows("FROM rounds ORDER BY file_row")]
+    assert best == [0.1, 0.4, 0.3, 0.4, 0.5, 0.5, 0.5, 0.5]
 
 
 def test_numbers_on_offer_match_whatever_their_type(scan, tmp_path):

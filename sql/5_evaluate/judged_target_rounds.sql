@@ -1,4 +1,4 @@
--- @view
+-- @table
 -- One row per scored round, with the target's probability of its action and the model's value of
 -- the target's choice. `kept` marks a round in which the target leaves the logged action alone.
 WITH valued AS (
@@ -6,12 +6,13 @@ WITH valued AS (
 ),
 thwarted AS (
     SELECT situation, fsum(probability) AS not_on_offer
-    FROM (FROM {{ ref("wishes") }} QUALIFY rank = min(rank) OVER (PARTITION BY situation))
+    FROM {{ ref("wishes") }}
+    JOIN (SELECT situation, min(rank) AS rank FROM {{ ref("wishes") }} GROUP BY ALL) USING (situation, rank)
     WHERE NOT on_offer
     GROUP BY ALL
 )
 SELECT
-    rounds.*,
+    rounds.* EXCLUDE (offered, offer_scores, wanted, candidate),
     coalesce(target_probability, choices.target, 0) AS target,
     coalesce(valued.modelled, rounds.mu) AS modelled,
     valued.modelled IS NULL AND target_probability IS NULL AS kept,

@@ -1,14 +1,14 @@
 -- @table
 -- One row per situation and action that the target plays. Of its wishes that are on offer, those of
 -- the best rank share the round. Where there are none, the round keeps its logged action.
-WITH possible AS (
-    FROM {{ ref("wishes") }}
-    WHERE on_offer
-    QUALIFY rank = min(rank) OVER (PARTITION BY situation)
+WITH ranks AS (
+    SELECT situation, rank, fsum(probability) AS total FROM {{ ref("wishes") }} WHERE on_offer GROUP BY ALL
 ),
 chosen AS (
-    SELECT situation, action, probability / fsum(probability) OVER (PARTITION BY situation) AS target
-    FROM possible
+    SELECT situation, action, probability / total AS target
+    FROM {{ ref("wishes") }}
+    JOIN (SELECT situation, min(rank) AS rank, arg_min(total, rank) AS total FROM ranks GROUP BY ALL) USING (situation, rank)
+    WHERE on_offer
 )
 {% if settings.target_probability %}
 SELECT *, 0 AS context_id, 0e0 AS mu FROM chosen

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 
 from regretlab.settings import Settings
+from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
+
+MOST_RANKED, MOST_MEANS_IN_RANKINGS = 500, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,12 @@ def oracle(settings: Settings) -> Oracle:
         return found
     caveat = f"Against the best slate of distinct items on offer. {found.caveat}"
     return replace(found, caveat=caveat, best_actions="best_by_score")
+
+
+@step(reads=["oracles/ranking_sizes"])
+def offers_are_few(db: Database, settings: Settings) -> bool:
+    """Whether SQL can set a ranking of all the listed actions beside each row."""
+    if not settings.available:
+        return False
+    sizes = db.row("oracles/ranking_sizes")
+    return bool(sizes["spellings"] <= MOST_RANKED and sizes["means"] <= MOST_MEANS_IN_RANKINGS)
