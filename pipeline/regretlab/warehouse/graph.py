@@ -84,8 +84,9 @@ class Graph:
             taken = maker.parameters if isinstance(maker, Step) else ()
             work += [self._steps[one] for one in taken if one != "db" and one not in self._given]
             work.append(maker)
-        unbegun = {str(one): partial(self._made, one) for one in work if str(one) not in self._once}
-        return self._helpers.working([*unbegun.values()], threads)
+        distinct = {str(one): one for one in work}.items()
+        unbegun = (partial(self._made, one) for name, one in distinct if name not in self._once)
+        return self._helpers.working(unbegun, threads)
 
     def build_what_is_kept(self) -> None:
         for name in self.kept:

@@ -1,7 +1,7 @@
 """Threads that make, ahead of a job, what it will ask for."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from duckdb import DuckDBPyConnection
@@ -27,7 +27,7 @@ class Helpers:
         self._change = threading.Condition(self._lock)
 
     @contextmanager
-    def working(self, work: Sequence[Work], threads: int) -> Iterator[None]:
+    def working(self, work: Iterator[Work], threads: int) -> Iterator[None]:
         """The job's own is one of the `threads`. At the end, what is left is stopped."""
         with self._connection.cursor() as origin:  # the job's connection is often taken
             try:
@@ -61,11 +61,12 @@ class Helpers:
             self._busy += more
             self._change.notify()
 
-    def _start(self, work: Sequence[Work], threads: int, origin: DuckDBPyConnection) -> None:
-        for piece in work:
+    def _start(self, work: Iterator[Work], threads: int, origin: DuckDBPyConnection) -> None:
+        """Each piece is drawn only when it can start, since the job may have begun it by then."""
+        while True:
             with self._lock:
                 self._change.wait_for(lambda: self._ended.is_set() or self._busy < threads)
-                if self._ended.is_set():
+                if self._ended.is_set() or not (piece := next(work, None)):
                     return
                 self._busy += 1
                 helper = _Helper(target=self._help, args=[piece])
