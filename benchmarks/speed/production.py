@@ -31,9 +31,9 @@ class Production:
     repeat. About one in nine is clicked, and some clicks come on the next day.
 
     In `users` the same decisions are those of a million users. In `slates` a quarter as many
-    decisions show four products each."""
+    decisions show four products each. In `untidy` a few are logged twice, or lack a value."""
 
-    name: Literal["production", "users", "slates"] = "production"
+    name: Literal["production", "users", "slates", "untidy"] = "production"
 
     def day_files(self, root: Path, days: range) -> dict[str, list[Path]]:
         """By table. Each file holds the rows that are dated on its day."""
@@ -97,6 +97,14 @@ def _day_of_users(day: int) -> Tables:
     return logs.append_column("user", users), rewards.append_column("user", users.take(clicked))
 
 
+def _untidy_day(day: int) -> Tables:
+    (logs, rewards), rng = _day(day), np.random.default_rng([4, day])
+    for name, share in (("action", 0.0005), ("eligible", 0.0002)):
+        rows = pa.array(np.arange(len(logs)), mask=rng.random(len(logs)) < share)
+        logs = logs.set_column(logs.column_names.index(name), name, logs[name].take(rows))
+    return logs.take(np.arange(len(logs)).repeat(1 + (rng.random(len(logs)) < 0.001))), rewards
+
+
 def _day_of_slates(day: int) -> Tables:
     """Each position is filled as a single decision is, from the products that are left."""
     length, rng = len(POSITION_EFFECTS), np.random.default_rng([3, day])
@@ -137,4 +145,4 @@ def _named(kind: str, numbers: np.ndarray) -> pa.Array:
     return pc.take([f"{kind}_{n}" for n in range(numbers.max() + 1)], numbers)
 
 
-DAYS = {"production": _day, "users": _day_of_users, "slates": _day_of_slates}
+DAYS = {"production": _day, "users": _day_of_users, "slates": _day_of_slates, "untidy": _untidy_day}

@@ -25,7 +25,8 @@ SLATES = (
     *("--position-effects", ",".join(map(str, POSITION_EFFECTS)), "--reward-action", "action"),
 )
 LEARNED = (*JOINED, "--estimate-oracle", *(f"--feature={name}" for name in FEATURES))
-PRODUCTION = Production()
+TOLERANT = (*SCORED, "--max-rejected", "0.01")
+PRODUCTION, UNTIDY = Production(), Production("untidy")
 EIGHTEEN_ROWS = Path(__file__).parents[2] / "fixtures" / "three_policies"
 
 
@@ -80,6 +81,8 @@ WORKLOADS = [
     *SMALL,
     *_joined("with scores", SCORED, 10),
     *_joined("learning from 14 features", LEARNED, 10),
+    Workload("10 million untidy decisions, with scores", UNTIDY, range(10), (), TOLERANT),
+    Workload("Night 10 of those", UNTIDY, range(10), (), TOLERANT, cached_days=9),
     *_by_user(10),
     Workload(
         "10 million items in slates of 4, with scores",

@@ -15,7 +15,7 @@ import pyarrow as pa
 from regretlab.domain.log import by_layout
 from regretlab.errors import InputError
 from regretlab.messages.wording import listed, quoted
-from regretlab.scan.batches import Batch
+from regretlab.scan.batches import Batch, files_of
 from regretlab.settings import Settings
 from regretlab.stats.importance import TERMS, Choices, Moments, WeightedPairs
 from regretlab.stats.off_policy import (
@@ -40,7 +40,7 @@ QUERIES = (
 
 @step(reads=["evaluate/target_rounds"], makes={"target_rounds": "temp"}, stage="Reading rounds")
 def read_target_rounds(db: Database, batches: list[Batch]) -> None:
-    files = [file for batch in batches for file in batch.files]
+    files = files_of(batches)
     with reading_rows(files):
         db.build("target_rounds", "evaluate/target_rounds", layouts=by_layout(files))
 

@@ -119,7 +119,8 @@ class LogFile:
     layout: Layout | None  # None for a file without rows
     span: Span | None  # where the footer gives it
     filtered: int = 0  # the rows that fail the layout's `where`, once the span is known
-    fetch: Callable[[], Any] | None = field(default=None, compare=False)  # opens a remote `path`
+    # Opens `path`, if that is remote.
+    fetch: Callable[[], Any] | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_remote(self) -> bool:

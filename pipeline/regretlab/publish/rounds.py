@@ -1,9 +1,9 @@
 """The table of single rounds, and the running regret over it."""
 
 from regretlab.domain.ledger import Ledger
-from regretlab.domain.log import LogFile, by_layout, column_key
+from regretlab.domain.log import by_layout, column_key
 from regretlab.errors import InputError
-from regretlab.scan.batches import Batch
+from regretlab.scan.batches import Batch, files_of
 from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -20,7 +20,9 @@ WITH_AN_OPTION = ("weight", "id", "unit", "trials", "slate", "position")
 @step()
 def rounds_storage(settings: Settings, batches: list[Batch], ledger: Ledger) -> str:
     """A view can only be over Parquet files that any client on this machine can read."""
-    unviewable = [file for file in _files(batches) if file.is_remote or file.path != file.location]
+    unviewable = [
+        file for file in files_of(batches) if file.is_remote or file.path != file.location
+    ]
     if settings.rounds == "view" and unviewable:
         raise InputError(
             f"--rounds view needs local Parquet logs, unlike {unviewable[0].location}."
@@ -56,13 +58,9 @@ def publish_rounds(
 ) -> None:
     if rounds_storage == "none":
         return
-    files, view = _files(batches), rounds_storage == "view"
+    files, view = files_of(batches), rounds_storage == "view"
     # DuckDB 1.1 lacks the option that finds NaN, so a view uses it only if it could matter.
     nan_safe = not view or ledger.rows_rejected or settings.expressions
     with reading_rows(files):
         db.build("rounds", "publish/rounds", view=view, layouts=by_layout(files), nan_safe=nan_safe)
     db.build("regret_curve", "publish/regret_curve", view=True)
-
-
-def _files(batches: list[Batch]) -> list[LogFile]:
-    return [file for batch in batches for file in batch.files]

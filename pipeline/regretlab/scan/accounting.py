@@ -8,7 +8,7 @@ import pyarrow as pa
 from regretlab.checks import Fault
 from regretlab.domain.ledger import Ledger, Reject
 from regretlab.domain.log import Log, LogFile, by_layout
-from regretlab.scan.batches import Batch
+from regretlab.scan.batches import Batch, files_of
 from regretlab.scan.explanations import explain
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
@@ -40,7 +40,7 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
         rows = _first_rows(db, fault, searched, counts[fault]["by_batch"])
         examples += [Reject(r["file"], r["file_row"], fault.name, explain(r, fault)) for r in rows]
     db.store_rows("rejected_rounds", map(vars, examples), REJECT_COLUMNS)
-    scanned = {file.path for file in _files(batches)}
+    scanned = {file.path for file in files_of(batches)}
     # A file is left unscanned only where its times all lie outside the period.
     before_scan = sum(file.filtered if file.path in scanned else file.rows for file in log.filled)
     return Ledger(
@@ -59,12 +59,12 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
 def _first_rows(db: Database, fault: Fault, batches: list[Batch], counts: list[int]) -> list[Row]:
     """Each search reads more than the last. The counts only guess, since a row may be many."""
     enough = bisect_left([*accumulate(counts)], EXAMPLES) + 1
-    searches: list[tuple[list[LogFile], int | None]] = [(_files(batches[:enough]), None)]
+    searches: list[tuple[list[LogFile], int | None]] = [(files_of(batches[:enough]), None)]
     first, *others = searches[0][0]
     if not others and (last_row := first.rows * TO_SPARE * EXAMPLES // counts[0]) < first.rows:
         searches.insert(0, ([first], last_row))
     if batches[enough:]:
-        searches.append((_files(batches), None))
+        searches.append((files_of(batches), None))
     for files, last in searches:
         values = {"fault": fault.value, "most": EXAMPLES, "last_row": last}
         with reading_rows(files):
@@ -72,7 +72,3 @@ def _first_rows(db: Database, fault: Fault, batches: list[Batch], counts: list[i
         if len(rows) == EXAMPLES:
             break
     return rows
-
-
-def _files(batches: list[Batch]) -> list[LogFile]:
-    return [file for batch in batches for file in batch.files]

@@ -84,6 +84,10 @@ def files_in_period(log: Log, timeline: Timeline, reach: int = 0) -> list[LogFil
     return log.filled if files and log.clock == "file_order" else files
 
 
+def files_of(batches: Iterable[Batch]) -> list[LogFile]:
+    return [file for batch in batches for file in batch.files]
+
+
 def span_of(files: Sequence[LogFile]) -> Span:
     return Span.covering(file.span for file in files if file.span)
 

@@ -4,7 +4,7 @@ from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.domain.timeline import DAY, Timeline
 from regretlab.messages.progress import Progress
 from regretlab.scan import sizes
-from regretlab.scan.batches import Batch, files_in_period, plan_batches
+from regretlab.scan.batches import Batch, files_in_period, files_of, plan_batches
 from regretlab.scan.by_file import file_keys
 from regretlab.scan.engine import ROUNDS, Engine
 from regretlab.settings import Settings
@@ -61,7 +61,7 @@ def batches(
     members = {path: cache_key("file", key, BLOCK_FORMAT) for path, key in keys.items()}
     planned = plan_batches(files, members, timeline, cache, "rounds")
     pending = [batch for batch in planned if not batch.cached]
-    unread = [file for batch in pending for file in batch.files]
+    unread = files_of(pending)
     sizes.refuse_early(db, log, unread)
     done, total = 0, sum(file.rows for file in unread)
     progress("Scanning rows", done, total)

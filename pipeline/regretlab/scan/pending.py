@@ -11,6 +11,7 @@ from regretlab.domain.rewards import MOST_STRAYS, TELLING_TICKS, FeedClock, Rewa
 from regretlab.domain.strays import MOST_ROWS, ROWS_FOR_ONE_STRAY
 from regretlab.domain.ticks import DAY, NO_LIMIT, to_tick
 from regretlab.domain.timeline import Timeline
+from regretlab.scan.batches import files_of
 from regretlab.scan.engine import Engine
 from regretlab.scan.hashed_keys import NO_TICK, HashedKeys
 from regretlab.warehouse.database import Database, Row
@@ -73,7 +74,7 @@ def rows_pending(db: Database, engine: Engine, timed_log: Log, timeline: Timelin
     if not engine.settings.slate or start >= end:
         return rows
     # A slate takes the time of its last row, so its earlier rows wait too.
-    files = tuple(file for batch in db.value("batches") for file in batch.files)
+    files = tuple(files_of(db.value("batches")))
     by_own_time = rows_between(db, engine, replace(timed_log, files=files), start, NO_LIMIT)
     slices = pl.DataFrame(db.arrow("raw_slices")).filter(pl.col("slice") >= start)
     return int(rows + slices["rounds"].sum() - by_own_time["rows"])

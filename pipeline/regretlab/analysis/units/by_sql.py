@@ -15,7 +15,7 @@ from regretlab.analysis.comparing.grouping import (
 )
 from regretlab.analysis.excess_weights import Flags
 from regretlab.domain.log import by_layout
-from regretlab.scan.batches import Batch
+from regretlab.scan.batches import Batch, files_of
 from regretlab.scan.engine import Engine
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Groups
@@ -33,7 +33,7 @@ READS = (
 
 @step(reads=["compare/scored_rows", "compare/stratum_columns"], makes={"scored_rows": "temp"})
 def read_scored_rows(db: Database, engine: Engine, batches: list[Batch]) -> None:
-    files = [file for batch in batches for file in batch.files]
+    files = files_of(batches)
     stratum, db = stratum_columns(db, with_segment=False), engine.on(db, files)
     with reading_rows(files):
         db.build("scored_rows", "compare/scored_rows", layouts=by_layout(files), stratum=stratum)

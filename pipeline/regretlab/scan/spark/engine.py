@@ -13,7 +13,7 @@ from regretlab.domain.log import Log, LogFile, by_layout
 from regretlab.rounds.blocks import Block
 from regretlab.rounds.storage import Stored, write_blocks
 from regretlab.rounds.sums import COUNTS, WEIGHT, sums_over
-from regretlab.scan.batches import Batch
+from regretlab.scan.batches import Batch, files_of
 from regretlab.scan.columns import Ranked
 from regretlab.scan.encoding import (
     BIN_KEYS,
@@ -85,7 +85,7 @@ class SparkEngine(Engine):
         if ranked not in self._offers:
             found: Iterable[Iterable[tuple[str, Block]]]
             if ranked:
-                files = [file for batch in batches for file in batch.files]
+                files = files_of(batches)
                 values = {"layouts": by_layout(files), "ranked": ranked} | self._sums(db, "offers")
                 paths = _parts_in(self.run(db, "spark/first_offers", files, **values))
                 found = [self._blocks(db, "spark/result", "offers", paths=paths)]
@@ -173,7 +173,7 @@ class SparkEngine(Engine):
         self, db: Database, query: str, batches: Sequence[Batch], values: dict[str, object]
     ) -> Job:
         """One query for many batches. Its result has a part for each layout in each of them."""
-        files = tuple(file for batch in batches for file in batch.files)
+        files = tuple(files_of(batches))
         cuts = tuple(sorted({cut for batch in batches for cut in batch.cuts}))
         whole = replace(batches[0], files=files, cuts=cuts).scan_values()
         job = self._planner.plan(db, query, files, values | whole | {"in_parts": True})
