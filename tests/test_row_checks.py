@@ -141,6 +141,16 @@ def test_a_file_outside_the_period_is_judged_by_all_its_rows(scan, tmp_path, unt
     assert ("open.parquet lost 75% of its 200 rows" in check["message"]) == (status == "failed")
 
 
+def test_repeats_do_not_hide_that_a_file_lost_its_times(scan, tmp_path):
+    sound = simulate(days=2, rounds=2000) | {"event": np.arange(4000)}
+    write_parquet(tmp_path / "logs/a.parquet", sound)
+    log = simulate(days=1, rounds=100, start=2) | {"event": np.r_[4000:4060, 0:40]}
+    log["timestamp"][:40] = np.datetime64("NaT", "us")
+    write_parquet(tmp_path / "logs/b.parquet", log)
+    done = scan(tmp_path / "logs", "--id", "event", "--max-rejected", 0.05)
+    assert "b.parquet lost 67% of its 60 rows" in done.check("required_values")["message"]
+
+
 def test_a_wholly_rejected_policy_cannot_hide_either(run, tmp_path):
     log = simulate(days=3, rounds=1000)
     log["policy"][::100], log["action"][::100] = "r", "a9"

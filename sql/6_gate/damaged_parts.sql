@@ -9,15 +9,22 @@ WITH parts AS (
     HAVING coalesce(window_id, policy_id, segment_id) IS NOT NULL
         OR batch IN (SELECT batch FROM {{ ref("row_counts") }} WHERE window_id IS NULL)
 ),
+repeated AS (
+    SELECT batch, sum(rounds)::BIGINT AS repeats
+    FROM {{ ref("row_counts") }}
+    WHERE fault = {{ duplicates_fault }}
+    GROUP BY batch
+),
 totals AS (
     SELECT
         *,
         CASE
             WHEN batch IS NULL THEN (sum(rounds) OVER part)::BIGINT
-            ELSE ({{ batch_rows | literal }}::BIGINT[])[batch + 1]
+            ELSE ({{ batch_rows | literal }}::BIGINT[])[batch + 1] - coalesce(repeats, 0)
         END AS rows,
         (sum(rounds) FILTER (fault > 0) OVER part)::BIGINT AS rejected
     FROM parts
+    LEFT JOIN repeated USING (batch)
     WINDOW part AS (PARTITION BY window_id, policy_id, segment_id, batch)
 )
 SELECT fault, window_start, policy, segment, batch, rejected, rows, rejected / rows AS lost_share
