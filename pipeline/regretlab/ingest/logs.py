@@ -159,8 +159,18 @@ def _choose_columns(plan: ReadPlan, schemas: Collection[Schema]) -> dict[Wanted,
 
 def _log_file(opened: OpenedFile, layout: Layout | None, span: Span | None) -> LogFile:
     file, rows = opened.file, opened.footer.rows
-    known = file.location, file.size, file.modified, file.version, opened.path, rows, layout, span
-    return LogFile(*known, fetch=file.open if "://" in opened.path else None)
+    is_copied = opened.path != file.location
+    return LogFile(
+        file.location,
+        file.size,
+        file.modified,
+        file.version,
+        opened.path,
+        rows,
+        layout,
+        span,
+        fetch=file.open if file.is_remote and not is_copied else None,
+    )
 
 
 @step()

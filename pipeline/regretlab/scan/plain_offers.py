@@ -100,10 +100,8 @@ def _scores(lists: pa.Array, offers: Offers, sound: Column) -> Column:
     scores = logged
     if not np.array_equal(scored.edges, offers.edges):
         sound &= (fits := scored.sizes == offers.sizes)
-        scores = logged[scored.spread(fits)]
-        if offers.sizes[~fits].any():
-            scores, fitting = np.zeros(offers.actions.size), scores
-            scores[offers.spread(fits)] = fitting
+        scores = np.zeros(offers.actions.size)
+        scores[offers.spread(fits)] = logged[scored.spread(fits)]
     if not -LARGEST_SCORE <= scores.min(initial=0) <= scores.max(initial=0) <= LARGEST_SCORE:
         usable = np.abs(scores) <= LARGEST_SCORE
         sound[offers.list_of(np.flatnonzero(~usable))] = False
