@@ -141,6 +141,19 @@ def test_a_file_outside_the_period_is_judged_by_all_its_rows(scan, tmp_path, unt
     assert ("open.parquet lost 75% of its 200 rows" in check["message"]) == (status == "failed")
 
 
+@pytest.mark.parametrize("part", ["policy", "segment"])
+@pytest.mark.parametrize(("untimed", "status"), [(10, "warned"), (120, "failed")])
+def test_one_that_starts_after_the_period_is_not_judged_by_a_few_lost_times(
+    scan, tmp_path, part, untimed, status
+):
+    log = simulate(days=3, rounds=2000) | {part: np.repeat(["old", "new"], [5800, 200])}
+    log["timestamp"][-untimed:] = np.datetime64("NaT", "us")
+    options = "--until", day(2).date(), "--max-rejected", 0.05, f"--{part}", part
+    check = scan(write_parquet(tmp_path / "log.parquet", log), *options).check("required_values")
+    assert check["status"] == status
+    assert ("'new' lost 100% of its 120 rows" in check["message"]) == (status == "failed")
+
+
 def test_repeats_do_not_hide_that_a_file_lost_its_times(scan, tmp_path):
     sound = simulate(days=2, rounds=2000) | {"event": np.arange(4000)}
     write_parquet(tmp_path / "logs/a.parquet", sound)

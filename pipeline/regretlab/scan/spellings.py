@@ -102,7 +102,10 @@ def list_spellings(
     """A row whose time is unknown is in the period."""
     ticks = spellings.texts["slice_code"]["slice"]
     kept = np.array([tick is None or timeline.scores(tick) for tick in ticks], bool)
-    derived = {"in_period": lambda view: translate(kept, view["slice_code"])}
+    derived = {
+        "in_period": lambda view: translate(kept, view["slice_code"]),
+        "outside": lambda view: ~view["in_period"],
+    }
 
     def count(
         blocks: Sequence[Readable], *keys: str, where: Sequence[str] = ("in_period",)
@@ -117,12 +120,15 @@ def list_spellings(
 
     slices = count(spellings.rounds, "slice_code", where=())
     groups = count(spellings.rounds, "group_code")
+    # These only tell where a row without a time is likely to belong.
+    outside = count(spellings.rounds * ticks.has_nulls(), "group_code", where=["outside"])
     pairs = count(spellings.rounds, "context_code", "action_code")
     offers = count(spellings.offered_blocks(), "context_code", "offered_id")
     sizes.require_few_groups(groups["policy_0"].n_unique(), groups[log.keys["segment"]].n_unique())
     sizes.require_few_pairs(log, max(len(pairs), len(offers)))
     db.store("raw_slices", slices.with_columns(in_period=kept[slices["slice_code"].to_numpy()]))
-    db.store("raw_groups", groups.drop("rounds"))
+    outside = outside.select("group_code", rows_outside="rounds")
+    db.store("raw_groups", groups.drop("rounds").join(outside, "group_code", "left"))
     db.store("raw_pairs", pairs)
     db.store("raw_offers", offers.drop("rounds").rename({"offered_id": "spelling_code"}))
 
