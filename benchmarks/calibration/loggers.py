@@ -26,6 +26,7 @@ class Draw:
 
     rng: np.random.Generator
     window: Integers
+    context: Integers
     bin: Integers
     offered: np.ndarray
     policy: Floats  # as the logger believes it to be
@@ -65,6 +66,7 @@ class Logger:
     kept_zeros: float = 1.0
     users: int = 0
     sticky: bool = False  # a user's draw is a hash of their id
+    shows_bins: bool = True
 
     def __str__(self) -> str:
         return f"{self.style}, {self.note}" if self.note else self.style
@@ -82,7 +84,7 @@ class Logger:
             scores += rng.normal(0, self.personal, scores.shape)
         scores[~offered] = -np.inf
         luck = rng.random(size)[user] if self.sticky else rng.random(size)
-        draw = Draw(rng, window, bins, offered, scores, luck)
+        draw = Draw(rng, window, context, bins, offered, scores, luck)
         if self.style == "Thompson":
             self._sample(draw, logits, context)
         else:
@@ -101,7 +103,7 @@ class Logger:
                 "window_id": window,
                 "segment_id": rng.integers(SEGMENTS, size=size),
                 "context_id": context,
-                "bin_id": bins,
+                "bin_id": bins * self.shows_bins,
                 "unit_hash": user,
                 "action_id": draw.action,
                 "propensity": draw.propensity.round(self.decimals or 15),
@@ -198,6 +200,18 @@ def logs_the_branch(draw: Draw, *, whole: bool) -> None:
 
 def logs_the_top(draw: Draw) -> None:
     draw.propensity = draw.policy.max(axis=1)
+
+
+def counts_afterwards(draw: Draw, *, daily: bool = False) -> None:
+    """Half of the new users get the next action for a favourite.
+
+    Nobody logged propensities, so each action's share of its context's plays stands in for them.
+    """
+    apart = (draw.bin < NEW_USERS) & (draw.rng.random(draw.bin.size) < 0.5)
+    draw.play(np.where(apart[:, None], np.roll(draw.policy, 1, axis=1), draw.policy))
+    plays = pl.DataFrame({"x": draw.context, "day": draw.window * daily, "action": draw.action})
+    share = pl.len().over("x", "day", "action") / pl.len().over("x", "day")
+    draw.propensity = plays.select(share).to_series().to_numpy()
 
 
 def filters_after_the_draw(draw: Draw) -> None:

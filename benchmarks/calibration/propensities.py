@@ -1,6 +1,7 @@
 """Cases for the audit of propensities, and for the proofs that rest on it."""
 
 import zlib
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -155,6 +156,8 @@ _SOUND = [
     Logger("100 simulated draws a round", "Thompson", draws=100, in_batches=False),
     Logger("rounded to three decimals", "softmax", personal=0.3, decimals=3),
     Logger("rounded to three decimals, 30 actions", actions=30, decimals=3),
+    Logger("2 actions, 1,000 contexts", "softmax", actions=2, contexts=1_000),
+    Logger("3,000 rounds, 3 actions", "softmax", rounds=3_000, actions=3),
     Logger("offers vary", offered=0.5, personal=0.3),
     Logger("a tenth of non-clicks kept", kept_zeros=0.1),
     Logger("2,000 returning users, with --unit", "softmax", personal=0.3, users=2_000),
@@ -162,6 +165,8 @@ _SOUND = [
     Logger("50 users who keep their draw, with --unit", "uniform", users=50, sticky=True),
 ]
 _BRANCH, _WHOLE_BRANCH = (partial(loggers.logs_the_branch, whole=one) for one in (False, True))
+_DAILY = partial(loggers.counts_afterwards, daily=True)
+_COUNTED = Logger("shares counted afterwards", fault=loggers.counts_afterwards, shows_bins=False)
 _FAULTY = {
     Logger("new users explore more", fault=loggers.cold_start): "local",
     Logger("new users explore more, offers vary", fault=loggers.cold_start, offered=0.7): "local",
@@ -173,7 +178,10 @@ _FAULTY = {
     Logger("the top action's probability", "softmax", loggers.logs_the_top, personal=0.3): "top",
     Logger("a filter after the draw", fault=loggers.filters_after_the_draw): None,
     Logger("a filter after the draw", "uniform", loggers.filters_after_the_draw): "filter",
+    _COUNTED: "hindsight",
+    replace(_COUNTED, note="shares counted afterwards each day", fault=_DAILY): "hindsight",
 }
+_ROUNDED = replace(_COUNTED, note="shares counted afterwards, to three decimals", decimals=3)
 _HIDDEN = Logger(
     "the branch's probability, ε, favourites that no column shows", fault=_WHOLE_BRANCH, personal=3
 )
@@ -195,7 +203,7 @@ HARMFUL = "A harmful change is proven"
 CASES: list[Case] = [
     *(Case(WARNS, str(one), partial(_warns, one), at_most=0.02) for one in _SOUND),
     *(Case(FOUND, str(one), partial(_warns, one), at_least=0.95) for one in _FAULTY),
-    Case(FOUND, str(_HIDDEN), partial(_warns, _HIDDEN)),
+    *(Case(FOUND, str(one), partial(_warns, one)) for one in (_HIDDEN, _ROUNDED)),
     *(
         Case("The cause is named, of faults found", str(one), partial(_names, one, cause))
         for one, cause in _FAULTY.items()
@@ -208,7 +216,7 @@ CASES: list[Case] = [
     ),
     *(
         Case(f"{HARMFUL}, were there no audit", str(one), partial(_proves_a_loss, one, False))
-        for one in list(_FAULTY)[:1]
+        for one in (next(iter(_FAULTY)), _COUNTED)
     ),
     *(
         Case(

@@ -41,6 +41,8 @@ def cached(size=6_000, days=6, broken=range(6)):
         (Logger("", "uniform", loggers.filters_after_the_draw), "filter"),
         (Logger("", fault=loggers.logs_the_top), "top"),
         (Logger("", fault=lambda draw: loggers.logs_the_branch(draw, whole=True)), "branch"),
+        (Logger("", fault=loggers.counts_afterwards), "hindsight"),
+        (Logger("", fault=lambda draw: loggers.counts_afterwards(draw, daily=True)), "hindsight"),
     ],
 )
 def test_a_fault_is_named_and_a_sound_logger_passes(logger, cause):
@@ -95,6 +97,54 @@ def test_a_fault_of_some_days_names_the_incident_that_cures_it(scan, tmp_path):
     cured = scan(path, "--estimate-oracle", "--incident=2026-03-05/2026-03-07")
     assert cured.check("propensity_fit")["status"] == "passed"
     assert cured.value("SELECT proven FROM headroom_by_policy")
+
+
+@pytest.mark.parametrize(
+    "turns", [[0, 1, 2, 3, 4], [0] * 5 + [1] * 2 + [2, 3, 4], [0] * 3 + [1, 2, 3, 4]]
+)
+def test_a_rota_fits_its_shares_exactly_and_passes(turns):
+    def takes_turns(draw):
+        draw.action = np.resize(turns, draw.action.size)
+        draw.propensity = (np.bincount(turns) / len(turns))[draw.action]
+
+    assert (
+        Logger("", fault=takes_turns, rounds=98_000).log(np.random.default_rng(0)).audit() is None
+    )
+
+
+def test_only_the_days_whose_shares_were_counted_afterwards_are_named():
+    def backfills(draw):
+        action, propensity = draw.action, draw.propensity
+        loggers.counts_afterwards(draw, daily=True)
+        draw.action = np.where(draw.window < 3, draw.action, action)
+        draw.propensity = np.where(draw.window < 3, draw.propensity, propensity)
+
+    found = (
+        Logger("", fault=backfills, actions=8, shows_bins=False)
+        .log(np.random.default_rng(0))
+        .audit()
+    )
+    assert (found.cause, found.windows) == ("hindsight", [0, 1, 2])
+
+
+def test_shares_counted_afterwards_prove_nothing(scan, tmp_path):
+    """Keen users mostly get green, and click on anything, so equal actions look unequal."""
+    rng, size = np.random.default_rng(0), 20_000
+    is_keen = rng.random(size) < 0.2
+    action = np.where(rng.random(size) < 0.3, rng.integers(5, size=size), is_keen)
+    log = {
+        "timestamp": timed(size, 6),
+        "action": action,
+        "propensity": (np.bincount(action) / size)[action],
+        "reward": (rng.random(size) < np.where(is_keen, 0.6, 0.1)) * 1,
+    }
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle")
+    assert "worked out afterwards" in result.check("propensity_fit")["message"]
+    assert not result.value("SELECT bool_or(reliable OR proven) FROM policy_candidates")
+    assert (
+        result.value("SELECT any_value(test) FROM propensity_audit WHERE verdict = 'wrong'")
+        == "hindsight"
+    )
 
 
 def test_an_action_without_a_chance_is_no_wrong_number(scan, tmp_path):

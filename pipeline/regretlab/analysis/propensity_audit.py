@@ -95,6 +95,7 @@ def audit(db: Database, settings: Settings, rounds: Rounds, has_propensities: bo
         by_context,
         _by_bin(db, settings) if settings.feature else None,
         _offered(db, rounds) if settings.has_offers else None,
+        bool(settings.slate),
     )
     effects = db.value("units").of_inverses() if settings.unit else {}
     return Audit(plays, effects, run_tests(plays, effects))
@@ -194,7 +195,7 @@ def _in_words(db: Database, settings: Settings, log: Log, found: Disagreement) -
     elif 0 < len(incidents) <= _MOST_INCIDENTS:
         flags = " ".join(f"--incident {one}" for one in incidents)
         remedy = f"The other windows pass. To leave these out, pass {flags}."
-    elif dimension != "feature" and found.cause not in ("top", "branch"):
+    elif dimension != "feature" and found.cause not in ("top", "branch", "hindsight"):
         if settings.where:
             remedy += " A `where` that depends on the action or the reward has the same effect."
         if settings.weight:

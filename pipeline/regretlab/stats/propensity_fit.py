@@ -11,7 +11,7 @@ Each function gives z-scores for one-sided tests, net of what sound loggers may 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, ndtri_exp
+from scipy.special import chdtr, ndtri, ndtri_exp
 
 from regretlab.stats.arrays import Floats
 
@@ -22,6 +22,7 @@ _MOST_TOLERANCE = 0.5  # 0.00149 rounds to 0.001
 # Noise in a simulated propensity inflates its inverse, and is shared by the rounds of a batch.
 _SIMULATION_BIAS = 0.006  # about what 100 draws give
 _BATCH_DRAWS = 1000
+_LEAST_SCATTER = 0.25  # of what chance gives; testing only the actions played often leaves 0.6
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,12 @@ def impossible_constant(propensity: Floats, rounds: Floats) -> Floats:
     """So many independent rounds all logged one propensity, of which no whole number make 1."""
     chance = np.minimum(share_at_most(propensity) + TOLERANCE, 1.0)
     return np.asarray(-ndtri_exp(rounds * np.log(chance)))
+
+
+def hindsight(scatter: Floats, freedom: Floats) -> Floats:
+    """Draws scatter about their propensities as χ² does. Shares counted from the plays do not."""
+    z = -ndtri(chdtr(freedom, scatter))
+    return np.where(scatter < _LEAST_SCATTER * freedom, z, 0.0)
 
 
 def _tolerance(inverse: Floats, allowance: Allowance) -> Floats:

@@ -13,7 +13,7 @@ from regretlab.messages.wording import capital, counted, percent, quoted
 from regretlab.stats.propensity_fit import TOLERANCE
 from regretlab.warehouse.database import Row
 
-Cause = Literal["top", "branch", "fallback", "filter", "local", "small", "remainder"]
+Cause = Literal["top", "branch", "fallback", "filter", "local", "small", "remainder", "hindsight"]
 
 CAUSES: dict[Cause, str] = {
     "top": "That happens when the top action's probability is logged, whichever action is played.",
@@ -29,6 +29,8 @@ CAUSES: dict[Cause, str] = {
     " logs, or they are spread over more actions than it drew from.",
     "remainder": "That happens when a fallback, or a filter after the draw, replaces the exploring"
     " choices, or when the policy explores less than it logs.",
+    "hindsight": "That happens when they are worked out afterwards, as each action's share of the"
+    " plays. Such shares miss whatever else the policy chose by.",
 }
 _LEAST_KEPT = 0.25  # of a policy's rounds, for leaving the others out to be a remedy
 
@@ -53,6 +55,7 @@ def find_disagreement(
     windows = _confined_to(wrong, plays, design_effects)
     wrong = wrong.filter(dimension="window") if windows else _beyond_the_whole(wrong)
     ranked = wrong.sort(
+        pl.col("test") == "hindsight",
         pl.col("test") == "plays",
         pl.col("action_id") != EVERY_ACTION,
         pl.col("least").fill_null(pl.col("z")),
@@ -74,6 +77,8 @@ def describe(found: Disagreement, place: str, action_of: Callable[[int], str]) -
             f"every round has the propensity {test['propensity']:.3g}, which at most"
             f" {percent(test['expected'] / test['seen'])} of them can have"
         )
+    elif test["test"] == "hindsight":
+        text = "the plays match their propensities far more closely than random draws would"
     elif test["test"] == "remainder":
         text = (
             f"propensities above {test['propensity']:.1f} leave {counted(test['expected'], 'play')}"
@@ -127,6 +132,8 @@ def _with_neighbours(worst: Row, wrong: pl.DataFrame) -> tuple[Row, list[int]]:
 
 
 def _cause(worst: Row, tests: pl.DataFrame) -> Cause:
+    if worst["test"] == "hindsight":
+        return "hindsight"
     if worst["test"] != "plays":
         none_left = worst["seen"] < 0.1 * worst["expected"]
         return "top" if worst["test"] == "constant" or none_left else "remainder"

@@ -1,7 +1,7 @@
 """The plays of each policy, added up for every slice that the audit tests."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -23,12 +23,14 @@ class Plays:
     by_bin: pl.DataFrame | None = None  # and action; with `choices` if rows list their offers
     # The `weight` of the rounds that offered each action, by window, segment, context, offer_size.
     offered: pl.DataFrame | None = None
+    in_slates: bool = False
 
     def outside(self, policy_id: int, windows: list[int]) -> "Plays":
         """One policy's other windows, as far as the sums tell windows apart."""
         kept = (pl.col("policy_id") == policy_id) & ~pl.col("window_id").is_in(windows)
         offered = None if self.offered is None else self.offered.filter(kept)
-        return Plays(self.timed.filter(kept), self.by_context.clear(), None, offered)
+        timed, by_context = self.timed.filter(kept), self.by_context.clear()
+        return replace(self, timed=timed, by_context=by_context, by_bin=None, offered=offered)
 
     def by_action(self) -> pl.DataFrame:
         """One row for each SLICE and action played in it."""

@@ -5,13 +5,21 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from regretlab.analysis.auditing.slices import EVERY_ACTION, SLICE, SUMS, Plays, totals_by
+from regretlab.analysis.auditing.slices import (
+    DIMENSIONS,
+    EVERY_ACTION,
+    SLICE,
+    SUMS,
+    Plays,
+    totals_by,
+)
 from regretlab.rounds.sums import COUNTS
 from regretlab.stats import propensity_fit as fit
 from regretlab.stats.arrays import Floats
 
 FEWEST_PLAYS = 10  # fewer could not be told from chance
 FAVOURITE_TENTHS = 5
+_ROTA_TURNS = 25_200  # a multiple of 100, and of every number up to 10
 _CELL = (*SLICE, "action_id")
 _SHARED = (*_CELL, "rounds", "seen", "expected", "z")
 _is_whole, _is_pooled = pl.col("dimension") == "action", pl.col("action_id") == EVERY_ACTION
@@ -28,8 +36,9 @@ def run_tests(plays: Plays, design_effects: Mapping[int, float]) -> pl.DataFrame
     slices = totals_by(played, SLICE, SUMS)
     slices = slices.filter(pl.col("rounds") >= FEWEST_PLAYS)
     policies = _policies(plays, slices, design_effects)
+    cells = _cells(plays, played, slices).join(policies, "policy_id")
     parts = {
-        "plays": _plays(_cells(plays, played, slices).join(policies, "policy_id")),
+        "plays": _plays(cells),
         "remainder": _remainders(tenths.join(slices, SLICE, "semi"), policies),
         "constant": _constants(slices.join(policies, "policy_id")),
     }
@@ -40,18 +49,18 @@ def run_tests(plays: Plays, design_effects: Mapping[int, float]) -> pl.DataFrame
     critical = fit.critical_z(len(tests) + len(played))
     # Against a mere bound, an action's plays can fail, but they cannot be said to fit.
     vacuous = pl.col("is_bound").fill_null(False) & ~_is_pooled & (pl.col("z") <= critical)
-    return (
-        tests.filter(~vacuous)
-        .with_columns(
-            verdict=pl.when(pl.col("z") > critical)
-            .then(pl.lit("wrong"))
-            .when(pl.col("shortfall") > critical)
-            .then(pl.lit("no_chance"))
-            .otherwise(pl.lit("fits")),
-            least=pl.col("ratio") - critical * pl.col("error"),
-        )
-        .sort(*_CELL, "test")
-    )
+    tests = tests.filter(~vacuous)
+    # A slate shows an item only once, so its plays scatter less than those of single draws.
+    if not plays.in_slates:
+        tests = pl.concat([tests, _hindsight(cells).filter(pl.col("z") > critical)], how="diagonal")
+    return tests.with_columns(
+        verdict=pl.when(pl.col("z") > critical)
+        .then(pl.lit("wrong"))
+        .when(pl.col("shortfall") > critical)
+        .then(pl.lit("no_chance"))
+        .otherwise(pl.lit("fits")),
+        least=pl.col("ratio") - critical * pl.col("error"),
+    ).sort(*_CELL, "test")
 
 
 def _policies(
@@ -163,6 +172,35 @@ def _constants(slices: pl.DataFrame) -> pl.DataFrame:
         seen="weight",
         expected=pl.col("weight") * fit.share_at_most(logged),
     ).select(*_SHARED, "propensity")
+
+
+def _hindsight(cells: pl.DataFrame) -> pl.DataFrame:
+    """For each slice, and for all the slices of a dimension together, which count as the whole.
+
+    A rota fits its shares exactly too, but those are all equal or simple fractions.
+    """
+    share = pl.col("weight") / pl.col("offered")
+    turns = _ROTA_TURNS * pl.col("weight") / pl.col("inverse")
+    is_rota = (pl.col("spread") < 1e-9) | ((turns - turns.round()).abs() < 1e-3)
+    misfit = (pl.col("inverse") - pl.col("offered")) ** 2 / pl.col("inverse_squares")
+    # Plays are whole, so an exact fit shows no more than that they are off by under a half.
+    scatter, sums = misfit + 0.25 / pl.col("rounds"), ("rounds", "weight", "scatter", "freedom")
+    each = (
+        cells.lazy()
+        .filter(~_is_pooled, ~pl.col("is_bound"), share.is_between(0, 0.5, "none"), ~is_rota)
+        .select(*SLICE, "rounds", "weight", scatter=scatter, freedom=1 - share)
+        .collect()
+        .pipe(totals_by, SLICE, sums)
+    )
+    together = totals_by(each.filter(~_is_whole), SLICE[:2], sums)
+    together = together.with_columns(dimension=pl.lit("action", DIMENSIONS), slice=0)
+    found = pl.concat([each, together], how="diagonal")
+    return found.with_columns(
+        z=fit.hindsight(*_arrays(found, "scatter", "freedom")),
+        action_id=pl.lit(EVERY_ACTION, pl.Int32),
+        seen="weight",
+        expected="weight",
+    ).select(*_SHARED, test=pl.lit("hindsight"))
 
 
 def _allowance(tests: pl.DataFrame) -> fit.Allowance:

@@ -28,6 +28,9 @@ def propensity_fit(
       action's worth: the logger writes 1 − ε or ε, and not the action's probability.
     - No small propensity is ever logged: the logger writes the top action's probability.
     - One bin, context or segment explores more: a cold-start rule or an override.
+    - Plays fit far better than draws would: the column holds each action's share of the plays,
+      counted afterwards. Slates are not tested for this, and a rota passes if its shares are
+      equal, whole percentages or of up to ten turns. Rounding can hide it on a long log.
 
     All tests of a log share a false alarm rate of 0.5%. A surplus of plays must also exceed 3%, and
     what rounding to three decimals could cause. Where small propensities vary, as simulated ones
