@@ -1,14 +1,11 @@
 -- @table work
--- One row per policy, segment, window, context, action and length of list. A round spreads its
--- weight evenly over the actions that it offered.
+-- By policy, segment, window, context, action and length of list. Keys repeat in a window of several slices.
+-- A round spreads its weight evenly over the actions that it offered.
 {% if settings.has_offers %}
 SELECT
     policy_id, segment_id, window_id, context_id, action, offer_size,
-    sum(rounds)::DOUBLE AS rounds,
-    fsum(weight) / offer_size AS weight,
-    fsum(weight_w2) / offer_size ^ 2 AS weight_w2
+    rounds::DOUBLE AS rounds, weight / offer_size AS weight, weight_w2 / offer_size ^ 2 AS weight_w2
 FROM {{ ref("offered_actions") }}
-GROUP BY policy_id, segment_id, window_id, context_id, action, offer_size
 {% else %}
 SELECT
     0 AS policy_id, 0 AS segment_id, 0 AS window_id, 0 AS context_id, '' AS action, 1 AS offer_size,

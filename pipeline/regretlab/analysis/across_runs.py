@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ import pyarrow as pa
 from regretlab.analysis.comparing.grouping import (
     EFFECTS,
     SLOT,
+    Aspect,
     Grouping,
     Rows,
     Strata,
@@ -128,8 +130,10 @@ def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]
     return tuple(name for name in a if name in b and (name != "level" or run_a.file == run_b.file))
 
 
-def _load(part: _Part, stratum: tuple[str, ...], side: int, edges: Integers) -> list[pl.DataFrame]:
-    """The strata, the aspects, uniform play, the hours and the policies.
+def _load(
+    part: _Part, stratum: tuple[str, ...], side: int, edges: Integers
+) -> dict[str | Aspect, pl.DataFrame]:
+    """The strata, uniform play, the hours, the policies, and each aspect.
 
     Ids mean nothing in another run, so labels take their place, and windows are numbered by
     `edges`. Policies get even ids on side 0 and odd ones on side 1.
@@ -166,9 +170,13 @@ def _load(part: _Part, stratum: tuple[str, ...], side: int, edges: Integers) -> 
     kept = [*dict.fromkeys([*SLOT, *stratum]), *REWARD_SUMS]
     uniform = (uniform if uniform.height else strata.clear()).select(kept)
     own = pl.col("policy_id").cast(pl.Int64) * 2 + side
-    frames = [one.with_columns(segment, context, common) for one in (strata, aspects, uniform)]
-    frames += [hours.with_columns(segment, common), policies]
-    return [frame.with_columns(own) for frame in frames]
+    sums: dict[str | Aspect, pl.DataFrame] = {"strata": strata, "uniform": uniform}
+    frames = {
+        name: one.with_columns(segment, context, common)
+        for name, one in chain(sums.items(), aspects.items())
+    }
+    frames |= {"hours": hours.with_columns(segment, common), "policies": policies}
+    return {name: frame.with_columns(own) for name, frame in frames.items()}
 
 
 def _ticks(windows: pl.DataFrame) -> tuple[Integers, Integers]:
@@ -192,13 +200,20 @@ def _together(
     """With the sums of uniform play, and the hours."""
     a, b = (part.run for part in parts)
     edges = _common_edges(a, b)
-    loaded = zip(
-        *(_load(part, stratum, side, edges) for side, part in enumerate(parts)), strict=True
+    sides = [_load(part, stratum, side, edges) for side, part in enumerate(parts)]
+    frames = {
+        name: pl.concat([side[name] for side in sides if name in side], how="vertical_relaxed")
+        for name in sides[0] | sides[1]
+    }
+    sums, uniform, hours, policies = (
+        frames[one] for one in ("strata", "uniform", "hours", "policies")
     )
-    frames = (pl.concat(both, how="vertical_relaxed") for both in loaded)
-    sums, aspects, uniform, hours, policies = frames
-    if a.file != b.file:  # each run cuts a feature into its own bins
-        aspects = aspects.filter(pl.col("kind") != "feature")
+    # Each run cuts a feature into its own bins.
+    aspects = {
+        name: frame
+        for name, frame in frames.items()
+        if isinstance(name, tuple) and (name[0] != "feature" or a.file == b.file)
+    }
     namesake = pl.col("policy").rank("dense").cast(int)
     known = policies.select("policy_id", pl.col("distorts").cast(int), namesake=namesake)
     strata = Strata.of(sums, aspects, known)

@@ -120,12 +120,13 @@ class Strata:
     estimate_errors: "csr_array[np.float64] | None" = None  # rows × estimated means
 
     @classmethod
-    def of(cls, strata: pl.DataFrame, aspects: pl.DataFrame, known: pl.DataFrame) -> "Strata":
+    def of(
+        cls, strata: pl.DataFrame, aspects: Mapping[Aspect, pl.DataFrame], known: pl.DataFrame
+    ) -> "Strata":
         """`known` has `distorts`, and any further columns to group by, for each policy or for
         each of its windows."""
-        parts = {} if aspects.is_empty() else aspects.partition_by("kind", "aspect", as_dict=True)
-        names = sorted((str(kind), str(aspect)) for kind, aspect in parts)
-        frames = [strata, *(parts[name] for name in names)]
+        names = sorted(aspects)
+        frames = [strata, *(aspects[name] for name in names)]
         keys = pl.concat([frame[list(SLOT)] for frame in frames], how="vertical_relaxed")
         slot, member = places(*map(_codes, keys))
         starts = np.cumsum([frame.height for frame in frames[:-1]], dtype=int)
@@ -177,13 +178,19 @@ def load_sums(
     *,
     weighted: bool = True,
     kinds: Sequence[str] = (*OFFER_KINDS, "feature"),
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+) -> tuple[pl.DataFrame, dict[Aspect, pl.DataFrame]]:
     """The strata and the aspects, from the first of two windows to the second."""
     further = [name for name in stratum if name not in SLOT]
     strata = db.frame("compare/stratum_sums", stratum=further, weighted=weighted, windows=windows)
-    # Grouped all at once, the offers of a large catalogue exhaust DuckDB's memory and do not spill.
-    parts = [db.frame("compare/aspect_sums", kind=kind, windows=windows) for kind in kinds]
-    return strata, pl.concat(parts) if parts else pl.DataFrame()
+    aspects: dict[Aspect, pl.DataFrame] = {}
+    for kind in kinds:
+        rows = db.frame("compare/aspect_sums", kind=kind, windows=windows)
+        if kind == "feature":
+            parts = rows.partition_by("aspect", as_dict=True, include_key=False)
+            aspects |= {(kind, str(name)): part for (name,), part in parts.items()}
+        elif rows.height:
+            aspects[kind, "offers"] = rows.drop("aspect")
+    return strata, aspects
 
 
 def sums_of(frame: pl.DataFrame, place: Integers) -> dict[str, Floats]:

@@ -64,21 +64,20 @@ class Measurer:
 
     def differing_aspects(self) -> Iterator[Columns]:
         """For each aspect that leaves any comparison unmatched, in order of kind and name."""
-        strata, keys = self.rounds.strata, ["kind", "aspect", "context_id", "bin"]
-        parts = [rows.grouped(self.rounds.group_of_slot, keys) for rows in strata.aspects.values()]
-        parts = [entries for entries in parts if entries.strata.height]
-        for entries in parts:
+        strata, group_of_slot = self.rounds.strata, self.rounds.group_of_slot
+        is_grouped = group_of_slot >= 0
+        parts = {key: rows for key, rows in strata.aspects.items() if is_grouped[rows.slot].any()}
+        for (kind, aspect), rows in parts.items():
+            entries = rows.grouped(group_of_slot, ["context_id", "bin"])
             alpha = self.alpha / (2 * len(parts))  # half of α, to add little to the false alarms
             groups, plan, _ = with_rests(self._counted(entries.groups), self.pairings)
             measure = partial(compare_mixes, tolerance=self.tolerance, alpha=alpha)
             if (found := self._run(groups, plan, measure)) and (found["status"] != MATCHED).any():
                 found["p_value"] *= self.alpha / alpha
-                found |= {
-                    key: np.full(plan.a.size, entries.strata[0, key], object) for key in keys[:2]
-                }
-                yield _with_named_drivers(
-                    found, entries.strata, partial(reasons.bin_name, strata.labels)
-                )
+                found["kind"] = np.full(plan.a.size, kind, object)
+                found["aspect"] = np.full(plan.a.size, aspect, object)
+                describe = partial(reasons.bin_name, strata.labels, kind, aspect)
+                yield _with_named_drivers(found, entries.strata, describe)
 
     def _counted(self, aspect: Groups) -> Groups:
         """Aspects are not counted by unit, so all the rounds of a unit are taken to be alike."""

@@ -41,10 +41,10 @@ def stratum_name(labels: Labels, stratum: Row) -> str:
     return name
 
 
-def bin_name(labels: Labels, row: Row) -> str:
-    if row["kind"] == "feature":
-        return f"{quoted(row['aspect'])} {quoted(row['bin'])}"
-    if row["kind"] == "list_size":
+def bin_name(labels: Labels, kind: str, aspect: str, row: Row) -> str:
+    if kind == "feature":
+        return f"{quoted(aspect)} {quoted(row['bin'])}"
+    if kind == "list_size":
         return f"a list of {row['bin']}"
     context = "" if row["context_id"] is None else _label(labels, row, "context_id")
     return f"action {quoted(row['bin'])}" + (context and f" in context {context}")
