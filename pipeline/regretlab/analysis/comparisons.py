@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from regretlab.analysis.comparing import plans
+from regretlab.analysis.comparing.footing import rejects_by_slot, uniform_by_slot
 from regretlab.analysis.comparing.grouping import (
     OFFER_KINDS,
     CountUnits,
@@ -29,6 +30,7 @@ from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
 from regretlab.analysis.comparing.uniform_play import uniform_sums
 from regretlab.analysis.comparing.verdicts import (
+    POLICY_FLAGS,
     TIME_COLUMNS,
     VERDICT_COLUMNS,
     Rules,
@@ -44,6 +46,7 @@ from regretlab.settings import Settings
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.comparison import Columns
+from regretlab.stats.footing import UNIFORM_SUMS
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -52,7 +55,7 @@ COLUMNS = {
     **VERDICT_COLUMNS,
     "against_rest": pa.bool_(),
     **TIME_COLUMNS,
-    **dict.fromkeys(("misled_by_time", "other_hours"), pa.bool_()),
+    **dict.fromkeys(POLICY_FLAGS, pa.bool_()),
 }
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
@@ -169,10 +172,12 @@ def shared_columns(log: Log) -> list[int]:
     reads=[
         *(f"compare/{name}" for name in QUERIES),
         "compare/rescored_strata",
+        "compare/uniform_slots",
         "phases",
         "hidden_context",
         "shared_contexts",
         "uniform_strata",
+        "row_counts",
     ],
     makes={"hour_totals": "work"},
     stage="Comparing",
@@ -184,6 +189,8 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     distorted = db.frame("hidden_context").filter("distorts")["policy_id"].implode()
     known = db.frame("phases").with_columns(distorts=pl.col("policy_id").is_in(distorted).cast(int))
     strata = replace(Strata.of(*sums, known), labels=load_labels(db))
+    if len(strata.labels["policy_id"]) > 1:
+        strata = _with_footing(db, settings, strata)
     if settings.estimate_oracle:
         errors = _estimate_errors(
             db.frame("compare/estimate_errors", stratum=stratum[1:]), strata.rows
@@ -206,6 +213,16 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)
     return RunComparer(db, settings, strata, stratum, rules, counter, bridges)
+
+
+def _with_footing(db: Database, settings: Settings, strata: Strata) -> Strata:
+    if db.value("ledger").rejected:
+        strata = replace(strata, rejects=rejects_by_slot(db.frame("row_counts"), strata))
+    # What an item of a slate earns depends on its neighbours, which each policy chooses otherwise.
+    if db.value("has_propensities") and not settings.slate:
+        uniform = db.frame("compare/uniform_slots", sums=UNIFORM_SUMS)
+        strata = replace(strata, uniform=uniform_by_slot(uniform, strata))
+    return strata
 
 
 def _gaps_under_one_mu(db: Database, rows: Rows, stratum: Sequence[str]) -> dict[str, Floats]:

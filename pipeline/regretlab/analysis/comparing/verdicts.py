@@ -9,12 +9,13 @@ import pyarrow as pa
 from scipy.special import ndtri
 
 from regretlab.analysis.comparing import reasons
+from regretlab.analysis.comparing.footing import bias_of_rejects, random_play_gaps
 from regretlab.analysis.comparing.measuring import GroupedRounds, Measurer
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress, silent
 from regretlab.stats.adjustment import unless_rounding
-from regretlab.stats.arrays import Flags, sum_by
-from regretlab.stats.comparison import MATCHED, STATUSES, Columns
+from regretlab.stats.arrays import Flags, Floats, sum_by
+from regretlab.stats.comparison import MATCHED, MISMATCHED, STATUSES, Columns
 from regretlab.stats.leads import settled, widened
 from regretlab.stats.sequences import standard_error
 
@@ -38,6 +39,7 @@ TIME_COLUMNS = {
     "settled": pa.bool_(),
     "lift_ignoring_time": pa.float64(),
 }
+POLICY_FLAGS = ("misled_by_time", "other_hours", "uneven_rejects", "random_play_differs")
 NEW_VERSIONS = "μ versions, and a new μ can look like learning"
 
 InTime = Callable[[Flags], Columns]  # from whose offers were alike, to their leads
@@ -73,27 +75,30 @@ def judge(
         "settled": settled(found, "reward", found["level"], pairings.tests),
         "lift_ignoring_time": found["lift"].copy(),
         **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
-        **dict.fromkeys(
-            ("misled_by_time", "other_hours", "brief", "is_holdout"),
-            np.zeros(pairings.a.size, bool),
-        ),
+        **dict.fromkeys((*POLICY_FLAGS, "brief", "is_holdout"), np.zeros(pairings.a.size, bool)),
         "together": np.ones(pairings.a.size),
-        "bridge_change": np.zeros(pairings.a.size),
+        **dict.fromkeys(("bridge_change", "random_play_gap"), np.zeros(pairings.a.size)),
         "diff_if_added": np.full(pairings.a.size, np.nan),
     }
-    if in_time:
-        found |= _fair_in_time(found, in_time(offers_alike(found)), rules, pairings.tests)
     worst = np.maximum(found["status"], found["aspect_status"])
+    if in_time:
+        alike = offers_alike(found)
+        found |= _fair_in_time(found, in_time(alike), rules, pairings.tests)
+        # Mixes that differ would explain a gap, and the lift allows for them already.
+        is_telling = (found["basis"] == "concurrent") & (worst != MISMATCHED) & alike
+        found |= _on_one_footing(
+            found, random_play_gaps(rounds, pairings) * is_telling, pairings.tests
+        )
     bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
     unsound = found["different_mu"] | found["hidden_context"]
-    untimely = found["misled_by_time"] | found["other_hours"]
+    unfair = np.any([found[name] for name in POLICY_FLAGS], axis=0)
     by_regret = ~unsound & rules.supplied_mu
     unranked = (found["basis"] == "none") & ~by_regret
     found |= {
         "bases": bases[found["different_mu"] * 1],
         "least_p_value": np.fmin(found["p_value"], found["aspect_p_value"]),
         "mix_status": np.array(STATUSES, object)[worst],
-        "flagged": (worst != MATCHED) | unsound | untimely | unranked,
+        "flagged": (worst != MATCHED) | unsound | unfair | unranked,
         "rank_by": np.where(by_regret, "regret", "reward").astype(object),
     }
     return found | {"reason": reasons.reasons(found, rules.tolerance), "note": reasons.notes(found)}
@@ -139,6 +144,14 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules, tests: int) -> C
         "reversed": ((high < 0) & (raw > 0)) | ((raw < 0) & (low > 0)),
         "different_mu": found["different_mu"] & (~met | bool(rules.other_bases)),
     }
+
+
+def _on_one_footing(found: Columns, gap: Floats, tests: int) -> Columns:
+    """Lost rows can be the cause of a `gap` in random play, so only the larger bias counts."""
+    of_rejects = bias_of_rejects(found, found["level"])
+    flags = {"uneven_rejects": of_rejects > 0, "random_play_differs": gap != 0}
+    bias = np.maximum(of_rejects, np.abs(gap))
+    return widened(found, bias, found["level"], tests) | flags | {"random_play_gap": gap}
 
 
 def table_of(parts: Sequence[Mapping[str, Any]], columns: Mapping[str, pa.DataType]) -> pa.Table:

@@ -10,6 +10,22 @@ from regretlab.warehouse.database import Row
 
 QUESTION = "Is the comparison fair?"
 GO_BY_LIFTS = "Go by the lifts, which allow for that."
+# By the column that marks a comparison whose interval is widened. The first two can cause the last.
+ALLOWANCES = {
+    "uneven_rejects": (
+        "Not quite: one policy lost more of its rows to the checks, so repair them.",
+        "Until then, the intervals are widened for what those rows could have earned.",
+    ),
+    "other_hours": (
+        "Not quite: the traffic split moves with the hour, so pass --window 1h.",
+        "Until then, the intervals are widened for what a daily rhythm could do.",
+    ),
+    "random_play_differs": (
+        "No: even random play earns more on one policy's rounds.",
+        "Check how users are split, and how each policy's rewards are logged. The intervals are"
+        " widened by that difference.",
+    ),
+}
 
 
 def is_it_fair(results: Results) -> Answer | None:
@@ -34,10 +50,8 @@ def is_it_fair(results: Results) -> Answer | None:
     if misled:
         lead = "Not on raw figures: the traffic split changed while rewards were moving."
         return Answer(QUESTION, lead, _misleading(results, misled), "flag")
-    if any(row["other_hours"] for row in rows):
-        lead = "Not quite: the traffic split moves with the hour, so pass --window 1h."
-        detail = "Until then, the intervals are widened for what a daily rhythm could do."
-        return Answer(QUESTION, lead, detail, "flag")
+    if doubts := [one for flag, one in ALLOWANCES.items() if any(row[flag] for row in rows)]:
+        return Answer(QUESTION, *doubts[0], "flag")
     if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
         lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."
         detail = f"Time cannot be told from policy {among(len(apart), len(rows))}."
