@@ -342,6 +342,9 @@ def test_true_propensities_are_never_refuted_and_halved_ones_are(seed, actions):
         ({"day": DAY}, ["--context", "day"], "as a date would"),
         (SLATES | {"request": np.arange(ROWS) // 3}, [], "--slate request --position rank"),
         (TOTALS | {"reward": TOTALS["reward"] / TOTALS["shown"]}, [], "--trials shown"),
+        ({"user_id": USER, "policy": USER % 2}, [], "without --unit user_id"),
+        ({"user_id": USER, "policy": USER % 2}, ["--unit", "user_id"], None),
+        ({"user_id": USER, "policy": HELD}, [], None),
         (UNREWARDED, ["--id", "id", "--rewards", "r.parquet"], "whatever it has in 'label'"),
     ],
 )

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from regretlab.domain.ledger import Ledger
@@ -30,6 +31,7 @@ from regretlab.warehouse.declarations import step
 
 ROUNDS_AN_ACTION = 30  # on average, before sameness is more than chance
 SAMPLED_ROWS = 2000
+FEWEST_CROSSINGS = 10  # users whom a split by request would have shown under two policies
 
 table("action_sums", ("action_id",), ("rounds", *REWARD_SUMS), of_pair_windows=True)
 
@@ -43,7 +45,7 @@ def sampled_roles(
     has_rounds = not (settings.slate or settings.trials)
     tests = {
         _of_the_rewards: Finder().find(settings.rewards) if counts_rows else [],
-        _of_the_rows: listing.files if has_rounds else [],
+        _of_the_log: listing.files if has_rounds else [],
     }
     problems = []
     for test, files in tests.items():
@@ -74,8 +76,9 @@ def roles(db: Database, settings: Settings, ledger: Ledger, sampled_roles: list[
     - Every reward row counts 1, though a column tells clicks from other events: `--reward` or
       `reward_where` is missing.
     - Rows share a request or a time, and never repeat an action: `--slate` is missing.
+    - Users come back, and stay with one policy: `--unit` is missing.
 
-    The first five need 30 rounds an action, on average. The last two look at the first 2,000 rows
+    The first five need 30 rounds an action, on average. The last three look at the first 2,000 rows
     of the first file.
     """
     signs, problems = db.row("gate/role_signs"), list(sampled_roles)
@@ -131,6 +134,24 @@ def _of_the_rewards(columns: list[Column], settings: Settings) -> Iterator[str]:
             " what a row is worth, name it with --reward. If it says which rows count, use it in"
             " `reward_where` in a config file."
         )
+
+
+def _of_the_log(columns: list[Column], settings: Settings) -> Iterator[str]:
+    yield from _of_the_rows(columns, settings)
+    named = (one for one in columns if fold(one.name) == fold(settings.policy or "policy"))
+    if not settings.unit and (policy := next(named, None)):
+        for user in [one for one in Roles(columns).users if _keep_their_policy(one, policy)][:1]:
+            yield (
+                "Users come back and stay with one policy, so intervals are too narrow without"
+                f" --unit {shlex.quote(user.name)}.\nEqual policies can then get a settled winner."
+            )
+
+
+def _keep_their_policy(user: Column, policy: Column) -> bool:
+    rows = pl.DataFrame({"user": user.codes, "policy": policy.codes}).filter(user.codes > 0)
+    policies = rows.filter(pl.len().over("user") > 1).group_by("user").n_unique()["policy"]
+    by_chance = len(policies) * (1 - ((np.bincount(policy.codes) / policy.codes.size) ** 2).sum())
+    return bool(by_chance >= FEWEST_CROSSINGS and (policies > 1).sum() <= by_chance / 10)
 
 
 def _of_the_rows(columns: list[Column], settings: Settings) -> Iterator[str]:
