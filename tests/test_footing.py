@@ -1,10 +1,10 @@
-"""A lead is not settled by rows that one policy lost, or by users whom no context tells apart."""
+"""A lead is not settled by rows or rewards that one policy lost, or by its easier users."""
 
 import pytest
 from pytest import approx
 
 from tests.report.scenarios import first_screen
-from tests.support import earning, write_parquet
+from tests.support import day, earning, write_parquet
 
 OVERALL = "FROM comparisons WHERE dimension = 'policy' AND segment IS NULL"
 OPTIONS = ("--estimate-oracle", "--window", "1d", "--max-rejected", 0.2)
@@ -40,7 +40,7 @@ def test_losses_that_both_had_or_that_came_before_they_met_need_no_allowance(com
     rows = losing("a", 0, 200) + losing("a", 1, 100) + losing("b", 1, 100, reward=0.2)
     rows += losing("a", 2, 0) + losing("b", 2, 0, reward=0.2)
     row = compared(rows)["a", "b"]
-    assert (row["lift"], row["uneven_rejects"], row["settled"]) == (approx(-0.1), False, True)
+    assert (row["lift"], row["widened_for"], row["settled"]) == (approx(-0.1), None, True)
 
 
 def test_a_version_that_begins_to_lose_rows_is_no_better_through_a_bridge(compared):
@@ -49,11 +49,35 @@ def test_a_version_that_begins_to_lose_rows_is_no_better_through_a_bridge(compar
         rows += losing("holdout", number, 0, reward=0.1)
         rows += losing("v1", number, 0) if number < 2 else losing("v2", number, 100)
     found = compared(rows)
-    assert {pair for pair, row in found.items() if row["uneven_rejects"]} == {
+    assert {pair for pair, row in found.items() if row["widened_for"] == "rejects"} == {
         ("holdout", "v2"),
         ("v1", "v2"),
     }
     assert (found["v1", "v2"]["settled"], found["holdout", "v2"]["settled"]) == (False, True)
+
+
+def canary(standings):
+    """On each day, it earns so many times the 0.2 of the policy that has most of the traffic."""
+    rows = []
+    for number, standing in enumerate(standings):
+        rows += earning("canary", number, 1000, 0.2 * standing) + earning("main", number, 4000, 0.2)
+    return rows
+
+
+@pytest.mark.parametrize(
+    "standings", [(1, 1, 0, 1), (1, 1, 0.25, 1), (0, 1, 1, 1), (1, 1, 1, 0), (1, 0, 0.02, 1)]
+)
+def test_a_day_on_which_one_policy_lost_its_rewards_settles_no_lead(compared, standings):
+    row = compared(canary(standings))["canary", "main"]
+    assert row["lift"] == approx(sum(standings) / 4 - 1)
+    assert (row["widened_for"], row["lift_high"] > 0, row["settled"]) == ("outage", True, False)
+    assert f"--incident {day(standings.index(min(standings))).date()}." in row["reason"]
+
+
+@pytest.mark.parametrize("standings", [(0.2, 1, 1, 1), (1, 1, 1, 0.2), (0, 0, 0, 0)])
+def test_a_slow_start_a_late_fall_or_a_steady_loss_is_no_outage(compared, standings):
+    row = compared(canary(standings))["canary", "main"]
+    assert (row["widened_for"], row["settled"]) == (None, True)
 
 
 def exploring(policy, favourite, ease=1.0):
@@ -70,20 +94,20 @@ def exploring(policy, favourite, ease=1.0):
 def test_better_choices_leave_random_play_alike(compared, ease):
     row = compared(exploring("a", "y", ease) + exploring("b", "x"))["a", "b"]
     assert row["lift"] == approx(0.28 * ease / 0.22 - 1)
-    assert (row["random_play_differs"], row["settled"]) == (False, True)
+    assert (row["widened_for"], row["settled"]) == (None, True)
 
 
 def test_rounds_with_a_propensity_do_not_speak_for_many_without(compared):
     others = earning("a", 0, 2000, 0.28 * 0.8, action="y", propensity=None)
     row = compared(exploring("a", "y", 1.2) + others + exploring("b", "y"))["a", "b"]
-    assert (row["lift"], row["random_play_differs"]) == (approx(0, abs=1e-12), False)
+    assert (row["lift"], row["widened_for"]) == (approx(0, abs=1e-12), None)
 
 
 def test_easier_users_show_in_random_play(run, tmp_path):
     rows = exploring("a", "y", 1.2) + exploring("b", "y")
     result = run(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS)
     (row,) = result.rows(OVERALL)
-    assert (row["mix_status"], row["random_play_differs"]) == ("matched", True)
+    assert (row["mix_status"], row["widened_for"]) == ("matched", "random_play")
     assert (row["lift_low"] < 0, row["lift"], row["settled"]) == (True, approx(0.2), False)
     assert "Even random play earns about 18% more" in row["reason"]  # 0.2 / 1.1
     assert "even random play earns more on one policy" in first_screen(result)

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from benchmarks.calibration.case import for_each
 from regretlab.stats.arrays import Floats, places, sum_by
-from regretlab.stats.footing import random_play_gap, uneven_share
+from regretlab.stats.footing import outages, random_play, uneven_rejects
 from regretlab.stats.groups import Aligned, Groups, Plan, align_at_once
 
 CONTEXTS = 20
@@ -28,15 +28,18 @@ class World:
     kept_zeros: float = 1.0
     revenue: bool = False
     easier: float = 1.0  # b's users
+    share_of_b: float | None = None  # or else a ramp
+    start_of_b: float = 1.0  # its standing at first, which rises evenly to 1
+    kept_rewards: float = 1.0  # b's, in the fifth cell
     lost: tuple[float, float] = (0.0, 0.0)
 
     def __str__(self) -> str:
         return self.note
 
-    def table(self, rng: np.random.Generator) -> Aligned:
+    def table(self, rng: np.random.Generator, *, as_random: bool = False) -> Aligned:
         size, row = self.rounds, np.arange(self.rounds)
         cell = rng.integers(self.cells, size=size)
-        is_b = rng.random(size) < 0.1 + 0.8 * cell / self.cells
+        is_b = rng.random(size) < (self.share_of_b or 0.1 + 0.8 * cell / self.cells)
         known = rng.lognormal(0, 0.3, (CONTEXTS, self.actions))[rng.integers(CONTEXTS, size=size)]
         means = known * rng.uniform(0.5, 1.5, known.shape)
         beliefs = np.where(is_b[:, None], means, known)
@@ -47,16 +50,20 @@ class World:
         if self.softness:
             chances[is_b] = softmax(beliefs[is_b] / self.softness, axis=1)
         action = (chances.cumsum(axis=1) > rng.random(size)[:, None]).argmax(axis=1)
-        level = self.rate * (1 + cell / self.cells / 2) * np.where(is_b, self.easier, 1)
+        standing = np.linspace(self.start_of_b, 1, self.cells) * self.easier
+        standing[4] *= self.kept_rewards
+        level = self.rate * (1 + cell / self.cells / 2) * np.where(is_b, standing[cell], 1)
         reward = (rng.random(size) < level * means[row, action]) * 1.0
         reward *= rng.lognormal(0, 1, size) if self.revenue else 1
         weight = np.where(reward > 0, 1, 1 / self.kept_zeros)
         weight *= rng.random(size) * weight < 1
-        inverse = weight / chances[row, action].round(self.decimals).clip(10.0**-self.decimals)
+        propensity = chances[row, action].round(self.decimals).clip(10.0**-self.decimals)
+        inverse = weight / propensity if as_random else weight
         terms: dict[str, Floats] = {
             "rounds": (weight > 0) * 1.0,
             "lost": (rng.random(size) < np.take(self.lost, is_b * 1) * 2 * cell / self.cells) * 1.0,
             "weight": inverse,
+            "due": inverse,
             "reward_sum": inverse * reward,
             "weight_w2": inverse**2,
             "reward_sum_w2": inverse**2 * reward,
@@ -69,11 +76,15 @@ class World:
 
 
 def _differs(world: World, rng: np.random.Generator) -> float:
-    return random_play_gap(world.table(rng))[0] != 0
+    return random_play(world.table(rng, as_random=True))["random_play_gap"][0] != 0
 
 
 def _is_uneven(world: World, rng: np.random.Generator) -> float:
-    return uneven_share(world.table(rng))[0] != 0
+    return uneven_rejects(world.table(rng))["bias_by_rejects"][0] != 0
+
+
+def _has_outage(world: World, rng: np.random.Generator) -> float:
+    return outages(world.table(rng))["bias_by_outage"][0] != 0
 
 
 _FAIR = [
@@ -87,6 +98,7 @@ _FAIR = [
     World("revenue", rate=0.04, exploration=(0.05, 0.5), revenue=True),
 ]
 _FOUND = "Random play shows that one policy's users are easier"
+_OUTAGE, _CANARY = "Lost rewards are found in a tenth of the traffic", {"share_of_b": 0.1}
 CASES = [
     *for_each("Random play is said to differ on a fair split", _differs, _FAIR, at_most=0.02),
     *for_each(_FOUND, _differs, [World("by 25%, ε = 0.2", easier=1.25)], at_least=0.95),
@@ -99,6 +111,25 @@ CASES = [
             World("by 25%, ε = 0.02", exploration=(0.02, 0.02), easier=1.25),
         ],
     ),
+    *for_each(
+        "One policy is said to have had an outage",
+        _has_outage,
+        [
+            World("a ramp"),
+            World("hourly windows", cells=336),
+            World("1% of the traffic, and revenue", share_of_b=0.01, revenue=True),
+            World("a tenth of non-clicks kept", rate=0.02, kept_zeros=0.1),
+            World("a learner that starts at a fifth of its end", start_of_b=0.2),
+        ],
+        at_most=0.02,
+    ),
+    *for_each(
+        _OUTAGE,
+        _has_outage,
+        [World("all of one day in 14", **_CANARY, kept_rewards=0)],
+        at_least=0.95,
+    ),
+    *for_each(_OUTAGE, _has_outage, [World("half of that day", **_CANARY, kept_rewards=0.5)]),
     *for_each(
         "Rejects are called uneven",
         _is_uneven,

@@ -50,7 +50,7 @@ SELECT
     mix_status <> 'matched' OR other_mu OR hidden_context OR coalesce(misled_by_time, misled, false)
         OR EXISTS (
             FROM {{ ref("comparisons") }} AS made
-            WHERE (other_hours OR uneven_rejects OR random_play_differs) AND (dimension = 'policy' OR since IS NOT NULL)
+            WHERE (other_hours OR widened_for IS NOT NULL) AND (dimension = 'policy' OR since IS NOT NULL)
                 AND (made.segment IS NOT DISTINCT FROM in_segment::VARCHAR OR dimension = 'policy_recent')
                 AND list_sort([made.a, made.b]) = list_sort([policy_a::VARCHAR, policy_b::VARCHAR])
         )

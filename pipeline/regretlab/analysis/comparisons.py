@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing import plans
-from regretlab.analysis.comparing.footing import rejects_by_slot, uniform_by_slot
+from regretlab.analysis.comparing import footing, plans
 from regretlab.analysis.comparing.grouping import (
     OFFER_KINDS,
     CountUnits,
@@ -30,13 +29,13 @@ from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
 from regretlab.analysis.comparing.uniform_play import uniform_sums
 from regretlab.analysis.comparing.verdicts import (
-    POLICY_FLAGS,
     TIME_COLUMNS,
     VERDICT_COLUMNS,
     Rules,
     judge,
     table_of,
 )
+from regretlab.analysis.propensity_audit import incidents
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold
 from regretlab.errors import InputError
@@ -46,7 +45,6 @@ from regretlab.settings import Settings
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.comparison import Columns
-from regretlab.stats.footing import UNIFORM_SUMS
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -55,7 +53,8 @@ COLUMNS = {
     **VERDICT_COLUMNS,
     "against_rest": pa.bool_(),
     **TIME_COLUMNS,
-    **dict.fromkeys(POLICY_FLAGS, pa.bool_()),
+    **dict.fromkeys(("misled_by_time", "other_hours"), pa.bool_()),
+    "widened_for": pa.string(),
 }
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
@@ -172,12 +171,12 @@ def shared_columns(log: Log) -> list[int]:
     reads=[
         *(f"compare/{name}" for name in QUERIES),
         "compare/rescored_strata",
-        "compare/uniform_slots",
         "phases",
         "hidden_context",
         "shared_contexts",
         "uniform_strata",
-        "row_counts",
+        "slices",
+        *footing.READS,
     ],
     makes={"hour_totals": "work"},
     stage="Comparing",
@@ -190,7 +189,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     known = db.frame("phases").with_columns(distorts=pl.col("policy_id").is_in(distorted).cast(int))
     strata = replace(Strata.of(*sums, known), labels=load_labels(db))
     if len(strata.labels["policy_id"]) > 1:
-        strata = _with_footing(db, settings, strata)
+        strata = footing.with_footing(db, settings, strata)
     if settings.estimate_oracle:
         errors = _estimate_errors(
             db.frame("compare/estimate_errors", stratum=stratum[1:]), strata.rows
@@ -203,6 +202,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         supplied,
         progress=progress,
         from_scores=bool(settings.scores),
+        incident=cache(lambda window: incidents(db, [window])[0]),
     )
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
@@ -213,16 +213,6 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)
     return RunComparer(db, settings, strata, stratum, rules, counter, bridges)
-
-
-def _with_footing(db: Database, settings: Settings, strata: Strata) -> Strata:
-    if db.value("ledger").rejected:
-        strata = replace(strata, rejects=rejects_by_slot(db.frame("row_counts"), strata))
-    # What an item of a slate earns depends on its neighbours, which each policy chooses otherwise.
-    if db.value("has_propensities") and not settings.slate:
-        uniform = db.frame("compare/uniform_slots", sums=UNIFORM_SUMS)
-        strata = replace(strata, uniform=uniform_by_slot(uniform, strata))
-    return strata
 
 
 def _gaps_under_one_mu(db: Database, rows: Rows, stratum: Sequence[str]) -> dict[str, Floats]:

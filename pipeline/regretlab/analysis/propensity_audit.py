@@ -17,8 +17,6 @@ from regretlab.checks import Fault
 from regretlab.domain.incidents import write_incident
 from regretlab.domain.learned import Bins, Learned
 from regretlab.domain.ledger import Ledger
-from regretlab.domain.log import Log
-from regretlab.domain.zones import time_zone
 from regretlab.messages.wording import listed, percent, quoted
 from regretlab.rounds.totals import View, added_up
 from regretlab.scan.columns import derivations, joins_for
@@ -130,7 +128,7 @@ def _by_bin(db: Database, settings: Settings) -> pl.DataFrame | None:
 
 @step(reads=["audit_labels", "slices"])
 def propensity_verdicts(
-    db: Database, settings: Settings, log: Log, audit: Audit | None, learned: Learned
+    db: Database, settings: Settings, audit: Audit | None, learned: Learned
 ) -> dict[int, Verdict]:
     """By the id of each policy that has propensities."""
     if audit is None:
@@ -146,7 +144,7 @@ def propensity_verdicts(
         own = tests.filter(policy_id=policy_id)
         found = find_disagreement(own, audit.plays, audit.design_effects)
         assert found
-        problem, remedy = _in_words(db, settings, log, found)
+        problem, remedy = _in_words(db, settings, found)
         verdicts[policy_id] = Verdict(problem, remedy, policy_id not in lacking)
     return verdicts
 
@@ -170,7 +168,7 @@ def _labels(db: Database, dimension: str) -> pl.DataFrame:
     return db.frame("audit_labels").filter(dimension=dimension)
 
 
-def _in_words(db: Database, settings: Settings, log: Log, found: Disagreement) -> tuple[str, str]:
+def _in_words(db: Database, settings: Settings, found: Disagreement) -> tuple[str, str]:
     dimension, place = found.test["dimension"], ""
     remedy = "Log the probability that the action played really had."
     named = _labels(db, dimension).filter(pl.col("slice").is_in(found.slices)).sort("slice")
@@ -180,10 +178,10 @@ def _in_words(db: Database, settings: Settings, log: Log, found: Disagreement) -
         place = f"for {_stretch(bins, named['label'].to_list())}"
         remedy += f" If {quoted(feature)} is known only after the choice, take it out of --feature."
     elif dimension == "window":
-        place = f"in the window {_incidents(db, settings, log, found.slices)[0]}"
+        place = f"in the window {incidents(db, found.slices)[0]}"
     elif dimension != "action":
         place = f"in the {dimension} {quoted(named['label'][0])}"
-    cause, incidents = CAUSES[found.cause], _incidents(db, settings, log, found.windows)
+    cause, spans = CAUSES[found.cause], incidents(db, found.windows)
     ledger: Ledger = db.value("ledger")
     by_action = sum(ledger.rejected.get(fault, 0) for fault in _FAULTS_OF_AN_ACTION)
     if (rejected := by_action / (by_action + ledger.rounds)) > TOLERANCE:
@@ -192,8 +190,8 @@ def _in_words(db: Database, settings: Settings, log: Log, found: Disagreement) -
             " acts as a filter after the draw."
         )
         remedy = "The table rejected_rounds has examples. Correct what rejects them."
-    elif 0 < len(incidents) <= _MOST_INCIDENTS:
-        flags = " ".join(f"--incident {one}" for one in incidents)
+    elif 0 < len(spans) <= _MOST_INCIDENTS:
+        flags = " ".join(f"--incident {one}" for one in spans)
         remedy = f"The other windows pass. To leave these out, pass {flags}."
     elif dimension != "feature" and found.cause not in ("top", "branch", "hindsight"):
         if settings.where:
@@ -218,16 +216,19 @@ def _stretch(bins: Bins, labels: list[str]) -> str:
     return f"{name} {ends}" + " or missing" * (numbers != labels)
 
 
-def _incidents(db: Database, settings: Settings, log: Log, windows: list[int]) -> list[str]:
-    """One for each run of consecutive windows."""
+def incidents(db: Database, windows: list[int]) -> list[str]:
+    """As --incident takes them, one for each run of consecutive windows."""
     if not windows:
         return []
     edges = db.frame("slices").filter(pl.col("window_id").is_in(windows))
     edges = edges.unique("window_id").sort("window_id")
     runs = edges.group_by(pl.col("window_id") - np.arange(len(edges)), maintain_order=True)
     spans = runs.agg(pl.col("window_start").min(), pl.col("window_end").max())
-    zone = time_zone(settings.timezone)
-    return [write_incident(start, end, log.clock, zone) for _, start, end in spans.iter_rows()]
+    timeline = db.value("timeline")
+    return [
+        write_incident(start, end, timeline.clock, timeline.zone)
+        for _, start, end in spans.iter_rows()
+    ]
 
 
 @step(makes={"audited_slices": "temp"})

@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from regretlab.analysis.comparing import plans
-from regretlab.analysis.comparing.footing import bias_of_rejects
+from regretlab.analysis.comparing.footing import allowance
 from regretlab.analysis.comparing.grouping import Rows, labelled
 from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.plans import Pairings
-from regretlab.analysis.comparing.reasons import OTHER_HOURS, UNEVEN_REJECTS, joined
+from regretlab.analysis.comparing.reasons import OTHER_HOURS, allowances, joined
 from regretlab.analysis.comparing.timing import OverTime, take_bridged
 from regretlab.analysis.comparing.verdicts import (
     TIME_COLUMNS,
@@ -115,15 +115,14 @@ def _by_witness(
         if (at := np.flatnonzero(wanted & np.isin(scopes, list(via)))).size:
             vias = np.tile(labelled(scopes[at], via).astype(int), (2, 1))
             bridged = over_time.through_policies(sides[:, at], vias, tests)
-            biases = {
-                OTHER_HOURS: bridged["bias_by_hour"] * ~np.isnan(bridged["reward_diff"]),
-                UNEVEN_REJECTS: bias_of_rejects(bridged, found["level"][at]),
-            }
-            bridged |= widened(bridged, np.add(*biases.values()), found["level"][at], tests)
+            bridged |= allowance(bridged, found["level"][at])
+            by_hour = bridged["bias_by_hour"] * ~np.isnan(bridged["reward_diff"])
+            bias = by_hour + bridged["bias"]
+            bridged |= widened(bridged, bias, found["level"][at], tests)
             _take_change(found, at, bridged, labels[witness])
-            for reason, bias in biases.items():
-                found["flagged"][at[bias > 0]] = True
-                found["reason"][at[bias > 0]] += reason
+            found["flagged"][at[bias > 0]] = True
+            found["reason"][at] += allowances(bridged, run.rules.incident)
+            found["reason"][at[by_hour > 0]] += OTHER_HOURS
     over_time = OverTime(run.strata, rounds.group_of_slot, run.stratum, own.effects, run.bridges)
     (at,) = np.nonzero(earned & (found["basis"] == "none") & offers_alike(found))
     if by_uniform := over_time.through_uniform(sides[:, at], tests):

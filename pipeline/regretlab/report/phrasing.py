@@ -84,8 +84,9 @@ def comparison_mark(row: Row) -> Mark:
     text += "; other μ versions" * row["different_mu"]
     text += "; other times" * bool(row.get("misled_by_time") or row.get("basis") == "none")
     text += "; other hours" * bool(row.get("other_hours"))
-    text += "; uneven rejects" * bool(row.get("uneven_rejects"))
-    text += "; random play differs" * bool(row.get("random_play_differs"))
+    text += (
+        f"; widened for {row['widened_for'].replace('_', ' ')}" if row.get("widened_for") else ""
+    )
     text += f"; bridged by {label(row['via'])}" if row["basis"] == "bridged" else ""
     if row["mix_status"] == "mismatched" or row["different_mu"] or row.get("misled_by_time"):
         return Mark("flag", text)

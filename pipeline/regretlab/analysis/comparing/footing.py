@@ -1,4 +1,4 @@
-"""Finds policies that lost more rows than their rivals, or on whose rounds any play earns more."""
+"""Allows for policies that lost rows or rewards, or on whose rounds any play earns more."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,21 +7,88 @@ import numpy as np
 import polars as pl
 
 from regretlab.analysis.comparing.grouping import SLOT, Strata
-from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
+from regretlab.analysis.comparing.measuring import with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.checks import Fault
-from regretlab.stats.arrays import Floats, Integers, places, ratio, sum_by
+from regretlab.settings import Settings
+from regretlab.stats import footing
+from regretlab.stats.arrays import Flags, Floats, Integers, places, ratio, sum_by
 from regretlab.stats.comparison import Columns
-from regretlab.stats.footing import UNIFORM_SUMS, random_play_gap, uneven_share
 from regretlab.stats.groups import Aligned, Groups, align
 from regretlab.stats.sequences import standard_error
+from regretlab.warehouse.database import Database
 
+READS = ("compare/uniform_slots", "row_counts")
+SIGNS = ("bias_by_rejects", "bias_by_outage", "outage_window", "random_play_gap")
 # In standard errors. A smaller bias leaves a 95% interval right in over 92% of logs.
 LEAST_BIAS = 0.5
 NEARLY_ALL = 0.99
+# By cause, its test and the keys of the strata that the test wants.
+_TESTS: dict[str, tuple[Callable[[Aligned], Columns], tuple[str, ...]]] = {
+    "rejects": (footing.uneven_rejects, ("segment_id", "window_id")),
+    "outage": (footing.outages, ("window_id",)),
+    "random_play": (footing.random_play, ("segment_id", "window_id")),
+}
 
 
-def rejects_by_slot(row_counts: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
+def with_footing(db: Database, settings: Settings, strata: Strata) -> Strata:
+    """With the sums for each test that the job allows."""
+    sums = {}
+    if db.value("ledger").rejected:
+        sums["rejects"] = _rejects(db.frame("row_counts"), strata)
+    if settings.reward_bounds[0] >= 0:
+        sums["outage"] = _earnings(strata)
+    # What an item of a slate earns depends on its neighbours, which each policy chooses otherwise.
+    if db.value("has_propensities") and not settings.slate:
+        uniform = db.frame("compare/uniform_slots", sums=footing.UNIFORM_SUMS)
+        sums["random_play"] = _random_play(uniform, strata)
+    return replace(strata, footing=sums)
+
+
+def signs(
+    strata: Strata, group_of_slot: Integers, pairings: Pairings, effects: Mapping[str, Floats]
+) -> Columns:
+    """SIGNS, from the whole windows in which both sides ran. They are 0 where nothing shows."""
+    found, size = dict[str, Floats](), pairings.a.size
+    for cause, by_slot in strata.footing.items():
+        test, keys = _TESTS[cause]
+        (kept,) = np.nonzero((group_of_slot >= 0) & (by_slot["rounds"] > 0) & strata.is_whole)
+        if not kept.size:
+            continue
+        group, cell = group_of_slot[kept], strata.slots[keys[0]][kept]
+        if keys[1:]:
+            cell, _ = places(*(strata.slots[key][kept] for key in keys))
+        entry, one = places(group, cell)
+        sums = {name: sum_by(entry, column[kept]) for name, column in by_slot.items()}
+        groups = Groups(int(group_of_slot.max()) + 1, group[one], cell[one], sums, effects)
+        groups, plan, _ = with_rests(groups, pairings)
+        tables = align(groups, replace(plan, tests=np.full(size, size)))
+        parts = [test(table.shared) for table in tables]
+        found |= {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: found.get(name, np.zeros(size)) for name in SIGNS}
+
+
+def allowance(leads: Columns, level: Floats, is_like_for_like: Flags | bool = False) -> Columns:
+    """The `bias` as a share of the level, and what the interval is `widened_for`, if anything.
+
+    Random play counts only like for like. Lost rows and rewards move it too, so it adds nothing to
+    their bias, and is named only where it shows much more.
+    """
+    error = standard_error(leads["reward_low"], leads["reward_high"])
+    rejects, outage = (
+        np.where(leads[name] * np.abs(level) > LEAST_BIAS * error, leads[name], 0)
+        for name in SIGNS[:2]
+    )
+    gap = np.abs(leads["random_play_gap"]) * is_like_for_like
+    cases = [gap > 2 * (rejects + outage), outage > rejects, rejects > 0]
+    causes = np.array([None, "random_play", "outage", "rejects"])
+    return {
+        "bias": np.maximum(rejects + outage, gap),
+        "widened_for": causes[np.select(cases, [1, 2, 3], 0)],
+    }
+
+
+def _rejects(row_counts: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
     """All `rounds`, and those `lost`. A repeat is no loss.
 
     Rows that fit no slot, as those without a time, are spread evenly over their policy's rounds.
@@ -33,61 +100,29 @@ def rejects_by_slot(row_counts: pl.DataFrame, strata: Strata) -> dict[str, Float
     spread = sum_by(others["policy_id"].to_numpy(), others["rounds"].to_numpy(), policy.max() + 1)
     found = sum_by(placed["slot"].to_numpy(), placed["rounds"].to_numpy(), rounds.size)
     found += spread[policy] * ratio(rounds, sum_by(policy, rounds)[policy])
-    return {"rounds": rounds + found, "lost": found} if len(lost) else {}
+    return {"rounds": rounds + found, "lost": found}
 
 
-def uniform_by_slot(uniform: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
+def _earnings(strata: Strata) -> dict[str, Floats]:
+    """With what was `due`, had each round earned the mean of its segment and context."""
+    rows, rounds = strata.rows, strata.slots["rounds"]
+    kind, _ = places(rows.codes["segment_id"], rows.codes["context_id"])
+    means = ratio(sum_by(kind, rows.sums["reward_sum"]), sum_by(kind, rows.sums["weight"]))
+    sums = {name: rows.sums[name] for name in ("reward_sum", "reward_squares_w2")}
+    sums["due"] = rows.sums["weight"] * means.take(kind)
+    return {name: sum_by(rows.slot, one, rounds.size) for name, one in sums.items()} | {
+        "rounds": rounds
+    }
+
+
+def _random_play(uniform: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
     """Only where nearly all rounds have a propensity, since those that do may be another kind."""
-    if uniform.is_empty():
-        return {}
     slot, rounds = _with_slots(uniform, strata)["slot"].to_numpy(), strata.slots["rounds"]
-    sums = {name: sum_by(slot, uniform[name].to_numpy(), rounds.size) for name in UNIFORM_SUMS}
+    sums = {one: sum_by(slot, uniform[one].to_numpy(), rounds.size) for one in footing.UNIFORM_SUMS}
     return sums | {"rounds": sums["rounds"] * (sums["rounds"] >= NEARLY_ALL * rounds)}
-
-
-def uneven_shares(strata: Strata, group_of_slot: Integers, pairings: Pairings) -> Floats:
-    return _measured(uneven_share, strata.rejects, strata, group_of_slot, pairings, {})
-
-
-def random_play_gaps(rounds: GroupedRounds, pairings: Pairings) -> Floats:
-    strata, effects = rounds.strata, rounds.entries.groups.effects
-    return _measured(
-        random_play_gap, strata.uniform, strata, rounds.group_of_slot, pairings, effects
-    )
-
-
-def bias_of_rejects(leads: Columns, level: Floats) -> Floats:
-    """As a share of the level, if the excess rows earned nothing or twice as much as the others.
-
-    It is 0 where that is too little to matter.
-    """
-    bias = leads["uneven_share"] / (1 - leads["uneven_share"])
-    error = standard_error(leads["reward_low"], leads["reward_high"])
-    return np.where(bias * np.abs(level) > LEAST_BIAS * error, bias, 0.0)
 
 
 def _with_slots(frame: pl.DataFrame, strata: Strata) -> pl.DataFrame:
     slots = pl.DataFrame({name: strata.slots[name] for name in SLOT}).with_row_index("slot")
     slots = slots.filter(strata.slots["rounds"] > 0).cast(frame.select(SLOT).schema)
     return frame.join(slots, SLOT, "left", maintain_order="left")
-
-
-def _measured(
-    measure: Callable[[Aligned], Floats],
-    by_slot: Mapping[str, Floats],
-    strata: Strata,
-    group_of_slot: Integers,
-    pairings: Pairings,
-    effects: Mapping[str, Floats],
-) -> Floats:
-    """Within the segments and whole windows in which both sides ran."""
-    (kept,) = np.nonzero((group_of_slot >= 0) & (by_slot.get("rounds", 0) > 0) & strata.is_whole)
-    if not kept.size:
-        return np.zeros(pairings.a.size)
-    cell, _ = places(strata.slots["segment_id"][kept], strata.slots["window_id"][kept])
-    entry, one = places(group := group_of_slot[kept], cell)
-    sums = {name: sum_by(entry, column[kept]) for name, column in by_slot.items()}
-    groups = Groups(int(group_of_slot.max()) + 1, group[one], cell[one], sums, effects)
-    groups, plan, _ = with_rests(groups, pairings)
-    plan = replace(plan, tests=np.full(plan.a.size, plan.a.size))
-    return np.concatenate([measure(table.shared) for table in align(groups, plan)])

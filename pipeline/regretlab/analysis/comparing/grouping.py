@@ -118,9 +118,7 @@ class Strata:
     labels: Labels = field(default_factory=dict)
     estimated: bool = False
     estimate_errors: "csr_array[np.float64] | None" = None  # rows × estimated means
-    # Sums for each slot, if there are any: of the rows that were rejected, and of uniform play.
-    rejects: Mapping[str, Floats] = field(default_factory=dict)
-    uniform: Mapping[str, Floats] = field(default_factory=dict)
+    footing: Mapping[str, Mapping[str, Floats]] = field(default_factory=dict)  # by test and slot
 
     @classmethod
     def of(

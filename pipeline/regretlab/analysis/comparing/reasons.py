@@ -28,10 +28,17 @@ OTHER_HOURS = (
     " The traffic split moves with the hour of the day, so the interval is widened for what a daily"
     " rhythm could do. Pass --window 1h to compare them hour by hour."
 )
-UNEVEN_REJECTS = (
-    " One policy lost more of its rows to the checks than another, so the interval is widened for"
-    " what those rows could have earned. Repair them, as the table rejected_rounds shows."
-)
+ALLOWANCES = {
+    "rejects": " One policy lost more of its rows to the checks than another, so the interval is"
+    " widened for what those rows could have earned. Repair them, as the table rejected_rounds"
+    " shows.",
+    "outage": " One policy's rewards fell away for a time while another's did not, so the interval"
+    " is widened for that. If they were lost, leave out the worst window with --incident"
+    " {incident}.",
+    "random_play": " Even random play earns about {size} on the rounds of the first, so the"
+    " interval is widened by as much. Look for users or rows that only one of them has, rewards"
+    " that it loses or counts twice, and differences besides their choices.",
+}
 
 
 def stratum_name(labels: Labels, stratum: Row) -> str:
@@ -62,8 +69,7 @@ def reasons(found: Columns, tolerance: float) -> Texts:
     close = found["tv_distance"] <= tolerance + ROUNDING
     mixes = _each(_mixes, status, distance, close, found["overlap"] > 0, found["reversed"])
     rest = _drivers(found) + _each(_besides, status == MATCHED, aspects, bases)
-    advice = _each(_advice, found["other_hours"], found["uneven_rejects"], found["hidden_context"])
-    advice = _each(_random_play, found["random_play_gap"]) + advice
+    advice = found["allowance"] + _each(_advice, found["other_hours"], found["hidden_context"])
     names = _each(lambda name: f"{capital(name)} and ", found["name_a"]) + found["name_b"]
     return np.asarray(names + mixes + rest + (_time(found) + advice))
 
@@ -104,23 +110,19 @@ def _besides(matched: bool, aspect: str | None, bases: str | None) -> str:
     return f"{', but' if matched else '; also,'} {text}." if text else "."
 
 
-def _random_play(gap: float) -> str:
-    if not gap:
-        return ""
-    return (
-        f" Even random play earns about {percent(abs(gap))} {'more' if gap > 0 else 'less'} on the"
-        " rounds of the first, so the interval is widened by as much. Look for users or rows that"
-        " only one of them has, rewards that it loses or counts twice, and differences besides"
-        " their choices."
-    )
+def _advice(other_hours: bool, hidden_context: bool) -> str:
+    return OTHER_HOURS * other_hours + HIDDEN_CONTEXT * hidden_context
 
 
-def _advice(other_hours: bool, uneven_rejects: bool, hidden_context: bool) -> str:
-    return (
-        OTHER_HOURS * other_hours
-        + UNEVEN_REJECTS * uneven_rejects
-        + HIDDEN_CONTEXT * hidden_context
-    )
+def allowances(found: Columns, incident: Callable[[int], str]) -> Texts:
+    """`incident` writes a window as --incident takes it."""
+
+    def write(cause: str | None, window: float, gap: float) -> str:
+        named = incident(int(window)) if cause == "outage" else ""
+        size = f"{percent(abs(gap))} {'more' if gap > 0 else 'less'}" if gap else ""
+        return ALLOWANCES[cause].format(incident=named, size=size) if cause else ""
+
+    return _each(write, found["widened_for"], found["outage_window"], found["random_play_gap"])
 
 
 def _time(found: Columns) -> Texts:

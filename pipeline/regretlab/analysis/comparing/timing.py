@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from regretlab.analysis.comparing.footing import uneven_shares
+from regretlab.analysis.comparing.footing import signs
 from regretlab.analysis.comparing.grouping import Strata, codes_of
 from regretlab.analysis.comparing.hours import Hours
 from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
@@ -81,8 +81,8 @@ class OverTime:
         # The rest leans just as far the other way, and is seldom the smaller side.
         sides = np.array([pairings.a, np.where(pairings.b >= 0, pairings.b, pairings.a)])
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        uneven = uneven_shares(self.strata, self.group_of_slot, pairings)
-        return found | {"bias_by_hour": self._biases(sides), "uneven_share": uneven}
+        found |= signs(self.strata, self.group_of_slot, pairings, self.effects)
+        return found | {"bias_by_hour": self._biases(sides)}
 
     def through_policies(self, sides: Integers, vias: Integers, tests: int) -> Columns:
         """Both arrays have two rows: the groups a and b, and the bridge's group beside each."""
@@ -93,11 +93,10 @@ class OverTime:
         table = align_at_once(groups, Plan.of(sides.ravel()[first], vias.ravel()[first]))
         found = self._bridged(by_stratum(table, cells, time_factors(table, cells)), leg, tests)
         legs = Pairings(sides.ravel(), vias.ravel(), np.zeros(sides.size, int))
-        doubts = {
-            "bias_by_hour": self._biases(np.array([legs.a, legs.b])),
-            "uneven_share": uneven_shares(self.strata, self.group_of_slot, legs),
-        }
-        return found | {name: both.reshape(2, -1).sum(axis=0) for name, both in doubts.items()}
+        of_legs = signs(self.strata, self.group_of_slot, legs, self.effects)
+        found |= {name: both.reshape(2, -1).max(axis=0) for name, both in of_legs.items()}
+        biases = self._biases(np.array([legs.a, legs.b]))
+        return found | {"bias_by_hour": biases.reshape(2, -1).sum(axis=0)}
 
     def through_uniform(self, sides: Integers, tests: int) -> Columns | None:
         """Each group's bridge is uniform play, as estimated from its own rounds."""
@@ -150,10 +149,10 @@ def in_time(
     Groups have a `label`, and a `scope` within which their bridge is sought. `bridges` is None for
     a log without times, whose policies are taken to have run together.
     """
-    if not bridges:
-        uneven = uneven_shares(rounds.strata, rounds.group_of_slot, pairings)
-        return {"basis": np.full(pairings.a.size, "concurrent", object), "uneven_share": uneven}
     measures, effects = REWARD_SUMS + SUMS["gap"] * gaps, rounds.entries.groups.effects
+    if not bridges:
+        found = signs(rounds.strata, rounds.group_of_slot, pairings, effects)
+        return found | {"basis": np.full(pairings.a.size, "concurrent", object)}
     over_time = OverTime(rounds.strata, rounds.group_of_slot, stratum, effects, bridges, measures)
     found, groups = over_time.concurrent(pairings), rounds.groups
     sides, size, tests = np.array([pairings.a, pairings.b]), pairings.a.size, pairings.tests

@@ -9,12 +9,12 @@ import pyarrow as pa
 from scipy.special import ndtri
 
 from regretlab.analysis.comparing import reasons
-from regretlab.analysis.comparing.footing import bias_of_rejects, random_play_gaps
+from regretlab.analysis.comparing.footing import allowance
 from regretlab.analysis.comparing.measuring import GroupedRounds, Measurer
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress, silent
 from regretlab.stats.adjustment import unless_rounding
-from regretlab.stats.arrays import Flags, Floats, sum_by
+from regretlab.stats.arrays import Flags, sum_by
 from regretlab.stats.comparison import MATCHED, MISMATCHED, STATUSES, Columns
 from regretlab.stats.leads import settled, widened
 from regretlab.stats.sequences import standard_error
@@ -39,7 +39,6 @@ TIME_COLUMNS = {
     "settled": pa.bool_(),
     "lift_ignoring_time": pa.float64(),
 }
-POLICY_FLAGS = ("misled_by_time", "other_hours", "uneven_rejects", "random_play_differs")
 NEW_VERSIONS = "μ versions, and a new μ can look like learning"
 
 InTime = Callable[[Flags], Columns]  # from whose offers were alike, to their leads
@@ -54,6 +53,7 @@ class Rules:
     progress: Progress = silent
     from_scores: bool = False
     within_a_run: bool = True
+    incident: Callable[[int], str] = str  # writes a window as --incident takes it
 
 
 def judge(
@@ -74,24 +74,27 @@ def judge(
         "different_mu": measurer.different_versions() | bool(rules.other_bases),
         "settled": settled(found, "reward", found["level"], pairings.tests),
         "lift_ignoring_time": found["lift"].copy(),
-        **{name: np.full(pairings.a.size, None) for name in ("basis", "via")},
-        **dict.fromkeys((*POLICY_FLAGS, "brief", "is_holdout"), np.zeros(pairings.a.size, bool)),
+        **{name: np.full(pairings.a.size, None) for name in ("basis", "via", "widened_for")},
+        "allowance": np.full(pairings.a.size, "", object),
+        **dict.fromkeys(
+            ("misled_by_time", "other_hours", "brief", "is_holdout"),
+            np.zeros(pairings.a.size, bool),
+        ),
         "together": np.ones(pairings.a.size),
-        **dict.fromkeys(("bridge_change", "random_play_gap"), np.zeros(pairings.a.size)),
+        "bridge_change": np.zeros(pairings.a.size),
         "diff_if_added": np.full(pairings.a.size, np.nan),
     }
     worst = np.maximum(found["status"], found["aspect_status"])
     if in_time:
         alike = offers_alike(found)
         found |= _fair_in_time(found, in_time(alike), rules, pairings.tests)
-        # Mixes that differ would explain a gap, and the lift allows for them already.
-        is_telling = (found["basis"] == "concurrent") & (worst != MISMATCHED) & alike
-        found |= _on_one_footing(
-            found, random_play_gaps(rounds, pairings) * is_telling, pairings.tests
-        )
+        alike &= (found["basis"] == "concurrent") & (worst != MISMATCHED)
+        found |= allowance(found, found["level"], alike)
+        found |= widened(found, found["bias"], found["level"], pairings.tests)
+        found["allowance"] = reasons.allowances(found, rules.incident)
     bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
     unsound = found["different_mu"] | found["hidden_context"]
-    unfair = np.any([found[name] for name in POLICY_FLAGS], axis=0)
+    unfair = found["misled_by_time"] | found["other_hours"] | found["widened_for"].astype(bool)
     by_regret = ~unsound & rules.supplied_mu
     unranked = (found["basis"] == "none") & ~by_regret
     found |= {
@@ -144,14 +147,6 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules, tests: int) -> C
         "reversed": ((high < 0) & (raw > 0)) | ((raw < 0) & (low > 0)),
         "different_mu": found["different_mu"] & (~met | bool(rules.other_bases)),
     }
-
-
-def _on_one_footing(found: Columns, gap: Floats, tests: int) -> Columns:
-    """Lost rows can be the cause of a `gap` in random play, so only the larger bias counts."""
-    of_rejects = bias_of_rejects(found, found["level"])
-    flags = {"uneven_rejects": of_rejects > 0, "random_play_differs": gap != 0}
-    bias = np.maximum(of_rejects, np.abs(gap))
-    return widened(found, bias, found["level"], tests) | flags | {"random_play_gap": gap}
 
 
 def table_of(parts: Sequence[Mapping[str, Any]], columns: Mapping[str, pa.DataType]) -> pa.Table:

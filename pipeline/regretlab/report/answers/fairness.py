@@ -10,17 +10,21 @@ from regretlab.warehouse.database import Row
 
 QUESTION = "Is the comparison fair?"
 GO_BY_LIFTS = "Go by the lifts, which allow for that."
-# By the column that marks a comparison whose interval is widened. The first two can cause the last.
+# By what an interval is widened for. Any of the others can be the cause of the last.
 ALLOWANCES = {
-    "uneven_rejects": (
+    "rejects": (
         "Not quite: one policy lost more of its rows to the checks, so repair them.",
         "Until then, the intervals are widened for what those rows could have earned.",
     ),
-    "other_hours": (
+    "outage": (
+        "Not quite: one policy's rewards fell away for a time, as if they were lost.",
+        "The intervals are widened for that. The comparison's reason gives the --incident to pass.",
+    ),
+    "hours": (
         "Not quite: the traffic split moves with the hour, so pass --window 1h.",
         "Until then, the intervals are widened for what a daily rhythm could do.",
     ),
-    "random_play_differs": (
+    "random_play": (
         "No: even random play earns more on one policy's rounds.",
         "Check how users are split, and how each policy's rewards are logged. The intervals are"
         " widened by that difference.",
@@ -50,7 +54,8 @@ def is_it_fair(results: Results) -> Answer | None:
     if misled:
         lead = "Not on raw figures: the traffic split changed while rewards were moving."
         return Answer(QUESTION, lead, _misleading(results, misled), "flag")
-    if doubts := [one for flag, one in ALLOWANCES.items() if any(row[flag] for row in rows)]:
+    causes = {row["widened_for"] for row in rows} | {row["other_hours"] and "hours" for row in rows}
+    if doubts := [one for cause, one in ALLOWANCES.items() if cause in causes]:
         return Answer(QUESTION, *doubts[0], "flag")
     if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
         lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."
