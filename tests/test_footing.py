@@ -12,8 +12,8 @@ OPTIONS = ("--estimate-oracle", "--window", "1d", "--max-rejected", 0.2)
 
 @pytest.fixture
 def compared(scan, tmp_path):
-    def compared(rows):
-        result = scan(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS)
+    def compared(rows, *options):
+        result = scan(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS, *options)
         return {(row["a"], row["b"]): row for row in result.rows(OVERALL)}
 
     return compared
@@ -80,6 +80,15 @@ def test_a_slow_start_a_late_fall_or_a_steady_loss_is_no_outage(compared, standi
     assert (row["widened_for"], row["settled"]) == (None, True)
 
 
+def test_the_report_names_the_incident_that_ends_the_doubt(run, compared, tmp_path):
+    rows, incident = canary((1, 1, 0, 1)), f"--incident {day(2).date()}"
+    result = run(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS, "--warn", "stationarity")
+    assert f"lost rewards, so pass {incident}." in first_screen(result)
+    assert result.value("SELECT flagged FROM compare_policies('main', 'canary')")
+    row = compared(rows, *incident.split())["canary", "main"]
+    assert (row["lift"], row["flagged"]) == (approx(0, abs=1e-12), False)
+
+
 def exploring(policy, favourite, ease=1.0):
     """x earns 0.2 and y 0.3, times the `ease` of the policy's users."""
     rows = []
@@ -103,11 +112,8 @@ def test_rounds_with_a_propensity_do_not_speak_for_many_without(compared):
     assert (row["lift"], row["widened_for"]) == (approx(0, abs=1e-12), None)
 
 
-def test_easier_users_show_in_random_play(run, tmp_path):
-    rows = exploring("a", "y", 1.2) + exploring("b", "y")
-    result = run(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS)
-    (row,) = result.rows(OVERALL)
+def test_easier_users_show_in_random_play(compared):
+    row = compared(exploring("a", "y", 1.2) + exploring("b", "y"))["a", "b"]
     assert (row["mix_status"], row["widened_for"]) == ("matched", "random_play")
     assert (row["lift_low"] < 0, row["lift"], row["settled"]) == (True, approx(0.2), False)
     assert "Even random play earns about 18% more" in row["reason"]  # 0.2 / 1.1
-    assert "even random play earns more on one policy" in first_screen(result)

@@ -17,8 +17,8 @@ ALLOWANCES = {
         "Until then, the intervals are widened for what those rows could have earned.",
     ),
     "outage": (
-        "Not quite: one policy's rewards fell away for a time, as if they were lost.",
-        "The intervals are widened for that. The comparison's reason gives the --incident to pass.",
+        "Not quite: one policy seems to have lost rewards, so pass --incident {incident}.",
+        "They fell away then, and another's did not. The intervals are widened for that.",
     ),
     "hours": (
         "Not quite: the traffic split moves with the hour, so pass --window 1h.",
@@ -54,9 +54,8 @@ def is_it_fair(results: Results) -> Answer | None:
     if misled:
         lead = "Not on raw figures: the traffic split changed while rewards were moving."
         return Answer(QUESTION, lead, _misleading(results, misled), "flag")
-    causes = {row["widened_for"] for row in rows} | {row["other_hours"] and "hours" for row in rows}
-    if doubts := [one for cause, one in ALLOWANCES.items() if cause in causes]:
-        return Answer(QUESTION, *doubts[0], "flag")
+    if widened := _allowance(rows):
+        return widened
     if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
         lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."
         detail = f"Time cannot be told from policy {among(len(apart), len(rows))}."
@@ -71,6 +70,16 @@ def is_it_fair(results: Results) -> Answer | None:
     if results.facts["clock"] == "file_order":
         detail = "The log has no times, so they are taken to have run side by side."
     return Answer(QUESTION, "Yes: the policies met similar traffic.", detail)
+
+
+def _allowance(rows: Sequence[Row]) -> Answer | None:
+    marked = {row["widened_for"]: row for row in rows}
+    marked |= {"hours": row for row in rows if row["other_hours"]}
+    for cause, (lead, detail) in ALLOWANCES.items():
+        if cause in marked:
+            incident = marked[cause]["reason"].rpartition("--incident ")[2].partition(".")[0]
+            return Answer(QUESTION, lead.format(incident=incident), detail, "flag")
+    return None
 
 
 def _misleading(results: Results, rows: Sequence[Row]) -> str:
