@@ -56,6 +56,17 @@ def test_a_version_that_begins_to_lose_rows_is_no_better_through_a_bridge(compar
     assert (found["v1", "v2"]["settled"], found["holdout", "v2"]["settled"]) == (False, True)
 
 
+def test_plays_that_the_mu_table_lacks_do_not_make_a_policy_best_by_regret(scan, tmp_path):
+    """One policy's worst plays are rejected, and the other's milder ones are scored."""
+    rows = earning("a", 0, 900, 0.2) + earning("a", 0, 100, 0, action="new")
+    rows += earning("b", 0, 900, 0.2) + earning("b", 0, 100, 0.1, action="poor")
+    mu = write_parquet(tmp_path / "mu.parquet", {"action": ["a", "poor"], "mu": [0.2, 0.1]})
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), "--oracle", mu, *OPTIONS[1:])
+    (row,) = result.rows(OVERALL)
+    assert (row["rank_by"], row["adjusted_diff"]) == ("regret", approx(-0.01))
+    assert row["adjusted_high"] > 0.01  # the truth: 0.1 × 0.2 − 0.1 × 0.1
+
+
 def canary(standings):
     """On each day, it earns so many times the 0.2 of the policy that has most of the traffic."""
     rows = []
@@ -74,8 +85,11 @@ def test_a_day_on_which_one_policy_lost_its_rewards_settles_no_lead(compared, st
     assert f"--incident {day(standings.index(min(standings))).date()}." in row["reason"]
 
 
-@pytest.mark.parametrize("standings", [(0.2, 1, 1, 1), (1, 1, 1, 0.2), (0, 0, 0, 0)])
-def test_a_slow_start_a_late_fall_or_a_steady_loss_is_no_outage(compared, standings):
+@pytest.mark.parametrize(
+    "standings",
+    [(0.2, 1, 1, 1), (1, 1, 1, 0.2), (0, 0, 0, 0), (2, 2, 2, 4.5, 2), (3, 4, 1.2, 2, 4)],
+)
+def test_a_slow_start_a_late_fall_or_a_changing_lead_is_no_outage(compared, standings):
     row = compared(canary(standings))["canary", "main"]
     assert (row["widened_for"], row["settled"]) == (None, True)
 

@@ -30,6 +30,7 @@ class World:
     easier: float = 1.0  # b's users
     share_of_b: float | None = None  # or else a ramp
     start_of_b: float = 1.0  # its standing at first, which rises evenly to 1
+    news: float = 0.0  # how far its standing varies from cell to cell, in logs
     kept_rewards: float = 1.0  # b's, in the fifth cell
     lost: tuple[float, float] = (0.0, 0.0)
 
@@ -51,6 +52,7 @@ class World:
             chances[is_b] = softmax(beliefs[is_b] / self.softness, axis=1)
         action = (chances.cumsum(axis=1) > rng.random(size)[:, None]).argmax(axis=1)
         standing = np.linspace(self.start_of_b, 1, self.cells) * self.easier
+        standing *= rng.lognormal(0, self.news, self.cells) if self.news else 1
         standing[4] *= self.kept_rewards
         level = self.rate * (1 + cell / self.cells / 2) * np.where(is_b, standing[cell], 1)
         reward = (rng.random(size) < level * means[row, action]) * 1.0
@@ -120,6 +122,7 @@ CASES = [
             World("1% of the traffic, and revenue", share_of_b=0.01, revenue=True),
             World("a tenth of non-clicks kept", rate=0.02, kept_zeros=0.1),
             World("a learner that starts at a fifth of its end", start_of_b=0.2),
+            World("a lead that varies by 30% from day to day", news=0.3),
         ],
         at_most=0.02,
     ),

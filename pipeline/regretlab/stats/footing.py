@@ -15,6 +15,7 @@ ALPHA = 0.002  # for the comparisons of one kind; small, since they are made aga
 TOLERANCE = 0.05
 # Of a group's usual standing. A learner may start low and a model go stale, but hardly at nothing.
 DIP, NEXT_TO_NOTHING = 0.7, 0.1
+_FAR = 6  # median deviations, which is four standard ones
 _SQUARED = ("weight_w2", "reward_sum_w2", "reward_squares_w2")
 UNIFORM_SUMS = ("rounds", "weight", "reward_sum", *_SQUARED)
 
@@ -59,20 +60,29 @@ def _dips(table: Aligned, order: int) -> tuple[Floats, Floats]:
         return ratio(both * share - own, np.sqrt(variance))
 
     usual = table.each(logged := standing(True))
-    is_passing = _is_between(table, (depth(0.9 * usual) <= 0) & (both > 0))
-    depths = depth(usual * np.where(is_passing, DIP, NEXT_TO_NOTHING))
-    is_low = depths > table.each(_critical(table, table.lines))
+    depths, critical = depth(usual * DIP), table.each(_critical(table, table.lines))
+    is_low = depth(usual * NEXT_TO_NOTHING) > critical
+    is_usual, paid = (depth(0.9 * usual) <= 0) & (both > 0), ratio(own, own_due)
+    for one in np.flatnonzero(table.total(depths > critical)):
+        lines = slice(table.starts[one], table.starts[one] + table.lines[one])
+        stands_out = _stand_out(paid[lines], ratio(other[lines], other_due[lines]), is_usual[lines])
+        is_low[lines] |= stands_out & (depths[lines] > critical[lines])
     lowest_last = np.flatnonzero(is_low)[np.argsort(depths[is_low])]
     window = np.zeros(logged.size)
     window[table.each(np.arange(logged.size))[lowest_last]] = table.stratum[lowest_last]
     return ratio(standing(~is_low) - logged, logged).clip(0), window
 
 
-def _is_between(table: Aligned, marked: Flags) -> Flags:
-    """Whether its comparison has a marked line before the line, and one after it."""
-    counts = table.total(marked)
-    so_far = marked.cumsum() - table.each(counts.cumsum() - counts)
-    return np.asarray((so_far > 0) & (so_far < table.each(counts)))
+def _stand_out(own: Floats, other: Floats, is_usual: Flags) -> Flags:
+    """Windows between usual ones in which a group itself earned little of what was due.
+
+    One policy may profit from a day's news and the other not, so its standing must also lie far
+    below the scatter of the other windows.
+    """
+    before, standing = is_usual.cumsum(), ratio(own, other)
+    middle = np.median(standing)
+    is_far = standing < middle - _FAR * np.median(np.abs(standing - middle))
+    return np.asarray((before > 0) & (before < before[-1]) & (own < DIP * np.median(own)) & is_far)
 
 
 def random_play(table: Aligned) -> Columns:

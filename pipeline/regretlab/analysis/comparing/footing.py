@@ -84,6 +84,7 @@ def allowance(leads: Columns, level: Floats, is_like_for_like: Flags | bool = Fa
     causes = np.array([None, "random_play", "outage", "rejects"])
     return {
         "bias": np.maximum(rejects + outage, gap),
+        "bias_of_regret": rejects,  # the others leave the choices that were logged as they are
         "widened_for": causes[np.select(cases, [1, 2, 3], 0)],
     }
 

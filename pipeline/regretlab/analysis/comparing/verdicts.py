@@ -88,10 +88,7 @@ def judge(
     if in_time:
         alike = offers_alike(found)
         found |= _fair_in_time(found, in_time(alike), rules, pairings.tests)
-        alike &= (found["basis"] == "concurrent") & (worst != MISMATCHED)
-        found |= allowance(found, found["level"], alike)
-        found |= widened(found, found["bias"], found["level"], pairings.tests)
-        found["allowance"] = reasons.allowances(found, rules.incident)
+        found |= _on_one_footing(found, alike & (worst != MISMATCHED), rules, pairings.tests)
     bases = np.array([None, " and ".join(rules.other_bases) or NEW_VERSIONS])
     unsound = found["different_mu"] | found["hidden_context"]
     unfair = found["misled_by_time"] | found["other_hours"] | found["widened_for"].astype(bool)
@@ -146,6 +143,18 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules, tests: int) -> C
         "mix_effect": unless_rounding(raw - leads["adjusted_diff"], np.abs(raw)),
         "reversed": ((high < 0) & (raw > 0)) | ((raw < 0) & (low > 0)),
         "different_mu": found["different_mu"] & (~met | bool(rules.other_bases)),
+    }
+
+
+def _on_one_footing(found: Columns, alike: Flags, rules: Rules, tests: int) -> Columns:
+    level = found["level"]
+    allowed = allowance(found, level, alike & (found["basis"] == "concurrent"))
+    off = np.nan_to_num(allowed["bias_of_regret"] * np.abs(level))
+    return widened(found, allowed["bias"], level, tests) | {
+        "adjusted_low": found["adjusted_low"] - off,
+        "adjusted_high": found["adjusted_high"] + off,
+        "widened_for": allowed["widened_for"],
+        "allowance": reasons.allowances(found | allowed, rules.incident),
     }
 
 

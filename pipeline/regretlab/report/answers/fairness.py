@@ -74,7 +74,8 @@ def is_it_fair(results: Results) -> Answer | None:
 
 def _allowance(rows: Sequence[Row]) -> Answer | None:
     marked = {row["widened_for"]: row for row in rows}
-    marked |= {"hours": row for row in rows if row["other_hours"]}
+    if any(row["other_hours"] for row in rows):
+        marked["hours"] = rows[0]
     for cause, (lead, detail) in ALLOWANCES.items():
         if cause in marked:
             incident = marked[cause]["reason"].rpartition("--incident ")[2].partition(".")[0]
