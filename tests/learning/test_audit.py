@@ -127,6 +127,17 @@ def test_only_the_days_whose_shares_were_counted_afterwards_are_named():
     assert (found.cause, found.windows) == ("hindsight", [0, 1, 2])
 
 
+def test_a_mailing_that_is_cut_into_exact_shares_can_be_accepted(scan, tmp_path):
+    shares = np.array([4001, 2003, 1501, 1402, 1093]) / 10_000
+    action = np.random.default_rng(0).permutation(
+        np.arange(5).repeat(np.rint(shares * 10_000).astype(int))
+    )
+    log = {"action": action, "propensity": shares[action], "reward": np.arange(10_000) % 2}
+    options = write_parquet(tmp_path / "log.parquet", log), "--estimate-oracle"
+    assert "pass --exact-shares" in scan(*options).check("propensity_fit")["message"]
+    assert scan(*options, "--exact-shares").check("propensity_fit")["status"] == "passed"
+
+
 def test_shares_counted_afterwards_prove_nothing(scan, tmp_path):
     """Keen users mostly get green, and click on anything, so equal actions look unequal."""
     rng, size = np.random.default_rng(0), 20_000

@@ -93,7 +93,7 @@ def audit(db: Database, settings: Settings, rounds: Rounds, has_propensities: bo
         by_context,
         _by_bin(db, settings) if settings.feature else None,
         _offered(db, rounds) if settings.has_offers else None,
-        bool(settings.slate),
+        not (settings.slate or settings.exact_shares),
     )
     effects = db.value("units").of_inverses() if settings.unit else {}
     return Audit(plays, effects, run_tests(plays, effects))

@@ -18,6 +18,9 @@ class GateSettings(BaseModel):
         Field(ge=0, le=1),
         Option("SHARE", "The share of bad rows that may be set aside.", "0"),
     ] = 0.0
+    exact_shares: Annotated[
+        bool, Option("", "Accept that plays were dealt out at random in exact shares, as by quota.")
+    ] = False
     expect: Annotated[
         dict[Text, Texts],
         Option(

@@ -30,7 +30,8 @@ CAUSES: dict[Cause, str] = {
     "remainder": "That happens when a fallback, or a filter after the draw, replaces the exploring"
     " choices, or when the policy explores less than it logs.",
     "hindsight": "That happens when they are worked out afterwards, as each action's share of the"
-    " plays. Such shares miss whatever else the policy chose by.",
+    " plays. Such shares miss whatever else the policy chose by. If actions were dealt out at"
+    " random in exact shares, pass --exact-shares.",
 }
 _LEAST_KEPT = 0.25  # of a policy's rounds, for leaving the others out to be a remedy
 

@@ -23,7 +23,7 @@ class Plays:
     by_bin: pl.DataFrame | None = None  # and action; with `choices` if rows list their offers
     # The `weight` of the rounds that offered each action, by window, segment, context, offer_size.
     offered: pl.DataFrame | None = None
-    in_slates: bool = False
+    are_single_draws: bool = True  # slates and quotas fit their propensities more closely
 
     def outside(self, policy_id: int, windows: list[int]) -> "Plays":
         """One policy's other windows, as far as the sums tell windows apart."""

@@ -50,8 +50,7 @@ def run_tests(plays: Plays, design_effects: Mapping[int, float]) -> pl.DataFrame
     # Against a mere bound, an action's plays can fail, but they cannot be said to fit.
     vacuous = pl.col("is_bound").fill_null(False) & ~_is_pooled & (pl.col("z") <= critical)
     tests = tests.filter(~vacuous)
-    # A slate shows an item only once, so its plays scatter less than those of single draws.
-    if not plays.in_slates:
+    if plays.are_single_draws:
         tests = pl.concat([tests, _hindsight(cells).filter(pl.col("z") > critical)], how="diagonal")
     return tests.with_columns(
         verdict=pl.when(pl.col("z") > critical)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -32,16 +33,15 @@ _TESTS: dict[str, tuple[Callable[[Aligned], Columns], tuple[str, ...]]] = {
 
 
 def with_footing(db: Database, settings: Settings, strata: Strata) -> Strata:
-    """With the sums for each test that the job allows."""
+    """With the sums for each test that the job allows, on demand, since some wait for the audit."""
     sums = {}
     if db.value("ledger").rejected:
-        sums["rejects"] = _rejects(db.frame("row_counts"), strata)
+        sums["rejects"] = cache(partial(_rejects, db, strata))
     if settings.reward_bounds[0] >= 0:
-        sums["outage"] = _earnings(strata)
+        sums["outage"] = cache(partial(_earnings, strata))
     # What an item of a slate earns depends on its neighbours, which each policy chooses otherwise.
     if db.value("has_propensities") and not settings.slate:
-        uniform = db.frame("compare/uniform_slots", sums=footing.UNIFORM_SUMS)
-        sums["random_play"] = _random_play(uniform, strata)
+        sums["random_play"] = cache(partial(_random_play, db, strata))
     return replace(strata, footing=sums)
 
 
@@ -50,8 +50,8 @@ def signs(
 ) -> Columns:
     """SIGNS, from the whole windows in which both sides ran. They are 0 where nothing shows."""
     found, size = dict[str, Floats](), pairings.a.size
-    for cause, by_slot in strata.footing.items():
-        test, keys = _TESTS[cause]
+    for cause, load in strata.footing.items():
+        (test, keys), by_slot = _TESTS[cause], load()
         (kept,) = np.nonzero((group_of_slot >= 0) & (by_slot["rounds"] > 0) & strata.is_whole)
         if not kept.size:
             continue
@@ -89,12 +89,12 @@ def allowance(leads: Columns, level: Floats, is_like_for_like: Flags | bool = Fa
     }
 
 
-def _rejects(row_counts: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
+def _rejects(db: Database, strata: Strata) -> dict[str, Floats]:
     """All `rounds`, and those `lost`. A repeat is no loss.
 
     Rows that fit no slot, as those without a time, are spread evenly over their policy's rounds.
     """
-    lost = row_counts.filter(~pl.col("fault").is_in([0, Fault.duplicates.value]))
+    lost = db.frame("row_counts").filter(~pl.col("fault").is_in([0, Fault.duplicates.value]))
     lost = _with_slots(lost.drop_nulls("policy_id"), strata)
     policy, rounds = strata.slots["policy_id"], strata.slots["rounds"]
     placed, others = lost.drop_nulls("slot"), lost.filter(pl.col("slot").is_null())
@@ -111,13 +111,13 @@ def _earnings(strata: Strata) -> dict[str, Floats]:
     means = ratio(sum_by(kind, rows.sums["reward_sum"]), sum_by(kind, rows.sums["weight"]))
     sums = {name: rows.sums[name] for name in ("reward_sum", "reward_squares_w2")}
     sums["due"] = rows.sums["weight"] * means.take(kind)
-    return {name: sum_by(rows.slot, one, rounds.size) for name, one in sums.items()} | {
-        "rounds": rounds
-    }
+    by_slot = {name: sum_by(rows.slot, one, rounds.size) for name, one in sums.items()}
+    return by_slot | {"rounds": rounds}
 
 
-def _random_play(uniform: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
+def _random_play(db: Database, strata: Strata) -> dict[str, Floats]:
     """Only where nearly all rounds have a propensity, since those that do may be another kind."""
+    uniform = db.frame("compare/uniform_slots", sums=footing.UNIFORM_SUMS)
     slot, rounds = _with_slots(uniform, strata)["slot"].to_numpy(), strata.slots["rounds"]
     sums = {one: sum_by(slot, uniform[one].to_numpy(), rounds.size) for one in footing.UNIFORM_SUMS}
     return sums | {"rounds": sums["rounds"] * (sums["rounds"] >= NEARLY_ALL * rounds)}

@@ -27,6 +27,7 @@ _UNWEIGHTED = {
 }
 
 Labels = Mapping[str, Mapping[int, str]]
+SlotSums = Callable[[], Mapping[str, Floats]]
 Aspect = tuple[str, str]  # its kind and its name
 
 
@@ -118,7 +119,7 @@ class Strata:
     labels: Labels = field(default_factory=dict)
     estimated: bool = False
     estimate_errors: "csr_array[np.float64] | None" = None  # rows × estimated means
-    footing: Mapping[str, Mapping[str, Floats]] = field(default_factory=dict)  # by test and slot
+    footing: Mapping[str, SlotSums] = field(default_factory=dict)  # by test
 
     @classmethod
     def of(

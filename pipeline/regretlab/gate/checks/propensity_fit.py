@@ -29,8 +29,9 @@ def propensity_fit(
     - No small propensity is ever logged: the logger writes the top action's probability.
     - One bin, context or segment explores more: a cold-start rule or an override.
     - Plays fit far better than draws would: the column holds each action's share of the plays,
-      counted afterwards. Slates are not tested for this, and a rota passes if its shares are
-      equal, whole percentages or of up to ten turns. Rounding can hide it on a long log.
+      counted afterwards. Rounding can hide that on a long log. Quotas look the same, so they need
+      `--exact-shares` unless they are equal, whole percentages or of up to ten turns. Slates are
+      not tested for this.
 
     All tests of a log share a false alarm rate of 0.5%. A surplus of plays must also exceed 3%, and
     what rounding to three decimals could cause. Where small propensities vary, as simulated ones
