@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -132,8 +131,8 @@ def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]
 
 def _load(
     part: _Part, stratum: tuple[str, ...], side: int, edges: Integers
-) -> dict[str | Aspect, pl.DataFrame]:
-    """The strata, uniform play, the hours, the policies, and each aspect.
+) -> tuple[list[pl.DataFrame], dict[Aspect, pl.DataFrame]]:
+    """The strata, uniform play, the hours and the policies; and each aspect.
 
     Ids mean nothing in another run, so labels take their place, and windows are numbered by
     `edges`. Policies get even ids on side 0 and odd ones on side 1.
@@ -170,13 +169,10 @@ def _load(
     kept = [*dict.fromkeys([*SLOT, *stratum]), *REWARD_SUMS]
     uniform = (uniform if uniform.height else strata.clear()).select(kept)
     own = pl.col("policy_id").cast(pl.Int64) * 2 + side
-    sums: dict[str | Aspect, pl.DataFrame] = {"strata": strata, "uniform": uniform}
-    frames = {
-        name: one.with_columns(segment, context, common)
-        for name, one in chain(sums.items(), aspects.items())
-    }
-    frames |= {"hours": hours.with_columns(segment, common), "policies": policies}
-    return {name: frame.with_columns(own) for name, frame in frames.items()}
+    shared = segment, context, common, own
+    frames = [one.with_columns(shared) for one in (strata, uniform)]
+    frames += [hours.with_columns(segment, common, own), policies.with_columns(own)]
+    return frames, {name: one.with_columns(shared) for name, one in aspects.items()}
 
 
 def _ticks(windows: pl.DataFrame) -> tuple[Integers, Integers]:
@@ -200,19 +196,15 @@ def _together(
     """With the sums of uniform play, and the hours."""
     a, b = (part.run for part in parts)
     edges = _common_edges(a, b)
-    sides = [_load(part, stratum, side, edges) for side, part in enumerate(parts)]
-    frames = {
-        name: pl.concat([side[name] for side in sides if name in side], how="vertical_relaxed")
-        for name in sides[0] | sides[1]
-    }
-    sums, uniform, hours, policies = (
-        frames[one] for one in ("strata", "uniform", "hours", "policies")
+    frames, by_side = zip(
+        *(_load(part, stratum, side, edges) for side, part in enumerate(parts)), strict=True
     )
-    # Each run cuts a feature into its own bins.
+    stacked = partial(pl.concat, how="vertical_relaxed")
+    sums, uniform, hours, policies = map(stacked, zip(*frames, strict=True))
     aspects = {
-        name: frame
-        for name, frame in frames.items()
-        if isinstance(name, tuple) and (name[0] != "feature" or a.file == b.file)
+        name: stacked(side[name] for side in by_side if name in side)
+        for name in by_side[0] | by_side[1]
+        if name[0] != "feature" or a.file == b.file  # each run cuts a feature into its own bins
     }
     namesake = pl.col("policy").rank("dense").cast(int)
     known = policies.select("policy_id", pl.col("distorts").cast(int), namesake=namesake)
