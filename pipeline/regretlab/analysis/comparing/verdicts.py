@@ -149,7 +149,7 @@ def _fair_in_time(found: Columns, leads: Columns, rules: Rules, tests: int) -> C
 def _on_one_footing(found: Columns, alike: Flags, rules: Rules, tests: int) -> Columns:
     level = found["level"]
     allowed = allowance(found, level, alike & (found["basis"] == "concurrent"))
-    off = np.nan_to_num(allowed["bias_of_regret"] * np.abs(level))
+    off = np.nan_to_num(allowed["bias_of_regret"] * level)
     return widened(found, allowed["bias"], level, tests) | {
         "adjusted_low": found["adjusted_low"] - off,
         "adjusted_high": found["adjusted_high"] + off,
