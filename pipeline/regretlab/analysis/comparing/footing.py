@@ -76,8 +76,7 @@ def allowance(leads: Columns, level: Floats, is_like_for_like: Flags | bool = Fa
     """
     error = standard_error(leads["reward_low"], leads["reward_high"])
     rejects, outage = (
-        np.where(leads[name] * level > LEAST_BIAS * error, leads[name], 0)
-        for name in SIGNS[:2]
+        np.where(leads[name] * level > LEAST_BIAS * error, leads[name], 0) for name in SIGNS[:2]
     )
     gap = np.abs(leads["random_play_gap"]) * is_like_for_like
     cases = [gap > 2 * (rejects + outage), outage > rejects, rejects > 0]
