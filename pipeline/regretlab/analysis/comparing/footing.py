@@ -24,11 +24,11 @@ SIGNS = ("bias_by_rejects", "bias_by_outage", "outage_window", "random_play_gap"
 # In standard errors. A smaller bias leaves a 95% interval right in over 92% of logs.
 LEAST_BIAS = 0.5
 NEARLY_ALL = 0.99
-# By cause, its test and the keys of the strata that the test wants.
-_TESTS: dict[str, tuple[Callable[[Aligned], Columns], tuple[str, ...]]] = {
-    "rejects": (footing.uneven_rejects, ("segment_id", "window_id")),
-    "outage": (footing.outages, ("window_id",)),
-    "random_play": (footing.random_play, ("segment_id", "window_id")),
+# By cause, its test and whether that tells the segments of a window apart.
+_TESTS: dict[str, tuple[Callable[[Aligned], Columns], bool]] = {
+    "rejects": (footing.uneven_rejects, True),
+    "outage": (footing.outages, False),
+    "random_play": (footing.random_play, True),
 }
 
 
@@ -51,13 +51,13 @@ def signs(
     """SIGNS, from the whole windows in which both sides ran. They are 0 where nothing shows."""
     found, size = dict[str, Floats](), pairings.a.size
     for cause, load in strata.footing.items():
-        (test, keys), by_slot = _TESTS[cause], load()
+        (test, by_segment), by_slot = _TESTS[cause], load()
         (kept,) = np.nonzero((group_of_slot >= 0) & (by_slot["rounds"] > 0) & strata.is_whole)
         if not kept.size:
             continue
-        group, cell = group_of_slot[kept], strata.slots[keys[0]][kept]
-        if keys[1:]:
-            cell, _ = places(*(strata.slots[key][kept] for key in keys))
+        group, cell = group_of_slot[kept], strata.slots["window_id"][kept]
+        if by_segment:
+            cell, _ = places(strata.slots["segment_id"][kept], cell)
         entry, one = places(group, cell)
         sums = {name: sum_by(entry, column[kept]) for name, column in by_slot.items()}
         groups = Groups(int(group_of_slot.max()) + 1, group[one], cell[one], sums, effects)

@@ -148,6 +148,7 @@ def _of_the_log(columns: list[Column], settings: Settings) -> Iterator[str]:
 
 
 def _keep_their_policy(user: Column, policy: Column) -> bool:
+    """Unlike `is_fixed_by` it counts users, so a stand-in for all guests cannot hide them."""
     rows = pl.DataFrame({"user": user.codes, "policy": policy.codes}).filter(user.codes > 0)
     policies = rows.filter(pl.len().over("user") > 1).group_by("user").n_unique()["policy"]
     by_chance = len(policies) * (1 - ((np.bincount(policy.codes) / policy.codes.size) ** 2).sum())

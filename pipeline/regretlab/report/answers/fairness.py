@@ -73,12 +73,12 @@ def is_it_fair(results: Results) -> Answer | None:
 
 
 def _allowance(rows: Sequence[Row]) -> Answer | None:
-    marked = {row["widened_for"]: row for row in rows}
+    reasons = {row["widened_for"]: row["reason"] for row in rows}
     if any(row["other_hours"] for row in rows):
-        marked["hours"] = rows[0]
+        reasons["hours"] = ""
     for cause, (lead, detail) in ALLOWANCES.items():
-        if cause in marked:
-            incident = marked[cause]["reason"].rpartition("--incident ")[2].partition(".")[0]
+        if cause in reasons:
+            incident = reasons[cause].rpartition("--incident ")[2].partition(".")[0]
             return Answer(QUESTION, lead.format(incident=incident), detail, "flag")
     return None
 
