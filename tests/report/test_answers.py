@@ -138,8 +138,9 @@ def test_trends_and_a_late_leader(report):
     rows = plays("learns", POOR, days=range(3)) + plays("learns", GOOD, days=[3])
     rows += plays("forgets", GOOD, days=range(3)) + plays("forgets", POOR, days=[3])
     screen = first_screen(report(rows, "--window", "1d"))
-    assert "better? ‘forgets’ earns" in screen
-    assert "Late in the log, though, ‘learns’ is best." in screen
+    assert re.search("better\\? ‘forgets’ earns .* Of late the lead has turned into a loss", screen)
+    assert "From 5 Mar 2026 on it is 15% less" in screen  # 0.70 / 0.82
+    assert "Giving it the traffic" not in screen
     assert "‘forgets’ is getting worse. ‘learns’ is still improving." in screen
     assert "the regret of ‘forgets’ rose by 15% of its reward" in screen  # 0.12 / 0.79
 

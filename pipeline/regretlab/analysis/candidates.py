@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from regretlab.analysis.faded_gains import as_it_stands, whole_and_aged
 from regretlab.analysis.headroom_verdicts import COLUMNS, NO_CHANGE, UNRELIABLE, Scope, Verdicts
 from regretlab.analysis.slates import trial_effects
-from regretlab.analysis.suggestion import HELD_OUT_TRIALS, sums_of
+from regretlab.analysis.suggestion import HELD_OUT_TRIALS, by_policy, sums_of
 from regretlab.messages.wording import percent
 from regretlab.rounds.sums import of_metric
 from regretlab.scan.passes import Aggregate, Rounds
@@ -21,7 +23,7 @@ from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 
 _FLAGS = {"top_score": "plays_top_score", "no_exploration": "plays_favourite"}
-_WIDEST = Aggregate(("policy_id", *_FLAGS.values(), "offer_size"), ())
+_WIDEST = Aggregate(("policy_id", *_FLAGS.values(), "offer_size", "age"), ())
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Entries:
     """Each policy's rounds with a propensity, by how they meet each candidate's choice."""
 
     by_policy: Mapping[int, pl.DataFrame]
+    aged: Mapping[int, pl.DataFrame]  # the same, by `age` too
     keys: Mapping[str, str]  # by a candidate's name, that in SQL
     actions: int  # in the log, for where offers do not vary
 
@@ -70,13 +73,13 @@ def candidate_entries(
     built_in = ["top_score"] * bool(settings.scores) + ["no_exploration", "uniform"]
     keys = {name: name for name in built_in} | settings.candidate_keys
     if not has_propensities:
-        return Entries({}, keys, 0)
+        return Entries({}, {}, keys, 0)
     flags = [_flag(key) for key in keys.values() if key != "uniform"]
     by = ("policy_id", *flags, *["offer_size"] * bool(settings.has_offers or settings.slate))
-    frame = rounds.frame(db, Aggregate(by, outcome_sums(settings), ("has_propensity",)))
-    parts = frame.partition_by("policy_id", as_dict=True)
+    frames = whole_and_aged(db, rounds, Aggregate(by, outcome_sums(settings), ("has_propensity",)))
+    whole, aged = map(by_policy, frames)
     actions = db.frame("action_windows")["action_id"].n_unique()
-    return Entries({key[0]: part for key, part in parts.items()}, keys, actions)
+    return Entries(whole, aged, keys, actions)
 
 
 @step()
@@ -135,6 +138,7 @@ def measure_candidates(
     gain_verdicts: Verdicts,
 ) -> list[Row]:
     entries, rows = candidate_entries, []
+    for_any = partial(measure_candidate, actions=entries.actions, bounds=settings.reward_bounds)
     totals = dict(db.frame("group_windows").group_by("policy_id").agg(pl.sum("rounds")).rows())
     for rules in db.frame("group_gains").filter(pl.col("segment").is_null()).iter_rows(named=True):
         policy_id = rules["policy_id"]
@@ -143,16 +147,17 @@ def measure_candidates(
         for name, key in entries.keys.items() if own is not None else ():
             assert own is not None
             effect = candidate_design_effects.of(policy_id, key, "reward")
-            gain = measure_candidate(own, key, entries.actions, settings.reward_bounds, effect)
+            measure = partial(for_any, key=key, effect=effect)
             rounds = int(own["rounds"].sum())
             scope = Scope(policy_id, rounds, totals[policy_id], rounds, held_out=False)
-            measured[name] = gain, scope
+            measured[name] = as_it_stands(measure(own), scope, entries.aged[policy_id], measure)
         judged = {"rules": rules} | dict(judge_candidates(measured, gain_verdicts))
         for place, name in enumerate(["rules", *entries.keys]):
             row = judged.get(name, rules)  # without propensities, all have the one reason
             rows.append(row | {"policy_id": policy_id, "candidate": name, "place": place})
     columns = {"policy_id": pa.int32(), "candidate": pa.string(), "place": pa.int32()}
-    db.store_rows("candidate_gains", rows, columns | COLUMNS | {"at_least": pa.float64()})
+    columns |= COLUMNS | {"at_least": pa.float64(), "age": pa.int8()}
+    db.store_rows("candidate_gains", rows, columns)
     return rows
 
 
@@ -167,7 +172,8 @@ def judge_candidates(
         if name != "rules" and (known := _known_in_advance(name, gain)):
             row = {"rounds": scope.rounds, "logged_value": gain.logged_value} | UNRELIABLE | known
             row = verdicts.after_audit(row, scope.policy_id)
-        yield name, row | {"at_least": gain.low_among(scope.tests) if row["proven"] else None}
+        at_least = gain.low_among(scope.tests) if row["proven"] else None
+        yield name, row | {"at_least": at_least, "age": scope.age}
 
 
 def _known_in_advance(name: str, gain: Gain) -> Row | None:

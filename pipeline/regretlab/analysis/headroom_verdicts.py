@@ -39,6 +39,7 @@ class Scope:
     tests: int = 1
     among: str = "segments"
     held_out: bool = True
+    age: int | None = None  # of its oldest windows, where the gain has faded since earlier ones
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from regretlab.analysis.candidates import DesignEffects, Entries, candidate_trial, outcome_sums
 from regretlab.analysis.comparisons import RunComparer
-from regretlab.analysis.suggestion import HELD_OUT_TRIALS, trial_of
+from regretlab.analysis.faded_gains import up_to
+from regretlab.analysis.suggestion import HELD_OUT_TRIALS, by_policy, trial_of
 from regretlab.messages.wording import quoted
 from regretlab.rounds.sums import REWARD_SUMS, of_metric
 from regretlab.scan.aggregates import STRATUM, table
@@ -44,11 +45,10 @@ table("metric_strata", STRATUM, _metric_sums, by_stratum=True)
 @step(reads=[*HELD_OUT_TRIALS.reads, "kept_rules"])
 def rule_entries(db: Database, settings: Settings, rounds: Rounds) -> dict[int, pl.DataFrame]:
     """By policy, its held-out rounds by how they meet the rules that were kept."""
-    keys = ("policy_id", "rule_id", "advised", "followed")
+    keys = ("policy_id", "age", "rule_id", "advised", "followed")
     entries = rounds.frame(db, Aggregate(keys, outcome_sums(settings), HELD_OUT_TRIALS.where))
     kept = pl.col("rule_id").is_in(db.frame("kept_rules")["rule_id"].implode())
-    parts = entries.with_columns(pl.col(keys[2:]) & kept).partition_by("policy_id", as_dict=True)
-    return {key[0]: part for key, part in parts.items()}
+    return by_policy(entries.with_columns(pl.col("advised", "followed") & kept))
 
 
 @step(reads=["metric_strata", "policies"], makes={"metric_effects": "main"})
@@ -119,16 +119,17 @@ def _under_candidates(db: Database, key: str, policies: Mapping[str, Row]) -> It
             yield row | dict.fromkeys(("diff", "diff_low", "diff_high"), 0.0)
         else:
             own = entries.keys.get(name, name)
-            trial = _trial(db, entries, policy_id, own, key)
+            trial = _trial(db, entries, gain, own, key)
             effect = effects.of(policy_id, own, key)
             found = measure_gain(trial, metric_bounds(trial.sums), effect)
             row |= {"level": found.logged_value, "diff": found.value}
             yield row | {"diff_low": found.low, "diff_high": found.high}
 
 
-def _trial(db: Database, entries: Entries, policy_id: int, candidate: str, key: str) -> Trial:
+def _trial(db: Database, entries: Entries, gain: Row, candidate: str, key: str) -> Trial:
+    """On the rounds that measured the gain."""
+    aged = db.value("rule_entries") if candidate == "rules" else entries.aged
+    own = _as_reward(up_to(aged[gain["policy_id"]], gain["age"]), key, Sums.names())
     if candidate != "rules":
-        own = _as_reward(entries.by_policy[policy_id], key, Sums.names())
         return candidate_trial(own, candidate, entries.actions)
-    own = _as_reward(db.value("rule_entries")[policy_id], key, Sums.names())
     return trial_of(own.with_columns(baseline=pl.sum("reward_sum") / pl.sum("weight")))

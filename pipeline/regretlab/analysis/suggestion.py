@@ -31,6 +31,10 @@ def sums_of(frame: pl.DataFrame) -> Sums:
     return Sums(*(frame[name].to_numpy() for name in Sums.names()))
 
 
+def by_policy(frame: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    return {key: part for (key,), part in frame.partition_by("policy_id", as_dict=True).items()}
+
+
 def trial_of(frame: pl.DataFrame) -> Trial:
     """From trials that have been given a baseline."""
     columns = {name: frame[name].to_numpy() for name in ("advised", "followed", "baseline")}
@@ -100,8 +104,8 @@ def keep_rules(
     if not earlier.is_empty():
         rule = earlier["rule_id"].to_numpy()
         earlier = earlier.with_columns(baseline=baselines(rule, sums_of(earlier)))
-        own = earlier.partition_by("policy_id", as_dict=True)
-        sound = {key: one for (key,), one in own.items() if not propensity_verdicts[key].problem}
+        own = by_policy(earlier)
+        sound = {key: one for key, one in own.items() if not propensity_verdicts[key].problem}
         judges = {key: one for key, one in sound.items() if (one["max_inverse"] > 1).any()}
         rehearsed = cache(lambda: earlier.clear() if settings.feature else _rehearsed(db, earlier))
 

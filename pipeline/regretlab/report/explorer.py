@@ -61,7 +61,7 @@ class Explorer:
             largest = results.db.rows("report/largest_segments", most=MOST_SEGMENTS)
             self.segments += [row["segment"] for row in largest]
         if choices and results.compares_periods:
-            periods = results.table("recent_periods", by="first_window")[::-1]
+            periods = results.recent_periods
             self.spans += [Span(row["first_window"], row["last_window"]) for row in periods]
         self._totals = self._by_view("report/view_windows")
         self._comparisons = self._by_view(

@@ -6,6 +6,7 @@ from functools import cached_property
 from regretlab.messages.wording import percent
 from regretlab.report.leads import Lead, interval_in
 from regretlab.report.phrasing import joined, named, names
+from regretlab.report.vocabulary import Vocabulary
 from regretlab.warehouse.database import Database, Row
 
 CANDIDATES = {
@@ -35,7 +36,8 @@ class Proofs:
     def candidates(self) -> list[Row]:
         """A run from before there were others has only the rules."""
         rows = self._db.rows("policy_candidates") or [
-            row | {"candidate": "rules", "at_least": row["gain_low"]} for row in self._headroom
+            row | {"candidate": "rules", "at_least": row["gain_low"], "measured_from": None}
+            for row in self._headroom
         ]
         place = {name: place for place, name in enumerate(self._policies)}
         return sorted(rows, key=lambda row: place.get(row["policy"], len(place)))
@@ -88,6 +90,13 @@ def candidate_name(name: str) -> str:
     return CANDIDATES.get(name) or f"the candidate {named(name)}"
 
 
+def faded_note(row: Row, words: Vocabulary) -> str:
+    """For a candidate that was measured on the latest rounds alone."""
+    if (start := row.get("measured_from")) is None:
+        return ""
+    return f"That goes by the rounds from {words.start(start)} on, as earlier ones no longer hold."
+
+
 def gain_of(row: Row) -> Lead | None:
     """Of a row of a headroom table, if the rounds can carry it."""
     if row["gain"] is None or not row["reliable"]:
@@ -97,8 +106,9 @@ def gain_of(row: Row) -> Lead | None:
 
 def total_of(row: Row, name: str, policy: Row) -> float:
     """A gain over all of a policy's rounds. It goes by the share, since candidates are measured on
-    different rounds, and a larger share must not come to a smaller amount."""
-    if row["logged_value"] > 0 and policy["total_reward"] > 0:
+    different rounds, and a larger share must not come to a smaller amount. But a policy that has
+    changed no longer earns its old total."""
+    if row["measured_from"] is None and min(row["logged_value"], policy["total_reward"]) > 0:
         return float(row[name] / row["logged_value"] * policy["total_reward"])
     return float(row[name] * policy["weight"])
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from regretlab.messages.bridges import is_holdout
+from regretlab.report.lately import Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
@@ -150,6 +151,18 @@ class Results:
         return Ranking(self.ranking.policies, self._whole("policy_recent"), by_mu=self.trusts_mu)
 
     @cached_property
+    def lately(self) -> Lately:
+        last = next(iter(self.recent_periods), None)
+        period = last and last | {"start": self.windows[last["first_window"] - 1]["window_start"]}
+        return Lately(self.db, self.words, self._whole("policy_recent"), period)
+
+    @cached_property
+    def recent_periods(self) -> list[Row]:
+        """The last first."""
+        rows = self.rows_if("recent_periods", "recent_periods")
+        return sorted(rows, key=itemgetter("first_window"), reverse=True)
+
+    @cached_property
     def policies(self) -> list[Row]:
         """Best first, each with the `mark` on its traffic, if any."""
         ranking, marks = self.ranking, traffic_marks(self.ranking.comparisons)
@@ -218,8 +231,10 @@ class Results:
         if not self.identified or self.from_scores or self.words.choice == "slate" or self.misled:
             return []
         if self.has_offers:
-            return self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
-        return [switch for row in self.costly_contexts if (switch := _switch(row))]
+            rows = self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
+        else:
+            rows = [switch for row in self.costly_contexts if (switch := _switch(row))]
+        return self.lately.by_remaining_cost(rows, self.identified)
 
     @property
     def advises_by_proof(self) -> bool:

@@ -109,7 +109,7 @@ JOINS = (
     Joined("slices", ("slice_id",), ("window_id", "supplied_version")),
     Joined("versioned_slices", ("slice_id",), ("version",)),
     Joined("window_periods", ("window_id",), ("period",)),
-    Joined("held_out_windows", ("window_id",), ("held_out", "is_recent")),
+    Joined("held_out_windows", ("window_id",), ("held_out", "is_recent", "age")),
     Joined("means", ("version", "pair_id"), ("mu", "has_mu")),
     Joined("noise_gaps", ("version", "pair_id"), ("noise_gap",)),
     Joined("offered_pairs", ("pair_id",), ("played_offer",)),

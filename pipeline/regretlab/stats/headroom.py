@@ -54,6 +54,8 @@ class Gain:
     p_value: float  # two-sided, of no gain; 1 unless the estimate is positive
     logged_value: float
     advised_share: float
+    changed_share: float  # of the rounds, in which it would have chosen otherwise
+    changed_error: float  # the standard error of that share
     explores: bool  # some propensity is under 1
     mean_weight: float  # of the importance weights, which should be 1
     unaccounted: float  # the share of rounds by which they miss that, beyond chance
@@ -83,13 +85,21 @@ class Gain:
     @property
     def doubt(self) -> Doubt | None:
         """The first reason, if any, that the rounds cannot carry the estimate."""
-        doubts: dict[Doubt, bool] = {
+        return next((doubt for doubt, holds in self._doubts.items() if holds), None)
+
+    @property
+    def has_enough_rounds(self) -> bool:
+        """For its interval to hold. That widens by itself where the weights are in doubt."""
+        return not (self._doubts["rounds"] or self._doubts["rewards"])
+
+    @property
+    def _doubts(self) -> dict[Doubt, bool]:
+        return {
             "no_exploration": not self.explores,
             "weights": self.unaccounted > MAX_UNACCOUNTED,
             "rounds": round(self.effective_rounds) < MIN_EFFECTIVE_ROUNDS,
             "rewards": round(self.effective_rewards, 1) < MIN_EFFECTIVE_REWARDS,
         }
-        return next((doubt for doubt, holds in doubts.items() if holds), None)
 
     @property
     def reliable(self) -> bool:
@@ -117,6 +127,8 @@ def measure_gain(trial: Trial, bounds: tuple[float, float], design_effect: float
     matched, kept = sums.only(trial.followed), sums.only(~trial.advised)
     weights = float(matched.inverse.sum() + kept.weight.sum())
     rewards = float(matched.reward_inverse.sum() + kept.reward_sum.sum()) - bounds[0] * weights
+    changed = min(float(sums.weight @ (trial.advised & ~trial.followed)) / total, 1.0)
+    per_round = design_effect * float(sums.weight_w2.sum()) / total**2
     return Gain(
         value=value,
         low=min(value, max(value - below - float(margin(variance, fall, z)), -span)),
@@ -124,6 +136,8 @@ def measure_gain(trial: Trial, bounds: tuple[float, float], design_effect: float
         p_value=math.erfc(clear_z / math.sqrt(2)),
         logged_value=float(sums.reward_sum.sum()) / total,
         advised_share=float(sums.weight @ trial.advised) / total,
+        changed_share=changed,
+        changed_error=math.sqrt(changed * (1 - changed) * per_round),
         explores=bool(np.any(sums.max_inverse > 1)),
         mean_weight=weights / total,
         unaccounted=unaccounted,

@@ -1,10 +1,12 @@
 """Which policy is better, by how much, and how sure that is."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from regretlab.messages.bridges import NO_BRIDGE, bridge, is_holdout
 from regretlab.messages.wording import percent
 from regretlab.report.document import Answer
+from regretlab.report.lately import Faded
 from regretlab.report.leads import Lead, expected_lead, logged_lead
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
@@ -14,6 +16,11 @@ from regretlab.warehouse.database import Row
 QUESTION = "Which policy is better?"
 FULL_OVERLAP = 0.9
 SHORT_LIFE, MANY_VERSIONS = timedelta(days=2), 5
+FADED = {
+    1: "Of late the lead has shrunk",
+    0: "Of late the lead has faded",
+    -1: "Of late the lead has turned into a loss",
+}
 
 
 def which_is_better(results: Results) -> Answer | None:
@@ -90,15 +97,18 @@ def _winner(results: Results) -> Answer:
     lead = ranking.lead(row, best)
     assert lead
     runner_up = ranking.policies[second]
-    amount = results.words.amount(lead.per_round.value * runner_up["weight"], runner_up)
+    faded = results.lately.faded(ranking, row, best)
+    today = faded.lead if faded else lead
+    amount = results.words.amount(today.per_round.value * runner_up["weight"], runner_up)
     is_open = second != results.control and not is_holdout(second)
-    is_open &= not results.has_stopped(runner_up)
+    is_open &= today.sign > 0 and not results.has_stopped(runner_up)
     headline, figures = f"{named(best)} earns {lead.size} more than {named(second)}", same(lead)
     if ranking.order[2:]:
         headline, figures = f"{named(best)} is best", earns(ranking, row, best, lead)
         headline += f", and {named(loser)} worst" if (loser := _loser(results)) else ""
     detail = sentences(
         f"{figures}, and the lead is settled.",
+        faded.sentence if faded else "",
         f"Giving it the traffic of {named(second)} would win {amount}." * is_open,
         bridging(ranking, row),
     )
@@ -106,12 +116,26 @@ def _winner(results: Results) -> Answer:
     if min(one["overlap"] for one in named_rows) < FULL_OVERLAP:
         headline += ", in shared contexts"
         detail += " That leaves out the contexts that only one of them met."
-    return _with_second_opinion(results, headline, detail)
+    answer = _with_second_opinion(results, headline, detail)
+    if faded and faded.remains > 0 and ranking.order[2:]:
+        return answer  # its headline gives no figure, so it still holds
+    return _after_fading(answer, faded)
+
+
+def _after_fading(answer: Answer, faded: Faded | None) -> Answer:
+    if not faded:
+        return answer
+    level = answer.level if faded.remains > 0 else "flag"
+    return replace(answer, lead=f"{answer.lead} {FADED[faded.remains]}.", level=level)
 
 
 def _loser(results: Results) -> str | None:
-    """That the control is last has been said already."""
-    return None if results.ranking.loser == results.control else results.ranking.loser
+    """Unless it has caught up. That the control is last has been said already."""
+    ranking, loser = results.ranking, results.ranking.loser
+    losses = (row for row in ranking.comparisons if loser in (row["a"], row["b"]))
+    if loser == results.control or any(results.lately.has_ended(ranking, row) for row in losses):
+        return None
+    return loser
 
 
 def _with_second_opinion(results: Results, headline: str, detail: str) -> Answer:
@@ -181,11 +205,21 @@ def _against_rest(results: Results) -> Answer:
     if not row or not lead or ranking.decide(row) != (best, row["b"]):
         return Answer(QUESTION, "No policy is clearly best.", detail)
     figures = f"It earns {lead.size} more than the rest (95% interval {lead.interval})."
-    return Answer(QUESTION, f"{named(best)} is furthest ahead of the rest.", f"{figures} {detail}")
+    faded = results.lately.faded(ranking, row, best)
+    detail = sentences(figures, faded.sentence if faded else "", detail)
+    answer = Answer(QUESTION, f"{named(best)} is furthest ahead of the rest.", detail)
+    return _after_fading(answer, faded)
 
 
 def late_leader(results: Results) -> str | None:
     recent = results.recent_ranking
     if not (recent.winner and recent.between(recent.winner, results.ranking.order[0])):
         return None  # it is the leader, or the leader had stopped by then
+    row, *others = results.ranking.comparisons
+    if (
+        not others
+        and results.ranking.decide(row)
+        and results.lately.has_ended(results.ranking, row)
+    ):
+        return None  # that has been said
     return f"Late in the log, though, {named(recent.winner)} is best."

@@ -49,9 +49,15 @@ def what_is_it_worth(results: Results) -> Answer | None:
     (name, row), *others = rows.items()
     if not others and ranking.decide(row) and (lift := ranking.lead(row, name)):
         verdicts = [f"{named(name)} earns {lift.more} than the control."]
-    lead = sentences(*verdicts, f"Logged rewards disagree about {names(doubted)}." * bool(doubted))
+    decided = {name: row for name, row in rows.items() if ranking.decide(row)}
+    ended = [name for name, row in decided.items() if results.lately.has_ended(ranking, row)]
+    lead = sentences(
+        *verdicts,
+        f"Of late that no longer holds{f' for {names(ended)}' * bool(others)}." * bool(ended),
+        f"Logged rewards disagree about {names(doubted)}." * bool(doubted),
+    )
     question = f"What is {'each policy' if others else 'it'} worth against {named(control)}?"
-    level: Level = "flag" if doubted or "worse" in standings else "fine"
+    level: Level = "flag" if doubted or ended or "worse" in standings else "fine"
     note = short_lived(results) if others else late_leader(results)
     return Answer(question, lead, sentences(_worth(results, row, name, not others), note), level)
 
@@ -63,10 +69,12 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         return f"{names([row['a'], row['b']])} {why_unranked(ranking, row, name)}."
     text = earns(ranking, row, name, lead)
     if ranking.decide(row):
-        total = ranking.worth(lead, name)
-        amount = results.words.amount(abs(total), ranking.policies[name])
         text = f"{same(lead) if is_alone else text}, and it is settled."
-        text += f" On its own traffic, it {'wins' if total > 0 else 'loses'} {amount}."
+        if faded := results.lately.faded(ranking, row, name):
+            text += f" {faded.sentence}"
+        if total := results.lately.worth(ranking, row, name):
+            amount = results.words.amount(abs(total), ranking.policies[name])
+            text += f" On its own traffic, it {'wins' if total > 0 else 'loses'} {amount}."
     elif not lead.sign:
         text += ", which could be chance."
     else:
@@ -134,7 +142,9 @@ def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
     compared = Counter(frozenset((row["a"], row["b"])) for row in rows)
     for row in rows:
         judge = next((one for one in judges if one.decide(row)), None)
-        if judge and (order := judge.decide(row)) and (loss := judge.lead(row, order[1])):
+        if not judge or results.lately.has_ended(judge, row):
+            continue
+        if (order := judge.decide(row)) and (loss := judge.lead(row, order[1])):
             losses[order[1], order[0]].append((row["segment"], loss))
 
     def is_news(loser: str, winner: str) -> bool:

@@ -3,7 +3,7 @@
 from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import named, names, sentences
-from regretlab.report.proofs import candidate_name, gain_of, total_of
+from regretlab.report.proofs import candidate_name, faded_note, gain_of, total_of
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
 
@@ -44,6 +44,7 @@ def _by_proof(results: Results, best: Row) -> Answer:
         f" {candidate_name(best['candidate'])} would win"
         + ", allowing for the other changes tested" * (least < best["gain_low"])
         + ".",
+        faded_note(best, results.words),
         _larger_elsewhere(results, best),
         _unmeasured(results),
     )
@@ -86,8 +87,10 @@ def _by_regret(results: Results) -> Answer:
     size = f"{figure(played['regret'] / played['weight'])} a round"
     if played["total_reward"] > 0:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
-    detail = sentences(f"That is the regret of {whose}: {size}.", _caveat(results))
-    lead = f"{capital(words.amount(played['regret'], played))}{doubt}."
+    lead, detail = capital(words.amount(played["regret"], played)), f"the regret of {whose}: {size}"
+    change, of_late = results.lately.regret(results.identified[: None if together else 1])
+    lead += f"{doubt}{f', but {change} of late' * bool(change)}."
+    detail = sentences(f"That is {detail}.", of_late, _caveat(results))
     return Answer(QUESTION, lead, detail, "fine" if results.trusts_mu else "quiet")
 
 
@@ -101,6 +104,7 @@ def how_much_is_proven(results: Results) -> Answer | None:
     detail = sentences(
         f"That is from {candidate_name(best['candidate'])} in place of"
         f" {results.words.policy(best['policy'])}.",
+        faded_note(best, results.words),
         f"It clearly {harm}." if (harm := results.proofs.harm(best)) else "",
         "It is more than your expected rewards allow, so check them."
         * (total > results.whole_log["regret"]),

@@ -10,6 +10,7 @@ from regretlab.warehouse.database import Row
 
 QUESTION = "What should change?"
 NO_PROOF = "This is an estimate and no proof, so test it."
+MENDED = 0.5  # of a context's regret a round
 ADVICE = {
     "rules": "deploy the learned rules",
     "top_score": "play the top score, and explore less",
@@ -59,9 +60,12 @@ def _roll_back(results: Results) -> Answer | None:
     """Tuning a policy comes second, if the best that still runs loses to the control."""
     policy, ranking = results.changeable[0], results.ranking
     row = ranking.between(policy, results.control)
+    if has_turned := bool(row and results.lately.has_ended(ranking, row)):
+        ranking = results.recent_ranking
+        row = ranking.between(policy, results.control)
     if not row or ranking.standing(row, policy) != "worse" or policy not in results.running:
         return None
-    detail = "The control earns more, and that is settled."
+    detail = f"The control earns more{' of late' * has_turned}, and that is settled."
     detail += " What to change, below, has what might improve it." * bool(
         results.proofs.best or results.switches
     )
@@ -77,6 +81,7 @@ def _beaten(results: Results) -> list[str]:
         name
         for name in results.running
         if (row := ranking.between(winner, name)) and row["overlap"] >= FULL_OVERLAP
+        if not results.lately.has_ended(ranking, row)
     ]
 
 
@@ -96,7 +101,9 @@ def _by_proof(results: Results, best: Row) -> Answer:
     detail = sentences(
         f"The best estimate is {gain.more}{', which is not settled yet' * is_open}.",
         f"It {risk}, so watch that." if (risk := proofs.risk(best)) else "",
-        _first_rule(results, best["policy"]) if kind == "rules" else "",
+        _first_rule(results, best["policy"])
+        if kind == "rules" and not best["measured_from"]
+        else "",
         "Keep a few percent of random choices, or the next log can prove nothing."
         * (kind in ("top_score", "no_exploration")),
         f"{capital(candidate_name(harmless[0]['candidate']))} gains too, with no clear harm."
@@ -150,5 +157,8 @@ def _by_mu(results: Results, top: Row) -> Answer:
     rules = (row for row in results.proofs.candidates if row["candidate"] == "rules")
     harm = next(filter(None, map(results.proofs.harm, rules)), "")
     lead = capital(advice) + f", but playing for reward alone clearly {harm}" * bool(harm)
+    if top["remains"] < MENDED:
+        lead += ", if that has not been done"
+        detail += f" Of late a round there costs only {percent(top['remains'])} as much."
     unproven = NO_PROOF * (not results.trusts_mu)
     return Answer(QUESTION, f"{lead}.", sentences(detail, unproven), "flag" if harm else "fine")

@@ -18,7 +18,7 @@ from regretlab.report.document import (
 )
 from regretlab.report.leads import Lead, interval_in, plotted
 from regretlab.report.phrasing import label, named, names, sentences
-from regretlab.report.proofs import candidate_name, gain_of, total_of
+from regretlab.report.proofs import candidate_name, faded_note, gain_of, total_of
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.report.spreadsheet import write_csv
 from regretlab.warehouse.database import Row
@@ -64,7 +64,10 @@ def _candidates(results: Results) -> Iterator[Block]:
     rows, policy = proofs.tested[:MOST_ROWS], results.ranking.policies[proofs.subject]
     gains = [gain_of(row) for row in rows]
     columns = {
-        "Change": [Cell(capital(candidate_name(row["candidate"]))) for row in rows],
+        "Change": [
+            Cell(capital(candidate_name(row["candidate"])), note=faded_note(row, results.words))
+            for row in rows
+        ],
         "Gain": plotted(gains),
         "Worth": [
             results.words.amount_cell(total_of(row, "gain", policy), policy)
@@ -160,10 +163,15 @@ def _rule_table(
             Cell(cell.text, note=_today(part))
             for cell, part in zip(columns["Actions, in order"], parts, strict=True)
         ]
+    adding = (
+        "These gains add up to that of the whole set, and the verdict above is on the whole set."
+    )
+    adding *= bool(rules[1:])
+    if any(row["measured_from"] for row in results.proofs.tested if row["candidate"] == "rules"):
+        adding = "These gains include rounds that no longer hold, so go by the verdict above."
     note = sentences(
         how,
-        "These gains add up to that of the whole set, and the verdict above is on the whole set."
-        * bool(how and policies and rules[1:]),
+        adding * bool(how and policies),
         "Where the first action is today’s too, the gain may come from exploring less."
         * any(cell.note.endswith(" too.") for cell in columns["Actions, in order"]),
     )

@@ -17,7 +17,7 @@ from regretlab.report.document import (
 )
 from regretlab.report.leads import lead_cell
 from regretlab.report.phrasing import label
-from regretlab.report.proofs import candidate_name, change_in, gain_of
+from regretlab.report.proofs import candidate_name, change_in, faded_note, gain_of
 from regretlab.report.results import MOST_GAINS, Results
 from regretlab.warehouse.database import Row
 
@@ -58,7 +58,7 @@ def _candidates(results: Results, candidates: Sequence[Row]) -> Table:
         TableRow(
             [
                 Cell(label(row["policy"])),
-                Cell(candidate_name(row["candidate"])),
+                Cell(candidate_name(row["candidate"]), note=faded_note(row, results.words)),
                 *_cells(results, row),
             ]
         )

@@ -1,6 +1,7 @@
 """One row for each policy: what compares fairly under the answers, and its regret at the back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from regretlab.messages.wording import bounds_text, figure
 from regretlab.report.answers.trend import has_trends, offers_changed, trend_of
@@ -90,7 +91,7 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
     rows = [ranking.between(name, baseline) if baseline else with_rest.get(name) for name in own]
     leads = [ranking.lead(row, name) if row else None for name, row in zip(own, rows, strict=True)]
     lifts, verdicts, amounts = plotted(leads), [], []
-    for place, (name, row, lead) in enumerate(zip(own, rows, leads, strict=True)):
+    for place, (name, row) in enumerate(zip(own, rows, strict=True)):
         verdict = amount = Cell()
         if name == baseline:
             zero = next((cell.plot.zero for cell in lifts if cell.plot), None)
@@ -101,10 +102,14 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
         elif row:
             standing = ranking.standing(row, name)
             via = row["via"] if row["basis"] == "bridged" and not ranking.uses_mu(row) else ""
+            faded = results.lately.faded(ranking, row, name) if ranking.decide(row) else None
+            if faded and faded.remains < 1:
+                standing += ", but not of late"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
-            if lead and ranking.ahead(row):
-                amount = results.words.amount_cell(ranking.worth(lead, name), shown[place])
+            if ranking.ahead(row) and (total := results.lately.worth(ranking, row, name)):
+                amount = results.words.amount_cell(total, shown[place])
+                amount = replace(amount, text=f"{amount.text} of late") if faded else amount
         verdicts.append(verdict)
         amounts.append(amount)
     columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}

@@ -1,0 +1,139 @@
+"""Cases for gains and leads that change before the log ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from benchmarks.calibration.case import for_each
+from regretlab.analysis.candidates import measure_candidate
+from regretlab.analysis.faded_gains import as_it_stands
+from regretlab.analysis.headroom_verdicts import Scope
+from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.fading import Stretch, still_holding
+from regretlab.stats.headroom import Gain
+from regretlab.stats.importance import Sums
+from regretlab.stats.sequences import Z_95
+
+DAYS, ACTIONS, EXPLORATION, EDGE = 28, 5, 0.2, 0.3
+
+ByDay = Callable[[Integers], Floats | float]  # from the days before the last
+
+
+@dataclass(frozen=True)
+class World:
+    """Action 0 earns `edge` more than the others. The candidate always plays it."""
+
+    note: str
+    rounds: int = 280_000
+    edge: ByDay = lambda ago: EDGE
+    level: ByDay = lambda ago: 0.1
+    adopted: int = 0  # for so many days the policy has favoured that action too
+    revenue_sd: float = 0.0
+
+    def __str__(self) -> str:
+        return self.note
+
+    def rewards(self, rng: np.random.Generator, ago: Integers, is_best: Floats) -> Floats:
+        clicks = rng.random(ago.size) < self.level(ago) * (1 + self.edge(ago) * is_best)
+        return clicks * np.minimum(rng.lognormal(0, self.revenue_sd, ago.size), 1_000)
+
+    @property
+    def gain_today(self) -> float:
+        """As a share of the policy's reward."""
+        edge = float(np.mean(self.edge(np.zeros(1, int))))
+        played = EXPLORATION / ACTIONS + (1 - EXPLORATION) * bool(self.adopted)
+        return (1 + edge) / (1 + edge * played) - 1
+
+
+def _gains(world: World, rng: np.random.Generator) -> tuple[Gain, Gain]:
+    """Over the whole log, and as it stands."""
+    ago = rng.integers(DAYS, size=world.rounds)
+    favourite, explores = (ago >= world.adopted) * 1, rng.random(ago.size) < EXPLORATION
+    action = np.where(explores, rng.integers(ACTIONS, size=ago.size), favourite)
+    v = 1 / (EXPLORATION / ACTIONS + (1 - EXPLORATION) * (action == favourite))
+    r = world.rewards(rng, ago, action == 0)
+    terms = (v**0, r, v**0, r, r * r, v, v * r, v, v * r, v * r * r, v * v, v * v * r, (v * r) ** 2)
+    sums = dict(zip(Sums.names(), terms, strict=False)) | {"rounds": 1}
+    keys = {"age": np.ceil(np.log2(ago + 1)), "plays_best": action == 0}
+    rounds = pl.DataFrame(keys | {"max_inverse": v} | sums)
+    entries = rounds.group_by(*keys).agg(pl.sum(*sums), pl.max("max_inverse")).sort(*keys)
+    bounds = (0.0, 1_000.0 if world.revenue_sd else 1.0)
+    measure = partial(measure_candidate, key="best", actions=ACTIONS, bounds=bounds)
+    whole, scope = measure(entries), Scope(0, *[world.rounds] * 3)
+    return whole, as_it_stands(whole, scope, entries, measure)[0]
+
+
+def _gain_fades(world: World, rng: np.random.Generator) -> float | None:
+    whole, today = _gains(world, rng)
+    return today is not whole if whole.low > 0 else None
+
+
+def _overstates(tested: bool, world: World, rng: np.random.Generator) -> float:
+    gain = _gains(world, rng)[tested]
+    return gain.reliable and gain.low / gain.logged_value > max(world.gain_today, 0)
+
+
+def _lead_fades(world: World, rng: np.random.Generator) -> float | None:
+    """Two policies split the traffic, and one of them plays the better action."""
+    ago, is_best = rng.integers(DAYS, size=world.rounds), rng.random(world.rounds) < 0.5
+    reward = world.rewards(rng, ago, is_best)
+
+    def lift(days: int) -> Stretch:
+        a, b = (reward[(ago < days) & side] for side in (is_best, ~is_best))
+        error = np.sqrt(sum(one.var() / one.size / one.mean() ** 2 for one in (a, b)))
+        ends = a.mean() / b.mean() * np.exp(Z_95 * error * np.array([0, -1, 1])) - 1
+        return Stretch(a.size + b.size, *ends)
+
+    whole = lift(DAYS)
+    return still_holding([whole, lift(7)]) > 0 if whole.low > 0 else None
+
+
+def _since(days: int, before: float, after: float) -> ByDay:
+    return lambda ago: np.where(ago < days, after, before)
+
+
+_STEADY = [
+    World("clicks"),
+    World("40,000 rounds", 40_000),
+    World("1 million rounds", 1_000_000),
+    World("revenue", 1_000_000, revenue_sd=1.5),
+    World("weekends earn 40% less", level=lambda ago: np.where(ago % 7 < 2, 0.06, 0.1)),
+    World("a fifth smaller at weekends", edge=lambda ago: np.where(ago % 7 < 2, 0.8, 1) * EDGE),
+]
+_ADOPTED = [
+    World(f"the policy adopted it {days} ago", adopted=int(days[0])) for days in ("1 day", "5 days")
+]
+_ENDED = World("it ended 8 days ago", edge=_since(8, EDGE, 0))
+_JUST_ENDED = World("it ended 2 days ago", edge=_since(2, EDGE, 0))
+_OVERSTATED = "More is said to be within reach than is there today"
+_FOUND = "A lead is found to have faded"
+CASES = [
+    *for_each("A steady gain is said to have faded", _gain_fades, _STEADY, at_most=0.02),
+    *for_each(_OVERSTATED, partial(_overstates, True), _ADOPTED, at_most=0.05),
+    *for_each(_OVERSTATED, partial(_overstates, True), [_ENDED, _JUST_ENDED]),
+    *for_each(
+        f"{_OVERSTATED}, were there no test", partial(_overstates, False), [*_ADOPTED, _ENDED]
+    ),
+    *for_each("A steady lead is said to have faded", _lead_fades, _STEADY, at_most=0.02),
+    *for_each(
+        _FOUND,
+        _lead_fades,
+        [World("30%, and none for a week", edge=_since(7, EDGE, 0))],
+        at_least=0.95,
+    ),
+    *for_each(
+        _FOUND,
+        _lead_fades,
+        [
+            World("10%, and none for a week", edge=_since(7, 0.1, 0)),
+            World("30%, and none for 2 days", edge=_since(2, EDGE, 0)),
+            World(
+                "a novelty of 50% that halves every 3 days",
+                edge=lambda ago: 0.5 * 2 ** ((ago + 1 - DAYS) / 3),
+            ),
+        ],
+    ),
+]

@@ -1,0 +1,113 @@
+"""What the end of the log says, where an average over all of it would be a wrong forecast."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+from regretlab.messages.wording import capital, figure, percent
+from regretlab.report.leads import Lead
+from regretlab.report.ranking import LEAST_OVERLAP, Ranking
+from regretlab.report.vocabulary import Vocabulary
+from regretlab.stats.fading import KEPT, Stretch, still_holding
+from regretlab.warehouse.database import Database, Row
+
+FEWEST_ROUNDS = 100
+LAST_QUARTER = "in the last quarter of the log"
+
+
+@dataclass(frozen=True)
+class Faded:
+    """A lead, or a loss, in a late stretch that contradicts the whole log's."""
+
+    lead: Lead
+    when: str
+    remains: int  # 1 if it has only shrunk, 0 if it is unclear, and -1 if it has turned
+
+    @property
+    def sentence(self) -> str:
+        return f"{capital(self.when)} it is {self.lead.more} (95% interval {self.lead.interval})."
+
+
+class Lately:
+    def __init__(
+        self, db: Database, words: Vocabulary, last_quarter: Sequence[Row], period: Row | None
+    ) -> None:
+        """`period` is the last of `recent_periods`, with its `start`. Older runs have none."""
+        self._db, self._last_quarter, self._period = db, last_quarter, period
+        self._since = f"from {words.start(period['start'])} on" if period else ""
+
+    def faded(self, judge: Ranking, row: Row, first: str) -> Faded | None:
+        """For the policy `first` of a row of `comparisons`."""
+        if not (whole := judge.lead(row, first)):
+            return None
+        late_rows = self._stretches.get((row["a"], row["b"], row["segment"]), ())
+        found = [(row, whole)] + [
+            (late, lead)
+            for late in late_rows
+            if late["overlap"] >= LEAST_OVERLAP and (lead := judge.lead(late, first))
+        ]
+        in_shares = all(lead.share for _, lead in found)
+        stretches = [
+            Stretch(_rounds(one), *astuple(lead.shown if in_shares else lead.per_round))
+            for one, lead in found
+        ]
+        late, lead = found[still_holding(stretches)]
+        return None if late is row else Faded(lead, late["when"], lead.sign * whole.sign)
+
+    def worth(self, judge: Ranking, row: Row, name: str) -> float | None:
+        """A settled lead as it stands, over all of a policy's rounds. None if it is now unclear."""
+        if faded := judge.decide(row) and self.faded(judge, row, name):
+            per_round = faded.lead.per_round.value
+            return per_round * judge.policies[name]["weight"] if faded.remains else None
+        lead = judge.lead(row, name)
+        return judge.worth(lead, name) if lead else None
+
+    def has_ended(self, judge: Ranking, row: Row) -> bool:
+        """Whether the difference between a row's two policies has faded until it is unclear."""
+        return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
+
+    def regret(self, policies: Sequence[str]) -> tuple[str, str]:
+        """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
+        late = next(iter(self._regrets(policies)), None)
+        if not late or KEPT <= (remains := _remains(late)) <= 1 / KEPT:
+            return "", ""
+        size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
+        if late["late_reward"] > 0:
+            size = percent(late["late_regret"] / late["late_reward"])
+        return "less" if remains < 1 else "more", f"{capital(self._since)} it was {size}."
+
+    def by_remaining_cost(self, switches: Sequence[Row], policies: Sequence[str]) -> list[Row]:
+        """Each with the share of its context's regret a round that `remains`."""
+        late = self._regrets(policies, [row["context"] for row in switches]) if switches else []
+        remains = {row["context"]: _remains(row) for row in late}
+        rows: list[Row] = [row | {"remains": remains.get(row["context"], 1.0)} for row in switches]
+        return sorted(rows, key=lambda row: -row["regret_share"] * min(row["remains"], KEPT))
+
+    def _regrets(self, policies: Sequence[str], contexts: Sequence[str] = ()) -> list[Row]:
+        if not self._period:
+            return []
+        values = {"policies": policies, "contexts": contexts, "first": self._period["first_window"]}
+        return self._db.rows("report/late_regret", **values)
+
+    @cached_property
+    def _stretches(self) -> dict[tuple[str, str, str | None], list[Row]]:
+        """By policies and segment, their late comparisons, the longest first."""
+        rows = [row | {"when": LAST_QUARTER} for row in self._last_quarter]
+        if self._period:
+            late = self._db.rows("report/late_comparisons", first=self._period["first_window"])
+            rows = [row | {"when": self._since} for row in late] + rows
+        found: dict[tuple[str, str, str | None], list[Row]] = {}
+        for row in sorted(rows, key=_rounds, reverse=True):
+            found.setdefault((row["a"], row["b"], row["segment"]), []).append(row)
+        return found
+
+
+def _rounds(comparison: Row) -> float:
+    return float(comparison["rounds_a"] + comparison["rounds_b"])
+
+
+def _remains(row: Row) -> float:
+    """The late regret a round over the whole log's, or 1 where too few rounds are late to tell."""
+    if row["late_rounds"] < FEWEST_ROUNDS or row["regret"] <= 0:
+        return 1.0
+    return float(row["late_regret"] / row["late_weight"] / (row["regret"] / row["weight"]))

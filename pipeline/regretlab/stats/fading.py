@@ -1,0 +1,49 @@
+"""Whether a difference that held on average over a log still holds at its end.
+
+Policies learn, break and get mended, and novelty wears off. A forecast must not rest on the rounds
+from before that.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from regretlab.stats.sequences import Z_95
+
+ALPHA = 0.025
+KEPT = 0.75  # any less has faded; a long log would show that no two days are quite alike
+
+
+class Stretch(NamedTuple):
+    """A mean over so many rounds up to the end of the log, with its 95% interval."""
+
+    rounds: float
+    value: float
+    low: float
+    high: float
+
+
+def still_holding(stretches: Sequence[Stretch]) -> int:
+    """The place of the first that no later one clearly contradicts. Each is part of the one before.
+
+    Only a difference that was clear can fade, and only towards 0 or past it.
+    """
+    rounds, values, lows, highs = np.array(stretches, float).T
+    critical, at = -ndtri(ALPHA / max(len(stretches) - 1, 1)), 0
+    while at + 1 < len(stretches) and lows[at] * highs[at] > 0:
+        sign, later = np.sign(values[at]), slice(at + 1, None)
+        # An interval may be lopsided, and each counts by its side that faces the other.
+        whole = ((values - (lows if sign > 0 else highs))[at] / Z_95) ** 2
+        late = ((values - (highs if sign > 0 else lows))[later] / Z_95) ** 2
+        share = rounds[later] / rounds[at]
+        late = np.maximum(late, whole / share)  # a short stretch lacks the rare, large rewards
+        earlier = np.maximum(whole - share**2 * late, 0)
+        error = np.sqrt(KEPT**2 * earlier + (1 - KEPT * share) ** 2 * late)
+        fall = sign * (KEPT * values[at] - values[later])
+        z = fall / np.maximum(error, 1e-9 * abs(values[at]))
+        if z.max() <= critical:
+            break
+        at += 1 + int(z.argmax())
+    return at

@@ -1,0 +1,96 @@
+"""Forecasts and advice, where the end of the log contradicts its average."""
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+from regretlab.stats.fading import Stretch, still_holding
+from tests.report.scenarios import first_screen, plays, section, text
+from tests.support import MU, day, job, published, simulate
+
+
+def stretch(rounds, value, sd=1.0):
+    margin = 1.96 * sd / rounds**0.5
+    return Stretch(rounds, value, value - margin, value + margin)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("whole", "late", "sd", "expected"),
+    [
+        # 0.75 whole − late has the variance 0.75² / 1600 + (1 − 2 × 0.75 / 4) / 400, or 0.04375².
+        (0.4, 0.3 - 2.0 * 0.04375, 1, 1),
+        (0.4, 0.3 - 1.9 * 0.04375, 1, 0),
+        (0.4, 0.3 - 1.9 * 0.04375, 0, 0),  # a quiet end may only have missed the rare rewards
+        (0.4, 0.9, 1, 0),
+        (0.04, -0.9, 1, 0),  # nothing was claimed
+    ],
+)
+def test_a_difference_fades_when_it_is_clearly_a_quarter_smaller(sign, whole, late, sd, expected):
+    assert still_holding([stretch(1600, sign * whole), stretch(400, sign * late, sd)]) == expected
+
+
+def test_the_stretch_since_the_change_is_chosen_whole():
+    """The difference was 1, and has been 0.2 in the last quarter."""
+    values = {8000: 0.8, 4000: 0.6, 2000: 0.2, 1000: 0.2, 500: 0.2}
+    assert still_holding([stretch(*one) for one in values.items()]) == 2
+
+
+def test_advice_that_was_taken_is_measured_only_on_the_rounds_since(tmp_path):
+    """The policy favoured the worse action until two days ago."""
+    rng, log = np.random.default_rng(0), pl.DataFrame(simulate(12, 2_000)).drop("policy")
+    is_late, best = log["timestamp"] >= day(10), log["context"] != "B"
+    plays_favourite = pl.Series(rng.random(len(log)) < 0.8)
+    plays_first = (best == is_late) == plays_favourite
+    log = log.with_columns(
+        action=np.where(plays_first, "a1", "a2"), propensity=0.2 + 0.6 * plays_favourite
+    )
+    mu = [MU[pair] for pair in log.select("context", "action").iter_rows()]
+    log = log.with_columns(
+        reward=1.0 * (rng.random(len(log)) < mu), wish=np.where(best, "a1", "a2")
+    )
+    log.with_columns(margin=2 * pl.col("reward")).write_parquet(tmp_path / "log.parquet")
+    options = "--candidate", "mine", "wish", "--metric", "margin", "up", "--window=1d"
+    run = job(
+        "run", tmp_path / "log.parquet", "--estimate-oracle", *options, "--out", tmp_path / "o"
+    )
+
+    late, reward = log.filter(is_late), pl.col("reward")
+    ratio = (pl.col("action") == pl.col("wish")) / pl.col("propensity")
+    gain = late.select(((ratio - 1) * (reward - reward.mean())).mean()).item()
+    rows = {row["candidate"]: row for row in run.rows("FROM policy_candidates")}
+    assert (rows["mine"]["rounds"], rows["mine"]["gain"]) == (4_000, approx(gain))
+    assert rows["mine"]["measured_from"] == rows["rules"]["measured_from"] == day(10)
+    # Two contexts in three gain 0.6, in the fifth of the rounds that still explore.
+    assert rows["rules"]["gain_low"] < 0.08 < rows["rules"]["gain_high"] < 0.12
+    assert run.value("SELECT gain_low FROM headroom_by_policy") > 0.15
+    assert run.value("SELECT diff FROM metric_effects WHERE against = 'mine'") == approx(2 * gain)
+    assert "That goes by the rounds from 12 Mar 2026 on" in first_screen(run)
+    assert "include rounds that no longer hold" in text(section(run, "change"))
+
+
+def mistakes(in_a, in_b):
+    """Each costs 0.6, and a day has 200 rounds."""
+    counts = {("A", "a2"): in_a, ("B", "a1"): in_b}
+    return counts | {("A", "a1"): 100 - in_a, ("B", "a2"): 100 - in_b}
+
+
+def test_a_policy_that_broke_is_rolled_back_although_it_leads_on_average(tmp_path):
+    rows = plays("new", mistakes(0, 0), days=range(6)) + plays("new", mistakes(50, 50), days=[6, 7])
+    rows += plays("old", mistakes(0, 50), days=range(8))
+    screen = first_screen(published(tmp_path, rows, MU, "--window=1d", "--control=old"))
+    # The control earns 0.7 a round, and the other 0.85 and then 0.55.
+    assert "‘new’ earns 11% more than the control. Of late that no longer holds." in screen
+    assert "From 8 Mar 2026 on it is 21% less" in screen
+    assert "it loses about 210 in reward a week" in screen  # 0.15 × 1,400
+    assert "better, but not of late" in screen
+    assert "Roll ‘new’ back" in screen
+
+
+def test_a_context_that_was_mended_gives_way_to_one_that_still_costs(tmp_path):
+    rows = plays("p", mistakes(10, 90), days=range(6)) + plays("p", mistakes(10, 0), days=[6, 7])
+    screen = first_screen(published(tmp_path, rows, MU, "--window=1d"))
+    assert "a week, but less of late." in screen
+    assert "From 8 Mar 2026 on it was 3.7%." in screen  # 0.03 / 0.82
+    assert "What should change? In ‘A’, play ‘a1’." in screen
