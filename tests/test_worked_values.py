@@ -24,8 +24,8 @@ def three(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("folder", "oracle", "expected"), SCENARIOS)
-def test_gaps_and_regret(run, folder, oracle, expected):
-    result = run(folder / "log.csv", "--oracle", folder / oracle)
+def test_gaps_and_regret(scan, folder, oracle, expected):
+    result = scan(folder / "log.csv", "--oracle", folder / oracle)
     gaps = result.pairs("SELECT policy, list(gap ORDER BY t) FROM regret_curve GROUP BY policy")
     assert gaps == {policy: approx(one["gaps"]) for policy, one in expected.items()}
     assert result.regret == approx({policy: one["regret"] for policy, one in expected.items()})

@@ -11,10 +11,10 @@ from tests.input.samples import write
 from tests.support import outside_data
 
 
-def test_the_open_bandit_files_run_as_published(run):
+def test_the_open_bandit_files_run_as_published(scan):
     folder = outside_data("open-bandit")
     expected = json.loads((folder / "expected.json").read_text())["with men_mu.csv"]
-    done = run(
+    done = scan(
         *("--policy-log", "random", folder / "random_men.csv.gz"),
         *("--policy-log", "bts", folder / "bts_men.csv.gz"),
         *("--context", "position", "--action", "item_id", "--reward", "click"),
