@@ -94,3 +94,17 @@ def test_a_context_that_was_mended_gives_way_to_one_that_still_costs(tmp_path):
     assert "a week, but less of late." in screen
     assert "From 8 Mar 2026 on it was 3.7%." in screen  # 0.03 / 0.82
     assert "What should change? In ‘A’, play ‘a1’." in screen
+
+
+def test_no_advice_is_for_a_policy_that_has_stopped(run, tmp_path):
+    """The first version plays at random, and the second always plays a best action."""
+    best = {pair: MU[pair] for pair in (("A", "a1"), ("B", "a2"), ("C", "a1"))}
+    first = pl.DataFrame(simulate(6, 1_000)).with_columns(policy=pl.lit("v1"), propensity=0.5)
+    second = pl.DataFrame(simulate(2, 1_000, mu=best, start=6))
+    second = second.with_columns(policy=pl.lit("v2"), propensity=1.0)
+    pl.concat([first, second]).write_parquet(tmp_path / "log.parquet")
+    result = run(tmp_path / "log.parquet", "--estimate-oracle", "--window=1d")
+    assert result.value("SELECT proven FROM headroom_by_policy WHERE policy = 'v1'")
+    screen = first_screen(result)
+    assert "while ‘v1’ ran" in screen
+    assert "What should change? Nothing yet" in screen

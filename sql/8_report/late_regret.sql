@@ -1,15 +1,31 @@
--- The chosen policies together, over the whole log and from a window on: in each of some contexts,
--- or else in all of them.
+-- The chosen policies together, in each of some contexts or else in all of them: over the whole log,
+-- and in the last windows that hold enough rounds, or a quarter of all.
+WITH by_window AS (
+    SELECT
+        {{ "context" if contexts else "NULL AS context" }}, window_id,
+        sum(rounds) AS rounds, fsum(weight) AS weight, fsum(regret) AS regret,
+        fsum(reward_sum) AS reward, fsum(best_reward) AS best
+    FROM {{ ref("labelled_strata") }}
+    WHERE policy IN {{ policies | literal }}
+    {% if contexts %}
+        AND context IN {{ contexts | literal }}
+    {% endif %}
+    GROUP BY ALL
+),
+marked AS (
+    SELECT
+        *,
+        sum(rounds) OVER (PARTITION BY context ORDER BY window_id DESC) - rounds
+            < least({{ rounds }}, sum(rounds) OVER (PARTITION BY context) / 4) AS is_late
+    FROM by_window
+)
 SELECT
-    {{ "context," if contexts }}
-    fsum(weight) AS weight, fsum(regret) AS regret,
-    coalesce(sum(rounds) FILTER (is_late), 0) AS late_rounds,
+    context, fsum(weight) AS weight, fsum(regret) AS regret, fsum(best) AS best,
+    min(window_id) FILTER (is_late) AS late_from,
+    sum(rounds) FILTER (is_late) AS late_rounds,
     fsum(weight) FILTER (is_late) AS late_weight,
     fsum(regret) FILTER (is_late) AS late_regret,
-    fsum(reward_sum) FILTER (is_late) AS late_reward
-FROM (SELECT *, window_id >= {{ first }} AS is_late FROM {{ ref("labelled_strata") }})
-WHERE policy IN {{ policies | literal }}
-{% if contexts %}
-    AND context IN {{ contexts | literal }}
+    fsum(reward) FILTER (is_late) AS late_reward,
+    fsum(best) FILTER (is_late) AS late_best
+FROM marked
 GROUP BY context
-{% endif %}

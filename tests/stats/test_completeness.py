@@ -105,6 +105,27 @@ def test_days_that_one_part_lost_are_found(first, last):
     assert gaps(own, 5_000) == [(first, last)]
 
 
+ENDINGS = {
+    "daily": (np.full(20, 30_000), 7, range(3, 19)),
+    "hourly": (np.tile(DAY + 50, 6), 24, range(30, 140, 7)),
+}
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_a_test_may_end_at_any_time_and_a_loss_is_given_its_size(name):
+    traffic, season, ends = ENDINGS[name]
+    for end in ends:
+        own = traffic / 2 * (np.arange(traffic.size) < end)
+        assert gaps(own, traffic - own, season) == [], end
+        lost = lost_stretches(own, traffic / 2, season, np.zeros(own.size, bool), 0.001)
+        assert lost == [(end, own.size - 1, pytest.approx(traffic[end:].sum() / 2))]
+
+
+def test_a_long_gap_does_not_inflate_the_usual_rounds():
+    rounds = np.repeat([1_000, 0, 1_000], [9, 4, 4])
+    assert thin_windows(rounds, 7) == [(window, pytest.approx(1_000)) for window in range(9, 13)]
+
+
 def test_an_incident_is_not_reported_and_hides_no_other_gap():
     rounds = np.full(14, 1_000)
     rounds[[2, 9]] = 0

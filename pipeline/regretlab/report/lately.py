@@ -11,7 +11,8 @@ from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.fading import KEPT, Stretch, still_holding
 from regretlab.warehouse.database import Database, Row
 
-FEWEST_ROUNDS = 100
+FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
+MENDED = 0.5  # the most that remains of a context's regret, once its policy has been put right
 LAST_QUARTER = "in the last quarter of the log"
 
 
@@ -30,11 +31,16 @@ class Faded:
 
 class Lately:
     def __init__(
-        self, db: Database, words: Vocabulary, last_quarter: Sequence[Row], period: Row | None
+        self,
+        db: Database,
+        words: Vocabulary,
+        windows: Sequence[Row],
+        last_quarter: Sequence[Row],
+        last_period: int | None,
     ) -> None:
-        """`period` is the last of `recent_periods`, with its `start`. Older runs have none."""
-        self._db, self._last_quarter, self._period = db, last_quarter, period
-        self._since = f"from {words.start(period['start'])} on" if period else ""
+        """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
+        self._db, self._words, self._windows = db, words, windows
+        self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> Faded | None:
         """For the policy `first` of a row of `comparisons`."""
@@ -74,28 +80,32 @@ class Lately:
         size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
         if late["late_reward"] > 0:
             size = percent(late["late_regret"] / late["late_reward"])
-        return "less" if remains < 1 else "more", f"{capital(self._since)} it was {size}."
+        when = capital(self._since(late["late_from"]))
+        return "less" if remains < 1 else "more", f"{when} it was {size}."
 
     def by_remaining_cost(self, switches: Sequence[Row], policies: Sequence[str]) -> list[Row]:
-        """Each with the share of its context's regret a round that `remains`."""
+        """Each with the share of its context's regret that `remains`."""
         late = self._regrets(policies, [row["context"] for row in switches]) if switches else []
         remains = {row["context"]: _remains(row) for row in late}
         rows: list[Row] = [row | {"remains": remains.get(row["context"], 1.0)} for row in switches]
         return sorted(rows, key=lambda row: -row["regret_share"] * min(row["remains"], KEPT))
 
     def _regrets(self, policies: Sequence[str], contexts: Sequence[str] = ()) -> list[Row]:
-        if not self._period:
+        if not self._windows[1:]:
             return []
-        values = {"policies": policies, "contexts": contexts, "first": self._period["first_window"]}
+        values = {"policies": policies, "contexts": contexts, "rounds": LATE_ROUNDS}
         return self._db.rows("report/late_regret", **values)
+
+    def _since(self, window_id: int) -> str:
+        return f"from {self._words.start(self._windows[window_id - 1]['window_start'])} on"
 
     @cached_property
     def _stretches(self) -> dict[tuple[str, str, str | None], list[Row]]:
         """By policies and segment, their late comparisons, the longest first."""
         rows = [row | {"when": LAST_QUARTER} for row in self._last_quarter]
-        if self._period:
-            late = self._db.rows("report/late_comparisons", first=self._period["first_window"])
-            rows = [row | {"when": self._since} for row in late] + rows
+        if first := self._last_period:
+            late = self._db.rows("report/late_comparisons", first=first)
+            rows = [row | {"when": self._since(first)} for row in late] + rows
         found: dict[tuple[str, str, str | None], list[Row]] = {}
         for row in sorted(rows, key=_rounds, reverse=True):
             found.setdefault((row["a"], row["b"], row["segment"]), []).append(row)
@@ -107,7 +117,11 @@ def _rounds(comparison: Row) -> float:
 
 
 def _remains(row: Row) -> float:
-    """The late regret a round over the whole log's, or 1 where too few rounds are late to tell."""
+    """The late regret over the whole log's, or 1 where too few rounds are late to tell.
+
+    Each is a share of the best actions' reward if that is positive, since a slow day lowers both.
+    """
     if row["late_rounds"] < FEWEST_ROUNDS or row["regret"] <= 0:
         return 1.0
-    return float(row["late_regret"] / row["late_weight"] / (row["regret"] / row["weight"]))
+    base = "best" if min(row["best"], row["late_best"]) > 0 else "weight"
+    return float(row["late_regret"] / row[f"late_{base}"] / (row["regret"] / row[base]))

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from regretlab.messages.bridges import is_holdout
-from regretlab.report.lately import Lately
+from regretlab.report.lately import MENDED, Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
@@ -152,9 +152,8 @@ class Results:
 
     @cached_property
     def lately(self) -> Lately:
-        last = next(iter(self.recent_periods), None)
-        period = last and last | {"start": self.windows[last["first_window"] - 1]["window_start"]}
-        return Lately(self.db, self.words, self._whole("policy_recent"), period)
+        period = next((row["first_window"] for row in self.recent_periods), None)
+        return Lately(self.db, self.words, self.windows, self._whole("policy_recent"), period)
 
     @cached_property
     def recent_periods(self) -> list[Row]:
@@ -230,6 +229,8 @@ class Results:
         """
         if not self.identified or self.from_scores or self.words.choice == "slate" or self.misled:
             return []
+        if all(self.has_stopped(self.ranking.policies[name]) for name in self.identified):
+            return []
         if self.has_offers:
             rows = self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
         else:
@@ -240,6 +241,7 @@ class Results:
     def advises_by_proof(self) -> bool:
         """μ says nothing of other metrics, so where there are some, a measured change leads."""
         by_mu = self.trusts_mu and self.switches and not self.proofs.effects
+        by_mu = by_mu and self.switches[0]["remains"] >= MENDED
         return bool(self.proofs.best and not by_mu)
 
     @cached_property
@@ -291,7 +293,7 @@ class Results:
         is_audited = self.statuses.get("propensity_fit", "skipped") != "skipped"
         audits = self.db.rows("report/audited") if is_audited else []
         effects = self.table("metric_effects") if self.words.settings.get("metric") else []
-        return Proofs(self.db, self.changeable, self.headroom, audits, effects)
+        return Proofs(self.db, self.running or self.changeable, self.headroom, audits, effects)
 
     @cached_property
     def rules(self) -> list[Row]:

@@ -52,6 +52,8 @@ def lost_stretches(
         thin[run] |= thin[run].any()
     is_sound = ~thin & ~excused & (own > 0)
     others_usual = _usual_while_sound(others, is_sound, season)
+    if is_sound.any():  # from the same windows, so that their errors cancel
+        usual = _usual_while_sound(own, is_sound, season)
     thin[-1] &= others[-1] > NEARLY_WHOLE * others_usual[-1]
     rise = others - others_usual
     noise = (
@@ -84,7 +86,10 @@ def _usual_while_sound(others: Floats, is_sound: Flags, season: int | None) -> F
         return nearby
     cycles = index[:, None] + season * np.array([-2, -1, 1, 2])
     seasonal = _median_at(np.where(is_sound, others, np.nan), cycles)
-    return np.where(np.isnan(seasonal), nearby, seasonal)
+    # Deep in a long gap, the last like window before it must do.
+    by_season = np.pad(index * is_sound - ~is_sound, (0, -index.size % season), constant_values=-1)
+    last = np.maximum.accumulate(by_season.reshape(-1, season)).ravel()[: index.size]
+    return np.where(np.isnan(seasonal), np.where(last < 0, nearby, others[last]), seasonal)
 
 
 def _judge(
@@ -132,15 +137,21 @@ def _level(values: Floats, informative: Flags, neighbours: int = NEIGHBOURS) -> 
 
 
 def _rhythm(counts: Floats, season: int) -> Floats:
-    """Traffic at the same time of other seasons, as a multiple of their mean. NaN with none."""
+    """Traffic at the same time of other seasons, as a multiple of their mean. NaN with none.
+
+    An empty window may be a loss, so it speaks only for other empty ones.
+    """
     if counts.size <= season:
         return np.full(counts.size, np.nan)
-    sums = np.concatenate([[0], np.cumsum(counts)])
-    means = (sums[season:] - sums[:-season]) / season
-    means = np.pad(means, (season // 2, (season - 1) // 2), mode="edge")
+    held = counts > 0
+    sums = np.pad(np.cumsum([counts, held], axis=1), ((0, 0), (1, 0)))
+    totals, windows = sums[:, season:] - sums[:, :-season]
+    means = np.pad(totals / windows.clip(1), (season // 2, (season - 1) // 2), mode="edge")
     relative = counts / np.where(means > 0, means, np.nan)
     cycles = np.delete(np.arange(-CYCLES, CYCLES + 1), CYCLES)
-    return _median_at(relative, np.arange(counts.size)[:, None] + season * cycles)
+    others = np.arange(counts.size)[:, None] + season * cycles
+    of_held = _median_at(np.where(held, relative, np.nan), others)
+    return np.where(held, of_held, _median_at(relative, others))
 
 
 def _median_at(values: Floats, places: Integers) -> Floats:

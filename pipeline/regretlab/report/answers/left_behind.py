@@ -79,7 +79,8 @@ def _by_regret(results: Results) -> Answer:
         lead = "Nothing: there is no regret" + " by the logged scores" * results.from_scores
         return Answer(QUESTION, f"{lead}.", detail, "flag" if results.from_scores else "fine")
     together = len(results.identified) == len(policies) > 1
-    played = results.whole_log if together else policies[results.identified[0]]
+    alone = min((policies[name] for name in results.identified), key=results.has_stopped)
+    played = results.whole_log if together else alone
     whose = "all policies together" if together else words.policy(played["policy"])
     source = "logged scores" if results.from_scores else "expected rewards"
     source = "estimated rewards" if results.estimated else source
@@ -88,7 +89,9 @@ def _by_regret(results: Results) -> Answer:
     if played["total_reward"] > 0:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
     lead, detail = capital(words.amount(played["regret"], played)), f"the regret of {whose}: {size}"
-    change, of_late = results.lately.regret(results.identified[: None if together else 1])
+    change, of_late = results.lately.regret(results.identified if together else [alone["policy"]])
+    if results.has_stopped(played):
+        lead, change = f"{lead} while {whose} ran", ""
     lead += f"{doubt}{f', but {change} of late' * bool(change)}."
     detail = sentences(f"That is {detail}.", of_late, _caveat(results))
     return Answer(QUESTION, lead, detail, "fine" if results.trusts_mu else "quiet")

@@ -3,6 +3,7 @@
 from regretlab.messages.wording import capital, percent
 from regretlab.report.answers.best_policy import FULL_OVERLAP
 from regretlab.report.document import Answer
+from regretlab.report.lately import MENDED
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of
 from regretlab.report.results import Results
@@ -10,7 +11,6 @@ from regretlab.warehouse.database import Row
 
 QUESTION = "What should change?"
 NO_PROOF = "This is an estimate and no proof, so test it."
-MENDED = 0.5  # of a context's regret a round
 ADVICE = {
     "rules": "deploy the learned rules",
     "top_score": "play the top score, and explore less",
@@ -159,6 +159,6 @@ def _by_mu(results: Results, top: Row) -> Answer:
     lead = capital(advice) + f", but playing for reward alone clearly {harm}" * bool(harm)
     if top["remains"] < MENDED:
         lead += ", if that has not been done"
-        detail += f" Of late a round there costs only {percent(top['remains'])} as much."
+        detail += f" Of late its regret is only {percent(top['remains'])} of what it was."
     unproven = NO_PROOF * (not results.trusts_mu)
     return Answer(QUESTION, f"{lead}.", sentences(detail, unproven), "flag" if harm else "fine")
