@@ -88,6 +88,16 @@ def test_a_policy_that_broke_is_rolled_back_although_it_leads_on_average(tmp_pat
     assert "Roll ‘new’ back" in screen
 
 
+def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(tmp_path):
+    rows = plays("a", mistakes(0, 20), days=range(8)) + plays("b", mistakes(0, 40), days=range(8))
+    rows += plays("c", mistakes(0, 80), days=range(6)) + plays("c", mistakes(0, 0), days=[6, 7])
+    rows += plays("a", {("A", "a1"): 1}, days=[8])  # which does not show that the others stopped
+    screen = first_screen(published(tmp_path, rows, MU, "--window=1d"))
+    assert "‘a’ is best over the whole log. Of late the lead of ‘a’ over ‘c’ has turned" in screen
+    assert "Late in the log, though, ‘c’ is best." in screen
+    assert "Giving it the traffic of ‘b’" in screen
+
+
 def test_a_context_that_was_mended_gives_way_to_one_that_still_costs(tmp_path):
     rows = plays("p", mistakes(10, 90), days=range(6)) + plays("p", mistakes(10, 0), days=[6, 7])
     screen = first_screen(published(tmp_path, rows, MU, "--window=1d"))

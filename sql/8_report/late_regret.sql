@@ -1,8 +1,9 @@
 -- The chosen policies together, in each of some contexts or else in all of them: over the whole log,
--- and in the last windows that hold enough rounds, or a quarter of all.
+-- and in the last windows that hold enough rounds of the live ones, or a quarter of them.
 WITH by_window AS (
     SELECT
         {{ "context" if contexts else "NULL AS context" }}, window_id,
+        policy IN {{ live | literal }} AS is_live,
         sum(rounds) AS rounds, fsum(weight) AS weight, fsum(regret) AS regret,
         fsum(reward_sum) AS reward, fsum(best_reward) AS best
     FROM {{ ref("labelled_strata") }}
@@ -15,9 +16,10 @@ WITH by_window AS (
 marked AS (
     SELECT
         *,
-        sum(rounds) OVER (PARTITION BY context ORDER BY window_id DESC) - rounds
-            < least({{ rounds }}, sum(rounds) OVER (PARTITION BY context) / 4) AS is_late
+        is_live AND sum(rounds) OVER (own ORDER BY window_id DESC) - rounds
+            < least({{ rounds }}, sum(rounds) OVER own / 4) AS is_late
     FROM by_window
+    WINDOW own AS (PARTITION BY context, is_live)
 )
 SELECT
     context, fsum(weight) AS weight, fsum(regret) AS regret, fsum(best) AS best,

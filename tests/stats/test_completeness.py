@@ -20,6 +20,8 @@ HEALTHY = {
     "quiet weekends": (np.tile(WEEK, 6) * 1_000, 7),
     "one quiet weekend": (np.tile(WEEK, 2)[:10] * 1_000, 7),
     "closed at weekends": (np.tile(WEEK == 1, 4) * 1_000, 7),
+    "a stray round at weekends": (np.tile(np.where(WEEK == 1, 1_000, 0.2), 4), 7),
+    "a stray round at night": (np.tile(np.where(DAY > 100, 1_000, 0.2), 4), 24),
     "ramp up": (np.geomspace(1, 1e6, 30), 7),
     "ramp down": (np.geomspace(1e6, 1, 30), None),
     "ramp with weekends": (np.geomspace(100, 1e5, 35) * np.tile(WEEK, 5), 7),

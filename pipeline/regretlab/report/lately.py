@@ -72,9 +72,9 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
-    def regret(self, policies: Sequence[str]) -> tuple[str, str]:
+    def regret(self, policies: Sequence[str], live: Sequence[str]) -> tuple[str, str]:
         """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
-        late = next(iter(self._regrets(policies)), None)
+        late = next(iter(self._regrets(policies, live)), None)
         if not late or KEPT <= (remains := _remains(late)) <= 1 / KEPT:
             return "", ""
         size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
@@ -83,17 +83,23 @@ class Lately:
         when = capital(self._since(late["late_from"]))
         return "less" if remains < 1 else "more", f"{when} it was {size}."
 
-    def by_remaining_cost(self, switches: Sequence[Row], policies: Sequence[str]) -> list[Row]:
+    def by_remaining_cost(
+        self, switches: Sequence[Row], policies: Sequence[str], live: Sequence[str]
+    ) -> list[Row]:
         """Each with the share of its context's regret that `remains`."""
-        late = self._regrets(policies, [row["context"] for row in switches]) if switches else []
+        contexts = [row["context"] for row in switches]
+        late = self._regrets(policies, live, contexts) if contexts else []
         remains = {row["context"]: _remains(row) for row in late}
         rows: list[Row] = [row | {"remains": remains.get(row["context"], 1.0)} for row in switches]
         return sorted(rows, key=lambda row: -row["regret_share"] * min(row["remains"], KEPT))
 
-    def _regrets(self, policies: Sequence[str], contexts: Sequence[str] = ()) -> list[Row]:
-        if not self._windows[1:]:
+    def _regrets(
+        self, policies: Sequence[str], live: Sequence[str], contexts: Sequence[str] = ()
+    ) -> list[Row]:
+        """The late rounds are those of the `live` policies alone."""
+        if not (live and self._windows[1:]):
             return []
-        values = {"policies": policies, "contexts": contexts, "rounds": LATE_ROUNDS}
+        values = {"policies": policies, "live": live, "contexts": contexts, "rounds": LATE_ROUNDS}
         return self._db.rows("report/late_regret", **values)
 
     def _since(self, window_id: int) -> str:
@@ -121,7 +127,7 @@ def _remains(row: Row) -> float:
 
     Each is a share of the best actions' reward if that is positive, since a slow day lowers both.
     """
-    if row["late_rounds"] < FEWEST_ROUNDS or row["regret"] <= 0:
+    if (row["late_rounds"] or 0) < FEWEST_ROUNDS or row["regret"] <= 0:
         return 1.0
     base = "best" if min(row["best"], row["late_best"]) > 0 else "weight"
     return float(row["late_regret"] / row[f"late_{base}"] / (row["regret"] / row[base]))

@@ -1,6 +1,6 @@
 """What a published run found, as every part of the report needs it. Each is read on first use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
@@ -23,6 +23,7 @@ MOST_RUNS = 60
 MOST_ADVISED = 50  # contexts
 MOST_COMPARED_BY_PERIOD = 12
 FAIR_CHANCE = 0.1
+JUST_BEGUN = 0.05  # of a window's usual rounds
 MOST_DRAWN = 8  # as many lines as can be told apart
 
 
@@ -183,20 +184,23 @@ class Results:
     @cached_property
     def running(self) -> list[str]:
         """Those of them that still have traffic to change, which a holdout's is not."""
-        policies = self.ranking.policies
-        return [
-            name
-            for name in self.changeable
-            if not (is_holdout(name) or self.has_stopped(policies[name]))
-        ]
+        return [name for name in self.live(self.changeable) if not is_holdout(name)]
+
+    @cached_property
+    def advised(self) -> list[str]:
+        """Where only the control or a holdout still runs, the traffic is theirs."""
+        return self.running or self.live(self.ranking.order)
 
     @property
     def is_weighted(self) -> bool:
         return any(row["weight"] != row["rounds"] for row in self.policies)
 
     def has_stopped(self, policy: Row) -> bool:
-        is_timed = self.facts["clock"] != "file_order"
-        return is_timed and bool(policy["ends_at"] < self.windows[-1]["window_end"])
+        """It may well be missing from a last window that has only just begun."""
+        return self.facts["clock"] != "file_order" and bool(policy["windows_after"] > JUST_BEGUN)
+
+    def live(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if not self.has_stopped(self.ranking.policies[name])]
 
     @cached_property
     def drawn(self) -> list[str]:
@@ -229,13 +233,13 @@ class Results:
         """
         if not self.identified or self.from_scores or self.words.choice == "slate" or self.misled:
             return []
-        if all(self.has_stopped(self.ranking.policies[name]) for name in self.identified):
+        if not (live := self.live(self.identified)):
             return []
         if self.has_offers:
             rows = self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
         else:
             rows = [switch for row in self.costly_contexts if (switch := _switch(row))]
-        return self.lately.by_remaining_cost(rows, self.identified)
+        return self.lately.by_remaining_cost(rows, self.identified, live)
 
     @property
     def advises_by_proof(self) -> bool:
@@ -293,7 +297,7 @@ class Results:
         is_audited = self.statuses.get("propensity_fit", "skipped") != "skipped"
         audits = self.db.rows("report/audited") if is_audited else []
         effects = self.table("metric_effects") if self.words.settings.get("metric") else []
-        return Proofs(self.db, self.running or self.changeable, self.headroom, audits, effects)
+        return Proofs(self.db, self.advised, self.headroom, audits, effects)
 
     @cached_property
     def rules(self) -> list[Row]:

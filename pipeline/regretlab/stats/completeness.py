@@ -139,7 +139,7 @@ def _level(values: Floats, informative: Flags, neighbours: int = NEIGHBOURS) -> 
 def _rhythm(counts: Floats, season: int) -> Floats:
     """Traffic at the same time of other seasons, as a multiple of their mean. NaN with none.
 
-    An empty window may be a loss, so it speaks only for other empty ones.
+    An empty window may be a loss, so it speaks for one with rounds only if nothing else does.
     """
     if counts.size <= season:
         return np.full(counts.size, np.nan)
@@ -151,7 +151,7 @@ def _rhythm(counts: Floats, season: int) -> Floats:
     cycles = np.delete(np.arange(-CYCLES, CYCLES + 1), CYCLES)
     others = np.arange(counts.size)[:, None] + season * cycles
     of_held = _median_at(np.where(held, relative, np.nan), others)
-    return np.where(held, of_held, _median_at(relative, others))
+    return np.where(held & ~np.isnan(of_held), of_held, _median_at(relative, others))
 
 
 def _median_at(values: Floats, places: Integers) -> Floats:

@@ -16,11 +16,7 @@ from regretlab.warehouse.database import Row
 QUESTION = "Which policy is better?"
 FULL_OVERLAP = 0.9
 SHORT_LIFE, MANY_VERSIONS = timedelta(days=2), 5
-FADED = {
-    1: "Of late the lead has shrunk",
-    0: "Of late the lead has faded",
-    -1: "Of late the lead has turned into a loss",
-}
+FADED = {1: "shrunk", 0: "faded", -1: "turned into a loss"}
 
 
 def which_is_better(results: Results) -> Answer | None:
@@ -117,16 +113,31 @@ def _winner(results: Results) -> Answer:
         headline += ", in shared contexts"
         detail += " That leaves out the contexts that only one of them met."
     answer = _with_second_opinion(results, headline, detail)
-    if faded and faded.remains > 0 and ranking.order[2:]:
-        return answer  # its headline gives no figure, so it still holds
-    return _after_fading(answer, faded)
+    return _after_catching_up(results, answer) if ranking.order[2:] else _qualified(answer, faded)
 
 
-def _after_fading(answer: Answer, faded: Faded | None) -> Answer:
+def _after_catching_up(results: Results, answer: Answer) -> Answer:
+    """Any rival may have. A headline without a figure still holds if a lead has only shrunk."""
+    ranking = results.ranking
+    best, *rivals = ranking.order
+    ended = {
+        name: faded
+        for name in rivals
+        if (row := ranking.between(best, name))
+        and (faded := results.lately.faded(ranking, row, best))
+        if faded.remains < 1
+    }
+    if not ended:
+        return answer
+    rival = min(ended, key=lambda name: ended[name].lead.per_round.value)
+    return _qualified(answer, ended[rival], f"the lead of {named(best)} over {named(rival)}")
+
+
+def _qualified(answer: Answer, faded: Faded | None, lead: str = "the lead") -> Answer:
     if not faded:
         return answer
-    level = answer.level if faded.remains > 0 else "flag"
-    return replace(answer, lead=f"{answer.lead} {FADED[faded.remains]}.", level=level)
+    text = f"{answer.lead[:-1]} over the whole log. Of late {lead} has {FADED[faded.remains]}."
+    return replace(answer, lead=text, level=answer.level if faded.remains > 0 else "flag")
 
 
 def _loser(results: Results) -> str | None:
@@ -208,7 +219,7 @@ def _against_rest(results: Results) -> Answer:
     faded = results.lately.faded(ranking, row, best)
     detail = sentences(figures, faded.sentence if faded else "", detail)
     answer = Answer(QUESTION, f"{named(best)} is furthest ahead of the rest.", detail)
-    return _after_fading(answer, faded)
+    return _qualified(answer, faded)
 
 
 def late_leader(results: Results) -> str | None:

@@ -53,7 +53,8 @@ def what_is_it_worth(results: Results) -> Answer | None:
     ended = [name for name, row in decided.items() if results.lately.has_ended(ranking, row)]
     lead = sentences(
         *verdicts,
-        f"Of late that no longer holds{f' for {names(ended)}' * bool(others)}." * bool(ended),
+        f"Of late {f'the verdict on {names(ended)}' if others else 'that'} no longer holds."
+        * bool(ended),
         f"Logged rewards disagree about {names(doubted)}." * bool(doubted),
     )
     question = f"What is {'each policy' if others else 'it'} worth against {named(control)}?"
@@ -74,7 +75,9 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
             text += f" {faded.sentence}"
         if total := results.lately.worth(ranking, row, name):
             amount = results.words.amount(abs(total), ranking.policies[name])
-            text += f" On its own traffic, it {'wins' if total > 0 else 'loses'} {amount}."
+            verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
+            opening = "At that rate, on" if faded else "On"
+            text += f" {opening} its own traffic, it {verbs[total < 0]} {amount}."
     elif not lead.sign:
         text += ", which could be chance."
     else:

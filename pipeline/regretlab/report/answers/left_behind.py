@@ -89,9 +89,9 @@ def _by_regret(results: Results) -> Answer:
     if played["total_reward"] > 0:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
     lead, detail = capital(words.amount(played["regret"], played)), f"the regret of {whose}: {size}"
-    change, of_late = results.lately.regret(results.identified if together else [alone["policy"]])
-    if results.has_stopped(played):
-        lead, change = f"{lead} while {whose} ran", ""
+    own = results.identified if together else [alone["policy"]]
+    change, of_late = results.lately.regret(own, results.live(own))
+    lead += f" while {whose} ran" * (not results.live(own))
     lead += f"{doubt}{f', but {change} of late' * bool(change)}."
     detail = sentences(f"That is {detail}.", of_late, _caveat(results))
     return Answer(QUESTION, lead, detail, "fine" if results.trusts_mu else "quiet")
@@ -109,12 +109,18 @@ def how_much_is_proven(results: Results) -> Answer | None:
         f" {results.words.policy(best['policy'])}.",
         faded_note(best, results.words),
         f"It clearly {harm}." if (harm := results.proofs.harm(best)) else "",
-        "It is more than your expected rewards allow, so check them."
-        * (total > results.whole_log["regret"]),
+        "It is more than your expected rewards allow, so check them." * _exceeds_mu(results, total),
         results.proofs.audited(best["policy"]) * (not results.advises_by_proof),
     )
     lead = capital("so far, " * (best["settled"] is False) + f"{amount}.")
     return Answer("How much does the log alone prove?", lead, detail)
+
+
+def _exceeds_mu(results: Results, gain: float) -> bool:
+    """A gain on the later rounds may well exceed the whole log's regret, if regret has risen."""
+    if gain <= results.whole_log["regret"]:
+        return False
+    return results.lately.regret(results.identified, results.live(results.identified))[0] != "more"
 
 
 def _caveat(results: Results) -> str:

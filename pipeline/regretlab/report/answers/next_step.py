@@ -159,6 +159,6 @@ def _by_mu(results: Results, top: Row) -> Answer:
     lead = capital(advice) + f", but playing for reward alone clearly {harm}" * bool(harm)
     if top["remains"] < MENDED:
         lead += ", if that has not been done"
-        detail += f" Of late its regret is only {percent(top['remains'])} of what it was."
+        detail += f" Of late its regret has fallen by {percent(1 - top['remains'])}."
     unproven = NO_PROOF * (not results.trusts_mu)
     return Answer(QUESTION, f"{lead}.", sentences(detail, unproven), "flag" if harm else "fine")

@@ -81,7 +81,7 @@ def _candidates(results: Results) -> Iterator[Block]:
         columns["Other metrics"] = [_side_effects(results, row) for row in rows]
     if not any(cell.text for cell in columns["Worth"]):
         del columns["Worth"]
-    passed_over = results.changeable[: results.changeable.index(proofs.subject)]
+    passed_over = results.advised[: results.advised.index(proofs.subject)]
     yield Table(
         "tested",
         list(columns),
@@ -157,7 +157,8 @@ def _rule_table(
         parts = [rule["parts"].get(policy["policy"]) for rule in rules]
         heading = f"Gain for {named(policy['policy'])}" if results.policies[1:] else "Gain"
         columns[heading] = _part_cells(parts, policy["logged_value"])
-    if policies:
+    have_faded = any(r["measured_from"] for r in results.proofs.tested if r["candidate"] == "rules")
+    if policies and not have_faded:
         parts = [rule["parts"].get(policies[0]["policy"]) for rule in rules]
         columns["Actions, in order"] = [
             Cell(cell.text, note=_today(part))
@@ -167,7 +168,7 @@ def _rule_table(
         "These gains add up to that of the whole set, and the verdict above is on the whole set."
     )
     adding *= bool(rules[1:])
-    if any(row["measured_from"] for row in results.proofs.tested if row["candidate"] == "rules"):
+    if have_faded:
         adding = "These gains include rounds that no longer hold, so go by the verdict above."
     note = sentences(
         how,
@@ -184,7 +185,7 @@ def _measured(results: Results) -> list[Row]:
     rows = [
         row
         for row in results.headroom
-        if row["reliable"] and row["policy"] in results.changeable
+        if row["reliable"] and row["policy"] in results.advised
         if row["policy"] == subject or (row["proven"] and not is_holdout(row["policy"]))
     ]
     return sorted(rows, key=lambda row: row["policy"] != subject)[:MOST_POLICIES]

@@ -109,7 +109,7 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
             if ranking.ahead(row) and (total := results.lately.worth(ranking, row, name)):
                 amount = results.words.amount_cell(total, shown[place])
-                amount = replace(amount, text=f"{amount.text} of late") if faded else amount
+                amount = replace(amount, text=amount.text + " (late rate)" * bool(faded))
         verdicts.append(verdict)
         amounts.append(amount)
     columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}
