@@ -8,14 +8,17 @@ from tests.support import MU, regret_of, simulate, write_parquet
 
 
 @pytest.mark.parametrize("scale", [1, 40])
-def test_a_dense_log_gives_nearly_the_true_regret_under_its_own_comparator(run, tmp_path, scale):
+def test_a_dense_log_gives_nearly_the_true_regret(scan, tmp_path, scale):
     log = simulate(days=5)
     path = write_parquet(tmp_path / "log.parquet", log | {"reward": scale * log["reward"] - 1})
-    result = run(path, "--estimate-oracle", "--reward-bounds", -1, scale)
+    result = scan(path, "--estimate-oracle", "--reward-bounds", -1, scale)
     assert result.regret == approx({p: scale * r for p, r in regret_of(log).items()}, rel=0.05)
     for row in result.rows("FROM regret_by_policy"):
         assert row["identified"]
         assert 0 <= row["noise_floor"] < row["regret"] / 10
+
+
+def assert_every_table_names_the_estimate(result):
     tables = result.value(
         "SELECT list(table_name) FROM duckdb_columns()"
         " WHERE column_name = 'comparator' AND table_name <> 'regret_by_comparator'"
@@ -52,9 +55,10 @@ def test_a_last_day_without_rewards_adds_no_regret_and_does_not_change_the_advic
     write_parquet(tmp_path / "logs" / "1.parquet", week)
     outage = simulate(days=1, start=7, mu={("A", "a2"): 0, ("B", "a1"): 0, ("B", "a2"): 0})
     write_parquet(tmp_path / "logs" / "2.parquet", outage)
-    assert run(tmp_path / "logs", "--estimate-oracle").exit_code == 3
+    assert run(tmp_path / "logs", "--estimate-oracle", out="blocked").exit_code == 3
     result = run(tmp_path / "logs", "--estimate-oracle", "--warn", "stationarity")
     assert result.regret == approx(regret_of(week), rel=0.05)
+    assert_every_table_names_the_estimate(result)
     best = result.pairs(
         "SELECT DISTINCT context, best_action FROM regret_by_context WHERE context < 'C'"
     )

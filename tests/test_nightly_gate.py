@@ -45,12 +45,12 @@ def config_line(message, key):
     return line
 
 
-def test_a_rhythm_and_a_decline_pass_and_are_published(run, tmp_path):
+def test_a_rhythm_and_a_decline_pass_and_are_measured(scan, tmp_path):
     days = np.arange(21)
     rhythm, trend = np.where(days % 7 >= 5, 0.7, 1), 0.994**days
     log = at_level(simulate(21, 4 * ROUNDS), rhythm * trend)
     mu = write_mu(tmp_path / "mean.parquet", {pair: mu * rhythm.mean() for pair, mu in MU.items()})
-    result = run(write_parquet(tmp_path / "log.parquet", log), "--oracle", mu)
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--oracle", mu)
     assert {result.check(name)["status"] for name in ("stationarity", "oracle_fit")} == {"passed"}
     assert "fell gradually by 1" in result.check("stationarity")["message"]
     levels = result.rows("FROM reward_levels")

@@ -42,10 +42,11 @@ def store(monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ((503, "SlowDown"), "throttling"),
+        # The client waits between its tries.
+        pytest.param((503, "SlowDown"), "throttling", marks=pytest.mark.slow),
         ((403, "InvalidObjectState"), "is archived"),
         ((400, "ExpiredToken"), "have expired"),
-        ((500, "InternalError"), "a fault of its own"),
+        pytest.param((500, "InternalError"), "a fault of its own", marks=pytest.mark.slow),
     ],
 )
 def test_a_failure_names_its_cause(run, store, fault, message):
