@@ -176,7 +176,7 @@ class Results:
 
     @cached_property
     def changeable(self) -> list[str]:
-        """The policies that advice can be for: the best first, of those that still run."""
+        """All but the control, the best first. Holdouts and those that have stopped come last."""
         rows = [row for row in self.policies if row["policy"] != self.control] or self.policies
         rows = sorted(rows, key=lambda row: (is_holdout(row["policy"]), self.has_stopped(row)))
         return [row["policy"] for row in rows]
@@ -188,7 +188,7 @@ class Results:
 
     @cached_property
     def advised(self) -> list[str]:
-        """Where only the control or a holdout still runs, the traffic is theirs."""
+        """Those that run, or else the control or holdout that has taken their traffic."""
         return self.running or self.live(self.ranking.order)
 
     @property

@@ -13,7 +13,7 @@ OWN_SCORES = "A policy judged by its own model’s scores will look good."
 
 def how_much_is_left(results: Results) -> Answer:
     proofs = results.proofs
-    if results.estimated and not proofs.best and proofs.failed(results.changeable[0]):
+    if results.estimated and not proofs.best and proofs.failed(results.advised[0]):
         lead = "That cannot be told until the logged propensities are right."
         detail = "They prove no gain, and whatever they miss may also distort the regret."
         return Answer(QUESTION, lead, detail, "flag")

@@ -27,11 +27,11 @@ def what_to_change(results: Results) -> Answer | None:
         return _by_proof(results, proofs.best)
     if results.switches:
         return _by_mu(results, results.switches[0])
-    if failed := [one for one in results.changeable if proofs.failed(one)]:
+    if failed := [one for one in results.advised if proofs.failed(one)]:
         whose = "the policy" if failed == ["all"] else names(failed)
         detail = "No advice can be drawn from them until then."
         return Answer(QUESTION, f"First correct the propensities that {whose} logged.", detail)
-    if (order := results.order_share(results.changeable[0])) is not None:
+    if (order := results.order_share(results.advised[0])) is not None:
         return _for_slates(results, order)
     if results.trusts_mu and not results.whole_log["regret"]:
         return None
@@ -51,7 +51,7 @@ def _for_slates(results: Results, order: float) -> Answer:
     lead = f"Look first at {'the order of the items' if order > 0.5 else 'which items are shown'}."
     detail = (
         f"The wrong items cause {percent(1 - order)} of the regret of"
-        f" {results.words.policy(results.changeable[0])}, and their order {percent(order)}."
+        f" {results.words.policy(results.advised[0])}, and their order {percent(order)}."
     )
     return Answer(QUESTION, lead, sentences(detail, NO_PROOF * (not results.trusts_mu)))
 
