@@ -17,13 +17,16 @@ from regretlab.warehouse.database import Database
 def whole_and_aged(
     db: Database, rounds: Rounds, aggregate: Aggregate
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The aggregate, and the same with the key `age`, from one pass."""
+    """The aggregate, and the same with the key `age`, from one pass.
+
+    An interval allows for one more round of the heaviest entry, so finer entries would move it.
+    """
     aged = rounds.total(db, replace(aggregate, keys=(*aggregate.keys, "age")))
     return as_frame(regrouped(aged, aggregate.keys, aggregate.sums)), as_frame(aged)
 
 
-def up_to(entries: pl.DataFrame, age: int | None) -> pl.DataFrame:
-    return entries if age is None else entries.filter(entries["age"] <= age)
+def up_to(entries: pl.DataFrame, age: int) -> pl.DataFrame:
+    return entries.filter(entries["age"] <= age)
 
 
 def as_it_stands(

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from regretlab.analysis.candidates import DesignEffects, Entries, candidate_trial, outcome_sums
 from regretlab.analysis.comparisons import RunComparer
-from regretlab.analysis.faded_gains import up_to
+from regretlab.analysis.faded_gains import up_to, whole_and_aged
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS, by_policy, trial_of
 from regretlab.messages.wording import quoted
 from regretlab.rounds.sums import REWARD_SUMS, of_metric
@@ -43,12 +43,14 @@ table("metric_strata", STRATUM, _metric_sums, by_stratum=True)
 
 
 @step(reads=[*HELD_OUT_TRIALS.reads, "kept_rules"])
-def rule_entries(db: Database, settings: Settings, rounds: Rounds) -> dict[int, pl.DataFrame]:
-    """By policy, its held-out rounds by how they meet the rules that were kept."""
-    keys = ("policy_id", "age", "rule_id", "advised", "followed")
-    entries = rounds.frame(db, Aggregate(keys, outcome_sums(settings), HELD_OUT_TRIALS.where))
+def rule_entries(db: Database, settings: Settings, rounds: Rounds) -> list[dict[int, pl.DataFrame]]:
+    """By policy, its held-out rounds by how they meet the rules that were kept; and by age too."""
+    keys = ("policy_id", "rule_id", "advised", "followed")
+    both = whole_and_aged(
+        db, rounds, Aggregate(keys, outcome_sums(settings), HELD_OUT_TRIALS.where)
+    )
     kept = pl.col("rule_id").is_in(db.frame("kept_rules")["rule_id"].implode())
-    return by_policy(entries.with_columns(pl.col("advised", "followed") & kept))
+    return [by_policy(one.with_columns(pl.col("advised", "followed") & kept)) for one in both]
 
 
 @step(reads=["metric_strata", "policies"], makes={"metric_effects": "main"})
@@ -128,8 +130,10 @@ def _under_candidates(db: Database, key: str, policies: Mapping[str, Row]) -> It
 
 def _trial(db: Database, entries: Entries, gain: Row, candidate: str, key: str) -> Trial:
     """On the rounds that measured the gain."""
-    aged = db.value("rule_entries") if candidate == "rules" else entries.aged
-    own = _as_reward(up_to(aged[gain["policy_id"]], gain["age"]), key, Sums.names())
-    if candidate != "rules":
+    is_rules, policy_id, age = candidate == "rules", gain["policy_id"], gain["age"]
+    whole, aged = db.value("rule_entries") if is_rules else (entries.by_policy, entries.aged)
+    own = whole[policy_id] if age is None else up_to(aged[policy_id], age)
+    own = _as_reward(own, key, Sums.names())
+    if not is_rules:
         return candidate_trial(own, candidate, entries.actions)
     return trial_of(own.with_columns(baseline=pl.sum("reward_sum") / pl.sum("weight")))
