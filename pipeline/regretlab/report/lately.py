@@ -28,6 +28,10 @@ class Faded:
     def sentence(self) -> str:
         return f"{capital(self.when)} it is {self.lead.more} (95% interval {self.lead.interval})."
 
+    def worth(self, policy: Row) -> float:
+        """At the late rate, over all of the policy's rounds. It is 0 if the lead is now unclear."""
+        return float(self.lead.per_round.value * policy["weight"]) if self.remains else 0.0
+
 
 class Lately:
     def __init__(
@@ -59,14 +63,6 @@ class Lately:
         ]
         late, lead = found[still_holding(stretches)]
         return None if late is row else Faded(lead, late["when"], lead.sign * whole.sign)
-
-    def worth(self, judge: Ranking, row: Row, name: str) -> float | None:
-        """A settled lead as it stands, over all of a policy's rounds. None if it is now unclear."""
-        if faded := judge.decide(row) and self.faded(judge, row, name):
-            per_round = faded.lead.per_round.value
-            return per_round * judge.policies[name]["weight"] if faded.remains else None
-        lead = judge.lead(row, name)
-        return judge.worth(lead, name) if lead else None
 
     def has_ended(self, judge: Ranking, row: Row) -> bool:
         """Whether the difference between a row's two policies has faded until it is unclear."""

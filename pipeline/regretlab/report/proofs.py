@@ -92,7 +92,7 @@ def candidate_name(name: str) -> str:
 
 def faded_note(row: Row, words: Vocabulary) -> str:
     """For a candidate that was measured on the latest rounds alone."""
-    if (start := row.get("measured_from")) is None:
+    if (start := row["measured_from"]) is None:
         return ""
     return f"That goes by the rounds from {words.start(start)} on, as earlier ones no longer hold."
 

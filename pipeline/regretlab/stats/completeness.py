@@ -75,21 +75,21 @@ def lost_stretches(
     return stretches
 
 
-def _usual_while_sound(others: Floats, is_sound: Flags, season: int | None) -> Floats:
-    """What the others have in like windows where the part is there."""
-    index, places = np.arange(others.size), np.flatnonzero(is_sound)
+def _usual_while_sound(counts: Floats, is_sound: Flags, season: int | None) -> Floats:
+    """The usual count of like windows, among those that are sound."""
+    index, places = np.arange(counts.size), np.flatnonzero(is_sound)
     reach = np.arange(NEIGHBOURS)
     before = np.searchsorted(places, index)[:, None] - 1 - reach
     after = np.searchsorted(places, index, "right")[:, None] + reach
-    nearby = np.nan_to_num(_median_at(others[places], np.hstack([before, after])))
+    nearby = np.nan_to_num(_median_at(counts[places], np.hstack([before, after])))
     if season is None:
         return nearby
     cycles = index[:, None] + season * np.array([-2, -1, 1, 2])
-    seasonal = _median_at(np.where(is_sound, others, np.nan), cycles)
+    seasonal = _median_at(np.where(is_sound, counts, np.nan), cycles)
     # Deep in a long gap, the last like window before it must do.
-    by_season = np.pad(index * is_sound - ~is_sound, (0, -index.size % season), constant_values=-1)
+    by_season = np.pad(np.where(is_sound, index, -1), (0, -index.size % season), constant_values=-1)
     last = np.maximum.accumulate(by_season.reshape(-1, season)).ravel()[: index.size]
-    return np.where(np.isnan(seasonal), np.where(last < 0, nearby, others[last]), seasonal)
+    return np.where(np.isnan(seasonal), np.where(last < 0, nearby, counts[last]), seasonal)
 
 
 def _judge(

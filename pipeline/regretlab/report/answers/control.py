@@ -73,8 +73,9 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         text = f"{same(lead) if is_alone else text}, and it is settled."
         if faded := results.lately.faded(ranking, row, name):
             text += f" {faded.sentence}"
-        if total := results.lately.worth(ranking, row, name):
-            amount = results.words.amount(abs(total), ranking.policies[name])
+        policy = ranking.policies[name]
+        if total := faded.worth(policy) if faded else ranking.worth(lead, name):
+            amount = results.words.amount(abs(total), policy)
             verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
             opening = "At that rate, on" if faded else "On"
             text += f" {opening} its own traffic, it {verbs[total < 0]} {amount}."
