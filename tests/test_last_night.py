@@ -5,9 +5,10 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
+from regretlab.publish import latest_rounds
 from regretlab.stats.latest_rounds import Entries, judge_policies
 from tests.report.scenarios import first_screen, section, text
-from tests.support import MU, day, simulate, write_parquet
+from tests.support import MU, day, earning, simulate, write_parquet
 
 
 def verdicts(rewards, rounds=10_000):
@@ -22,6 +23,7 @@ def verdicts(rewards, rounds=10_000):
     return judge_policies(entries.take(weight > 0), weekly=True)[0]
 
 
+PUBLISHED = {"published": True, "run_id": "earlier", "scored_until": str(day(14))}
 WEEK = [0.4] * 5 + [0.28] * 2
 
 
@@ -64,6 +66,26 @@ def test_one_policys_fall_is_its_own_and_a_shared_one_shows_in_the_total(last, e
     entries = Entries(policy, policy, day, day == 28, sums)
     assert [one.verdict for one in judge_policies(entries, weekly=True).values()] == expected
     assert judge_policies(entries.take(policy == 2), weekly=True)[2].verdict == "usual"
+
+
+@pytest.mark.parametrize(("kept", "verdict"), [(1, "usual"), (0.6, "low")])
+def test_a_night_that_lacks_its_best_hours_is_low_only_beyond_what_they_explain(
+    scan, tmp_path, monkeypatch, kept, verdict
+):
+    monkeypatch.setattr(latest_rounds, "record_runs", lambda _: [PUBLISHED])
+    rows = [
+        row
+        for number, hour in np.ndindex(15, 24)
+        if number < 14 or hour < 21
+        for reward in [(0.4 + 0.2 * np.cos((hour - 22) / 12 * np.pi)) * kept ** (number == 14)]
+        for row in earning("p", number, 40, reward, hour + 0.5, context="A", action="a1")
+    ]
+    graph = scan(write_parquet(tmp_path / "log.parquet", rows)).graph
+    (night,) = (
+        graph.reader().connection.sql(f"FROM {graph.table('latest_figures')}").pl().to_dicts()
+    )
+    assert night["latest_reward"] < 0.94 * night["latest_usual_reward"]
+    assert night["latest_verdict"] == verdict
 
 
 def mean_rewards(rows):

@@ -94,6 +94,22 @@ def test_the_printed_line_acknowledges_an_outage(scan, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("low_day", [8, 9])
+def test_only_a_dip_in_the_newest_rewards_is_put_down_to_their_delay(scan, tmp_path, low_day):
+    log = at_level(simulate(10, ROUNDS), np.where(np.arange(10) == low_day, 0.8, 1))
+    message = scan(write_parquet(tmp_path / "log.parquet", log)).check("stationarity")["message"]
+    assert "below their usual level" in message
+    assert ("--settle" in message) == (low_day == 9)
+
+
+@pytest.mark.parametrize(("level", "status"), [(0.42, "passed"), (0.15, "failed")])
+def test_the_small_hours_of_the_last_day_may_earn_under_half(scan, tmp_path, level, status):
+    log = only(at_level(simulate(10, 8000), np.r_[np.ones(9), level]), slice(9 * 8000 + 1000))
+    check = scan(write_parquet(tmp_path / "log.parquet", log)).check("stationarity")
+    assert check["status"] == status
+    assert ("pass --until 2026-03-11." in check["message"]) == (status == "failed")
+
+
 def test_a_softened_collapse_is_published_as_one(run, tmp_path):
     path = write_parquet(tmp_path / "log.parquet", at_level(simulate(5, 500), [1, 1, 0, 1, 1]))
     result = run(path, "--estimate-oracle", "--warn", "stationarity")

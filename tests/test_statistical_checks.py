@@ -1,6 +1,7 @@
 """The statistical checks, through the command. Their error rates are in the calibration study."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from pytest import approx
 
@@ -106,6 +107,21 @@ def test_a_missing_day_warns_and_keeps_its_window_number(scan, tmp_path):
     assert "2026-03-05 has 0 rounds" in result.check("completeness")["message"]
     windows = "SELECT list(DISTINCT window_id ORDER BY window_id) FROM regret_by_window"
     assert result.value(windows) == [1, 2, 3, 5, 6]
+    assert "From 2026" not in result.check("completeness")["message"]  # not again, as hours
+
+
+def test_missing_hours_warn_until_they_are_named_as_an_incident(scan, tmp_path):
+    rows = pa.table(simulate(5, 2400)).drop("policy")
+    lost = 4 * 2400 + 1700  # 100 an hour
+    log = write_parquet(
+        tmp_path / "log.parquet", pa.concat_tables([rows[:lost], rows[lost + 300 :]])
+    )
+    assert scan(log).check("completeness")["message"].splitlines()[0] == (
+        "From 2026-03-06 17:00 until 2026-03-06 20:00 the log has 0 rounds, where about 300 are"
+        " usual."
+    )
+    excused = scan(log, "--incident", "2026-03-06 17:10/2026-03-06 20:00")
+    assert excused.check("completeness")["status"] == "passed"
 
 
 @pytest.mark.parametrize(

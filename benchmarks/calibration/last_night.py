@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.calibration.case import Case
+from regretlab.stats.hours import doubt_of_hours
 from regretlab.stats.latest_rounds import Entries, judge_policies
 
 NIGHTS_A_RUN = 5
@@ -28,6 +29,8 @@ class World:
     campaign: bool = False  # last night, half the traffic went to new and poor contexts
     revenue: bool = False
     outage: bool = False  # on one earlier day
+    daily: float = 0.0  # the swing of rewards over the day, which peaks at a random hour
+    lost_hours: int = 0  # at the end of last night
     days: tuple[int, int] = (7, 36)
 
 
@@ -40,6 +43,10 @@ def night(world: World, kept: float, rng: np.random.Generator) -> set[str]:
     level *= 1 - world.learning / 2 ** (np.arange(count) / 7)
     level[rng.integers(count - 1)] *= 0.2 if world.outage else 1
     level[-1] *= kept
+    hour = np.arange(48 - world.lost_hours)  # of an earlier day, and then of last night
+    if world.daily:
+        level[-1] *= 1 + world.daily * np.cos((hour[24:] / 12 + rng.uniform(0, 2)) * np.pi).mean()
+    doubt = doubt_of_hours(hour, np.ones(hour.size), hour >= 24)
     shape = (count, world.policies, world.contexts)
     mu = world.reward * rng.uniform(0.3, 1.7, shape[1:])
     shares = np.exp(rng.normal(0, 1, shape[2]) + rng.normal(0, world.mix, (count, 1, shape[2])))
@@ -57,7 +64,7 @@ def night(world: World, kept: float, rng: np.random.Generator) -> set[str]:
     sums |= dict.fromkeys(("reward_sum", "reward_sum_w2"), total.ravel())
     sums["reward_squares_w2"] = squares.ravel()
     entries = Entries(policy, policy * shape[2] + context, day[place], place == count - 1, sums)
-    judged = judge_policies(entries.take(rounds.ravel() > 0), weekly=True)
+    judged = judge_policies(entries.take(rounds.ravel() > 0), weekly=True, doubt=lambda _: doubt)
     return {one.verdict for one in judged.values()}
 
 
@@ -83,6 +90,7 @@ ORDINARY = {
     "5,000 contexts": World(contexts=5000, rounds=5000, policies=1),
     "Skewed revenue": replace(SHOP, rounds=2000, revenue=True),
     "The shop after an outage": replace(SHOP, outage=True),
+    "Rewards ±50% over the day, and four hours missing": World(daily=0.5, lost_hours=4),
 }
 FALLS = [
     ("Steady", 0.9, 0.9),
@@ -91,6 +99,7 @@ FALLS = [
     ("The shop in its second week", 0.5, 0.9),
     ("The shop after an outage", 0.7, 0.8),
     ("Days ±10%", 0.7, None),
+    ("Rewards ±50% over the day, and four hours missing", 0.7, 0.8),
 ]
 CASES = [
     Case(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regretlab.stats.completeness import lost_stretches, thin_windows
+from regretlab.stats.completeness import lost_hours, lost_stretches, thin_windows
 
 DAY = np.array([20, 5, 0, 0, 0, 5, 50, 300, 700, *[1_000] * 10, 800, 600, 400, 200, 80])
 WEEK = np.array([1, 1, 1, 1, 1, 0.2, 0.2])
@@ -121,6 +121,42 @@ def test_a_test_may_end_at_any_time_and_a_loss_is_given_its_size(name):
         assert gaps(own, traffic - own, season) == [], end
         lost = lost_stretches(own, traffic / 2, season, np.zeros(own.size, bool), 0.001)
         assert lost == [(end, own.size - 1, pytest.approx(traffic[end:].sum() / 2))]
+
+
+@pytest.mark.parametrize("growth", [0.99, 1.01])
+@pytest.mark.parametrize(("season", "rhythm"), [(7, [30_000]), (24, DAY + 500)])
+def test_a_trend_in_traffic_neither_fakes_nor_hides_a_small_parts_loss(growth, season, rhythm):
+    traffic = np.outer(np.tile(WEEK, 4) * growth ** np.arange(28), rhythm).ravel()
+    end = 15 * len(rhythm)
+    own = 0.1 * traffic * (np.arange(traffic.size) < end)
+    assert gaps(own, traffic - own, season) == []
+    assert gaps(own, 0.9 * traffic, season) == [(end, own.size - 1)]
+
+
+DAYS, HOURS = np.divmod(np.arange(20 * 24), 24)
+WAVE = 1_000 + 800 * np.sin(HOURS / 24 * 2 * np.pi)
+SCHEDULES = {
+    "quiet nights": lambda rng: DAY[HOURS],
+    "a budget that runs out": lambda rng: WAVE * (rng.normal(18, 1.5, 20)[DAYS] > HOURS),
+    "a batch that is sometimes late": lambda rng: 9_000 * (9 + (DAYS % 9 == 4) == HOURS),
+    "short Sundays": lambda rng: 900 * (abs(HOURS - 14) < np.where(DAYS % 7 == 6, 3, 6)),
+    "a change of the clocks": lambda rng: 900 * (abs(HOURS - 14 + (DAYS > 17)) < 6),
+    "a few long visits": lambda rng: 50 * rng.poisson(WAVE / 300),
+}
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_hours_that_are_idle_by_habit_or_chance_are_not_lost(name):
+    for rng in map(np.random.default_rng, range(10)):
+        assert lost_hours(np.trim_zeros(rng.poisson(SCHEDULES[name](rng))) * 1.0) == []
+
+
+@pytest.mark.parametrize(("first", "last"), [(100, 100), (465, 470), (30, 59)])
+def test_lost_hours_are_found_with_their_size(first, last):
+    rounds = np.random.default_rng(0).poisson(WAVE) * 1.0
+    rounds[first : last + 1] = 0
+    usual = pytest.approx(WAVE[first : last + 1].sum(), rel=0.2)
+    assert lost_hours(rounds) == [(first, last, usual)]
 
 
 def test_a_long_gap_does_not_inflate_the_usual_rounds():

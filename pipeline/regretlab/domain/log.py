@@ -169,11 +169,9 @@ class Log:
         supplied = {key for layout, _ in by_layout(self.files) for key, _ in layout.roles}
         return sorted(supplied - {*self.all_keys, *ROLES})
 
-    @cached_property
+    @property
     def counts_hours(self) -> bool:
-        """Whether it could have policies that get their traffic at different hours."""
-        named = (layout.policy or layout.column("policy_0") for layout, _ in by_layout(self.files))
-        return self.clock == "timestamp" and any(named)
+        return self.clock == "timestamp"
 
     @property
     def bin_keys(self) -> list[str]:

@@ -11,6 +11,7 @@ from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.domain.incidents import write_incident, write_moment
 from regretlab.messages.wording import counted, percent
 from regretlab.settings import Settings
+from regretlab.stats.drift.collapses import MOST_OF_A_DAY
 from regretlab.stats.drift.level import Level, Spell
 from regretlab.stats.stationarity import Change, Stationarity
 
@@ -192,8 +193,15 @@ def _remedies(
         and windows.calendar.days(level.windows) < 14
     ):
         yield "If that weekday is always so low, it passes once the log has shown it twice."
-    if any(final == last for _, final in passing):
+    dips = [spell.last for spell in level.spells if spell.ratio < 1]
+    if last in [*dips, *(final for _, final in passing)]:
         yield "If the newest rewards have yet to arrive, leave them out with --settle."
+        if windows.calendar.has_weekdays and windows.calendar.covered[last] < MOST_OF_A_DAY:
+            start = write_moment(windows.starts[last], timeline.clock, timeline.zone)
+            yield (
+                "The log ends amid that window, perhaps in hours that always earn less. To leave"
+                f" it out, pass --until {start}."
+            )
     lasting = [
         one.first for one in level.collapses if one.first < one.last == last and one.ratio > 0
     ]

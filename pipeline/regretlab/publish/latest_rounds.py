@@ -10,6 +10,7 @@ from regretlab.domain.ticks import DAY, HOUR, to_local, to_tick
 from regretlab.domain.timeline import Timeline
 from regretlab.publish.history import record_runs, tick_of
 from regretlab.scan.passes import Aggregate, Rounds
+from regretlab.stats.hours import doubt_of_hours
 from regretlab.stats.latest_rounds import MOST_DAYS, Entries, Judgement, judge_policies
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
@@ -54,7 +55,7 @@ def judge_latest_rounds(
     slices = slices.with_columns(is_new=pl.col("slice") >= start, day=_days(timeline, slices))
     figures: dict[int, Row] = {}
     if timeline.clock != "file_order" and slices["is_new"].any():
-        figures = _figures(timeline, _recent_sums(db, rounds, slices), start)
+        figures = _figures(timeline, rounds, _recent_sums(db, rounds, slices), start)
     shared = {"scored_until": timeline.end, "latest_rounds": 0}
     rows = (shared | row | figures.get(row["policy_id"], {}) for row in db.rows("policies"))
     db.store_rows("latest_verdicts", rows, COLUMNS)
@@ -81,13 +82,13 @@ def _recent_sums(db: Database, rounds: Rounds, slices: pl.DataFrame) -> pl.DataF
     return sums.join(windows, "window_id")
 
 
-def _figures(timeline: Timeline, sums: pl.DataFrame, start: int) -> dict[int, Row]:
+def _figures(timeline: Timeline, rounds: Rounds, sums: pl.DataFrame, start: int) -> dict[int, Row]:
     new = sums.filter("is_new").sort("slice", pl.selectors.by_name(STRATUM, require_all=False))
     if new.is_empty():
         return {}
     first = new["slice"][0]
     can_judge = len(new) < len(sums) and _is_comparable(timeline, start, first)
-    judged = _judgements(timeline, sums) if can_judge else {}
+    judged = _judgements(timeline, rounds, sums, start) if can_judge else {}
     totals = new.group_by("policy_id").agg(pl.sum("rounds", "weight", "reward_sum"))
     return {
         policy: {
@@ -112,7 +113,9 @@ def _is_comparable(timeline: Timeline, start: int, first: int) -> bool:
     return DAY % timeline.width == 0 and (is_whole or lengths[0] > 3 * DAY)
 
 
-def _judgements(timeline: Timeline, sums: pl.DataFrame) -> dict[int, Judgement]:
+def _judgements(
+    timeline: Timeline, rounds: Rounds, sums: pl.DataFrame, start: int
+) -> dict[int, Judgement]:
     """The day on which the last run ended is left out of the earlier ones, as it is not whole."""
     is_whole = ~pl.col("is_new").any().over("day")
     keys = (*STRATUM, "day", "is_new")
@@ -121,7 +124,16 @@ def _judgements(timeline: Timeline, sums: pl.DataFrame) -> dict[int, Judgement]:
     policy, day, is_new = (daily[name].to_numpy() for name in ("policy_id", "day", "is_new"))
     totals = {name: daily[name].cast(pl.Float64).to_numpy() for name in SUMS}
     entries = Entries(policy, stratum, day, is_new, totals)
-    return judge_policies(entries, weekly=timeline.clock == "timestamp")
+    if timeline.clock != "timestamp":
+        return judge_policies(entries, weekly=False)
+    hours = rounds.by_hour("policy_id")
+    hours = hours.where(hours["hour"] >= (start - MOST_DAYS * DAY) // HOUR)
+
+    def doubt(policy: int) -> float:
+        own = hours.where(hours["policy_id"] == policy)
+        return doubt_of_hours(own["hour"], own["weight"], own["hour"] >= round(start / HOUR))
+
+    return judge_policies(entries, weekly=True, doubt=doubt)
 
 
 def _rounded_to_midnight(timeline: Timeline) -> int:

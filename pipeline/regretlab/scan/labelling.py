@@ -24,7 +24,6 @@ from regretlab.warehouse.machine import thread_count
 IDS = ("policy_id", "segment_id", "slice_id", "pair_id")
 CODES = ("group_code", "context_code", "action_code", "slice_code", "fault", "batch")
 COUNTED_BY = ("batch", "policy_id", "segment_id", "window_id", "fault")
-BY_HOUR = ("window_id", "policy_id", "segment_id", "hour")
 LOOKED_UP = (
     *IDS,
     "in_period",
@@ -88,14 +87,14 @@ class Labeller:
 
         return self._store(map(sound, blocks))
 
-    def by_hour(self, blocks: Sequence[Recoded]) -> Block:
-        """The weight of the period's sound rounds by BY_HOUR, from the counts of hours."""
+    def by_hour(self, blocks: Sequence[Recoded], keys: Sequence[str]) -> Block:
+        """The weight of the period's sound rounds, from the counts of hours."""
 
         def total(counts: Block) -> Block:
             view = View(counts.where(counts["fault"] == 0), self._derived).where("in_period")
-            return view.total(BY_HOUR, ["weight"])
+            return view.total(keys, ["weight"])
 
-        return added_up(map(total, gathered(one.read() for one in blocks)), BY_HOUR, ["weight"])
+        return added_up(map(total, gathered(one.read() for one in blocks)), keys, ["weight"])
 
     def new_path(self) -> Path:
         return self._folder / f"rounds-{next(self._files)}.arrow"

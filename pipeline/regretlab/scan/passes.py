@@ -144,10 +144,10 @@ class Rounds:
         blocks, spool = self._unmerged(db, needed), self._labeller.new_path()
         return whole_units(blocks, chosen, lambda part: work(View(part, {})), spool, threads)
 
-    def by_hour(self) -> Block:
-        """The weight by window, policy, segment and hour since 1970, if the log counts hours."""
+    def by_hour(self, *keys: str) -> Block:
+        """The weight by `hour` since 1970, and by window, policy or segment. It needs dates."""
         stored = [batch.stored("hours") for batch in self._batches]
-        return self._labeller.by_hour(self._spellings.recode(stored))
+        return self._labeller.by_hour(self._spellings.recode(stored), ("hour", *keys))
 
     def _unmerged(self, db: Database, columns: Sequence[str]) -> Sequence[Readable]:
         stored = [batch.stored("units") for batch in self._batches]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from regretlab.stats.arrays import Flags, Floats, Integers, runs_of
+from regretlab.stats.arrays import Flags, Floats, Integers, ratio, runs_of
 
 ALPHA = 0.001  # the chance that steady random traffic has any window reported
 THIN = 0.5  # of the usual rounds
@@ -13,6 +13,7 @@ NEIGHBOURS = 7  # windows on each side that give the level of traffic
 CYCLES = 4  # seasons on each side that give its rhythm
 SPREADS = 5  # how far below the log's ordinary ups and downs a thin window must lie
 HOURS_A_DAY, HOURS_A_WEEK = 24, 168
+MOST_IDLE_DAYS = 0.2  # of the others; an hour that is empty more often is a rhythm
 
 
 def thin_windows(
@@ -51,9 +52,12 @@ def lost_stretches(
     for run in runs_of((own == 0) & ~excused):
         thin[run] |= thin[run].any()
     is_sound = ~thin & ~excused & (own > 0)
-    others_usual = _usual_while_sound(others, is_sound, season)
+    week = HOURS_A_WEEK if season == HOURS_A_DAY else season
+    trend = _trend(others, is_sound, week) if week else 1.0
+    cycle = week if week and is_sound.sum() >= week else season
+    others_usual = trend * _usual_while_sound(others / trend, is_sound, cycle)
     if is_sound.any():  # from the same windows, so that their errors cancel
-        usual = _usual_while_sound(own, is_sound, season)
+        usual = trend * _usual_while_sound(own / trend, is_sound, cycle)
     thin[-1] &= others[-1] > NEARLY_WHOLE * others_usual[-1]
     rise = others - others_usual
     noise = (
@@ -73,6 +77,39 @@ def lost_stretches(
         if not is_old or taken + margin < half_missing:
             stretches.append((launch + run.start, launch + run.stop - 1, float(usual[run].sum())))
     return stretches
+
+
+def _trend(counts: Floats, is_sound: Flags, week: int) -> Floats:
+    """Steady growth, from windows a week apart that no edge of a gap parts."""
+    alike = (is_sound[week:] == is_sound[:-week]) & (counts[week:] > 0) & (counts[:-week] > 0)
+    growth = np.log(counts[week:][alike] / counts[:-week][alike])
+    return np.exp(np.arange(counts.size) / week * (np.median(growth) if growth.size else 0))
+
+
+def lost_hours(rounds: Floats) -> list[tuple[int, int, float]]:
+    """(first hour, last hour, usual rounds in them) where a log has next to none.
+
+    Nearly all other days must have filled the whole stretch. One that adjoins idle hours may come
+    from a budget that ran out, a batch that was late or a change of the clocks.
+    """
+    if rounds.size <= 2 * HOURS_A_DAY:
+        return []
+    usual, thin = _judge(rounds, HOURS_A_DAY, np.zeros(rounds.size, bool), ALPHA)
+    hour = np.arange(rounds.size) % HOURS_A_DAY
+    is_empty = rounds <= THIN_WITHOUT_PRECEDENT * usual
+    idle, days = np.bincount(hour, is_empty), np.bincount(hour)
+    is_busy = (idle - 1 <= MOST_IDLE_DAYS * (days - 1))[hour]
+    is_busy[[0, -1]] = False
+    if not (thin & is_busy).any():
+        return []
+    # Traffic that varies by a share s comes as if in 1 / s² visits an hour, and all may stay away.
+    spread = 1.4826 * np.median(np.abs(ratio(rounds, usual) - 1)[is_busy])
+    fewest_hours = spread**2 * np.log(rounds.size / ALPHA)
+    return [
+        (run.start, run.stop - 1, float(usual[run].sum()))
+        for run in runs_of(is_empty)
+        if is_busy[run].all() and thin[run].any() and run.stop - run.start > fewest_hours
+    ]
 
 
 def _usual_while_sound(counts: Floats, is_sound: Flags, season: int | None) -> Floats:
@@ -180,9 +217,9 @@ def _apparent_season(counts: Floats) -> int | None:
 
 def _is_extraordinary(counts: Floats, usual: Floats) -> Flags:
     """Whether each shortfall is beyond the ups and downs of a log whose traffic is bursty."""
-    ratio = np.log((counts + 0.5) / (usual + 0.5))
-    ordinary = ratio[1:-1][((counts > 0) & (usual >= 10))[1:-1]]
+    departure = np.log((counts + 0.5) / (usual + 0.5))
+    ordinary = departure[1:-1][((counts > 0) & (usual >= 10))[1:-1]]
     if ordinary.size < 5:
         return np.ones(counts.size, dtype=bool)
     spread = 1.4826 * np.median(np.abs(ordinary - np.median(ordinary)))
-    return np.asarray(ratio < -SPREADS * spread)
+    return np.asarray(departure < -SPREADS * spread)

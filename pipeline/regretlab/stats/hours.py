@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
-from regretlab.stats.arrays import Floats, Integers, places, ratio, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, places, ratio, sum_by
 
 ALPHA = 0.002  # for all the groups of one kind of comparison together
 RHYTHM = 0.35  # the spread of rewards that swing by ±50% over the day
@@ -106,6 +106,18 @@ class Leans:
             excess = (shared - freedom).clip(0) * variance.sum(axis=1) * is_clear
             leans[start : start + GROUPS_AT_ONCE] = ratio(np.sqrt(excess), weight)
         return leans
+
+
+def doubt_of_hours(hour: Integers, weight: Floats, is_new: Flags) -> float:
+    """By what share a daily rhythm may set new rounds apart from earlier ones: its standard error.
+
+    Each side's hours are averaged as points on a clock face, since a rhythm is smooth.
+    """
+    if is_new.all() or not is_new.any():
+        return 0.0
+    points = np.exp(2j * np.pi * (hour % 24) / 24)
+    new, earlier = (np.average(points, weights=weight * side) for side in (is_new, ~is_new))
+    return RHYTHM * float(abs(new - earlier))
 
 
 def _noise(shift: Floats, variance: Floats) -> tuple[float, float]:

@@ -5,7 +5,7 @@ departures are forecast by a Gaussian process with a trend, a wandering level, w
 from day to day. Their sizes are unknown, so the forecast averages over a grid of them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal, NamedTuple
@@ -57,7 +57,10 @@ class Entries:
 
 @dataclass(frozen=True)
 class _Days:
-    """Totals by day. `scale` is the size of `expected`, and `unfamiliar` its guessed part."""
+    """Totals by day. `scale` is the size of `expected`, and `unfamiliar` its guessed part.
+
+    `by_hours` is the error in it from new rounds that came at other hours than usual.
+    """
 
     variance: Floats
     weight: Floats
@@ -65,10 +68,16 @@ class _Days:
     expected: Floats
     scale: Floats
     unfamiliar: Floats
+    by_hours: Floats
 
 
-def judge_policies(entries: Entries, *, weekly: bool) -> dict[int, Judgement]:
-    """For each policy with new rounds. `weekly` says that the days count from a Monday."""
+def judge_policies(
+    entries: Entries, *, weekly: bool, doubt: Callable[[int], float] = lambda _: 0.0
+) -> dict[int, Judgement]:
+    """For each policy with new rounds. `weekly` says that the days count from a Monday.
+
+    `doubt` gives a policy's `doubt_of_hours`.
+    """
     new = entries.take(entries.is_new)
     verdicts = dict.fromkeys(np.unique(new.policy).tolist(), Judgement())
     first = int(new.day.min()) - MOST_DAYS
@@ -77,7 +86,7 @@ def judge_policies(entries: Entries, *, weekly: bool) -> dict[int, Judgement]:
     traffic = sum_by(new.policy, new.sums["weight"])
     largest = sorted(verdicts, key=lambda policy: -traffic[policy])[:MOST_POLICIES]
     size = int(entries.day.max()) + 1
-    days = {one: _by_day(entries.take(entries.policy == one), size) for one in largest}
+    days = {one: _by_day(entries.take(entries.policy == one), size, doubt(one)) for one in largest}
     known = {policy: own for policy, own in days.items() if own}
     alpha = ALPHA / 2 if len(known) > 1 else ALPHA
     verdicts |= {policy: _judge(own, alpha / len(known), weekday) for policy, own in known.items()}
@@ -92,7 +101,7 @@ def judge_policies(entries: Entries, *, weekly: bool) -> dict[int, Judgement]:
     return verdicts
 
 
-def _by_day(entries: Entries, size: int) -> _Days | None:
+def _by_day(entries: Entries, size: int, by_hours: float) -> _Days | None:
     """An entry is judged by its stratum's other days, which lean on the policy's mean if few."""
     _, stratum = np.unique(entries.stratum, return_inverse=True)
     earlier, sums = ~entries.is_new, entries.sums
@@ -119,7 +128,7 @@ def _by_day(entries: Entries, size: int) -> _Days | None:
     )
     doubt = sum_by(entries.day, own_noise * weight**2 / others, size)
     scale = weight * np.abs(mean)
-    totals = (weight, reward, weight * mean, scale, scale * prior / others)
+    totals = (weight, reward, weight * mean, scale, scale * prior / others, scale * by_hours)
     variance = np.maximum(usual_variance, seen_variance) + doubt
     return _Days(variance, *(sum_by(entries.day, one, size) for one in totals))
 
@@ -143,7 +152,7 @@ def _judge(days: _Days, alpha: float, first_weekday: int | None) -> Judgement:
         return Judgement()
     # Strata that are new may all be better or worse than the rest, and their errors not cancel.
     familiar = np.median(days.unfamiliar[earlier] / days.scale[earlier])
-    error = days.variance[new].sum() / scale**2
+    error = (days.variance[new].sum() + days.by_hours[new].sum() ** 2) / scale**2
     error += max(days.unfamiliar[new].sum() / scale - familiar, 0) ** 2
     values = _steadied(np.append(excess[earlier] / days.scale[earlier], excess[new].sum() / scale))
     errors = np.append(days.variance[earlier] / days.scale[earlier] ** 2, error)

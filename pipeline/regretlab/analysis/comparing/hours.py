@@ -32,7 +32,7 @@ def hour_totals(db: Database, strata: Strata) -> pl.DataFrame:
     row, one = places(policy, part, window)
     rows = Join(keys, {"row": row})
 
-    counts: Block = db.value("rounds").by_hour()
+    counts: Block = db.value("rounds").by_hour(*SLOT)
     counts = counts.plus(row=rows.value("row", rows.slots([counts[name] for name in SLOT])))
     counts = counts.where(counts["row"] >= 0)
     cell, first = places(counts["row"], counts["hour"])

@@ -17,7 +17,7 @@ from regretlab.messages.wording import counted, printable, quoted
 from regretlab.scan.period import Dates
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
-from regretlab.stats.completeness import ALPHA, lost_stretches, thin_windows
+from regretlab.stats.completeness import ALPHA, lost_hours, lost_stretches, thin_windows
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.failures import reading_rows
 
@@ -53,6 +53,9 @@ def completeness(
     the rounds, unless the others took up the traffic. The check also warns if the log stops a
     window short of `--since`, `--until` or the `--settle` point.
 
+    Within any longer window, hours are reported if they hold under a tenth of their usual rounds.
+    A gap that adjoins hours which are often idle passes, as when a shop closes early.
+
     Rows dated in 1970 or 2099 would stretch the period, so they are filtered out. That applies to
     at most 0.1% of the rows (or one of 100 or more) that lie over 35 days and a quarter of the
     log's length away, and to at most 10% that lie over five years and four times its length away. A
@@ -65,24 +68,25 @@ def completeness(
     if timeline.clock == "file_order":
         return Finding("completeness", "Without a time column, missing rows leave no trace.")
     strays, ends = list(_strays(db, timeline, log_dates)), list(_empty_ends(settings, windows))
-    count = len(windows.starts) - 1
-    if count < 3 and not ends and not strays:
+    count, (thin, parts, holes) = len(windows.starts) - 1, _shortfalls(db, windows)
+    if count < 3 and not (ends or strays or holes):
         return Finding(
             "completeness",
             f"With under three windows of {timeline.window_size}, none lies inside the period."
             " Pass a shorter --window.",
         )
-    thin, parts = _shortfalls(db, windows)
     lines = [*strays, *ends]
     if thin:
         lines.append(f"Most or all rows are missing from {len(thin):,} of {count:,} windows.")
-    lines += [_describe(one, windows) for one in thin[:MOST_SHOWN] + parts[:MOST_SHOWN]]
-    if len(parts) > MOST_SHOWN:
-        lines.append(f"There are {len(parts) - MOST_SHOWN:,} more such gaps.")
-    problem = "\n".join([*lines, REMEDY] if thin or parts else lines)
+    lines += [_describe(one, windows) for one in thin[:MOST_SHOWN]]
+    gaps = [*holes[::-1], *(_describe(one, windows) for one in parts)]
+    lines += gaps[:MOST_SHOWN]
+    if len(gaps) > MOST_SHOWN:
+        lines.append(f"There are {len(gaps) - MOST_SHOWN:,} more such gaps.")
+    problem = "\n".join([*lines, REMEDY] if thin or gaps else lines)
     counts = {
         "empty_ends": len(ends),
-        "thin_windows": len(thin),
+        "thin_windows": len(thin) + len(holes),
         "thin_parts": len(parts),
         "stray_dates": sum(one.rows for one in log_dates.strays),
     }
@@ -96,8 +100,10 @@ def completeness(
     return Finding("completeness", message, limits, rows)
 
 
-def _shortfalls(db: Database, windows: Windows) -> tuple[list[Shortfall], list[Shortfall]]:
-    """Those of the whole log, and then those of its parts in the other windows."""
+def _shortfalls(
+    db: Database, windows: Windows
+) -> tuple[list[Shortfall], list[Shortfall], list[str]]:
+    """Those of the whole log; and in the other windows, those of its parts and the lost hours."""
     timeline, count = windows.timeline, len(windows.starts) - 1
     season = {HOUR: 24, DAY: 7}.get(timeline.width) if timeline.clock == "timestamp" else None
     everything, *parts = db.rows("gate/traffic", large_share=LARGE_CONTEXT, most=MOST_OF_A_KIND)
@@ -123,7 +129,26 @@ def _shortfalls(db: Database, windows: Windows) -> tuple[list[Shortfall], list[S
             counts = (own / part["unit"], (total - own) / part["unit"])
             gaps = lost_stretches(*counts, season, excused, ALPHA / len(parts))
             lost += [shortfall(part, *gap) for gap in gaps]
-    return [shortfall(everything, window, window, usual) for window, usual in thin], lost
+    holes = list(_lost_hours(db, windows, [window + 1 for window, _ in thin], everything["unit"]))
+    return [shortfall(everything, window, window, usual) for window, usual in thin], lost, holes
+
+
+def _lost_hours(db: Database, windows: Windows, thin: list[int], unit: float) -> Iterator[str]:
+    timeline = windows.timeline
+    if timeline.clock != "timestamp" or timeline.width <= HOUR:
+        return
+    counts = db.value("rounds").by_hour()
+    origin = int(counts["hour"][0])
+    weights = np.bincount(counts["hour"] - origin, counts["weight"])
+    for first, last, usual in lost_hours(weights / unit):
+        start, end = (origin + first) * HOUR, (origin + last + 1) * HOUR
+        is_told = any(windows.starts[one] < end and start < windows.ends[one] for one in thin)
+        if not is_told and timeline.covered(start, end) > 0.5:
+            held = counted(weights[first : last + 1].sum(), "round")
+            yield (
+                f"From {timeline.describe(start)} until {timeline.describe(end)} the log has"
+                f" {held}, where about {usual * unit:,.0f} are usual."
+            )
 
 
 def _describe(one: Shortfall, windows: Windows) -> str:

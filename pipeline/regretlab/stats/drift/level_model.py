@@ -14,12 +14,12 @@ from scipy.special import ndtri
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import WEEKEND, Calendar
 from regretlab.stats.drift.level_series import LevelSeries
+from regretlab.stats.hours import RHYTHM
 
 # Standard deviations before any data is seen, as shares of the level.
 WEEKLY_WAVE, WEEKEND_SHIFT, OWN_WEEKDAY = 0.15, 0.25, 0.12
 DAILY_WAVE, NEARBY_HOURS, OWN_HOUR = 0.2, 0.15, 0.03
 SLOPE, WEEKLY_SLOPE = 0.003, 0.002  # a day
-PART_OF_A_DAY = 0.25  # how far a few hours may lie from their day
 LEAST_WOBBLE = 0.005
 CALM = 0.02  # a cap on the wobble, where it must not hide a rhythm or a collapse
 FREE = 30.0  # as good as no prior
@@ -55,7 +55,8 @@ class LevelModel:
         self.wobble = wobble = np.clip(
             _wobble(self.values, sampling, calendar), LEAST_WOBBLE, most_wobble
         )
-        self.weights = 1 / (sampling + wobble**2 + (PART_OF_A_DAY * self._missing()) ** 2)
+        # A few hours may lie as far from their day as its rhythm goes.
+        self.weights = 1 / (sampling + wobble**2 + (RHYTHM * self._missing()) ** 2)
 
     def design(self, windows: Integers) -> dict[str, Floats]:
         """Columns whose effects are each standard normal. Beyond the series, the trend is flat."""
