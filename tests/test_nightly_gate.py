@@ -105,8 +105,10 @@ def test_only_a_dip_in_the_newest_rewards_is_put_down_to_their_delay(scan, tmp_p
 @pytest.mark.parametrize(("level", "status"), [(0.42, "passed"), (0.15, "failed")])
 def test_the_small_hours_of_the_last_day_may_earn_under_half(scan, tmp_path, level, status):
     log = only(at_level(simulate(10, 8000), np.r_[np.ones(9), level]), slice(9 * 8000 + 1000))
-    check = scan(write_parquet(tmp_path / "log.parquet", log)).check("stationarity")
+    result = scan(write_parquet(tmp_path / "log.parquet", log))
+    check = result.check("stationarity")
     assert check["status"] == status
+    assert result.check("oracle_fit")["status"] == status.replace("failed", "warned")
     assert ("pass --until 2026-03-11." in check["message"]) == (status == "failed")
 
 

@@ -202,3 +202,10 @@ def test_shares_find_each_repeat_once_wherever_it_lies(count):
     runs = [np.array(sorted([*edges, own]), np.uint64) for own in (7, 2**63 + 7)]
     found = [repeated(run[within(run, share)] for run in runs) for share in shares(count)]
     assert np.concatenate(found).tolist() == sorted(edges)
+
+
+def test_a_total_with_only_some_sums_of_squares_is_not_taken_for_clicks():
+    rounds = Block({"key": np.array([0, 0]), "reward": np.array([2.0, 3.0])})
+    sums = ("rounds", "reward_sum", "reward_squares_w2")
+    again = View(View(rounds, {}).total(["key"], sums), {}).total(["key"], sums)
+    assert [again[name].item() for name in sums] == [2, 5, 13]

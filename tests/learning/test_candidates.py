@@ -40,6 +40,7 @@ def log():
             "action": action,
             "propensity": policy[rows, action],
             "reward": reward,
+            "clicks": reward,
             "margin": np.where(reward, 10.0 - action, None).tolist(),
             "quits": rng.random(SIZE) < np.where(action == 2, 0.3, 0.05),
         }
@@ -50,7 +51,7 @@ def log():
 def finished(log, tmp_path_factory):
     log.write_parquet(path := tmp_path_factory.mktemp("candidates") / "log.parquet")
     options = "--available=offer", "--scores=scores", "--candidate", "mine", "wish"
-    metrics = "--metric", "margin", "up", "--metric", "quits", "down"
+    metrics = "--metric", "margin", "up", "--metric", "quits", "down", "--metric", "clicks", "up"
     return job("run", path, *options, *metrics, "--out", path.parent / "out")
 
 
@@ -82,8 +83,13 @@ def test_gains_and_side_effects_equal_a_round_by_round_computation(log, finished
         f"SELECT metric, diff FROM metric_effects WHERE policy = 'shy' AND against = '{candidate}'"
     )
     assert effects == approx(
-        {one: difference(rounds, candidate, one) for one in ("margin", "quits")}
+        {one: difference(rounds, candidate, one) for one in ("margin", "quits", "clicks")}
     )
+    # A metric that repeats the reward has the gain's own interval.
+    assert finished.value(
+        "SELECT [diff_low, diff_high] FROM metric_effects"
+        f" WHERE (policy, against, metric) = ('shy', '{candidate}', 'clicks')"
+    ) == approx([row["gain_low"], row["gain_high"]], rel=1e-9)
 
 
 def test_the_rules_are_a_candidate_whose_low_end_allows_for_the_others(finished):

@@ -1,5 +1,6 @@
 """Where logged rewards contradict the μ table, or the scores."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,9 +8,9 @@ import numpy as np
 from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
-from regretlab.stats.arrays import Floats
+from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.effective import WeightedSums
-from regretlab.stats.oracle_fit import Misfit, allow_for_level, find_misfits
+from regretlab.stats.oracle_fit import Misfit, allow_for_level, find_misfits, tolerances
 from regretlab.stats.stationarity import PairWindows
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -47,13 +48,27 @@ def _misfit_table(
         of_pair = np.zeros(history.action_of_pair.size)
         of_pair[means["pair_id"][rows]] = means["mu"][rows]
         mu[entries] = of_pair[history.pair[entries]]
-    bounds, alpha = settings.reward_bounds, settings.alpha / len(history.versions)
-    cells = history.cells(bounds, mu)
+    cells, versions = history.cells(settings.reward_bounds, mu), history.versions.values()
+    return _tested(settings, windows, cells, mu, history.action_of_pair, len(versions), versions)
+
+
+def _tested(
+    settings: Settings,
+    windows: Windows,
+    cells: PairWindows,
+    mu: Floats,
+    group_of_pair: Integers,
+    searches: int,
+    parts: Iterable[slice] = (slice(None),),
+) -> list[Misfit]:
+    """Each part of the entries is a search of its own. So many `searches` share α."""
+    bounds, alpha = settings.reward_bounds, settings.alpha / searches
     mu = allow_for_level(cells, mu, windows.calendar, settings.alpha)
+    tolerance = tolerances(cells, windows.calendar)
     return [
         misfit
-        for own in history.versions.values()
-        for misfit in find_misfits(cells[own], mu[own], history.action_of_pair, bounds, alpha)
+        for own in parts
+        for misfit in find_misfits(cells[own], mu[own], group_of_pair, bounds, alpha, tolerance)
     ]
 
 
@@ -64,8 +79,7 @@ def _misfit_scores(
     bounds, weight, pair = settings.reward_bounds, history.sums.weight, history.pair
     # Which rows were kept depends on their rewards, and so does an entry's own mean score.
     cells = history.cells(bounds, np.bincount(pair, played)[pair] / np.bincount(pair, weight)[pair])
-    mu = allow_for_level(cells, played / weight, windows.calendar, settings.alpha)
-    misfits = find_misfits(cells, mu, history.action_of_pair, bounds, settings.alpha / 2)
+    misfits = _tested(settings, windows, cells, played / weight, history.action_of_pair, 2)
     return [misfit for misfit in misfits if misfit.action is not None]
 
 
@@ -82,8 +96,8 @@ def _misfit_bands(
     first = np.unique(unit, return_index=True)[1]
     usual = np.bincount(unit, found["mu_sum"]) / np.bincount(unit, sums.weight)
     cells = PairWindows.of_weighted(found["window_id"], unit, sums, bounds, usual[unit])
-    mu = allow_for_level(cells, found["mu_sum"] / sums.weight, windows.calendar, settings.alpha)
-    misfits = find_misfits(cells, mu, found["band"][first], bounds, settings.alpha / 2)
+    scores = found["mu_sum"] / sums.weight
+    misfits = _tested(settings, windows, cells, scores, found["band"][first], 2)
     actions, scopes = action_names(db), []
     for misfit in misfits:
         scope = "all rounds" if misfit.action is None else f"scores near {misfit.expected_mean:.2g}"

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from regretlab.rounds.keys import Column, Groups, constant, is_constant, take
 from regretlab.rounds.offers import Offers
-from regretlab.rounds.sums import FACTORS, LARGEST, WEIGHT
+from regretlab.rounds.sums import FACTORS, LARGEST, SQUARES, WEIGHT
 from regretlab.stats.arrays import each_column, end_to_end
 
 Elsewhere = Callable[[], Mapping[str, Column]]
@@ -101,7 +101,7 @@ class Block:
         if WEIGHT not in self.columns and "weight" not in self.columns:
             del factors[WEIGHT]
         reward = self.columns.get("reward")
-        if "reward_squares" not in self.columns and (reward is None or reward.dtype.kind == "i"):
+        if SQUARES.isdisjoint(self.columns) and (reward is None or reward.dtype.kind == "i"):
             factors["reward"] = min(factors["reward"], 1)
         return tuple(sorted(factors.elements()))
 

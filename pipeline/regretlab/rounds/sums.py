@@ -37,6 +37,7 @@ FACTORS: dict[str, tuple[str, ...]] = {
     **{name: (WEIGHT, *factors) for name, factors in _WEIGHTED.items()},
     **{f"{name}_w2": (WEIGHT, WEIGHT, *factors) for name, factors in _WEIGHTED.items()},
 }
+SQUARES = {name for name, factors in FACTORS.items() if factors.count("reward") > 1}
 LARGEST = {"max_inverse": _INVERSE}  # not added up, but compared
 
 

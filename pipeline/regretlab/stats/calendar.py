@@ -43,6 +43,11 @@ class Calendar:
         """The time from the start of the first of these windows to the end of the last."""
         return float(self.starts[windows[-1]] - self.starts[windows[0]] + self.width)
 
+    def missing(self, windows: Integers, rounds: Floats) -> Floats:
+        """The share of each window that was cut off, as far as its rounds bear that out."""
+        covered = np.maximum(self.covered[windows], np.minimum(rounds / np.median(rounds), 1))
+        return np.asarray((1 - covered) * (self.width <= 1))
+
     def shares(self, windows: Integers, cycle: float, parts: int) -> Floats:
         """Windows × parts: the share of each window in each part of a cycle, such as a week."""
         length = cycle / parts

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretlab.stats.arrays import Floats, Integers, chunks
+from regretlab.stats.arrays import Floats, Integers, chunks, sum_by
 from regretlab.stats.calendar import Calendar
 from regretlab.stats.drift.chernoff import (
     EDGE,
@@ -19,6 +19,7 @@ from regretlab.stats.drift.chernoff import (
 from regretlab.stats.drift.level_model import CALM, LevelModel
 from regretlab.stats.drift.level_series import level_against
 from regretlab.stats.drift.pair_windows import PairWindows, group_actions, reward_scale
+from regretlab.stats.hours import RHYTHM
 
 MAX_MISFITS = 100
 GRAINS = 6  # the whole log or one window, by all pairs, one action or one pair
@@ -72,17 +73,29 @@ def allow_for_level(cells: PairWindows, mu: Floats, calendar: Calendar, alpha: f
     return mu * series.by_window(smooth * allowed)[cells.window]
 
 
+def tolerances(cells: PairWindows, calendar: Calendar) -> Floats:
+    """By window. Part of a day may be off by as much as its hours differ from the others."""
+    found = np.ones(calendar.starts.size) * TOLERANCE
+    rounds = sum_by(cells.window, cells.rounds)
+    if calendar.is_dated and rounds.size:
+        found[cells.windows] += 2 * RHYTHM * calendar.missing(cells.windows, rounds[cells.windows])
+    return found
+
+
 def find_misfits(
     cells: PairWindows,
     mu: Floats,
     action_of_pair: Integers,
     bounds: tuple[float, float],
     alpha: float,
+    tolerance: Floats | None = None,
 ) -> list[Misfit]:
     """The strongest contradictions of each entry's mean `mu`, strongest first."""
     if not cells.window.size:
         return []
-    audit = _Audit(cells, mu, action_of_pair, bounds, alpha)
+    if tolerance is None:
+        tolerance = np.full(cells.windows[-1] + 1, TOLERANCE)
+    audit = _Audit(cells, mu, action_of_pair, bounds, alpha, tolerance)
     by_pair, by_group_and_window = audit.totals()
     audit.test_actions(by_group_and_window)
     audit.test_pairs(by_pair)
@@ -100,9 +113,10 @@ class _Audit:
         action_of_pair: Integers,
         bounds: tuple[float, float],
         alpha: float,
+        tolerance: Floats,
     ) -> None:
         self.cells, self.mu, self.action_of_pair = cells, mu, action_of_pair
-        self.alpha = alpha / GRAINS
+        self.alpha, self.tolerance = alpha / GRAINS, tolerance
         self.windows, self.step_of_window = cells.windows, cells.step_of_window
         rounds = cells.by_pair(cells.rounds, action_of_pair.size)
         self.played = np.flatnonzero(rounds)
@@ -164,7 +178,10 @@ class _Audit:
         rounds = np.maximum(sets.rounds, EDGE)
         logged, expected = sets.logged / rounds, np.clip(sets.expected / rounds, EDGE, 1 - EDGE)
         size = np.maximum(np.abs(self.scale.to_own(expected)), abs(self.overall_mean))
-        excess = np.maximum(np.abs(logged - expected) - TOLERANCE * size / self.scale.width, 0)
+        tolerance = (
+            self.tolerance[self.windows].min() if labels[0] is None else self.tolerance[labels[0]]
+        )
+        excess = np.maximum(np.abs(logged - expected) - tolerance * size / self.scale.width, 0)
         # The divergence is at most chi-square, which rules out most sets without a logarithm.
         close = np.flatnonzero(sets.rounds * excess**2 > needed * usual * expected * (1 - expected))
         if not close.size:

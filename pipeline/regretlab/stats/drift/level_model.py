@@ -56,7 +56,8 @@ class LevelModel:
             _wobble(self.values, sampling, calendar), LEAST_WOBBLE, most_wobble
         )
         # A few hours may lie as far from their day as its rhythm goes.
-        self.weights = 1 / (sampling + wobble**2 + (RHYTHM * self._missing()) ** 2)
+        by_hours = RHYTHM * calendar.missing(series.windows, series.rounds)
+        self.weights = 1 / (sampling + wobble**2 + by_hours**2)
 
     def design(self, windows: Integers) -> dict[str, Floats]:
         """Columns whose effects are each standard normal. Beyond the series, the trend is flat."""
@@ -72,12 +73,6 @@ class LevelModel:
             "weekday": calendar.shares(windows, 7, 7) @ weekly if self.has_weekdays else none,
             "hour": calendar.shares(windows, 1, 24) @ daily if calendar.has_hours else none,
         }
-
-    def _missing(self) -> Floats:
-        """The share of each window that was cut off, as far as its rounds bear that out."""
-        filled = self.series.rounds / np.median(self.series.rounds)
-        covered = np.maximum(self.calendar.covered[self.series.windows], np.minimum(filled, 1))
-        return np.asarray((1 - covered) * (self.calendar.width <= 1))
 
     def wander(self, edge: int) -> float:
         """How far the level drifts at random in half a week, going by weeks without this edge."""
