@@ -110,6 +110,15 @@ def test_a_missing_day_warns_and_keeps_its_window_number(scan, tmp_path):
     assert "From 2026" not in result.check("completeness")["message"]  # not again, as hours
 
 
+def test_a_compacted_copy_beside_its_files_warns_without_an_id(scan, tmp_path):
+    rows = pa.table(simulate(8, 500))
+    write_parquet(tmp_path / "logs" / "all.parquet", rows)
+    write_parquet(tmp_path / "logs" / "some.parquet", rows[500:3500])
+    assert scan(tmp_path / "logs").check("completeness")["message"].splitlines()[0] == (
+        "From 2026-03-03 until 2026-03-09, every row seems to be in the log twice."
+    )
+
+
 def test_missing_hours_warn_until_they_are_named_as_an_incident(scan, tmp_path):
     rows = pa.table(simulate(5, 2400)).drop("policy")
     lost = 4 * 2400 + 1700  # 100 an hour

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from regretlab.stats.completeness import lost_hours, lost_stretches, thin_windows
+from regretlab.stats.completeness import (
+    lost_hours,
+    lost_stretches,
+    repeated_stretches,
+    thin_windows,
+)
 
 DAY = np.array([20, 5, 0, 0, 0, 5, 50, 300, 700, *[1_000] * 10, 800, 600, 400, 200, 80])
 WEEK = np.array([1, 1, 1, 1, 1, 0.2, 0.2])
@@ -157,6 +162,19 @@ def test_lost_hours_are_found_with_their_size(first, last):
     rounds[first : last + 1] = 0
     usual = pytest.approx(WAVE[first : last + 1].sum(), rel=0.2)
     assert lost_hours(rounds) == [(first, last, usual)]
+
+
+@pytest.mark.parametrize(("pairs", "rate"), [(2, 5), (8, 1_000), (200, 3)])
+@pytest.mark.parametrize("copies", [1, 2, 3, 10])
+def test_copies_show_in_the_counts_and_neither_chance_nor_rounding_passes_for_them(
+    pairs, rate, copies
+):
+    window = np.arange(2_000).repeat(pairs)
+    rounds = np.random.default_rng(0).poisson(rate, window.size) + 1.0
+    rounds[(window == 99) | (window == 120)] = 7  # neighbours that are no copies by any chance
+    rounds[(window >= 100) & (window < 120)] *= copies
+    found = [(100, 119, copies)] if copies in (2, 3) else []
+    assert repeated_stretches(window, rounds) == found
 
 
 def test_a_long_gap_does_not_inflate_the_usual_rounds():

@@ -1,9 +1,9 @@
-"""Windows that hold far fewer rounds than the traffic around them suggests."""
+"""Stretches that hold far fewer rounds than the traffic around them suggests, or each one twice."""
 
 import numpy as np
 from scipy.special import xlogy
 
-from regretlab.stats.arrays import Flags, Floats, Integers, ratio, runs_of
+from regretlab.stats.arrays import Flags, Floats, Integers, is_first, ratio, runs_of
 
 ALPHA = 0.001  # the chance that steady random traffic has any window reported
 THIN = 0.5  # of the usual rounds
@@ -13,6 +13,8 @@ NEIGHBOURS = 7  # windows on each side that give the level of traffic
 CYCLES = 4  # seasons on each side that give its rhythm
 SPREADS = 5  # how far below the log's ordinary ups and downs a thin window must lie
 HOURS_A_DAY, HOURS_A_WEEK = 24, 168
+MOST_COPIES = 4  # counts with a larger factor in common were rounded, or made up
+FEWEST_SIZES = 6  # different counts; fewer come from a fixed design
 MOST_IDLE_DAYS = 0.2  # of the others; an hour that is empty more often is a rhythm
 
 
@@ -110,6 +112,24 @@ def lost_hours(rounds: Floats) -> list[tuple[int, int, float]]:
         for run in runs_of(is_empty)
         if is_busy[run].all() and thin[run].any() and run.stop - run.start > fewest_hours
     ]
+
+
+def repeated_stretches(window: Integers, rounds: Floats) -> list[tuple[int, int, int]]:
+    """(first window, last window, copies) where every count of rounds is a multiple of that.
+
+    There is a count for each context and action of a window, in the order of the windows.
+    """
+    starts, counts = np.flatnonzero(is_first(window)), rounds.astype(np.int64)
+    factors, edges = np.gcd.reduceat(counts, starts), np.append(starts, window.size)
+    fewest = np.log2(10 * starts.size / ALPHA)  # chance makes half of all counts even
+    return sorted(
+        (int(window[starts[run.start]]), int(window[starts[run.stop - 1]]), copies)
+        for prime in (2, 3)
+        for run in runs_of(factors % prime == 0)
+        if (copies := int(np.gcd.reduce(factors[run]))) <= MOST_COPIES
+        and (own := counts[edges[run.start] : edges[run.stop]]).size >= fewest
+        and np.unique(own).size >= FEWEST_SIZES
+    )
 
 
 def _usual_while_sound(counts: Floats, is_sound: Flags, season: int | None) -> Floats:

@@ -1,4 +1,4 @@
-"""Whether rows are missing from stretches of the period, or dated far outside it."""
+"""Whether stretches of the period lack rows or repeat them, and which rows lie far outside it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,10 +14,17 @@ from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding, blocks
 from regretlab.messages.wording import counted, printable, quoted
+from regretlab.rounds.blocks import Block
 from regretlab.scan.period import Dates
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
-from regretlab.stats.completeness import ALPHA, lost_hours, lost_stretches, thin_windows
+from regretlab.stats.completeness import (
+    ALPHA,
+    lost_hours,
+    lost_stretches,
+    repeated_stretches,
+    thin_windows,
+)
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.failures import reading_rows
 
@@ -41,9 +48,9 @@ class Shortfall:
 
 @check(120, needs="rounds", reads=["gate/traffic", "scan/stray_rows"])
 def completeness(
-    db: Database, settings: Settings, log_windows: Windows, log_dates: Dates
+    db: Database, settings: Settings, log_windows: Windows, log_dates: Dates, pair_windows: Block
 ) -> Finding:
-    """Warns of missing rows, and of rows that are dated far outside the log.
+    """Warns of missing or repeated rows, and of rows that are dated far outside the log.
 
     A window is reported if it holds under half its usual rounds, beyond chance and the log's
     ordinary ups and downs. The usual number allows for the hour and the weekday, and comes from the
@@ -55,6 +62,10 @@ def completeness(
 
     Within any longer window, hours are reported if they hold under a tenth of their usual rounds.
     A gap that adjoins hours which are often idle passes, as when a shop closes early.
+
+    Windows in which every context and action occurs an even number of times seem to hold each row
+    twice, and likewise for three or four copies. That takes some 20 counts. Only `--id` finds
+    single repeats, or a copy of part of a window.
 
     Rows dated in 1970 or 2099 would stretch the period, so they are filtered out. That applies to
     at most 0.1% of the rows (or one of 100 or more) that lie over 35 days and a quarter of the
@@ -69,13 +80,14 @@ def completeness(
         return Finding("completeness", "Without a time column, missing rows leave no trace.")
     strays, ends = list(_strays(db, timeline, log_dates)), list(_empty_ends(settings, windows))
     count, (thin, parts, holes) = len(windows.starts) - 1, _shortfalls(db, windows)
-    if count < 3 and not (ends or strays or holes):
+    repeats = list(_repeats(windows, pair_windows))
+    if count < 3 and not (ends or strays or holes or repeats):
         return Finding(
             "completeness",
             f"With under three windows of {timeline.window_size}, none lies inside the period."
             " Pass a shorter --window.",
         )
-    lines = [*strays, *ends]
+    lines = [*repeats, *strays, *ends]
     if thin:
         lines.append(f"Most or all rows are missing from {len(thin):,} of {count:,} windows.")
     lines += [_describe(one, windows) for one in thin[:MOST_SHOWN]]
@@ -89,7 +101,7 @@ def completeness(
         "thin_windows": len(thin) + len(holes),
         "thin_parts": len(parts),
         "stray_dates": sum(one.rows for one in log_dates.strays),
-    }
+    } | ({"repeated_windows": 1} if repeats else {})
     found, severe = pl.DataFrame([counts]), blocks("completeness", settings)
     limits = [
         Expectation(name, found, rules.sum_between(name, high=0), severe, problem)
@@ -161,6 +173,20 @@ def _describe(one: Shortfall, windows: Windows) -> str:
         return f"{one.part} has {held} in the window from {start}, {usual}."
     last = windows.name(one.last_window)
     return f"{one.part} has {held} in the {count:,} windows from {start} to {last}, {usual}."
+
+
+def _repeats(windows: Windows, pair_windows: Block) -> Iterator[str]:
+    found = repeated_stretches(pair_windows["window_id"], pair_windows["rounds"])
+    for first, last, copies in found[-MOST_SHOWN:]:
+        until = windows.timeline.describe(windows.ends[last])
+        times = "twice" if copies == 2 else f"{copies} times"
+        yield f"From {windows.name(first)} until {until}, every row seems to be in the log {times}."
+    if found:
+        yield (
+            f"Each context and action occurs there a multiple of {found[-1][2]} times. Copies"
+            " inflate regret and narrow the intervals. Look for files that were delivered twice or"
+            " lie beside their compacted form, or pass --id."
+        )
 
 
 def _strays(db: Database, timeline: Timeline, dates: Dates) -> Iterator[str]:
