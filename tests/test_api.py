@@ -21,11 +21,15 @@ def regret(run):
     return dict(run.table("regret_by_policy").select("policy", "regret").iter_rows())
 
 
-@pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
-def test_frames_of_each_library(tmp_path, frame):
-    run = regretlab.run(frame(LOG), oracle=frame(ORACLE.to_pydict()), out=tmp_path)
+def test_frames_of_each_library(tmp_path):
+    kinds = [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table]
+    logs = [kind({k: v[at::4] for k, v in LOG.items()}) for at, kind in enumerate(kinds)]
+    mixes = {str(at): kind({"context": ["C"], "weight": [1]}) for at, kind in enumerate(kinds)}
+    run = regretlab.run(logs, oracle=pl.LazyFrame(ORACLE), mix=mixes, out=tmp_path)
     assert regret(run) == approx(regret_of(LOG))
     assert run.table("regret_curve").height == 600
+    in_ties = run.table("regret_by_mix").filter(pl.col("mix").is_in([*mixes]))  # C has no gap
+    assert in_ties["avg_regret"].to_list() == [0] * 8
 
 
 def test_paths_and_typed_options(tmp_path):

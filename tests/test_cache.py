@@ -191,6 +191,7 @@ def test_a_moved_output_folder_still_joins_rewards_to_a_log_in_text(tmp_path):
         (tmp_path / out).rename(tmp_path / moved)
 
 
-def test_an_output_folder_and_a_mu_table_among_the_logs_are_not_read_as_logs(run, logs):
+def test_an_output_folder_and_a_mu_table_among_the_logs_are_not_read_as_logs(run, gate, logs):
     options = (logs, "--oracle", write_mu(logs / "mu.parquet"))
-    assert [run(*options, out="logs/out").result["rows_read"] for _ in range(2)] == [1200, 1200]
+    assert run(*options, out="logs/out").result["rows_read"] == 1200
+    assert gate(*options, "--out", logs / "out").result["rows_read"] == 1200

@@ -250,7 +250,8 @@ class TestTwoRuns:
         return compare
 
     def test_same_names_are_paired_and_both_horizons_stated(self, compare, first_run, tmp_path):
-        (pair,) = compare(plays("p", CAREFUL) * 2)
+        reordered = write_mu(tmp_path / "mu.parquet", dict(reversed(MU.items())))  # it is the same
+        (pair,) = compare(plays("p", CAREFUL) * 2, "--oracle", reordered)
         assert (pair["a"], pair["b"], pair["flagged"]) == ("p", "p", False)
         assert (pair["regret_a"], pair["regret_b"], pair["raw_diff"]) == approx((60, 120, 0))
         assert "1,000 and 2,000 rounds" in cli("compare", first_run, tmp_path / "b").stdout
@@ -265,18 +266,17 @@ class TestTwoRuns:
 
     @pytest.mark.parametrize(
         ("options", "named"),
-        [(("--reward-bounds", 0, 2), "reward bounds"), (("--estimate-oracle",), "comparators")],
+        [
+            (("--oracle", "mu.parquet", "--reward-bounds", 0, 2), "μ tables and reward bounds"),
+            (("--estimate-oracle",), "comparators"),
+        ],
     )
-    def test_another_basis_is_flagged(self, compare, options, named):
+    def test_another_basis_is_flagged(self, compare, options, named, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        write_mu(tmp_path / "mu.parquet", MU | {("A", "a2"): 0.21})
         (pair,) = compare(plays("p", CAREFUL), *options)
         assert (pair["mix_status"], pair["flagged"]) == ("matched", True)
         assert named in pair["reason"]
-
-    def test_a_mu_table_differs_by_its_content_and_not_its_order(self, compare, tmp_path):
-        reordered = write_mu(tmp_path / "mu.parquet", dict(reversed(MU.items())))
-        assert not compare(plays("p", CAREFUL), "--oracle", reordered)[0]["flagged"]
-        changed = write_mu(tmp_path / "mu.parquet", MU | {("A", "a2"): 0.21})
-        assert "μ tables" in compare(plays("p", CAREFUL), "--oracle", changed)[0]["reason"]
 
 
 def test_the_macro_reads_times_as_since_does(scan, tmp_path):

@@ -27,7 +27,7 @@ def results(run, name):
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv", "ndjson"])
-def test_a_suite_sees_each_row_that_the_filters_keep(run, tmp_path, monkeypatch, form):
+def test_a_suite_sees_each_row_that_the_filters_keep(gate, tmp_path, monkeypatch, form):
     monkeypatch.setattr(team_suites, "CHUNK_ROWS", 100)
     (tmp_path / "logs").mkdir()
     for number, part in enumerate(pl.DataFrame(LOG).iter_slices(400)):
@@ -44,14 +44,13 @@ def test_a_suite_sees_each_row_that_the_filters_keep(run, tmp_path, monkeypatch,
         'where = "price < 250"\nsince = 2026-03-03\n'
         '[derive]\ngross = "2 * price"\n[expect]\nlogs = "rows.json"'
     )
-    result = run(tmp_path / "logs", "--config", tmp_path / "job.toml")
+    result = gate(tmp_path / "logs", "--config", tmp_path / "job.toml", "--out", tmp_path / "out")
     check = result.check("expect:logs:rows")
     assert (result.exit_code, check["status"], check["failed_rounds"]) == (0, "warned", 6)
     assert "not met in 6 of 600 rows, such as '??'" in result.stderr  # rows 400 to 999
     found = results(result, "expect:logs:rows")
     assert [one["success"] for one in found] == [False, True, True, True]
     assert found[1]["result"]["observed_value"] == 2 * 999 / 4
-    assert result.value("SELECT status FROM checks WHERE name = 'expect:logs:rows'") == "warned"
 
 
 def test_regret_past_a_teams_limit_blocks_the_run_the_check_and_the_api(run, tmp_path):
@@ -68,7 +67,10 @@ def test_regret_past_a_teams_limit_blocks_the_run_the_check_and_the_api(run, tmp
             value_set=["expect:regret_by_policy:loose"],
         ),
     )
-    passed = run(log, "--expect", "checks", seen, "--expect", "regret_by_policy", loose)
+    rows = suite(tmp_path, "rows", each_in("country", ["DE"]) | {"severity": "warning"})
+    suites = "--expect", "checks", seen, "--expect", "regret_by_policy", loose
+    passed = run(log, *suites, "--expect", "logs", rows)
+    assert passed.value("SELECT status FROM checks WHERE name = 'expect:logs:rows'") == "warned"
     assert (
         passed.value("SELECT count(*) FROM checks WHERE name ^@ 'expect' AND status = 'passed'")
         == 2

@@ -112,9 +112,9 @@ def test_the_small_hours_of_the_last_day_may_earn_under_half(scan, tmp_path, lev
     assert ("pass --until 2026-03-11." in check["message"]) == (status == "failed")
 
 
-def test_a_softened_collapse_is_published_as_one(run, tmp_path):
+def test_a_softened_collapse_is_still_marked_as_one(scan, tmp_path):
     path = write_parquet(tmp_path / "log.parquet", at_level(simulate(5, 500), [1, 1, 0, 1, 1]))
-    result = run(path, "--estimate-oracle", "--warn", "stationarity")
+    result = scan(path, "--estimate-oracle", "--warn", "stationarity")
     assert result.check("stationarity")["status"] == "warned"
     assert result.value("SELECT window_id FROM reward_levels WHERE status = 'collapse'") == 3
     kinds = result.pairs("SELECT DISTINCT window_id, kind FROM drift")

@@ -263,12 +263,12 @@ def test_a_file_without_times_cannot_hide_in_a_backlog(run, tmp_path):
     assert "100.parquet lost 100%" in run(tmp_path / "logs", "--max-rejected", 0.05).stderr
 
 
-def test_a_day_that_was_delivered_three_times_has_lost_nothing(run, tmp_path):
+def test_a_day_that_was_delivered_three_times_has_lost_nothing(scan, tmp_path):
     log = simulate(days=5, rounds=100) | {"event": np.arange(500)}
     write_parquet(tmp_path / "logs" / "all.parquet", log)
     for name in ("again", "and_again"):
         write_parquet(tmp_path / "logs" / f"{name}.parquet", without(log, slice(100, None)))
-    result = run(tmp_path / "logs", "--id", "event", "--max-rejected", 0.3)
+    result = scan(tmp_path / "logs", "--id", "event", "--max-rejected", 0.3)
     assert result.regret == approx(regret_of(log))
 
 

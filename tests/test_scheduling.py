@@ -101,9 +101,9 @@ def test_too_little_memory_is_explained(run, tmp_path):
     assert "--memory-limit" in result.stderr
 
 
-def test_one_thread_gives_the_same_figures(run, tmp_path):
+def test_one_thread_gives_the_same_figures(scan, tmp_path):
     log = simulate(3)
-    result = run(write_parquet(tmp_path / "log.parquet", log), "--threads", 1)
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--threads", 1)
     assert result.regret == approx(regret_of(log))
 
 

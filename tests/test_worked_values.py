@@ -114,10 +114,10 @@ def test_no_fixed_action_exists_where_contexts_share_none(scan, tmp_path):
     assert row["caveat"].startswith("Undefined")
 
 
-def test_a_plain_bandit_needs_no_context(run, tmp_path):
+def test_a_plain_bandit_needs_no_context(scan, tmp_path):
     log = {"action": ["x"] * 50 + ["y"] * 35 + ["z"] * 15, "reward": [0, 1] * 50}
     oracle = write_parquet(
         tmp_path / "mu.parquet", {"action": list("xyz"), "mu": [0.6, 0.55, 0.48]}
     )
-    result = run(write_parquet(tmp_path / "log.parquet", log), "--oracle", oracle)
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--oracle", oracle)
     assert result.regret == approx({"all": 35 * 0.05 + 15 * 0.12})

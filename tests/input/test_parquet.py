@@ -18,7 +18,7 @@ from tests.input.samples import CSV, REGRET, ROUNDS, ROWS, assert_refused, round
 from tests.support import MU, write_mu, write_parquet
 
 
-def test_files_and_partitions_of_each_writer(run, tmp_path):
+def test_files_and_partitions_of_each_writer(scan, tmp_path):
     logs, table = tmp_path / "logs", pa.table(ROUNDS)
     folders = {name: logs / f"policy={name}" for name in ("pandas", "polars", "duckdb", "spark")}
     for folder in folders.values():
@@ -36,14 +36,14 @@ def test_files_and_partitions_of_each_writer(run, tmp_path):
     write(logs / "_SUCCESS", "")
     write_parquet(logs / "_temporary/0/policy=spark/part-00003.parquet", table)
 
-    done = run(logs)
+    done = scan(logs)
 
     assert rounds_by_policy(done) == dict.fromkeys(folders, ROWS)
     assert done.regret == approx(dict.fromkeys(folders, REGRET))
-    assert "Skipped" not in done.stderr
+    assert done.check("input_files")["status"] == "passed"
 
 
-def test_awkward_names_are_read_once_each(run, tmp_path):
+def test_awkward_names_are_read_once_each(scan, tmp_path):
     names = ["log[1]", "log1", "é ü", "it's", 'a"b', "a*", "a?", "{a,b}", "a%20b", "a\nb"]
     logs = tmp_path / "logs [x]"
     for name in names:
@@ -51,9 +51,9 @@ def test_awkward_names_are_read_once_each(run, tmp_path):
     (logs / "again.parquet").symlink_to("log1.parquet")
     (logs / "loop").symlink_to(logs)
     write(logs / "README.md", "Logs")
-    done = run(logs, logs / "log[1].parquet", logs / "log*.parquet")
+    done = scan(logs, logs / "log[1].parquet", logs / "log*.parquet")
     assert done.regret == approx(dict.fromkeys(map(repr, names), REGRET))
-    assert "Skipped 1 file of no known format" in done.stderr
+    assert "Skipped 1 file of no known format" in done.check("input_files")["message"]
 
 
 def test_columns_in_the_path(scan, tmp_path):
