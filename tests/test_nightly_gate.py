@@ -112,6 +112,14 @@ def test_the_small_hours_of_the_last_day_may_earn_under_half(scan, tmp_path, lev
     assert ("pass --until 2026-03-11." in check["message"]) == (status == "failed")
 
 
+def test_a_first_week_that_is_only_a_weekend_may_earn_less(scan, tmp_path):
+    rhythm = np.where(np.arange(28) % 7 >= 5, 0.6, 1)
+    log = only(at_level(simulate(28, ROUNDS), rhythm), slice(5 * ROUNDS, None))
+    mu = write_mu(tmp_path / "mean.parquet", {pair: mu * rhythm.mean() for pair, mu in MU.items()})
+    result = scan(write_parquet(tmp_path / "log.parquet", log), "--oracle", mu, "--window", "1w")
+    assert {result.check(name)["status"] for name in ("stationarity", "oracle_fit")} == {"passed"}
+
+
 def test_a_softened_collapse_is_still_marked_as_one(scan, tmp_path):
     path = write_parquet(tmp_path / "log.parquet", at_level(simulate(5, 500), [1, 1, 0, 1, 1]))
     result = scan(path, "--estimate-oracle", "--warn", "stationarity")

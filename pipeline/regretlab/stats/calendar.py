@@ -8,6 +8,7 @@ from regretlab.stats.arrays import Floats, Integers
 
 WEEKEND = 2.0  # days
 MOST_UNDATED_DAYS = 50
+DAYS_TO_HOURS = 0.6  # how much the days of a week differ, beside the hours of a day
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,12 @@ class Calendar:
         return float(self.starts[windows[-1]] - self.starts[windows[0]] + self.width)
 
     def missing(self, windows: Integers, rounds: Floats) -> Floats:
-        """The share of each window that was cut off, as far as its rounds bear that out."""
+        """The share of each window that was cut off, as far as its rounds bear that out.
+
+        It counts for less where a whole day is left.
+        """
         covered = np.maximum(self.covered[windows], np.minimum(rounds / np.median(rounds), 1))
-        return np.asarray((1 - covered) * (self.width <= 1))
+        return np.asarray((1 - covered) * np.where(covered * self.width < 1, 1, DAYS_TO_HOURS))
 
     def shares(self, windows: Integers, cycle: float, parts: int) -> Floats:
         """Windows × parts: the share of each window in each part of a cycle, such as a week."""

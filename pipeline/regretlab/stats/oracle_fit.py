@@ -74,7 +74,7 @@ def allow_for_level(cells: PairWindows, mu: Floats, calendar: Calendar, alpha: f
 
 
 def tolerances(cells: PairWindows, calendar: Calendar) -> Floats:
-    """By window. Part of a day may be off by as much as its hours differ from the others."""
+    """By window. One that is cut short may be off by as much as its hours or days differ."""
     found = np.ones(calendar.starts.size) * TOLERANCE
     rounds = sum_by(cells.window, cells.rounds)
     if calendar.is_dated and rounds.size:

@@ -30,9 +30,9 @@ def oracle_fit(
     μ version and each window. Under `--scores` it also tests bands of scores, which finds a model
     that is right on average but overconfident.
 
-    It ignores differences under 5%. It allows for a rhythm, for the hours of a day that is cut
-    short, and for a trend if μ is right at some point of it. It cannot judge μ for an action that
-    was never played in its context.
+    It ignores differences under 5%. It allows for a rhythm, for a window that is cut short, and
+    for a trend if μ is right at some point of it. It cannot judge μ for an action that was never
+    played in its context.
     """
     misfits = mu_misfits.found
     if settings.scores:
