@@ -131,6 +131,9 @@ def test_missing_hours_warn_until_they_are_named_as_an_incident(scan, tmp_path):
     )
     excused = scan(log, "--incident", "2026-03-06 17:10/2026-03-06 20:00")
     assert excused.check("completeness")["status"] == "passed"
+    write_parquet(log, rows[:lost])
+    rest = scan(log, "--incident", "2026-03-06 17:00/2026-03-06 22:00", "--until", "2026-03-07")
+    assert "From 2026-03-06 22:00 until 2026-03-07 the" in rest.check("completeness")["message"]
 
 
 @pytest.mark.parametrize(

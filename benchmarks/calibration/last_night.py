@@ -46,7 +46,7 @@ def night(world: World, kept: float, rng: np.random.Generator) -> set[str]:
     hour = np.arange(48 - world.lost_hours)  # of an earlier day, and then of last night
     if world.daily:
         level[-1] *= 1 + world.daily * np.cos((hour[24:] / 12 + rng.uniform(0, 2)) * np.pi).mean()
-    doubt = doubt_of_hours(hour, np.ones(hour.size), hour >= 24)
+    doubt = doubt_of_hours(hour / 24, np.ones(hour.size), hour >= 24)
     shape = (count, world.policies, world.contexts)
     mu = world.reward * rng.uniform(0.3, 1.7, shape[1:])
     shares = np.exp(rng.normal(0, 1, shape[2]) + rng.normal(0, world.mix, (count, 1, shape[2])))

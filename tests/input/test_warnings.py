@@ -16,6 +16,7 @@ def test_skipped_files_reach_the_record_and_the_report(run, tmp_path):
         write(tmp_path / "mu" / name, MU_CSV)
     done = run(tmp_path / "logs", "--oracle", tmp_path / "mu")
     assert done.check("input_files")["status"] == "warned"
+    assert "Skipped " in done.stderr
     assert done.regret == approx({"all": REGRET})
     for page in ("gate.json", "report.html"):
         text = (done.folder / page).read_text().replace("<wbr>", "")

@@ -138,6 +138,12 @@ def test_a_trend_in_traffic_neither_fakes_nor_hides_a_small_parts_loss(growth, s
     assert gaps(own, 0.9 * traffic, season) == [(end, own.size - 1)]
 
 
+def test_the_end_of_a_campaign_is_no_trend_that_could_hide_a_loss():
+    traffic = np.repeat([30_000, 10_000], [4, 12])
+    ((first, _),) = gaps(0.3 * traffic * (np.arange(16) < 12), 0.7 * traffic)
+    assert first == 12
+
+
 DAYS, HOURS = np.divmod(np.arange(20 * 24), 24)
 WAVE = 1_000 + 800 * np.sin(HOURS / 24 * 2 * np.pi)
 SCHEDULES = {
@@ -147,13 +153,25 @@ SCHEDULES = {
     "short Sundays": lambda rng: 900 * (abs(HOURS - 14) < np.where(DAYS % 7 == 6, 3, 6)),
     "a change of the clocks": lambda rng: 900 * (abs(HOURS - 14 + (DAYS > 17)) < 6),
     "a few long visits": lambda rng: 50 * rng.poisson(WAVE / 300),
+    "long visits, and few at night": lambda rng: 20 * rng.poisson(np.where(HOURS < 6, 3, 100)),
+    "an hourly batch that is once late": lambda rng: (
+        2_000 * np.repeat([1, 0, 2, 1], [99, 1, 1, 379])
+    ),
+    "a peak that moves": lambda rng: 100 + 3_000 * (10 + (DAYS > 17) == HOURS),
+    "a long peak that moves": lambda rng: (
+        100 + 3_000 * np.isin(HOURS - 3 * (DAYS > 17), [9, 10, 11])
+    ),
 }
+
+
+def hours_lost(rounds):
+    return lost_hours(rounds * 1.0, np.zeros(rounds.size, bool))
 
 
 @pytest.mark.parametrize("name", SCHEDULES)
 def test_hours_that_are_idle_by_habit_or_chance_are_not_lost(name):
     for rng in map(np.random.default_rng, range(10)):
-        assert lost_hours(np.trim_zeros(rng.poisson(SCHEDULES[name](rng))) * 1.0) == []
+        assert hours_lost(np.trim_zeros(rng.poisson(SCHEDULES[name](rng)))) == []
 
 
 @pytest.mark.parametrize(("first", "last"), [(100, 100), (465, 470), (30, 59)])
@@ -161,7 +179,7 @@ def test_lost_hours_are_found_with_their_size(first, last):
     rounds = np.random.default_rng(0).poisson(WAVE) * 1.0
     rounds[first : last + 1] = 0
     usual = pytest.approx(WAVE[first : last + 1].sum(), rel=0.2)
-    assert lost_hours(rounds) == [(first, last, usual)]
+    assert hours_lost(rounds) == [(first, last, usual)]
 
 
 @pytest.mark.parametrize(("pairs", "rate"), [(2, 5), (8, 1_000), (200, 3)])

@@ -61,7 +61,7 @@ def _tested(
     searches: int,
     parts: Iterable[slice] = (slice(None),),
 ) -> list[Misfit]:
-    """Each part of the entries is a search of its own. So many `searches` share α."""
+    """Each part of the entries is searched on its own. α is divided among all `searches`."""
     bounds, alpha = settings.reward_bounds, settings.alpha / searches
     mu = allow_for_level(cells, mu, windows.calendar, settings.alpha)
     tolerance = tolerances(cells, windows.calendar)
@@ -79,7 +79,7 @@ def _misfit_scores(
     bounds, weight, pair = settings.reward_bounds, history.sums.weight, history.pair
     # Which rows were kept depends on their rewards, and so does an entry's own mean score.
     cells = history.cells(bounds, np.bincount(pair, played)[pair] / np.bincount(pair, weight)[pair])
-    misfits = _tested(settings, windows, cells, played / weight, history.action_of_pair, 2)
+    misfits = _tested(settings, windows, cells, played / weight, history.action_of_pair, searches=2)
     return [misfit for misfit in misfits if misfit.action is not None]
 
 
@@ -97,7 +97,7 @@ def _misfit_bands(
     usual = np.bincount(unit, found["mu_sum"]) / np.bincount(unit, sums.weight)
     cells = PairWindows.of_weighted(found["window_id"], unit, sums, bounds, usual[unit])
     scores = found["mu_sum"] / sums.weight
-    misfits = _tested(settings, windows, cells, scores, found["band"][first], 2)
+    misfits = _tested(settings, windows, cells, scores, found["band"][first], searches=2)
     actions, scopes = action_names(db), []
     for misfit in misfits:
         scope = "all rounds" if misfit.action is None else f"scores near {misfit.expected_mean:.2g}"

@@ -196,7 +196,8 @@ def _remedies(
     dips = [spell.last for spell in level.spells if spell.ratio < 1]
     if last in [*dips, *(final for _, final in passing)]:
         yield "If the newest rewards have yet to arrive, leave them out with --settle."
-        if windows.calendar.is_dated and windows.calendar.covered[last] < MOST_OF_A_DAY:
+        has_times = windows.calendar.is_dated and timeline.end > windows.starts[last] + 1
+        if has_times and windows.calendar.covered[last] < MOST_OF_A_DAY:
             start = write_moment(windows.starts[last], timeline.clock, timeline.zone)
             yield (
                 "The log ends amid that window, perhaps at times that always earn less. To leave"

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -129,9 +130,13 @@ def _judgements(
     hours = rounds.by_hour("policy_id")
     hours = hours.where(hours["hour"] >= (start - MOST_DAYS * DAY) // HOUR)
 
+    distinct, place = np.unique(hours["hour"], return_inverse=True)
+    days = np.array([timeline.local_days(hour * HOUR) for hour in distinct.tolist()])
+    hours = hours.plus(days=days[place])
+
     def doubt(policy: int) -> float:
         own = hours.where(hours["policy_id"] == policy)
-        return doubt_of_hours(own["hour"], own["weight"], own["hour"] >= round(start / HOUR))
+        return doubt_of_hours(own["days"], own["weight"], own["hour"] >= round(start / HOUR))
 
     return judge_policies(entries, weekly=True, doubt=doubt)
 

@@ -15,6 +15,8 @@ SPREADS = 5  # how far below the log's ordinary ups and downs a thin window must
 HOURS_A_DAY, HOURS_A_WEEK = 24, 168
 MOST_COPIES = 4  # counts with a larger factor in common were rounded, or made up
 FEWEST_SIZES = 6  # different counts; fewer come from a fixed design
+MEDIAN_SQUARE = 0.455  # of a standard normal
+MOST_GROWTH = 0.12  # a week; more is likelier a step
 MOST_IDLE_DAYS = 0.2  # of the others; an hour that is empty more often is a rhythm
 
 
@@ -85,10 +87,11 @@ def _trend(counts: Floats, is_sound: Flags, week: int) -> Floats:
     """Steady growth, from windows a week apart that no edge of a gap parts."""
     alike = (is_sound[week:] == is_sound[:-week]) & (counts[week:] > 0) & (counts[:-week] > 0)
     growth = np.log(counts[week:][alike] / counts[:-week][alike])
-    return np.exp(np.arange(counts.size) / week * (np.median(growth) if growth.size else 0))
+    steady = np.median(growth) if growth.size else 0
+    return np.exp(np.arange(counts.size) / week * steady * (abs(steady) < MOST_GROWTH))
 
 
-def lost_hours(rounds: Floats) -> list[tuple[int, int, float]]:
+def lost_hours(rounds: Floats, excused: Flags) -> list[tuple[int, int, float]]:
     """(first hour, last hour, usual rounds in them) where a log has next to none.
 
     Nearly all other days must have filled the whole stretch. One that adjoins idle hours may come
@@ -96,22 +99,25 @@ def lost_hours(rounds: Floats) -> list[tuple[int, int, float]]:
     """
     if rounds.size <= 2 * HOURS_A_DAY:
         return []
-    usual, thin = _judge(rounds, HOURS_A_DAY, np.zeros(rounds.size, bool), ALPHA)
+    usual, thin = _judge(rounds, HOURS_A_DAY, excused, ALPHA)
     hour = np.arange(rounds.size) % HOURS_A_DAY
-    is_empty = rounds <= THIN_WITHOUT_PRECEDENT * usual
-    idle, days = np.bincount(hour, is_empty), np.bincount(hour)
-    is_busy = (idle - 1 <= MOST_IDLE_DAYS * (days - 1))[hour]
-    is_busy[[0, -1]] = False
-    if not (thin & is_busy).any():
+    is_empty = (rounds <= THIN_WITHOUT_PRECEDENT * usual) & ~excused
+    idle, days = np.bincount(hour, is_empty), np.bincount(hour, ~excused)
+    is_busy = (idle - 1 <= MOST_IDLE_DAYS * (days - 1))[hour] & ~excused
+    if not (is_empty & is_busy).any():
         return []
-    # Traffic that varies by a share s comes as if in 1 / s² visits an hour, and all may stay away.
-    spread = 1.4826 * np.median(np.abs(ratio(rounds, usual) - 1)[is_busy])
-    fewest_hours = spread**2 * np.log(rounds.size / ALPHA)
-    return [
-        (run.start, run.stop - 1, float(usual[run].sum()))
-        for run in runs_of(is_empty)
-        if is_busy[run].all() and thin[run].any() and run.stop - run.start > fewest_hours
-    ]
+    # Rounds come in visits, which all stay away together. Their size shows in the ups and downs.
+    visit = max(np.median(ratio((rounds - usual) ** 2, usual)[is_busy]) / MEDIAN_SQUARE, 1)
+    found = []
+    for run in runs_of(is_empty):
+        beside = np.clip([run.start - 1, run.stop], 0, rounds.size - 1)
+        due = usual[run].clip(max=usual[beside].min()).sum()  # without a peak, which may have moved
+        has_moved = (rounds - usual)[beside].sum() > THIN * usual[run].sum()
+        is_lost = rounds[run].sum() < THIN_WITHOUT_PRECEDENT * due and not has_moved
+        is_clear = thin[run].any() and due / visit > np.log(rounds.size / ALPHA)
+        if is_lost and is_clear and is_busy[run].all():
+            found.append((run.start, run.stop - 1, float(usual[run].sum())))
+    return found
 
 
 def repeated_stretches(window: Integers, rounds: Floats) -> list[tuple[int, int, int]]:

@@ -108,14 +108,14 @@ class Leans:
         return leans
 
 
-def doubt_of_hours(hour: Integers, weight: Floats, is_new: Flags) -> float:
+def doubt_of_hours(days: Floats, weight: Floats, is_new: Flags) -> float:
     """By what share a daily rhythm may set new rounds apart from earlier ones: its standard error.
 
-    Each side's hours are averaged as points on a clock face, since a rhythm is smooth.
+    The times, in `days` of the local clock, are averaged as points on its face.
     """
     if is_new.all() or not is_new.any():
         return 0.0
-    points = np.exp(2j * np.pi * (hour % 24) / 24)
+    points = np.exp(2j * np.pi * days)
     new, earlier = (np.average(points, weights=weight * side) for side in (is_new, ~is_new))
     return RHYTHM * float(abs(new - earlier))
 

@@ -101,7 +101,7 @@ def judge_policies(
     return verdicts
 
 
-def _by_day(entries: Entries, size: int, by_hours: float) -> _Days | None:
+def _by_day(entries: Entries, size: int, hourly_doubt: float) -> _Days | None:
     """An entry is judged by its stratum's other days, which lean on the policy's mean if few."""
     _, stratum = np.unique(entries.stratum, return_inverse=True)
     earlier, sums = ~entries.is_new, entries.sums
@@ -128,7 +128,7 @@ def _by_day(entries: Entries, size: int, by_hours: float) -> _Days | None:
     )
     doubt = sum_by(entries.day, own_noise * weight**2 / others, size)
     scale = weight * np.abs(mean)
-    totals = (weight, reward, weight * mean, scale, scale * prior / others, scale * by_hours)
+    totals = (weight, reward, weight * mean, scale, scale * prior / others, scale * hourly_doubt)
     variance = np.maximum(usual_variance, seen_variance) + doubt
     return _Days(variance, *(sum_by(entries.day, one, size) for one in totals))
 

@@ -78,7 +78,8 @@ def tolerances(cells: PairWindows, calendar: Calendar) -> Floats:
     found = np.ones(calendar.starts.size) * TOLERANCE
     rounds = sum_by(cells.window, cells.rounds)
     if calendar.is_dated and rounds.size:
-        found[cells.windows] += 2 * RHYTHM * calendar.missing(cells.windows, rounds[cells.windows])
+        swing = 2 * RHYTHM * min(calendar.width, 1)
+        found[cells.windows] += swing * calendar.missing(cells.windows, rounds[cells.windows])
     return found
 
 

@@ -17,7 +17,7 @@ from regretlab.messages.wording import counted, printable, quoted
 from regretlab.rounds.blocks import Block
 from regretlab.scan.period import Dates
 from regretlab.settings import Settings
-from regretlab.stats.arrays import Floats
+from regretlab.stats.arrays import Floats, sum_by
 from regretlab.stats.completeness import (
     ALPHA,
     lost_hours,
@@ -60,12 +60,13 @@ def completeness(
     the rounds, unless the others took up the traffic. The check also warns if the log stops a
     window short of `--since`, `--until` or the `--settle` point.
 
-    Within any longer window, hours are reported if they hold under a tenth of their usual rounds.
-    A gap that adjoins hours which are often idle passes, as when a shop closes early.
+    If windows are longer than an hour, single hours are reported too, when they hold under a tenth
+    of their usual rounds. A gap that adjoins hours which are often idle passes, as when a shop
+    closes early. The log's last hours are expected only if `--until` asks for them.
 
     Windows in which every context and action occurs an even number of times seem to hold each row
-    twice, and likewise for three or four copies. That takes some 20 counts. Only `--id` finds
-    single repeats, or a copy of part of a window.
+    twice, and likewise for three or four copies. That takes a time column, and about 20 such
+    counts in a row. Only `--id` finds single repeats, or a copy of part of a window.
 
     Rows dated in 1970 or 2099 would stretch the period, so they are filtered out. That applies to
     at most 0.1% of the rows (or one of 100 or more) that lie over 35 days and a quarter of the
@@ -79,8 +80,9 @@ def completeness(
     if timeline.clock == "file_order":
         return Finding("completeness", "Without a time column, missing rows leave no trace.")
     strays, ends = list(_strays(db, timeline, log_dates)), list(_empty_ends(settings, windows))
-    count, (thin, parts, holes) = len(windows.starts) - 1, _shortfalls(db, windows)
-    repeats = list(_repeats(windows, pair_windows))
+    count, (thin, parts) = len(windows.starts) - 1, _shortfalls(db, windows)
+    holes = list(_lost_hours(db, windows, thin, pair_windows))
+    repeats = list(_repeats(settings, windows, pair_windows))
     if count < 3 and not (ends or strays or holes or repeats):
         return Finding(
             "completeness",
@@ -112,10 +114,8 @@ def completeness(
     return Finding("completeness", message, limits, rows)
 
 
-def _shortfalls(
-    db: Database, windows: Windows
-) -> tuple[list[Shortfall], list[Shortfall], list[str]]:
-    """Those of the whole log; and in the other windows, those of its parts and the lost hours."""
+def _shortfalls(db: Database, windows: Windows) -> tuple[list[Shortfall], list[Shortfall]]:
+    """Those of the whole log, and then those of its parts in the other windows."""
     timeline, count = windows.timeline, len(windows.starts) - 1
     season = {HOUR: 24, DAY: 7}.get(timeline.width) if timeline.clock == "timestamp" else None
     everything, *parts = db.rows("gate/traffic", large_share=LARGE_CONTEXT, most=MOST_OF_A_KIND)
@@ -141,26 +141,32 @@ def _shortfalls(
             counts = (own / part["unit"], (total - own) / part["unit"])
             gaps = lost_stretches(*counts, season, excused, ALPHA / len(parts))
             lost += [shortfall(part, *gap) for gap in gaps]
-    holes = list(_lost_hours(db, windows, [window + 1 for window, _ in thin], everything["unit"]))
-    return [shortfall(everything, window, window, usual) for window, usual in thin], lost, holes
+    return [shortfall(everything, window, window, usual) for window, usual in thin], lost
 
 
-def _lost_hours(db: Database, windows: Windows, thin: list[int], unit: float) -> Iterator[str]:
+def _lost_hours(
+    db: Database, windows: Windows, thin: list[Shortfall], pair_windows: Block
+) -> Iterator[str]:
+    """Of the whole hours that should have rows, outside incidents and the windows that are thin."""
     timeline = windows.timeline
     if timeline.clock != "timestamp" or timeline.width <= HOUR:
         return
     counts = db.value("rounds").by_hour()
-    origin = int(counts["hour"][0])
-    weights = np.bincount(counts["hour"] - origin, counts["weight"])
-    for first, last, usual in lost_hours(weights / unit):
-        start, end = (origin + first) * HOUR, (origin + last + 1) * HOUR
-        is_told = any(windows.starts[one] < end and start < windows.ends[one] for one in thin)
-        if not is_told and timeline.covered(start, end) > 0.5:
-            held = counted(weights[first : last + 1].sum(), "round")
-            yield (
-                f"From {timeline.describe(start)} until {timeline.describe(end)} the log has"
-                f" {held}, where about {usual * unit:,.0f} are usual."
-            )
+    origin, end = int(counts["hour"][0]) + 1, int(counts["hour"][-1])
+    if (timeline.expected.last or 0) + 1 >= windows.ends[-1]:
+        end = windows.ends[-1] // HOUR
+    counts = counts.where((counts["hour"] >= origin) & (counts["hour"] < end))
+    weights = sum_by(counts["hour"] - origin, counts["weight"], max(end - origin, 0))
+    ticks, excused = (origin + np.arange(weights.size + 1)) * HOUR, np.zeros(weights.size, bool)
+    told = [(windows.starts[one.first_window], windows.ends[one.first_window]) for one in thin]
+    for since, until in (*timeline.left_out, *told):
+        excused |= (ticks[1:] > since) & (ticks[:-1] < until)
+    unit = pair_windows["weight_w2"].sum() / pair_windows["weight"].sum()
+    for first, last, usual in lost_hours(weights / unit, excused):
+        start, stop = (timeline.describe(int(ticks[at])) for at in (first, last + 1))
+        held = counted(weights[first : last + 1].sum(), "round")
+        due = f"about {usual * unit:,.0f} are usual"
+        yield f"From {start} until {stop} the log has {held}, where {due}."
 
 
 def _describe(one: Shortfall, windows: Windows) -> str:
@@ -175,7 +181,7 @@ def _describe(one: Shortfall, windows: Windows) -> str:
     return f"{one.part} has {held} in the {count:,} windows from {start} to {last}, {usual}."
 
 
-def _repeats(windows: Windows, pair_windows: Block) -> Iterator[str]:
+def _repeats(settings: Settings, windows: Windows, pair_windows: Block) -> Iterator[str]:
     found = repeated_stretches(pair_windows["window_id"], pair_windows["rounds"])
     for first, last, copies in found[-MOST_SHOWN:]:
         until = windows.timeline.describe(windows.ends[last])
@@ -185,7 +191,7 @@ def _repeats(windows: Windows, pair_windows: Block) -> Iterator[str]:
         yield (
             f"Each context and action occurs there a multiple of {found[-1][2]} times. Copies"
             " inflate regret and narrow the intervals. Look for files that were delivered twice or"
-            " lie beside their compacted form, or pass --id."
+            " lie beside their compacted form" + ("." if settings.id else ", or pass --id.")
         )
 
 
