@@ -87,8 +87,8 @@ def _trend(counts: Floats, is_sound: Flags, week: int) -> Floats:
     """Steady growth, from windows a week apart that no edge of a gap parts."""
     alike = (is_sound[week:] == is_sound[:-week]) & (counts[week:] > 0) & (counts[:-week] > 0)
     growth = np.log(counts[week:][alike] / counts[:-week][alike])
-    steady = np.median(growth) if growth.size else 0
-    return np.exp(np.arange(counts.size) / week * steady * (abs(steady) < MOST_GROWTH))
+    steady = float(np.median(growth)) if growth.size else 0.0
+    return np.exp(np.arange(counts.size) / week * (steady if abs(steady) < MOST_GROWTH else 0.0))
 
 
 def lost_hours(rounds: Floats, excused: Flags) -> list[tuple[int, int, float]]:
