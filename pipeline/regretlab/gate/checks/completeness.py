@@ -31,6 +31,7 @@ from regretlab.warehouse.failures import reading_rows
 MOST_SHOWN = 3
 MOST_OF_A_KIND = 200  # segments
 LARGE_CONTEXT = 0.01  # of the rounds
+FEWEST_FILLED = 0.1  # of the hours; a sparser log has no busy ones, and may span centuries
 REMEDY = "Look for missing or late files. Regret covers only the rounds that are there."
 
 
@@ -155,6 +156,8 @@ def _lost_hours(
     origin, end = int(counts["hour"][0]) + 1, int(counts["hour"][-1])
     if (timeline.expected.last or 0) + 1 >= windows.ends[-1]:
         end = windows.ends[-1] // HOUR
+    if len(counts) < FEWEST_FILLED * (end - origin):
+        return
     counts = counts.where((counts["hour"] >= origin) & (counts["hour"] < end))
     weights = sum_by(counts["hour"] - origin, counts["weight"], max(end - origin, 0))
     ticks, excused = (origin + np.arange(weights.size + 1)) * HOUR, np.zeros(weights.size, bool)
