@@ -80,10 +80,7 @@ def test_a_night_that_lacks_its_best_hours_is_low_only_beyond_what_they_explain(
         for reward in [(0.4 + 0.2 * np.cos((hour - 22) / 12 * np.pi)) * kept ** (number == 14)]
         for row in earning("p", number, 40, reward, hour + 0.5, context="A", action="a1")
     ]
-    graph = scan(write_parquet(tmp_path / "log.parquet", rows)).graph
-    (night,) = (
-        graph.reader().connection.sql(f"FROM {graph.table('latest_figures')}").pl().to_dicts()
-    )
+    (night,) = scan(write_parquet(tmp_path / "log.parquet", rows)).rows("FROM latest_figures")
     assert night["latest_reward"] < 0.94 * night["latest_usual_reward"]
     assert night["latest_verdict"] == verdict
 
@@ -130,9 +127,7 @@ def test_a_run_that_ended_amid_a_window(run, scan, tmp_path, window):
     log = write_parquet(tmp_path / "log.parquet", rows[:cut])
     run(log, "--window", window, out="scanned")
     write_parquet(log, rows[:end])
-    done = scan(log, "--window", window)
-    latest = done.graph.reader().connection.sql(f"FROM {done.graph.table('latest_figures')}")
-    latest = latest.to_arrow_table().to_pylist()
+    latest = scan(log, "--window", window).rows("FROM latest_figures")
     assert {row["policy"]: row["latest_reward"] for row in latest} == approx(
         mean_rewards(rows[cut:end])
     )

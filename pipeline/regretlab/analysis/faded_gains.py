@@ -6,7 +6,6 @@ from dataclasses import replace
 import polars as pl
 
 from regretlab.analysis.headroom_verdicts import Scope
-from regretlab.rounds.totals import regrouped
 from regretlab.scan.passes import Aggregate, Rounds, as_frame
 from regretlab.stats.fading import Stretch, still_holding
 from regretlab.stats.headroom import MIN_EFFECTIVE_ROUNDS, Gain
@@ -22,7 +21,7 @@ def whole_and_aged(
     An interval allows for one more round of the heaviest entry, so finer entries would move it.
     """
     aged = rounds.total(db, replace(aggregate, keys=(*aggregate.keys, "age")))
-    return as_frame(regrouped(aged, aggregate.keys, aggregate.sums)), as_frame(aged)
+    return rounds.frame(db, replace(aggregate, where=()), of=aged), as_frame(aged)
 
 
 def up_to(entries: pl.DataFrame, age: int) -> pl.DataFrame:

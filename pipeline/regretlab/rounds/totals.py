@@ -196,10 +196,10 @@ def _folded(totals: list[Block], keys: Sequence[str], sums: Sequence[str]) -> li
             clusters.append([])
         clusters[-1].append(total)
         reach = last if reach is None else max(reach, last)
-    return [own[0] if len(own) == 1 else regrouped(joined(own), keys, sums) for own in clusters]
+    return [own[0] if len(own) == 1 else _regrouped(joined(own), keys, sums) for own in clusters]
 
 
-def regrouped(block: Block, keys: Sequence[str], sums: Sequence[str]) -> Block:
+def _regrouped(block: Block, keys: Sequence[str], sums: Sequence[str]) -> Block:
     columns = {name: block[name] for name in keys}
     groups = Groups([*columns.values()], len(block))
     return summed(columns, {name: block[name] for name in sums}, groups)
