@@ -2,8 +2,7 @@
 -- windows_after counts the rounds of all later windows, in windows of the average size.
 WITH played AS (
     SELECT
-        policy, max(window_id) - min(window_id) + 1 AS windows,
-        min(window_start) AS starts_at, max(window_end) AS ends_at, max(window_id) AS window_id
+        policy, min(window_start) AS starts_at, max(window_end) AS ends_at, max(window_id) AS window_id
     FROM {{ ref("regret_by_window") }}
     GROUP BY policy
 ),

@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from regretlab.messages.bridges import is_holdout
+from regretlab.report.amounts import Amounts
 from regretlab.report.lately import MENDED, Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
@@ -210,13 +211,13 @@ class Results:
 
     @cached_property
     def whole_log(self) -> Row:
-        """All policies together, with the columns that Vocabulary.amount reads."""
+        """All policies together."""
         totals = ("weight", "regret", "total_reward")
-        return {name: sum(row[name] for row in self.policies) for name in totals} | {
-            "windows": len(self.windows),
-            "starts_at": self.windows[0]["window_start"],
-            "ends_at": self.windows[-1]["window_end"],
-        }
+        return {name: sum(row[name] for row in self.policies) for name in totals} | {"policy": None}
+
+    @cached_property
+    def amounts(self) -> Amounts:
+        return Amounts(self.db, self.words, self.windows, self.incidents, self.has_stopped)
 
     @cached_property
     def costly_contexts(self) -> list[Row]:

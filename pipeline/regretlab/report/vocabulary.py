@@ -1,20 +1,16 @@
 """The phrases that depend on a run: its columns, its clock and what its reward counts."""
 
 import json
-import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 
 from regretlab.domain.zones import time_zone
 from regretlab.messages.wording import counted, printable
-from regretlab.report.document import Cell
-from regretlab.report.phrasing import label, named, roughly
+from regretlab.report.phrasing import label, named
 from regretlab.warehouse.database import Row
 
 LEARNED = "learned_context"  # the column that --feature adds
-WEEK = timedelta(weeks=1)
-FEWEST_WINDOWS_FOR_A_RATE = 4  # with fewer, a half-empty window at either end would distort it
 # Reward columns that count events, by the start of their name.
 EVENTS = {
     "click": "clicks",
@@ -38,41 +34,16 @@ class Vocabulary:
         self.choice = "slate" if self.settings.get("slate") else "action"
         self.round = "one position of a slate" if self.choice == "slate" else "one decision"
         self.events = EVENTS[match[1]] if match else None
+        self.has_dates: bool = facts["clock"] == "timestamp"
 
     @property
     def unit(self) -> str:
         """To follow a number: "clicks", or "in revenue"."""
         return self.events or f"in {label(self._reward)}"
 
-    def amount(self, total: float, played: Row) -> str:
-        """For example "about 1,200 clicks a week", for a total over the rounds of `played`."""
-        value, per = self._rate(total, played)
-        return f"about {roughly(value)} {self.unit} {per}"
-
-    def amount_cell(self, total: float, played: Row) -> Cell:
-        value, per = self._rate(total, played)
-        return Cell(f"{'+' * (value > 0)}{roughly(value)} {self.unit} {per}", value)
-
-    def _rate(self, total: float, played: Row) -> tuple[float, str]:
-        if self._facts["clock"] == "timestamp" and played["windows"] >= FEWEST_WINDOWS_FOR_A_RATE:
-            weeks = (played["ends_at"] - played["starts_at"]) / WEEK
-            if weeks >= 1:
-                return total / weeks, "a week"
-        return total, "over this log"
-
     def in_rows(self, message: str) -> str:
         """For a message that counts rows, which under weights are not the page's rounds."""
         return COUNTED_ROUNDS.sub(r"\1row", message) if self.settings.get("weight") else message
-
-    def longer(self, growth: float, played: Row) -> str:
-        """For example "about 9 more days", to have `growth` times the rounds of `played`."""
-        if math.isnan(growth):
-            return "far more traffic"
-        more = max(growth - 1, 0.1)
-        if self._facts["clock"] != "timestamp":
-            return f"about {roughly(more * played['weight'])} more rounds"
-        days = math.ceil(more * ((played["ends_at"] - played["starts_at"]) / timedelta(days=1)))
-        return f"about {roughly(days)} more {'day' if days == 1 else 'days'}"
 
     def policy(self, name: str) -> str:
         """A log with no policy column has the one policy "all"."""
@@ -108,7 +79,7 @@ class Vocabulary:
 
     def covered(self, windows: Sequence[Row]) -> str:
         """The name of a run, such as "2 Mar to 29 Mar 2026"."""
-        if self._facts["clock"] != "timestamp" or self._facts["window_size"] != "1d":
+        if not self.has_dates or self._facts["window_size"] != "1d":
             return self.span(windows)
         first: datetime = windows[0]["window_start"]
         last: datetime = windows[-1]["window_start"]
@@ -122,7 +93,7 @@ class Vocabulary:
     def span(self, windows: Sequence[Row]) -> str:
         """For example "7 days from 2 Mar 2026"."""
         size = self._facts["window_size"]
-        if self._facts["clock"] != "timestamp":
+        if not self.has_dates:
             size = counted(int(size), "round")
         noun = {"1h": "hour", "1d": "day", "1w": "week"}.get(size)
         length = counted(len(windows), noun or "window") + ("" if noun else f" of {size}")

@@ -39,7 +39,7 @@ def which_is_better(results: Results) -> Answer | None:
 
 def short_lived(results: Results) -> str | None:
     """A model that is retrained daily is one policy that learns."""
-    if results.facts["clock"] != "timestamp":
+    if not results.words.has_dates:
         return None
     brief = [row for row in results.policies if row["ends_at"] - row["starts_at"] <= SHORT_LIFE]
     if len({row["starts_at"] for row in brief}) < MANY_VERSIONS:
@@ -80,8 +80,7 @@ def waiting(results: Results, row: Row) -> str:
     both = [ranking.policies[row[side]] for side in "ab" if row[side] in ranking.policies]
     if any(map(results.has_stopped, both)):
         return "That is not settled, and one of them has stopped: run both to find out."
-    later = max(both, key=lambda one: one["starts_at"])
-    longer = results.words.longer(ranking.growth(row), later)
+    longer = results.amounts.longer(ranking.growth(row), *both)
     return f"That is not settled yet. If the lead holds, it takes {longer}."
 
 
@@ -95,7 +94,7 @@ def _winner(results: Results) -> Answer:
     runner_up = ranking.policies[second]
     faded = results.lately.faded(ranking, row, best)
     today = faded.lead if faded else lead
-    amount = results.words.amount(today.per_round.value * runner_up["weight"], runner_up)
+    amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up)
     is_open = second != results.control and not is_holdout(second)
     is_open &= today.sign > 0 and not results.has_stopped(runner_up)
     headline, figures = f"{named(best)} earns {lead.size} more than {named(second)}", same(lead)

@@ -75,7 +75,7 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
             text += f" {faded.sentence}"
         policy = ranking.policies[name]
         if total := faded.worth(policy) if faded else ranking.worth(lead, name):
-            amount = results.words.amount(abs(total), policy)
+            amount = results.amounts.text(abs(total), policy)
             verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
             opening = "At that rate, on" if faded else "On"
             text += f" {opening} its own traffic, it {verbs[total < 0]} {amount}."

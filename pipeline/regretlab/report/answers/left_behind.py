@@ -1,6 +1,7 @@
 """How much more the policies could have earned: by a trusted μ, or as proven from the log."""
 
 from regretlab.messages.wording import capital, figure, percent
+from regretlab.report.amounts import OVER_THE_LOG
 from regretlab.report.document import Answer
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.proofs import candidate_name, faded_note, gain_of, total_of
@@ -36,7 +37,7 @@ def _by_proof(results: Results, best: Row) -> Answer:
     policy, level = results.ranking.policies[best["policy"]], best["logged_value"]
     least = best["at_least"]
     size = percent(least / level) if level > 0 else f"{figure(least)} a round"
-    amount = results.words.amount(total_of(best, "at_least", policy), policy)
+    amount = results.amounts.text(total_of(best, "at_least", policy), policy)
     lead = f"at least {size} more is within reach of {results.words.policy(best['policy'])}"
     lead += ", at a cost in another metric." if results.proofs.harm(best) else "."
     detail = sentences(
@@ -88,22 +89,23 @@ def _by_regret(results: Results) -> Answer:
     size = f"{figure(played['regret'] / played['weight'])} a round"
     if played["total_reward"] > 0:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
-    lead, detail = capital(words.amount(played["regret"], played)), f"the regret of {whose}: {size}"
+    lead = capital(results.amounts.text(played["regret"], played))
     own = results.identified if together else [alone["policy"]]
     change, of_late = results.lately.regret(own, results.live(own))
-    lead += f" while {whose} ran" * (not results.live(own))
+    if not results.live(own):
+        lead = lead.replace(OVER_THE_LOG, f"while {whose} ran")
     lead += f"{doubt}{f', but {change} of late' * bool(change)}."
-    detail = sentences(f"That is {detail}.", of_late, _caveat(results))
+    detail = sentences(f"That is the regret of {whose}: {size}.", of_late, _caveat(results))
     return Answer(QUESTION, lead, detail, "fine" if results.trusts_mu else "quiet")
 
 
 def how_much_is_proven(results: Results) -> Answer | None:
-    """Beside a trusted regret, and as an amount over the same time, since a share would be of
-    another policy's reward."""
+    """Beside a trusted regret, as an amount, since a share would be of another policy's reward."""
     if not (results.trusts_mu and (best := results.proofs.best)):
         return None
-    total = total_of(best, "at_least", results.ranking.policies[best["policy"]])
-    amount = results.words.amount(total, results.whole_log).replace("about", "at least", 1)
+    policy = results.ranking.policies[best["policy"]]
+    total = total_of(best, "at_least", policy)
+    amount = results.amounts.text(total, policy).replace("about", "at least", 1)
     detail = sentences(
         f"That is from {candidate_name(best['candidate'])} in place of"
         f" {results.words.policy(best['policy'])}.",

@@ -70,7 +70,7 @@ def _candidates(results: Results) -> Iterator[Block]:
         ],
         "Gain": plotted(gains),
         "Worth": [
-            results.words.amount_cell(total_of(row, "gain", policy), policy)
+            results.amounts.cell(total_of(row, "gain", policy), policy)
             if gain and gain.sign
             else Cell()
             for row, gain in zip(rows, gains, strict=True)
@@ -103,7 +103,7 @@ def _verdict(results: Results, row: Row) -> Cell:
     mark = Mark("quiet", "not proven" if gain else "not measured")
     if more := row["more_rounds"]:
         policy = results.ranking.policies[row["policy"]]
-        longer = results.words.longer(1 + more / policy["rounds"], policy)
+        longer = results.amounts.longer(1 + more / policy["rounds"], policy)
         return Cell(mark=mark, note=f"It would take {longer} to tell.")
     reason = results.words.in_rows(row["reason"]).removeprefix("No gain is proven")
     return Cell(mark=mark, note=capital(reason.lstrip(":. ")))

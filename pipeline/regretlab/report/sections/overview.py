@@ -108,10 +108,10 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
             if faded and faded.remains:
-                amount = results.words.amount_cell(faded.worth(shown[place]), shown[place])
+                amount = results.amounts.cell(faded.worth(shown[place]), shown[place])
                 amount = replace(amount, text=f"{amount.text} (late rate)")
             elif lead and not faded and ranking.ahead(row):
-                amount = results.words.amount_cell(ranking.worth(lead, name), shown[place])
+                amount = results.amounts.cell(ranking.worth(lead, name), shown[place])
         verdicts.append(verdict)
         amounts.append(amount)
     columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}
