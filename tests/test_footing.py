@@ -1,10 +1,12 @@
 """A lead is not settled by rows or rewards that one policy lost, or by its easier users."""
 
+import json
+
 import pytest
 from pytest import approx
 
 from tests.report.scenarios import first_screen
-from tests.support import day, earning, write_parquet
+from tests.support import cli, day, earning, write_parquet
 
 OVERALL = "FROM comparisons WHERE dimension = 'policy' AND segment IS NULL"
 OPTIONS = ("--estimate-oracle", "--window", "1d", "--max-rejected", 0.2)
@@ -103,13 +105,13 @@ def test_the_report_names_the_incident_that_ends_the_doubt(run, compared, tmp_pa
     assert (row["lift"], row["flagged"]) == (approx(0, abs=1e-12), False)
 
 
-def exploring(policy, favourite, ease=1.0):
+def exploring(policy, favourite, ease=1.0, number=0):
     """x earns 0.2 and y 0.3, times the `ease` of the policy's users."""
     rows = []
     for action, reward in (("x", 0.2), ("y", 0.3)):
         chance = 0.8 if action == favourite else 0.2
         columns = {"action": action, "propensity": chance}
-        rows += earning(policy, 0, round(2000 * chance), reward * ease, **columns)
+        rows += earning(policy, number, round(2000 * chance), reward * ease, **columns)
     return rows
 
 
@@ -131,3 +133,27 @@ def test_easier_users_show_in_random_play(compared):
     assert (row["mix_status"], row["widened_for"]) == ("matched", "random_play")
     assert (row["lift_low"] < 0, row["lift"], row["settled"]) == (True, approx(0.2), False)
     assert "Even random play earns about 18% more" in row["reason"]  # 0.2 / 1.1
+
+
+def test_compare_makes_the_same_tests_from_what_two_runs_stored(run, tmp_path):
+    rows = {"a": [], "b": []}
+    for number in range(4):
+        rows["a"] += losing("lossy", number, 200 * (number == 2), reward=0.28)
+        rows["a"] += earning("cut_off", number, 1000, 0.28 * (number != 2))
+        for side, policy, ease in (("a", "eased", 1.2), ("a", "sound", 1), ("b", "main", 1)):
+            rows[side] += exploring(policy, "y", ease, number)
+    for side, own in rows.items():
+        log = write_parquet(tmp_path / f"{side}.parquet", [{"propensity": None} | r for r in own])
+        run(log, *OPTIONS, "--warn", "stationarity", out=side)
+
+    def causes(*options):
+        output = cli("compare", tmp_path / "a", tmp_path / "b", "--json", *options).stdout
+        found = json.loads(output)["comparisons"]
+        assert not any(row["settled"] for row in found)
+        return {row["a"]: row["widened_for"] for row in found}, output
+
+    found, output = causes()
+    assert found == {"lossy": "rejects", "cut_off": "outage", "eased": "random_play", "sound": None}
+    assert f"--incident {day(2).date()}." in output
+    found, _ = causes("--period-a", day(0).date(), day(2).date())
+    assert found == {"lossy": None, "cut_off": None, "eased": "random_play", "sound": None}

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from regretlab.analysis.comparing.footing import with_footing
 from regretlab.analysis.comparing.grouping import (
     EFFECTS,
     SLOT,
@@ -33,6 +34,8 @@ from regretlab.analysis.comparing.verdicts import (
     judge,
     table_of,
 )
+from regretlab.domain.incidents import write_incident
+from regretlab.domain.zones import time_zone
 from regretlab.errors import InputError
 from regretlab.messages.wording import quoted
 from regretlab.settings.names import fold
@@ -48,6 +51,7 @@ COLUMNS = {
     **dict.fromkeys(("regret_a", "regret_b", "avg_regret_a", "avg_regret_b"), pa.float64()),
     **VERDICT_COLUMNS,
     **TIME_COLUMNS,
+    "widened_for": pa.string(),
 }
 BASES = {
     "comparators": ("comparator",),
@@ -80,13 +84,16 @@ def compare_runs(
     noun = "period" if period_a or period_b else "run"
     parts = _Part(run_a, period_a, f"{noun} A"), _Part(run_b, period_b, f"{noun} B")
     stratum = _common_stratum(run_a, run_b)
-    rounds, uniform, hours = _together(parts, stratum)
+    edges = _common_edges(*runs)
+    rounds, uniform, hours = _together(parts, stratum, edges)
+    clock, zone = run_a.facts["clock"], time_zone(run_a.facts["timezone"])
     rules = Rules(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
         alpha=max(run.facts["alpha"] for run in runs),
         supplied_mu=run_a.facts["comparator"] == "oracle",
         from_scores=any(run.facts["comparator"] == "logged_scores" for run in runs),
         within_a_run=False,
+        incident=lambda at: write_incident(int(edges[at - 1]), int(edges[at]), clock, zone),
         other_bases=[
             name
             for name, columns in BASES.items()
@@ -94,7 +101,7 @@ def compare_runs(
         ],
     )
     pairings, bridges = _pairings(rounds.groups), None
-    if run_a.facts["clock"] == run_b.facts["clock"] != "file_order" or (period_a and period_b):
+    if clock == run_b.facts["clock"] != "file_order" or (period_a and period_b):
         bridges = _bridges(runs, rules, rounds.strata.rows, uniform)
         bridges = replace(bridges, by_hour=Hours.of(hours, rounds.strata))
     timed = partial(in_time, rounds, pairings, stratum, bridges, gaps=not rules.supplied_mu)
@@ -132,7 +139,7 @@ def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]
 def _load(
     part: _Part, stratum: tuple[str, ...], side: int, edges: Integers
 ) -> tuple[list[pl.DataFrame], dict[Aspect, pl.DataFrame]]:
-    """The strata, uniform play, the hours and the policies; and each aspect.
+    """The strata, uniform play, lost rows, the hours and the policies; and each aspect.
 
     Ids mean nothing in another run, so labels take their place, and windows are numbered by
     `edges`. Policies get even ids on side 0 and odd ones on side 1.
@@ -141,7 +148,8 @@ def _load(
     with part.run.connect() as db:
         labels, policies = load_labels(db), db.frame("compare/run_policies")
         strata, aspects = load_sums(db, stratum, windows)
-        spans, uniform, hours = map(db.frame, ("windows", "uniform_strata", "hour_totals"))
+        tables = "windows", "uniform_strata", "lost_rows", "hour_totals"
+        spans, uniform, lost, hours = map(db.frame, tables)
     if strata.is_empty():
         raise InputError(f"There are no rounds in {part.name}.")
     window, ids = pl.col("window_id"), spans["window_id"]
@@ -163,7 +171,7 @@ def _load(
         for name in ("segment_id", "context_id")
     )
     if windows:
-        uniform = uniform.filter(window.is_between(*windows))
+        uniform, lost = (one.filter(window.is_between(*windows)) for one in (uniform, lost))
     starts, ends = _ticks(spans)
     common = window.replace_strict(ids, edges.searchsorted(starts / 2 + ends / 2, "right"))
     kept = [*dict.fromkeys([*SLOT, *stratum]), *REWARD_SUMS]
@@ -171,7 +179,8 @@ def _load(
     own = pl.col("policy_id").cast(pl.Int64) * 2 + side
     shared = segment, context, common, own
     frames = [one.with_columns(shared) for one in (strata, uniform)]
-    frames += [hours.with_columns(segment, common, own), policies.with_columns(own)]
+    frames += [one.with_columns(segment, common, own) for one in (lost, hours)]
+    frames.append(policies.with_columns(own))
     return frames, {name: one.with_columns(shared) for name, one in aspects.items()}
 
 
@@ -191,16 +200,15 @@ def _common_edges(*runs: PublishedRun) -> Integers:
 
 
 def _together(
-    parts: tuple[_Part, _Part], stratum: tuple[str, ...]
+    parts: tuple[_Part, _Part], stratum: tuple[str, ...], edges: Integers
 ) -> tuple[GroupedRounds, pl.DataFrame, pl.DataFrame]:
     """With the sums of uniform play, and the hours."""
     a, b = (part.run for part in parts)
-    edges = _common_edges(a, b)
     frames, by_side = zip(
         *(_load(part, stratum, side, edges) for side, part in enumerate(parts)), strict=True
     )
     stacked = partial(pl.concat, how="vertical_relaxed")
-    sums, uniform, hours, policies = map(stacked, zip(*frames, strict=True))
+    sums, uniform, lost, hours, policies = map(stacked, zip(*frames, strict=True))
     aspects = {
         name: stacked(side[name] for side in by_side if name in side)
         for name in by_side[0] | by_side[1]
@@ -218,6 +226,9 @@ def _together(
     entries = strata.rows.grouped(group_of_slot, stratum)
     effects = {name: groups[name] for name in EFFECTS}
     entries = replace(entries, groups=replace(entries.groups, effects=effects))
+    floor = min(run.facts["reward_low"] for run in (a, b))
+    has_slates = any(_settings(run).get("slate") for run in (a, b))
+    strata = with_footing(strata, floor, lost, None if has_slates else lambda: uniform)
     strata = replace(strata, estimated=estimated)
     return GroupedRounds(strata, groups, group_of_slot, entries), uniform, hours
 

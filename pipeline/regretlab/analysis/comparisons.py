@@ -45,6 +45,7 @@ from regretlab.settings import Settings
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Floats, Integers, sum_by
 from regretlab.stats.comparison import Columns
+from regretlab.stats.footing import UNIFORM_SUMS
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 
@@ -178,7 +179,7 @@ def shared_columns(log: Log) -> list[int]:
         "slices",
         *footing.READS,
     ],
-    makes={"hour_totals": "work"},
+    makes={"hour_totals": "work", "lost_rows": "work"},
     stage="Comparing",
 )
 def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunComparer:
@@ -188,8 +189,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     distorted = db.frame("hidden_context").filter("distorts")["policy_id"].implode()
     known = db.frame("phases").with_columns(distorts=pl.col("policy_id").is_in(distorted).cast(int))
     strata = replace(Strata.of(*sums, known), labels=load_labels(db))
-    if len(strata.labels["policy_id"]) > 1:
-        strata = footing.with_footing(db, settings, strata)
+    strata = _with_footing(db, settings, strata)
     if settings.estimate_oracle:
         errors = _estimate_errors(
             db.frame("compare/estimate_errors", stratum=stratum[1:]), strata.rows
@@ -213,6 +213,15 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     if settings.slate and not settings.unit:
         counter = partial(count_slates, db.value("slate_effects"), strata.rows)
     return RunComparer(db, settings, strata, stratum, rules, counter, bridges)
+
+
+def _with_footing(db: Database, settings: Settings, strata: Strata) -> Strata:
+    lost, uniform = pl.DataFrame(), None
+    if db.value("ledger").rejected:
+        db.store("lost_rows", lost := footing.lost_rows(db, strata))  # for `compare`
+    if db.value("has_propensities") and not settings.slate:
+        uniform = partial(db.frame, "compare/uniform_slots", sums=UNIFORM_SUMS)
+    return footing.with_footing(strata, settings.reward_bounds[0], lost, uniform)
 
 
 def _gaps_under_one_mu(db: Database, rows: Rows, stratum: Sequence[str]) -> dict[str, Floats]:

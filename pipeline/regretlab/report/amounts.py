@@ -53,7 +53,9 @@ class Traffic:
         if not self._whole:
             return 0.0
         weeks = self._stretches(WEEK, WEEKS) or [self._whole]
-        usual = median(_over(self._totals, week) / len(week) for week in weeks) / (self._width / DAY)
+        usual = median(_over(self._totals, week) / len(week) for week in weeks) / (
+            self._width / DAY
+        )
         return usual if policy is None else usual * self._share(self._weights[policy])
 
     def days_like_so_far(self, policies: Sequence[str]) -> float | None:

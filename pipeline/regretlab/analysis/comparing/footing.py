@@ -1,6 +1,6 @@
 """Allows for policies that lost rows or rewards, or on whose rounds any play earns more."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -11,7 +11,6 @@ from regretlab.analysis.comparing.grouping import SLOT, Strata
 from regretlab.analysis.comparing.measuring import with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.checks import Fault
-from regretlab.settings import Settings
 from regretlab.stats import footing
 from regretlab.stats.arrays import Flags, Floats, Integers, places, ratio, sum_by
 from regretlab.stats.comparison import Columns
@@ -32,16 +31,21 @@ _TESTS: dict[str, tuple[Callable[[Aligned], Columns], bool]] = {
 }
 
 
-def with_footing(db: Database, settings: Settings, strata: Strata) -> Strata:
-    """With the sums for each test that the job allows, on demand, since some wait for the audit."""
+def with_footing(
+    strata: Strata, floor: float, lost: pl.DataFrame, uniform: Callable[[], pl.DataFrame] | None
+) -> Strata:
+    """With the sums for each test, on demand, since those of `uniform` play wait for the audit.
+
+    `floor` is the lowest possible reward. Slates get no `uniform`: what an item earns depends on
+    its neighbours, which each policy chooses otherwise.
+    """
     sums = {}
-    if db.value("ledger").rejected:
-        sums["rejects"] = cache(partial(_rejects, db, strata))
-    if settings.reward_bounds[0] >= 0:
+    if lost.height:
+        sums["rejects"] = cache(partial(_rejects, lost, strata))
+    if floor >= 0:
         sums["outage"] = cache(partial(_earnings, strata))
-    # What an item of a slate earns depends on its neighbours, which each policy chooses otherwise.
-    if db.value("has_propensities") and not settings.slate:
-        sums["random_play"] = cache(partial(_random_play, db, strata))
+    if uniform:
+        sums["random_play"] = cache(lambda: _random_play(uniform(), strata))
     return replace(strata, footing=sums)
 
 
@@ -57,7 +61,7 @@ def signs(
             continue
         group, cell = group_of_slot[kept], strata.slots["window_id"][kept]
         if by_segment:
-            cell, _ = places(strata.slots["segment_id"][kept], cell)
+            cell, _ = places(strata.segment_codes[kept], cell)
         entry, one = places(group, cell)
         sums = {name: sum_by(entry, column[kept]) for name, column in by_slot.items()}
         groups = Groups(int(group_of_slot.max()) + 1, group[one], cell[one], sums, effects)
@@ -88,8 +92,8 @@ def allowance(leads: Columns, level: Floats, is_like_for_like: Flags | bool = Fa
     }
 
 
-def _rejects(db: Database, strata: Strata) -> dict[str, Floats]:
-    """All `rounds`, and those `lost`. A repeat is no loss.
+def lost_rows(db: Database, strata: Strata) -> pl.DataFrame:
+    """By slot, how many rows were `lost`. A repeat is no loss.
 
     Rows that fit no slot, as those without a time, are spread evenly over their policy's rounds.
     """
@@ -100,7 +104,13 @@ def _rejects(db: Database, strata: Strata) -> dict[str, Floats]:
     spread = sum_by(others["policy_id"].to_numpy(), others["rounds"].to_numpy(), policy.max() + 1)
     found = sum_by(placed["slot"].to_numpy(), placed["rounds"].to_numpy(), rounds.size)
     found += spread[policy] * ratio(rounds, sum_by(policy, rounds)[policy])
-    return {"rounds": rounds + found, "lost": found}
+    by_slot = pl.DataFrame({name: strata.slots[name] for name in SLOT} | {"lost": found})
+    return by_slot.filter(found > 0)
+
+
+def _rejects(lost: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
+    sums = _by_slot(lost, ["lost"], strata)
+    return sums | {"rounds": strata.slots["rounds"] + sums["lost"]}
 
 
 def _earnings(strata: Strata) -> dict[str, Floats]:
@@ -114,12 +124,15 @@ def _earnings(strata: Strata) -> dict[str, Floats]:
     return by_slot | {"rounds": rounds}
 
 
-def _random_play(db: Database, strata: Strata) -> dict[str, Floats]:
+def _random_play(uniform: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
     """Only where nearly all rounds have a propensity, since those that do may be another kind."""
-    uniform = db.frame("compare/uniform_slots", sums=footing.UNIFORM_SUMS)
-    slot, rounds = _with_slots(uniform, strata)["slot"].to_numpy(), strata.slots["rounds"]
-    sums = {one: sum_by(slot, uniform[one].to_numpy(), rounds.size) for one in footing.UNIFORM_SUMS}
+    sums, rounds = _by_slot(uniform, footing.UNIFORM_SUMS, strata), strata.slots["rounds"]
     return sums | {"rounds": sums["rounds"] * (sums["rounds"] >= NEARLY_ALL * rounds)}
+
+
+def _by_slot(frame: pl.DataFrame, names: Sequence[str], strata: Strata) -> dict[str, Floats]:
+    slot, size = _with_slots(frame, strata)["slot"].to_numpy(), strata.slots["rounds"].size
+    return {name: sum_by(slot, frame[name].to_numpy(), size) for name in names}
 
 
 def _with_slots(frame: pl.DataFrame, strata: Strata) -> pl.DataFrame:

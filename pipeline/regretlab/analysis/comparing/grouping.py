@@ -140,6 +140,11 @@ class Strata:
         return cls(columns, rows, dict(zip(names, by_aspect, strict=True)))
 
     @cached_property
+    def segment_codes(self) -> Integers:
+        """For each slot. Across two runs its `segment_id` is a label."""
+        return _codes(pl.Series(self.slots["segment_id"]))
+
+    @cached_property
     def is_whole(self) -> Flags:
         """False for a slot within which the policy's share of the traffic seems to have changed.
 
@@ -147,7 +152,7 @@ class Strata:
         """
         slots = self.slots
         whole, (slot,) = np.ones(slots["rounds"].size, bool), np.nonzero(slots["rounds"])
-        keys = [slots.get("namesake", slots["policy_id"]), slots["segment_id"], slots["window_id"]]
+        keys = [slots.get("namesake", slots["policy_id"]), self.segment_codes, slots["window_id"]]
         policy, segment, window = (np.unique(key[slot], return_inverse=True)[1] for key in keys)
         place, one = places(policy, segment, window)
         rounds = sum_by(place, slots["rounds"][slot])
