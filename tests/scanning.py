@@ -1,4 +1,4 @@
-"""Takes a job only as far as a test looks: to one table or one check, and never to the report."""
+"""Takes a job only as far as a test looks: to a table, a check or the answers, but to no page."""
 
 import re
 from contextlib import contextmanager
@@ -10,12 +10,24 @@ from regretlab.cli.flags import to_settings
 from regretlab.gate.checks.oracle_table import oracle_is_sound
 from regretlab.gate.declaring import CHECKS
 from regretlab.gate.findings import judge
-from regretlab.jobs.gating import finding_of
+from regretlab.jobs.gating import finding_of, run_gate
 from regretlab.jobs.intake import take_in
 from regretlab.messages.progress import silent
+from regretlab.report.answers import answers_for
+from regretlab.report.results import Results
+from regretlab.warehouse.database import Database, Scope
 from regretlab.warehouse.graph import Graph
 from regretlab.warehouse.output import hold_output
 from tests.support import Job
+
+
+@dataclass
+class _WouldBePublished(Scope):
+    graph: Graph
+
+    def read(self, table, query):
+        assert table in self.graph.kept, f"{query} reads {table}, which no run stores."
+        return self.graph.table(table)
 
 
 @dataclass
@@ -33,6 +45,17 @@ class Scanned:
     def check(self, name):
         (declared,) = (check for check in CHECKS if check.name == name)
         return asdict(*judge([finding_of(self.graph, declared)]).checks)
+
+    @property
+    def answers(self):
+        """The text of the report's answers, as in a first run. No page or file is written."""
+        decision = run_gate(self.graph, silent)
+        assert not decision.blocked, decision.checks
+        db = Database(self.graph.reader().connection, _WouldBePublished(self.graph))
+        results = Results(db, db.row("run"))
+        results.checks, results.runs = [*map(asdict, decision.checks)], []
+        results._tables = {*self.graph.kept}
+        return " ".join(f"{one.question} {one.lead} {one.detail}" for one in answers_for(results))
 
     def rows(self, sql):
         # What the gate would block is no result.

@@ -7,7 +7,7 @@ from pytest import approx
 
 from regretlab.stats.fading import Stretch, still_holding
 from tests.report.scenarios import first_screen, plays, section, text
-from tests.support import MU, day, job, published, simulate
+from tests.support import MU, day, job, published, simulate, write_parquet
 
 
 def stretch(rounds, value, sd=1.0):
@@ -88,33 +88,33 @@ def test_a_policy_that_broke_is_rolled_back_although_it_leads_on_average(tmp_pat
     assert "Roll ‘new’ back" in screen
 
 
-def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(tmp_path):
+def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(scan, tmp_path):
     rows = plays("a", mistakes(0, 20), days=range(8)) + plays("b", mistakes(0, 40), days=range(8))
     rows += plays("c", mistakes(0, 80), days=range(6)) + plays("c", mistakes(0, 0), days=[6, 7])
     rows += plays("a", {("A", "a1"): 1}, days=[8])  # which does not show that the others stopped
-    screen = first_screen(published(tmp_path, rows, MU, "--window=1d"))
+    screen = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d").answers
     assert "‘a’ is best over the whole log. Of late the lead of ‘a’ over ‘c’ has turned" in screen
     assert "Late in the log, though, ‘c’ is best." in screen
     assert "Giving it the traffic of ‘b’" in screen
 
 
-def test_a_context_that_was_mended_gives_way_to_one_that_still_costs(tmp_path):
+def test_a_context_that_was_mended_gives_way_to_one_that_still_costs(scan, tmp_path):
     rows = plays("p", mistakes(10, 90), days=range(6)) + plays("p", mistakes(10, 0), days=[6, 7])
-    screen = first_screen(published(tmp_path, rows, MU, "--window=1d"))
+    screen = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d").answers
     assert "a week, but less of late." in screen
     assert "From 8 Mar 2026 on it was 3.7%." in screen  # 0.03 / 0.82
     assert "What should change? In ‘A’, play ‘a1’." in screen
 
 
-def test_no_advice_is_for_a_policy_that_has_stopped(run, tmp_path):
+def test_no_advice_is_for_a_policy_that_has_stopped(scan, tmp_path):
     """The first version plays at random, and the second always plays a best action."""
     best = {pair: MU[pair] for pair in (("A", "a1"), ("B", "a2"), ("C", "a1"))}
     first = pl.DataFrame(simulate(6, 1_000)).with_columns(policy=pl.lit("v1"), propensity=0.5)
     second = pl.DataFrame(simulate(2, 1_000, mu=best, start=6))
     second = second.with_columns(policy=pl.lit("v2"), propensity=1.0)
     pl.concat([first, second]).write_parquet(tmp_path / "log.parquet")
-    result = run(tmp_path / "log.parquet", "--estimate-oracle", "--window=1d")
+    result = scan(tmp_path / "log.parquet", "--estimate-oracle", "--window=1d")
     assert result.value("SELECT proven FROM headroom_by_policy WHERE policy = 'v1'")
-    screen = first_screen(result)
+    screen = result.answers
     assert "while ‘v1’ ran" in screen
     assert "What should change? Nothing yet" in screen

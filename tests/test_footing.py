@@ -5,7 +5,6 @@ import json
 import pytest
 from pytest import approx
 
-from tests.report.scenarios import first_screen
 from tests.support import cli, day, earning, write_parquet
 
 OVERALL = "FROM comparisons WHERE dimension = 'policy' AND segment IS NULL"
@@ -96,10 +95,10 @@ def test_a_slow_start_a_late_fall_or_a_changing_lead_is_no_outage(compared, stan
     assert (row["widened_for"], row["settled"]) == (None, True)
 
 
-def test_the_report_names_the_incident_that_ends_the_doubt(run, compared, tmp_path):
+def test_the_report_names_the_incident_that_ends_the_doubt(scan, compared, tmp_path):
     rows, incident = canary((1, 1, 0, 1)), f"--incident {day(2).date()}"
-    result = run(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS, "--warn", "stationarity")
-    assert f"lost rewards, so pass {incident}." in first_screen(result)
+    result = scan(write_parquet(tmp_path / "log.parquet", rows), *OPTIONS, "--warn", "stationarity")
+    assert f"lost rewards, so pass {incident}." in result.answers
     assert result.value("SELECT flagged FROM compare_policies('main', 'canary')")
     row = compared(rows, *incident.split())["canary", "main"]
     assert (row["lift"], row["flagged"]) == (approx(0, abs=1e-12), False)

@@ -81,7 +81,7 @@ def test_features_alone_and_together(run, scan, tmp_path, features):
     seed = SOME.index(features)
     world = World(features, seed, combine=["sum", "max", "first"][seed // 3 % 3])
     arguments = world.write(tmp_path, ["parquet", "csv", "jsonl"][seed % 3])
-    found = (run if len(features) > 2 else scan)(*arguments)
+    found = (run if features == set(FEATURES) else scan)(*arguments)
     assert_agrees(world, found)
     assert_comparators_agree(world, found)
 

@@ -103,11 +103,12 @@ def test_rows_that_the_plain_reader_loses_stop_the_job(run, tmp_path, monkeypatc
         run(log)
 
 
-def test_a_filter_still_guards_the_cast_after_it(run, tmp_path):
+def test_a_filter_still_guards_the_cast_after_it(scan, tmp_path):
     rows = [{"context": "A", "action": "a2", "reward": 0, "v": v} for v in ("x", "5", "1", None)]
     (tmp_path / "job.toml").write_text("where = \"v <> 'x' AND CAST(v AS INTEGER) > 3\"")
-    found = run(write_parquet(tmp_path / "log.parquet", rows), "--config", tmp_path / "job.toml")
-    assert (found.result["rounds"], found.result["rows_filtered"]) == (1, 3)
+    found = scan(write_parquet(tmp_path / "log.parquet", rows), "--config", tmp_path / "job.toml")
+    assert (found.ledger.rounds, found.ledger.rows_filtered) == (1, 3)
+    assert found.value("SELECT count(*) FROM rounds") == 1
 
 
 def test_one_new_file_is_a_check_that_blocks_and_a_bug_exits_with_1(log, tmp_path):

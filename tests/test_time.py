@@ -114,15 +114,14 @@ def dayparted(morning_share):
     return rows
 
 
-def test_a_split_that_moves_with_the_hour_settles_no_false_lead(run, tmp_path):
-    result = run(write_parquet(tmp_path / "log.parquet", dayparted(0.4)), *DAILY)
+def test_a_split_that_moves_with_the_hour_settles_no_false_lead(scan, tmp_path):
+    result = scan(write_parquet(tmp_path / "log.parquet", dayparted(0.4)), *DAILY)
     (row,), (macro,) = result.rows(OVERALL), result.rows("FROM compare_policies('b', 'a')")
     assert row["lift"] == approx(0.21 / 0.19 - 1)
     assert max(row["lift_low"], row["reward_low"]) < 0
     assert (row["other_hours"], row["flagged"], macro["flagged"]) == (True, True, True)
     assert not row["settled"]
-    assert "the traffic split moves with the hour" in first_screen(result)
-    assert "--window 1h" in first_screen(result)
+    assert "the traffic split moves with the hour, so pass --window 1h" in result.answers
 
 
 @pytest.mark.parametrize(("morning_share", "window"), [(0.4, "1h"), (0.5, "1d")])

@@ -19,6 +19,11 @@ def report(run, tmp_path):
     return lambda rows, *options: run(write_parquet(tmp_path / "log.parquet", rows), *options)
 
 
+@pytest.fixture
+def answers(scan, tmp_path):
+    return lambda rows, *more: scan(write_parquet(tmp_path / "log.parquet", rows), *more).answers
+
+
 def versions(path, *starts):
     rows = [
         {"context": context, "action": action, "mu": mu, "valid_from": start}
@@ -61,8 +66,8 @@ def test_the_open_part_has_no_jargon_and_repeats_no_sentence(request, name):
     assert len(set(said)) == len(said) > 10
 
 
-def test_a_fair_comparison_names_the_winner_and_the_action_to_play(report):
-    screen = first_screen(report(plays("z_good", GOOD) + plays("a_poor", POOR)))
+def test_a_fair_comparison_names_the_winner_and_the_action_to_play(answers):
+    screen = answers(plays("z_good", GOOD) + plays("a_poor", POOR))
     # Rewards are 0.82 and 0.70 a round, and 0.12 / 0.70 = 17%.
     assert "‘z_good’ earns 17% more than ‘a_poor’." in screen
     assert "would win about 24 in reward over this log" in screen  # 0.12 × 200
@@ -75,17 +80,17 @@ def test_a_fair_comparison_names_the_winner_and_the_action_to_play(report):
     assert "The log cannot tell." in screen  # one window has no trend
 
 
-def test_the_same_play_in_easier_contexts_is_not_a_win(report):
+def test_the_same_play_in_easier_contexts_is_not_a_win(answers):
     easy = {("A", "a1"): 300, ("B", "a1"): 100}
     hard = {("A", "a1"): 100, ("B", "a1"): 300}
-    screen = first_screen(report(plays("easy", easy) + plays("hard", hard)))
+    screen = answers(plays("easy", easy) + plays("hard", hard))
     assert "No policy is clearly best." in screen
     assert "cannot be told apart" in screen
     assert "‘easy’ and ‘hard’ met different traffic" in screen
 
 
-def test_a_tie_for_first_names_no_winner_but_names_the_last(report):
-    screen = first_screen(report(plays("a", GOOD) + plays("b", GOOD) + plays("c", POOR)))
+def test_a_tie_for_first_names_no_winner_but_names_the_last(answers):
+    screen = answers(plays("a", GOOD) + plays("b", GOOD) + plays("c", POOR))
     assert "clearly best, but ‘c’ is worst. ‘a’ and ‘b’ cannot be told apart" in screen
 
 
@@ -111,15 +116,15 @@ def test_policies_with_nothing_in_common_are_not_ranked(report):
     ("elsewhere", "expected"),
     [(50, "more than ‘poor’, in shared contexts."), (800, "share contexts in only 20%")],
 )
-def test_partial_overlap_limits_the_claim(report, elsewhere, expected):
+def test_partial_overlap_limits_the_claim(answers, elsewhere, expected):
     rows = plays("good", GOOD) + plays("poor", POOR | {("C", "a1"): elsewhere})
-    assert expected in first_screen(report(rows))
+    assert expected in answers(rows)
 
 
-def test_policies_under_different_mu_versions_are_not_ranked(report, tmp_path):
+def test_policies_under_different_mu_versions_are_not_ranked(answers, tmp_path):
     mu = versions(tmp_path / "mu.parquet", day(0), day(1))
     rows = plays("old", POOR, days=[0]) + plays("new", GOOD, days=[1])
-    screen = first_screen(report(rows, "--oracle", mu))
+    screen = answers(rows, "--oracle", mu)
     assert "No policy is clearly best." in screen
     assert "No: the expected rewards changed between the policies." in screen
     assert "never ran side by side, and nothing bridges them" in screen
@@ -134,10 +139,10 @@ def test_rewards_that_contradict_the_ranking_reach_the_headline(report):
     assert "ogged rewards contradict the μ table" in text(section(result, "checks"))
 
 
-def test_trends_and_a_late_leader(report):
+def test_trends_and_a_late_leader(answers):
     rows = plays("learns", POOR, days=range(3)) + plays("learns", GOOD, days=[3])
     rows += plays("forgets", GOOD, days=range(3)) + plays("forgets", POOR, days=[3])
-    screen = first_screen(report(rows, "--window", "1d"))
+    screen = answers(rows, "--window", "1d")
     assert re.search("better\\? ‘forgets’ earns .* Of late the lead has turned into a loss", screen)
     assert "From 5 Mar 2026 on it is 15% less" in screen  # 0.70 / 0.82
     assert "Giving it the traffic" not in screen
@@ -145,20 +150,20 @@ def test_trends_and_a_late_leader(report):
     assert "the regret of ‘forgets’ rose by 15% of its reward" in screen  # 0.12 / 0.79
 
 
-def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(report):
+def test_a_trend_that_many_policies_could_show_by_chance_is_no_headline(answers):
     # 28 mistakes in place of 50, in 100 rounds of B, is 3.2 standard errors.
     better = POOR | {("B", "a2"): 72, ("B", "a1"): 28}
     rows = [row for n in range(11) for row in plays(f"p{n}", POOR, days=range(4))]
     rows += plays("learns", POOR, days=range(3)) + plays("learns", better, days=[3])
-    screen = first_screen(report(rows, "--window", "1d"))
+    screen = answers(rows, "--window", "1d")
     assert "No settled change of late." in screen
     assert "the regret of ‘learns’ fell by 9.2% of its reward" in screen  # 0.066 / 0.7165
     assert "but that is not settled" in screen
 
 
-def test_no_regret_at_all(report):
+def test_no_regret_at_all(answers):
     best = {("A", "a1"): 5, ("C", "a1"): 5, ("C", "a2"): 5}
-    screen = first_screen(report(plays("a", best) + plays("b", best)))
+    screen = answers(plays("a", best) + plays("b", best))
     assert "No policy lost anything." in screen
     assert "Nothing: there is no regret." in screen
 
@@ -173,7 +178,7 @@ def test_one_round_with_no_context_policy_or_time(report, tmp_path):
     assert "in file order" in text(section(result, "explore"))
 
 
-def test_advice_follows_the_last_mu_version_that_scored_a_round(report, tmp_path):
+def test_advice_follows_the_last_mu_version_that_scored_a_round(answers, tmp_path):
     tables = {0: (0.8, 0.2), 1: (0.4, 0.5), 9: (0.9, 0.1)}  # day 9 is after the log
     mu = [
         {"context": "A", "action": action, "mu": value, "valid_from": day(number)}
@@ -181,8 +186,8 @@ def test_advice_follows_the_last_mu_version_that_scored_a_round(report, tmp_path
         for action, value in zip(("a1", "a2"), values, strict=True)
     ]
     rows = plays("p", {("A", "a2"): 3}, days=[0, 1])
-    result = report(rows, "--oracle", write_parquet(tmp_path / "mu.parquet", mu))
-    assert "Play ‘a2’. The regret arose under earlier expected rewards." in first_screen(result)
+    screen = answers(rows, "--oracle", write_parquet(tmp_path / "mu.parquet", mu))
+    assert "Play ‘a2’. The regret arose under earlier expected rewards." in screen
 
 
 def test_an_identified_estimate_stands_beside_its_floor_and_the_shortcut(report):
@@ -211,14 +216,14 @@ def test_equal_actions_get_no_headline(report):
     assert 'id="costs"' not in source(result)
 
 
-def test_open_bandit_with_its_full_context_identifies_nothing(run):
+def test_open_bandit_with_its_full_context_identifies_nothing(scan):
     features = [f"--context=user_feature_{n}" for n in range(4)]
-    result = run(
+    result = scan(
         outside_data("open-bandit/parquet"),
         *("--estimate-oracle", "--action=item_id", "--reward=click", "--context=position"),
         *features,
     )
-    assert "Regret is not distinguishable from noise." in first_screen(result)
+    assert "Regret is not distinguishable from noise." in result.answers
 
 
 def test_a_changed_reward_under_one_mu_qualifies_the_headline(report, tmp_path):
@@ -309,8 +314,8 @@ def test_a_lift_beyond_sense_is_given_a_round(low, high):
     assert "%" not in lead.interval
 
 
-def test_a_policy_that_loses_to_the_control_is_to_be_rolled_back(report):
-    screen = first_screen(report(plays("old", GOOD) + plays("new", POOR), "--control", "old"))
+def test_a_policy_that_loses_to_the_control_is_to_be_rolled_back(answers):
+    screen = answers(plays("old", GOOD) + plays("new", POOR), "--control", "old")
     assert "‘new’ earns 15% less than the control." in screen  # 0.12 / 0.82
     assert "What should change? Roll ‘new’ back" in screen
 
@@ -333,5 +338,5 @@ def test_hidden_context_leaves_the_ranking_to_rewards_and_gives_no_advice_by_gap
             assert hidden not in source(result)
 
 
-def test_a_lone_policy_without_propensities_gets_the_assumption_in_its_headline(report):
-    assert "which this run could not test" in first_screen(report(plays("p", POOR)))
+def test_a_lone_policy_without_propensities_gets_the_assumption_in_its_headline(answers):
+    assert "which this run could not test" in answers(plays("p", POOR))

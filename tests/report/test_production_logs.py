@@ -29,13 +29,13 @@ def test_advice_names_an_action_that_was_on_offer_and_has_not_gone(run, tmp_path
     assert "The gap of each action" not in source(result)
 
 
-def test_without_offers_an_action_that_vanished_is_not_advised(run, tmp_path):
+def test_without_offers_an_action_that_vanished_is_not_advised(scan, tmp_path):
     rows = played("gold", 100, range(2)) + played("silver", 100, range(2, 4))
-    screen = first_screen(report(run, tmp_path, rows))
+    screen = report(scan, tmp_path, rows).answers
     assert "First say which actions were on offer" in screen
     assert "‘gold’ stopped being played" in screen
 
-    screen = first_screen(report(run, tmp_path, rows + played("tin", 5, range(4))))
+    screen = report(scan, tmp_path, rows + played("tin", 5, range(4))).answers
     assert "Play ‘silver’." in screen
 
 
