@@ -323,7 +323,7 @@ def test_the_first_answer_is_what_each_policy_is_worth_against_the_control(contr
 
 def test_the_first_screen_names_the_segment_that_is_hurt(controlled):
     screen = first_screen(controlled)
-    assert "‘v1’ loses to ‘base’ in ‘br’." in screen
+    assert "‘v1’ loses" not in screen  # it has stopped
     assert "That is settled, allowing for the number of segments." in screen
     assert "‘v2’ loses to ‘base’ in ‘br’." in screen
     assert "‘de’" not in screen

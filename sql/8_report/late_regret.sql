@@ -1,5 +1,6 @@
 -- The chosen policies together, in each of some contexts or else in all of them: over the whole log,
 -- and in the last windows that hold enough rounds of the live ones, or a quarter of them.
+-- Those from window `since` on are late in any case.
 WITH by_window AS (
     SELECT
         {{ "context" if contexts else "NULL AS context" }}, window_id,
@@ -16,8 +17,10 @@ WITH by_window AS (
 marked AS (
     SELECT
         *,
-        is_live AND sum(rounds) OVER (own ORDER BY window_id DESC) - rounds
-            < least({{ rounds }}, sum(rounds) OVER own / 4) AS is_late
+        sum(rounds) OVER (own ORDER BY window_id DESC) - rounds AS later_rounds,
+        is_live AND (
+            window_id >= {{ since }} OR later_rounds < least({{ rounds }}, sum(rounds) OVER own / 4)
+        ) AS is_late
     FROM by_window
     WINDOW own AS (PARTITION BY context, is_live)
 )

@@ -1,4 +1,15 @@
--- One row per policy, with its weight in each window in which it played.
-SELECT policy, map(list(window_id), list(weight)) AS weights
-FROM {{ ref("regret_by_window") }}
-GROUP BY policy
+-- For each value of a column: its whole weight, and that in each window from `first` on.
+WITH by_window AS (
+    SELECT {{ by }}, window_id, fsum(weight) AS weight
+    FROM {{ ref(table) }}
+    WHERE true
+    {% for name, values in only.items() %}
+        AND {{ name }} IN {{ values | literal }}
+    {% endfor %}
+    GROUP BY ALL
+)
+SELECT
+    {{ by }}, fsum(weight) AS weight,
+    map_from_entries(coalesce(list((window_id, weight)) FILTER (window_id >= {{ first }}), [])) AS weights
+FROM by_window
+GROUP BY ALL

@@ -5,14 +5,16 @@ from dataclasses import astuple, dataclass
 from functools import cached_property
 
 from regretlab.messages.wording import capital, figure, percent
-from regretlab.report.leads import Lead
+from regretlab.report.leads import Interval, Lead
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
+from regretlab.report.traffic import Traffic
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.fading import KEPT, Stretch, still_holding
 from regretlab.warehouse.database import Database, Row
 
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
 MENDED = 0.5  # the most that remains of a context's regret, once its policy has been put right
+SAME_SEGMENTS = 0.9  # the overlap of two mixes
 LAST_QUARTER = "in the last quarter of the log"
 
 
@@ -39,11 +41,13 @@ class Lately:
         db: Database,
         words: Vocabulary,
         windows: Sequence[Row],
+        traffic: Traffic,
         last_quarter: Sequence[Row],
         last_period: int | None,
     ) -> None:
         """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
-        self._db, self._words, self._windows = db, words, windows
+        self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
+        self._segment_shares: dict[str, dict[str, float | None]] = {}
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> Faded | None:
@@ -68,6 +72,36 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
+    def serves(self, policy: str, segment: str) -> bool:
+        return self._shares_of(policy).get(segment) != 0
+
+    def where_it_runs(self, judge: Ranking, row: Row, first: str, policy: str) -> Lead | None:
+        """The lead of `first` a round, in the segments that `policy` serves today. It is None if
+        those are much as in the row's comparison. A segment without a lead adds nothing."""
+        shares = self._shares_of(policy)
+        if len(shares) < 2 or None in shares.values() or not any(shares.values()):
+            return None
+        rows = self._db.rows("report/segment_comparisons", policies=[row["a"]], rival=row["b"])
+        rounds, whole = sum(map(_rounds, rows)), sum(filter(None, shares.values()))
+        today = [(one, (shares.get(one["segment"]) or 0) / whole) for one in rows]
+        if not rows or sum(min(now, _rounds(one) / rounds) for one, now in today) > SAME_SEGMENTS:
+            return None
+        value = variance = 0.0
+        for one, share in today:
+            faded = self.faded(judge, one, first) if share else None
+            if lead := faded.lead if faded else judge.lead(one, first):
+                value += share * lead.per_round.value
+                variance += (share * (lead.per_round.high - lead.per_round.low) / 2) ** 2
+        return Lead(Interval(value, value - variance**0.5, value + variance**0.5), None)
+
+    def _shares_of(self, policy: str) -> dict[str, float | None]:
+        """By segment, the policy's share of all traffic."""
+        if policy not in self._segment_shares:
+            rows = self._weights("regret_by_segment_window", "segment", policy=[policy])
+            shares = {row["segment"]: self._traffic.share(row["weights"]) for row in rows}
+            self._segment_shares[policy] = shares
+        return self._segment_shares[policy]
+
     def regret(self, policies: Sequence[str], live: Sequence[str]) -> tuple[str, str]:
         """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
         late = next(iter(self._regrets(policies, live)), None)
@@ -87,7 +121,30 @@ class Lately:
         late = self._regrets(policies, live, contexts) if contexts else []
         remains = {row["context"]: _remains(row) for row in late}
         rows: list[Row] = [row | {"remains": remains.get(row["context"], 1.0)} for row in switches]
-        return sorted(rows, key=lambda row: -row["regret_share"] * min(row["remains"], KEPT))
+        growth = self._growth(contexts, policies) if late else {}
+
+        def cost(row: Row) -> float:
+            grown = growth.get(row["context"], 1.0)
+            return float(row["regret_share"] * min(row["remains"], KEPT) * grown)
+
+        return sorted(rows, key=cost, reverse=True)
+
+    def _growth(self, contexts: Sequence[str], policies: Sequence[str]) -> dict[str, float]:
+        """Today's share of the traffic over the whole log's, where it has clearly moved."""
+        rows = self._weights("labelled_strata", "context", policy=policies, context=contexts)
+        shares = ((row, self._traffic.share(row["weights"])) for row in rows)
+        found = {
+            row["context"]: share / row["weight"] * self._traffic.total
+            for row, share in shares
+            if share is not None
+        }
+        return {context: one for context, one in found.items() if not KEPT <= one <= 1 / KEPT}
+
+    def _weights(self, table: str, by: str, **only: Sequence[str]) -> list[Row]:
+        if not self._traffic.may_move:
+            return []
+        first = self._traffic.first_needed
+        return self._db.rows("report/traffic", table=table, by=by, only=only, first=first)
 
     def _regrets(
         self, policies: Sequence[str], live: Sequence[str], contexts: Sequence[str] = ()
@@ -96,7 +153,8 @@ class Lately:
         if not (live and self._windows[1:]):
             return []
         values = {"policies": policies, "live": live, "contexts": contexts, "rounds": LATE_ROUNDS}
-        return self._db.rows("report/late_regret", **values)
+        since = min(max(self._traffic.policies[name]) for name in live)  # they may take turns
+        return self._db.rows("report/late_regret", since=since, **values)
 
     def _since(self, window_id: int) -> str:
         return f"from {self._words.start(self._windows[window_id - 1]['window_start'])} on"

@@ -12,6 +12,7 @@ from regretlab.report.lately import MENDED, Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
+from regretlab.report.traffic import Traffic
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.sequences import is_settled, standard_error
 from regretlab.warehouse.database import Database, Row
@@ -24,7 +25,6 @@ MOST_RUNS = 60
 MOST_ADVISED = 50  # contexts
 MOST_COMPARED_BY_PERIOD = 12
 FAIR_CHANCE = 0.1
-JUST_BEGUN = 0.05  # of a window's usual rounds
 MOST_DRAWN = 8  # as many lines as can be told apart
 
 
@@ -155,7 +155,20 @@ class Results:
     @cached_property
     def lately(self) -> Lately:
         period = next((row["first_window"] for row in self.recent_periods), None)
-        return Lately(self.db, self.words, self.windows, self._whole("policy_recent"), period)
+        late = self._whole("policy_recent")
+        return Lately(self.db, self.words, self.windows, self.traffic, late, period)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        rows = self.db.rows(
+            "report/traffic", table="regret_by_window", by="policy", only={}, first=0
+        )
+        weights = {row["policy"]: row["weights"] for row in rows}
+        if self.facts["clock"] == "file_order":  # its windows count each policy's own rounds
+            return Traffic(
+                {row["policy"]: {1: row["weight"]} for row in rows}, self.windows[:1], []
+            )
+        return Traffic(weights, self.windows, self.incidents)
 
     @cached_property
     def recent_periods(self) -> list[Row]:
@@ -197,8 +210,11 @@ class Results:
         return any(row["weight"] != row["rounds"] for row in self.policies)
 
     def has_stopped(self, policy: Row) -> bool:
-        """It may well be missing from a last window that has only just begun."""
-        return self.facts["clock"] != "file_order" and bool(policy["windows_after"] > JUST_BEGUN)
+        return policy["policy"] in self._stopped
+
+    @cached_property
+    def _stopped(self) -> set[str]:
+        return {name for name, own in self.traffic.policies.items() if self.traffic.has_ended(own)}
 
     def live(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not self.has_stopped(self.ranking.policies[name])]
@@ -217,7 +233,7 @@ class Results:
 
     @cached_property
     def amounts(self) -> Amounts:
-        return Amounts(self.db, self.words, self.windows, self.incidents, self.has_stopped)
+        return Amounts(self.words, self.traffic)
 
     @cached_property
     def costly_contexts(self) -> list[Row]:

@@ -93,10 +93,15 @@ def _winner(results: Results) -> Answer:
     assert lead
     runner_up = ranking.policies[second]
     faded = results.lately.faded(ranking, row, best)
-    today = faded.lead if faded else lead
+    there = results.lately.where_it_runs(ranking, row, best, second)
+    today = there or (faded.lead if faded else lead)
     amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up)
     is_open = second != results.control and not is_holdout(second)
-    is_open &= today.sign > 0 and not results.has_stopped(runner_up)
+    is_open &= not results.has_stopped(runner_up)
+    moving = f"Giving it the traffic of {named(second)} would win {amount}." * (today.sign > 0)
+    if there and not moving:
+        verdict = "earns less" if there.sign else "is not shown to be better"
+        moving = f"Yet it {verdict} in the segments that {named(second)} serves today."
     headline, figures = f"{named(best)} earns {lead.size} more than {named(second)}", same(lead)
     if ranking.order[2:]:
         headline, figures = f"{named(best)} is best", earns(ranking, row, best, lead)
@@ -104,7 +109,7 @@ def _winner(results: Results) -> Answer:
     detail = sentences(
         f"{figures}, and the lead is settled.",
         faded.sentence if faded else "",
-        f"Giving it the traffic of {named(second)} would win {amount}." * is_open,
+        moving * is_open,
         bridging(ranking, row),
     )
     named_rows = [r for r in ranking.comparisons if {best, ranking.loser} & {r["a"], r["b"]}]

@@ -74,11 +74,15 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         if faded := results.lately.faded(ranking, row, name):
             text += f" {faded.sentence}"
         policy = ranking.policies[name]
-        if total := faded.worth(policy) if faded else ranking.worth(lead, name):
+        total = faded.worth(policy) if faded else ranking.worth(lead, name)
+        where = f"{'At that rate, on' if faded else 'On'} its own traffic"
+        if today := results.lately.where_it_runs(ranking, row, name, name):
+            total = today.per_round.value * policy["weight"] * abs(today.sign)
+            where = "In the segments that it serves today"
+        if total:
             amount = results.amounts.text(abs(total), policy)
             verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
-            opening = "At that rate, on" if faded else "On"
-            text += f" {opening} its own traffic, it {verbs[total < 0]} {amount}."
+            text += f" {where}, it {verbs[total < 0]} {amount}."
     elif not lead.sign:
         text += ", which could be chance."
     else:
@@ -136,7 +140,9 @@ def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
     overall, changeable = results.ranking, results.changeable
     steady = [one for one in overall.order if one == results.control or is_holdout(one)]
     rivals = changeable[:2]
-    rows = results.db.rows("report/segment_comparisons", policies=[*steady, *rivals[:1]])
+    rows = results.db.rows(
+        "report/segment_comparisons", policies=[*steady, *rivals[:1]], rival=None
+    )
     # A μ by context cannot see a harm that only the segment explains, so rewards speak first.
     judges = [
         Ranking(overall.policies, rows, by_mu=by_mu)
@@ -148,7 +154,12 @@ def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
         judge = next((one for one in judges if one.decide(row)), None)
         if not judge or results.lately.has_ended(judge, row):
             continue
-        if (order := judge.decide(row)) and (loss := judge.lead(row, order[1])):
+        order = judge.decide(row)
+        if (
+            order
+            and results.lately.serves(order[1], row["segment"])
+            and (loss := judge.lead(row, order[1]))
+        ):
             losses[order[1], order[0]].append((row["segment"], loss))
 
     def is_news(loser: str, winner: str) -> bool:

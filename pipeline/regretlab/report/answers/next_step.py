@@ -57,19 +57,30 @@ def _for_slates(results: Results, order: float) -> Answer:
 
 
 def _roll_back(results: Results) -> Answer | None:
-    """Tuning a policy comes second, if the best that still runs loses to the control."""
-    policy, ranking = results.changeable[0], results.ranking
-    row = ranking.between(policy, results.control)
-    if has_turned := bool(row and results.lately.has_ended(ranking, row)):
-        ranking = results.recent_ranking
-        row = ranking.between(policy, results.control)
-    if not row or ranking.standing(row, policy) != "worse" or policy not in results.running:
+    """Tuning comes second, if a policy that still runs loses to the control."""
+    losses = {name: when for name in results.running if (when := _loses(results, name)) is not None}
+    if not losses:
         return None
-    detail = f"The control earns more{' of late' * has_turned}, and that is settled."
-    detail += " What to change, below, has what might improve it." * bool(
-        results.proofs.best or results.switches
-    )
-    return Answer(QUESTION, f"Roll {named(policy)} back, or find its fault.", detail, "flag")
+    faults = "their faults" if len(losses) > 1 else "its fault"
+    lead = f"Roll {names([*losses])} back, or find {faults}."
+    detail = f"The control earns more{max(losses.values())}, and that is settled."
+    if results.proofs.best or results.switches:
+        what = "might improve it" if len(results.running) == 1 else "else might gain"
+        detail += f" What to change, below, has what {what}."
+    return Answer(QUESTION, lead, detail, "flag")
+
+
+def _loses(results: Results, policy: str) -> str | None:
+    """Since when it loses to the control, as the end of a sentence, if it does."""
+    ranking, when = results.ranking, ""
+    row = ranking.between(policy, results.control)
+    if row and results.lately.has_ended(ranking, row):
+        ranking, when = results.recent_ranking, " of late"
+        row = ranking.between(policy, results.control)
+    if not row or ranking.standing(row, policy) != "worse":
+        return None
+    today = None if when else results.lately.where_it_runs(ranking, row, policy, policy)
+    return None if today and today.sign >= 0 else when
 
 
 def _beaten(results: Results) -> list[str]:
@@ -82,6 +93,7 @@ def _beaten(results: Results) -> list[str]:
         for name in results.running
         if (row := ranking.between(winner, name)) and row["overlap"] >= FULL_OVERLAP
         if not results.lately.has_ended(ranking, row)
+        if not (there := results.lately.where_it_runs(ranking, row, winner, name)) or there.sign > 0
     ]
 
 

@@ -107,7 +107,13 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
                 standing += ", but not of late"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
-            if faded and faded.remains:
+            if today := ranking.ahead(row) and results.lately.where_it_runs(
+                ranking, row, name, name
+            ):
+                if today.sign:
+                    total = today.per_round.value * shown[place]["weight"]
+                    amount = results.amounts.cell(total, shown[place])
+            elif faded and faded.remains:
                 amount = results.amounts.cell(faded.worth(shown[place]), shown[place])
                 amount = replace(amount, text=f"{amount.text} (late rate)")
             elif lead and not faded and ranking.ahead(row):

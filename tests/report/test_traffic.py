@@ -1,0 +1,140 @@
+"""Amounts, advice and waiting times go by today's traffic, and not by the log's average."""
+
+from datetime import timedelta
+
+import pytest
+from pytest import approx
+
+from regretlab.report.traffic import Traffic
+from tests.report.scenarios import plays
+from tests.support import day, write_parquet
+
+
+def traffic(new, total=1000, hours=24, incidents=()):
+    """`new` has that share of each window, and `old` has the rest."""
+    totals = total if isinstance(total, list) else [total] * len(new)
+    edges = [day(0) + timedelta(hours=hours * number) for number in range(len(new) + 1)]
+    windows = [
+        {"window_id": number, "window_start": edges[number - 1], "window_end": edges[number]}
+        for number in range(1, len(edges))
+    ]
+    weights = {
+        name: {at: one * totals[at - 1] for at, one in enumerate(shares, 1) if one * totals[at - 1]}
+        for name, shares in {"new": new, "old": [1 - one for one in new]}.items()
+    }
+    stated = [{"starts_at": day(start), "ends_at": day(end)} for start, end in incidents]
+    return Traffic(weights, windows, stated)
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        ([0.05] * 14 + [0.25] * 7 + [0.9] * 2, 900),
+        ([0.05] * 14 + [0.5] * 7 + [0.05], 50),  # rolled out, and back
+        ([0] * 20 + [0.3] * 2, 300),
+        ([0] * 20 + [0.3], 0),  # it may have begun late that day
+        ([0, 1] * 10, 500),
+        (([0.3] * 5 + [0.65] * 2) * 3, 400),
+    ],
+)
+def test_a_policy_has_its_last_share_unless_that_comes_and_goes(shares, expected):
+    assert traffic(shares).a_day("new") == approx(expected)
+    assert traffic([one for one in shares for _ in range(24)], 1000 / 24, 1).a_day("new") == approx(
+        expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("totals", "options", "expected"),
+    [
+        ([2000, 7000, 7000, 1500], {"hours": 168}, 1000),
+        ([300, *[1000] * 7, 100], {}, 1000),
+        ([1000] * 14 + [3000] * 7, {}, 1000),
+        ([1000] * 14 + [0] * 5 + [1000] * 2, {}, 1000),
+        ([1000] * 21 + [2000] * 14, {}, 2000),
+        ([1000] * 4 + [400, *[0] * 9] + [1000] * 3, {"incidents": [(4.4, 14)]}, 1000),
+        (([1200] * 5 + [500] * 2) * 2 + [1200], {}, 1000),
+    ],
+)
+def test_the_usual_day_ignores_cut_windows_incidents_and_one_odd_week(totals, options, expected):
+    found = traffic([0.5] * len(totals), totals, **options)
+    assert (found.knows_a_week, found.a_day(None)) == (True, approx(expected))
+
+
+def test_under_seven_whole_days_make_no_week():
+    assert not traffic([0.5] * 7, [1000] * 6 + [500]).knows_a_week
+
+
+def test_a_test_that_was_ramped_up_tells_as_much_again_sooner():
+    """A day at the share s tells s × (1 − s)."""
+    found = traffic([0] * 5 + [0.1] * 10 + [0.5] * 2)
+    assert found.days_like_so_far(["new", "old"]) == approx((10 * 0.09 + 2 * 0.25) / 0.25)
+    assert found.days_like_so_far(["new"]) == approx((10 * 0.1 + 2 * 0.5) / 0.5)
+    assert traffic([0] * 5 + [1] * 5).days_like_so_far(["new", "old"]) is None
+
+
+@pytest.mark.parametrize(
+    ("shares", "has_ended"),
+    [
+        ([1, 0] * 3, False),
+        ([1, 0] * 3 + [0], True),
+        (([1] * 5 + [0] * 2) * 3, False),
+        ([1] + [0] * 9 + [1, 1, 0], True),  # one long pause is no habit
+    ],
+)
+def test_a_pause_that_is_a_habit_is_no_stop(shares, has_ended):
+    found = traffic(shares)
+    assert found.has_ended(found.policies["new"]) == has_ended
+
+
+@pytest.fixture
+def answers(scan, tmp_path):
+    def answers(rows, *options):
+        return scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", *options).answers
+
+    return answers
+
+
+def serving(policy, segment, mistakes, days):
+    """Of 200 rounds a day, so many lose 0.6."""
+    counts = {("A", "a1"): 200 - mistakes, ("A", "a2"): mistakes}
+    return plays(policy, counts, days=days, segment=segment)
+
+
+def rolled_out_where_it_wins(wins):
+    """`new` leads by 0.3 in the segments that it wins, and trails by as much in the others."""
+    rows = []
+    for segment in ("us", "uk", "jp"):
+        new, old = (0, 100) if segment in wins else (100, 0)
+        rows += serving("new", segment, new, range(6)) + serving("old", segment, old, range(6))
+        rows += serving("new" if segment in wins else "old", segment, 0, range(6, 8)) * 2
+    return rows
+
+
+def test_a_winner_is_not_given_the_segment_in_which_it_lost(answers):
+    found = answers(rolled_out_where_it_wins({"us", "uk"}))
+    assert "‘new’ earns 17% more than ‘old’." in found  # 0.7 to 0.6
+    assert "Yet it earns less in the segments that ‘old’ serves today." in found
+    assert "the traffic of" not in found
+    assert "‘new’ loses to" not in found
+
+
+def test_a_loser_that_was_kept_only_where_it_wins_is_not_rolled_back(answers):
+    found = answers(rolled_out_where_it_wins({"jp"}), "--control=old")
+    assert "‘new’ earns 14% less than the control." in found
+    assert "it serves today, it wins about 840 in reward a week" in found  # 0.3 × 400 × 7
+    assert "Roll" not in found
+
+
+def test_a_loser_is_rolled_back_although_it_is_not_the_best_and_has_today_off(answers):
+    rows = serving("old", "all", 50, range(8)) + serving("good", "all", 0, range(8))
+    rows += serving("bad", "all", 100, range(0, 8, 2)) + serving("old", "all", 50, range(1, 8, 2))
+    found = answers(rows, "--control=old")
+    assert "What should change? Roll ‘bad’ back, or find its fault." in found
+    assert "of late" not in found.partition("Is each still learning?")[0]
+
+
+def test_advice_is_for_the_context_that_costs_most_today(answers):
+    rows = plays("p", {("A", "a1"): 10, ("A", "a2"): 90}, days=range(6))
+    rows += plays("p", {("B", "a2"): 90, ("B", "a1"): 10}, days=range(8))
+    assert "What should change? In ‘B’, play ‘a2’." in answers(rows)
