@@ -156,3 +156,14 @@ def test_compare_makes_the_same_tests_from_what_two_runs_stored(run, tmp_path):
     assert f"--incident {day(2).date()}." in output
     found, _ = causes("--period-a", day(0).date(), day(2).date())
     assert found == {"lossy": None, "cut_off": None, "eased": "random_play", "sound": None}
+
+
+def test_an_outage_is_named_beside_traffic_that_differs(scan, tmp_path):
+    rows = [row | {"context": "A"} for row in canary((1, 1, 0, 1))]
+    rows += [row for n in range(4) for row in earning("main", n, 1000, 0.2, context="B")]
+    log = write_parquet(tmp_path / "log.parquet", rows)
+    found = scan(log, *OPTIONS, "--warn", "stationarity").answers
+    assert "‘canary’ and ‘main’ met different traffic." in found
+    assert (
+        f"Also, one policy seems to have lost rewards, so pass --incident {day(2).date()}" in found
+    )

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 from pytest import approx
 
-from regretlab.report.proofs import risks
+from regretlab.report.proofs import harms, risks
 from tests.report.scenarios import first_screen, section, source, text
 from tests.support import simulate, write_parquet
 
@@ -66,6 +66,13 @@ def test_a_harm_that_is_likely_but_unclear_is_mentioned():
     effect |= {"diff": -0.9, "diff_low": -1.5, "diff_high": 0.9}
     assert risks([effect]) == "may lower ‘margin’ by up to 75%"
     assert risks([effect | {"good": "down"}]) == risks([effect | {"level": 200}]) == ""
+
+
+def test_a_harm_among_many_policies_must_be_clearer():
+    """It is 2.45 standard errors. Three tests ask for 2.39, and four for 2.50."""
+    effect = {"metric": "margin", "kind": "policy", "harmed": True, "level": 9}
+    effect |= {"diff": -1, "diff_low": -1.8, "diff_high": -0.2}
+    assert [harms([effect], tests) for tests in (3, 4)] == ["lowers ‘margin’ by 10%", ""]
 
 
 def test_where_no_gain_is_proven_nothing_is_advised(run, tmp_path):

@@ -7,7 +7,7 @@ from pytest import approx
 
 from regretlab.report.traffic import Traffic
 from tests.report.scenarios import plays
-from tests.support import day, write_parquet
+from tests.support import day, earning, write_parquet
 
 
 def traffic(new, total=1000, hours=24, incidents=()):
@@ -138,3 +138,15 @@ def test_advice_is_for_the_context_that_costs_most_today(answers):
     rows = plays("p", {("A", "a1"): 10, ("A", "a2"): 90}, days=range(6))
     rows += plays("p", {("B", "a2"): 90, ("B", "a1"): 10}, days=range(8))
     assert "What should change? In ‘B’, play ‘a2’." in answers(rows)
+
+
+def test_a_lead_is_dated_once_the_control_has_stopped_and_any_policy_may_do_harm(answers):
+    rows = []
+    for number in range(8):
+        rows += earning("best", number, 200, 0.3, margin=10)
+        rows += earning("cheap", number, 200, 0.25, margin=8)
+        rows += earning("old", number, 200 * (number < 4), 0.2, margin=10)
+    found = answers(rows, "--estimate-oracle", "--control=old", "--metric", "margin", "up")
+    assert "are better than the control. That was before the control stopped." in found
+    assert "If that still holds, on its own traffic, it wins about" in found
+    assert "hurt? Against ‘old’, ‘cheap’ clearly lowers ‘margin’ by 20.0%." in found

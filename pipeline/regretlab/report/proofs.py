@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from statistics import NormalDist
 
 from regretlab.messages.wording import percent
 from regretlab.report.leads import Lead, interval_in
@@ -130,12 +131,22 @@ def risks(effects: Iterable[Row]) -> str:
     return ""
 
 
-def harms(effects: Iterable[Row]) -> str:
-    """For example "lowers ‘margin’ by 12% and raises ‘returns’ by 60%", or nothing."""
+def harms(effects: Iterable[Row], tests: int = 1) -> str:
+    """For example "lowers ‘margin’ by 12% and raises ‘returns’ by 60%", or nothing.
+
+    `tests` is how many policies share the 5% of error.
+    """
+    stricter = NormalDist().inv_cdf(1 - 0.025 / tests) / NormalDist().inv_cdf(0.975)
+    clear = [
+        row
+        for row in effects
+        if row["harmed"]
+        if abs(row["diff"]) * (1 - 1 / stricter) <= min(abs(row["diff_low"]), abs(row["diff_high"]))
+    ]
     return joined(
         [
             f"{'raises' if row['diff'] > 0 else 'lowers'} {named(row['metric'])}"
             + f" by {change_in(row).size}" * (place < MOST_SIZED_HARMS)
-            for place, row in enumerate(row for row in effects if row["harmed"])
+            for place, row in enumerate(clear)
         ]
     )

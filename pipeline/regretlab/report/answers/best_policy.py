@@ -63,6 +63,12 @@ def same(lead: Lead) -> str:
     return f"That is on the same traffic (95% interval {lead.interval})"
 
 
+def is_past(results: Results, row: Row, rival: str) -> bool:
+    """Whether the other policy may have changed since its rival last ran beside it."""
+    met = row["basis"] == "concurrent" and not results.ranking.uses_mu(row)
+    return met and not results.live([rival])
+
+
 def bridging(ranking: Ranking, row: Row) -> str:
     if row["basis"] != "bridged" or ranking.uses_mu(row):
         return ""
@@ -110,6 +116,7 @@ def _winner(results: Results) -> Answer:
         f"{figures}, and the lead is settled.",
         faded.sentence if faded else "",
         moving * is_open,
+        f"That was before {named(second)} stopped." * is_past(results, row, second),
         bridging(ranking, row),
     )
     named_rows = [r for r in ranking.comparisons if {best, ranking.loser} & {r["a"], r["b"]}]

@@ -6,6 +6,7 @@ from regretlab.messages.bridges import is_holdout
 from regretlab.report.answers.best_policy import (
     bridging,
     earns,
+    is_past,
     late_leader,
     same,
     short_lived,
@@ -51,11 +52,13 @@ def what_is_it_worth(results: Results) -> Answer | None:
         verdicts = [f"{named(name)} earns {lift.more} than the control."]
     decided = {name: row for name, row in rows.items() if ranking.decide(row)}
     ended = [name for name, row in decided.items() if results.lately.has_ended(ranking, row)]
+    is_over = any(is_past(results, one, control) for one in decided.values())
     lead = sentences(
         *verdicts,
         f"Of late {f'the verdict on {names(ended)}' if others else 'that'} no longer holds."
         * bool(ended),
         f"Logged rewards disagree about {names(doubted)}." * bool(doubted),
+        "That was before the control stopped." * (is_over and not ended),
     )
     question = f"What is {'each policy' if others else 'it'} worth against {named(control)}?"
     level: Level = "flag" if doubted or ended or "worse" in standings else "fine"
@@ -79,6 +82,8 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         if today := results.lately.where_it_runs(ranking, row, name, name):
             total = today.per_round.value * policy["weight"] * abs(today.sign)
             where = "In the segments that it serves today"
+        if results.control and is_past(results, row, results.control) and results.live([name]):
+            where = f"If that still holds, {where[0].lower()}{where[1:]}"
         if total:
             amount = results.amounts.text(abs(total), policy)
             verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
@@ -96,15 +101,20 @@ def _rewards_disagree(ranking: Ranking, row: Row, name: str) -> bool:
 
 
 def what_else_moved(results: Results) -> Answer | None:
-    """The leading policy's other metrics, against the policy that lifts are stated over."""
+    """Against the policy that lifts are stated over: the leader's metrics, and any other's harm."""
     question, baseline = "Is any other metric hurt?", results.baseline
     policy = next((one for one in results.changeable if one != baseline), None)
     effects = results.proofs.effects_of("policy", policy, baseline) if policy and baseline else []
     if not (policy and baseline and (measured := [r for r in effects if r["diff"] is not None])):
         return None
-    if harm := harms(measured):
-        lead = f"Against {named(baseline)}, {named(policy)} clearly {harm}."
-        return Answer(question, lead, "Weigh that against its reward.", "flag")
+    others = [name for name in results.running if name not in (policy, baseline)]
+    found = {policy: harms(measured)} | {
+        name: harms(results.proofs.effects_of("policy", name, baseline), tests=len(others) + 1)
+        for name in others
+    }
+    if harmful := [f"{named(name)} clearly {harm}." for name, harm in found.items() if harm]:
+        detail = sentences("Weigh that against its reward.", *harmful[1:MOST_NAMED])
+        return Answer(question, f"Against {named(baseline)}, {harmful[0]}", detail, "flag")
     metrics = names([row["metric"] for row in measured], joint="or")
     detail = f"Against {named(baseline)}, {named(policy)} is not clearly worse in {metrics}."
     if risk := risks(measured):

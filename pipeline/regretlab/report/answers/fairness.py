@@ -13,19 +13,19 @@ GO_BY_LIFTS = "Go by the lifts, which allow for that."
 # By what an interval is widened for. Any of the others can be the cause of the last.
 ALLOWANCES = {
     "rejects": (
-        "Not quite: one policy lost more of its rows to the checks, so repair them.",
+        "one policy lost more of its rows to the checks, so repair them.",
         "Until then, the intervals are widened for what those rows could have earned.",
     ),
     "outage": (
-        "Not quite: one policy seems to have lost rewards, so pass --incident {incident}.",
+        "one policy seems to have lost rewards, so pass --incident {incident}.",
         "They fell away then, and another's did not. The intervals are widened for that.",
     ),
     "hours": (
-        "Not quite: the traffic split moves with the hour, so pass --window 1h.",
+        "the traffic split moves with the hour, so pass --window 1h.",
         "Until then, the intervals are widened for what a daily rhythm could do.",
     ),
     "random_play": (
-        "No: even random play earns more on one policy's rounds.",
+        "even random play earns more on one policy's rounds.",
         "Check how users are split, and how each policy's rewards are logged. The intervals are"
         " widened by that difference.",
     ),
@@ -33,11 +33,12 @@ ALLOWANCES = {
 
 
 def is_it_fair(results: Results) -> Answer | None:
-    """The gravest difference is told. The table of policies marks each that has one."""
+    """The gravest difference is told, and any that the lifts cannot allow for."""
     ranking = results.ranking
     if not (rows := ranking.comparisons):
         return None
-    misled = [row for row in rows if row["misled_by_time"]]
+    misled, (cause, need) = [row for row in rows if row["misled_by_time"]], _allowance(rows)
+    besides = f"Also, {need}" * bool(cause)
     if mismatched := [row for row in rows if row["mix_status"] == "mismatched"]:
         lead = f"Not on raw figures: {_who_is_mismatched(mismatched)}."
         differing = sorted({name for row in mismatched for name in row.get("differing") or ()})
@@ -45,17 +46,19 @@ def is_it_fair(results: Results) -> Answer | None:
             _worst_trap(results, mismatched),
             f"Their rounds also differ in {names(differing)}." if differing else "",
             "The traffic split also changed while rewards were moving." * bool(misled),
+            besides,
         )
         return Answer(QUESTION, lead, detail, "flag")
     if any(row["different_mu"] for row in rows) and not results.estimated:
         lead = "No: the expected rewards changed between the policies."
         detail = "A new table can look like a better policy, so only logged rewards compare them."
-        return Answer(QUESTION, lead, detail, "flag")
+        return Answer(QUESTION, lead, sentences(detail, besides), "flag")
     if misled:
         lead = "Not on raw figures: the traffic split changed while rewards were moving."
-        return Answer(QUESTION, lead, _misleading(results, misled), "flag")
-    if widened := _allowance(rows):
-        return widened
+        return Answer(QUESTION, lead, sentences(_misleading(results, misled), besides), "flag")
+    if cause:
+        verdict = "No" if cause == "random_play" else "Not quite"
+        return Answer(QUESTION, f"{verdict}: {need}", ALLOWANCES[cause][1], "flag")
     if apart := [row for row in rows if row["basis"] == "none" and not ranking.uses_mu(row)]:
         lead = f"No: {names([apart[0]['a'], apart[0]['b']])} never ran side by side."
         detail = f"Time cannot be told from policy {among(len(apart), len(rows))}."
@@ -72,15 +75,16 @@ def is_it_fair(results: Results) -> Answer | None:
     return Answer(QUESTION, "Yes: the policies met similar traffic.", detail)
 
 
-def _allowance(rows: Sequence[Row]) -> Answer | None:
+def _allowance(rows: Sequence[Row]) -> tuple[str, str]:
+    """The first cause for which an interval is widened, if any, and what to do about it."""
     reasons = {row["widened_for"]: row["reason"] for row in rows}
     if any(row["other_hours"] for row in rows):
         reasons["hours"] = ""
-    for cause, (lead, detail) in ALLOWANCES.items():
+    for cause, (need, _) in ALLOWANCES.items():
         if cause in reasons:
             incident = reasons[cause].rpartition("--incident ")[2].partition(".")[0]
-            return Answer(QUESTION, lead.format(incident=incident), detail, "flag")
-    return None
+            return cause, need.format(incident=incident)
+    return "", ""
 
 
 def _misleading(results: Results, rows: Sequence[Row]) -> str:
