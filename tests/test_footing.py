@@ -1,7 +1,9 @@
 """A lead is not settled by rows or rewards that one policy lost, or by its easier users."""
 
 import json
+import shutil
 
+import duckdb
 import pytest
 from pytest import approx
 
@@ -141,6 +143,7 @@ def test_compare_makes_the_same_tests_from_what_two_runs_stored(run, tmp_path):
         rows["a"] += earning("cut_off", number, 1000, 0.28 * (number != 2))
         for side, policy, ease in (("a", "eased", 1.2), ("a", "sound", 1), ("b", "main", 1)):
             rows[side] += exploring(policy, "y", ease, number)
+    rows["b"] = [row | {"segment": "only b has any"} for row in rows["b"]]
     for side, own in rows.items():
         log = write_parquet(tmp_path / f"{side}.parquet", [{"propensity": None} | r for r in own])
         run(log, *OPTIONS, "--warn", "stationarity", out=side)
@@ -156,6 +159,11 @@ def test_compare_makes_the_same_tests_from_what_two_runs_stored(run, tmp_path):
     assert f"--incident {day(2).date()}." in output
     found, _ = causes("--period-a", day(0).date(), day(2).date())
     assert found == {"lossy": None, "cut_off": None, "eased": "random_play", "sound": None}
+
+    shutil.copytree(tmp_path / "a" / "latest", older := tmp_path / "older")
+    with duckdb.connect(older / "regret.duckdb") as db:
+        db.execute("DROP TABLE work.lost_rows")
+    assert "lost more of its rows" not in cli("compare", tmp_path / "a", older).stdout
 
 
 def test_an_outage_is_named_beside_traffic_that_differs(scan, tmp_path):

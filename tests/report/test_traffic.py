@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -51,6 +52,9 @@ def test_a_policy_has_its_last_share_unless_that_comes_and_goes(shares, expected
         ([300, *[1000] * 7, 100], {}, 1000),
         ([1000] * 14 + [3000] * 7, {}, 1000),
         ([1000] * 14 + [0] * 5 + [1000] * 2, {}, 1000),
+        ([1000] * 9 + [0] * 10 + [1000] * 2, {}, 1000),
+        ([1000] * 7 + [1, 0, 0, 1], {}, 1000),  # stray rows
+        (([1400] * 5 + [0] * 2) * 2 + [1400], {}, 1000),
         ([1000] * 21 + [2000] * 14, {}, 2000),
         ([1000] * 4 + [400, *[0] * 9] + [1000] * 3, {"incidents": [(4.4, 14)]}, 1000),
         (([1200] * 5 + [500] * 2) * 2 + [1200], {}, 1000),
@@ -59,6 +63,10 @@ def test_a_policy_has_its_last_share_unless_that_comes_and_goes(shares, expected
 def test_the_usual_day_ignores_cut_windows_incidents_and_one_odd_week(totals, options, expected):
     found = traffic([0.5] * len(totals), totals, **options)
     assert (found.knows_a_week, found.a_day(None)) == (True, approx(expected))
+
+
+def test_a_quiet_last_day_still_shows_a_new_share():
+    assert traffic([0.05] * 9 + [0.9], [1000] * 9 + [500]).a_day("new") == approx(900)
 
 
 def test_under_seven_whole_days_make_no_week():
@@ -80,6 +88,7 @@ def test_a_test_that_was_ramped_up_tells_as_much_again_sooner():
         ([1, 0] * 3 + [0], True),
         (([1] * 5 + [0] * 2) * 3, False),
         ([1] + [0] * 9 + [1, 1, 0], True),  # one long pause is no habit
+        ([0.001, 0, 0, 0] * 3 + [0.5, 0.5, 0], True),  # nor are trials before a launch
     ],
 )
 def test_a_pause_that_is_a_habit_is_no_stop(shares, has_ended):
@@ -126,6 +135,20 @@ def test_a_loser_that_was_kept_only_where_it_wins_is_not_rolled_back(answers):
     assert "Roll" not in found
 
 
+def test_a_segment_that_is_only_quiet_today_is_still_hurt(answers):
+    rows = serving("new", "us", 0, range(7)) + serving("old", "us", 100, range(7))
+    rows += serving("new", "jp", 100, range(5)) + serving("old", "jp", 0, range(5))
+    found = answers(rows, "--control=old")
+    assert "‘new’ loses to ‘old’ in ‘jp’." in found
+    assert "serves today" not in found
+
+
+def test_a_log_without_times_still_has_an_end(scan, tmp_path):
+    rows = serving("p", "all", 100, range(3)) + serving("p", "all", 0, [3])
+    log = pl.DataFrame(rows).drop("timestamp")
+    assert "but less of late" in scan(write_parquet(tmp_path / "log.parquet", log)).answers
+
+
 def test_a_loser_is_rolled_back_although_it_is_not_the_best_and_has_today_off(answers):
     rows = serving("old", "all", 50, range(8)) + serving("good", "all", 0, range(8))
     rows += serving("bad", "all", 100, range(0, 8, 2)) + serving("old", "all", 50, range(1, 8, 2))
@@ -136,7 +159,7 @@ def test_a_loser_is_rolled_back_although_it_is_not_the_best_and_has_today_off(an
 
 def test_advice_is_for_the_context_that_costs_most_today(answers):
     rows = plays("p", {("A", "a1"): 10, ("A", "a2"): 90}, days=range(6))
-    rows += plays("p", {("B", "a2"): 90, ("B", "a1"): 10}, days=range(8))
+    rows += plays("p", {("B", "a2"): 90, ("B", "a1"): 10}, days=range(13))
     assert "What should change? In ‘B’, play ‘a2’." in answers(rows)
 
 

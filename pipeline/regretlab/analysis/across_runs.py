@@ -170,6 +170,8 @@ def _load(
         pl.col(name).replace_strict(labels[name], return_dtype=pl.String)
         for name in ("segment_id", "context_id")
     )
+    if "segment_id" not in stratum:
+        segment = pl.lit("all").alias("segment_id")
     if windows:
         uniform, lost = (one.filter(window.is_between(*windows)) for one in (uniform, lost))
     starts, ends = _ticks(spans)
@@ -228,6 +230,8 @@ def _together(
     entries = replace(entries, groups=replace(entries.groups, effects=effects))
     floor = min(run.facts["reward_low"] for run in (a, b))
     has_slates = any(_settings(run).get("slate") for run in (a, b))
+    if not all(map(_knows_lost_rows, (a, b))):
+        lost = lost.clear()
     strata = with_footing(strata, floor, lost, None if has_slates else lambda: uniform)
     strata = replace(strata, estimated=estimated)
     return GroupedRounds(strata, groups, group_of_slot, entries), uniform, hours
@@ -245,6 +249,13 @@ def _pairings(groups: Columns) -> Pairings:
     pairs = each_with_each & is_namesake, each_with_each & (with_alone | with_alone.T)
     a, b = np.hstack([np.nonzero(one) for one in pairs])
     return Pairings(a, b, np.zeros_like(a))
+
+
+def _knows_lost_rows(run: PublishedRun) -> bool:
+    """An older release did not store whose rows were rejected."""
+    with run.connect() as db:
+        tables = {row["name"] for row in db.rows("read/tables")}
+    return "lost_rows" in tables or not run.facts["rows_rejected"]
 
 
 def _settings(run: PublishedRun) -> Row:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.leads import Interval, Lead
@@ -15,6 +16,7 @@ from regretlab.warehouse.database import Database, Row
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
 MENDED = 0.5  # the most that remains of a context's regret, once its policy has been put right
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
+BY_SEGMENT = "regret_by_segment_window"
 LAST_QUARTER = "in the last quarter of the log"
 
 
@@ -30,9 +32,13 @@ class Faded:
     def sentence(self) -> str:
         return f"{capital(self.when)} it is {self.lead.more} (95% interval {self.lead.interval})."
 
-    def worth(self, policy: Row) -> float:
-        """At the late rate, over all of the policy's rounds. It is 0 if the lead is now unclear."""
-        return float(self.lead.per_round.value * policy["weight"]) if self.remains else 0.0
+
+class Worth(NamedTuple):
+    """Over all of a policy's rounds, going by the `whole` log, its `late` part, or the `segments`
+    that it serves today. It is 0 where one of the last two leaves the lead unclear."""
+
+    total: float
+    basis: str
 
 
 class Lately:
@@ -47,7 +53,7 @@ class Lately:
     ) -> None:
         """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
-        self._segment_shares: dict[str, dict[str, float | None]] = {}
+        self._by_segment = cache(self._segments_today)
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> Faded | None:
@@ -72,35 +78,52 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
+    def worth(self, judge: Ranking, row: Row, name: str) -> Worth:
+        """What a policy gains over the row's other one, on its own traffic."""
+        weight, lead = judge.policies[name]["weight"], judge.lead(row, name)
+        if today := self.where_it_runs(judge, row, name, name):
+            return Worth(today.per_round.value * weight * abs(today.sign), "segments")
+        if judge.decide(row) and (faded := self.faded(judge, row, name)):
+            return Worth(faded.lead.per_round.value * weight * abs(faded.remains), "late")
+        return Worth(judge.worth(lead, name) if lead else 0.0, "whole")
+
     def serves(self, policy: str, segment: str) -> bool:
-        return self._shares_of(policy).get(segment) != 0
+        return self._by_segment(policy).get(segment) != 0
 
     def where_it_runs(self, judge: Ranking, row: Row, first: str, policy: str) -> Lead | None:
         """The lead of `first` a round, in the segments that `policy` serves today. It is None if
         those are much as in the row's comparison. A segment without a lead adds nothing."""
-        shares = self._shares_of(policy)
-        if len(shares) < 2 or None in shares.values() or not any(shares.values()):
+        today = self._by_segment(policy)
+        if len(today) < 2 or not (whole := sum(today.values())):
             return None
         rows = self._db.rows("report/segment_comparisons", policies=[row["a"]], rival=row["b"])
-        rounds, whole = sum(map(_rounds, rows)), sum(filter(None, shares.values()))
-        today = [(one, (shares.get(one["segment"]) or 0) / whole) for one in rows]
-        if not rows or sum(min(now, _rounds(one) / rounds) for one, now in today) > SAME_SEGMENTS:
+        shares = [today.get(one["segment"], 0) / whole for one in rows]
+        compared = [self._segments[one["segment"]]["weight"] for one in rows]
+        total = sum(compared)
+        if not rows or sum(map(min, shares, (one / total for one in compared))) > SAME_SEGMENTS:
             return None
         value = variance = 0.0
-        for one, share in today:
+        for one, share in zip(rows, shares, strict=True):
             faded = self.faded(judge, one, first) if share else None
             if lead := faded.lead if faded else judge.lead(one, first):
                 value += share * lead.per_round.value
                 variance += (share * (lead.per_round.high - lead.per_round.low) / 2) ** 2
         return Lead(Interval(value, value - variance**0.5, value + variance**0.5), None)
 
-    def _shares_of(self, policy: str) -> dict[str, float | None]:
-        """By segment, the policy's share of all traffic."""
-        if policy not in self._segment_shares:
-            rows = self._weights("regret_by_segment_window", "segment", policy=[policy])
-            shares = {row["segment"]: self._traffic.share(row["weights"]) for row in rows}
-            self._segment_shares[policy] = shares
-        return self._segment_shares[policy]
+    def _segments_today(self, policy: str) -> dict[str, float]:
+        """Its share of each, times the segment's traffic. So a quiet day is no withdrawal."""
+        if len(self._segments) < 2:
+            return {}
+        found = {}
+        for name, own in self._weights(BY_SEGMENT, "segment", policy=[policy]).items():
+            whole = self._segments[name]
+            share = self._traffic.share(own["weights"], whole["weights"])
+            found[name] = share * whole["weight"] * self._traffic.growth(whole)
+        return found
+
+    @cached_property
+    def _segments(self) -> dict[str, Row]:
+        return self._weights(BY_SEGMENT, "segment")
 
     def regret(self, policies: Sequence[str], live: Sequence[str]) -> tuple[str, str]:
         """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
@@ -121,30 +144,23 @@ class Lately:
         late = self._regrets(policies, live, contexts) if contexts else []
         remains = {row["context"]: _remains(row) for row in late}
         rows: list[Row] = [row | {"remains": remains.get(row["context"], 1.0)} for row in switches]
-        growth = self._growth(contexts, policies) if late else {}
+        parts = {}
+        if late and self._traffic.knows_a_week:
+            parts = self._weights("labelled_strata", "context", policy=policies, context=contexts)
 
         def cost(row: Row) -> float:
-            grown = growth.get(row["context"], 1.0)
-            return float(row["regret_share"] * min(row["remains"], KEPT) * grown)
+            growth = self._traffic.growth(parts[row["context"]]) if parts else 1
+            growth = 1 if KEPT <= growth <= 1 / KEPT else growth
+            return float(row["regret_share"] * min(row["remains"], KEPT) * growth)
 
         return sorted(rows, key=cost, reverse=True)
 
-    def _growth(self, contexts: Sequence[str], policies: Sequence[str]) -> dict[str, float]:
-        """Today's share of the traffic over the whole log's, where it has clearly moved."""
-        rows = self._weights("labelled_strata", "context", policy=policies, context=contexts)
-        shares = ((row, self._traffic.share(row["weights"])) for row in rows)
-        found = {
-            row["context"]: share / row["weight"] * self._traffic.total
-            for row, share in shares
-            if share is not None
-        }
-        return {context: one for context, one in found.items() if not KEPT <= one <= 1 / KEPT}
-
-    def _weights(self, table: str, by: str, **only: Sequence[str]) -> list[Row]:
+    def _weights(self, table: str, by: str, **only: Sequence[str]) -> dict[str, Row]:
         if not self._traffic.may_move:
-            return []
+            return {}
         first = self._traffic.first_needed
-        return self._db.rows("report/traffic", table=table, by=by, only=only, first=first)
+        rows = self._db.rows("report/traffic", table=table, by=by, only=only, first=first)
+        return {row[by]: row for row in rows}
 
     def _regrets(
         self, policies: Sequence[str], live: Sequence[str], contexts: Sequence[str] = ()
@@ -153,7 +169,9 @@ class Lately:
         if not (live and self._windows[1:]):
             return []
         values = {"policies": policies, "live": live, "contexts": contexts, "rounds": LATE_ROUNDS}
-        since = min(max(self._traffic.policies[name]) for name in live)  # they may take turns
+        since = len(self._windows)
+        if self._traffic.may_move:  # they may take turns
+            since = min(max(self._traffic.policies[name]) for name in live)
         return self._db.rows("report/late_regret", since=since, **values)
 
     def _since(self, window_id: int) -> str:

@@ -164,11 +164,7 @@ class Results:
             "report/traffic", table="regret_by_window", by="policy", only={}, first=0
         )
         weights = {row["policy"]: row["weights"] for row in rows}
-        if self.facts["clock"] == "file_order":  # its windows count each policy's own rounds
-            return Traffic(
-                {row["policy"]: {1: row["weight"]} for row in rows}, self.windows[:1], []
-            )
-        return Traffic(weights, self.windows, self.incidents)
+        return Traffic(weights, self.windows, self.incidents, self.facts["clock"] != "file_order")
 
     @cached_property
     def recent_periods(self) -> list[Row]:

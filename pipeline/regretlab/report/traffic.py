@@ -1,98 +1,112 @@
 """Who gets how much traffic today. After a rollout, the log's average would be a wrong forecast."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from itertools import accumulate, pairwise
+from itertools import groupby, pairwise
 from statistics import fmean, harmonic_mean, median
 
 from regretlab.warehouse.database import Row
 
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
-JUST_BEGUN = 0.05  # of the mean window's traffic; anything may be missing from a window with less
-WHOLE = 0.9  # of its neighbour's traffic; a first or last window with less may be cut short
-WEEKS = 3  # whose median is the usual traffic, so that one promotion or gap does not count
+LONGEST_CLOSURE = 3 * DAY  # a longer silence is a gap in the log
+NEXT_TO_NONE = 0.05  # of the mean window's traffic
+# A first or last window may be cut short. With so much of its neighbour's traffic it still shows
+# the level, or at least the shares.
+SHOWS_LEVEL, SHOWS_SHARES = 0.9, 0.4
+WEEKS = 3  # whose median is the usual traffic, so that one promotion does not count
 DAYS = 14  # in which a share that comes and goes will have done so twice
 
 Weights = Mapping[int, float]  # by window
 
 
 class Traffic:
-    """In a log without dates a window stands for a day, and nothing is known by the day."""
+    """In a log without dates a window stands for a day, and nothing is known by the day.
+
+    Where a method takes `among`, that is a segment's traffic in place of the whole.
+    """
 
     def __init__(
-        self, policies: Mapping[str, Weights], windows: Sequence[Row], incidents: Sequence[Row]
+        self,
+        policies: Mapping[str, Weights],
+        windows: Sequence[Row],
+        incidents: Sequence[Row],
+        has_times: bool = True,
     ) -> None:
-        self.policies = policies
+        self.policies, self.may_move = policies, has_times and len(windows) > 1
         width = median(row["window_end"] - row["window_start"] for row in windows)
         self._width: timedelta | None = width if isinstance(width, timedelta) else None
-        self._totals = totals = dict.fromkeys((row["window_id"] for row in windows), 0.0)
+        self._totals = dict.fromkeys((row["window_id"] for row in windows), 0.0)
         for own in policies.values():
             for window, weight in own.items():
-                totals[window] += weight
-        ids, least = [*totals], JUST_BEGUN * fmean(totals.values())
-        self._places = dict(
-            zip(ids, accumulate(1 * (totals[one] > least) for one in ids), strict=True)
-        )
-        ends = [ids[:2], ids[:-3:-1]] if ids[1:] else []
-        left_out = {end for end, neighbour in ends if totals[end] < WHOLE * totals[neighbour]}
-        left_out |= {
+                self._totals[window] += weight
+        self._busy = _busy(self._totals)
+        in_incidents = {
             row["window_id"]
             for one in incidents
             for row in windows
             if one["starts_at"] < row["window_end"] and row["window_start"] < one["ends_at"]
         }
-        self._whole = [one for one in reversed(ids) if one not in left_out]
-        self._days = [day for day in self._stretches(DAY, DAYS) if _over(totals, day)]
+        self._whole = [one for one in self._latest(SHOWS_LEVEL) if one not in in_incidents]
+        self._weeks = self._lots(self._whole, WEEK, WEEKS) if self._width else []
+        self._days = self._lots(self._latest(SHOWS_SHARES), DAY, 2 * DAYS)
 
     @property
     def first_needed(self) -> int:
-        """The `share` of something rests on no earlier window."""
-        days = self._stretches(DAY, 2 * DAYS)
-        return min(days[-1]) if len(days) == 2 * DAYS else 0
-
-    @property
-    def total(self) -> float:
-        return sum(self._totals.values())
-
-    @property
-    def may_move(self) -> bool:
-        return len(self._totals) > 1
+        """No share rests on an earlier window."""
+        is_long = len(self._days) == 2 * DAYS
+        return min(min(lot) for lot in [*self._days, *self._weeks]) if is_long else 0
 
     @property
     def knows_a_week(self) -> bool:
-        return bool(self._width and self._stretches(WEEK, 1))
+        return bool(self._weeks)
 
-    def has_ended(self, own: Weights) -> bool:
-        """A pause that it has twice come back from, as on weekends, is no end."""
-        if not own:
-            return True
-        places = sorted(self._places[window] for window in own)
-        pauses = sorted(max(later - earlier - 1, 0) for earlier, later in pairwise(places))
-        return self._places[next(reversed(self._places))] - places[-1] > [0, 0, *pauses][-2]
+    def has_ended(self, own: Weights, among: Weights | None = None) -> bool:
+        """A pause that it has twice come back from in full, as on weekends, is no end."""
+        if not (own and self.may_move):
+            return self.may_move
+        busy, in_full = _busy(among) if among else self._busy, {*_busy(own)}
+        pauses = sorted(
+            bisect_right(busy, later - 1) - bisect_right(busy, earlier)
+            for earlier, later in pairwise(sorted(own))
+            if later > earlier + 1 and {earlier, later} <= in_full
+        )
+        return len(busy) - bisect_right(busy, max(own)) > [0, 0, *pauses][-2]
 
-    def share(self, own: Weights) -> float | None:
-        """That of the last day; or of the last DAYS if it comes and goes. It is None for what began
-        on the last day, perhaps late."""
-        if self.has_ended(own):
+    def share(self, own: Weights, among: Weights | None = None) -> float:
+        """A policy's on the last day; or in the last DAYS, if it comes and goes."""
+        if self.has_ended(own, among):
             return 0.0
-        if self._days[1:] and min(own) >= min(self._days[0]):
-            return None
+        among = among or self._totals
+        busy = {*_busy(among)}
+        days = [day for day in self._days[:DAYS] if not busy.isdisjoint(day)]
 
         def share(windows: Sequence[int]) -> float:
-            return _over(own, windows) / (_over(self._totals, windows) or 1)
+            return _over(own, windows) / _over(among, windows)
 
-        mean = share([window for day in self._days for window in day] or [*self._totals])
-        turns = sum(a != b for a, b in pairwise(share(day) > mean for day in self._days))
-        return (share(self._days[0]) if self._days and turns <= 2 else mean) or mean or None
+        mean = share([window for day in days for window in day] or [*among])
+        turns = sum(a != b for a, b in pairwise(share(day) > mean for day in days))
+        return (days and turns <= 2 and share(days[0])) or mean
+
+    def growth(self, part: Row) -> float:
+        """Of a segment or a context: its share of the last week, over that of the whole log."""
+        if not self._weeks:
+            return 1.0
+        late = _over(part["weights"], self._weeks[0]) / (_over(self._totals, self._weeks[0]) or 1)
+        return float(late / part["weight"] * sum(self._totals.values()))
 
     def a_day(self, policy: str | None) -> float:
         """Of one policy, or of all. It is 0 where the log does not show it."""
         if not (self._width and self._whole):
             return 0.0
-        weeks = self._stretches(WEEK, WEEKS) or [self._whole]
+        weeks = self._weeks or [self._whole]
         usual = median(_over(self._totals, one) / len(one) for one in weeks) * (DAY / self._width)
-        return usual if policy is None else usual * (self.share(self.policies[policy]) or 0.0)
+        if policy is None:
+            return usual
+        own = self.policies[policy]
+        may_have_just_begun = self._days[1:] and min(own) >= min(self._days[0])
+        return 0.0 if may_have_just_begun else usual * self.share(own)
 
     def days_like_so_far(self, policies: Sequence[str]) -> float | None:
         """How long they would now take to tell as much again. The smaller side counts most."""
@@ -101,11 +115,28 @@ class Traffic:
         told = sum(len(own) / sum(1 / one[window] for one in own) for window in shared)
         return told / harmonic_mean(rates) if told and all(rates) else None
 
-    def _stretches(self, length: timedelta, most: int) -> list[list[int]]:
-        """The latest whole windows, in lots of at least that length."""
+    def _latest(self, least_at_an_end: float) -> list[int]:
+        """The windows from the last back, without gaps, or an end that has too little."""
+        totals, busy = self._totals, {*self._busy}
+        longest = LONGEST_CLOSURE / self._width if self._width else 0
+        runs = groupby(range(self._busy[-1], self._busy[0] - 1, -1), busy.__contains__)
+        kept = (run for is_busy, ids in runs if len(run := [*ids]) <= longest or is_busy)
+        ids = [window for run in kept for window in run]
+        ends = [ids[:2], ids[:-3:-1]] if ids[1:] else []
+        cut = {end for end, next_one in ends if totals[end] < least_at_an_end * totals[next_one]}
+        return [window for window in ids if window not in cut]
+
+    def _lots(self, windows: list[int], length: timedelta, most: int) -> list[list[int]]:
+        """The first few, each of at least that length."""
         size = math.ceil(length / self._width) if self._width else 1
-        count = min(len(self._whole) // size, most)
-        return [self._whole[number * size : (number + 1) * size] for number in range(count)]
+        count = min(len(windows) // size, most)
+        return [windows[number * size : (number + 1) * size] for number in range(count)]
+
+
+def _busy(weights: Weights) -> list[int]:
+    """In order. Anything may be missing from another window, as one that has only just begun."""
+    least = NEXT_TO_NONE * fmean(filter(None, weights.values()))
+    return sorted(window for window, weight in weights.items() if weight > least)
 
 
 def _over(weights: Weights, windows: Sequence[int]) -> float:

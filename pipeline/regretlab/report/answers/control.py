@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from regretlab.messages.bridges import is_holdout
+from regretlab.messages.wording import capital
 from regretlab.report.answers.best_policy import (
     bridging,
     earns,
@@ -29,6 +30,11 @@ STANDINGS = {
     "behind so far": "behind the control so far",
     "worse": "worse than the control",
     "not comparable": "not comparable with the control",
+}
+WHERE = {
+    "whole": "on its own traffic",
+    "late": "at that rate, on its own traffic",
+    "segments": "in the segments that it serves today",
 }
 
 
@@ -76,18 +82,14 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         text = f"{same(lead) if is_alone else text}, and it is settled."
         if faded := results.lately.faded(ranking, row, name):
             text += f" {faded.sentence}"
-        policy = ranking.policies[name]
-        total = faded.worth(policy) if faded else ranking.worth(lead, name)
-        where = f"{'At that rate, on' if faded else 'On'} its own traffic"
-        if today := results.lately.where_it_runs(ranking, row, name, name):
-            total = today.per_round.value * policy["weight"] * abs(today.sign)
-            where = "In the segments that it serves today"
+        policy, (total, basis) = ranking.policies[name], results.lately.worth(ranking, row, name)
+        where = WHERE[basis]
         if results.control and is_past(results, row, results.control) and results.live([name]):
-            where = f"If that still holds, {where[0].lower()}{where[1:]}"
+            where = f"if that still holds, {where}"
         if total:
             amount = results.amounts.text(abs(total), policy)
             verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
-            text += f" {where}, it {verbs[total < 0]} {amount}."
+            text += f" {capital(where)}, it {verbs[total < 0]} {amount}."
     elif not lead.sign:
         text += ", which could be chance."
     else:

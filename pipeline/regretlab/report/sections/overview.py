@@ -91,7 +91,7 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
     rows = [ranking.between(name, baseline) if baseline else with_rest.get(name) for name in own]
     leads = [ranking.lead(row, name) if row else None for name, row in zip(own, rows, strict=True)]
     lifts, verdicts, amounts = plotted(leads), [], []
-    for place, (name, row, lead) in enumerate(zip(own, rows, leads, strict=True)):
+    for place, (name, row) in enumerate(zip(own, rows, strict=True)):
         verdict = amount = Cell()
         if name == baseline:
             zero = next((cell.plot.zero for cell in lifts if cell.plot), None)
@@ -107,17 +107,11 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
                 standing += ", but not of late"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
-            if today := ranking.ahead(row) and results.lately.where_it_runs(
-                ranking, row, name, name
-            ):
-                if today.sign:
-                    total = today.per_round.value * shown[place]["weight"]
-                    amount = results.amounts.cell(total, shown[place])
-            elif faded and faded.remains:
-                amount = results.amounts.cell(faded.worth(shown[place]), shown[place])
-                amount = replace(amount, text=f"{amount.text} (late rate)")
-            elif lead and not faded and ranking.ahead(row):
-                amount = results.amounts.cell(ranking.worth(lead, name), shown[place])
+            if ranking.ahead(row) and (worth := results.lately.worth(ranking, row, name)).total:
+                amount = results.amounts.cell(worth.total, shown[place])
+                amount = replace(
+                    amount, text=amount.text + " (late rate)" * (worth.basis == "late")
+                )
         verdicts.append(verdict)
         amounts.append(amount)
     columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}
