@@ -143,6 +143,19 @@ def test_a_segment_that_is_only_quiet_today_is_still_hurt(answers):
     assert "serves today" not in found
 
 
+@pytest.mark.parametrize("broke", [False, True])
+def test_a_weekend_of_other_segments_is_no_faded_lead(answers, broke):
+    """`new` leads by 0.3 at work and trails by as much at home, and the log ends on a Sunday."""
+    rows = []
+    for number in range(7):
+        at_work, at_home = (3, 1) if number < 5 else (1, 3)
+        mistakes = 100 * (broke and number >= 5)
+        work = serving("new", "work", mistakes, [number]) + serving("old", "work", 100, [number])
+        home = serving("new", "home", 100, [number]) + serving("old", "home", 0, [number])
+        rows += work * at_work + home * at_home
+    assert ("Of late that no longer holds" in answers(rows, "--control=old")) == broke
+
+
 def test_a_log_without_times_still_has_an_end(scan, tmp_path):
     rows = serving("p", "all", 100, range(3)) + serving("p", "all", 0, [3])
     log = pl.DataFrame(rows).drop("timestamp")

@@ -1,6 +1,7 @@
 """What the end of the log says, where an average over all of it would be a wrong forecast."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -72,7 +73,31 @@ class Lately:
             for one, lead in found
         ]
         late, lead = found[still_holding(stretches)]
-        return None if late is row else Faded(lead, late["when"], lead.sign * whole.sign)
+        if late is row or (row["segment"] is None and self._is_by_weekday(judge, row, late)):
+            return None
+        return Faded(lead, late["when"], lead.sign * whole.sign)
+
+    def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
+        """Part of a week met other segments, as a weekend does, and within each the lead held."""
+        if not (days := self._traffic.part_of_a_week(late["first_window"])):
+            return False
+        parts = self._segments.items()
+        then = {name: sum(one["weights"].get(day, 0) for day in days) for name, one in parts}
+        if not parts or self._is_usual_mix(then, self._segments):
+            return False
+        rows = self._in_segments(row)
+        is_known = any((row["a"], row["b"], one["segment"]) in self._stretches for one in rows)
+        return is_known and not any(self.faded(judge, one, row["a"]) for one in rows)
+
+    def _is_usual_mix(self, weights: Mapping[str, float], segments: Iterable[str]) -> bool:
+        """Whether the weights are much like those segments' traffic over the whole log."""
+        usual = {name: self._segments[name]["weight"] for name in segments}
+        own, whole = sum(weights.values()) or 1, sum(usual.values())
+        shared = sum(min(weights.get(name, 0) / own, one / whole) for name, one in usual.items())
+        return bool(shared > SAME_SEGMENTS)
+
+    def _in_segments(self, row: Row) -> list[Row]:
+        return self._db.rows("report/segment_comparisons", policies=[row["a"]], rival=row["b"])
 
     def has_ended(self, judge: Ranking, row: Row) -> bool:
         """Whether the difference between a row's two policies has faded until it is unclear."""
@@ -96,14 +121,12 @@ class Lately:
         today = self._by_segment(policy)
         if len(today) < 2 or not (whole := sum(today.values())):
             return None
-        rows = self._db.rows("report/segment_comparisons", policies=[row["a"]], rival=row["b"])
-        shares = [today.get(one["segment"], 0) / whole for one in rows]
-        compared = [self._segments[one["segment"]]["weight"] for one in rows]
-        total = sum(compared)
-        if not rows or sum(map(min, shares, (one / total for one in compared))) > SAME_SEGMENTS:
+        rows = {one["segment"]: one for one in self._in_segments(row)}
+        if not rows or self._is_usual_mix(today, rows):
             return None
         value = variance = 0.0
-        for one, share in zip(rows, shares, strict=True):
+        for segment, one in rows.items():
+            share = today.get(segment, 0) / whole
             faded = self.faded(judge, one, first) if share else None
             if lead := faded.lead if faded else judge.lead(one, first):
                 value += share * lead.per_round.value
@@ -180,7 +203,10 @@ class Lately:
     @cached_property
     def _stretches(self) -> dict[tuple[str, str, str | None], list[Row]]:
         """By policies and segment, their late comparisons, the longest first."""
-        rows = [row | {"when": LAST_QUARTER} for row in self._last_quarter]
+        quarter = len(self._windows) - math.ceil(len(self._windows) / 4) + 1
+        rows: list[Row] = [
+            row | {"when": LAST_QUARTER, "first_window": quarter} for row in self._last_quarter
+        ]
         if first := self._last_period:
             late = self._db.rows("report/late_comparisons", first=first)
             rows = [row | {"when": self._since(first)} for row in late] + rows

@@ -62,6 +62,11 @@ class Traffic:
     def knows_a_week(self) -> bool:
         return bool(self._weeks)
 
+    def part_of_a_week(self, first: int) -> list[int]:
+        """The windows from that one on, if they make less than a week."""
+        windows = [window for window in self._totals if window >= first]
+        return windows if self._width and len(windows) * self._width < WEEK else []
+
     def has_ended(self, own: Weights, among: Weights | None = None) -> bool:
         """A pause that it has twice come back from in full, as on weekends, is no end."""
         if not (own and self.may_move):
