@@ -10,6 +10,7 @@ WITH by_window AS (
 )
 SELECT
     {{ by }}, fsum(weight) AS weight,
-    map_from_entries(coalesce(list((window_id, weight)) FILTER (window_id >= {{ first }}), [])) AS weights
+    coalesce(list(window_id) FILTER (window_id >= {{ first }}), []) AS windows,
+    coalesce(list(weight) FILTER (window_id >= {{ first }}), []) AS weights
 FROM by_window
 GROUP BY ALL

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.leads import Interval, Lead
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
-from regretlab.report.traffic import Traffic
+from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.fading import KEPT, Stretch, still_holding
 from regretlab.warehouse.database import Database, Row
@@ -17,6 +17,7 @@ from regretlab.warehouse.database import Database, Row
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
 MENDED = 0.5  # the most that remains of a context's regret, once its policy has been put right
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
+FEWEST_ROUNDS_A_SEGMENT = 200  # with fewer, chance alone would move a mix that far
 BY_SEGMENT = "regret_by_segment_window"
 LAST_QUARTER = "in the last quarter of the log"
 
@@ -118,6 +119,8 @@ class Lately:
     def where_it_runs(self, judge: Ranking, row: Row, first: str, policy: str) -> Lead | None:
         """The lead of `first` a round, in the segments that `policy` serves today. It is None if
         those are much as in the row's comparison. A segment without a lead adds nothing."""
+        if judge.policies[policy]["rounds"] < FEWEST_ROUNDS_A_SEGMENT * len(self._segments):
+            return None
         today = self._by_segment(policy)
         if len(today) < 2 or not (whole := sum(today.values())):
             return None
@@ -181,9 +184,7 @@ class Lately:
     def _weights(self, table: str, by: str, **only: Sequence[str]) -> dict[str, Row]:
         if not self._traffic.may_move:
             return {}
-        first = self._traffic.first_needed
-        rows = self._db.rows("report/traffic", table=table, by=by, only=only, first=first)
-        return {row[by]: row for row in rows}
+        return weights_by(self._db, table, by, self._traffic.first_needed, **only)
 
     def _regrets(
         self, policies: Sequence[str], live: Sequence[str], contexts: Sequence[str] = ()

@@ -12,7 +12,7 @@ from regretlab.report.lately import MENDED, Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
-from regretlab.report.traffic import Traffic
+from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.sequences import is_settled, standard_error
 from regretlab.warehouse.database import Database, Row
@@ -160,10 +160,8 @@ class Results:
 
     @cached_property
     def traffic(self) -> Traffic:
-        rows = self.db.rows(
-            "report/traffic", table="regret_by_window", by="policy", only={}, first=0
-        )
-        weights = {row["policy"]: row["weights"] for row in rows}
+        rows = weights_by(self.db, "regret_by_window", "policy")
+        weights = {name: row["weights"] for name, row in rows.items()}
         return Traffic(weights, self.windows, self.incidents, self.facts["clock"] != "file_order")
 
     @cached_property

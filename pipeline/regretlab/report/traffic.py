@@ -7,7 +7,7 @@ from datetime import timedelta
 from itertools import groupby, pairwise
 from statistics import fmean, harmonic_mean, median
 
-from regretlab.warehouse.database import Row
+from regretlab.warehouse.database import Database, Row
 
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
 LONGEST_CLOSURE = 3 * DAY  # a longer silence is a gap in the log
@@ -19,6 +19,16 @@ WEEKS = 3  # whose median is the usual traffic, so that one promotion does not c
 DAYS = 14  # in which a share that comes and goes will have done so twice
 
 Weights = Mapping[int, float]  # by window
+
+
+def weights_by(
+    db: Database, table: str, by: str, first: int = 0, **only: Sequence[str]
+) -> dict[str, Row]:
+    """For each value of a column, its whole `weight`, and its `weights` from a window on."""
+    return {
+        row[by]: row | {"weights": dict(zip(row["windows"], row["weights"], strict=True))}
+        for row in db.rows("report/traffic", table=table, by=by, only=only, first=first)
+    }
 
 
 class Traffic:

@@ -107,7 +107,8 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
                 standing += ", but not of late"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
-            if ranking.ahead(row) and (worth := results.lately.worth(ranking, row, name)).total:
+            is_priced = results.control and ranking.ahead(row)
+            if is_priced and (worth := results.lately.worth(ranking, row, name)).total:
                 amount = results.amounts.cell(worth.total, shown[place])
                 amount = replace(
                     amount, text=amount.text + " (late rate)" * (worth.basis == "late")
@@ -115,7 +116,7 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
         verdicts.append(verdict)
         amounts.append(amount)
     columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}
-    if results.control and any(cell.text for cell in amounts):
+    if any(cell.text for cell in amounts):
         columns["Worth on its own traffic"] = amounts
     return columns | {"Verdict": verdicts}
 
