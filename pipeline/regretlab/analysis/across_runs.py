@@ -253,9 +253,10 @@ def _pairings(groups: Columns) -> Pairings:
 
 def _knows_lost_rows(run: PublishedRun) -> bool:
     """An older release did not store whose rows were rejected."""
+    if not run.facts["rows_rejected"]:
+        return True
     with run.connect() as db:
-        tables = {row["name"] for row in db.rows("read/tables")}
-    return "lost_rows" in tables or not run.facts["rows_rejected"]
+        return any(row["name"] == "lost_rows" for row in db.rows("read/tables"))
 
 
 def _settings(run: PublishedRun) -> Row:

@@ -55,7 +55,7 @@ class Lately:
     ) -> None:
         """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
-        self._by_segment = cache(self._segments_today)
+        self._by_segment, self._in_segments = cache(self._segments_today), cache(self._compared)
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> Faded | None:
@@ -86,9 +86,9 @@ class Lately:
         then = {name: sum(one["weights"].get(day, 0) for day in days) for name, one in parts}
         if not parts or self._is_usual_mix(then, self._segments):
             return False
-        rows = self._in_segments(row)
-        is_known = any((row["a"], row["b"], one["segment"]) in self._stretches for one in rows)
-        return is_known and not any(self.faded(judge, one, row["a"]) for one in rows)
+        rows = self._in_segments(row["a"], row["b"])
+        is_known = any((row["a"], row["b"], segment) in self._stretches for segment in rows)
+        return is_known and not any(self.faded(judge, one, row["a"]) for one in rows.values())
 
     def _is_usual_mix(self, weights: Mapping[str, float], segments: Iterable[str]) -> bool:
         """Whether the weights are much like those segments' traffic over the whole log."""
@@ -97,8 +97,9 @@ class Lately:
         shared = sum(min(weights.get(name, 0) / own, one / whole) for name, one in usual.items())
         return bool(shared > SAME_SEGMENTS)
 
-    def _in_segments(self, row: Row) -> list[Row]:
-        return self._db.rows("report/segment_comparisons", policies=[row["a"]], rival=row["b"])
+    def _compared(self, a: str, b: str) -> dict[str, Row]:
+        rows = self._db.rows("report/segment_comparisons", policies=[a], rival=b)
+        return {row["segment"]: row for row in rows}
 
     def has_ended(self, judge: Ranking, row: Row) -> bool:
         """Whether the difference between a row's two policies has faded until it is unclear."""
@@ -124,7 +125,7 @@ class Lately:
         today = self._by_segment(policy)
         if len(today) < 2 or not (whole := sum(today.values())):
             return None
-        rows = {one["segment"]: one for one in self._in_segments(row)}
+        rows = self._in_segments(row["a"], row["b"])
         if not rows or self._is_usual_mix(today, rows):
             return None
         value = variance = 0.0

@@ -8,6 +8,7 @@ from regretlab.messages.wording import percent
 from regretlab.report.leads import Lead, interval_in
 from regretlab.report.phrasing import joined, named, names
 from regretlab.report.vocabulary import Vocabulary
+from regretlab.stats.sequences import Z_95
 from regretlab.warehouse.database import Database, Row
 
 CANDIDATES = {
@@ -136,7 +137,7 @@ def harms(effects: Iterable[Row], tests: int = 1) -> str:
 
     `tests` is how many policies share the 5% of error.
     """
-    stricter = NormalDist().inv_cdf(1 - 0.025 / tests) / NormalDist().inv_cdf(0.975)
+    stricter = NormalDist().inv_cdf(1 - 0.025 / tests) / Z_95
     clear = [
         row
         for row in effects

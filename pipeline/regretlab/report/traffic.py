@@ -93,8 +93,7 @@ class Traffic:
         """A policy's on the last day; or in the last DAYS, if it comes and goes."""
         if self.has_ended(own, among):
             return 0.0
-        among = among or self._totals
-        busy = {*_busy(among)}
+        busy, among = {*(_busy(among) if among else self._busy)}, among or self._totals
         days = [day for day in self._days[:DAYS] if not busy.isdisjoint(day)]
 
         def share(windows: Sequence[int]) -> float:

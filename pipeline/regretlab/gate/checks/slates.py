@@ -8,11 +8,11 @@ from regretlab.gate.declaring import check
 from regretlab.gate.findings import Finding, Limit, blocks
 from regretlab.gate.row_checks import BadRows
 from regretlab.settings import Settings
+from regretlab.stats.sequences import Z_95
 from regretlab.warehouse.database import Database, Row
 
 ALPHA = 0.001
 TOLERANCE = 0.1  # relative, for effects that were rounded
-Z_95 = NormalDist().inv_cdf(0.975)
 UNKNOWN_KIND = (
     "The log does not show which kind its propensities are, so they are not used and nothing is"
     " proven.\nPass --slot-propensity conditional if each is given the earlier positions of its"
