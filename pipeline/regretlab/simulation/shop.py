@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from regretlab.stats.arrays import Floats
 
@@ -74,7 +75,7 @@ def _date(day: int) -> date:
 
 
 def _day(number: int, rng: np.random.Generator) -> pl.DataFrame:
-    size, names = REQUESTS_A_DAY, np.array(list(PRODUCTS))
+    size, names = REQUESTS_A_DAY, pa.array(list(PRODUCTS))
     rates, basket_factors, sales = zip(*PRODUCTS.values(), strict=True)
     user, page = rng.integers(USERS, size=size), rng.choice(len(PAGES), size, p=[0.5, 0.3, 0.2])
     basket = np.round(rng.lognormal(3.3, 0.9, size), 2)
@@ -89,8 +90,8 @@ def _day(number: int, rng: np.random.Generator) -> pl.DataFrame:
     seconds = np.sort(rng.integers(86_400, size=size)).astype("timedelta64[s]")
     time = np.datetime64(_date(number), "us") + seconds
     delay = rng.lognormal(np.log(60 * MEDIAN_DELAY_MINUTES), 1.6, size).astype("timedelta64[s]")
-    ends = np.cumsum(offered.sum(axis=1))[:-1]
-    eligible = np.broadcast_to(names, means.shape)[offered]
+    starts = np.append(0, np.cumsum(offered.sum(axis=1)))
+    eligible = names.take(offered.nonzero()[1])
     requests = pl.DataFrame(
         {
             "request_id": number * size + np.arange(size),
@@ -100,9 +101,9 @@ def _day(number: int, rng: np.random.Generator) -> pl.DataFrame:
             "page": np.array(PAGES)[page],
             "device": np.where(user % 10 < 6, "phone", "desktop"),
             "basket_value": basket,
-            "eligible": [one.tolist() for one in np.split(eligible, ends)],
-            "scores": [one.tolist() for one in np.split(means[offered].round(4), ends)],
-            "action": names[action],
+            "eligible": pa.LargeListArray.from_arrays(starts, eligible),
+            "scores": pa.LargeListArray.from_arrays(starts, means[offered].round(4)),
+            "action": names.take(action),
             "propensity": propensity,
             "weight": np.where(clicked, 1, ONE_IN),
             "clicked": clicked,
