@@ -75,7 +75,7 @@ def take_in(settings: Settings, output: Output, progress: Progress) -> Iterator[
         graph = Graph(connection, progress, given)
         engine.admit(graph.reader(), log)
         # A slip in a small table or an option should not have to wait for the scan.
-        for table in ("oracle_entries", "mix_entries", "target_entries"):
+        for table in ("oracle_entries", "raw_mix_entries", "raw_target_entries"):
             graph.table(table)
         graph.result(regret_options.policy_classes)
         graph.result(batches)

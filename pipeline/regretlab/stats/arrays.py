@@ -83,9 +83,11 @@ def end_to_end(columns: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
     return [whole[key] for key, _ in keyed]
 
 
-def chunks(size: int) -> list[slice]:
+def chunks(size: int, width: int = 1) -> list[slice]:
+    """Of rows that hold `width` entries each."""
     stop_if_told()
-    return [slice(start, start + CHUNK) for start in range(0, size, CHUNK)]
+    each = CHUNK // width
+    return [slice(start, start + each) for start in range(0, size, each)]
 
 
 def ranges(starts: Integers, lengths: Integers) -> Integers:

@@ -80,6 +80,7 @@ class _Model:
         self, context: Integers, action: Integers, trials: Floats, successes: Floats
     ) -> None:
         self.trials, self.successes = trials, successes
+        self.outcomes = np.array([successes, trials - successes, trials])
         overall = float(successes.sum() / trials.sum())
         self.intercept = float(logit(overall))
         observed = float(np.var(successes / trials)) / (overall * (1 - overall)) ** 2
@@ -119,14 +120,13 @@ class _Model:
 
     def _shape_scores(self, centres: Floats, variance: float) -> tuple[Floats, Floats]:
         """Slopes of each pair's log-likelihood in the logs of its beta's two shapes."""
-        score_a, score_b = np.empty((2, *centres.shape))
-        for part in chunks(self.trials.size):
-            centre, trials, successes = centres[:, part], self.trials[part], self.successes[part]
-            a, b = 1 / (variance * (1 - centre)), 1 / (variance * centre)
-            both = _digamma_rise(a + b, trials)
-            score_a[:, part] = a * (_digamma_rise(a, successes) - both)
-            score_b[:, part] = b * (_digamma_rise(b, trials - successes) - both)
-        return score_a, score_b
+        scores = np.empty((2, *centres.shape))
+        for part in chunks(self.trials.size, width=6):
+            a, b = 1 / (variance * (1 - centres[:, part])), 1 / (variance * centres[:, part])
+            shapes = np.array([a, b, a + b])
+            rises = _digamma_rise(shapes, self.outcomes[:, None, part])
+            scores[:, :, part] = shapes[:2] * (rises[:2] - rises[2])
+        return scores[0], scores[1]
 
     def _information(self, centres: Floats) -> Floats:
         """What each pair says about its centre's logit; it levels off as the trials grow."""
