@@ -51,7 +51,7 @@ def _terms(stored, kind, sums):
     view, keys = View(block, OF_A_ROUND), {}
     for name in sorted(block.columns):
         if (code := "offered_id" if name == "best_spelling" else name) in spellings:
-            keys[name] = [spellings[code].row(int(one)) for one in block[name]]
+            keys[name] = spellings[code][block[name].astype(int)].rows()
         elif name in MARKS or name.startswith("plays_"):
             keys[name] = block[name].tolist()
     if kind == "rounds":

@@ -89,6 +89,7 @@ class World:
                 )
         self.rewards = [one for one in self.rewards if one["timestamp"] < day(3, 1)]
         self.rewards.append({"event": 10**6, "timestamp": day(1), "reward": 0.5})
+        self.newest = max(one["timestamp"] for one in (*self.rows, *self.rewards))
 
     def offer(self, row):
         offer = row["shown"] if self.features & {"available", "scores"} else ACTIONS
@@ -128,8 +129,7 @@ class World:
         return [folder / "logs", *oracle, *chosen, "--warn", "stationarity"]
 
     def is_pending(self, row):
-        newest = max(one["timestamp"] for one in (*self.rows, *self.rewards))
-        return "rewards" in self.features and row["timestamp"] + WINDOW > newest
+        return "rewards" in self.features and row["timestamp"] + WINDOW > self.newest
 
     def outcome(self, reward):
         if reward["event"] >= len(self.rows):

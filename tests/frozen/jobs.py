@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from tests.support import FIXTURES, MONDAY, day, outside_data
 
@@ -33,6 +34,7 @@ def decisions(seed, size=12_000, on_offer=1.0, fall=1.0, tastes=False):
     at_random = np.where(offered, rng.random(means.shape), -1).argmax(1)
     action = np.where(rng.random(size) < exploring, at_random, favourite)
     clicked = rng.random(size) < means[np.arange(size), action]
+    starts = np.append(0, offered.sum(1).cumsum())
     return pl.DataFrame(
         {
             "event": [f"e{number:06}" for number in range(size)],
@@ -43,8 +45,8 @@ def decisions(seed, size=12_000, on_offer=1.0, fall=1.0, tastes=False):
             "user": user,
             "age": age,
             "noise": rng.normal(size=size).round(2),
-            "shown": [PRODUCTS[row].tolist() for row in offered],
-            "scores": [mu[row].tolist() for mu, row in zip(means, offered, strict=True)],
+            "shown": pa.LargeListArray.from_arrays(starts, PRODUCTS[offered.nonzero()[1]]),
+            "scores": pa.LargeListArray.from_arrays(starts, means[offered]),
             "action": PRODUCTS[action],
             "propensity": exploring / offered.sum(1) + (1 - exploring) * (action == favourite),
             "reward": clicked.astype(float),

@@ -5,6 +5,7 @@ Store them again only when a figure is corrected on purpose, and say which in th
 
 import gzip
 import json
+import math
 import re
 import sys
 from pathlib import Path
@@ -66,8 +67,8 @@ def _described(table):
     order += [f'round("{name}", 6)' for name in floats]
     rows = table.order(", ".join(order)).to_arrow_table()
     some = rows.take(list(range(0, len(rows), len(rows) // MOST_ROWS + 1))) if len(rows) else rows
-    sums = ", ".join(f'fsum(abs("{name}"))' for name in floats)
-    totals = dict(zip(floats, table.aggregate(sums).fetchall()[0], strict=True)) if floats else {}
+    present = {name: rows[name].drop_null().to_numpy() for name in floats}
+    totals = {name: math.fsum(abs(one)) if len(one) else None for name, one in present.items()}
     return {
         "columns": [list(column) for column in types.items()],
         "rows": len(rows),
