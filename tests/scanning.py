@@ -25,8 +25,11 @@ from tests.support import Job
 class _WouldBePublished(Scope):
     graph: Graph
 
+    def has(self, table):
+        return table in self.graph.kept
+
     def read(self, table, query):
-        assert table in self.graph.kept, f"{query} reads {table}, which no run stores."
+        assert self.has(table), f"{query} reads {table}, which no run stores."
         return self.graph.table(table)
 
 
@@ -54,7 +57,6 @@ class Scanned:
         db = Database(self.graph.reader().connection, _WouldBePublished(self.graph))
         results = Results(db, db.row("run"))
         results.checks, results.runs = [*map(asdict, decision.checks)], []
-        results._tables = {*self.graph.kept}
         return " ".join(f"{one.question} {one.lead} {one.detail}" for one in answers_for(results))
 
     def rows(self, sql):

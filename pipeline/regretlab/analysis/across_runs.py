@@ -256,7 +256,7 @@ def _knows_lost_rows(run: PublishedRun) -> bool:
     if not run.facts["rows_rejected"]:
         return True
     with run.connect() as db:
-        return any(row["name"] == "lost_rows" for row in db.rows("read/tables"))
+        return db.scope.has("lost_rows")
 
 
 def _settings(run: PublishedRun) -> Row:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from regretlab.report.document import Cell
 from regretlab.report.phrasing import roughly
+from regretlab.report.reward_level import RewardLevel, Start
 from regretlab.report.traffic import DAY, WEEK, Traffic
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.warehouse.database import Row
@@ -14,18 +15,22 @@ OVER_THE_LOG = "over this log"
 
 @dataclass(frozen=True)
 class Amounts:
-    """`played` is a policy's row, or that of the whole log, whose `policy` is None."""
+    """`played` is a policy's row, or that of the whole log, whose `policy` is None.
+
+    `since` is for a total at the rate of its late rounds.
+    """
 
     words: Vocabulary
     traffic: Traffic
+    level: RewardLevel
 
-    def text(self, total: float, played: Row) -> str:
+    def text(self, total: float, played: Row, since: Start = None) -> str:
         """For example "about 1,200 clicks a week", for a total over the rounds of `played`."""
-        value, per = self._rate(total, played)
+        value, per = self._rate(total, played, since)
         return f"about {roughly(value)} {self.words.unit} {per}"
 
-    def cell(self, total: float, played: Row) -> Cell:
-        value, per = self._rate(total, played)
+    def cell(self, total: float, played: Row, since: Start) -> Cell:
+        value, per = self._rate(total, played, since)
         return Cell(f"{'+' * (value > 0)}{roughly(value)} {self.words.unit} {per}", value)
 
     def longer(self, growth: float, *played: Row) -> str:
@@ -39,7 +44,8 @@ class Amounts:
         days = math.ceil(more * so_far)
         return f"about {roughly(days)} more {'day' if days == 1 else 'days'}"
 
-    def _rate(self, total: float, played: Row) -> tuple[float, str]:
+    def _rate(self, total: float, played: Row, since: Start) -> tuple[float, str]:
         if self.traffic.knows_a_week and (a_day := self.traffic.a_day(played["policy"])):
+            a_day *= self.level.over_that_of(played["policy"], since)
             return total / played["weight"] * a_day * (WEEK / DAY), "a week"
         return total, OVER_THE_LOG

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
+from datetime import datetime
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.leads import Interval, Lead
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
+from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.fading import KEPT, Stretch, still_holding
@@ -28,6 +30,7 @@ class Faded:
 
     lead: Lead
     when: str
+    since: Start
     remains: int  # 1 if it has only shrunk, 0 if it is unclear, and -1 if it has turned
 
     @property
@@ -35,12 +38,19 @@ class Faded:
         return f"{capital(self.when)} it is {self.lead.more} (95% interval {self.lead.interval})."
 
 
-class Worth(NamedTuple):
-    """Over all of a policy's rounds, going by the `whole` log, its `late` part, or the `segments`
-    that it serves today. It is 0 where one of the last two leaves the lead unclear."""
+class Forecast(NamedTuple):
+    """A lead, going by the `whole` log, its `late` part, or the `segments` served today."""
 
-    total: float
+    lead: Lead
     basis: str
+    since: Start = None
+
+    def worth(self, judge: Ranking, name: str) -> float:
+        """Over all the rounds of the policy whose lead it is. It is 0 if no longer clear."""
+        if self.basis == "whole":
+            return judge.worth(self.lead, name)
+        weight: float = judge.policies[name]["weight"]
+        return self.lead.per_round.value * weight * abs(self.lead.sign)
 
 
 class Lately:
@@ -76,7 +86,7 @@ class Lately:
         late, lead = found[still_holding(stretches)]
         if late is row or (row["segment"] is None and self._is_by_weekday(judge, row, late)):
             return None
-        return Faded(lead, late["when"], lead.sign * whole.sign)
+        return Faded(lead, late["when"], self._start(late["first_window"]), lead.sign * whole.sign)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -105,14 +115,15 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
-    def worth(self, judge: Ranking, row: Row, name: str) -> Worth:
-        """What a policy gains over the row's other one, on its own traffic."""
-        weight, lead = judge.policies[name]["weight"], judge.lead(row, name)
-        if today := self.where_it_runs(judge, row, name, name):
-            return Worth(today.per_round.value * weight * abs(today.sign), "segments")
-        if judge.decide(row) and (faded := self.faded(judge, row, name)):
-            return Worth(faded.lead.per_round.value * weight * abs(faded.remains), "late")
-        return Worth(judge.worth(lead, name) if lead else 0.0, "whole")
+    def forecast(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
+        """The lead of `first` on the traffic of `policy`, from a row that has one."""
+        if today := self.where_it_runs(judge, row, first, policy):
+            return Forecast(today, "segments")
+        if judge.decide(row) and (faded := self.faded(judge, row, first)):
+            return Forecast(faded.lead, "late", faded.since)
+        lead = judge.lead(row, first)
+        assert lead
+        return Forecast(lead, "whole")
 
     def serves(self, policy: str, segment: str) -> bool:
         return self._by_segment(policy).get(segment) != 0
@@ -200,12 +211,17 @@ class Lately:
         return self._db.rows("report/late_regret", since=since, **values)
 
     def _since(self, window_id: int) -> str:
-        return f"from {self._words.start(self._windows[window_id - 1]['window_start'])} on"
+        return f"from {self._words.start(self._start(window_id))} on"
+
+    def _start(self, window_id: int) -> datetime | int:
+        start: datetime | int = self._windows[window_id - 1]["window_start"]
+        return start
 
     @cached_property
     def _stretches(self) -> dict[tuple[str, str, str | None], list[Row]]:
         """By policies and segment, their late comparisons, the longest first."""
-        quarter = len(self._windows) - math.ceil(len(self._windows) / 4) + 1
+        filled = [window for window, weight in self._traffic.totals.items() if weight]
+        quarter = filled[-math.ceil(len(filled) / 4)]
         rows: list[Row] = [
             row | {"when": LAST_QUARTER, "first_window": quarter} for row in self._last_quarter
         ]

@@ -12,6 +12,7 @@ from regretlab.report.lately import MENDED, Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
+from regretlab.report.reward_level import RewardLevel
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.sequences import is_settled, standard_error
@@ -40,16 +41,12 @@ class Results:
 
     def rows_if(self, table: str, query: str, /, **values: object) -> list[Row]:
         """The rows of a query, or none where the run has no such table, as older runs may not."""
-        return self.db.rows(query, **values) if table in self._tables else []
+        return self.db.rows(query, **values) if self.db.scope.has(table) else []
 
     def table(self, name: str, by: str | None = None) -> list[Row]:
         """All of a small table, in its own order or `by` a column."""
         rows = self.db.rows(name)
         return sorted(rows, key=itemgetter(by)) if by else rows
-
-    @cached_property
-    def _tables(self) -> set[str]:
-        return {row["name"] for row in self.db.rows("read/tables")}
 
     @cached_property
     def checks(self) -> list[Row]:
@@ -96,7 +93,7 @@ class Results:
     @property
     def compares_periods(self) -> bool:
         """Whether the run has a verdict on its policies' mixes in each recent period."""
-        return "recent_periods" in self._tables and len(self.policies) <= MOST_COMPARED_BY_PERIOD
+        return self.db.scope.has("recent_periods") and len(self.policies) <= MOST_COMPARED_BY_PERIOD
 
     @cached_property
     def reward_accounting(self) -> list[Row]:
@@ -227,7 +224,8 @@ class Results:
 
     @cached_property
     def amounts(self) -> Amounts:
-        return Amounts(self.words, self.traffic)
+        level = RewardLevel(self.levels, self.periods, self.traffic)
+        return Amounts(self.words, self.traffic, level)
 
     @cached_property
     def costly_contexts(self) -> list[Row]:

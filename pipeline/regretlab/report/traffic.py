@@ -47,11 +47,11 @@ class Traffic:
         self.policies, self.may_move = policies, has_times and len(windows) > 1
         width = median(row["window_end"] - row["window_start"] for row in windows)
         self._width: timedelta | None = width if isinstance(width, timedelta) else None
-        self._totals = dict.fromkeys((row["window_id"] for row in windows), 0.0)
+        self.totals = dict.fromkeys((row["window_id"] for row in windows), 0.0)
         for own in policies.values():
             for window, weight in own.items():
-                self._totals[window] += weight
-        self._busy = _busy(self._totals)
+                self.totals[window] += weight
+        self._busy = _busy(self.totals)
         in_incidents = {
             row["window_id"]
             for one in incidents
@@ -59,22 +59,22 @@ class Traffic:
             if one["starts_at"] < row["window_end"] and row["window_start"] < one["ends_at"]
         }
         self._whole = [one for one in self._latest(SHOWS_LEVEL) if one not in in_incidents]
-        self._weeks = self._lots(self._whole, WEEK, WEEKS) if self._width else []
+        self.weeks = self._lots(self._whole, WEEK, WEEKS) if self._width else []
         self._days = self._lots(self._latest(SHOWS_SHARES), DAY, 2 * DAYS)
 
     @property
     def first_needed(self) -> int:
         """No share rests on an earlier window."""
         is_long = len(self._days) == 2 * DAYS
-        return min(min(lot) for lot in [*self._days, *self._weeks]) if is_long else 0
+        return min(min(lot) for lot in [*self._days, *self.weeks]) if is_long else 0
 
     @property
     def knows_a_week(self) -> bool:
-        return bool(self._weeks)
+        return bool(self.weeks)
 
     def part_of_a_week(self, first: int) -> list[int]:
         """The windows from that one on, if they make less than a week."""
-        windows = [window for window in self._totals if window >= first]
+        windows = [window for window in self.totals if window >= first]
         return windows if self._width and len(windows) * self._width < WEEK else []
 
     def has_ended(self, own: Weights, among: Weights | None = None) -> bool:
@@ -93,7 +93,7 @@ class Traffic:
         """A policy's on the last day; or in the last DAYS, if it comes and goes."""
         if self.has_ended(own, among):
             return 0.0
-        busy, among = {*(_busy(among) if among else self._busy)}, among or self._totals
+        busy, among = {*(_busy(among) if among else self._busy)}, among or self.totals
         days = [day for day in self._days[:DAYS] if not busy.isdisjoint(day)]
 
         def share(windows: Sequence[int]) -> float:
@@ -105,17 +105,17 @@ class Traffic:
 
     def growth(self, part: Row) -> float:
         """Of a segment or a context: its share of the last week, over that of the whole log."""
-        if not self._weeks:
+        if not self.weeks:
             return 1.0
-        late = _over(part["weights"], self._weeks[0]) / (_over(self._totals, self._weeks[0]) or 1)
-        return float(late / part["weight"] * sum(self._totals.values()))
+        late = _over(part["weights"], self.weeks[0]) / (_over(self.totals, self.weeks[0]) or 1)
+        return float(late / part["weight"] * sum(self.totals.values()))
 
     def a_day(self, policy: str | None) -> float:
         """Of one policy, or of all. It is 0 where the log does not show it."""
         if not (self._width and self._whole):
             return 0.0
-        weeks = self._weeks or [self._whole]
-        usual = median(_over(self._totals, one) / len(one) for one in weeks) * (DAY / self._width)
+        weeks = self.weeks or [self._whole]
+        usual = median(_over(self.totals, one) / len(one) for one in weeks) * (DAY / self._width)
         if policy is None:
             return usual
         own = self.policies[policy]
@@ -131,7 +131,7 @@ class Traffic:
 
     def _latest(self, least_at_an_end: float) -> list[int]:
         """The windows from the last back, without gaps, or an end that has too little."""
-        totals, busy = self._totals, {*self._busy}
+        totals, busy = self.totals, {*self._busy}
         longest = LONGEST_CLOSURE / self._width if self._width else 0
         runs = groupby(range(self._busy[-1], self._busy[0] - 1, -1), busy.__contains__)
         kept = (run for is_busy, ids in runs if len(run := [*ids]) <= longest or is_busy)

@@ -37,6 +37,10 @@ class Scope:
     def cursor(self) -> duckdb.DuckDBPyConnection | None:
         """What this thread must use in place of the job's connection, if anything."""
 
+    def has(self, table: str) -> bool:
+        """Whether a run stored it, as an older release may not have."""
+        return False
+
     def read(self, table: str, query: str) -> str:
         """The SQL for `{{ ref(table) }}`."""
         raise LookupError(f"{query} reads the table {table}, and there is none here.")

@@ -43,6 +43,9 @@ class _StoredTables(Scope):
     def __init__(self, connection: duckdb.DuckDBPyConnection, facts: Row) -> None:
         self._connection, self._facts = connection, facts
 
+    def has(self, table: str) -> bool:
+        return table in self._names
+
     def read(self, table: str, query: str) -> str:
         if not self._facts:  # they are being read
             return f"main.{table}"
@@ -55,7 +58,7 @@ class _StoredTables(Scope):
     def _as_stored(self, table: str) -> str | None:
         if self._facts["format_version"] == 1:
             db = Database(self._connection, self)
-            upgrade = db.sql("upgrades/format_1", table=table, is_stored=table in self._names)
+            upgrade = db.sql("upgrades/format_1", table=table, is_stored=self.has(table))
             if upgrade.strip():
                 return f"(\n{upgrade}\n)"
         return self._names.get(table)

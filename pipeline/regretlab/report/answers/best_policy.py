@@ -99,14 +99,13 @@ def _winner(results: Results) -> Answer:
     assert lead
     runner_up = ranking.policies[second]
     faded = results.lately.faded(ranking, row, best)
-    there = results.lately.where_it_runs(ranking, row, best, second)
-    today = there or (faded.lead if faded else lead)
-    amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up)
+    today, basis, since = results.lately.forecast(ranking, row, best, second)
+    amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up, since)
     is_open = second != results.control and not is_holdout(second)
     is_open &= not results.has_stopped(runner_up)
     moving = f"Giving it the traffic of {named(second)} would win {amount}." * (today.sign > 0)
-    if there and not moving:
-        verdict = "earns less" if there.sign else "is not shown to be better"
+    if basis == "segments" and not moving:
+        verdict = "earns less" if today.sign else "is not shown to be better"
         moving = f"Yet it {verdict} in the segments that {named(second)} serves today."
     headline, figures = f"{named(best)} earns {lead.size} more than {named(second)}", same(lead)
     if ranking.order[2:]:

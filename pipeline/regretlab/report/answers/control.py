@@ -82,12 +82,12 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         text = f"{same(lead) if is_alone else text}, and it is settled."
         if faded := results.lately.faded(ranking, row, name):
             text += f" {faded.sentence}"
-        policy, (total, basis) = ranking.policies[name], results.lately.worth(ranking, row, name)
-        where = WHERE[basis]
+        today = results.lately.forecast(ranking, row, name, name)
+        where = WHERE[today.basis]
         if results.control and is_past(results, row, results.control) and results.live([name]):
             where = f"if that still holds, {where}"
-        if total:
-            amount = results.amounts.text(abs(total), policy)
+        if total := today.worth(ranking, name):
+            amount = results.amounts.text(abs(total), ranking.policies[name], today.since)
             verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
             text += f" {capital(where)}, it {verbs[total < 0]} {amount}."
     elif not lead.sign:

@@ -37,7 +37,7 @@ def _by_proof(results: Results, best: Row) -> Answer:
     policy, level = results.ranking.policies[best["policy"]], best["logged_value"]
     least = best["at_least"]
     size = percent(least / level) if level > 0 else f"{figure(least)} a round"
-    amount = results.amounts.text(total_of(best, "at_least", policy), policy)
+    amount = results.amounts.text(total_of(best, "at_least", policy), policy, best["measured_from"])
     lead = f"at least {size} more is within reach of {results.words.policy(best['policy'])}"
     lead += ", at a cost in another metric." if results.proofs.harm(best) else "."
     detail = sentences(
@@ -105,7 +105,7 @@ def how_much_is_proven(results: Results) -> Answer | None:
         return None
     policy = results.ranking.policies[best["policy"]]
     total = total_of(best, "at_least", policy)
-    amount = results.amounts.text(total, policy).replace("about", "at least", 1)
+    amount = results.amounts.text(total, policy, best["measured_from"])
     detail = sentences(
         f"That is from {candidate_name(best['candidate'])} in place of"
         f" {results.words.policy(best['policy'])}.",
@@ -114,7 +114,9 @@ def how_much_is_proven(results: Results) -> Answer | None:
         "It is more than your expected rewards allow, so check them." * _exceeds_mu(results, total),
         results.proofs.audited(best["policy"]) * (not results.advises_by_proof),
     )
-    lead = capital("so far, " * (best["settled"] is False) + f"{amount}.")
+    lead = capital(
+        "so far, " * (best["settled"] is False) + f"{amount.replace('about', 'at least', 1)}."
+    )
     return Answer("How much does the log alone prove?", lead, detail)
 
 

@@ -70,7 +70,7 @@ def _candidates(results: Results) -> Iterator[Block]:
         ],
         "Gain": plotted(gains),
         "Worth": [
-            results.amounts.cell(total_of(row, "gain", policy), policy)
+            results.amounts.cell(total_of(row, "gain", policy), policy, row["measured_from"])
             if gain and gain.sign
             else Cell()
             for row, gain in zip(rows, gains, strict=True)

@@ -107,18 +107,23 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
                 standing += ", but not of late"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
-            is_priced = results.control and ranking.ahead(row)
-            if is_priced and (worth := results.lately.worth(ranking, row, name)).total:
-                amount = results.amounts.cell(worth.total, shown[place])
-                amount = replace(
-                    amount, text=amount.text + " (late rate)" * (worth.basis == "late")
-                )
+            if results.control and ranking.ahead(row):
+                amount = _worth(results, row, name)
         verdicts.append(verdict)
         amounts.append(amount)
     columns = {f"Lift over {named(baseline) if baseline else 'the rest'}": lifts}
     if any(cell.text for cell in amounts):
         columns["Worth on its own traffic"] = amounts
     return columns | {"Verdict": verdicts}
+
+
+def _worth(results: Results, row: Row, name: str) -> Cell:
+    ranking = results.ranking
+    today = results.lately.forecast(ranking, row, name, name)
+    if not (total := today.worth(ranking, name)):
+        return Cell()
+    cell = results.amounts.cell(total, ranking.policies[name], today.since)
+    return replace(cell, text=cell.text + " (late rate)" * (today.basis == "late"))
 
 
 def regrets(results: Results) -> Section:
