@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.calibration.case import Case
 from benchmarks.calibration.drift_worlds import (
     BLOCKING_SHARE,
+    Drift,
     Run,
     Scenario,
     any_season,
@@ -35,6 +36,10 @@ def slide(mu: Floats, since: int) -> Floats:
 def swap(mu: Floats, since: int) -> Floats:
     """The first two actions trade means."""
     return mu[:, [1, 0, *range(2, mu.shape[1])]] if since >= 0 else mu
+
+
+def for_a_week(drift: Drift, mu: Floats, since: int) -> Floats:
+    return drift(mu, since) if since < 7 else mu
 
 
 def _is_reported(result: Stationarity) -> bool:
@@ -188,6 +193,16 @@ def _detection_cases() -> Iterator[Case]:
             yield Case(measure, f"{change}, {name}", partial(dated, scenario), 0.95)
 
 
+def _passing_cases() -> Iterator[Case]:
+    changes = {"a 30% fall": partial(fall, share=0.3), "a 40% rise": partial(fall, share=-0.4)}
+    for days in (21, 28):
+        world = Scenario(20, 3, days, 1_000_000, (0.05, 0.3), season=any_season, any_start=True)
+        for change, drift in (changes | {"two arms swap": swap}).items():
+            trial = partial(blocked, replace(world, drift=partial(for_a_week, drift)))
+            name = f"{change} for a week in {days} days, under a rhythm and a trend, 1M rounds"
+            yield Case("Blocked by `stationarity`", name, trial, 0.95)
+
+
 def _weak_cases() -> Iterator[Case]:
     for name, scenario in HARD_TO_SEE.items():
         yield Case("Found by `stationarity`", name, partial(found, scenario))
@@ -214,4 +229,4 @@ def _weak_cases() -> Iterator[Case]:
     )
 
 
-CASES: list[Case] = [*_false_alarm_cases(), *_detection_cases(), *_weak_cases()]
+CASES: list[Case] = [*_false_alarm_cases(), *_detection_cases(), *_passing_cases(), *_weak_cases()]

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from regretlab.report.reward_level import RewardLevel
 from regretlab.report.traffic import Traffic
 from tests.report.scenarios import plays
 from tests.support import day, earning, write_parquet
@@ -174,6 +175,40 @@ def test_advice_is_for_the_context_that_costs_most_today(answers):
     rows = plays("p", {("A", "a1"): 10, ("A", "a2"): 90}, days=range(6))
     rows += plays("p", {("B", "a2"): 90, ("B", "a1"): 10}, days=range(13))
     assert "What should change? In ‘B’, play ‘a2’." in answers(rows)
+
+
+@pytest.mark.parametrize(
+    ("weeks", "today"),
+    [
+        ([(1, 1), (1, 1), (1, 0.7)], 0.7),
+        ([(1, 1), (1, 1), (1.5, 0.7)], 1),  # idle visitors bring no more than the usual week
+        ([(1, 1), (2, 1.5), (1, 1)], 1),  # a sale
+        ([(1, 1), (1, 1), (2, 1.5)], 1),
+        ([(1, 1), (1, 1.5), (1, 1.5)], 1.5),
+    ],
+)
+def test_amounts_go_by_the_level_of_today(weeks, today):
+    """Each week has its traffic and its level."""
+    days = [one for one in weeks for _ in range(7)]
+    found = traffic([0.5] * 21, [1000 * rounds for rounds, _ in days])
+    plain = {"rhythm": 1, "trend": 1, "status": "ordinary"}
+    levels = [
+        plain | {"window_id": number + 1, "window_start": day(number), "level": level}
+        for number, (_, level) in enumerate(days)
+    ]
+    periods = [{"first_window": first, "last_window": first + 6} for first in (1, 8, 15)]
+    level = RewardLevel(levels, periods, found)
+    met = sum(rounds * level for rounds, level in weeks) / sum(rounds for rounds, _ in weeks)
+    assert level.over_that_of("new", None) == approx(today / met)
+    assert level.over_that_of("new", day(14)) == approx(today / weeks[-1][1])
+
+
+def test_a_lead_is_worth_less_once_all_rewards_have_fallen(answers):
+    rows = []
+    for number, level in enumerate([1] * 10 + [0.7] * 4):
+        rows += earning("new", number, 400, 0.6 * level) + earning("old", number, 400, 0.5 * level)
+    found = answers(rows, "--estimate-oracle", "--warn=stationarity")
+    assert "would win about 200 in reward a week" in found  # 0.07 × 400 × 7, and not 260
 
 
 def test_a_lead_is_dated_once_the_control_has_stopped_and_any_policy_may_do_harm(answers):

@@ -39,6 +39,12 @@ def test_a_fall_is_a_change_once_it_outlasts_a_weekend(low_days, changes):
     assert spans(result.level.spells) == ([] if changes else [(16, 15 + low_days)])
 
 
+@pytest.mark.parametrize("weeks", [[1, 1.5, 1], [1, 1, 0.8, 1], [1, 1.5, 0.8, 0.8]])
+def test_the_ends_of_a_passing_change_do_not_excuse_each_other(weeks):
+    result = at(np.outer(weeks, WEEK).ravel())
+    assert kinds(result) == [(7 * week + 7, "level") for week in np.flatnonzero(np.diff(weeks))]
+
+
 @pytest.mark.parametrize(
     ("levels", "collapses"),
     [

@@ -74,7 +74,9 @@ def explain_level(
     rough = LevelModel(series, calendar, CALM).search(alpha, known)
     collapsed = collapsed_windows(rough, history, alpha, accepted)
     sound = series[~collapsed]
-    model = LevelModel(sound, calendar)
+    if collapsed.any():
+        rough = LevelModel(sound, calendar, CALM).search(alpha, known)
+    model = LevelModel(sound, calendar, jumps=rough.jumps(alpha) if rough.edges[1:] else 0.0)
     fit = _as_one_step(model, alpha, known)
     fit = fit or (model.search(alpha, known) if rough.edges else Fit(model, ()))
     weekday, hour, trend = Fit(LevelModel(sound, calendar, CALM), fit.edges).factors(series.windows)

@@ -28,11 +28,15 @@ MOST_KNOTS = 40
 MOST_EDGES = 60
 LOWEST_LEVEL = 0.1  # below this, all levels are alike
 FEW_REWARDS = 3
+DAYS_A_JUMP = 4  # more jumps than that are the log's ordinary ups and downs
 PREFERENCE = 9.0  # in squared standard errors, for an edge where something else is known to change
 
 
 class LevelModel:
-    """`most_wobble` caps the allowance for ups and downs from one window to the next."""
+    """`most_wobble` caps the allowance for ups and downs from one window to the next.
+
+    `jumps` are left out of those. Or else each end of a week's sale would excuse the other.
+    """
 
     def __init__(
         self,
@@ -41,6 +45,7 @@ class LevelModel:
         most_wobble: float = 1.0,
         *,
         weekdays: bool = True,
+        jumps: Floats | float = 0.0,
     ) -> None:
         self.series, self.calendar = series, calendar
         self.has_weekdays = weekdays and calendar.has_weekdays
@@ -52,8 +57,10 @@ class LevelModel:
         self.values = (1 + shift) * np.log(ratio)
         # The square root makes the weights offset the logarithm's bias.
         sampling = 1 / (series.rewards * np.sqrt(ratio)) + is_lost * 0.2**2
+        self._unbroken = self.values - jumps
+        self._sure_edges = (np.flatnonzero(np.diff(np.atleast_1d(jumps))) + 1).tolist()
         self.wobble = wobble = np.clip(
-            _wobble(self.values, sampling, calendar), LEAST_WOBBLE, most_wobble
+            _wobble(self._unbroken, sampling, calendar), LEAST_WOBBLE, most_wobble
         )
         # A few hours may lie as far from their day as its rhythm goes.
         by_hours = RHYTHM * calendar.missing(series.windows, series.rounds)
@@ -82,7 +89,7 @@ class LevelModel:
         apart = (late < edge) | (early >= edge)
         if np.count_nonzero(apart) < lag:
             return 0.0
-        moves = (self.values[late] - self.values[early])[apart]
+        moves = (self._unbroken[late] - self._unbroken[early])[apart]
         return float(np.sqrt(_excess_variance(moves, 1 / self.weights)))
 
     def threshold(self, alpha: float, tests_a_window: float = 1) -> float:
@@ -100,7 +107,7 @@ class LevelModel:
         lengths = self._spell_lengths()
         for_step, for_spell = self.threshold(alpha), self.threshold(alpha, 1 + 2 * len(lengths))
         bonus = PREFERENCE * np.isin(self.series.windows, list(preferred)).astype(np.float64)
-        fit, seen = Fit(self, ()), set()
+        fit, seen = Fit(self, self._sure_edges), set()
         while fit.edges not in seen and len(fit.edges) < MOST_EDGES:
             seen.add(fit.edges)
             offers = [fit.best_span(None, for_step**2, bonus)]
@@ -226,6 +233,19 @@ class Fit:
     def smooth(self) -> Floats:
         """Rhythm × trend."""
         return np.asarray(np.exp(sum(self._effect(name) for name in self.model.blocks)))
+
+    def jumps(self, alpha: float) -> Floats:
+        """In each place, the sum of the steps so far that were made almost at once."""
+        model, sizes = self.model, np.diff(self.offsets)
+        plain = model.values - np.log(self.smooth())
+        moves = plain[2:] - plain[:-2]  # a step may come in the middle of a window
+        fitted = self._effects.size - np.trace(self._covariance)  # and so absent from the moves
+        usual = 2 * _excess_variance(moves, np.zeros(1)) * plain.size / max(plain.size - fitted, 1)
+        for place, edge in enumerate(self.edges):
+            across = moves[max(edge - 2, 0) : edge] * np.sign(sizes[place])
+            sizes[place] *= (across > model.threshold(alpha) * np.sqrt(usual)).any()
+        are_rare = np.count_nonzero(sizes) * DAYS_A_JUMP <= plain.size * model.calendar.width
+        return np.append(0, np.cumsum(sizes * are_rare))[self.stretch_of]
 
     def rise(self) -> tuple[float, float]:
         """The trend's log rise from the first window to the last, and its standard error."""
