@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 from pytest import approx
 
-from regretlab.report.proofs import harms, risks
+from regretlab.report.side_effects import harms, risks
 from tests.report.scenarios import first_screen, section, source, text
 from tests.support import simulate, write_parquet
 

@@ -211,6 +211,23 @@ def test_a_lead_is_worth_less_once_all_rewards_have_fallen(answers):
     assert "would win about 200 in reward a week" in found  # 0.07 × 400 × 7, and not 260
 
 
+@pytest.mark.parametrize(
+    ("margins", "said"),
+    [
+        ([11] * 6 + [8] * 2, "Against ‘old’, ‘new’ clearly lowers ‘margin’ by 20% of late."),
+        ([8] * 8, "Against ‘old’, ‘new’ clearly lowers ‘margin’ by 20%. Weigh"),
+        ([8] * 6 + [10] * 2, "worse in ‘margin’. Its earlier harm to ‘margin’ has faded."),
+    ],
+)
+def test_a_harm_goes_by_the_end_of_the_log_if_that_differs(answers, margins, said):
+    rows = []
+    for number, margin in enumerate(margins):
+        for spread in (-2, 2):
+            rows += earning("new", number, 100, 0.3, margin=margin + spread)
+            rows += earning("old", number, 100, 0.2, margin=10 + spread)
+    assert said in answers(rows, "--estimate-oracle", "--control=old", "--metric", "margin", "up")
+
+
 def test_a_lead_is_dated_once_the_control_has_stopped_and_any_policy_may_do_harm(answers):
     rows = []
     for number in range(8):

@@ -132,13 +132,13 @@ class RunComparer:
         sides = {"dimension": kind, "a": found["label_a"], "b": found["label_b"]}
         return found | sides | self.scopes(found, within)
 
-    def outcome_differences(self, sums: pl.DataFrame) -> Verdicts:
+    def outcome_differences(self, sums: pl.DataFrame, within: Sequence[str]) -> Verdicts:
         """Every two policies in another outcome, whose sums by stratum bear the reward's names."""
         rows = self.strata.rows
         outcome = rows.summed(sums, REWARD_SUMS)
         strata = replace(self.strata, rows=replace(rows, sums={**rows.sums, **outcome}), aspects={})
         bridges = Bridges(self.bridges.control, by_hour=self.bridges.by_hour)
-        return replace(self, strata=strata, bridges=bridges).compare("policy", [])
+        return replace(self, strata=strata, bridges=bridges).compare("policy", within)
 
     def in_the_only_segment(self, overall: Verdicts) -> Verdicts | None:
         """With one segment, the figures within it are the overall ones."""

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -53,23 +53,37 @@ def rule_entries(db: Database, settings: Settings, rounds: Rounds) -> list[dict[
     return [by_policy(one.with_columns(pl.col("advised", "followed") & kept)) for one in both]
 
 
-@step(reads=["metric_strata", "policies"], makes={"metric_effects": "main"})
+@step(
+    reads=["metric_strata", "policies", "phases"],
+    makes={"metric_effects": "main", "late_metric_effects": "work"},
+)
 def measure_metrics(db: Database, settings: Settings) -> None:
-    rows = []
+    """The late effects are those between policies in the last quarter of the log."""
+    rows, late_rows = [], []
     for metric, key in settings.metric_keys.items():
         strata = _as_reward(db.frame("metric_strata"), key, REWARD_SUMS)
-        mean = pl.sum("reward_sum") / pl.sum("weight")
-        means = strata.group_by("policy_id").agg(level=mean).join(db.frame("policies"), "policy_id")
-        policies = {row["policy"]: row for row in means.sort("policy").iter_rows(named=True)}
-        good = settings.metric[metric]
+        policies, good = _levels(db, strata), settings.metric[metric]
         if strata["reward_squares_w2"].is_finite().all():
             found = [*_between_policies(db, strata, key, policies)]
             found += _under_candidates(db, key, policies)
+            late_rows += _judged(_in_the_last_quarter(db, strata, key), metric, good)
         else:
             logger.warning("The metric %s was not measured. %s", quoted(metric), _UNREADABLE)
             found = [{"policy": policy, "reason": _UNREADABLE} for policy in policies]
-        rows += [{"metric": metric, "good": good, "harmed": _harms(r, good)} | r for r in found]
+        rows += _judged(found, metric, good)
     db.store_rows("metric_effects", rows, COLUMNS)
+    if settings.metric:
+        db.store_rows("late_metric_effects", late_rows, COLUMNS)
+
+
+def _levels(db: Database, strata: pl.DataFrame) -> dict[str, Row]:
+    mean = pl.sum("reward_sum") / pl.sum("weight")
+    means = strata.group_by("policy_id").agg(level=mean).join(db.frame("policies"), "policy_id")
+    return {row["policy"]: row for row in means.sort("policy").iter_rows(named=True)}
+
+
+def _judged(rows: Iterable[Row], metric: str, good: str) -> list[Row]:
+    return [{"metric": metric, "good": good, "harmed": _harms(row, good)} | row for row in rows]
 
 
 def _as_reward(frame: pl.DataFrame, key: str, sums: Iterable[str]) -> pl.DataFrame:
@@ -84,13 +98,17 @@ def _harms(row: Row, good: str) -> bool:
 
 
 def _between_policies(
-    db: Database, strata: pl.DataFrame, key: str, policies: Mapping[str, Row]
+    db: Database,
+    strata: pl.DataFrame,
+    key: str,
+    policies: Mapping[str, Row],
+    within: Sequence[str] = (),
 ) -> Iterator[Row]:
     """On the same traffic at the same time, as rewards are compared, and each way round."""
     if len(policies) < 2:
         return
     comparer: RunComparer = db.value("run_comparer")
-    found = comparer.outcome_differences(strata)
+    found = comparer.outcome_differences(strata, within)
     effects: DesignEffects = db.value("candidate_design_effects")
     columns = (found[name] for name in ("a", "b", "reward_diff", "reward_low", "reward_high"))
     for a, b, diff, low, high in zip(*columns, strict=True):
@@ -104,6 +122,11 @@ def _between_policies(
                 least, most = sorted(sign * end for end in ends)
                 row |= {"diff": sign * diff, "diff_low": least, "diff_high": most}
             yield row | {"kind": "policy", "reason": None if "diff" in row else _NEVER_ALIKE}
+
+
+def _in_the_last_quarter(db: Database, strata: pl.DataFrame, key: str) -> Iterator[Row]:
+    recent = strata.join(db.frame("phases").filter(recent=1), ["policy_id", "window_id"], "semi")
+    return _between_policies(db, strata, key, _levels(db, recent), ["recent"])
 
 
 def _under_candidates(db: Database, key: str, policies: Mapping[str, Row]) -> Iterator[Row]:

@@ -1,14 +1,12 @@
-"""What a run proved without μ: the gains of its candidates, their side effects, and the audit."""
+"""What a run proved without μ: the gains of its candidates, and the audit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from statistics import NormalDist
 
-from regretlab.messages.wording import percent
 from regretlab.report.leads import Lead, interval_in
 from regretlab.report.phrasing import joined, named, names
+from regretlab.report.side_effects import harms, risks
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.sequences import Z_95
 from regretlab.warehouse.database import Database, Row
 
 CANDIDATES = {
@@ -17,8 +15,6 @@ CANDIDATES = {
     "no_exploration": "not exploring",
     "uniform": "random play",
 }
-MOST_SIZED_HARMS = 2
-LEAST_RISK = 0.1  # a share of a metric that is worth a mention, though its loss is unproven
 
 
 class Proofs:
@@ -69,8 +65,10 @@ class Proofs:
         return policy in self.audits and bool(self.audits[policy]["failed"])
 
     def effects_of(self, kind: str, policy: str, against: str) -> list[Row]:
+        """One for each metric: the late one, if there is one."""
         key = kind, policy, against
-        return [row for row in self.effects if (row["kind"], row["policy"], row["against"]) == key]
+        own = (row for row in self.effects if (row["kind"], row["policy"], row["against"]) == key)
+        return [*{row["metric"]: row for row in own}.values()]
 
     def harm(self, candidate: Row) -> str:
         return harms(self.effects_of("candidate", candidate["policy"], candidate["candidate"]))
@@ -113,41 +111,3 @@ def total_of(row: Row, name: str, policy: Row) -> float:
     if row["measured_from"] is None and min(row["logged_value"], policy["total_reward"]) > 0:
         return float(row[name] / row["logged_value"] * policy["total_reward"])
     return float(row[name] * policy["weight"])
-
-
-def change_in(effect: Row) -> Lead:
-    """Of a row of `metric_effects`, as a share of what it would replace."""
-    base = effect["level"] - effect["diff"] * (effect["kind"] == "policy")
-    return Lead.over(interval_in(effect, "diff"), base)
-
-
-def risks(effects: Iterable[Row]) -> str:
-    """For example "may lower ‘margin’ by up to 73%": a harm that is likely but unclear."""
-    for row in effects:
-        if row["diff"] is None or row["harmed"] or not (share := change_in(row).share):
-            continue
-        verb, worst = ("lower", -share.low) if row["good"] == "up" else ("raise", share.high)
-        if (row["diff"] < 0) == (row["good"] == "up") and worst >= LEAST_RISK:
-            return f"may {verb} {named(row['metric'])} by up to {percent(worst)}"
-    return ""
-
-
-def harms(effects: Iterable[Row], tests: int = 1) -> str:
-    """For example "lowers ‘margin’ by 12% and raises ‘returns’ by 60%", or nothing.
-
-    `tests` is how many policies share the 5% of error.
-    """
-    stricter = NormalDist().inv_cdf(1 - 0.025 / tests) / Z_95
-    clear = [
-        row
-        for row in effects
-        if row["harmed"]
-        if abs(row["diff"]) * (1 - 1 / stricter) <= min(abs(row["diff_low"]), abs(row["diff_high"]))
-    ]
-    return joined(
-        [
-            f"{'raises' if row['diff'] > 0 else 'lowers'} {named(row['metric'])}"
-            + f" by {change_in(row).size}" * (place < MOST_SIZED_HARMS)
-            for place, row in enumerate(clear)
-        ]
-    )

@@ -13,6 +13,7 @@ from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
 from regretlab.report.reward_level import RewardLevel
+from regretlab.report.side_effects import with_late_changes
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.sequences import is_settled, standard_error
@@ -305,7 +306,10 @@ class Results:
     def proofs(self) -> Proofs:
         is_audited = self.statuses.get("propensity_fit", "skipped") != "skipped"
         audits = self.db.rows("report/audited") if is_audited else []
-        effects = self.table("metric_effects") if self.words.settings.get("metric") else []
+        effects = []
+        if self.words.settings.get("metric"):
+            late = self.rows_if("late_metric_effects", "late_metric_effects")
+            effects = with_late_changes(self.table("metric_effects"), late)
         return Proofs(self.db, self.advised, self.headroom, audits, effects)
 
     @cached_property

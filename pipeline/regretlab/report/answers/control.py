@@ -17,9 +17,9 @@ from regretlab.report.answers.best_policy import (
 from regretlab.report.document import Answer, Level
 from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named, names, sentences
-from regretlab.report.proofs import harms, risks
 from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
+from regretlab.report.side_effects import harms, risks
 from regretlab.warehouse.database import Row
 
 MOST_NAMED = 3
@@ -121,6 +121,8 @@ def what_else_moved(results: Results) -> Answer | None:
     detail = f"Against {named(baseline)}, {named(policy)} is not clearly worse in {metrics}."
     if risk := risks(measured):
         detail += f" It {risk}, though."
+    if mended := [row["metric"] for row in measured if row["is_late"]]:
+        detail += f" Its earlier harm to {names(mended)} has faded."
     return Answer(question, "None clearly is.", detail)
 
 

@@ -15,10 +15,12 @@ from regretlab.report.document import (
     number,
     the_rest,
 )
+from regretlab.report.lately import LAST_QUARTER
 from regretlab.report.leads import lead_cell
 from regretlab.report.phrasing import label
-from regretlab.report.proofs import candidate_name, change_in, faded_note, gain_of
+from regretlab.report.proofs import candidate_name, faded_note, gain_of
 from regretlab.report.results import MOST_GAINS, Results
+from regretlab.report.side_effects import change_in
 from regretlab.warehouse.database import Row
 
 HEADINGS = ("Rows measured", "Reward a round in them", "Gain", "Verdict")
@@ -109,7 +111,8 @@ def _metric_cells(row: Row) -> list[Cell]:
         "policy": f"{policy} in place of {label(against)}",
         "candidate": f"{candidate_name(against)} in place of {policy}",
     }.get(row["kind"], policy)
-    about = [Cell(label(row["metric"]), note=f"{row['good']} is good"), Cell(change)]
+    when = LAST_QUARTER * row["is_late"]
+    about = [Cell(label(row["metric"]), note=f"{row['good']} is good"), Cell(change, note=when)]
     if row["diff"] is None:
         return [*about, Cell("n/a"), Cell(mark=Mark("quiet", "not measured"), note=row["reason"])]
     mark = Mark("quiet", "no clear change")
