@@ -157,6 +157,23 @@ def test_a_weekend_of_other_segments_is_no_faded_lead(answers, broke):
     assert ("Of late that no longer holds" in answers(rows, "--control=old")) == broke
 
 
+@pytest.mark.parametrize(("mistakes_of_late", "is_hurt"), [(1, False), (3, True)])
+def test_a_small_segment_is_not_hurt_by_a_fault_that_was_mended(answers, mistakes_of_late, is_hurt):
+    def erring(policy, segment, times, quarters, days):
+        counts = {("A", "a1"): times * (4 - quarters), ("A", "a2"): times * quarters}
+        return plays(policy, counts, days=days, segment=segment)
+
+    rows = []
+    for segment, times, late in (("us", 200, 1), ("jp", 6, mistakes_of_late)):
+        rows += erring("old", segment, times, 1, range(8)) + erring(
+            "new", segment, times, 2, range(6)
+        )
+        rows += erring("new", segment, times, late, range(6, 8))
+    found = answers(rows, "--control=old")
+    assert "Of late that no longer holds." in found
+    assert ("‘new’ loses to ‘old’ in ‘jp’." in found) == is_hurt
+
+
 def test_a_log_without_times_still_has_an_end(scan, tmp_path):
     rows = serving("p", "all", 100, range(3)) + serving("p", "all", 0, [3])
     log = pl.DataFrame(rows).drop("timestamp")
@@ -181,7 +198,11 @@ def test_advice_is_for_the_context_that_costs_most_today(answers):
     ("weeks", "today"),
     [
         ([(1, 1), (1, 1), (1, 0.7)], 0.7),
-        ([(1, 1), (1, 1), (1.5, 0.7)], 1),  # idle visitors bring no more than the usual week
+        ([(1, 1), (1, 1), (0.3, 0.7)], 0.7),
+        ([(1, 1), (1, 1), (1.2, 0.7)], 0.84),  # idle visitors
+        ([(1, 1), (1, 1), (1.5, 0.7)], 1),
+        ([(1, 1), (1, 1), (1, 0.1)], 1),  # an outage
+        ([(1, 1), (3, 0.3), (3, 0.3)], 1 / 3),  # so many idle visitors that it looks like one
         ([(1, 1), (2, 1.5), (1, 1)], 1),  # a sale
         ([(1, 1), (1, 1), (2, 1.5)], 1),
         ([(1, 1), (1, 1.5), (1, 1.5)], 1.5),
@@ -191,16 +212,25 @@ def test_amounts_go_by_the_level_of_today(weeks, today):
     """Each week has its traffic and its level."""
     days = [one for one in weeks for _ in range(7)]
     found = traffic([0.5] * 21, [1000 * rounds for rounds, _ in days])
-    plain = {"rhythm": 1, "trend": 1, "status": "ordinary"}
     levels = [
-        plain | {"window_id": number + 1, "window_start": day(number), "level": level}
+        {"window_id": number + 1, "window_start": day(number), "rhythm": 1, "trend": 1}
+        | {"level": level, "status": "ordinary" if level > 0.5 else "collapse"}
         for number, (_, level) in enumerate(days)
     ]
     periods = [{"first_window": first, "last_window": first + 6} for first in (1, 8, 15)]
     level = RewardLevel(levels, periods, found)
     met = sum(rounds * level for rounds, level in weeks) / sum(rounds for rounds, _ in weeks)
-    assert level.over_that_of("new", None) == approx(today / met)
-    assert level.over_that_of("new", day(14)) == approx(today / weeks[-1][1])
+    assert level.factor("new", None) == approx(today / met)
+    assert level.factor("new", day(14)) == approx(today / weeks[-1][1])
+
+
+def test_amounts_do_not_follow_actions_that_moved_against_each_other(answers):
+    rows = []
+    for number, old in enumerate([0.5] * 10 + [0.3] * 4):
+        rows += earning("new", number, 400, 0.6) + earning("old", number, 400, old, action="b")
+    found = answers(rows, "--estimate-oracle", "--warn=stationarity")
+    assert "would win about 440 in reward a week" in found  # (10 × 0.1 + 4 × 0.3) × 400 / 2
+    assert "Amounts here go by the whole log" in found
 
 
 def test_a_lead_is_worth_less_once_all_rewards_have_fallen(answers):
@@ -216,10 +246,10 @@ def test_a_lead_is_worth_less_once_all_rewards_have_fallen(answers):
     [
         ([11] * 6 + [8] * 2, "Against ‘old’, ‘new’ clearly lowers ‘margin’ by 20% of late."),
         ([8] * 8, "Against ‘old’, ‘new’ clearly lowers ‘margin’ by 20%. Weigh"),
-        ([8] * 6 + [10] * 2, "worse in ‘margin’. Its earlier harm to ‘margin’ has faded."),
+        ([8] * 6 + [10] * 2, "Against ‘old’, ‘new’ clearly lowers ‘margin’ by 15%. Weigh"),
     ],
 )
-def test_a_harm_goes_by_the_end_of_the_log_if_that_differs(answers, margins, said):
+def test_a_harm_goes_by_the_end_of_the_log_if_it_is_worse_there(answers, margins, said):
     rows = []
     for number, margin in enumerate(margins):
         for spread in (-2, 2):

@@ -46,6 +46,6 @@ class Amounts:
 
     def _rate(self, total: float, played: Row, since: Start) -> tuple[float, str]:
         if self.traffic.knows_a_week and (a_day := self.traffic.a_day(played["policy"])):
-            a_day *= self.level.over_that_of(played["policy"], since)
+            a_day *= self.level.factor(played["policy"], since)
             return total / played["weight"] * a_day * (WEEK / DAY), "a week"
         return total, OVER_THE_LOG

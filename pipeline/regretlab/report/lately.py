@@ -115,6 +115,11 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
+    def still_loses(self, judge: Ranking, row: Row, loser: str) -> bool:
+        """Whether the latest stretch shows that by itself."""
+        late = self._stretches.get((row["a"], row["b"], row["segment"]))
+        return bool(late and (lead := judge.lead(late[-1], loser)) and lead.sign < 0)
+
     def forecast(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
         """The lead of `first` on the traffic of `policy`, from a row that has one."""
         if today := self.where_it_runs(judge, row, first, policy):

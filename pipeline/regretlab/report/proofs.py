@@ -67,8 +67,9 @@ class Proofs:
     def effects_of(self, kind: str, policy: str, against: str) -> list[Row]:
         """One for each metric: the late one, if there is one."""
         key = kind, policy, against
-        own = (row for row in self.effects if (row["kind"], row["policy"], row["against"]) == key)
-        return [*{row["metric"]: row for row in own}.values()]
+        own = [row for row in self.effects if (row["kind"], row["policy"], row["against"]) == key]
+        late = {row["metric"] for row in own if "is_late" in row}
+        return [row for row in own if "is_late" in row or row["metric"] not in late]
 
     def harm(self, candidate: Row) -> str:
         return harms(self.effects_of("candidate", candidate["policy"], candidate["candidate"]))

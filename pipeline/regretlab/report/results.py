@@ -13,7 +13,7 @@ from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
 from regretlab.report.reward_level import RewardLevel
-from regretlab.report.side_effects import with_late_changes
+from regretlab.report.side_effects import with_late_harms
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.sequences import is_settled, standard_error
@@ -225,8 +225,14 @@ class Results:
 
     @cached_property
     def amounts(self) -> Amounts:
-        level = RewardLevel(self.levels, self.periods, self.traffic)
-        return Amounts(self.words, self.traffic, level)
+        levels = self.levels if self.amounts_follow_the_level else []
+        return Amounts(self.words, self.traffic, RewardLevel(levels, self.periods, self.traffic))
+
+    @property
+    def amounts_follow_the_level(self) -> bool:
+        """Not if actions moved against each other, or if rewards do not start at 0."""
+        kinds = {period["kind"] for period in self.periods}
+        return self.facts["reward_low"] == 0 and "standing" not in kinds
 
     @cached_property
     def costly_contexts(self) -> list[Row]:
@@ -309,7 +315,7 @@ class Results:
         effects = []
         if self.words.settings.get("metric"):
             late = self.rows_if("late_metric_effects", "late_metric_effects")
-            effects = with_late_changes(self.table("metric_effects"), late)
+            effects = with_late_harms(self.table("metric_effects"), late)
         return Proofs(self.db, self.advised, self.headroom, audits, effects)
 
     @cached_property

@@ -1,7 +1,6 @@
 """What a policy or a change does to the other metrics, from the rows of `metric_effects`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
 from operator import itemgetter
 from statistics import NormalDist
 
@@ -17,24 +16,21 @@ LEAST_RISK = 0.1  # a share of a metric that is worth a mention, though its loss
 LATE_MARGIN = 2.576 / Z_95  # a second look at the same metric gets a 99% interval
 
 
-def with_late_changes(effects: Sequence[Row], late: Sequence[Row]) -> list[Row]:
-    """The whole log's rows, and then the last quarter's where a harm has clearly grown or faded."""
+def with_late_harms(effects: Sequence[Row], late: Sequence[Row]) -> list[Row]:
+    """The last quarter's rows where a harm has clearly begun or grown, and then the whole log's.
+
+    None is said to have faded, since a metric that arrives late fades for every policy.
+    """
     key = itemgetter("metric", "policy", "against", "kind")
-    whole = {key(row): row for row in effects if row["diff"] is not None}
-    changed = [
-        row | {"is_late": True}
-        for row in late
-        if row["diff"] is not None and key(row) in whole and _contradicts(row, whole[key(row)])
-    ]
-    return [*(row | {"is_late": False} for row in effects), *changed]
+    whole = {key(row): row["diff"] or 0 for row in effects}
+    worse = [row for row in late if row["harmed"] and _is_worse(row, whole.get(key(row), 0))]
+    return [row | {"is_late": True} for row in worse] + [*effects]
 
 
-def _contradicts(late: Row, whole: Row) -> bool:
-    bad = 1 if late["good"] == "down" else -1
-    value, *ends = astuple(interval_in(late, "diff"))
-    least, most = sorted(bad * (value + LATE_MARGIN * (end - value)) for end in ends)
-    usual = bad * whole["diff"]
-    return bool(least > max(usual / KEPT, 0) or (whole["harmed"] and most < KEPT * usual))
+def _is_worse(late: Row, usual: float) -> bool:
+    bad, mild_end = (1, "diff_low") if late["good"] == "down" else (-1, "diff_high")
+    least = late["diff"] + LATE_MARGIN * (late[mild_end] - late["diff"])
+    return bool(bad * least > max(bad * usual / KEPT, 0))
 
 
 def change_in(effect: Row) -> Lead:
@@ -70,7 +66,7 @@ def harms(effects: Iterable[Row], tests: int = 1) -> str:
         [
             f"{'raises' if row['diff'] > 0 else 'lowers'} {named(row['metric'])}"
             + f" by {change_in(row).size}" * (place < MOST_SIZED_HARMS)
-            + " of late" * row.get("is_late", False)
+            + " of late" * ("is_late" in row)
             for place, row in enumerate(clear)
         ]
     )

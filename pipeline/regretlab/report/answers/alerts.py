@@ -81,7 +81,11 @@ def _warnings(results: Results) -> Iterator[tuple[str, str]]:
         elif check["name"] == "stationarity" and (changes := results.periods[1:]):
             start = results.words.start(changes[-1]["starts_at"])
             lead = f"Rewards shifted{' again' * bool(changes[1:])} from {start}."
-            detail = "The appendix says how, under Rewards over time."
+            detail = "The appendix says how, under Rewards over time. Amounts here"
+            if results.amounts_follow_the_level:
+                detail += " assume that gains moved in proportion."
+            else:
+                detail += " go by the whole log, so trust the percentages."
         elif check["name"] == "stationarity" and (odd := _odd_levels(results)):
             is_low = odd[-1]["level"] < odd[-1]["rhythm"] * odd[-1]["trend"]
             when = results.words.span(odd[-1:])

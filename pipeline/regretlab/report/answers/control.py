@@ -121,8 +121,6 @@ def what_else_moved(results: Results) -> Answer | None:
     detail = f"Against {named(baseline)}, {named(policy)} is not clearly worse in {metrics}."
     if risk := risks(measured):
         detail += f" It {risk}, though."
-    if mended := [row["metric"] for row in measured if row["is_late"]]:
-        detail += f" Its earlier harm to {names(mended)} has faded."
     return Answer(question, "None clearly is.", detail)
 
 
@@ -149,6 +147,27 @@ def who_is_hurt(results: Results) -> Answer | None:
     return Answer("Is any segment hurt?", lead, detail, "flag")
 
 
+def _falls_with_the_whole(
+    results: Results, judge: Ranking, row: Row, loser: str, loss: Lead
+) -> bool:
+    """Whether the loss is no worse than that in all segments, which has faded or is in doubt.
+
+    A small segment may have too few rounds to show either.
+    """
+    overall, lately = results.ranking, results.lately
+    whole = overall.between(row["a"], row["b"])
+    if not (whole and (usual := overall.lead(whole, loser))):
+        return False
+    own, rest = (
+        one.shown if loss.share and usual.share else one.per_round for one in (loss, usual)
+    )
+    if rest.value >= 0 or own.high < rest.value:
+        return False
+    if not overall.decide(whole):
+        return bool(whole.get("widened_for") and not row.get("widened_for"))
+    return bool(lately.faded(overall, whole, loser)) and not lately.still_loses(judge, row, loser)
+
+
 def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
     """By loser and winner, better policies first: each segment with its lead, worst first."""
     overall, changeable = results.ranking, results.changeable
@@ -173,6 +192,7 @@ def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
             order
             and results.lately.serves(order[1], row["segment"])
             and (loss := judge.lead(row, order[1]))
+            and not _falls_with_the_whole(results, judge, row, order[1], loss)
         ):
             losses[order[1], order[0]].append((row["segment"], loss))
 

@@ -95,13 +95,15 @@ def _metrics(effects: Sequence[Row]) -> Table:
     def harms_first(row: Row) -> tuple[bool, bool]:
         return not row["harmed"], row["diff"] is None
 
-    shown = sorted(effects, key=harms_first)[:MOST_GAINS]
+    late = [row for row in effects if "is_late" in row][:MOST_GAINS]
+    whole = [row for row in effects if "is_late" not in row]
+    shown = sorted(whole, key=harms_first)[:MOST_GAINS]
     return Table(
         "metrics",
         ["Metric", "Change", "Difference", "Verdict"],
-        [TableRow(_metric_cells(row), flagged=row["harmed"]) for row in shown],
+        [TableRow(_metric_cells(row), flagged=row["harmed"]) for row in late + shown],
         title="What else would move",
-        rest=the_rest(len(shown), len(effects), "row", "FROM metric_effects"),
+        rest=the_rest(len(shown), len(whole), "row", "FROM metric_effects"),
     )
 
 
@@ -111,7 +113,7 @@ def _metric_cells(row: Row) -> list[Cell]:
         "policy": f"{policy} in place of {label(against)}",
         "candidate": f"{candidate_name(against)} in place of {policy}",
     }.get(row["kind"], policy)
-    when = LAST_QUARTER * row["is_late"]
+    when = LAST_QUARTER * ("is_late" in row)
     about = [Cell(label(row["metric"]), note=f"{row['good']} is good"), Cell(change, note=when)]
     if row["diff"] is None:
         return [*about, Cell("n/a"), Cell(mark=Mark("quiet", "not measured"), note=row["reason"])]

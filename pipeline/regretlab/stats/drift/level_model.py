@@ -28,7 +28,7 @@ MOST_KNOTS = 40
 MOST_EDGES = 60
 LOWEST_LEVEL = 0.1  # below this, all levels are alike
 FEW_REWARDS = 3
-DAYS_A_JUMP = 4  # more jumps than that are the log's ordinary ups and downs
+DAYS_A_JUMP = 4  # jumps that come closer than this, on average, are ordinary ups and downs
 PREFERENCE = 9.0  # in squared standard errors, for an edge where something else is known to change
 
 
