@@ -74,6 +74,11 @@ def test_under_seven_whole_days_make_no_week():
     assert not traffic([0.5] * 7, [1000] * 6 + [500]).knows_a_week
 
 
+@pytest.mark.parametrize("totals", [[3000], [4000, 3000]])
+def test_long_windows_make_no_week_while_each_is_at_an_end(totals):
+    assert not traffic([0.5] * len(totals), totals, hours=168).knows_a_week
+
+
 def test_a_test_that_was_ramped_up_tells_as_much_again_sooner():
     """A day at the share s tells s × (1 − s)."""
     found = traffic([0] * 5 + [0.1] * 10 + [0.5] * 2)

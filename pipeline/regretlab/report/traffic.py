@@ -59,6 +59,8 @@ class Traffic:
             if one["starts_at"] < row["window_end"] and row["window_start"] < one["ends_at"]
         }
         self._whole = [one for one in self._latest(SHOWS_LEVEL) if one not in in_incidents]
+        if self._width and self._width > DAY and len(self._busy) < 3:
+            self._whole = []  # each may be cut short, and no other shows by how much
         self.weeks = self._lots(self._whole, WEEK, WEEKS) if self._width else []
         self._days = self._lots(self._latest(SHOWS_SHARES), DAY, 2 * DAYS)
 
