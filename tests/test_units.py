@@ -20,7 +20,7 @@ from tests.frozen.jobs import (
     mu_table,
     spoiled,
 )
-from tests.support import day, write_parquet
+from tests.support import day, simulate, write_parquet
 
 UNIT = ("--unit", "user")
 
@@ -89,6 +89,26 @@ def test_the_queries_for_spark_give_the_same(scan, tmp_path, monkeypatch, world)
     monkeypatch.setattr(Engine, "parses_units", False)
     assert found == approx(effects(scan(*arguments)), rel=1e-7)
     assert min(found["uniform_reward", 0], found["rules", (1, None)], found["inverses", 0]) > 1.3
+
+
+def test_both_count_only_the_units_since_a_turn(scan, tmp_path, monkeypatch):
+    """On the last day a user has twenty rounds and not one, and half of b’s never click."""
+    rows = pl.concat(
+        pl.DataFrame(simulate(12, 2_000, seed=seed)).with_columns(policy=pl.lit(name))
+        for seed, name in enumerate("ab")
+    ).with_row_index()
+    is_last, index = pl.col("timestamp") >= day(11), pl.col("index")
+    user = pl.when(is_last).then(index // 20).otherwise(index + len(rows))
+    earns = ~is_last | (pl.col("policy") == "a") | (user % 2 == 0)
+    rows.with_columns(pl.col("reward") * earns, user=user).write_parquet(tmp_path / "log.parquet")
+    arguments = tmp_path / "log.parquet", "--window=1d", "--unit=user"
+    query = "SELECT rounds_b, reward_high - reward_low AS width FROM period_comparisons"
+    query += " WHERE dimension = 'policy_since_turn'"
+    (found,) = scan(*arguments).rows(query)
+    monkeypatch.setattr(Engine, "parses_units", False)
+    assert scan(*arguments).rows(query) == [approx(found)]
+    assert found["rounds_b"] == 2_000
+    assert found["width"] > 1.5 * 2 * 1.96 * (2 * 0.25 / 2_000) ** 0.5
 
 
 def test_a_user_is_one_unit_however_each_file_spells_it(scan, tmp_path):

@@ -11,11 +11,12 @@ from benchmarks.calibration.case import for_each
 from regretlab.analysis.candidates import measure_candidate
 from regretlab.analysis.faded_gains import as_it_stands
 from regretlab.analysis.headroom_verdicts import Scope
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
 from regretlab.stats.fading import Stretch, still_holding
 from regretlab.stats.headroom import Gain
 from regretlab.stats.importance import Sums
 from regretlab.stats.sequences import Z_95
+from regretlab.stats.turns import last_turn
 
 DAYS, ACTIONS, EXPLORATION, EDGE = 28, 5, 0.2, 0.3
 
@@ -87,8 +88,42 @@ def _lead_fades(world: World, rng: np.random.Generator) -> float | None:
         ends = a.mean() / b.mean() * np.exp(Z_95 * error * np.array([0, -1, 1])) - 1
         return Stretch(a.size + b.size, *ends)
 
-    whole = lift(DAYS)
-    return still_holding([whole, lift(7)]) > 0 if whole.low > 0 else None
+    whole, late = lift(DAYS), _turned_ago(ago, is_best, reward) or 7
+    return still_holding([whole, lift(late)]) > 0 if whole.low > 0 else None
+
+
+def _turned_ago(ago: Integers, is_best: Flags, reward: Floats) -> int | None:
+    """How many windows ago the lead took a turn, if that was within their last quarter."""
+    size = int(ago.max()) + 1
+    (a, b), (earned_a, earned_b) = (
+        [sum_by(ago, one * side, size)[::-1] for side in (is_best, ~is_best)]
+        for one in (1.0, reward)
+    )
+    level = (earned_a + earned_b) / (a + b)
+    turn = last_turn(ratio(earned_a / a - earned_b / b, level), a * b / (a + b) * level)
+    return size - turn.at if turn and size - turn.at < size / 4 else None
+
+
+@dataclass(frozen=True)
+class Swings:
+    """A lead by window, in a log of 20,000 rounds a day."""
+
+    note: str
+    edge: ByDay
+    days: int = DAYS
+    windows_a_day: int = 1
+    scatter: float = 0.0  # of the lead, from day to day
+
+    def __str__(self) -> str:
+        return self.note
+
+
+def _takes_a_turn(world: Swings, rng: np.random.Generator) -> float:
+    ago = rng.integers(world.days * world.windows_a_day, size=world.days * 20_000)
+    by_day = rng.normal(0, world.scatter, world.days)[ago // world.windows_a_day]
+    is_best = rng.random(ago.size) < 0.5
+    clicks = rng.random(ago.size) < 0.1 * (1 + (world.edge(ago) + by_day) * is_best)
+    return bool(_turned_ago(ago, is_best, 1.0 * clicks))
 
 
 def _since(days: int, before: float, after: float) -> ByDay:
@@ -108,6 +143,30 @@ _ADOPTED = [
 ]
 _ENDED = World("it ended 8 days ago", edge=_since(8, EDGE, 0))
 _JUST_ENDED = World("it ended 2 days ago", edge=_since(2, EDGE, 0))
+_RECURRING = [
+    Swings("it is steady", lambda ago: 0.15),
+    Swings("it scatters by 10 points a day", lambda ago: 0.15, scatter=0.1),
+    Swings("the same, in hourly windows", lambda ago: 0.15, windows_a_day=24, scatter=0.1),
+    *(
+        Swings(
+            f"it is a loss at weekends, {days} days", lambda ago: 0.15 - 0.35 * (ago % 7 < 2), days
+        )
+        for days in (10, 14, 28)
+    ),
+    Swings("it is a loss at night, hourly", lambda ago: 0.15 - 0.35 * (ago % 24 < 8), 7, 24),
+]
+_BROKEN = [
+    Swings("15% became a loss of 20% yesterday", _since(1, 0.15, -0.2)),
+    Swings(
+        "a week of that loss ended 3 days ago", lambda ago: 0.15 - 0.35 * (ago > 2) * (ago < 10)
+    ),
+]
+_HARDER = [
+    Swings("15% became a loss of 20% yesterday, 10 days", _since(1, 0.15, -0.2), 10),
+    Swings("15% became a loss of 20% yesterday, hourly", _since(24, 0.15, -0.2), 14, 24),
+    Swings("15% became 0 two days ago", _since(2, 0.15, 0)),
+]
+_TURNED = "A lead is found to have taken a turn"
 _OVERSTATED = "More is said to be within reach than is there today"
 _FOUND = "A lead is found to have faded"
 CASES = [
@@ -136,4 +195,9 @@ CASES = [
             ),
         ],
     ),
+    *for_each(
+        "A lead is wrongly said to have taken a turn", _takes_a_turn, _RECURRING, at_most=0.02
+    ),
+    *for_each(_TURNED, _takes_a_turn, _BROKEN, at_least=0.9),
+    *for_each(_TURNED, _takes_a_turn, _HARDER),
 ]

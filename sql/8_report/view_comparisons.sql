@@ -5,7 +5,7 @@ FROM (
     WHERE dimension = 'policy'
     {% if by_period %}
     UNION ALL BY NAME
-    FROM {{ ref("period_comparisons") }}
+    FROM {{ ref("period_comparisons") }} WHERE dimension = 'policy'
     {% endif %}
 )
 WHERE (a IN {{ policies | literal }} OR b IN {{ policies | literal }})

@@ -11,6 +11,9 @@
         JOIN {{ ref("phases") }} USING (policy_id, window_id)
         {% endif %}
         WHERE {{ phases[0] ~ " IS NOT NULL" if phases else "true" }}
+        {% if grouping.since %}
+            AND window_id >= {{ grouping.since }}
+        {% endif %}
         {% if grouping.segments %}
             AND segment_id IN ({{ grouping.segments | join(", ") }})
         {% endif %}

@@ -1,6 +1,7 @@
 """Builds `comparisons`: every two figures that a run sets beside each other."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -27,6 +28,7 @@ from regretlab.analysis.comparing.hours import Hours, hour_totals
 from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
+from regretlab.analysis.comparing.turns import late_turns
 from regretlab.analysis.comparing.uniform_play import uniform_sums
 from regretlab.analysis.comparing.verdicts import (
     TIME_COLUMNS,
@@ -57,10 +59,12 @@ COLUMNS = {
     **dict.fromkeys(("misled_by_time", "other_hours"), pa.bool_()),
     "widened_for": pa.string(),
 }
+PERIOD_COLUMNS = COLUMNS | dict.fromkeys(("first_window", "last_window"), pa.int64())
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
 MOST_POLICIES_BY_PERIOD = 12
 MOST_SEGMENTS_BY_PERIOD = 8
+MOST_TURNS = 3  # each costs a pass over the late strata
 
 Verdicts = dict[str, Any]  # a part for `table_of`
 
@@ -101,10 +105,13 @@ class RunComparer:
         }
         return labels | {"comparator": self.settings.comparator}
 
-    def compare(self, kind: str, within: Sequence[str], segments: Sequence[int] = ()) -> Verdicts:
+    def compare(
+        self, kind: str, within: Sequence[str], segments: Sequence[int] = (), since: int = 0
+    ) -> Verdicts:
         """Policies, segments or windows, among those that agree in the columns `within`."""
         grouping = self.grouping([*within, f"{kind}_id"])
-        grouping = replace(grouping, segments=segments, across_segments=kind == "segment")
+        grouping = replace(grouping, segments=segments, since=since)
+        grouping = replace(grouping, across_segments=kind == "segment")
         groups, group_of_slot = self.strata.groups(grouping)
         ids = groups[f"{kind}_id"]
         if kind == "window":
@@ -118,7 +125,7 @@ class RunComparer:
         else:
             control = (groups["label"] == self.bridges.control) & (kind == "policy")
             pairings = plans.each_with_each(groups, within, control)
-            pairings = replace(pairings, slides=bool({"recent", "period"} & set(within)))
+            pairings = replace(pairings, slides=bool(since or {"recent", "period"} & set(within)))
         if not pairings.a.size:
             return {}
         groups["scope"] = plans.families(groups, within)
@@ -319,17 +326,35 @@ def build_comparisons(
 
 @step(reads=["recent_periods"], makes={"period_comparisons": "work"})
 def build_period_comparisons(db: Database, run_comparer: RunComparer) -> None:
-    """Policies against each other in each recent period, for the report's explorer."""
-    run, parts = run_comparer, []
+    """Policies against each other in each recent period, and since their lead took a turn."""
+    run, tables = run_comparer, [table_of([], PERIOD_COLUMNS)]
     if 1 < run.count("policy") <= MOST_POLICIES_BY_PERIOD:
-        parts.append(run.compare("policy", ["period"]))
-        if run.count("segment") > 1:
-            rounds = sum_by(run.strata.slots["segment_id"], run.strata.slots["rounds"])
-            largest = np.argsort(-rounds, kind="stable")[:MOST_SEGMENTS_BY_PERIOD]
-            parts.append(run.compare("policy", ["period", "segment_id"], largest.tolist()))
-    last_windows = {row["first_window"]: row["last_window"] for row in db.rows("recent_periods")}
-    for part in filter(None, parts):
-        part["first_window"] = part["period_a"]
-        part["last_window"] = labelled(part["period_a"], last_windows)
-    span = dict.fromkeys(("first_window", "last_window"), pa.int64())
-    db.store("period_comparisons", table_of(parts, COLUMNS | span))
+        ends = {row["first_window"]: row["last_window"] for row in db.rows("recent_periods")}
+        for part in _overall_and_by_segment(run, ["period"]):
+            span = {
+                "first_window": part["period_a"],
+                "last_window": labelled(part["period_a"], ends),
+            }
+            tables.append(table_of([part | span], PERIOD_COLUMNS))
+        tables += _since_turns(run)
+    db.store("period_comparisons", pa.concat_tables(tables))
+
+
+def _since_turns(run: RunComparer) -> Iterator[pa.Table]:
+    in_shares = run.bridges.floor >= 0
+    turns = late_turns(run.strata, in_shares=in_shares, by_regret=run.rules.supplied_mu)
+    for since, _ in Counter(turns.values()).most_common(MOST_TURNS):
+        parts = _overall_and_by_segment(run, [], since)
+        labels = {"dimension": "policy_since_turn", "first_window": since}
+        found = table_of([part | labels for part in parts], PERIOD_COLUMNS)
+        pairs = zip(found["a"].to_pylist(), found["b"].to_pylist(), strict=True)
+        yield found.filter(pa.array([turns.get(frozenset(one)) == since for one in pairs], "bool"))
+
+
+def _overall_and_by_segment(run: RunComparer, within: list[str], since: int = 0) -> list[Verdicts]:
+    parts = [run.compare("policy", within, since=since)]
+    if run.count("segment") > 1:
+        rounds = sum_by(run.strata.slots["segment_id"], run.strata.slots["rounds"])
+        largest = np.argsort(-rounds, kind="stable")[:MOST_SEGMENTS_BY_PERIOD]
+        parts.append(run.compare("policy", [*within, "segment_id"], largest.tolist(), since))
+    return [part for part in parts if part]

@@ -7,13 +7,18 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.leads import Interval, Lead
+from regretlab.report.phrasing import named
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
+from regretlab.stats.arrays import ratio
 from regretlab.stats.fading import KEPT, Stretch, still_holding
+from regretlab.stats.turns import last_turn
 from regretlab.warehouse.database import Database, Row
 
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
@@ -21,6 +26,7 @@ MENDED = 0.5  # the most that remains of a context's regret, once its policy has
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
 FEWEST_ROUNDS_A_SEGMENT = 200  # with fewer, chance alone would move a mix that far
 BY_SEGMENT = "regret_by_segment_window"
+SINCE_TURN = "policy_since_turn"
 LAST_QUARTER = "in the last quarter of the log"
 
 
@@ -115,6 +121,41 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
+    @property
+    def latest(self) -> list[Row]:
+        """The policies against each other in the last quarter, or since a turn within it."""
+        late = (self._stretches[row["a"], row["b"], None] for row in self._last_quarter)
+        return [next((one for one in own if one["when"] == LAST_QUARTER), own[-1]) for own in late]
+
+    def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
+        """A sentence on the lead of `first`, if it took a turn and has been settled since."""
+        late = next(iter(self._stretches.get((row["a"], row["b"], row["segment"]), ())), None)
+        is_settled = late and late["dimension"] == SINCE_TURN and judge.decide(late)
+        if not (late and is_settled and (lead := judge.lead(late, first))):
+            return ""
+        figures = f"{lead.more} (95% interval {lead.interval})"
+        return f"{capital(late['when'])}, {named(first)} earns {figures}."
+
+    def turn_against(self, policy: str, witness: str | None, way: int) -> str | None:
+        """Since when a policy has turned against its trend, which is 1 if it is improving.
+
+        That goes by its regret, or else by its lead over a witness.
+        """
+        sums = self._db.arrays("report/policy_windows", policies=[*filter(None, (policy, witness))])
+        weight, regret, best, reward = (
+            sums[name].reshape(-1, len(self._windows))
+            for name in ("weight", "regret", "best_reward", "reward_sum")
+        )
+        if witness:
+            own, other = means = ratio(reward, weight)
+            turn = last_turn(ratio(own - other, abs(means).sum(axis=0)), weight.min(axis=0))
+        else:
+            turn = last_turn(-ratio(regret, best if best.min() >= 0 else weight)[0], weight[0])
+        (filled,) = np.nonzero(weight[0])
+        if turn and turn.rise * way < 0 and turn.at > filled[-(filled.size // 4)]:
+            return self._since(turn.at + 1)
+        return None
+
     def still_loses(self, judge: Ranking, row: Row, loser: str) -> bool:
         """Whether the latest stretch shows that by itself."""
         late = self._stretches.get((row["a"], row["b"], row["segment"]))
@@ -124,7 +165,8 @@ class Lately:
         """The lead of `first` on the traffic of `policy`, from a row that has one."""
         if today := self.where_it_runs(judge, row, first, policy):
             return Forecast(today, "segments")
-        if judge.decide(row) and (faded := self.faded(judge, row, first)):
+        is_live = not self._traffic.has_ended(self._traffic.policies[policy])
+        if is_live and judge.decide(row) and (faded := self.faded(judge, row, first)):
             return Forecast(faded.lead, "late", faded.since)
         lead = judge.lead(row, first)
         assert lead
@@ -232,10 +274,13 @@ class Lately:
         ]
         if first := self._last_period:
             late = self._db.rows("report/late_comparisons", first=first)
-            rows = [row | {"when": self._since(first)} for row in late] + rows
+            rows = [row | {"when": self._since(row["first_window"])} for row in late] + rows
         found: dict[tuple[str, str, str | None], list[Row]] = {}
         for row in sorted(rows, key=_rounds, reverse=True):
-            found.setdefault((row["a"], row["b"], row["segment"]), []).append(row)
+            own = found.setdefault((row["a"], row["b"], row["segment"]), [])
+            if row["dimension"] == SINCE_TURN:  # the longer ones blur it
+                own.clear()
+            own.append(row)
         return found
 
 

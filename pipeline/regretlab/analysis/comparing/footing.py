@@ -43,7 +43,7 @@ def with_footing(
     if lost.height:
         sums["rejects"] = cache(partial(_rejects, lost, strata))
     if floor >= 0:
-        sums["outage"] = cache(partial(_earnings, strata))
+        sums["outage"] = cache(partial(earnings, strata))
     if uniform:
         sums["random_play"] = cache(lambda: _random_play(uniform(), strata))
     return replace(strata, footing=sums)
@@ -113,7 +113,7 @@ def _rejects(lost: pl.DataFrame, strata: Strata) -> dict[str, Floats]:
     return sums | {"rounds": strata.slots["rounds"] + sums["lost"]}
 
 
-def _earnings(strata: Strata) -> dict[str, Floats]:
+def earnings(strata: Strata) -> dict[str, Floats]:
     """With what was `due`, had each round earned the mean of its segment and context."""
     rows, rounds = strata.rows, strata.slots["rounds"]
     kind, _ = places(rows.codes["segment_id"], rows.codes["context_id"])

@@ -38,6 +38,7 @@ class Grouping:
     by: tuple[str, ...]
     stratum: tuple[str, ...]
     segments: Sequence[int] = ()  # if not all
+    since: int = 0  # the first window
     across_segments: bool = False  # a context is then only those columns that are not the segment
 
 
@@ -163,12 +164,13 @@ class Strata:
         """The groups in order, with their half-open spans of windows; and each slot's group."""
         slots = self.slots
         chosen = np.all([slots[name] >= 0 for name in grouping.by], axis=0)
+        chosen &= slots["window_id"] >= grouping.since
         if grouping.segments:
             chosen &= np.isin(slots["segment_id"], grouping.segments)
         place, member = places(*(slots[name] for name in grouping.by))
         (scored,) = np.nonzero(chosen & (slots["rounds"] > 0))
         occurs = np.bincount(place[scored], minlength=member.size) > 0
-        group_of_slot = np.where(occurs[place], occurs.cumsum()[place] - 1, -1)
+        group_of_slot = np.where(chosen & occurs[place], occurs.cumsum()[place] - 1, -1)
         groups = {name: slots[name][member[occurs]] for name in grouping.by}
         group, window, size = group_of_slot[scored], slots["window_id"][scored], occurs.sum()
         groups["starts"], groups["ends"] = np.full(size, np.inf), np.zeros(size)

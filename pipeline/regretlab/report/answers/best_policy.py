@@ -113,7 +113,7 @@ def _winner(results: Results) -> Answer:
         headline += f", and {named(loser)} worst" if (loser := _loser(results)) else ""
     detail = sentences(
         f"{figures}, and the lead is settled.",
-        faded.sentence if faded else "",
+        faded.sentence if faded else results.lately.since_turn(ranking, row, best),
         moving * is_open,
         f"That was before {named(second)} stopped." * is_past(results, row, second),
         bridging(ranking, row),
@@ -197,7 +197,8 @@ def _no_winner(results: Results) -> Answer:
         headline, joint = f"{named(first)} is ahead so far", "and"
         detail = f"{earns(ranking, row, first, lead)}. {waiting(results, row)}"
     headline += f", {joint} {named(loser)} is worst." if (loser := _loser(results)) else "."
-    return Answer(QUESTION, headline, sentences(detail, bridging(ranking, row)))
+    turn = results.lately.since_turn(ranking, row, first)
+    return Answer(QUESTION, headline, sentences(detail, turn, bridging(ranking, row)))
 
 
 def why_unranked(ranking: Ranking, row: Row, first: str) -> str:

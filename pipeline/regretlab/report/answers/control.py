@@ -77,11 +77,11 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
     lead, standing = ranking.lead(row, name), ranking.standing(row, name)
     if lead is None or standing == "not comparable":
         return f"{names([row['a'], row['b']])} {why_unranked(ranking, row, name)}."
-    text = earns(ranking, row, name, lead)
+    text, turn = earns(ranking, row, name, lead), results.lately.since_turn(ranking, row, name)
     if ranking.decide(row):
         text = f"{same(lead) if is_alone else text}, and it is settled."
         if faded := results.lately.faded(ranking, row, name):
-            text += f" {faded.sentence}"
+            text, turn = f"{text} {faded.sentence}", ""
         today = results.lately.forecast(ranking, row, name, name)
         where = WHERE[today.basis]
         if results.control and is_past(results, row, results.control) and results.live([name]):
@@ -93,8 +93,8 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
     elif not lead.sign:
         text += ", which could be chance."
     else:
-        text += "." if short_lived(results) else f". {waiting(results, row)}"
-    return sentences(text, bridging(ranking, row))
+        text += "." if turn or short_lived(results) else f". {waiting(results, row)}"
+    return sentences(text, turn, bridging(ranking, row))
 
 
 def _rewards_disagree(ranking: Ranking, row: Row, name: str) -> bool:

@@ -74,7 +74,13 @@ def _loses(results: Results, policy: str) -> str | None:
     """Since when it loses to the control, as the end of a sentence, if it does."""
     ranking, when = results.ranking, ""
     row = ranking.between(policy, results.control)
-    if row and results.lately.has_ended(ranking, row):
+    if row and (
+        results.lately.has_ended(ranking, row)
+        or (
+            ranking.standing(row, policy) != "worse"
+            and results.lately.since_turn(ranking, row, policy)
+        )
+    ):
         ranking, when = results.recent_ranking, " of late"
         row = ranking.between(policy, results.control)
     if not row or ranking.standing(row, policy) != "worse":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from regretlab.messages.bridges import UNIFORM
-from regretlab.messages.wording import figure, percent
+from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.document import Answer, Level
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
@@ -23,10 +23,13 @@ def is_it_learning(results: Results) -> Answer | None:
     if not tested:
         return Answer(question, "The log cannot tell.", _why_unknown(results, policies))
     moving = [row for trend in (*TRENDS, *SO_FAR) for row in tested if row["trend"] == trend]
+    turned = {row["policy"]: text for row in moving if (text := _turned(results, row))}
     settled = [row for row in moving if row["trend"] in TRENDS]
     lead, detail = "", "The end of the log is much like the stretch before it."
     if moving:
-        lead = sentences(*(_are(settled, trend, text) for trend, text in TRENDS.items()))
+        lasting = [row for row in settled if row["policy"] not in turned]
+        states = (_are(lasting, trend, text) for trend, text in TRENDS.items())
+        lead = sentences(*turned.values(), *states)
         via = _via(moving[0])
         detail = sentences(
             _size(results, moving[0]) + ("." if settled else ", but that is not settled."),
@@ -37,7 +40,8 @@ def is_it_learning(results: Results) -> Answer | None:
     unknown = [row for row in policies if row not in tested and row["policy"] != results.control]
     if unknown:
         detail += f" The log cannot tell for {names([row['policy'] for row in unknown])}."
-    level: Level = "flag" if moving and moving[0]["trend"] == "worsening" else "fine"
+    is_worse = ((row["trend"] == "worsening") != (row["policy"] in turned) for row in settled)
+    level: Level = "flag" if any(is_worse) else "fine"
     lead = lead or f"No {'settled' if moving else 'clear'} change of late."
     return Answer(question, lead, detail, level)
 
@@ -56,6 +60,17 @@ def trend_of(results: Results, policy: Row) -> str:
     if test.get("settled") is False and (test["change_low"] or 0) * (test["change_high"] or 0) > 0:
         return SO_FAR[test["change"] < 0]
     return str(policy["trend"])
+
+
+def _turned(results: Results, row: Row) -> str | None:
+    """A trend over two quarters is over, if the last few windows have turned against it."""
+    if row["trend"] not in TRENDS or _via(row) == UNIFORM or row["policy"] not in results.drawn:
+        return None
+    way = 1 if row["trend"] == "improving" else -1
+    if not (when := results.lately.turn_against(row["policy"], _via(row), way)):
+        return None
+    was, now = ("improving", "worse") if way > 0 else ("getting worse", "better")
+    return f"{capital(results.words.policy(row['policy']))} was {was}, but has done {now} {when}."
 
 
 def _via(policy: Row) -> str | None:
