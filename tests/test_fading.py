@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from regretlab.stats.fading import Stretch, still_holding
+from regretlab.stats.fading import GROWN, Stretch, still_holding
 from regretlab.stats.turns import last_turn
 from tests.report.scenarios import first_screen, plays, section, text
 from tests.support import MU, day, job, published, simulate, write_parquet
@@ -30,6 +30,16 @@ def stretch(rounds, value, sd=1.0):
 )
 def test_a_difference_fades_when_it_is_clearly_a_quarter_smaller(sign, whole, late, sd, expected):
     assert still_holding([stretch(1600, sign * whole), stretch(400, sign * late, sd)]) == expected
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    # late − 4/3 whole has the variance (4/3)² / 1600 + (1 − 2 × 4/3 / 4) / 400, or 0.0441².
+    ("late", "expected"),
+    [(0.4 + 2.0 * 0.0441, 1), (0.4 + 1.9 * 0.0441, 0), (-0.9, 0)],
+)
+def test_a_difference_grows_when_it_is_clearly_a_third_larger(sign, late, expected):
+    assert still_holding([stretch(1600, sign * 0.3), stretch(400, sign * late)], GROWN) == expected
 
 
 def test_the_stretch_since_the_change_is_chosen_whole():
@@ -140,7 +150,8 @@ def broken_on(days, usual=0):
             broken_on(range(10, 14)),
             [
                 "‘new’ earns 11% more than the control. That is",  # 0.775 / 0.7
-                "From 16 Mar 2026 on, ‘new’ earns 21% more",
+                "From 16 Mar 2026 on it is 21% more",
+                "it wins about 210 in reward a week",
             ],
             False,
         ),
@@ -160,6 +171,26 @@ def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
     screen = scan(log, "--window=1d", "--control=old").answers
     assert [sentence for sentence in said if sentence not in screen] == []
     assert ("Roll ‘new’ back" in screen) == rolls_back
+
+
+@pytest.mark.parametrize(
+    ("days", "late", "usual", "said"),
+    [
+        (16, range(9, 16), 45, "From 11 Mar 2026 on it is 21.4% more"),
+        (16, range(9, 16), 45, "At that rate, on its own traffic, it wins about 1,100"),
+        (14, [5, 6, 12, 13], 50, "On its own traffic, it wins about 300"),  # 2/7 of that
+        (7, [6], 50, "On its own traffic, it wins about 150"),  # it may be a first weekend
+    ],
+)
+def test_amounts_follow_a_lead_that_has_grown_but_no_weekend(
+    scan, tmp_path, days, late, usual, said
+):
+    """On the `late` days it gains 0.15 in each of 1,000 rounds, or 1,050 a week."""
+    rest = [number for number in range(days) if number not in late]
+    rows = plays("new", mistakes(0, 0), days=late) + plays("new", mistakes(0, usual), days=rest)
+    rows += plays("old", mistakes(0, 50), days=range(days))
+    log = write_parquet(tmp_path / "log.parquet", rows * 5)
+    assert said in scan(log, "--window=1d", "--control=old").answers
 
 
 def test_the_total_of_a_stopped_policy_is_not_taken_at_its_last_rate(scan, tmp_path):

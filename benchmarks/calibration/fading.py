@@ -12,7 +12,7 @@ from regretlab.analysis.candidates import measure_candidate
 from regretlab.analysis.faded_gains import as_it_stands
 from regretlab.analysis.headroom_verdicts import Scope
 from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
-from regretlab.stats.fading import Stretch, still_holding
+from regretlab.stats.fading import GROWN, KEPT, Stretch, still_holding
 from regretlab.stats.headroom import Gain
 from regretlab.stats.importance import Sums
 from regretlab.stats.sequences import Z_95
@@ -77,7 +77,7 @@ def _overstates(tested: bool, world: World, rng: np.random.Generator) -> float:
     return gain.reliable and gain.low / gain.logged_value > max(world.gain_today, 0)
 
 
-def _lead_fades(world: World, rng: np.random.Generator) -> float | None:
+def _lead_passes(limit: float, world: World, rng: np.random.Generator) -> float | None:
     """Two policies split the traffic, and one of them plays the better action."""
     ago, is_best = rng.integers(DAYS, size=world.rounds), rng.random(world.rounds) < 0.5
     reward = world.rewards(rng, ago, is_best)
@@ -89,7 +89,10 @@ def _lead_fades(world: World, rng: np.random.Generator) -> float | None:
         return Stretch(a.size + b.size, *ends)
 
     whole, late = lift(DAYS), _turned_ago(ago, is_best, reward) or 7
-    return still_holding([whole, lift(late)]) > 0 if whole.low > 0 else None
+    return still_holding([whole, lift(late)], limit) > 0 if whole.low > 0 else None
+
+
+_lead_fades, _lead_grows = partial(_lead_passes, KEPT), partial(_lead_passes, GROWN)
 
 
 def _turned_ago(ago: Integers, is_best: Flags, reward: Floats) -> int | None:
@@ -143,6 +146,11 @@ _ADOPTED = [
 ]
 _ENDED = World("it ended 8 days ago", edge=_since(8, EDGE, 0))
 _JUST_ENDED = World("it ended 2 days ago", edge=_since(2, EDGE, 0))
+_GROWING = [
+    World("it rose steadily from 0 to 30%", edge=lambda ago: EDGE * (1 - ago / DAYS)),
+    World("5%, and 30% for a week", edge=_since(7, 0.05, EDGE)),
+    World("10%, and 50% for 2 days", edge=_since(2, 0.1, 0.5)),
+]
 _RECURRING = [
     Swings("it is steady", lambda ago: 0.15),
     Swings("it scatters by 10 points a day", lambda ago: 0.15, scatter=0.1),
@@ -195,6 +203,8 @@ CASES = [
             ),
         ],
     ),
+    *for_each("A steady lead is said to have grown", _lead_grows, _STEADY, at_most=0.02),
+    *for_each("A lead is found to have grown", _lead_grows, _GROWING),
     *for_each(
         "A lead is wrongly said to have taken a turn", _takes_a_turn, _RECURRING, at_most=0.02
     ),

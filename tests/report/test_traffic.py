@@ -229,13 +229,17 @@ def test_amounts_go_by_the_level_of_today(weeks, today):
     assert level.factor("new", day(14)) == approx(today / weeks[-1][1])
 
 
-def test_amounts_do_not_follow_actions_that_moved_against_each_other(answers):
+@pytest.mark.parametrize(
+    ("before", "amount"),
+    [(8, 470), (10, 840)],  # (8 × 0.1 + 4 × 0.3) / 12 × 2,800; with two weeks, the grown 0.3
+)
+def test_amounts_do_not_follow_actions_that_moved_against_each_other(answers, before, amount):
     rows = []
-    for number, old in enumerate([0.5] * 10 + [0.3] * 4):
+    for number, old in enumerate([0.5] * before + [0.3] * 4):
         rows += earning("new", number, 400, 0.6) + earning("old", number, 400, old, action="b")
     found = answers(rows, "--estimate-oracle", "--warn=stationarity")
-    assert "would win about 440 in reward a week" in found  # (10 × 0.1 + 4 × 0.3) × 400 / 2
-    assert "Amounts here go by the whole log" in found
+    assert f"would win about {amount} in reward a week" in found
+    assert "Amounts here are not scaled" in found
 
 
 def test_a_lead_is_worth_less_once_all_rewards_have_fallen(answers):

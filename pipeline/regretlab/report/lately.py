@@ -17,7 +17,7 @@ from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.arrays import ratio
-from regretlab.stats.fading import KEPT, Stretch, still_holding
+from regretlab.stats.fading import GROWN, KEPT, Stretch, still_holding
 from regretlab.stats.turns import last_turn
 from regretlab.warehouse.database import Database, Row
 
@@ -31,13 +31,13 @@ LAST_QUARTER = "in the last quarter of the log"
 
 
 @dataclass(frozen=True)
-class Faded:
+class LateLead:
     """A lead, or a loss, in a late stretch that contradicts the whole log's."""
 
     lead: Lead
     when: str
     since: Start
-    remains: int  # 1 if it has only shrunk, 0 if it is unclear, and -1 if it has turned
+    remains: int  # 1 if it has only shrunk or grown, 0 if it is unclear, and -1 if it has turned
 
     @property
     def sentence(self) -> str:
@@ -74,11 +74,31 @@ class Lately:
         self._by_segment, self._in_segments = cache(self._segments_today), cache(self._compared)
         self._last_quarter, self._last_period = last_quarter, last_period
 
-    def faded(self, judge: Ranking, row: Row, first: str) -> Faded | None:
+    def faded(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
         """For the policy `first` of a row of `comparisons`."""
+        return self._beyond(KEPT, judge, row, first, self._late_rows(row))
+
+    def changed(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
+        """Faded, or else grown. A good weekend must not pass for growth, and a turn is known to be
+        none only once another has gone before."""
+        if (faded := self.faded(judge, row, first)) or len(self._traffic.weeks) < 2:
+            return faded
+        telling = [
+            late
+            for late in self._late_rows(row)
+            if late["dimension"] == SINCE_TURN
+            or not self._traffic.part_of_a_week(late["first_window"])
+        ]
+        return self._beyond(GROWN, judge, row, first, telling)
+
+    def _late_rows(self, row: Row) -> list[Row]:
+        return self._stretches.get((row["a"], row["b"], row["segment"]), [])
+
+    def _beyond(
+        self, limit: float, judge: Ranking, row: Row, first: str, late_rows: Sequence[Row]
+    ) -> LateLead | None:
         if not (whole := judge.lead(row, first)):
             return None
-        late_rows = self._stretches.get((row["a"], row["b"], row["segment"]), ())
         found = [(row, whole)] + [
             (late, lead)
             for late in late_rows
@@ -89,10 +109,11 @@ class Lately:
             Stretch(_rounds(one), *astuple(lead.shown if in_shares else lead.per_round))
             for one, lead in found
         ]
-        late, lead = found[still_holding(stretches)]
+        late, lead = found[still_holding(stretches, limit)]
         if late is row or (row["segment"] is None and self._is_by_weekday(judge, row, late)):
             return None
-        return Faded(lead, late["when"], self._start(late["first_window"]), lead.sign * whole.sign)
+        since = self._start(late["first_window"])
+        return LateLead(lead, late["when"], since, lead.sign * whole.sign)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -104,7 +125,7 @@ class Lately:
             return False
         rows = self._in_segments(row["a"], row["b"])
         is_known = any((row["a"], row["b"], segment) in self._stretches for segment in rows)
-        return is_known and not any(self.faded(judge, one, row["a"]) for one in rows.values())
+        return is_known and not any(self.changed(judge, one, row["a"]) for one in rows.values())
 
     def _is_usual_mix(self, weights: Mapping[str, float], segments: Iterable[str]) -> bool:
         """Whether the weights are much like those segments' traffic over the whole log."""
@@ -129,7 +150,7 @@ class Lately:
 
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
         """A sentence on the lead of `first`, if it took a turn and has been settled since."""
-        late = next(iter(self._stretches.get((row["a"], row["b"], row["segment"]), ())), None)
+        late = next(iter(self._late_rows(row)), None)
         is_settled = late and late["dimension"] == SINCE_TURN and judge.decide(late)
         if not (late and is_settled and (lead := judge.lead(late, first))):
             return ""
@@ -158,7 +179,7 @@ class Lately:
 
     def still_loses(self, judge: Ranking, row: Row, loser: str) -> bool:
         """Whether the latest stretch shows that by itself."""
-        late = self._stretches.get((row["a"], row["b"], row["segment"]))
+        late = self._late_rows(row)
         return bool(late and (lead := judge.lead(late[-1], loser)) and lead.sign < 0)
 
     def forecast(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
@@ -166,8 +187,8 @@ class Lately:
         if today := self.where_it_runs(judge, row, first, policy):
             return Forecast(today, "segments")
         is_live = not self._traffic.has_ended(self._traffic.policies[policy])
-        if is_live and judge.decide(row) and (faded := self.faded(judge, row, first)):
-            return Forecast(faded.lead, "late", faded.since)
+        if is_live and judge.decide(row) and (late := self.changed(judge, row, first)):
+            return Forecast(late.lead, "late", late.since)
         lead = judge.lead(row, first)
         assert lead
         return Forecast(lead, "whole")
@@ -189,8 +210,8 @@ class Lately:
         value = variance = 0.0
         for segment, one in rows.items():
             share = today.get(segment, 0) / whole
-            faded = self.faded(judge, one, first) if share else None
-            if lead := faded.lead if faded else judge.lead(one, first):
+            late = self.changed(judge, one, first) if share else None
+            if lead := late.lead if late else judge.lead(one, first):
                 value += share * lead.per_round.value
                 variance += (share * (lead.per_round.high - lead.per_round.low) / 2) ** 2
         return Lead(Interval(value, value - variance**0.5, value + variance**0.5), None)
@@ -213,7 +234,7 @@ class Lately:
     def regret(self, policies: Sequence[str], live: Sequence[str]) -> tuple[str, str]:
         """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
         late = next(iter(self._regrets(policies, live)), None)
-        if not late or KEPT <= (remains := _remains(late)) <= 1 / KEPT:
+        if not late or KEPT <= (remains := _remains(late)) <= GROWN:
             return "", ""
         size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
         if late["late_reward"] > 0:
@@ -235,7 +256,7 @@ class Lately:
 
         def cost(row: Row) -> float:
             growth = self._traffic.growth(parts[row["context"]]) if parts else 1
-            growth = 1 if KEPT <= growth <= 1 / KEPT else growth
+            growth = 1 if KEPT <= growth <= GROWN else growth
             return float(row["regret_share"] * min(row["remains"], KEPT) * growth)
 
         return sorted(rows, key=cost, reverse=True)

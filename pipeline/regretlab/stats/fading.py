@@ -14,6 +14,7 @@ from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
 KEPT = 0.75  # any less has faded; a long log would show that no two days are quite alike
+GROWN = 1 / KEPT
 
 
 class Stretch(NamedTuple):
@@ -25,24 +26,25 @@ class Stretch(NamedTuple):
     high: float
 
 
-def still_holding(stretches: Sequence[Stretch]) -> int:
+def still_holding(stretches: Sequence[Stretch], limit: float = KEPT) -> int:
     """The place of the first that no later one clearly contradicts. Each is part of the one before.
 
-    Only a difference that was clear can fade, and only towards 0 or past it.
+    Only a difference that was clear can change: to under `limit` times itself, or to over that if
+    the limit is above 1.
     """
     rounds, values, lows, highs = np.array(stretches, float).T
     critical, at = -ndtri(ALPHA / max(len(stretches) - 1, 1)), 0
     while at + 1 < len(stretches) and lows[at] * highs[at] > 0:
-        sign, later = np.sign(values[at]), slice(at + 1, None)
+        sign, later = np.sign(values[at] * (1 - limit)), slice(at + 1, None)
         # An interval may be lopsided, and each counts by its side that faces the other.
         whole = ((values - (lows if sign > 0 else highs))[at] / Z_95) ** 2
         late = ((values - (highs if sign > 0 else lows))[later] / Z_95) ** 2
         share = rounds[later] / rounds[at]
         late = np.maximum(late, whole / share)  # a short stretch lacks the rare, large rewards
         earlier = np.maximum(whole - share**2 * late, 0)
-        error = np.sqrt(KEPT**2 * earlier + (1 - KEPT * share) ** 2 * late)
-        fall = sign * (KEPT * values[at] - values[later])
-        z = fall / np.maximum(error, 1e-9 * abs(values[at]))
+        error = np.sqrt(limit**2 * earlier + (1 - limit * share) ** 2 * late)
+        beyond = sign * (limit * values[at] - values[later])
+        z = beyond / np.maximum(error, 1e-9 * abs(values[at]))
         if z.max() <= critical:
             break
         at += 1 + int(z.argmax())

@@ -85,7 +85,7 @@ def _warnings(results: Results) -> Iterator[tuple[str, str]]:
             if results.amounts_follow_the_level:
                 detail += " assume that gains moved in proportion."
             else:
-                detail += " go by the whole log, so trust the percentages."
+                detail += " are not scaled for that, so trust the percentages."
         elif check["name"] == "stationarity" and (odd := _odd_levels(results)):
             is_low = odd[-1]["level"] < odd[-1]["rhythm"] * odd[-1]["trend"]
             when = results.words.span(odd[-1:])

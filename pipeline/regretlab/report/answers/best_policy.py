@@ -6,7 +6,7 @@ from datetime import timedelta
 from regretlab.messages.bridges import NO_BRIDGE, bridge, is_holdout
 from regretlab.messages.wording import percent
 from regretlab.report.document import Answer
-from regretlab.report.lately import Faded
+from regretlab.report.lately import LateLead
 from regretlab.report.leads import Lead, expected_lead, logged_lead
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
@@ -91,15 +91,15 @@ def waiting(results: Results, row: Row) -> str:
 
 
 def _winner(results: Results) -> Answer:
-    ranking = results.ranking
+    ranking, lately = results.ranking, results.lately
     best, second = ranking.order[:2]
     row = ranking.between(best, second)
     assert row
     lead = ranking.lead(row, best)
     assert lead
     runner_up = ranking.policies[second]
-    faded = results.lately.faded(ranking, row, best)
-    today, basis, since = results.lately.forecast(ranking, row, best, second)
+    faded, late = (one(ranking, row, best) for one in (lately.faded, lately.changed))
+    today, basis, since = lately.forecast(ranking, row, best, second)
     amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up, since)
     is_open = second != results.control and not is_holdout(second)
     is_open &= not results.has_stopped(runner_up)
@@ -113,7 +113,7 @@ def _winner(results: Results) -> Answer:
         headline += f", and {named(loser)} worst" if (loser := _loser(results)) else ""
     detail = sentences(
         f"{figures}, and the lead is settled.",
-        faded.sentence if faded else results.lately.since_turn(ranking, row, best),
+        late.sentence if late else lately.since_turn(ranking, row, best),
         moving * is_open,
         f"That was before {named(second)} stopped." * is_past(results, row, second),
         bridging(ranking, row),
@@ -143,7 +143,7 @@ def _after_catching_up(results: Results, answer: Answer) -> Answer:
     return _qualified(answer, ended[rival], f"the lead of {named(best)} over {named(rival)}")
 
 
-def _qualified(answer: Answer, faded: Faded | None, lead: str = "the lead") -> Answer:
+def _qualified(answer: Answer, faded: LateLead | None, lead: str = "the lead") -> Answer:
     if not faded:
         return answer
     text = f"{answer.lead[:-1]} over the whole log. Of late {lead} has {FADED[faded.remains]}."

@@ -80,8 +80,8 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
     text, turn = earns(ranking, row, name, lead), results.lately.since_turn(ranking, row, name)
     if ranking.decide(row):
         text = f"{same(lead) if is_alone else text}, and it is settled."
-        if faded := results.lately.faded(ranking, row, name):
-            text, turn = f"{text} {faded.sentence}", ""
+        if late := results.lately.changed(ranking, row, name):
+            text, turn = f"{text} {late.sentence}", ""
         today = results.lately.forecast(ranking, row, name, name)
         where = WHERE[today.basis]
         if results.control and is_past(results, row, results.control) and results.live([name]):
