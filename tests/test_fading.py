@@ -6,8 +6,7 @@ import pytest
 from pytest import approx
 
 from regretlab.stats.fading import GROWN, Stretch, still_holding
-from regretlab.stats.turns import last_turn
-from tests.report.scenarios import first_screen, plays, section, text
+from tests.report.scenarios import first_screen, mistakes, plays, section, text
 from tests.support import MU, day, job, published, simulate, write_parquet
 
 
@@ -48,34 +47,6 @@ def test_the_stretch_since_the_change_is_chosen_whole():
     assert still_holding([stretch(*one) for one in values.items()]) == 2
 
 
-@pytest.mark.parametrize(
-    ("levels", "expected"),
-    [
-        ([0.2] * 27 + [-0.2], (27, -0.4)),
-        ([0.2] * 18 + [-0.2] * 7 + [0.2] * 3, (25, 0.4)),
-        ([0.2] * 26 + [-0.2] * 2, (26, -0.4)),
-        ([0.2] * 600 + [-0.2] * 24, (600, -0.4)),  # four windows to a point
-        ([0.2] * 28, None),
-        ([0.2] * 20 + [0.18] * 8, None),  # clear, but small
-        (([0.2] * 5 + [-0.2] * 2) * 4, None),
-        (([0.2] * 16 + [-0.2] * 8) * 7, None),
-        ([0.2] * 4 + [-0.2], None),
-    ],
-)
-def test_a_turn_is_a_step_that_the_scatter_does_not_explain(levels, expected):
-    values = np.array(levels) + 0.001 * (-1) ** np.arange(len(levels))
-    turn = last_turn(values, np.ones(values.size))
-    assert turn == (expected and approx(expected, abs=0.002))
-
-
-def test_a_turn_skips_empty_windows_and_waits_for_more_than_a_sliver():
-    values, weights = np.array([0.2] * 5 + [9] + [0.2] * 5 + [-0.2]), np.ones(12)
-    weights[5] = 0
-    assert last_turn(values, weights) == approx((11, -0.4))
-    weights[-1] = 0.4
-    assert last_turn(values, weights) is None
-
-
 def test_advice_that_was_taken_is_measured_only_on_the_rounds_since(tmp_path):
     """The policy favoured the worse action until two days ago."""
     rng, log = np.random.default_rng(0), pl.DataFrame(simulate(12, 2_000)).drop("policy")
@@ -109,12 +80,6 @@ def test_advice_that_was_taken_is_measured_only_on_the_rounds_since(tmp_path):
     assert "include rounds that no longer hold" in text(section(run, "change"))
 
 
-def mistakes(in_a, in_b):
-    """Each costs 0.6, and a day has 200 rounds."""
-    counts = {("A", "a2"): in_a, ("B", "a1"): in_b}
-    return counts | {("A", "a1"): 100 - in_a, ("B", "a2"): 100 - in_b}
-
-
 def test_a_policy_that_broke_is_rolled_back_although_it_leads_on_average(tmp_path):
     rows = plays("new", mistakes(0, 0), days=range(6)) + plays("new", mistakes(50, 50), days=[6, 7])
     rows += plays("old", mistakes(0, 50), days=range(8))
@@ -125,52 +90,6 @@ def test_a_policy_that_broke_is_rolled_back_although_it_leads_on_average(tmp_pat
     assert "it loses about 210 in reward a week" in screen  # 0.15 × 1,400
     assert "better, but not of late" in screen
     assert "Roll ‘new’ back" in screen
-
-
-def broken_on(days, usual=0):
-    """Of 16 days. The control earns 0.7 a round, and the other 0.55 on these."""
-    sound = [number for number in range(16) if number not in days]
-    rows = plays("new", mistakes(50, 50), days=days) + plays("new", mistakes(0, usual), days=sound)
-    return rows + plays("old", mistakes(0, 50), days=range(16))
-
-
-@pytest.mark.parametrize(
-    ("rows", "said", "rolls_back"),
-    [
-        (
-            broken_on([15]),
-            [
-                "From 17 Mar 2026 on it is 21% less",
-                "it loses about 210 in reward a week",  # 0.15 × 1,400
-            ],
-            True,
-        ),
-        (broken_on([15], usual=48), ["From 17 Mar 2026 on, ‘new’ earns 21% less"], True),
-        (
-            broken_on(range(10, 14)),
-            [
-                "‘new’ earns 11% more than the control. That is",  # 0.775 / 0.7
-                "From 16 Mar 2026 on it is 21% more",
-                "it wins about 210 in reward a week",
-            ],
-            False,
-        ),
-        (
-            broken_on(range(12, 15)),
-            ["‘new’ was getting worse, but has done better from 17 Mar 2026 on."],
-            False,
-        ),
-        (broken_on(range(14)), ["From 16 Mar 2026 on it is 21% more"], False),
-    ],
-    ids=["broke", "broke when level", "mended", "mended yesterday", "mended at last"],
-)
-def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
-    scan, tmp_path, rows, said, rolls_back
-):
-    log = write_parquet(tmp_path / "log.parquet", rows)
-    screen = scan(log, "--window=1d", "--control=old").answers
-    assert [sentence for sentence in said if sentence not in screen] == []
-    assert ("Roll ‘new’ back" in screen) == rolls_back
 
 
 @pytest.mark.parametrize(
@@ -191,12 +110,6 @@ def test_amounts_follow_a_lead_that_has_grown_but_no_weekend(
     rows += plays("old", mistakes(0, 50), days=range(days))
     log = write_parquet(tmp_path / "log.parquet", rows * 5)
     assert said in scan(log, "--window=1d", "--control=old").answers
-
-
-def test_the_total_of_a_stopped_policy_is_not_taken_at_its_last_rate(scan, tmp_path):
-    rows = broken_on([15]) + plays("old", mistakes(0, 50), days=[16])
-    screen = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", "--control=old")
-    assert "it won about 420 in reward" in screen.answers  # 0.15 × 200 × (15 − 1)
 
 
 def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(scan, tmp_path):

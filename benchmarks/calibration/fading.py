@@ -161,6 +161,8 @@ _RECURRING = [
         )
         for days in (10, 14, 28)
     ),
+    Swings("it rises steadily", lambda ago: 0.5 - ago / 50),
+    Swings("it rises and levels off", lambda ago: 0.4 - 0.6 * 2 ** ((ago - DAYS) / 5)),
     Swings("it is a loss at night, hourly", lambda ago: 0.15 - 0.35 * (ago % 24 < 8), 7, 24),
 ]
 _BROKEN = [
@@ -172,6 +174,7 @@ _BROKEN = [
 _HARDER = [
     Swings("15% became a loss of 20% yesterday, 10 days", _since(1, 0.15, -0.2), 10),
     Swings("15% became a loss of 20% yesterday, hourly", _since(24, 0.15, -0.2), 14, 24),
+    Swings("it rose from 0 to 50%, and was 0 yesterday", lambda ago: (ago > 0) * (0.5 - ago / 56)),
     Swings("15% became 0 two days ago", _since(2, 0.15, 0)),
 ]
 _TURNED = "A lead is found to have taken a turn"

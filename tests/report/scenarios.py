@@ -33,6 +33,12 @@ def plays(policy, counts, mu=MU, days=(0,), **columns):
     ]
 
 
+def mistakes(in_a, in_b):
+    """Each costs 0.6, and a day has 200 rounds."""
+    counts = {("A", "a2"): in_a, ("B", "a1"): in_b}
+    return counts | {("A", "a1"): 100 - in_a, ("B", "a2"): 100 - in_b}
+
+
 def hostile_log():
     """Every label serves as a policy, a segment, a context and an action. Returns rows and μ."""
     mu = {(c, a): 0.1 * (1 + n) for c in HOSTILE for n, a in enumerate(HOSTILE)}

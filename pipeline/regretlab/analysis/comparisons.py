@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ from regretlab.analysis.comparing.hours import Hours, hour_totals
 from regretlab.analysis.comparing.measuring import GroupedRounds
 from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
-from regretlab.analysis.comparing.turns import late_turns
+from regretlab.analysis.comparing.turns import Turns
 from regretlab.analysis.comparing.uniform_play import uniform_sums
 from regretlab.analysis.comparing.verdicts import (
     TIME_COLUMNS,
@@ -64,7 +64,7 @@ PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
 MOST_POLICIES_BY_PERIOD = 12
 MOST_SEGMENTS_BY_PERIOD = 8
-MOST_TURNS = 3  # each costs a pass over the late strata
+MOST_TURNS = 7  # dates; each costs a pass over the late strata
 
 Verdicts = dict[str, Any]  # a part for `table_of`
 
@@ -82,6 +82,10 @@ class RunComparer:
     @property
     def has_times(self) -> bool:
         return bool(self.db.value("log").clock != "file_order")
+
+    @cached_property
+    def turns(self) -> Turns:
+        return Turns(self.strata, self.db.value("timeline"), in_shares=self.bridges.floor >= 0)
 
     def count(self, kind: str) -> int:
         return len(self.strata.labels[f"{kind}_id"])
@@ -341,8 +345,7 @@ def build_period_comparisons(db: Database, run_comparer: RunComparer) -> None:
 
 
 def _since_turns(run: RunComparer) -> Iterator[pa.Table]:
-    in_shares = run.bridges.floor >= 0
-    turns = late_turns(run.strata, in_shares=in_shares, by_regret=run.rules.supplied_mu)
+    turns = run.turns.of_leads(by_regret=run.rules.supplied_mu)
     for since, _ in Counter(turns.values()).most_common(MOST_TURNS):
         parts = _overall_and_by_segment(run, [], since)
         labels = {"dimension": "policy_since_turn", "first_window": since}

@@ -10,6 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from regretlab.analysis.comparing import plans
 from regretlab.analysis.comparing.footing import allowance
@@ -41,9 +42,11 @@ COLUMNS = {
     **VERDICT_COLUMNS,
     **dict.fromkeys((*CHANGE, "level_ratio"), pa.float64()),
     **{name: TIME_COLUMNS[name] for name in ("basis", "via", "settled")},
+    "turned_in_window": pa.int64(),
 }
 ADJUSTED = ("adjusted_diff", "adjusted_low", "adjusted_high")
 QUARTERS = {3: "the quarter before", 4: "the last quarter"}
+WAYS = {"improving": 1, "worsening": -1}
 ONE_MU = "The trend is taken under one μ, the mean of the versions."
 _MOVE_BY_OFFERS = 0.05  # of the best score
 _MOST_WITNESSES = 3  # each costs a pass over the strata
@@ -56,7 +59,8 @@ def build_trends(db: Database, run_comparer: RunComparer, mu_misfits: Misfits) -
     if not mu_misfits.found:
         doubted = db.frame("compare/noisy_policies")["policy_id"].to_list()
     trends = partial(_trends, run, rescored, doubted)
-    overall = trends(["policy_id"])
+    if overall := trends(["policy_id"]):
+        overall["turned_in_window"] = _turns(run, overall)
     by_segment = run.in_the_only_segment(overall) or trends(["policy_id", "segment_id"])
     db.store("trends", table_of([overall, by_segment], COLUMNS))
 
@@ -94,6 +98,18 @@ def _trends(
     cases = [(low <= 0) & (high >= 0), ~found["settled"], change < 0]
     trend = np.select(cases, ["flat", "unknown", "improving"], "worsening")
     return found | run.scopes(found, within) | {"trend": trend}
+
+
+def _turns(run: RunComparer, found: Verdicts) -> NDArray[np.object_]:
+    """For each settled trend, the window from which the policy has gone the other way, if any."""
+    ids = {label: key for key, label in run.strata.labels["policy_id"].items()}
+    windows = np.full(found["trend"].size, None)
+    for at in np.flatnonzero(np.isin(found["trend"], [*WAYS])):
+        via = found["via"][at] if found["basis"][at] == "bridged" else None
+        if via != UNIFORM:
+            policy, way = found["policy_id_a"][at], WAYS[found["trend"][at]]
+            windows[at] = run.turns.against_trend(policy, ids[via] if via else None, way)
+    return windows
 
 
 def _by_witness(

@@ -48,4 +48,4 @@ class Amounts:
         if self.traffic.knows_a_week and (a_day := self.traffic.a_day(played["policy"])):
             a_day *= self.level.factor(played["policy"], since)
             return total / played["weight"] * a_day * (WEEK / DAY), "a week"
-        return total, OVER_THE_LOG
+        return total, OVER_THE_LOG if since is None else "in a log this long"

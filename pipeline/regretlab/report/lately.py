@@ -7,18 +7,14 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from regretlab.messages.wording import capital, figure, percent
-from regretlab.report.leads import Interval, Lead
+from regretlab.report.leads import Interval, Lead, logged_lead
 from regretlab.report.phrasing import named
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.arrays import ratio
 from regretlab.stats.fading import GROWN, KEPT, Stretch, still_holding
-from regretlab.stats.turns import last_turn
 from regretlab.warehouse.database import Database, Row
 
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
@@ -26,6 +22,7 @@ MENDED = 0.5  # the most that remains of a context's regret, once its policy has
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
 FEWEST_ROUNDS_A_SEGMENT = 200  # with fewer, chance alone would move a mix that far
 BY_SEGMENT = "regret_by_segment_window"
+UNLIKE = 0.75  # of a 95% interval's width, which is three standard errors
 SINCE_TURN = "policy_since_turn"
 LAST_QUARTER = "in the last quarter of the log"
 
@@ -76,7 +73,7 @@ class Lately:
 
     def faded(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
         """For the policy `first` of a row of `comparisons`."""
-        return self._beyond(KEPT, judge, row, first, self._late_rows(row))
+        return self._beyond(KEPT, judge, row, first, self._late_rows(judge, row))
 
     def changed(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
         """Faded, or else grown. A good weekend must not pass for growth, and a turn is known to be
@@ -85,14 +82,15 @@ class Lately:
             return faded
         telling = [
             late
-            for late in self._late_rows(row)
+            for late in self._late_rows(judge, row)
             if late["dimension"] == SINCE_TURN
             or not self._traffic.part_of_a_week(late["first_window"])
         ]
         return self._beyond(GROWN, judge, row, first, telling)
 
-    def _late_rows(self, row: Row) -> list[Row]:
-        return self._stretches.get((row["a"], row["b"], row["segment"]), [])
+    def _late_rows(self, judge: Ranking, row: Row) -> list[Row]:
+        rows, turn = self._stretches.get(_key(row), []), self.after_turn(row)
+        return [one for one in rows if not (turn and _blurs(judge, one, turn))]
 
     def _beyond(
         self, limit: float, judge: Ranking, row: Row, first: str, late_rows: Sequence[Row]
@@ -142,44 +140,41 @@ class Lately:
         """Whether the difference between a row's two policies has faded until it is unclear."""
         return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
 
-    @property
-    def latest(self) -> list[Row]:
-        """The policies against each other in the last quarter, or since a turn within it."""
-        late = (self._stretches[row["a"], row["b"], None] for row in self._last_quarter)
+    def latest(self, judge: Ranking) -> list[Row]:
+        """The policies against each other in the last quarter, or since a turn that it blurs."""
+        late = (self._late_rows(judge, row) for row in self._last_quarter)
         return [next((one for one in own if one["when"] == LAST_QUARTER), own[-1]) for own in late]
 
+    def after_turn(self, row: Row) -> Row | None:
+        """The same comparison since the lead took a turn, if the two still met like traffic."""
+        own = (one for one in self._stretches.get(_key(row), ()) if one["dimension"] == SINCE_TURN)
+        return next((one for one in own if one["overlap"] >= LEAST_OVERLAP), None)
+
+    def settled_turn(self, judge: Ranking, row: Row) -> Row | None:
+        """That comparison, if it is settled and a longer one would hide it."""
+        if not ((turn := self.after_turn(row)) and judge.decide(turn)):
+            return None
+        longer = row, *self._stretches[_key(row)]
+        return turn if any(_blurs(judge, one, turn) for one in longer) else None
+
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
-        """A sentence on the lead of `first`, if it took a turn and has been settled since."""
-        late = next(iter(self._late_rows(row)), None)
-        is_settled = late and late["dimension"] == SINCE_TURN and judge.decide(late)
-        if not (late and is_settled and (lead := judge.lead(late, first))):
-            return ""
-        figures = f"{lead.more} (95% interval {lead.interval})"
-        return f"{capital(late['when'])}, {named(first)} earns {figures}."
-
-    def turn_against(self, policy: str, witness: str | None, way: int) -> str | None:
-        """Since when a policy has turned against its trend, which is 1 if it is improving.
-
-        That goes by its regret, or else by its lead over a witness.
-        """
-        sums = self._db.arrays("report/policy_windows", policies=[*filter(None, (policy, witness))])
-        weight, regret, best, reward = (
-            sums[name].reshape(-1, len(self._windows))
-            for name in ("weight", "regret", "best_reward", "reward_sum")
-        )
-        if witness:
-            own, other = means = ratio(reward, weight)
-            turn = last_turn(ratio(own - other, abs(means).sum(axis=0)), weight.min(axis=0))
+        """A sentence on the lead of `first`, if it took a turn. μ may not see that."""
+        if (turn := self.after_turn(row)) and judge.is_doubted(turn):
+            lead, earns = logged_lead(turn, first), f"logged rewards have {named(first)} earning"
+        elif turn := self.settled_turn(judge, row):
+            lead, earns = judge.lead(turn, first), f"{named(first)} earns"
         else:
-            turn = last_turn(-ratio(regret, best if best.min() >= 0 else weight)[0], weight[0])
-        (filled,) = np.nonzero(weight[0])
-        if turn and turn.rise * way < 0 and turn.at > filled[-(filled.size // 4)]:
-            return self._since(turn.at + 1)
-        return None
+            return ""
+        assert lead
+        return f"{capital(turn['when'])}, {earns} {lead.more} (95% interval {lead.interval})."
+
+    def is_doubted(self, judge: Ranking, row: Row) -> bool:
+        """Whether logged rewards contradict μ, over the whole log or since a turn."""
+        return any(judge.is_doubted(one) for one in (row, self.after_turn(row)) if one)
 
     def still_loses(self, judge: Ranking, row: Row, loser: str) -> bool:
         """Whether the latest stretch shows that by itself."""
-        late = self._late_rows(row)
+        late = self._late_rows(judge, row)
         return bool(late and (lead := judge.lead(late[-1], loser)) and lead.sign < 0)
 
     def forecast(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
@@ -239,7 +234,7 @@ class Lately:
         size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
         if late["late_reward"] > 0:
             size = percent(late["late_regret"] / late["late_reward"])
-        when = capital(self._since(late["late_from"]))
+        when = capital(self.since(late["late_from"]))
         return "less" if remains < 1 else "more", f"{when} it was {size}."
 
     def by_remaining_cost(
@@ -278,7 +273,7 @@ class Lately:
             since = min(max(self._traffic.policies[name]) for name in live)
         return self._db.rows("report/late_regret", since=since, **values)
 
-    def _since(self, window_id: int) -> str:
+    def since(self, window_id: int) -> str:
         return f"from {self._words.start(self._start(window_id))} on"
 
     def _start(self, window_id: int) -> datetime | int:
@@ -295,14 +290,26 @@ class Lately:
         ]
         if first := self._last_period:
             late = self._db.rows("report/late_comparisons", first=first)
-            rows = [row | {"when": self._since(row["first_window"])} for row in late] + rows
+            rows = [row | {"when": self.since(row["first_window"])} for row in late] + rows
         found: dict[tuple[str, str, str | None], list[Row]] = {}
         for row in sorted(rows, key=_rounds, reverse=True):
-            own = found.setdefault((row["a"], row["b"], row["segment"]), [])
-            if row["dimension"] == SINCE_TURN:  # the longer ones blur it
-                own.clear()
-            own.append(row)
+            found.setdefault(_key(row), []).append(row)
         return found
+
+
+def _key(comparison: Row) -> tuple[str, str, str | None]:
+    return comparison["a"], comparison["b"], comparison["segment"]
+
+
+def _blurs(judge: Ranking, row: Row, turn: Row) -> bool:
+    """Whether it spans the turn, and is clearly unlike the rounds since. A small segment may have
+    too few of those to replace it."""
+    leads = [judge.lead(one, row["a"]) for one in (row, turn)]
+    if not (leads[0] and leads[1] and _rounds(row) > _rounds(turn)):
+        return False
+    in_shares = leads[0].share and leads[1].share
+    longer, since = (one.shown if in_shares else one.per_round for one in (leads[0], leads[1]))
+    return abs(longer.value - since.value) > UNLIKE * (since.high - since.low)
 
 
 def _rounds(comparison: Row) -> float:

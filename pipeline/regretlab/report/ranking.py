@@ -60,6 +60,11 @@ class Ranking:
     def lead(self, row: Row, first: str) -> Lead | None:
         return (expected_lead if self.uses_mu(row) else logged_lead)(row, first)
 
+    def is_doubted(self, row: Row) -> bool:
+        """Whether logged rewards clearly favour the other policy."""
+        lead, logged = self.lead(row, row["a"]), logged_lead(row, row["a"])
+        return bool(lead and logged and lead.sign * logged.sign < 0)
+
     def ahead(self, row: Row) -> tuple[str, str] | None:
         """The policy in front and the one behind, if the 95% interval sets them apart."""
         lead = self.lead(row, row["a"])

@@ -148,7 +148,9 @@ class Results:
 
     @cached_property
     def recent_ranking(self) -> Ranking:
-        return Ranking(self.ranking.policies, self.lately.latest, by_mu=self.trusts_mu)
+        return Ranking(
+            self.ranking.policies, self.lately.latest(self.ranking), by_mu=self.trusts_mu
+        )
 
     @cached_property
     def lately(self) -> Lately:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from regretlab.stats.arrays import Floats, Integers, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
 from regretlab.stats.fading import KEPT
 
 ALPHA = 0.01
@@ -22,6 +22,13 @@ ROUNDING = 1e-9
 class Turn(NamedTuple):
     at: int  # the first place at the new level
     rise: float
+    after: int  # where a stretch begins that shows the level just before
+
+
+class _Fit(NamedTuple):
+    steps: list[int]
+    value: Floats  # less any slope
+    slope_variance: float = 0.0  # what that adds to the step's, in units of the scatter
 
 
 def last_turn(values: Floats, weights: Floats, tests: int = 1) -> Turn | None:
@@ -33,14 +40,27 @@ def last_turn(values: Floats, weights: Floats, tests: int = 1) -> Turn | None:
     point = (np.arange(known.size) + -known.size % width) // width
     weight = sum_by(point, weights[known])
     value = sum_by(point, weights[known] * values[known]) / weight
-    for steps in _best_fits(value, weight):
-        if rise := _clear_rise(value, weight, steps, tests):
-            return Turn(int(known[point.searchsorted(steps[-1])]), rise)
+    fits = [*_best_levels(value, weight), _best_glide(value, weight)]
+    for fit in sorted(fits, key=lambda one: -one.steps[-1]):
+        if rise := _clear_rise(fit, weight, tests):
+            *before, step = fit.steps
+            start = max(*before, step - value.size // 4, 0)
+            after, at = known[point.searchsorted([start, step])].tolist()
+            return Turn(at, rise, after)
     return None
 
 
-def _best_fits(value: Floats, weight: Floats) -> list[list[int]]:
-    """The places of two steps, since a fault and its mending would hide each other; and of one."""
+def rise_within(cell: Integers, is_late: Flags, earned: Floats, met: Floats) -> float:
+    """Of `earned` over `met`, in the cells that have both early and late rows."""
+    (early, late), (early_met, late_met) = (
+        [sum_by(cell, one * side) for side in (~is_late, is_late)] for one in (earned, met)
+    )
+    weight = ratio(early_met * late_met, early_met + late_met)
+    return float(weight @ (ratio(late, late_met) - ratio(early, early_met)) / (weight.sum() or 1))
+
+
+def _best_levels(value: Floats, weight: Floats) -> list[_Fit]:
+    """With two steps, since a fault and its mending would hide each other; and with one."""
     centred = value - np.average(value, weights=weight)
     sums, sizes = (np.append(0, one.cumsum()) for one in (weight * centred, weight))
 
@@ -51,26 +71,41 @@ def _best_fits(value: Floats, weight: Floats) -> list[list[int]]:
     first, last = (places[one] for one in np.triu_indices(places.size, 1))
     two = (explained(0, first) + explained(first, last) + explained(last, value.size)).argmax()
     one = (explained(0, places) + explained(places, value.size)).argmax()
-    return [[first[two], last[two]], [places[one]]]
+    return [_Fit([first[two], last[two]], value), _Fit([places[one]], value)]
 
 
-def _clear_rise(value: Floats, weight: Floats, steps: list[int], tests: int) -> float:
+def _best_glide(value: Floats, weight: Floats) -> _Fit:
+    """With a slope and one step, since the levels would take a learner's progress for scatter."""
+    time = np.arange(value.size)
+    t, v = (one - np.average(one, weights=weight) for one in (time, value))
+    late, late_t, late_v = (np.cumsum((weight * one)[::-1])[-2::-1] for one in (1, t, v))
+    size, tt, tv = late * (1 - late / weight.sum()), weight @ t**2, weight @ (t * v)
+    lift, spread = late_v - late_t * tv / tt, size - late_t**2 / tt
+    at = int(ratio(lift**2, spread).argmax())
+    slope = (tv - late_t[at] * lift[at] / spread[at]) / tt
+    return _Fit([at + 1], value - slope * (time - at - 1), 1 / spread[at] - 1 / size[at])
+
+
+def _clear_rise(fit: _Fit, weight: Floats, tests: int) -> float:
     """At the last of the steps; or 0 if that is small, or like the scatter."""
-    size, piece = value.size, np.searchsorted(steps, np.arange(value.size), "right")
+    value, size = fit.value, weight.size
+    piece = np.searchsorted(fit.steps, np.arange(size), "right")
     weights = sum_by(piece, weight)
     levels = sum_by(piece, weight * value) / weights
     rise = float(levels[-1] - levels[-2])
     is_small = abs(rise) < (1 - KEPT) * np.abs(levels[-2:]).max() + ROUNDING
     if is_small or weights[-1] < LEAST_TAIL * np.median(weight):
         return 0.0
-    residuals, freedom = weight * (value - levels[piece]), size - levels.size
+    residuals = weight * (value - levels[piece])
+    freedom = size - levels.size - bool(fit.slope_variance)
     # Neighbours may move together, as a night's hours do, so spans up to the step's length count.
     longest = max(min(*np.bincount(piece)[-2:].tolist(), size // FEWEST_SPANS), 1)
     scatters = [_scatter(residuals, weight, 2**power) for power in range(longest.bit_length())]
     if not (scatter := max(scatters) * size / freedom):
         return rise
     critical = stdtrit(freedom * scatters[0] / max(scatters), ALPHA / tests / (size * (size - 1)))
-    return rise * bool(rise**2 > critical**2 * scatter * (1 / weights[-2:]).sum())
+    variance = scatter * ((1 / weights[-2:]).sum() + fit.slope_variance)
+    return rise * bool(rise**2 > critical**2 * variance)
 
 
 def _scatter(residuals: Floats, weight: Floats, span: int) -> float:

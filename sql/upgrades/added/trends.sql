@@ -1,1 +1,2 @@
-SELECT NULL::VARCHAR AS basis, NULL::VARCHAR AS via, NULL::BOOLEAN AS settled WHERE false
+SELECT NULL::VARCHAR AS basis, NULL::VARCHAR AS via, NULL::BOOLEAN AS settled, NULL::BIGINT AS turned_in_window
+WHERE false

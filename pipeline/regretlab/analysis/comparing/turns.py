@@ -1,47 +1,126 @@
-"""Finds the pairs of policies whose lead took a turn so lately that the late stretches blur it."""
+"""Dates the turns of leads and trends, where they came so lately that a quarter blurs them."""
 
+from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from regretlab.analysis.comparing.footing import earnings
 from regretlab.analysis.comparing.grouping import Strata
-from regretlab.stats.arrays import Floats, ratio, sum_by
+from regretlab.domain.timeline import Timeline
+from regretlab.stats.arrays import Flags, Floats, places, ratio, sum_by
 from regretlab.stats.footing import NEXT_TO_NOTHING
-from regretlab.stats.turns import last_turn
+from regretlab.stats.turns import Turn, last_turn, rise_within
+
+NEARLY_WHOLE = 0.9  # of a window's length, or of the traffic in the one before
+LEAST_WITHIN = 0.5  # of a step; the rest may come from a change of traffic
 
 
-def late_turns(strata: Strata, *, in_shares: bool, by_regret: bool) -> dict[frozenset[str], int]:
-    """By the labels of two policies, the first window since their turn.
+class _Measure(NamedTuple):
+    """How well a policy does, which is what it `earned` over what it `met` times the `level`."""
 
-    Regret has far less noise than rewards, so it is asked first where it can be trusted.
-    """
-    slots, labels = strata.slots, strata.labels["policy_id"]
-    shape = slots["policy_id"].max() + 1, slots["window_id"].max() + 1
-    place = np.ravel_multi_index((slots["policy_id"], slots["window_id"]), shape)
+    earned: Floats  # by row of the strata
+    met: Floats
+    level: Floats  # by window
+    values: Floats  # by policy and window
+    weights: Floats
 
-    def by_window(of_slots: Floats) -> Floats:
-        return sum_by(place, of_slots, shape[0] * shape[1]).reshape(shape)
 
-    def of_rows(name: str) -> Floats:
-        return by_window(sum_by(strata.rows.slot, strata.rows.sums[name], place.size))
+class Turns:
+    """`in_shares` is whether rewards are never negative, so that a level can scale them."""
 
-    weight, earned = (
-        of_rows("weight"),
-        strata.footing["outage"]() if in_shares else earnings(strata),
-    )
-    reward, due = by_window(earned["reward_sum"]), by_window(earned["due"])
-    level = ratio(reward.sum(axis=0), due.sum(axis=0)) if in_shares else np.ones(shape[1])
-    series = [(ratio(-of_rows("regret"), weight), np.ones(shape[1]))] if by_regret else []
-    series.append((ratio(reward - due * level, weight * level), level))
-    if in_shares:  # rewards that were lost are no turn of the policy's
-        weight = weight * (reward >= NEXT_TO_NOTHING * due * level)
+    def __init__(self, strata: Strata, timeline: Timeline, *, in_shares: bool) -> None:
+        self._strata, self._timeline, self._in_shares = strata, timeline, in_shares
+        slots = strata.slots
+        self._shape = slots["policy_id"].max() + 1, slots["window_id"].max() + 1
+        self._place = np.ravel_multi_index((slots["policy_id"], slots["window_id"]), self._shape)
 
-    last_quarter = slots["window_id"][slots["recent"] > 0].min()
-    late, pairs, found = min(last_quarter, slots["period"].max()), [*combinations(labels, 2)], {}
-    for a, b in pairs:
-        met = ratio(weight[a] * weight[b], weight[a] + weight[b])
-        turns = (last_turn(one[a] - one[b], met * scale, len(pairs)) for one, scale in series)
-        if at := next((turn.at for turn in turns if turn and turn.at > late), None):
-            found[frozenset((labels[a], labels[b]))] = at
-    return found
+    def of_leads(self, *, by_regret: bool) -> dict[frozenset[str], int]:
+        """By the labels of two policies, the first window since their turn.
+
+        Regret has far less noise than rewards, so it is asked first where it can be trusted.
+        """
+        slots, labels = self._strata.slots, self._strata.labels["policy_id"]
+        late = min(slots["window_id"][slots["recent"] > 0].min(), slots["period"].max())
+        measures = [self._regret, self._reward] if by_regret else [self._reward]
+        pairs, found = [*combinations(labels, 2)], {}
+        for a, b in pairs:
+            turns = (self._last(measure, (a, b), late, len(pairs)) for measure in measures)
+            if turn := next(filter(None, turns), None):
+                found[frozenset((labels[a], labels[b]))] = turn.at
+        return found
+
+    def against_trend(self, policy: int, witness: int | None, way: int) -> int | None:
+        """`way` is 1 if it is improving, by its regret or else by its lead over the witness."""
+        slots = self._strata.slots
+        late = slots["window_id"][(slots["policy_id"] == policy) & (slots["quarter"] == 4)].min()
+        if witness is None:
+            turn = self._last(self._regret, (policy,), late)
+        else:
+            turn = self._last(self._reward, (policy, witness), late)
+        return turn.at if turn and turn.rise * way < 0 else None
+
+    def _last(
+        self, measure: _Measure, policies: tuple[int, ...], late: int, tests: int = 1
+    ) -> Turn | None:
+        """Of one policy, or of the first less the second. Another mix of traffic is no turn."""
+        signs, own = np.array([1, -1][: len(policies)]), measure.weights[[*policies]]
+        values = signs @ measure.values[[*policies]]
+        weights = ratio(own.min(axis=0) > 0, ratio(np.ones_like(own), own).sum(axis=0))
+        while (turn := last_turn(values, weights, tests)) and turn.at > late:
+            within = [self._rise(measure, one, turn, weights) for one in policies]
+            if signs @ within / turn.rise > LEAST_WITHIN:
+                return turn
+            weights[turn.at :] = 0
+        return None
+
+    def _rise(self, measure: _Measure, policy: int, turn: Turn, weights: Floats) -> float:
+        slots, rows = self._strata.slots, self._strata.rows
+        windows = slots["window_id"]
+        counts = (slots["policy_id"] == policy) & (windows >= turn.after) & (weights[windows] > 0)
+        (own,) = np.nonzero(counts[rows.slot])
+        window = windows[rows.slot[own]]
+        cell, _ = places(rows.codes["segment_id"][own], rows.codes["context_id"][own])
+        met = measure.met[own] * measure.level[window]
+        return rise_within(cell, window >= turn.at, measure.earned[own], met)
+
+    @cached_property
+    def _regret(self) -> _Measure:
+        sums = self._strata.rows.sums
+        met = sums["best_reward" if sums["best_reward"].min() >= 0 else "weight"]
+        earned, weights = -sums["regret"], self._of_rows(met)
+        values = ratio(self._of_rows(earned), weights)
+        return _Measure(earned, met, np.ones(self._shape[1]), values, weights * self._is_whole)
+
+    @cached_property
+    def _reward(self) -> _Measure:
+        strata, sums, level = self._strata, self._strata.rows.sums, np.ones(self._shape[1])
+        by_slot = strata.footing["outage"]() if self._in_shares else earnings(strata)
+        reward, due = self._of_slots(by_slot["reward_sum"]), self._of_slots(by_slot["due"])
+        counts = np.tile(self._is_whole, (self._shape[0], 1))
+        if self._in_shares:
+            level = ratio(reward.sum(axis=0), due.sum(axis=0))
+            counts &= reward >= NEXT_TO_NOTHING * due * level  # lost rewards are no turn
+        weights = self._weights * level
+        values = ratio(reward - due * level, weights)
+        return _Measure(sums["reward_sum"], sums["weight"], level, values, weights * counts)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self._of_rows(self._strata.rows.sums["weight"])
+
+    @cached_property
+    def _is_whole(self) -> Flags:
+        """By window. A morning may be unlike a day, whether the log or an incident cuts it off."""
+        traffic, edges = self._weights.sum(axis=0), self._timeline.edges
+        whole = np.append(True, traffic[1:] >= NEARLY_WHOLE * traffic[:-1])
+        for window in np.flatnonzero(~whole):
+            whole[window] = self._timeline.covered(*edges[window - 1 : window + 1]) >= NEARLY_WHOLE
+        return whole
+
+    def _of_rows(self, values: Floats) -> Floats:
+        return self._of_slots(sum_by(self._strata.rows.slot, values, self._place.size))
+
+    def _of_slots(self, values: Floats) -> Floats:
+        return sum_by(self._place, values, self._shape[0] * self._shape[1]).reshape(self._shape)

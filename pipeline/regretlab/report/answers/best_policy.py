@@ -167,6 +167,8 @@ def _with_second_opinion(results: Results, headline: str, detail: str) -> Answer
     rows = {name: row for name in others if (row := ranking.between(best, name))}
     leads = {name: lead for name, row in rows.items() if (lead := other_way(row, best))}
     against = [name for name, lead in leads.items() if lead.sign < 0]
+    if ranking.by_mu and not against:
+        against = [name for name, row in rows.items() if results.lately.is_doubted(ranking, row)]
     if ranking.by_mu and against:
         headline = f"By your expected rewards, {headline}, but logged rewards disagree."
         doubt = f"Yet {names(against)} earned clearly more on the same traffic: check that table."
@@ -190,14 +192,14 @@ def _no_winner(results: Results) -> Answer:
     still_open = [(name, row) for name, row in rows if ranking.decide(row) != (first, name)]
     level = [(name, row) for name, row in still_open if ranking.ahead(row) != (first, name)]
     rival, row = (level or still_open)[0]
+    turn = results.lately.since_turn(ranking, row, first)
     if level or not (lead := ranking.lead(row, first)):
         headline, joint = "No policy is clearly best", "but"
         detail = f"{names([first, rival])} {why_unranked(ranking, row, first)}."
     else:
         headline, joint = f"{named(first)} is ahead so far", "and"
-        detail = f"{earns(ranking, row, first, lead)}. {waiting(results, row)}"
+        detail = f"{earns(ranking, row, first, lead)}. {waiting(results, row) * (not turn)}".strip()
     headline += f", {joint} {named(loser)} is worst." if (loser := _loser(results)) else "."
-    turn = results.lately.since_turn(ranking, row, first)
     return Answer(QUESTION, headline, sentences(detail, turn, bridging(ranking, row)))
 
 

@@ -15,7 +15,7 @@ from regretlab.report.answers.best_policy import (
     why_unranked,
 )
 from regretlab.report.document import Answer, Level
-from regretlab.report.leads import Lead, logged_lead
+from regretlab.report.leads import Lead
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
@@ -47,7 +47,7 @@ def what_is_it_worth(results: Results) -> Answer | None:
     standings = defaultdict(list)
     for name, row in rows.items():
         standings[ranking.standing(row, name)].append(name)
-    doubted = [name for name, row in rows.items() if _rewards_disagree(ranking, row, name)]
+    doubted = [name for name, row in rows.items() if results.lately.is_doubted(ranking, row)]
     verdicts = [
         f"{names(own)} {'are' if own[1:] else 'is'} {text}."
         for standing, text in STANDINGS.items()
@@ -58,16 +58,24 @@ def what_is_it_worth(results: Results) -> Answer | None:
         verdicts = [f"{named(name)} earns {lift.more} than the control."]
     decided = {name: row for name, row in rows.items() if ranking.decide(row)}
     ended = [name for name, row in decided.items() if results.lately.has_ended(ranking, row)]
+    turned = {
+        f"{capital(turn['when'])}, {named(name)} is {STANDINGS[standing]}.": standing
+        for name, row in rows.items()
+        if name not in decided and (turn := results.lately.settled_turn(ranking, row))
+        for standing in [ranking.standing(turn, name)]
+    }
     is_over = any(is_past(results, one, control) for one in decided.values())
     lead = sentences(
         *verdicts,
         f"Of late {f'the verdict on {names(ended)}' if others else 'that'} no longer holds."
         * bool(ended),
+        *[*turned][:MOST_NAMED],
         f"Logged rewards disagree about {names(doubted)}." * bool(doubted),
         "That was before the control stopped." * (is_over and not ended),
     )
     question = f"What is {'each policy' if others else 'it'} worth against {named(control)}?"
-    level: Level = "flag" if doubted or ended or "worse" in standings else "fine"
+    is_worse = "worse" in (*standings, *turned.values())
+    level: Level = "flag" if doubted or ended or is_worse else "fine"
     note = short_lived(results) if others else late_leader(results)
     return Answer(question, lead, sentences(_worth(results, row, name, not others), note), level)
 
@@ -95,11 +103,6 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
     else:
         text += "." if turn or short_lived(results) else f". {waiting(results, row)}"
     return sentences(text, turn, bridging(ranking, row))
-
-
-def _rewards_disagree(ranking: Ranking, row: Row, name: str) -> bool:
-    lead, logged = ranking.lead(row, name), logged_lead(row, name)
-    return bool(lead and logged and lead.sign * logged.sign < 0)
 
 
 def what_else_moved(results: Results) -> Answer | None:

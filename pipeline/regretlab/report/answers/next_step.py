@@ -76,10 +76,7 @@ def _loses(results: Results, policy: str) -> str | None:
     row = ranking.between(policy, results.control)
     if row and (
         results.lately.has_ended(ranking, row)
-        or (
-            ranking.standing(row, policy) != "worse"
-            and results.lately.since_turn(ranking, row, policy)
-        )
+        or (ranking.standing(row, policy) != "worse" and results.lately.settled_turn(ranking, row))
     ):
         ranking, when = results.recent_ranking, " of late"
         row = ranking.between(policy, results.control)

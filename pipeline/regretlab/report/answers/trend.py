@@ -64,12 +64,12 @@ def trend_of(results: Results, policy: Row) -> str:
 
 def _turned(results: Results, row: Row) -> str | None:
     """A trend over two quarters is over, if the last few windows have turned against it."""
-    if row["trend"] not in TRENDS or _via(row) == UNIFORM or row["policy"] not in results.drawn:
+    if not (window := row["trend_test"]["turned_in_window"]) or row["policy"] not in results.drawn:
         return None
-    way = 1 if row["trend"] == "improving" else -1
-    if not (when := results.lately.turn_against(row["policy"], _via(row), way)):
-        return None
-    was, now = ("improving", "worse") if way > 0 else ("getting worse", "better")
+    was, now = (
+        ("improving", "worse") if row["trend"] == "improving" else ("getting worse", "better")
+    )
+    when = results.lately.since(window)
     return f"{capital(results.words.policy(row['policy']))} was {was}, but has done {now} {when}."
 
 

@@ -1,0 +1,181 @@
+"""Verdicts and amounts, where a policy broke or was mended in the last few windows."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from regretlab.stats.turns import last_turn
+from tests.report.scenarios import mistakes, plays
+from tests.support import write_parquet
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [
+        ([0.2] * 27 + [-0.2], (27, -0.4)),
+        ([0.2] * 18 + [-0.2] * 7 + [0.2] * 3, (25, 0.4)),
+        ([0.2] * 26 + [-0.2] * 2, (26, -0.4)),
+        ([0.2] * 600 + [-0.2] * 24, (600, -0.4)),  # four windows to a point
+        ([number / 50 for number in range(27)] + [0.44], None),  # a learner's slip is small
+        ([number / 50 for number in range(27)] + [0.34], (27, -0.2)),
+        ([number / 50 for number in range(28)], None),
+        ([0.2] * 28, None),
+        ([0.2] * 20 + [0.18] * 8, None),  # clear, but small
+        (([0.2] * 5 + [-0.2] * 2) * 4, None),
+        (([0.2] * 16 + [-0.2] * 8) * 7, None),
+        ([0.2] * 4 + [-0.2], None),
+    ],
+)
+def test_a_turn_is_a_step_that_the_scatter_does_not_explain(levels, expected):
+    values = np.array(levels) + 0.001 * (-1) ** np.arange(len(levels))
+    turn = last_turn(values, np.ones(values.size))
+    assert (turn and turn[:2]) == (expected and approx(expected, abs=0.002))
+
+
+def test_a_turn_skips_empty_windows_and_waits_for_more_than_a_sliver():
+    values, weights = np.array([0.2] * 5 + [9] + [0.2] * 5 + [-0.2]), np.ones(12)
+    weights[5] = 0
+    assert last_turn(values, weights)[:2] == approx((11, -0.4))
+    weights[-1] = 0.4
+    assert last_turn(values, weights) is None
+
+
+def broken_on(days, usual=0):
+    """Of 16 days. The control earns 0.7 a round, and the other 0.55 on these."""
+    sound = [number for number in range(16) if number not in days]
+    rows = plays("new", mistakes(50, 50), days=days) + plays("new", mistakes(0, usual), days=sound)
+    return rows + plays("old", mistakes(0, 50), days=range(16))
+
+
+@pytest.mark.parametrize(
+    ("rows", "said", "rolls_back"),
+    [
+        (
+            broken_on([15]),
+            [
+                "From 17 Mar 2026 on it is 21% less",
+                "it loses about 210 in reward a week",  # 0.15 × 1,400
+            ],
+            True,
+        ),
+        (
+            broken_on([15], usual=48),
+            [
+                "From 17 Mar 2026 on, ‘new’ is worse than the control.",
+                "From 17 Mar 2026 on, ‘new’ earns 21% less",
+            ],
+            True,
+        ),
+        (
+            broken_on(range(10, 14)),
+            [
+                "‘new’ earns 11% more than the control. That is",  # 0.775 / 0.7
+                "From 16 Mar 2026 on it is 21% more",
+                "it wins about 210 in reward a week",
+            ],
+            False,
+        ),
+        (
+            broken_on(range(12, 15)),
+            ["‘new’ was getting worse, but has done better from 17 Mar 2026 on."],
+            False,
+        ),
+        (broken_on(range(14)), ["From 16 Mar 2026 on it is 21% more"], False),
+    ],
+    ids=["broke", "broke when level", "mended", "mended yesterday", "mended at last"],
+)
+def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
+    scan, tmp_path, rows, said, rolls_back
+):
+    log = write_parquet(tmp_path / "log.parquet", rows)
+    screen = scan(log, "--window=1d", "--control=old").answers
+    assert [sentence for sentence in said if sentence not in screen] == []
+    assert ("Roll ‘new’ back" in screen) == rolls_back
+
+
+def uneven(policy, days, in_a, in_b):
+    """The control errs in 30% of A and of B, and the other never in A and in half of B."""
+    wrong_a, wrong_b = (0, in_b // 2) if policy == "new" else (in_a * 3 // 10, in_b * 3 // 10)
+    counts = {("A", "a1"): in_a - wrong_a, ("A", "a2"): wrong_a}
+    counts |= {("B", "a2"): in_b - wrong_b, ("B", "a1"): wrong_b}
+    return plays(policy, counts, days=days)
+
+
+def test_a_day_of_other_traffic_is_no_turn(scan, tmp_path):
+    rows = [row for name in ("new", "old") for row in uneven(name, range(27), 400, 100)]
+    rows += [row for name in ("new", "old") for row in uneven(name, [27], 50, 450)]
+    screen = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "it wins about 390 in reward a week" in screen.answers  # (27 × 60 − 45) / 4
+
+
+def test_the_morning_of_the_last_day_is_no_turn(scan, tmp_path):
+    """It always loses 0.15 a round in the morning, and wins it twice over in the evening."""
+    rows = []
+    for policy, morning, evening in (("new", (75, 75), (0, 0)), ("old", (50, 50), (50, 50))):
+        rows += plays(policy, mistakes(*morning), days=range(28))
+        later = plays(policy, mistakes(*evening), days=range(27))
+        rows += [row | {"timestamp": row["timestamp"].replace(hour=20)} for row in later]
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "On its own traffic, it wins about 200 in reward a week" in found.answers
+
+
+def test_a_turn_is_dated_behind_a_later_change_of_the_split(scan, tmp_path):
+    """It broke in B three days ago, and yesterday lost most of its share of A."""
+    rows = plays("new", mistakes(0, 0), days=range(25))
+    rows += plays("new", mistakes(0, 80), days=[25, 26])
+    rows += plays("new", mistakes(0, 80) | {("A", "a1"): 10}, days=[27])
+    rows += plays("old", mistakes(0, 50), days=range(28))
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "From 27 Mar 2026 on it is" in found.answers
+    assert "Roll ‘new’ back" in found.answers
+
+
+@pytest.mark.parametrize(("last", "turned"), [((10, 190, 10), None), ((100, 100, 60), 28)])
+def test_a_trend_turns_with_the_choices_and_not_with_the_mix(scan, tmp_path, last, turned):
+    """It errs in B alone, and ever less. `last` is the rounds in A and B, and the % wrong."""
+    in_a, in_b, wrong = last
+    rows = [row for at in range(27) for row in plays("new", mistakes(0, 64 - 2 * at), days=[at])]
+    wrong = in_b * wrong // 100
+    counts = {("A", "a1"): in_a, ("B", "a2"): in_b - wrong, ("B", "a1"): wrong}
+    log = write_parquet(tmp_path / "l.parquet", (rows + plays("new", counts, days=[27])) * 5)
+    found = scan(log, "--window=1d").rows("FROM trends WHERE segment IS NULL")
+    assert [(row["trend"], row["turned_in_window"]) for row in found] == [("improving", turned)]
+
+
+def test_a_turn_elsewhere_brings_back_no_loss_in_a_small_segment(scan, tmp_path):
+    """The small one was mended a week ago. Yesterday its 20 rounds were unlucky."""
+
+    def small(policy, wrong, days):
+        counts = {("B", "a1"): wrong, ("B", "a2"): 20 - wrong}
+        return plays(policy, counts, days=days, segment="small")
+
+    rows = small("old", 10, range(28)) + small("new", 18, range(21))
+    rows += small("new", 9, range(21, 27)) + small("new", 13, [27])
+    rows += plays("old", mistakes(0, 50), days=range(28), segment="large")
+    rows += plays("new", mistakes(0, 40), days=range(27), segment="large")
+    rows += plays("new", mistakes(0, 0), days=[27], segment="large")
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "From 29 Mar 2026 on it is" in found.answers
+    assert "Is any segment hurt?" not in found.answers
+
+
+def test_a_turn_that_mu_cannot_see_is_given_by_logged_rewards(scan, tmp_path):
+    rows = plays("new", mistakes(0, 0), days=range(27))
+    rows += [row | {"reward": 0.63} for row in plays("new", mistakes(0, 0), days=[27])]
+    rows += plays("old", mistakes(0, 50), days=range(28)) * 20
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "Logged rewards disagree about ‘new’." in found.answers
+    assert "From 29 Mar 2026 on, logged rewards have ‘new’ earning 10% less" in found.answers
+
+
+def test_an_amount_at_a_late_rate_is_not_said_to_have_been_lost(scan, tmp_path):
+    rows = plays("new", mistakes(0, 0), days=range(5)) + plays("new", mistakes(50, 50), days=[5])
+    rows += plays("old", mistakes(0, 50), days=range(6))
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "it loses about 180 in reward in a log this long" in found.answers  # 0.15 × 1,200
+
+
+def test_the_total_of_a_stopped_policy_is_not_taken_at_its_last_rate(scan, tmp_path):
+    rows = broken_on([15]) + plays("old", mistakes(0, 50), days=[16])
+    screen = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", "--control=old")
+    assert "it won about 420 in reward" in screen.answers  # 0.15 × 200 × (15 − 1)
