@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from regretlab.stats.fading import GROWN, Stretch, still_holding
+from regretlab.stats.fading import GROWN, Stretch, lasts, still_holding
 from tests.report.scenarios import first_screen, mistakes, plays, section, text
 from tests.support import MU, day, job, published, simulate, write_parquet
 
@@ -98,6 +98,7 @@ def test_a_policy_that_broke_is_rolled_back_although_it_leads_on_average(tmp_pat
         (16, range(9, 16), 45, "From 11 Mar 2026 on it is 21.4% more"),
         (16, range(9, 16), 45, "At that rate, on its own traffic, it wins about 1,100"),
         (14, [5, 6, 12, 13], 50, "On its own traffic, it wins about 300"),  # 2/7 of that
+        (28, [23, 26], 45, "On its own traffic, it wins about 170"),  # 105 + 945 × 2 / 28
         (7, [6], 50, "On its own traffic, it wins about 150"),  # it may be a first weekend
     ],
 )
@@ -110,6 +111,22 @@ def test_amounts_follow_a_lead_that_has_grown_but_no_weekend(
     rows += plays("old", mistakes(0, 50), days=range(days))
     log = write_parquet(tmp_path / "log.parquet", rows * 5)
     assert said in scan(log, "--window=1d", "--control=old").answers
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([3, 3, 3, 3, 3, 3, 3], True),
+        ([2, 2.5, 3, 3, 3, 3.5, 4], True),
+        ([3, 3, 3, 3, 3, 3, 1], True),  # one poor day
+        ([1, 1, 8, 1, 1, 8, 1], False),
+        ([4.5, 4.5, 4.5, 4.5, 1, 1, 1], False),  # it is over
+        (([6] * 12 + [0] * 12) * 7, True),  # by day, not by hour
+    ],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_growth_from_1_to_3_lasts_if_most_days_show_it(values, sign, expected):
+    assert lasts(sign * np.array(values, float), np.ones(len(values)), sign * 2) == expected
 
 
 def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(scan, tmp_path):

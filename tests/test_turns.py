@@ -6,7 +6,7 @@ from pytest import approx
 
 from regretlab.stats.turns import last_turn
 from tests.report.scenarios import mistakes, plays
-from tests.support import write_parquet
+from tests.support import MU, write_mu, write_parquet
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,62 @@ def test_the_morning_of_the_last_day_is_no_turn(scan, tmp_path):
         rows += [row | {"timestamp": row["timestamp"].replace(hour=20)} for row in later]
     found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
     assert "On its own traffic, it wins about 200 in reward a week" in found.answers
+
+
+@pytest.mark.parametrize("stamp", [lambda at: at.replace(hour=8), lambda at: at.date()])
+def test_a_quiet_last_day_is_whole_once_the_hours_with_traffic_are_over(scan, tmp_path, stamp):
+    rows = broken_on([15])
+    rows = [row for at, row in enumerate(rows) if row["timestamp"].day < 17 or at % 5]
+    rows = [row | {"timestamp": stamp(row["timestamp"])} for row in rows]
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "it loses about 210 in reward a week" in found.answers
+
+
+def test_a_break_is_found_on_a_day_that_the_mix_moved_too(scan, tmp_path):
+    """The mix explains over half of the step. It now errs in a fifth of A."""
+    rows = plays("new", mistakes(0, 0), days=range(27))
+    rows += plays("old", mistakes(0, 50), days=range(27))
+    rows += plays("new", {("A", "a1"): 144, ("A", "a2"): 36, ("B", "a2"): 20}, days=[27])
+    rows += plays("old", {("A", "a1"): 180, ("B", "a1"): 10, ("B", "a2"): 10}, days=[27])
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "it loses about 110 in reward a week" in found.answers  # 0.6 × (36 − 10) × 7
+
+
+@pytest.mark.parametrize(
+    ("odd_days", "said"),
+    [
+        (range(22, 25), "wins about 78"),  # the whole log's: 0.3 × (25 × 20 + 3 × 180) / 4
+        (range(21, 28), "wins about 380"),  # 0.3 × 180 × 7
+    ],
+)
+@pytest.mark.parametrize("by_segment", [False, True])
+def test_amounts_follow_another_mix_only_while_it_lasts(scan, tmp_path, odd_days, said, by_segment):
+    rows = []
+    for number in range(28):
+        in_b = 180 if number in odd_days else 20
+        for policy, wrong in (("new", 0), ("old", in_b // 2)):
+            counts = {("A", "a1"): 200 - in_b, ("B", "a1"): wrong, ("B", "a2"): in_b - wrong}
+            rows += plays(policy, counts, days=[number])
+    rows = [row | {"segment": row["context"]} for row in rows] if by_segment else rows
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert f"{said} in reward a week" in found.answers
+
+
+def test_a_fault_on_the_controls_last_day_casts_no_doubt_on_mu(scan, tmp_path):
+    rows = broken_on([15]) + plays("new", mistakes(0, 0), days=[16, 17]) * 2
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "disagree" not in found.answers
+    assert "no longer holds" not in found.answers
+    assert "it wins about" in found.answers
+
+
+def test_a_trend_turns_where_the_best_action_only_costs_nothing(scan, tmp_path):
+    mu = {pair: 0.0 if value > 0.5 else -0.6 for pair, value in MU.items()}
+    wrong = [*range(64, 10, -2), 70]
+    rows = [row for at in range(28) for row in plays("new", mistakes(wrong[at], 0), mu, [at])]
+    log, table = write_parquet(tmp_path / "l.parquet", rows * 5), tmp_path / "costs.parquet"
+    found = scan(log, "--window=1d", "--oracle", write_mu(table, mu), "--reward-bounds", "-1", "0")
+    assert found.rows("FROM trends WHERE segment IS NULL")[0]["turned_in_window"] == 28
 
 
 def test_a_turn_is_dated_behind_a_later_change_of_the_split(scan, tmp_path):

@@ -12,7 +12,7 @@ from regretlab.analysis.candidates import measure_candidate
 from regretlab.analysis.faded_gains import as_it_stands
 from regretlab.analysis.headroom_verdicts import Scope
 from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
-from regretlab.stats.fading import GROWN, KEPT, Stretch, still_holding
+from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, still_holding
 from regretlab.stats.headroom import Gain
 from regretlab.stats.importance import Sums
 from regretlab.stats.sequences import Z_95
@@ -88,22 +88,33 @@ def _lead_passes(limit: float, world: World, rng: np.random.Generator) -> float 
         ends = a.mean() / b.mean() * np.exp(Z_95 * error * np.array([0, -1, 1])) - 1
         return Stretch(a.size + b.size, *ends)
 
-    whole, late = lift(DAYS), _turned_ago(ago, is_best, reward) or 7
-    return still_holding([whole, lift(late)], limit) > 0 if whole.low > 0 else None
+    turned = _turned_ago(ago, is_best, reward)
+    whole, late = lift(DAYS), lift(turned or 7)
+    has_passed = still_holding([whole, late], limit) > 0
+    if has_passed and limit > 1 and not turned:
+        leads, weights = (one[-7:] for one in _daily_leads(ago, is_best, reward))
+        growth = np.average(leads, weights=weights) * (1 - whole.value / late.value)
+        has_passed = lasts(leads, weights, growth)
+    return has_passed if whole.low > 0 else None
 
 
 _lead_fades, _lead_grows = partial(_lead_passes, KEPT), partial(_lead_passes, GROWN)
 
 
-def _turned_ago(ago: Integers, is_best: Flags, reward: Floats) -> int | None:
-    """How many windows ago the lead took a turn, if that was within their last quarter."""
+def _daily_leads(ago: Integers, is_best: Flags, reward: Floats) -> tuple[Floats, Floats]:
+    """As shares of the level, with their weights."""
     size = int(ago.max()) + 1
     (a, b), (earned_a, earned_b) = (
         [sum_by(ago, one * side, size)[::-1] for side in (is_best, ~is_best)]
         for one in (1.0, reward)
     )
     level = (earned_a + earned_b) / (a + b)
-    turn = last_turn(ratio(earned_a / a - earned_b / b, level), a * b / (a + b) * level)
+    return ratio(earned_a / a - earned_b / b, level), a * b / (a + b) * level
+
+
+def _turned_ago(ago: Integers, is_best: Flags, reward: Floats) -> int | None:
+    """How many windows ago the lead took a turn, if that was within their last quarter."""
+    size, turn = int(ago.max()) + 1, last_turn(*_daily_leads(ago, is_best, reward))
     return size - turn.at if turn and size - turn.at < size / 4 else None
 
 
@@ -133,6 +144,10 @@ def _since(days: int, before: float, after: float) -> ByDay:
     return lambda ago: np.where(ago < days, after, before)
 
 
+def _spiking(days: list[int], ago: Integers) -> Floats:
+    return np.where(np.isin(ago, days), 0.8, 0.1)
+
+
 _STEADY = [
     World("clicks"),
     World("40,000 rounds", 40_000),
@@ -150,6 +165,10 @@ _GROWING = [
     World("it rose steadily from 0 to 30%", edge=lambda ago: EDGE * (1 - ago / DAYS)),
     World("5%, and 30% for a week", edge=_since(7, 0.05, EDGE)),
     World("10%, and 50% for 2 days", edge=_since(2, 0.1, 0.5)),
+]
+_PASSING = [
+    World(f"10%, but 80% on {name}", edge=partial(_spiking, days))
+    for name, days in (("two days of the last week", [1, 4]), ("one day of it", [3]))
 ]
 _RECURRING = [
     Swings("it is steady", lambda ago: 0.15),
@@ -207,6 +226,7 @@ CASES = [
         ],
     ),
     *for_each("A steady lead is said to have grown", _lead_grows, _STEADY, at_most=0.02),
+    *for_each("A lead is wrongly said to have grown", _lead_grows, _PASSING, at_most=0.1),
     *for_each("A lead is found to have grown", _lead_grows, _GROWING),
     *for_each(
         "A lead is wrongly said to have taken a turn", _takes_a_turn, _RECURRING, at_most=0.02

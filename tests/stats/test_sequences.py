@@ -25,8 +25,17 @@ def test_equal_policies_are_seldom_settled_on_any_night_of_a_year():
 
 
 def test_nothing_is_settled_without_figures_and_an_exact_difference_is():
-    found = is_settled([np.nan, 1, 1, 1, 0], [1, np.nan, 0.01, 0, 0], [1, 1, 0, 1, 1])
-    assert found.tolist() == [False, False, False, True, False]
+    found = is_settled([np.nan, 1, 1, 0], [1, np.nan, 0, 0], 1)
+    assert found.tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("level", [0, 1e-6, -1e-6])
+def test_a_lead_settles_where_gains_and_costs_cancel(level):
+    # z² = (1 + 100 / z²) (ln(1 + z² / 100) + 2 ln 20) at z = 5.32.
+    assert is_settled([5.3, 5.35, -5.35], 1, level).tolist() == [False, True, True]
+    nights = np.arange(1, 366)
+    sums = np.random.default_rng(0).normal(size=(2000, 365)).cumsum(axis=1)
+    assert is_settled(sums / nights, 1 / np.sqrt(nights), level).any(axis=1).mean() < 0.005
 
 
 def test_the_growth_is_the_least_that_settles():

@@ -85,7 +85,9 @@ class RunComparer:
 
     @cached_property
     def turns(self) -> Turns:
-        return Turns(self.strata, self.db.value("timeline"), in_shares=self.bridges.floor >= 0)
+        hours = partial(self.db.value("rounds").by_hour, "window_id")
+        timeline = self.db.value("timeline")
+        return Turns(self.strata, timeline, hours, in_shares=self.bridges.floor >= 0)
 
     def count(self, kind: str) -> int:
         return len(self.strata.labels[f"{kind}_id"])

@@ -14,7 +14,8 @@ from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.fading import GROWN, KEPT, Stretch, still_holding
+from regretlab.stats.arrays import Floats
+from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, still_holding
 from regretlab.warehouse.database import Database, Row
 
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
@@ -107,11 +108,23 @@ class Lately:
             Stretch(_rounds(one), *astuple(lead.shown if in_shares else lead.per_round))
             for one, lead in found
         ]
-        late, lead = found[still_holding(stretches, limit)]
+        late, lead = found[at := still_holding(stretches, limit)]
         if late is row or (row["segment"] is None and self._is_by_weekday(judge, row, late)):
             return None
+        if limit > 1 and late["dimension"] != SINCE_TURN:
+            growth = lead.per_round.value * (1 - stretches[0].value / stretches[at].value)
+            by_window = self._by_window(judge, late, first)
+            if not lasts(by_window["lead"], by_window["weight"], growth):
+                return None
         since = self._start(late["first_window"])
         return LateLead(lead, late["when"], since, lead.sign * whole.sign)
+
+    def _by_window(self, judge: Ranking, late: Row, first: str) -> dict[str, Floats]:
+        """The leads of `first` in a stretch, unadjusted, and their weights."""
+        sides = {"policy": first, "rival": late["b" if first == late["a"] else "a"]}
+        scope = {"first": late["first_window"], "segment": late["segment"]}
+        by_mu = judge.uses_mu(late)
+        return self._db.arrays("report/window_leads", by_mu=by_mu, **sides, **scope)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -159,7 +172,7 @@ class Lately:
 
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
         """A sentence on the lead of `first`, if it took a turn. μ may not see that."""
-        if (turn := self.after_turn(row)) and judge.is_doubted(turn):
+        if turn := self._doubted_turn(judge, row):
             lead, earns = logged_lead(turn, first), f"logged rewards have {named(first)} earning"
         elif turn := self.settled_turn(judge, row):
             lead, earns = judge.lead(turn, first), f"{named(first)} earns"
@@ -170,7 +183,14 @@ class Lately:
 
     def is_doubted(self, judge: Ranking, row: Row) -> bool:
         """Whether logged rewards contradict μ, over the whole log or since a turn."""
-        return any(judge.is_doubted(one) for one in (row, self.after_turn(row)) if one)
+        return judge.is_doubted(row) or bool(self._doubted_turn(judge, row))
+
+    def _doubted_turn(self, judge: Ranking, row: Row) -> Row | None:
+        """Once one policy has stopped, μ speaks of other days than the logged lead does."""
+        if not ((turn := self.after_turn(row)) and judge.is_doubted(turn)):
+            return None
+        both = (self._traffic.policies[row[side]] for side in "ab")
+        return None if any(map(self._traffic.has_ended, both)) else turn
 
     def still_loses(self, judge: Ranking, row: Row, loser: str) -> bool:
         """Whether the latest stretch shows that by itself."""

@@ -7,6 +7,7 @@ from datetime import timedelta
 from itertools import groupby, pairwise
 from statistics import fmean, harmonic_mean, median
 
+from regretlab.stats.fading import LAST_DAYS, LEAST_LASTING
 from regretlab.warehouse.database import Database, Row
 
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
@@ -106,10 +107,20 @@ class Traffic:
         return (days and turns <= 2 and share(days[0])) or mean
 
     def growth(self, part: Row) -> float:
-        """Of a segment or a context: its share of the last week, over that of the whole log."""
+        """Of a segment or a context: its share of the last week, over that of the whole log.
+
+        The median week stands in for one whose last days were as usual again, as after a promotion.
+        """
         if not self.weeks:
             return 1.0
-        late = _over(part["weights"], self.weeks[0]) / (_over(self.totals, self.weeks[0]) or 1)
+
+        def share(windows: Sequence[int]) -> float:
+            return _over(part["weights"], windows) / (_over(self.totals, windows) or 1)
+
+        week, end = self.weeks[0], math.ceil(len(self.weeks[0]) * LAST_DAYS / WEEK.days)
+        usual = sorted(self.weeks, key=share)[WEEKS // 2] if len(self.weeks) == WEEKS else week
+        moved, remains = share(week) - share(usual), share(week[:end]) - share(usual[:end])
+        late = share(week if moved and remains / moved > LEAST_LASTING else usual)
         return float(late / part["weight"] * sum(self.totals.values()))
 
     def a_day(self, policy: str | None) -> float:

@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from regretlab.stats.arrays import Floats, sum_by
 from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
 KEPT = 0.75  # any less has faded; a long log would show that no two days are quite alike
 GROWN = 1 / KEPT
+DAYS, LAST_DAYS = 7, 3  # the parts of a stretch, however long it is
+LEAST_LASTING = 1 / 3  # of a growth; a single day is noisy
 
 
 class Stretch(NamedTuple):
@@ -49,3 +52,16 @@ def still_holding(stretches: Sequence[Stretch], limit: float = KEPT) -> int:
             break
         at += 1 + int(z.argmax())
     return at
+
+
+def lasts(values: Floats, weights: Floats, growth: float) -> bool:
+    """Whether a stretch's `growth` shows on most of its days, and on most of its last three.
+
+    A short fault or a promotion also raises the mean of the `values`, which are by window.
+    """
+    if values.size < LAST_DAYS:
+        return True
+    day = np.arange(values.size) * min(DAYS, values.size) // values.size
+    excess = (values - np.average(values, weights=weights)) / growth + 1
+    shown = sum_by(day, weights * excess) / sum_by(day, weights)
+    return bool(min(np.median(shown), np.median(shown[-LAST_DAYS:])) > LEAST_LASTING)

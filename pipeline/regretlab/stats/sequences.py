@@ -37,7 +37,12 @@ def sequence_margin(error: ArrayLike, level: ArrayLike, tests: ArrayLike = 1) ->
 def is_settled(
     estimate: ArrayLike, error: ArrayLike, level: ArrayLike, tests: ArrayLike = 1
 ) -> Flags:
-    """Whether the sequence excludes 0, on either side. False where anything is NaN."""
+    """Whether the sequence excludes 0, on either side. False where anything is NaN.
+
+    Gains and costs may cancel to a level of 0. The estimate then stands in for it, which takes at
+    least 5.3 standard errors.
+    """
+    level = np.maximum(np.abs(level), np.abs(estimate))
     return np.asarray(np.abs(estimate) > sequence_margin(error, level, tests))
 
 

@@ -3,7 +3,7 @@
 A step is held against the series' own scatter, so what recurs, as weekends do, is none.
 """
 
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class Turn(NamedTuple):
     at: int  # the first place at the new level
     rise: float
     after: int  # where a stretch begins that shows the level just before
+    least: float  # the size that any rise there must pass
 
 
 class _Fit(NamedTuple):
@@ -42,11 +43,12 @@ def last_turn(values: Floats, weights: Floats, tests: int = 1) -> Turn | None:
     value = sum_by(point, weights[known] * values[known]) / weight
     fits = [*_best_levels(value, weight), _best_glide(value, weight)]
     for fit in sorted(fits, key=lambda one: -one.steps[-1]):
-        if rise := _clear_rise(fit, weight, tests):
+        rise, least = _last_rise(fit, weight, tests)
+        if abs(rise) > least:
             *before, step = fit.steps
             start = max(*before, step - value.size // 4, 0)
             after, at = known[point.searchsorted([start, step])].tolist()
-            return Turn(at, rise, after)
+            return Turn(at, rise, after, least)
     return None
 
 
@@ -86,26 +88,26 @@ def _best_glide(value: Floats, weight: Floats) -> _Fit:
     return _Fit([at + 1], value - slope * (time - at - 1), 1 / spread[at] - 1 / size[at])
 
 
-def _clear_rise(fit: _Fit, weight: Floats, tests: int) -> float:
-    """At the last of the steps; or 0 if that is small, or like the scatter."""
+def _last_rise(fit: _Fit, weight: Floats, tests: int) -> tuple[float, float]:
+    """At the last of the steps; and the size up to which it is small, or like the scatter."""
     value, size = fit.value, weight.size
     piece = np.searchsorted(fit.steps, np.arange(size), "right")
     weights = sum_by(piece, weight)
     levels = sum_by(piece, weight * value) / weights
     rise = float(levels[-1] - levels[-2])
-    is_small = abs(rise) < (1 - KEPT) * np.abs(levels[-2:]).max() + ROUNDING
-    if is_small or weights[-1] < LEAST_TAIL * np.median(weight):
-        return 0.0
+    small = (1 - KEPT) * float(np.abs(levels[-2:]).max()) + ROUNDING
+    if weights[-1] < LEAST_TAIL * np.median(weight):
+        return rise, inf
     residuals = weight * (value - levels[piece])
     freedom = size - levels.size - bool(fit.slope_variance)
     # Neighbours may move together, as a night's hours do, so spans up to the step's length count.
     longest = max(min(*np.bincount(piece)[-2:].tolist(), size // FEWEST_SPANS), 1)
     scatters = [_scatter(residuals, weight, 2**power) for power in range(longest.bit_length())]
     if not (scatter := max(scatters) * size / freedom):
-        return rise
+        return rise, small
     critical = stdtrit(freedom * scatters[0] / max(scatters), ALPHA / tests / (size * (size - 1)))
     variance = scatter * ((1 / weights[-2:]).sum() + fit.slope_variance)
-    return rise * bool(rise**2 > critical**2 * variance)
+    return rise, max(float(abs(critical) * np.sqrt(variance)), small)
 
 
 def _scatter(residuals: Floats, weight: Floats, span: int) -> float:

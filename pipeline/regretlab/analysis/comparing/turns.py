@@ -1,5 +1,6 @@
 """Dates the turns of leads and trends, where they came so lately that a quarter blurs them."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -8,12 +9,13 @@ import numpy as np
 
 from regretlab.analysis.comparing.footing import earnings
 from regretlab.analysis.comparing.grouping import Strata
-from regretlab.domain.timeline import Timeline
+from regretlab.domain.timeline import HOUR, Timeline
+from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Flags, Floats, places, ratio, sum_by
 from regretlab.stats.footing import NEXT_TO_NOTHING
 from regretlab.stats.turns import Turn, last_turn, rise_within
 
-NEARLY_WHOLE = 0.9  # of a window's length, or of the traffic in the one before
+NEARLY_WHOLE = 0.9  # of a window's usual traffic, or of that in the one before
 LEAST_WITHIN = 0.5  # of a step; the rest may come from a change of traffic
 
 
@@ -28,10 +30,16 @@ class _Measure(NamedTuple):
 
 
 class Turns:
-    """`in_shares` is whether rewards are never negative, so that a level can scale them."""
+    """`in_shares` is whether rewards are never negative, so that a level can scale them.
 
-    def __init__(self, strata: Strata, timeline: Timeline, *, in_shares: bool) -> None:
-        self._strata, self._timeline, self._in_shares = strata, timeline, in_shares
+    `hours` gives the weight by window and hour, in a log with dates.
+    """
+
+    def __init__(
+        self, strata: Strata, timeline: Timeline, hours: Callable[[], Block], *, in_shares: bool
+    ) -> None:
+        self._strata, self._timeline, self._hours = strata, timeline, hours
+        self._in_shares = in_shares
         slots = strata.slots
         self._shape = slots["policy_id"].max() + 1, slots["window_id"].max() + 1
         self._place = np.ravel_multi_index((slots["policy_id"], slots["window_id"]), self._shape)
@@ -47,9 +55,18 @@ class Turns:
         pairs, found = [*combinations(labels, 2)], {}
         for a, b in pairs:
             turns = (self._last(measure, (a, b), late, len(pairs)) for measure in measures)
-            if turn := next(filter(None, turns), None):
+            turn = next(filter(None, turns), None)
+            if turn and not (by_regret and self._turned_alone((a, b), turn)):
                 found[frozenset((labels[a], labels[b]))] = turn.at
         return found
+
+    def _turned_alone(self, policies: tuple[int, int], turn: Turn) -> bool:
+        """Whether one turned again after the other had stopped, which no lead can show."""
+        ends = {one: int(np.flatnonzero(self._weights[one]).max()) for one in policies}
+        stopped, running = sorted(policies, key=lambda one: ends[one])
+        if ends[stopped] == ends[running]:
+            return False
+        return bool(self._last(self._regret, (running,), max(ends[stopped], turn.at)))
 
     def against_trend(self, policy: int, witness: int | None, way: int) -> int | None:
         """`way` is 1 if it is improving, by its regret or else by its lead over the witness."""
@@ -70,7 +87,7 @@ class Turns:
         weights = ratio(own.min(axis=0) > 0, ratio(np.ones_like(own), own).sum(axis=0))
         while (turn := last_turn(values, weights, tests)) and turn.at > late:
             within = [self._rise(measure, one, turn, weights) for one in policies]
-            if signs @ within / turn.rise > LEAST_WITHIN:
+            if signs @ within / turn.rise > min(LEAST_WITHIN, turn.least / abs(turn.rise)):
                 return turn
             weights[turn.at :] = 0
         return None
@@ -88,7 +105,8 @@ class Turns:
     @cached_property
     def _regret(self) -> _Measure:
         sums = self._strata.rows.sums
-        met = sums["best_reward" if sums["best_reward"].min() >= 0 else "weight"]
+        in_shares = self._in_shares and sums["best_reward"].min() >= 0  # a score may be negative
+        met = sums["best_reward" if in_shares else "weight"]
         earned, weights = -sums["regret"], self._of_rows(met)
         values = ratio(self._of_rows(earned), weights)
         return _Measure(earned, met, np.ones(self._shape[1]), values, weights * self._is_whole)
@@ -113,11 +131,27 @@ class Turns:
     @cached_property
     def _is_whole(self) -> Flags:
         """By window. A morning may be unlike a day, whether the log or an incident cuts it off."""
-        traffic, edges = self._weights.sum(axis=0), self._timeline.edges
+        traffic = self._weights.sum(axis=0)
         whole = np.append(True, traffic[1:] >= NEARLY_WHOLE * traffic[:-1])
-        for window in np.flatnonzero(~whole):
-            whole[window] = self._timeline.covered(*edges[window - 1 : window + 1]) >= NEARLY_WHOLE
+        for window in np.flatnonzero(~whole).tolist():
+            whole[window] = self._covered(window) >= NEARLY_WHOLE
         return whole
+
+    def _covered(self, window: int) -> float:
+        """By its length; or else by the hours that have traffic, as a shop may close at eight."""
+        timeline = self._timeline
+        start, end = timeline.edges[window - 1 : window + 1]
+        share = timeline.covered(start, end)
+        if share >= NEARLY_WHOLE or timeline.clock != "timestamp" or timeline.width <= HOUR:
+            return share
+        usual = self._by_hour_of_window
+        hours = range(start, start + usual.size * HOUR, HOUR)
+        return float(usual @ [timeline.covered(one, one + HOUR) > 0 for one in hours] / usual.sum())
+
+    @cached_property
+    def _by_hour_of_window(self) -> Floats:
+        counts, starts = self._hours(), np.array(self._timeline.edges) // HOUR
+        return sum_by(counts["hour"] - starts[counts["window_id"] - 1], counts["weight"])
 
     def _of_rows(self, values: Floats) -> Floats:
         return self._of_slots(sum_by(self._strata.rows.slot, values, self._place.size))
