@@ -10,7 +10,7 @@ import pytest
 from regretlab.errors import InputError
 from regretlab.messages.progress import silent
 from regretlab.stats.arrays import chunks
-from regretlab.warehouse import declarations
+from regretlab.warehouse import declarations, helpers
 from regretlab.warehouse.graph import Graph
 
 PATIENCE = 30
@@ -49,6 +49,25 @@ def test_a_step_that_many_want_runs_once_and_those_that_wait_hold_up_no_other(gr
     with graph.ahead(["first", "second", "last"], [], threads=2):
         assert (graph.value("first"), graph.value("second")) == (True, True)
     assert calls == {"slow": 1}
+
+
+def test_only_a_few_helpers_wait_for_one_step(graph_of):
+    def slow():
+        time.sleep(0.3)
+        return sum(isinstance(one, helpers._Helper) for one in threading.enumerate())
+
+    def waiter(number):
+        def waiting(slow):
+            all_done.release()
+
+        waiting.__name__ = f"waiting_{number}"
+        return waiting
+
+    all_done, waiters = threading.Semaphore(0), [waiter(number) for number in range(10)]
+    graph = graph_of(slow, *waiters)
+    with graph.ahead([one.__name__ for one in waiters], [], threads=3):
+        assert graph.value("slow") <= 6
+        assert all(all_done.acquire(timeout=PATIENCE) for _ in waiters)
 
 
 def test_a_failure_is_raised_only_when_the_job_asks_for_the_step(graph_of):

@@ -207,6 +207,8 @@ def create_database(
     connection = duckdb.connect(folder / FILE_NAME, config=config)
     # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
     connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
+    # Packing decimals that never repeat would take a quarter of the writing, and save a seventh.
+    connection.execute("SET disabled_compression_methods = 'alprd'")
     connection.execute("SET enable_progress_bar = false; CREATE SCHEMA work")
     connection.execute("PRAGMA disable_checkpoint_on_shutdown")
     connection.execute(f"ATTACH ':memory:' AS {SCRATCH}")

@@ -10,6 +10,7 @@ from regretlab.stopping import heed, stop_if_told
 from regretlab.warehouse.database import quiet_cursor
 
 Work = Callable[[], object]
+BEGUN_A_THREAD = 2  # those that wait for one step all wake at once, and each takes its memory
 
 
 class _Helper(threading.Thread):
@@ -22,7 +23,7 @@ class Helpers:
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection, self._job = connection, threading.current_thread()
         self._started: list[_Helper] = []
-        self._busy, self._ended = 1, threading.Event()
+        self._busy, self._begun, self._ended = 1, 0, threading.Event()
         self._lock = threading.Lock()  # held directly, since Ctrl-C can leave a Condition locked
         self._change = threading.Condition(self._lock)
 
@@ -56,19 +57,23 @@ class Helpers:
         finally:
             self._count(counts)
 
-    def _count(self, more: int) -> None:
+    def _count(self, more: int, finished: int = 0) -> None:
         with self._lock:
-            self._busy += more
+            self._busy, self._begun = self._busy + more, self._begun - finished
             self._change.notify()
 
     def _start(self, work: Iterator[Work], threads: int, origin: DuckDBPyConnection) -> None:
         """Each piece is drawn only when it can start, since the job may have begun it by then."""
+
+        def has_room() -> bool:
+            return self._busy < threads and self._begun < BEGUN_A_THREAD * threads
+
         while True:
             with self._lock:
-                self._change.wait_for(lambda: self._ended.is_set() or self._busy < threads)
+                self._change.wait_for(lambda: self._ended.is_set() or has_room())
                 if self._ended.is_set() or not (piece := next(work, None)):
                     return
-                self._busy += 1
+                self._busy, self._begun = self._busy + 1, self._begun + 1
                 helper = _Helper(target=self._help, args=[piece])
                 helper.cursor = quiet_cursor(origin)
                 self._started.append(helper)
@@ -78,7 +83,7 @@ class Helpers:
         heed(self._ended)
         with suppress(BaseException):  # the job meets the failure if it asks for the same thing
             piece()
-        self._count(-1)
+        self._count(-1, finished=1)
 
     def _stop(self) -> None:
         with self._lock:
