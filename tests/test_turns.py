@@ -108,24 +108,44 @@ def test_a_day_of_other_traffic_is_no_turn(scan, tmp_path):
     assert "it wins about 390 in reward a week" in screen.answers  # (27 × 60 − 45) / 4
 
 
-def test_the_morning_of_the_last_day_is_no_turn(scan, tmp_path):
+def at_hour(hour, rows):
+    return [row | {"timestamp": row["timestamp"].replace(hour=hour)} for row in rows]
+
+
+def as_dates(rows):
+    return [row | {"timestamp": row["timestamp"].date()} for row in rows]
+
+
+def with_a_stray(rows):
+    return rows + at_hour(23, plays("old", {("A", "a1"): 1}, days=[27]))
+
+
+@pytest.mark.parametrize("saved", [list, as_dates, with_a_stray])
+def test_the_morning_of_the_last_day_is_no_turn(scan, tmp_path, saved):
     """It always loses 0.15 a round in the morning, and wins it twice over in the evening."""
     rows = []
     for policy, morning, evening in (("new", (75, 75), (0, 0)), ("old", (50, 50), (50, 50))):
         rows += plays(policy, mistakes(*morning), days=range(28))
-        later = plays(policy, mistakes(*evening), days=range(27))
-        rows += [row | {"timestamp": row["timestamp"].replace(hour=20)} for row in later]
-    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+        rows += at_hour(20, plays(policy, mistakes(*evening), days=range(27)))
+    found = scan(write_parquet(tmp_path / "l.parquet", saved(rows)), "--window=1d", "--control=old")
     assert "On its own traffic, it wins about 200 in reward a week" in found.answers
 
 
-@pytest.mark.parametrize("stamp", [lambda at: at.replace(hour=8), lambda at: at.date()])
-def test_a_quiet_last_day_is_whole_once_the_hours_with_traffic_are_over(scan, tmp_path, stamp):
+@pytest.mark.parametrize(
+    ("saved", "quiet", "amount"),
+    [
+        (list, [17], 420),  # 0.15 × 400 × 7
+        (as_dates, [3, 10, 17], 410),  # 0.15 × (6 × 400 + 320)
+    ],
+)
+def test_a_quiet_last_day_is_whole_by_its_hours_or_its_weekday(
+    scan, tmp_path, saved, quiet, amount
+):
     rows = broken_on([15])
-    rows = [row for at, row in enumerate(rows) if row["timestamp"].day < 17 or at % 5]
-    rows = [row | {"timestamp": stamp(row["timestamp"])} for row in rows]
+    rows = [row for at, row in enumerate(rows) if row["timestamp"].day not in quiet or at % 5]
+    rows = saved(at_hour(8, rows) + at_hour(17, rows))
     found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
-    assert "it loses about 210 in reward a week" in found.answers
+    assert f"it loses about {amount} in reward a week" in found.answers
 
 
 def test_a_break_is_found_on_a_day_that_the_mix_moved_too(scan, tmp_path):
@@ -143,6 +163,7 @@ def test_a_break_is_found_on_a_day_that_the_mix_moved_too(scan, tmp_path):
     [
         (range(22, 25), "wins about 78"),  # the whole log's: 0.3 × (25 × 20 + 3 × 180) / 4
         (range(21, 28), "wins about 380"),  # 0.3 × 180 × 7
+        (range(16, 28), "wins about 380"),
     ],
 )
 @pytest.mark.parametrize("by_segment", [False, True])
@@ -164,6 +185,13 @@ def test_a_fault_on_the_controls_last_day_casts_no_doubt_on_mu(scan, tmp_path):
     assert "disagree" not in found.answers
     assert "no longer holds" not in found.answers
     assert "it wins about" in found.answers
+
+
+def test_a_break_that_deepens_after_the_control_stopped_is_still_rolled_back(scan, tmp_path):
+    rows = broken_on([15]) + plays("new", mistakes(90, 90), days=[16]) * 2
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "From 17 Mar 2026 on it is" in found.answers
+    assert "Roll ‘new’ back" in found.answers
 
 
 def test_a_trend_turns_where_the_best_action_only_costs_nothing(scan, tmp_path):

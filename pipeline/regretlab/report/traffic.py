@@ -109,7 +109,7 @@ class Traffic:
     def growth(self, part: Row) -> float:
         """Of a segment or a context: its share of the last week, over that of the whole log.
 
-        The median week stands in for one whose last days were as usual again, as after a promotion.
+        A promotion has passed if the week's last days were again like the two weeks before.
         """
         if not self.weeks:
             return 1.0
@@ -117,11 +117,13 @@ class Traffic:
         def share(windows: Sequence[int]) -> float:
             return _over(part["weights"], windows) / (_over(self.totals, windows) or 1)
 
-        week, end = self.weeks[0], math.ceil(len(self.weeks[0]) * LAST_DAYS / WEEK.days)
-        usual = sorted(self.weeks, key=share)[WEEKS // 2] if len(self.weeks) == WEEKS else week
-        moved, remains = share(week) - share(usual), share(week[:end]) - share(usual[:end])
-        late = share(week if moved and remains / moved > LEAST_LASTING else usual)
-        return float(late / part["weight"] * sum(self.totals.values()))
+        week = self.weeks[0]
+        if len(self.weeks) == WEEKS:
+            usual, end = self.weeks[1], math.ceil(len(week) * LAST_DAYS / WEEK.days)
+            others = share(week[:end]) - share(usual[:end]), share(self.weeks[2]) - share(usual)
+            if max(map(abs, others)) < LEAST_LASTING * abs(share(week) - share(usual)):
+                week = usual
+        return float(share(week) / part["weight"] * sum(self.totals.values()))
 
     def a_day(self, policy: str | None) -> float:
         """Of one policy, or of all. It is 0 where the log does not show it."""

@@ -9,13 +9,16 @@ import numpy as np
 
 from regretlab.analysis.comparing.footing import earnings
 from regretlab.analysis.comparing.grouping import Strata
-from regretlab.domain.timeline import HOUR, Timeline
+from regretlab.domain.ticks import HOUR, WEEK
+from regretlab.domain.timeline import Timeline
 from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Flags, Floats, places, ratio, sum_by
+from regretlab.stats.fading import KEPT
 from regretlab.stats.footing import NEXT_TO_NOTHING
 from regretlab.stats.turns import Turn, last_turn, rise_within
 
 NEARLY_WHOLE = 0.9  # of a window's usual traffic, or of that in the one before
+LEAST_OF_AN_HOUR = 0.25  # of its usual share of a window's traffic
 LEAST_WITHIN = 0.5  # of a step; the rest may come from a change of traffic
 
 
@@ -56,17 +59,19 @@ class Turns:
         for a, b in pairs:
             turns = (self._last(measure, (a, b), late, len(pairs)) for measure in measures)
             turn = next(filter(None, turns), None)
-            if turn and not (by_regret and self._turned_alone((a, b), turn)):
+            if turn and not (by_regret and self._is_undone((a, b), turn)):
                 found[frozenset((labels[a], labels[b]))] = turn.at
         return found
 
-    def _turned_alone(self, policies: tuple[int, int], turn: Turn) -> bool:
-        """Whether one turned again after the other had stopped, which no lead can show."""
+    def _is_undone(self, policies: tuple[int, int], turn: Turn) -> bool:
+        """Whether one turned back after the other had stopped, which no lead can show."""
         ends = {one: int(np.flatnonzero(self._weights[one]).max()) for one in policies}
         stopped, running = sorted(policies, key=lambda one: ends[one])
         if ends[stopped] == ends[running]:
             return False
-        return bool(self._last(self._regret, (running,), max(ends[stopped], turn.at)))
+        own = self._last(self._regret, (running,), max(ends[stopped], turn.at))
+        sign = 1 if running == policies[0] else -1
+        return bool(own and sign * own.rise / turn.rise < -KEPT)
 
     def against_trend(self, policy: int, witness: int | None, way: int) -> int | None:
         """`way` is 1 if it is improving, by its regret or else by its lead over the witness."""
@@ -133,25 +138,26 @@ class Turns:
         """By window. A morning may be unlike a day, whether the log or an incident cuts it off."""
         traffic = self._weights.sum(axis=0)
         whole = np.append(True, traffic[1:] >= NEARLY_WHOLE * traffic[:-1])
-        for window in np.flatnonzero(~whole).tolist():
-            whole[window] = self._covered(window) >= NEARLY_WHOLE
+        timeline = self._timeline
+        has_hours = timeline.clock == "timestamp" and timeline.width > HOUR
+        for window in np.flatnonzero(~whole & (traffic > 0)).tolist():
+            is_long = timeline.covered(*timeline.edges[window - 1 : window + 1]) >= NEARLY_WHOLE
+            is_plain = not has_hours or (is_long and window + 1 < traffic.size)
+            whole[window] = is_long if is_plain else self._has_its_hours(window)
         return whole
 
-    def _covered(self, window: int) -> float:
-        """By its length; or else by the hours that have traffic, as a shop may close at eight."""
-        timeline = self._timeline
-        start, end = timeline.edges[window - 1 : window + 1]
-        share = timeline.covered(start, end)
-        if share >= NEARLY_WHOLE or timeline.clock != "timestamp" or timeline.width <= HOUR:
-            return share
-        usual = self._by_hour_of_window
-        hours = range(start, start + usual.size * HOUR, HOUR)
-        return float(usual @ [timeline.covered(one, one + HOUR) > 0 for one in hours] / usual.sum())
-
-    @cached_property
-    def _by_hour_of_window(self) -> Floats:
+    def _has_its_hours(self, window: int) -> bool:
+        """Those that usually have traffic, since a shop may close at eight."""
         counts, starts = self._hours(), np.array(self._timeline.edges) // HOUR
-        return sum_by(counts["hour"] - starts[counts["window_id"] - 1], counts["weight"])
+        hour, weight = counts["hour"] - starts[counts["window_id"] - 1], counts["weight"]
+        usual = sum_by(hour, weight) / weight.sum()
+        own = sum_by(hour, weight * (counts["window_id"] == window))
+        if usual.max() > NEARLY_WHOLE:  # bare dates, so only the same weekday can tell
+            before = counts["window_id"] == window - WEEK / self._timeline.width
+            return bool(0 < NEARLY_WHOLE * weight[before].sum() <= own.sum())
+        expected = usual * own.sum()
+        lacking = (own < LEAST_OF_AN_HOUR * expected) - np.exp(-expected)  # less those by chance
+        return bool(usual @ lacking <= 1 - NEARLY_WHOLE)
 
     def _of_rows(self, values: Floats) -> Floats:
         return self._of_slots(sum_by(self._strata.rows.slot, values, self._place.size))
