@@ -85,7 +85,7 @@ class RunComparer:
 
     @cached_property
     def turns(self) -> Turns:
-        hours = cache(partial(self.db.value("rounds").by_hour, "window_id"))
+        hours = partial(self.db.value("rounds").by_hour, "window_id")
         timeline = self.db.value("timeline")
         return Turns(self.strata, timeline, hours, in_shares=self.bridges.floor >= 0)
 

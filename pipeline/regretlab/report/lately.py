@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from regretlab.messages.wording import capital, figure, percent
@@ -70,6 +70,7 @@ class Lately:
         """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
         self._by_segment, self._in_segments = cache(self._segments_today), cache(self._compared)
+        self._window_leads = cache(partial(db.arrays, "report/window_leads"))
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
@@ -123,8 +124,7 @@ class Lately:
         """The leads of `first` in a stretch, unadjusted, and their weights."""
         sides = {"policy": first, "rival": late["b" if first == late["a"] else "a"]}
         scope = {"first": late["first_window"], "segment": late["segment"]}
-        by_mu = judge.uses_mu(late)
-        return self._db.arrays("report/window_leads", by_mu=by_mu, **sides, **scope)
+        return self._window_leads(by_mu=judge.uses_mu(late), **sides, **scope)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""

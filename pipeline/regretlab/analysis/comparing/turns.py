@@ -148,9 +148,8 @@ class Turns:
 
     def _has_its_hours(self, window: int) -> bool:
         """Those that usually have traffic, since a shop may close at eight."""
-        counts, starts = self._hours(), np.array(self._timeline.edges) // HOUR
-        hour, weight = counts["hour"] - starts[counts["window_id"] - 1], counts["weight"]
-        usual = sum_by(hour, weight) / weight.sum()
+        counts, usual = self._by_hour
+        hour, weight = counts["hour"], counts["weight"]
         own = sum_by(hour, weight * (counts["window_id"] == window))
         if usual.max() > NEARLY_WHOLE:  # bare dates, so only the same weekday can tell
             before = counts["window_id"] == window - WEEK / self._timeline.width
@@ -158,6 +157,13 @@ class Turns:
         expected = usual * own.sum()
         lacking = (own < LEAST_OF_AN_HOUR * expected) - np.exp(-expected)  # less those by chance
         return bool(usual @ lacking <= 1 - NEARLY_WHOLE)
+
+    @cached_property
+    def _by_hour(self) -> tuple[Block, Floats]:
+        """The counts by hours since their window began, and each such hour's usual share."""
+        counts, starts = self._hours(), np.array(self._timeline.edges) // HOUR
+        counts = counts.plus(hour=counts["hour"] - starts[counts["window_id"] - 1])
+        return counts, sum_by(counts["hour"], counts["weight"]) / counts["weight"].sum()
 
     def _of_rows(self, values: Floats) -> Floats:
         return self._of_slots(sum_by(self._strata.rows.slot, values, self._place.size))
