@@ -15,7 +15,7 @@ TRIM_THRESHOLD, TOP_PAD, MMAP_MAX, ARENA_MAX = -1, -2, -4, -8  # as in malloc.h
 
 def run() -> None:
     # Libraries make many objects and little garbage, so searching them for it is a waste.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Otherwise the threads of NumPy and SciPy spin for a while whenever they run out of work.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")

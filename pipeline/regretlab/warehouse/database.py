@@ -165,19 +165,15 @@ class Database:
         """`more` follows a part at a time, so that the whole is never in memory."""
         with self.scope.making(table) as name:
             for number, part in enumerate(chain([content], more)):
-                self.connection.register("incoming", pa.RecordBatchReader.from_stream(part))
-                if number:
-                    self.connection.execute(f"INSERT INTO {name} FROM incoming")
-                else:
-                    self._create(name, "FROM incoming")
-            self.connection.unregister("incoming")
+                incoming = self.connection.from_arrow(pa.RecordBatchReader.from_stream(part))
+                (incoming.insert_into if number else incoming.create)(name)
 
     def store_rows(
         self, table: str, rows: Iterable[Mapping[str, object]], columns: Mapping[str, pa.DataType]
     ) -> None:
         self.store(table, pa.Table.from_pylist(list(rows), pa.schema(columns)))
 
-    def _create(self, name: str, select: str, kind: str = "TABLE") -> None:
+    def _create(self, name: str, select: str, kind: str) -> None:
         self.connection.execute(f"CREATE {kind} {name} AS\n{select}")
 
 
@@ -202,6 +198,7 @@ def create_database(
         "memory_limit": memory_limit(settings),
         "scheduler_process_partial": True,  # or a signal waits for the tasks of other threads
         "fsync_mode": "none",  # a draft is flushed once, when it is filed
+        "enable_external_file_cache": False,  # it would copy what the system has cached already
         "TimeZone": zone,
     }
     connection = duckdb.connect(folder / FILE_NAME, config=config)
