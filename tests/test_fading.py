@@ -126,7 +126,17 @@ def test_amounts_follow_a_lead_that_has_grown_but_no_weekend(
 )
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_growth_from_1_to_3_lasts_if_most_days_show_it(values, sign, expected):
-    assert lasts(sign * np.array(values, float), np.ones(len(values)), sign * 2) == expected
+    size = len(values)
+    assert lasts(sign * np.array(values, float), np.ones(size), 0, size, sign * 2) == expected
+
+
+@pytest.mark.parametrize(
+    ("high_days", "expected"),
+    [([3, 4, 10, 11], True), ([10, 11], False), ([1, 2, 10, 11], False), ([4, 10, 11], False)],
+)
+def test_a_growth_on_two_days_lasts_if_the_same_two_had_it_the_week_before(high_days, expected):
+    values = np.where(np.isin(np.arange(14), high_days), 8.0, 1.0)
+    assert lasts(values, np.ones(14), 7, 7, 2) == expected
 
 
 def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(scan, tmp_path):

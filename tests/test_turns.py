@@ -24,12 +24,29 @@ from tests.support import MU, write_mu, write_parquet
         (([0.2] * 5 + [-0.2] * 2) * 4, None),
         (([0.2] * 16 + [-0.2] * 8) * 7, None),
         ([0.2] * 4 + [-0.2], None),
+        ([0.2] * 17 + [-0.2] * 2 + [0.2] * 8 + [-0.2], (27, -0.4)),  # a fault came back
+        ([0.2] * 14 + [-0.2] * 2 + [0.2] * 6 + [-0.2] * 4 + [0.2] * 2, (26, 0.4)),
     ],
 )
 def test_a_turn_is_a_step_that_the_scatter_does_not_explain(levels, expected):
     values = np.array(levels) + 0.001 * (-1) ** np.arange(len(levels))
     turn = last_turn(values, np.ones(values.size))
     assert (turn and turn[:2]) == (expected and approx(expected, abs=0.002))
+
+
+@pytest.mark.parametrize(
+    ("low_days", "turned_on"),
+    [([47, 48, 54, 55], None), ([46, 47, 54, 55], 54), ([47, 54, 55], 54), ([48, 54, 55], 54)],
+)
+def test_a_step_that_came_and_held_a_week_before_too_is_a_rhythm(low_days, turned_on):
+    values = np.where(np.isin(np.arange(56), low_days), -0.2, 0.2) + 0.001 * (-1) ** np.arange(56)
+    turn = last_turn(values, np.ones(56), seasons=[1, 7])
+    assert (turn and turn.at) == turned_on
+
+
+def test_two_steps_down_a_week_apart_are_no_rhythm():
+    values = np.array([0.4] * 19 + [0.1] * 7 + [-0.2] * 2) + 0.001 * (-1) ** np.arange(28)
+    assert last_turn(values, np.ones(28), seasons=[1, 7]).at == 26
 
 
 def test_a_turn_skips_empty_windows_and_waits_for_more_than_a_sliver():
@@ -80,9 +97,10 @@ def broken_on(days, usual=0):
             ["‘new’ was getting worse, but has done better from 17 Mar 2026 on."],
             False,
         ),
+        (broken_on([5, 6, 15]), ["it loses about 210 in reward a week"], True),
         (broken_on(range(14)), ["From 16 Mar 2026 on it is 21% more"], False),
     ],
-    ids=["broke", "broke when level", "mended", "mended yesterday", "mended at last"],
+    ids=["broke", "broke when level", "mended", "mended yesterday", "broke again", "mended at last"],
 )
 def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
     scan, tmp_path, rows, said, rolls_back
@@ -91,6 +109,26 @@ def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
     screen = scan(log, "--window=1d", "--control=old").answers
     assert [sentence for sentence in said if sentence not in screen] == []
     assert ("Roll ‘new’ back" in screen) == rolls_back
+
+
+@pytest.mark.parametrize(
+    ("days", "weekdays", "usual", "then", "said"),
+    [
+        (56, [5, 6], (0, 0), (50, 50), "wins about 90"),  # 0.6 × (5 × 50 − 2 × 50)
+        (59, [5, 6], (0, 45), (0, 0), "wins about 71"),  # 0.6 × (11 × 5 + 4 × 50) × 7 / 15
+        (56, range(5), (0, 60), (50, 50), "loses about 160"),  # 0.6 × (5 × 50 + 2 × 10)
+    ],
+    ids=["breaks on weekends", "gains on weekends", "worsens on weekdays"],
+)
+def test_a_change_on_the_same_days_of_two_weeks_counts_for_those_days(
+    scan, tmp_path, days, weekdays, usual, then, said
+):
+    changed = [number for number in range(42, days) if number % 7 in weekdays]
+    rows = plays("new", mistakes(*usual), days=sorted({*range(days)} - {*changed}))
+    rows += plays("new", mistakes(*then), days=changed)
+    rows += plays("old", mistakes(0, 50), days=range(days))
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert f"it {said} in reward a week" in found.answers
 
 
 def uneven(policy, days, in_a, in_b):

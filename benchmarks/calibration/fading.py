@@ -92,9 +92,9 @@ def _lead_passes(limit: float, world: World, rng: np.random.Generator) -> float 
     whole, late = lift(DAYS), lift(turned or 7)
     has_passed = still_holding([whole, late], limit) > 0
     if has_passed and limit > 1 and not turned:
-        leads, weights = (one[-7:] for one in _daily_leads(ago, is_best, reward))
-        growth = np.average(leads, weights=weights) * (1 - whole.value / late.value)
-        has_passed = lasts(leads, weights, growth)
+        leads, weights = _daily_leads(ago, is_best, reward)
+        growth = np.average(leads[-7:], weights=weights[-7:]) * (1 - whole.value / late.value)
+        has_passed = lasts(leads, weights, DAYS - 7, 7, growth)
     return has_passed if whole.low > 0 else None
 
 
@@ -112,9 +112,10 @@ def _daily_leads(ago: Integers, is_best: Flags, reward: Floats) -> tuple[Floats,
     return ratio(earned_a / a - earned_b / b, level), a * b / (a + b) * level
 
 
-def _turned_ago(ago: Integers, is_best: Flags, reward: Floats) -> int | None:
+def _turned_ago(ago: Integers, is_best: Flags, reward: Floats, a_day: int = 1) -> int | None:
     """How many windows ago the lead took a turn, if that was within their last quarter."""
-    size, turn = int(ago.max()) + 1, last_turn(*_daily_leads(ago, is_best, reward))
+    size, seasons = int(ago.max()) + 1, [a_day, 7 * a_day]
+    turn = last_turn(*_daily_leads(ago, is_best, reward), seasons=seasons)
     return size - turn.at if turn and size - turn.at < size / 4 else None
 
 
@@ -132,12 +133,12 @@ class Swings:
         return self.note
 
 
-def _takes_a_turn(world: Swings, rng: np.random.Generator) -> float:
+def _takes_a_turn(world: Swings, rng: np.random.Generator, within: float = np.inf) -> float:
     ago = rng.integers(world.days * world.windows_a_day, size=world.days * 20_000)
     by_day = rng.normal(0, world.scatter, world.days)[ago // world.windows_a_day]
     is_best = rng.random(ago.size) < 0.5
     clicks = rng.random(ago.size) < 0.1 * (1 + (world.edge(ago) + by_day) * is_best)
-    return bool(_turned_ago(ago, is_best, 1.0 * clicks))
+    return 0 < (_turned_ago(ago, is_best, 1.0 * clicks, world.windows_a_day) or 0) < within
 
 
 def _since(days: int, before: float, after: float) -> ByDay:
@@ -165,10 +166,18 @@ _GROWING = [
     World("it rose steadily from 0 to 30%", edge=lambda ago: EDGE * (1 - ago / DAYS)),
     World("5%, and 30% for a week", edge=_since(7, 0.05, EDGE)),
     World("10%, and 50% for 2 days", edge=_since(2, 0.1, 0.5)),
+    World(
+        "5%, and 150% on the last two weekends",
+        edge=lambda ago: np.where(np.isin(ago, [3, 4, 10, 11]), 1.5, 0.05),
+    ),
 ]
 _PASSING = [
     World(f"10%, but 80% on {name}", edge=partial(_spiking, days))
-    for name, days in (("two days of the last week", [1, 4]), ("one day of it", [3]))
+    for name, days in (
+        ("two days of the last week", [1, 4]),
+        ("one day of it", [3]),
+        ("two days of it, and two others of the week before", [1, 4, 9, 12]),
+    )
 ]
 _RECURRING = [
     Swings("it is steady", lambda ago: 0.15),
@@ -178,12 +187,17 @@ _RECURRING = [
         Swings(
             f"it is a loss at weekends, {days} days", lambda ago: 0.15 - 0.35 * (ago % 7 < 2), days
         )
-        for days in (10, 14, 28)
+        for days in (10, 14, 21, 28)
     ),
     Swings("it rises steadily", lambda ago: 0.5 - ago / 50),
     Swings("it rises and levels off", lambda ago: 0.4 - 0.6 * 2 ** ((ago - DAYS) / 5)),
     Swings("it is a loss at night, hourly", lambda ago: 0.15 - 0.35 * (ago % 24 < 8), 7, 24),
 ]
+_NEW_RHYTHM = Swings(
+    "it was a loss on the last two weekends of eight",
+    lambda ago: 0.15 - 0.35 * np.isin(ago, [0, 1, 7, 8]),
+    56,
+)
 _BROKEN = [
     Swings("15% became a loss of 20% yesterday", _since(1, 0.15, -0.2)),
     Swings(
@@ -194,6 +208,10 @@ _HARDER = [
     Swings("15% became a loss of 20% yesterday, 10 days", _since(1, 0.15, -0.2), 10),
     Swings("15% became a loss of 20% yesterday, hourly", _since(24, 0.15, -0.2), 14, 24),
     Swings("it rose from 0 to 50%, and was 0 yesterday", lambda ago: (ago > 0) * (0.5 - ago / 56)),
+    Swings(
+        "a loss of 20% on two days came back two days ago",
+        lambda ago: 0.15 - 0.35 * np.isin(ago, [0, 1, 10, 11]),
+    ),
     Swings("15% became 0 two days ago", _since(2, 0.15, 0)),
 ]
 _TURNED = "A lead is found to have taken a turn"
@@ -230,6 +248,12 @@ CASES = [
     *for_each("A lead is found to have grown", _lead_grows, _GROWING),
     *for_each(
         "A lead is wrongly said to have taken a turn", _takes_a_turn, _RECURRING, at_most=0.02
+    ),
+    *for_each(
+        "A turn is wrongly dated to the last week",
+        partial(_takes_a_turn, within=7),
+        [_NEW_RHYTHM],
+        at_most=0.02,
     ),
     *for_each(_TURNED, _takes_a_turn, _BROKEN, at_least=0.9),
     *for_each(_TURNED, _takes_a_turn, _HARDER),

@@ -14,7 +14,7 @@ from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.arrays import Floats
+from regretlab.stats.arrays import sum_by
 from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, still_holding
 from regretlab.warehouse.database import Database, Row
 
@@ -114,17 +114,17 @@ class Lately:
             return None
         if limit > 1 and late["dimension"] != SINCE_TURN:
             growth = lead.per_round.value * (1 - stretches[0].value / stretches[at].value)
-            by_window = self._by_window(judge, late, first)
-            if not lasts(by_window["lead"], by_window["weight"], growth):
+            if not self._lasts(judge, late, first, growth):
                 return None
         since = self._start(late["first_window"])
         return LateLead(lead, late["when"], since, lead.sign * whole.sign)
 
-    def _by_window(self, judge: Ranking, late: Row, first: str) -> dict[str, Floats]:
-        """The leads of `first` in a stretch, unadjusted, and their weights."""
+    def _lasts(self, judge: Ranking, late: Row, first: str, growth: float) -> bool:
+        """Going by the leads of `first` in each window, unadjusted."""
         sides = {"policy": first, "rival": late["b" if first == late["a"] else "a"]}
-        scope = {"first": late["first_window"], "segment": late["segment"]}
-        return self._window_leads(by_mu=judge.uses_mu(late), **sides, **scope)
+        found = self._window_leads(by_mu=judge.uses_mu(late), segment=late["segment"], **sides)
+        leads, weights = (sum_by(found["window_id"], found[one]) for one in ("lead", "weight"))
+        return lasts(leads, weights, late["first_window"], len(self._traffic.weeks[0]), growth)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""

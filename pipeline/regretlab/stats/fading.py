@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from regretlab.stats.arrays import Floats, sum_by
+from regretlab.stats.arrays import Floats, Integers, ratio, sum_by
 from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
@@ -18,6 +18,7 @@ KEPT = 0.75  # any less has faded; a long log would show that no two days are qu
 GROWN = 1 / KEPT
 DAYS, LAST_DAYS = 7, 3  # the parts of a stretch, however long it is
 LEAST_LASTING = 1 / 3  # of a growth; a single day is noisy
+LEAST_RECURRING = 1 / 2
 
 
 class Stretch(NamedTuple):
@@ -54,14 +55,22 @@ def still_holding(stretches: Sequence[Stretch], limit: float = KEPT) -> int:
     return at
 
 
-def lasts(values: Floats, weights: Floats, growth: float) -> bool:
-    """Whether a stretch's `growth` shows on most of its days, and on most of its last three.
+def lasts(values: Floats, weights: Floats, first: int, week: int, growth: float) -> bool:
+    """Whether the `growth` of the stretch from place `first` on is here to stay.
 
-    A short fault or a promotion also raises the mean of the `values`, which are by window.
+    A short fault or a promotion also raises the mean of the `values`, which are by window. So it
+    must show on most days and on most of the last three, or on the same days of two weeks running.
     """
-    if values.size < LAST_DAYS:
+    (known,) = np.nonzero(weights)
+    own, ago = known[known >= first], known[-1] - known
+    if own.size < LAST_DAYS:
         return True
-    day = np.arange(values.size) * min(DAYS, values.size) // values.size
-    excess = (values - np.average(values, weights=weights)) / growth + 1
-    shown = sum_by(day, weights * excess) / sum_by(day, weights)
-    return bool(min(np.median(shown), np.median(shown[-LAST_DAYS:])) > LEAST_LASTING)
+    excess = (values - np.average(values[own], weights=weights[own])) / growth + 1
+
+    def shown(day: Integers, at: Integers, size: int = 0) -> Floats:
+        return ratio(*(sum_by(day, one[at], size) for one in (weights * excess, weights)))
+
+    by_day = shown(np.arange(own.size) * min(DAYS, own.size) // own.size, own)
+    by_week = shown(ago * DAYS // week, known, 2 * DAYS)[: 2 * DAYS].reshape(2, DAYS)
+    is_steady = min(np.median(by_day), np.median(by_day[-LAST_DAYS:])) > LEAST_LASTING
+    return bool(is_steady or (week >= DAYS and by_week.min(axis=0).mean() > LEAST_RECURRING))

@@ -1,9 +1,11 @@
 """Dates the last step of a series, such as a lead on the day that a policy broke or was mended.
 
-A step is held against the series' own scatter, so what recurs, as weekends do, is none.
+A step is held against the series' own scatter, and against the same time of the season before, so
+what recurs, as weekends do, is none.
 """
 
-from math import ceil, inf
+from collections.abc import Iterator, Sequence
+from math import ceil, inf, log
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,9 @@ ALPHA = 0.01
 FEWEST_POINTS, MOST_POINTS = 6, 200
 LEAST_TAIL = 0.5  # of a typical window; a few hours of a day may be unlike the rest
 FEWEST_SPANS = 7  # of the length at which scatter is measured
+MOST_STEPS = 4  # a fault that came back, and was mended again
+POINTS_A_STEP, COST_OF_A_STEP = 4, 4  # past the second; BIC would charge 2
+ALIKE = 0.6  # of a step
 ROUNDING = 1e-9
 
 
@@ -32,8 +37,13 @@ class _Fit(NamedTuple):
     slope_variance: float = 0.0  # what that adds to the step's, in units of the scatter
 
 
-def last_turn(values: Floats, weights: Floats, tests: int = 1) -> Turn | None:
-    """`weights` are precisions up to a factor, and 0 where there is no value."""
+def last_turn(
+    values: Floats, weights: Floats, tests: int = 1, seasons: Sequence[int] = ()
+) -> Turn | None:
+    """`weights` are precisions up to a factor, and 0 where there is no value.
+
+    `seasons` are the numbers of places in a day and in a week.
+    """
     (known,) = np.nonzero(weights > 0)
     if known.size < FEWEST_POINTS:
         return None
@@ -41,15 +51,35 @@ def last_turn(values: Floats, weights: Floats, tests: int = 1) -> Turn | None:
     point = (np.arange(known.size) + -known.size % width) // width
     weight = sum_by(point, weights[known])
     value = sum_by(point, weights[known] * values[known]) / weight
-    fits = [*_best_levels(value, weight), _best_glide(value, weight)]
-    for fit in sorted(fits, key=lambda one: -one.steps[-1]):
+    has_rhythm = False
+    for fit in sorted(_plausible_fits(value, weight), key=lambda one: -one.steps[-1]):
+        *before, step = fit.steps
         rise, least = _last_rise(fit, weight, tests)
-        if abs(rise) > least:
-            *before, step = fit.steps
+        # Of a rhythm's many steps, only the one at which it began is news.
+        if abs(rise) > least and not (has_rhythm and before):
             start = max(*before, step - value.size // 4, 0)
             after, at = known[point.searchsorted([start, step])].tolist()
-            return Turn(at, rise, after, least)
+            turn = Turn(at, rise, after, least)
+            if not any(_came_before(turn, values, weights, season) for season in seasons):
+                return turn
+            has_rhythm = True
     return None
+
+
+def _came_before(turn: Turn, values: Floats, weights: Floats, season: int) -> bool:
+    """Whether a season earlier the series was much the same: before the turn, and in each half of
+    the time since."""
+    end = np.flatnonzero(weights)[-1] + 1
+    middle = (turn.at + end) / 2
+
+    def is_alike(first: int, last: int) -> bool:
+        now = np.arange(max(first, season), last)
+        both = np.minimum(weights[now], weights[now - season])
+        change = both @ (values[now] - values[now - season])
+        return bool(abs(change) < ALIKE * abs(turn.rise) * both.sum())
+
+    spans = (max(turn.after, end - season), turn.at), (turn.at, ceil(middle)), (int(middle), end)
+    return all(is_alike(*span) for span in spans)
 
 
 def rise_within(cell: Integers, is_late: Flags, earned: Floats, met: Floats) -> float:
@@ -61,19 +91,36 @@ def rise_within(cell: Integers, is_late: Flags, earned: Floats, met: Floats) -> 
     return float(weight @ (ratio(late, late_met) - ratio(early, early_met)) / (weight.sum() or 1))
 
 
-def _best_levels(value: Floats, weight: Floats) -> list[_Fit]:
-    """With two steps, since a fault and its mending would hide each other; and with one."""
-    centred = value - np.average(value, weights=weight)
+def _plausible_fits(value: Floats, weight: Floats) -> list[_Fit]:
+    """Levels with two steps, since a fault and its mending would hide each other; with one; and a
+    glide. An earlier fault would pass for scatter, so more steps count where they explain much.
+    Where the glide is far better, levels would only cut a slope into stairs."""
+    one, two, *more = _best_levels(value, weight)
+    glide, a_step = _best_glide(value, weight), COST_OF_A_STEP * log(value.size)
+
+    def cost(fit: _Fit) -> float:
+        piece, _, levels = _levels(fit, weight)
+        left = weight @ (fit.value - levels[piece]) ** 2 + ROUNDING
+        return value.size * log(left) + a_step * max(len(fit.steps), 2)
+
+    best = min([two, glide, *more], key=cost)
+    stairs = [two, one] if cost(two) < cost(glide) + a_step else []
+    return [*(fit for fit in more if fit is best), *stairs, glide]
+
+
+def _best_levels(value: Floats, weight: Floats) -> Iterator[_Fit]:
+    """With one step, with two, and so on. Each adds a level to the best fit of some start."""
+    size, centred = value.size, value - np.average(value, weights=weight)
     sums, sizes = (np.append(0, one.cumsum()) for one in (weight * centred, weight))
-
-    def explained(start: Integers | int, end: Integers | int) -> Floats:
-        return np.asarray((sums[end] - sums[start]) ** 2 / (sizes[end] - sizes[start]))
-
-    places = np.arange(1, value.size)
-    first, last = (places[one] for one in np.triu_indices(places.size, 1))
-    two = (explained(0, first) + explained(first, last) + explained(last, value.size)).argmax()
-    one = (explained(0, places) + explained(places, value.size)).argmax()
-    return [_Fit([first[two], last[two]], value), _Fit([places[one]], value)]
+    widths = sizes - sizes[:, None]  # by the start and the end of a level
+    explained = np.where(widths > 0, ratio((sums - sums[:, None]) ** 2, widths), -inf)
+    best, steps = explained[0], [list[int]()] * (size + 1)
+    for _ in range(max(2, min(MOST_STEPS, size // POINTS_A_STEP))):
+        longer = best[:, None] + explained
+        best = longer.max(axis=0)
+        earliest = (longer >= best * (1 - ROUNDING)).argmax(axis=0)
+        steps = [[*steps[at], at] for at in earliest.tolist()]
+        yield _Fit(steps[-1], value)
 
 
 def _best_glide(value: Floats, weight: Floats) -> _Fit:
@@ -88,12 +135,17 @@ def _best_glide(value: Floats, weight: Floats) -> _Fit:
     return _Fit([at + 1], value - slope * (time - at - 1), 1 / spread[at] - 1 / size[at])
 
 
+def _levels(fit: _Fit, weight: Floats) -> tuple[Integers, Floats, Floats]:
+    """The piece that each point is in; and each piece's weight and level."""
+    piece = np.searchsorted(fit.steps, np.arange(weight.size), "right")
+    weights = sum_by(piece, weight)
+    return piece, weights, sum_by(piece, weight * fit.value) / weights
+
+
 def _last_rise(fit: _Fit, weight: Floats, tests: int) -> tuple[float, float]:
     """At the last of the steps; and the size up to which it is small, or like the scatter."""
     value, size = fit.value, weight.size
-    piece = np.searchsorted(fit.steps, np.arange(size), "right")
-    weights = sum_by(piece, weight)
-    levels = sum_by(piece, weight * value) / weights
+    piece, weights, levels = _levels(fit, weight)
     rise = float(levels[-1] - levels[-2])
     small = (1 - KEPT) * float(np.abs(levels[-2:]).max()) + ROUNDING
     if weights[-1] < LEAST_TAIL * np.median(weight):
