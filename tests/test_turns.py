@@ -131,6 +131,16 @@ def test_a_change_on_the_same_days_of_two_weeks_counts_for_those_days(
     assert f"it {said} in reward a week" in found.answers
 
 
+@pytest.mark.parametrize("window", ["1d", "6h"])
+def test_a_loss_that_deepened_before_the_last_quarter_counts_in_any_window(scan, tmp_path, window):
+    rows = plays("new", mistakes(0, 60), days=range(9))
+    rows += plays("new", mistakes(50, 50), days=range(9, 18))
+    rows += plays("old", mistakes(0, 50), days=range(18))
+    rows = [row for hour in (3, 9, 15, 21) for row in at_hour(hour, rows)]
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window", window, "--control=old")
+    assert "it loses about 840 in reward a week" in found.answers  # 0.15 × 800 × 7
+
+
 def uneven(policy, days, in_a, in_b):
     """The control errs in 30% of A and of B, and the other never in A and in half of B."""
     wrong_a, wrong_b = (0, in_b // 2) if policy == "new" else (in_a * 3 // 10, in_b * 3 // 10)

@@ -1,12 +1,10 @@
 -- @table work
--- The last four spans of windows: weeks where there are two weeks of days, and otherwise quarters.
+{% set week = timeline.seasons[-1] if timeline.seasons else "NULL" %}
+-- The last four spans of windows: weeks where there are two weeks of days or hours, and otherwise quarters.
 WITH sizes AS (
     SELECT
         min(window_id) AS first, max(window_id) AS last,
-        CASE WHEN {{ timeline.window_size | literal }} = '1d' AND count(*) >= 14
-            THEN 7
-            ELSE ceil(count(*) / 4)::BIGINT
-        END AS span
+        CASE WHEN count(*) >= 2 * {{ week }} THEN {{ week }} ELSE ceil(count(*) / 4)::BIGINT END AS span
     FROM {{ ref("windows") }}
     HAVING count(*) > 1
 )

@@ -72,6 +72,12 @@ class Timeline:
         unit = next(unit for unit in reversed(UNITS) if self.width % UNITS[unit] == 0)
         return f"{self.width // UNITS[unit]}{unit}"
 
+    @property
+    def seasons(self) -> tuple[int, ...]:
+        """The windows in a day and in a week, if a day is a whole number of them."""
+        has_days = self.clock == "timestamp" and not DAY % self.width
+        return (DAY // self.width, WEEK // self.width) if has_days else ()
+
     def cuts_inside(self, span: Span) -> tuple[int, ...]:
         """The cuts that part some of the span's ticks from others."""
         if span.first is None or span.last is None:

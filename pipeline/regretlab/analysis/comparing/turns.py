@@ -9,7 +9,7 @@ import numpy as np
 
 from regretlab.analysis.comparing.footing import earnings
 from regretlab.analysis.comparing.grouping import Strata
-from regretlab.domain.ticks import DAY, HOUR, WEEK
+from regretlab.domain.ticks import HOUR, WEEK
 from regretlab.domain.timeline import Timeline
 from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Flags, Floats, places, ratio, sum_by
@@ -90,7 +90,7 @@ class Turns:
         signs, own = np.array([1, -1][: len(policies)]), measure.weights[[*policies]]
         values = signs @ measure.values[[*policies]]
         weights = ratio(own.min(axis=0) > 0, ratio(np.ones_like(own), own).sum(axis=0))
-        while (turn := last_turn(values, weights, tests, self._seasons)) and turn.at > late:
+        while (turn := last_turn(values, weights, tests, self._timeline.seasons)) and turn.at > late:
             within = [self._rise(measure, one, turn, weights) for one in policies]
             if signs @ within / turn.rise > min(LEAST_WITHIN, turn.least / abs(turn.rise)):
                 return turn
@@ -106,12 +106,6 @@ class Turns:
         cell, _ = places(rows.codes["segment_id"][own], rows.codes["context_id"][own])
         met = measure.met[own] * measure.level[window]
         return rise_within(cell, window >= turn.at, measure.earned[own], met)
-
-    @property
-    def _seasons(self) -> list[int]:
-        """A day and a week, where they are whole numbers of windows."""
-        width, has_dates = self._timeline.width, self._timeline.clock == "timestamp"
-        return [span // width for span in (DAY, WEEK) if has_dates and not span % width]
 
     @cached_property
     def _regret(self) -> _Measure:
