@@ -67,10 +67,13 @@ def lasts(values: Floats, weights: Floats, first: int, week: int, growth: float)
         return True
     excess = (values - np.average(values[own], weights=weights[own])) / growth + 1
 
-    def shown(day: Integers, at: Integers, size: int = 0) -> Floats:
-        return ratio(*(sum_by(day, one[at], size) for one in (weights * excess, weights)))
+    def shown(day: Integers, at: Integers, size: int = 0) -> tuple[Floats, Floats]:
+        sums, totals = (sum_by(day, one[at], size) for one in (weights * excess, weights))
+        return ratio(sums, totals), totals
 
-    by_day = shown(np.arange(own.size) * min(DAYS, own.size) // own.size, own)
-    by_week = shown(ago * DAYS // week, known, 2 * DAYS)[: 2 * DAYS].reshape(2, DAYS)
-    is_steady = min(np.median(by_day), np.median(by_day[-LAST_DAYS:])) > LEAST_LASTING
-    return bool(is_steady or (week >= DAYS and by_week.min(axis=0).mean() > LEAST_RECURRING))
+    by_day, _ = shown(np.arange(own.size) * min(DAYS, own.size) // own.size, own)
+    if min(np.median(by_day), np.median(by_day[-LAST_DAYS:])) > LEAST_LASTING:
+        return True
+    by_day, totals = shown(ago * DAYS // week, known, 2 * DAYS)
+    in_both = np.minimum(by_day[:DAYS], by_day[DAYS : 2 * DAYS])
+    return bool(week >= DAYS and np.average(in_both, weights=totals[:DAYS]) > LEAST_RECURRING)
