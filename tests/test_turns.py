@@ -100,7 +100,7 @@ def broken_on(days, usual=0):
         (broken_on([5, 6, 15]), ["it loses about 210 in reward a week"], True),
         (broken_on(range(14)), ["From 16 Mar 2026 on it is 21% more"], False),
     ],
-    ids=["broke", "broke when level", "mended", "mended yesterday", "broke again", "mended at last"],
+    ids=["broke", "broke when level", "mended", "mended yesterday", "relapsed", "mended at last"],
 )
 def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
     scan, tmp_path, rows, said, rolls_back
@@ -139,6 +139,42 @@ def test_a_loss_that_deepened_before_the_last_quarter_counts_in_any_window(scan,
     rows = [row for hour in (3, 9, 15, 21) for row in at_hour(hour, rows)]
     found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window", window, "--control=old")
     assert "it loses about 840 in reward a week" in found.answers  # 0.15 × 800 × 7
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "said"),
+    [
+        (80, 20, ["quarter of the log, ‘new’ is better than the control.", "earns 13% more"]),
+        (20, 80, ["quarter of the log, ‘new’ is worse than the control.", "Roll ‘new’ back"]),
+    ],
+)
+def test_a_lead_that_has_only_just_cancelled_its_start_is_told(scan, tmp_path, first, then, said):
+    """Against 50 mistakes, 30 are worth 0.6 × 30 / 200 = 0.09, or 13% of the control's 0.7."""
+    rows = plays("new", mistakes(0, first), days=range(14))
+    rows += plays("new", mistakes(0, then), days=range(14, 28))
+    rows += plays("old", mistakes(0, 50), days=range(28))
+    screen = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d", "--control=old")
+    assert "‘new’ is not clearly different from the control." in screen.answers
+    assert [sentence for sentence in said if sentence not in screen.answers] == []
+
+
+def test_two_bad_days_that_cancel_two_good_ones_bring_no_rollback(scan, tmp_path):
+    wrong = [50] * 28
+    wrong[2] = wrong[9] = 0
+    wrong[22] = wrong[25] = 100
+    rows = [row for at in range(28) for row in plays("new", mistakes(0, wrong[at]), days=[at])]
+    rows += plays("old", mistakes(0, 50), days=range(28))
+    screen = scan(write_parquet(tmp_path / "l.parquet", rows * 5), "--window=1d", "--control=old")
+    assert "‘new’ is not clearly different from the control. On the same" in screen.answers
+    assert "Roll" not in screen.answers
+
+
+def test_a_lead_can_grow_between_policies_that_take_turns_by_the_day(scan, tmp_path):
+    rows = plays("new", mistakes(0, 40), days=range(0, 16, 2))
+    rows += plays("new", mistakes(0, 0), days=range(16, 28, 2))
+    rows += plays("old", mistakes(0, 50), days=range(1, 28, 2))
+    screen = scan(write_parquet(tmp_path / "l.parquet", rows * 5), "--window=1d", "--control=old")
+    assert "it wins about 530 in reward a week" in screen.answers  # 0.15 × 500 × 7
 
 
 def uneven(policy, days, in_a, in_b):

@@ -78,17 +78,16 @@ class Lately:
         return self._beyond(KEPT, judge, row, first, self._late_rows(judge, row))
 
     def changed(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
-        """Faded, or else grown. A good weekend must not pass for growth, and a turn is known to be
-        none only once another has gone before."""
-        if (faded := self.faded(judge, row, first)) or len(self._traffic.weeks) < 2:
-            return faded
-        telling = [
-            late
-            for late in self._late_rows(judge, row)
-            if late["dimension"] == SINCE_TURN
-            or not self._traffic.part_of_a_week(late["first_window"])
-        ]
-        return self._beyond(GROWN, judge, row, first, telling)
+        """Faded, or else grown."""
+        telling = self._whole_weeks(self._late_rows(judge, row))
+        return self.faded(judge, row, first) or self._beyond(GROWN, judge, row, first, telling)
+
+    def _whole_weeks(self, late_rows: Sequence[Row]) -> list[Row]:
+        """With any since a turn. A good weekend must not pass for growth, and a turn is known to
+        be none only once another has gone before."""
+        is_part = self._traffic.part_of_a_week
+        rows = late_rows if self._traffic.weeks[1:] else []
+        return [r for r in rows if r["dimension"] == SINCE_TURN or not is_part(r["first_window"])]
 
     def _late_rows(self, judge: Ranking, row: Row) -> list[Row]:
         rows, turn = self._stretches.get(_key(row), []), self.after_turn(row)
@@ -97,7 +96,7 @@ class Lately:
     def _beyond(
         self, limit: float, judge: Ranking, row: Row, first: str, late_rows: Sequence[Row]
     ) -> LateLead | None:
-        if not (whole := judge.lead(row, first)):
+        if not (late_rows and (whole := judge.lead(row, first))):
             return None
         found = [(row, whole)] + [
             (late, lead)
@@ -165,10 +164,21 @@ class Lately:
 
     def settled_turn(self, judge: Ranking, row: Row) -> Row | None:
         """That comparison, if it is settled and a longer one would hide it."""
-        if not ((turn := self.after_turn(row)) and judge.decide(turn)):
+        turn = self.after_turn(row) or self._after_a_draw(judge, row)
+        if not (turn and judge.decide(turn)):
             return None
         longer = row, *self._stretches[_key(row)]
         return turn if any(_blurs(judge, one, turn) for one in longer) else None
+
+    def _after_a_draw(self, judge: Ranking, row: Row) -> Row | None:
+        """The last week, where it lastingly differs from a whole log that settles nothing. So it
+        is with a learner that has only just made up for its start."""
+        late = self._whole_weeks(self._stretches.get(_key(row), []))
+        if judge.decide(row) or not (late and judge.decide(late[-1])):
+            return None
+        whole, lead = (judge.lead(one, row["a"]) for one in (row, late[-1]))
+        growth = whole and lead and lead.per_round.value - whole.per_round.value
+        return late[-1] if growth and self._lasts(judge, late[-1], row["a"], growth) else None
 
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
         """A sentence on the lead of `first`, if it took a turn. μ may not see that."""

@@ -62,8 +62,7 @@ def lasts(values: Floats, weights: Floats, first: int, week: int, growth: float)
     must show on most days and on most of the last three, or on the same days of two weeks running.
     """
     (known,) = np.nonzero(weights)
-    own, ago = known[known >= first], known[-1] - known
-    if own.size < LAST_DAYS:
+    if (own := known[known >= first]).size < LAST_DAYS:
         return True
     excess = (values - np.average(values[own], weights=weights[own])) / growth + 1
 
@@ -74,6 +73,6 @@ def lasts(values: Floats, weights: Floats, first: int, week: int, growth: float)
     by_day, _ = shown(np.arange(own.size) * min(DAYS, own.size) // own.size, own)
     if min(np.median(by_day), np.median(by_day[-LAST_DAYS:])) > LEAST_LASTING:
         return True
-    by_day, totals = shown(ago * DAYS // week, known, 2 * DAYS)
+    by_day, totals = shown((known[-1] - known) * DAYS // week, known, 2 * DAYS)
     in_both = np.minimum(by_day[:DAYS], by_day[DAYS : 2 * DAYS])
     return bool(week >= DAYS and np.average(in_both, weights=totals[:DAYS]) > LEAST_RECURRING)

@@ -90,7 +90,8 @@ class Turns:
         signs, own = np.array([1, -1][: len(policies)]), measure.weights[[*policies]]
         values = signs @ measure.values[[*policies]]
         weights = ratio(own.min(axis=0) > 0, ratio(np.ones_like(own), own).sum(axis=0))
-        while (turn := last_turn(values, weights, tests, self._timeline.seasons)) and turn.at > late:
+        seasons = self._timeline.seasons
+        while (turn := last_turn(values, weights, tests, seasons)) and turn.at > late:
             within = [self._rise(measure, one, turn, weights) for one in policies]
             if signs @ within / turn.rise > min(LEAST_WITHIN, turn.least / abs(turn.rise)):
                 return turn

@@ -239,11 +239,10 @@ def late_leader(results: Results) -> str | None:
     recent = results.recent_ranking
     if not (recent.winner and recent.between(recent.winner, results.ranking.order[0])):
         return None  # it is the leader, or the leader had stopped by then
-    row, *others = results.ranking.comparisons
-    if (
-        not others
-        and results.ranking.decide(row)
-        and results.lately.has_ended(results.ranking, row)
+    ranking, lately = results.ranking, results.lately
+    row, *others = ranking.comparisons
+    if not others and (lately.has_ended if ranking.decide(row) else lately.settled_turn)(
+        ranking, row
     ):
         return None  # that has been said
     return f"Late in the log, though, {named(recent.winner)} is best."

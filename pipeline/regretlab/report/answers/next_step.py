@@ -74,12 +74,11 @@ def _loses(results: Results, policy: str) -> str | None:
     """Since when it loses to the control, as the end of a sentence, if it does."""
     ranking, when = results.ranking, ""
     row = ranking.between(policy, results.control)
-    if row and (
-        results.lately.has_ended(ranking, row)
-        or (ranking.standing(row, policy) != "worse" and results.lately.settled_turn(ranking, row))
-    ):
+    if row and results.lately.has_ended(ranking, row):
         ranking, when = results.recent_ranking, " of late"
         row = ranking.between(policy, results.control)
+    elif row and ranking.standing(row, policy) != "worse":
+        row, when = results.lately.settled_turn(ranking, row), " of late"
     if not row or ranking.standing(row, policy) != "worse":
         return None
     today = None if when else results.lately.where_it_runs(ranking, row, policy, policy)
