@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from regretlab.stats.fading import GROWN, Stretch, lasts, still_holding
+from regretlab.stats.fading import GROWN, Stretch, lasts, steady_sign, still_holding
 from tests.report.scenarios import first_screen, mistakes, plays, section, text
 from tests.support import MU, day, job, published, simulate, write_parquet
 
@@ -137,6 +137,21 @@ def test_a_growth_from_1_to_3_lasts_if_most_days_show_it(values, sign, expected)
 def test_a_growth_on_two_days_lasts_if_the_same_two_had_it_the_week_before(high_days, expected):
     values = np.where(np.isin(np.arange(14), high_days), 8.0, 1.0)
     assert lasts(values, np.ones(14), 7, 7, 2) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        # Their standard error is 1 / √7, and t has 0.1% above 5.208, so the mean must pass 1.968.
+        (np.array([-1, 1, -1, 1, -1, 1, 0]) + 2.0, 1),
+        (np.array([-1, 1, -1, 1, -1, 1, 0]) + 1.9, 0),
+        (np.repeat([-1, 1, -1, 1, -1, 1, 0], 24) + 1.9, 0),  # by day, not by hour
+        (np.full(5, -1.0), -1),
+        (np.full(4, -1.0), 0),
+    ],
+)
+def test_a_sign_is_steady_if_it_stands_out_from_the_days(values, expected):
+    assert steady_sign(values, np.ones(values.size), 0) == expected
 
 
 def test_a_third_policy_that_overtakes_the_leader_qualifies_the_headline(scan, tmp_path):

@@ -158,15 +158,25 @@ def test_a_lead_that_has_only_just_cancelled_its_start_is_told(scan, tmp_path, f
     assert [sentence for sentence in said if sentence not in screen.answers] == []
 
 
-def test_two_bad_days_that_cancel_two_good_ones_bring_no_rollback(scan, tmp_path):
-    wrong = [50] * 28
-    wrong[2] = wrong[9] = 0
-    wrong[22] = wrong[25] = 100
-    rows = [row for at in range(28) for row in plays("new", mistakes(0, wrong[at]), days=[at])]
-    rows += plays("old", mistakes(0, 50), days=range(28))
-    screen = scan(write_parquet(tmp_path / "l.parquet", rows * 5), "--window=1d", "--control=old")
-    assert "‘new’ is not clearly different from the control. On the same" in screen.answers
-    assert "Roll" not in screen.answers
+@pytest.mark.parametrize(
+    ("wrong", "control_days", "window"),
+    [
+        ({2: 0, 9: 0, 22: 100, 25: 100}, 28, "1d"),
+        ({2: 0, 22: 100}, 28, "1w"),
+        ({2: 0, 21: 100}, 22, "6h"),
+        (dict(enumerate([30, 60, 40, 55] * 5 + [50, 70, 45, 65, 55, 75, 45, 70])), 28, "1d"),
+    ],
+    ids=["two days", "weekly windows", "the control's last day", "scatter"],
+)
+def test_bad_days_that_cancel_good_ones_bring_no_rollback(
+    scan, tmp_path, wrong, control_days, window
+):
+    rows = [r for at in range(28) for r in plays("new", mistakes(0, wrong.get(at, 50)), days=[at])]
+    rows += plays("old", mistakes(0, 50), days=range(control_days))
+    log = write_parquet(tmp_path / "l.parquet", rows * 5)
+    screen = scan(log, "--window", window, "--control=old").answers
+    assert "‘new’ is not clearly different from the control. On the same" in screen
+    assert "Roll" not in screen
 
 
 def test_a_lead_can_grow_between_policies_that_take_turns_by_the_day(scan, tmp_path):

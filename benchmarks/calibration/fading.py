@@ -12,7 +12,7 @@ from regretlab.analysis.candidates import measure_candidate
 from regretlab.analysis.faded_gains import as_it_stands
 from regretlab.analysis.headroom_verdicts import Scope
 from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
-from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, still_holding
+from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, steady_sign, still_holding
 from regretlab.stats.headroom import Gain
 from regretlab.stats.importance import Sums
 from regretlab.stats.sequences import Z_95
@@ -133,12 +133,21 @@ class Swings:
         return self.note
 
 
-def _takes_a_turn(world: Swings, rng: np.random.Generator, within: float = np.inf) -> float:
+def _rounds_of(world: Swings, rng: np.random.Generator) -> tuple[Integers, Flags, Floats]:
     ago = rng.integers(world.days * world.windows_a_day, size=world.days * 20_000)
     by_day = rng.normal(0, world.scatter, world.days)[ago // world.windows_a_day]
     is_best = rng.random(ago.size) < 0.5
     clicks = rng.random(ago.size) < 0.1 * (1 + (world.edge(ago) + by_day) * is_best)
-    return 0 < (_turned_ago(ago, is_best, 1.0 * clicks, world.windows_a_day) or 0) < within
+    return ago, is_best, 1.0 * clicks
+
+
+def _takes_a_turn(world: Swings, rng: np.random.Generator, within: float = np.inf) -> float:
+    return 0 < (_turned_ago(*_rounds_of(world, rng), world.windows_a_day) or 0) < within
+
+
+def _ends_steadily(world: Swings, rng: np.random.Generator) -> float:
+    first = (world.days - 7) * world.windows_a_day
+    return bool(steady_sign(*_daily_leads(*_rounds_of(world, rng)), first))
 
 
 def _since(days: int, before: float, after: float) -> ByDay:
@@ -214,6 +223,11 @@ _HARDER = [
     ),
     Swings("15% became 0 two days ago", _since(2, 0.15, 0)),
 ]
+_EQUAL = [
+    Swings("it scatters about 0 by 10 points a day", lambda ago: 0, scatter=0.1),
+    Swings("the same, in hourly windows", lambda ago: 0, windows_a_day=24, scatter=0.1),
+]
+_CAUGHT_UP = [Swings("a loss of 15% became a lead of 15%", _since(14, -0.15, 0.15))]
 _TURNED = "A lead is found to have taken a turn"
 _OVERSTATED = "More is said to be within reach than is there today"
 _FOUND = "A lead is found to have faded"
@@ -257,4 +271,6 @@ CASES = [
     ),
     *for_each(_TURNED, _takes_a_turn, _BROKEN, at_least=0.9),
     *for_each(_TURNED, _takes_a_turn, _HARDER),
+    *for_each("The last week wrongly has a steady lead", _ends_steadily, _EQUAL, at_most=0.02),
+    *for_each("The last week is found to have a steady lead", _ends_steadily, _CAUGHT_UP),
 ]

@@ -14,8 +14,8 @@ from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, weights_by
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.arrays import sum_by
-from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, still_holding
+from regretlab.stats.arrays import Floats, sum_by
+from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, steady_sign, still_holding
 from regretlab.warehouse.database import Database, Row
 
 FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
@@ -83,8 +83,8 @@ class Lately:
         return self.faded(judge, row, first) or self._beyond(GROWN, judge, row, first, telling)
 
     def _whole_weeks(self, late_rows: Sequence[Row]) -> list[Row]:
-        """With any since a turn. A good weekend must not pass for growth, and a turn is known to
-        be none only once another has gone before."""
+        """Those of a week or more, and any since a turn. A good weekend must not pass for growth,
+        and is known to be no turn only once another has gone before."""
         is_part = self._traffic.part_of_a_week
         rows = late_rows if self._traffic.weeks[1:] else []
         return [r for r in rows if r["dimension"] == SINCE_TURN or not is_part(r["first_window"])]
@@ -113,17 +113,18 @@ class Lately:
             return None
         if limit > 1 and late["dimension"] != SINCE_TURN:
             growth = lead.per_round.value * (1 - stretches[0].value / stretches[at].value)
-            if not self._lasts(judge, late, first, growth):
+            by_window, week = self._by_window(judge, late, first), len(self._traffic.weeks[0])
+            if not lasts(*by_window, late["first_window"], week, growth):
                 return None
         since = self._start(late["first_window"])
         return LateLead(lead, late["when"], since, lead.sign * whole.sign)
 
-    def _lasts(self, judge: Ranking, late: Row, first: str, growth: float) -> bool:
-        """Going by the leads of `first` in each window, unadjusted."""
-        sides = {"policy": first, "rival": late["b" if first == late["a"] else "a"]}
-        found = self._window_leads(by_mu=judge.uses_mu(late), segment=late["segment"], **sides)
-        leads, weights = (sum_by(found["window_id"], found[one]) for one in ("lead", "weight"))
-        return lasts(leads, weights, late["first_window"], len(self._traffic.weeks[0]), growth)
+    def _by_window(self, judge: Ranking, row: Row, first: str) -> tuple[Floats, Floats]:
+        """The leads of `first`, unadjusted, and their weights."""
+        sides = {"policy": first, "rival": row["b" if first == row["a"] else "a"]}
+        found = self._window_leads(by_mu=judge.uses_mu(row), segment=row["segment"], **sides)
+        window, size = found["window_id"], len(self._windows) + 1
+        return sum_by(window, found["lead"], size), sum_by(window, found["weight"], size)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -163,7 +164,7 @@ class Lately:
         return next((one for one in own if one["overlap"] >= LEAST_OVERLAP), None)
 
     def settled_turn(self, judge: Ranking, row: Row) -> Row | None:
-        """That comparison, if it is settled and a longer one would hide it."""
+        """The late comparison, if it is settled and a longer one would hide it."""
         turn = self.after_turn(row) or self._after_a_draw(judge, row)
         if not (turn and judge.decide(turn)):
             return None
@@ -171,14 +172,13 @@ class Lately:
         return turn if any(_blurs(judge, one, turn) for one in longer) else None
 
     def _after_a_draw(self, judge: Ranking, row: Row) -> Row | None:
-        """The last week, where it lastingly differs from a whole log that settles nothing. So it
-        is with a learner that has only just made up for its start."""
+        """The latest stretch, if the whole log settles nothing and that is steady from day to day.
+        So it is with a learner that has only just made up for its start."""
         late = self._whole_weeks(self._stretches.get(_key(row), []))
-        if judge.decide(row) or not (late and judge.decide(late[-1])):
+        if judge.decide(row) or not (late and (order := judge.decide(late[-1]))):
             return None
-        whole, lead = (judge.lead(one, row["a"]) for one in (row, late[-1]))
-        growth = whole and lead and lead.per_round.value - whole.per_round.value
-        return late[-1] if growth and self._lasts(judge, late[-1], row["a"], growth) else None
+        by_window = self._by_window(judge, late[-1], order[0])
+        return late[-1] if steady_sign(*by_window, late[-1]["first_window"]) > 0 else None
 
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
         """A sentence on the lead of `first`, if it took a turn. μ may not see that."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from regretlab.stats.arrays import Floats, Integers, ratio, sum_by
 from regretlab.stats.sequences import Z_95
@@ -19,6 +19,7 @@ GROWN = 1 / KEPT
 DAYS, LAST_DAYS = 7, 3  # the parts of a stretch, however long it is
 LEAST_LASTING = 1 / 3  # of a growth; a single day is noisy
 LEAST_RECURRING = 1 / 2
+FEWEST_DAYS, STEADY_ALPHA = 5, 0.001  # on each side, and each night is another chance
 
 
 class Stretch(NamedTuple):
@@ -76,3 +77,15 @@ def lasts(values: Floats, weights: Floats, first: int, week: int, growth: float)
     by_day, totals = shown((known[-1] - known) * DAYS // week, known, 2 * DAYS)
     in_both = np.minimum(by_day[:DAYS], by_day[DAYS : 2 * DAYS])
     return bool(week >= DAYS and np.average(in_both, weights=totals[:DAYS]) > LEAST_RECURRING)
+
+
+def steady_sign(values: Floats, weights: Floats, first: int) -> int:
+    """That of the `values` from place `first` on, or 0 if their scatter by day could explain it."""
+    values, weights = values[first:], weights[first:]
+    day = np.arange(values.size) * DAYS // max(values.size, 1)
+    totals = sum_by(day, weights)
+    days = sum_by(day, weights * values)[totals > 0] / totals[totals > 0]
+    if days.size < FEWEST_DAYS:
+        return 0
+    margin = -stdtrit(days.size - 1, STEADY_ALPHA) * days.std(ddof=1) / np.sqrt(days.size)
+    return int(np.sign(days.mean())) if abs(days.mean()) > margin else 0

@@ -56,7 +56,7 @@ def last_turn(
         *before, step = fit.steps
         rise, least = _last_rise(fit, weight, tests)
         # Of a rhythm's many steps, only the one at which it began is news.
-        if abs(rise) > least and not (has_rhythm and before):
+        if abs(rise) > least and (len(fit.steps) == 1 or not has_rhythm):
             start = max(*before, step - value.size // 4, 0)
             after, at = known[point.searchsorted([start, step])].tolist()
             turn = Turn(at, rise, after, least)
