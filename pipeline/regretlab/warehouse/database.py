@@ -198,7 +198,6 @@ def create_database(
         "memory_limit": memory_limit(settings),
         "scheduler_process_partial": True,  # or a signal waits for the tasks of other threads
         "fsync_mode": "none",  # a draft is flushed once, when it is filed
-        "enable_external_file_cache": False,  # it would copy what the system has cached already
         "TimeZone": zone,
     }
     connection = duckdb.connect(folder / FILE_NAME, config=config)
