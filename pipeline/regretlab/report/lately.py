@@ -79,8 +79,10 @@ class Lately:
 
     def changed(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
         """Faded, or else grown."""
+        if faded := self.faded(judge, row, first):
+            return faded
         telling = self._whole_weeks(self._late_rows(judge, row))
-        return self.faded(judge, row, first) or self._beyond(GROWN, judge, row, first, telling)
+        return self._beyond(GROWN, judge, row, first, telling)
 
     def _whole_weeks(self, late_rows: Sequence[Row]) -> list[Row]:
         """Those of a week or more, and any since a turn. A good weekend must not pass for growth,

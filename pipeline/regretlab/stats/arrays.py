@@ -51,6 +51,14 @@ def sum_by(index: Integers, values: Floats, size: int = 0) -> Floats:
     return sum_unchecked(index, np.asarray(values, np.float64), max(size, int(index.max()) + 1))
 
 
+def mean_by(
+    index: Integers, values: Floats, weights: Floats, size: int = 0
+) -> tuple[Floats, Floats]:
+    """Each group's weighted mean, which is 0 where it has no weight; and its weight."""
+    totals = sum_by(index, weights, size)
+    return ratio(sum_by(index, weights * values, size), totals), totals
+
+
 def sum_unchecked(index: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:
     """For an index that must run from 0 to below `size`. Long arrays keep their type."""
     if index.size < _LONG:

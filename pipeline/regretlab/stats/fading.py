@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from regretlab.stats.arrays import Floats, Integers, ratio, sum_by
+from regretlab.stats.arrays import Floats, mean_by
 from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
@@ -19,7 +19,8 @@ GROWN = 1 / KEPT
 DAYS, LAST_DAYS = 7, 3  # the parts of a stretch, however long it is
 LEAST_LASTING = 1 / 3  # of a growth; a single day is noisy
 LEAST_RECURRING = 1 / 2
-FEWEST_DAYS, STEADY_ALPHA = 5, 0.001  # on each side, and each night is another chance
+FEWEST_DAYS = 5
+STEADY_ALPHA = 0.001  # on each side, and each night is another chance
 
 
 class Stretch(NamedTuple):
@@ -66,15 +67,12 @@ def lasts(values: Floats, weights: Floats, first: int, week: int, growth: float)
     if (own := known[known >= first]).size < LAST_DAYS:
         return True
     excess = (values - np.average(values[own], weights=weights[own])) / growth + 1
-
-    def shown(day: Integers, at: Integers, size: int = 0) -> tuple[Floats, Floats]:
-        sums, totals = (sum_by(day, one[at], size) for one in (weights * excess, weights))
-        return ratio(sums, totals), totals
-
-    by_day, _ = shown(np.arange(own.size) * min(DAYS, own.size) // own.size, own)
+    day = np.arange(own.size) * min(DAYS, own.size) // own.size
+    by_day, _ = mean_by(day, excess[own], weights[own])
     if min(np.median(by_day), np.median(by_day[-LAST_DAYS:])) > LEAST_LASTING:
         return True
-    by_day, totals = shown((known[-1] - known) * DAYS // week, known, 2 * DAYS)
+    days_ago = (known[-1] - known) * DAYS // week
+    by_day, totals = mean_by(days_ago, excess[known], weights[known], 2 * DAYS)
     in_both = np.minimum(by_day[:DAYS], by_day[DAYS : 2 * DAYS])
     return bool(week >= DAYS and np.average(in_both, weights=totals[:DAYS]) > LEAST_RECURRING)
 
@@ -83,8 +81,8 @@ def steady_sign(values: Floats, weights: Floats, first: int) -> int:
     """That of the `values` from place `first` on, or 0 if their scatter by day could explain it."""
     values, weights = values[first:], weights[first:]
     day = np.arange(values.size) * DAYS // max(values.size, 1)
-    totals = sum_by(day, weights)
-    days = sum_by(day, weights * values)[totals > 0] / totals[totals > 0]
+    by_day, totals = mean_by(day, values, weights)
+    days = by_day[totals > 0]
     if days.size < FEWEST_DAYS:
         return 0
     margin = -stdtrit(days.size - 1, STEADY_ALPHA) * days.std(ddof=1) / np.sqrt(days.size)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Flags, Floats, Integers, sum_by
+from regretlab.stats.arrays import Flags, Integers, mean_by
 from regretlab.stats.headroom import Trial, errors_by_rule, gains_by_rule, measure_gain
 from regretlab.stats.importance import Sums
 
@@ -53,8 +53,8 @@ def rough_favourites(rule: Integers, action: Integers, older: Sums) -> Flags:
     means = older.reward_inverse / older.inverse
     rounds = older.inverse**2 / older.inverse_squares
     overall = float(np.average(means, weights=rounds))
-    usual = _mean_of(rule, means, rounds)
-    usual += _mean_of(action, means - usual, rounds)
+    usual = mean_by(rule, means, rounds)[0][rule]
+    usual += mean_by(action, means - usual, rounds)[0][action]
     noise = float(older.scatter(overall, 0).sum() / older.weight_w2.sum()) / rounds
     spread = max(float(np.average((means - usual) ** 2 - noise, weights=rounds)), 0.0)
     kept = np.divide(spread, spread + noise, out=np.ones(noise.size), where=noise > 0)
@@ -81,7 +81,3 @@ def _hold_up(evidence: Evidence, kept: Flags, bounds: tuple[float, float]) -> bo
         return False
     luck = _FLATTERY * errors_by_rule(earlier, bounds).sum() + math.sqrt(overall.variance) / 2
     return bool(overall.value > luck or (overall.low > 0 and still_gains(evidence.rehearse())))
-
-
-def _mean_of(group: Integers, values: Floats, weights: Floats) -> Floats:
-    return sum_by(group, weights * values)[group] / sum_by(group, weights)[group]

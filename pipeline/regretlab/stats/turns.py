@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, mean_by, ratio, sum_by
 from regretlab.stats.fading import KEPT
 
 ALPHA = 0.01
@@ -49,8 +49,7 @@ def last_turn(
         return None
     width = ceil(known.size / MOST_POINTS)
     point = (np.arange(known.size) + -known.size % width) // width
-    weight = sum_by(point, weights[known])
-    value = sum_by(point, weights[known] * values[known]) / weight
+    value, weight = mean_by(point, values[known], weights[known])
     has_rhythm = False
     for fit in sorted(_plausible_fits(value, weight), key=lambda one: -one.steps[-1]):
         *before, step = fit.steps
@@ -138,8 +137,8 @@ def _best_glide(value: Floats, weight: Floats) -> _Fit:
 def _levels(fit: _Fit, weight: Floats) -> tuple[Integers, Floats, Floats]:
     """The piece that each point is in; and each piece's weight and level."""
     piece = np.searchsorted(fit.steps, np.arange(weight.size), "right")
-    weights = sum_by(piece, weight)
-    return piece, weights, sum_by(piece, weight * fit.value) / weights
+    levels, weights = mean_by(piece, fit.value, weight)
+    return piece, weights, levels
 
 
 def _last_rise(fit: _Fit, weight: Floats, tests: int) -> tuple[float, float]:

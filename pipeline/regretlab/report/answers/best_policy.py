@@ -241,8 +241,7 @@ def late_leader(results: Results) -> str | None:
         return None  # it is the leader, or the leader had stopped by then
     ranking, lately = results.ranking, results.lately
     row, *others = ranking.comparisons
-    is_decided = ranking.decide(row)
-    was_said = lately.has_ended(ranking, row) if is_decided else lately.settled_turn(ranking, row)
-    if was_said and not others:
+    was_said = lately.has_ended if ranking.decide(row) else lately.settled_turn
+    if not others and was_said(ranking, row):
         return None
     return f"Late in the log, though, {named(recent.winner)} is best."
