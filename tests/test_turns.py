@@ -357,3 +357,60 @@ def test_the_total_of_a_stopped_policy_is_not_taken_at_its_last_rate(scan, tmp_p
     rows = broken_on([15]) + plays("old", mistakes(0, 50), days=[16])
     screen = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", "--control=old")
     assert "it won about 420 in reward" in screen.answers  # 0.15 × 200 × (15 − 1)
+
+
+def in_segment(name, times, wrong, usual=20, days=16):
+    """The control errs in 50 of a day's 200 rounds, and the other in `wrong` by day."""
+    rows = plays("old", mistakes(0, 50), days=range(days), segment=name)
+    for at in range(days):
+        rows += plays("new", mistakes(0, wrong.get(at, usual)), days=[at], segment=name)
+    return rows * times
+
+
+def answers_on(scan, tmp_path, rows):
+    log = write_parquet(tmp_path / "l.parquet", rows)
+    return scan(log, "--window=1d", "--control=old").answers
+
+
+@pytest.mark.parametrize(
+    ("wrong", "usual", "said"),
+    [
+        ({14: 100, 15: 100}, 20, "In ‘jp’, from 16 Mar 2026 on, it earns 21% less"),  # 0.15 / 0.7
+        ({15: 100}, 50, "In ‘jp’, from 17 Mar 2026 on, it earns 21% less"),
+        ({14: 100, 15: 100}, 70, "number of segments. From 16 Mar 2026 on it is 21% less"),
+        (dict.fromkeys(range(9, 14), 100), 20, None),
+        ({14: 20, 15: 20}, 70, None),
+    ],
+    ids=["broke", "broke when level", "deepened", "broke and mended", "mended"],
+)
+def test_a_small_segment_goes_by_the_days_since_its_own_turn(scan, tmp_path, wrong, usual, said):
+    rows = in_segment("us", 15, {}) + in_segment("jp", 1, wrong, usual)
+    found = answers_on(scan, tmp_path, rows)
+    assert ("‘new’ loses to ‘old’ in ‘jp’" in found) == bool(said)
+    assert (said or "") in found
+    assert "Roll" not in found
+
+
+def test_a_break_in_all_segments_names_none(scan, tmp_path):
+    rows = in_segment("us", 3, {15: 100}) + in_segment("jp", 1, {15: 100})
+    found = answers_on(scan, tmp_path, rows)
+    assert "Roll ‘new’ back" in found
+    assert "Is any segment hurt?" not in found
+
+
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_a_policy_that_has_left_the_segment_where_it_broke_stays(scan, tmp_path, is_withdrawn):
+    rows = in_segment("us", 3, dict.fromkeys(range(11, 16), 100)) + in_segment("jp", 1, {})
+    gone = {("new", "us", 16), ("new", "us", 17)} if is_withdrawn else ()
+    rows = [r for r in rows if (r["policy"], r["segment"], r["timestamp"].day) not in gone]
+    found = answers_on(scan, tmp_path, rows)
+    assert ("Roll ‘new’ back" in found) != is_withdrawn
+    assert ("‘new’ loses to ‘old’ in ‘us’ of late." in found) != is_withdrawn
+
+
+def test_a_break_on_the_first_day_of_a_short_logs_last_quarter_is_rolled_back(scan, tmp_path):
+    """Seven days of 15 fewer mistakes make up for three of 35 more."""
+    found = answers_on(scan, tmp_path, in_segment("us", 3, {7: 85, 8: 85, 9: 85}, 35, days=10))
+    assert "‘new’ is not clearly different from the control." in found
+    assert "From 9 Mar 2026 on, ‘new’ earns 15% less" in found  # 0.105 / 0.7
+    assert "Roll ‘new’ back" in found

@@ -1,7 +1,6 @@
 """Builds `comparisons`: every two figures that a run sets beside each other."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -45,7 +44,7 @@ from regretlab.messages.progress import Progress
 from regretlab.messages.wording import listed, quoted, suggestion
 from regretlab.settings import Settings
 from regretlab.stats.adjustment import SUMS
-from regretlab.stats.arrays import Floats, Integers, sum_by
+from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.comparison import Columns
 from regretlab.stats.footing import UNIFORM_SUMS
 from regretlab.warehouse.database import Database
@@ -59,12 +58,8 @@ COLUMNS = {
     **dict.fromkeys(("misled_by_time", "other_hours"), pa.bool_()),
     "widened_for": pa.string(),
 }
-PERIOD_COLUMNS = COLUMNS | dict.fromkeys(("first_window", "last_window"), pa.int64())
 PLURALS = {"policy": "policies", "segment": "segments", "window": "windows"}
 QUERIES = ("labels", "stratum_columns", "stratum_sums", "aspect_sums", "estimate_errors")
-MOST_POLICIES_BY_PERIOD = 12
-MOST_SEGMENTS_BY_PERIOD = 8
-MOST_TURNS = 7  # dates; each costs a pass over the late strata
 
 Verdicts = dict[str, Any]  # a part for `table_of`
 
@@ -328,38 +323,3 @@ def build_comparisons(
     of_policies = compared_policies, compared_in_segments, compared_lately
     found = pa.concat_tables([*of_policies, compared_segments, compared_windows])
     db.store("comparisons", found.select([*COLUMNS]))
-
-
-@step(reads=["recent_periods"], makes={"period_comparisons": "work"})
-def build_period_comparisons(db: Database, run_comparer: RunComparer) -> None:
-    """Policies against each other in each recent period, and since their lead took a turn."""
-    run, tables = run_comparer, [table_of([], PERIOD_COLUMNS)]
-    if 1 < run.count("policy") <= MOST_POLICIES_BY_PERIOD:
-        ends = {row["first_window"]: row["last_window"] for row in db.rows("recent_periods")}
-        for part in _overall_and_by_segment(run, ["period"]):
-            span = {
-                "first_window": part["period_a"],
-                "last_window": labelled(part["period_a"], ends),
-            }
-            tables.append(table_of([part | span], PERIOD_COLUMNS))
-        tables += _since_turns(run)
-    db.store("period_comparisons", pa.concat_tables(tables))
-
-
-def _since_turns(run: RunComparer) -> Iterator[pa.Table]:
-    turns = run.turns.of_leads(by_regret=run.rules.supplied_mu)
-    for since, _ in Counter(turns.values()).most_common(MOST_TURNS):
-        parts = _overall_and_by_segment(run, [], since)
-        labels = {"dimension": "policy_since_turn", "first_window": since}
-        found = table_of([part | labels for part in parts], PERIOD_COLUMNS)
-        pairs = zip(found["a"].to_pylist(), found["b"].to_pylist(), strict=True)
-        yield found.filter(pa.array([turns.get(frozenset(one)) == since for one in pairs], "bool"))
-
-
-def _overall_and_by_segment(run: RunComparer, within: list[str], since: int = 0) -> list[Verdicts]:
-    parts = [run.compare("policy", within, since=since)]
-    if run.count("segment") > 1:
-        rounds = sum_by(run.strata.slots["segment_id"], run.strata.slots["rounds"])
-        largest = np.argsort(-rounds, kind="stable")[:MOST_SEGMENTS_BY_PERIOD]
-        parts.append(run.compare("policy", [*within, "segment_id"], largest.tolist(), since))
-    return [part for part in parts if part]

@@ -5,23 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from functools import cache, cached_property, partial
-from typing import NamedTuple
 
-from regretlab.messages.wording import capital, figure, percent
-from regretlab.report.leads import Interval, Lead, logged_lead
+from regretlab.messages.wording import capital
+from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
-from regretlab.report.traffic import Traffic, weights_by
+from regretlab.report.traffic import Traffic, recent_weights
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.arrays import Floats, sum_by
 from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, steady_sign, still_holding
 from regretlab.warehouse.database import Database, Row
 
-FEWEST_ROUNDS, LATE_ROUNDS = 100, 5_000
-MENDED = 0.5  # the most that remains of a context's regret, once its policy has been put right
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
-FEWEST_ROUNDS_A_SEGMENT = 200  # with fewer, chance alone would move a mix that far
 BY_SEGMENT = "regret_by_segment_window"
 UNLIKE = 0.75  # of a 95% interval's width, which is three standard errors
 SINCE_TURN = "policy_since_turn"
@@ -33,28 +29,14 @@ class LateLead:
     """A lead, or a loss, in a late stretch that contradicts the whole log's."""
 
     lead: Lead
-    when: str
+    row: Row
     since: Start
     remains: int  # 1 if it has only shrunk or grown, 0 if it is unclear, and -1 if it has turned
 
     @property
     def sentence(self) -> str:
-        return f"{capital(self.when)} it is {self.lead.more} (95% interval {self.lead.interval})."
-
-
-class Forecast(NamedTuple):
-    """A lead, going by the `whole` log, its `late` part, or the `segments` served today."""
-
-    lead: Lead
-    basis: str
-    since: Start = None
-
-    def worth(self, judge: Ranking, name: str) -> float:
-        """Over all the rounds of the policy whose lead it is. It is 0 if no longer clear."""
-        if self.basis == "whole":
-            return judge.worth(self.lead, name)
-        weight: float = judge.policies[name]["weight"]
-        return self.lead.per_round.value * weight * abs(self.lead.sign)
+        when = capital(self.row["when"])
+        return f"{when} it is {self.lead.more} (95% interval {self.lead.interval})."
 
 
 class Lately:
@@ -69,7 +51,7 @@ class Lately:
     ) -> None:
         """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
-        self._by_segment, self._in_segments = cache(self._segments_today), cache(self._compared)
+        self.in_segments = cache(self._compared)
         self._window_leads = cache(partial(db.arrays, "report/window_leads"))
         self._last_quarter, self._last_period = last_quarter, last_period
 
@@ -119,7 +101,7 @@ class Lately:
             if not lasts(*by_window, late["first_window"], week, growth):
                 return None
         since = self._start(late["first_window"])
-        return LateLead(lead, late["when"], since, lead.sign * whole.sign)
+        return LateLead(lead, late, since, lead.sign * whole.sign)
 
     def _by_window(self, judge: Ranking, row: Row, first: str) -> tuple[Floats, Floats]:
         """The leads of `first`, unadjusted, and their weights."""
@@ -132,17 +114,17 @@ class Lately:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
         if not (days := self._traffic.part_of_a_week(late["first_window"])):
             return False
-        parts = self._segments.items()
+        parts = self.segments.items()
         then = {name: sum(one["weights"].get(day, 0) for day in days) for name, one in parts}
-        if not parts or self._is_usual_mix(then, self._segments):
+        if not parts or self.is_usual_mix(then, self.segments):
             return False
-        rows = self._in_segments(row["a"], row["b"])
+        rows = self.in_segments(row["a"], row["b"])
         is_known = any((row["a"], row["b"], segment) in self._stretches for segment in rows)
         return is_known and not any(self.changed(judge, one, row["a"]) for one in rows.values())
 
-    def _is_usual_mix(self, weights: Mapping[str, float], segments: Iterable[str]) -> bool:
+    def is_usual_mix(self, weights: Mapping[str, float], segments: Iterable[str]) -> bool:
         """Whether the weights are much like those segments' traffic over the whole log."""
-        usual = {name: self._segments[name]["weight"] for name in segments}
+        usual = {name: self.segments[name]["weight"] for name in segments}
         own, whole = sum(weights.values()) or 1, sum(usual.values())
         shared = sum(min(weights.get(name, 0) / own, one / whole) for name, one in usual.items())
         return bool(shared > SAME_SEGMENTS)
@@ -182,6 +164,22 @@ class Lately:
         by_window = self._by_window(judge, late[-1], order[0])
         return late[-1] if steady_sign(*by_window, late[-1]["first_window"]) > 0 else None
 
+    def verdict(self, judge: Ranking, row: Row) -> Row:
+        """The comparison that says who is better today: the row itself, or a late one."""
+        if (faded := self.faded(judge, row, row["a"])) and faded.remains < 1:
+            return faded.row
+        turn = self.settled_turn(judge, row)
+        return turn if turn and judge.decide(turn) != judge.decide(row) else row
+
+    def lead_today(self, judge: Ranking, row: Row, first: str, *, is_late: bool) -> Lead | None:
+        """In a segment. It `is_late` if the lead over all has changed, which a small one may not
+        show by itself."""
+        if changed := self.changed(judge, row, first):
+            return changed.lead
+        late = self._late_rows(judge, row) if is_late else []
+        verdict = self.verdict(judge, row)
+        return judge.lead(late[-1] if late and verdict is row else verdict, first)
+
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
         """A sentence on the lead of `first`, if it took a turn. μ may not see that."""
         if turn := self._doubted_turn(judge, row):
@@ -209,101 +207,9 @@ class Lately:
         late = self._late_rows(judge, row)
         return bool(late and (lead := judge.lead(late[-1], loser)) and lead.sign < 0)
 
-    def forecast(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
-        """The lead of `first` on the traffic of `policy`, from a row that has one."""
-        if today := self.where_it_runs(judge, row, first, policy):
-            return Forecast(today, "segments")
-        is_live = not self._traffic.has_ended(self._traffic.policies[policy])
-        if is_live and judge.decide(row) and (late := self.changed(judge, row, first)):
-            return Forecast(late.lead, "late", late.since)
-        lead = judge.lead(row, first)
-        assert lead
-        return Forecast(lead, "whole")
-
-    def serves(self, policy: str, segment: str) -> bool:
-        return self._by_segment(policy).get(segment) != 0
-
-    def where_it_runs(self, judge: Ranking, row: Row, first: str, policy: str) -> Lead | None:
-        """The lead of `first` a round, in the segments that `policy` serves today. It is None if
-        those are much as in the row's comparison. A segment without a lead adds nothing."""
-        if judge.policies[policy]["rounds"] < FEWEST_ROUNDS_A_SEGMENT * len(self._segments):
-            return None
-        today = self._by_segment(policy)
-        if len(today) < 2 or not (whole := sum(today.values())):
-            return None
-        rows = self._in_segments(row["a"], row["b"])
-        if not rows or self._is_usual_mix(today, rows):
-            return None
-        value = variance = 0.0
-        for segment, one in rows.items():
-            share = today.get(segment, 0) / whole
-            late = self.changed(judge, one, first) if share else None
-            if lead := late.lead if late else judge.lead(one, first):
-                value += share * lead.per_round.value
-                variance += (share * (lead.per_round.high - lead.per_round.low) / 2) ** 2
-        return Lead(Interval(value, value - variance**0.5, value + variance**0.5), None)
-
-    def _segments_today(self, policy: str) -> dict[str, float]:
-        """Its share of each, times the segment's traffic. So a quiet day is no withdrawal."""
-        if len(self._segments) < 2:
-            return {}
-        found = {}
-        for name, own in self._weights(BY_SEGMENT, "segment", policy=[policy]).items():
-            whole = self._segments[name]
-            share = self._traffic.share(own["weights"], whole["weights"])
-            found[name] = share * whole["weight"] * self._traffic.growth(whole)
-        return found
-
     @cached_property
-    def _segments(self) -> dict[str, Row]:
-        return self._weights(BY_SEGMENT, "segment")
-
-    def regret(self, policies: Sequence[str], live: Sequence[str]) -> tuple[str, str]:
-        """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
-        late = next(iter(self._regrets(policies, live)), None)
-        if not late or KEPT <= (remains := _remains(late)) <= GROWN:
-            return "", ""
-        size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
-        if late["late_reward"] > 0:
-            size = percent(late["late_regret"] / late["late_reward"])
-        when = capital(self.since(late["late_from"]))
-        return "less" if remains < 1 else "more", f"{when} it was {size}."
-
-    def by_remaining_cost(
-        self, switches: Sequence[Row], policies: Sequence[str], live: Sequence[str]
-    ) -> list[Row]:
-        """Each with the share of its context's regret that `remains`."""
-        contexts = [row["context"] for row in switches]
-        late = self._regrets(policies, live, contexts) if contexts else []
-        remains = {row["context"]: _remains(row) for row in late}
-        rows: list[Row] = [row | {"remains": remains.get(row["context"], 1.0)} for row in switches]
-        parts = {}
-        if late and self._traffic.knows_a_week:
-            parts = self._weights("labelled_strata", "context", policy=policies, context=contexts)
-
-        def cost(row: Row) -> float:
-            growth = self._traffic.growth(parts[row["context"]]) if parts else 1
-            growth = 1 if KEPT <= growth <= GROWN else growth
-            return float(row["regret_share"] * min(row["remains"], KEPT) * growth)
-
-        return sorted(rows, key=cost, reverse=True)
-
-    def _weights(self, table: str, by: str, **only: Sequence[str]) -> dict[str, Row]:
-        if not self._traffic.may_move:
-            return {}
-        return weights_by(self._db, table, by, self._traffic.first_needed, **only)
-
-    def _regrets(
-        self, policies: Sequence[str], live: Sequence[str], contexts: Sequence[str] = ()
-    ) -> list[Row]:
-        """The late rounds are those of the `live` policies alone."""
-        if not (live and self._windows[1:]):
-            return []
-        values = {"policies": policies, "live": live, "contexts": contexts, "rounds": LATE_ROUNDS}
-        since = len(self._windows)
-        if self._traffic.may_move:  # they may take turns
-            since = min(max(self._traffic.policies[name]) for name in live)
-        return self._db.rows("report/late_regret", since=since, **values)
+    def segments(self) -> dict[str, Row]:
+        return recent_weights(self._db, self._traffic, BY_SEGMENT, "segment")
 
     def since(self, window_id: int) -> str:
         return f"from {self._words.start(self._start(window_id))} on"
@@ -346,14 +252,3 @@ def _blurs(judge: Ranking, row: Row, turn: Row) -> bool:
 
 def _rounds(comparison: Row) -> float:
     return float(comparison["rounds_a"] + comparison["rounds_b"])
-
-
-def _remains(row: Row) -> float:
-    """The late regret over the whole log's, or 1 where too few rounds are late to tell.
-
-    Each is a share of the best actions' reward if that is positive, since a slow day lowers both.
-    """
-    if (row["late_rounds"] or 0) < FEWEST_ROUNDS or row["regret"] <= 0:
-        return 1.0
-    base = "best" if min(row["best"], row["late_best"]) > 0 else "weight"
-    return float(row["late_regret"] / row[f"late_{base}"] / (row["regret"] / row[base]))

@@ -8,7 +8,9 @@ from operator import itemgetter
 
 from regretlab.messages.bridges import is_holdout
 from regretlab.report.amounts import Amounts
-from regretlab.report.lately import MENDED, Lately
+from regretlab.report.forecasts import Forecasts
+from regretlab.report.late_regret import MENDED, LateRegret
+from regretlab.report.lately import Lately
 from regretlab.report.phrasing import traffic_marks
 from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
@@ -159,6 +161,14 @@ class Results:
         return Lately(self.db, self.words, self.windows, self.traffic, late, period)
 
     @cached_property
+    def forecasts(self) -> Forecasts:
+        return Forecasts(self.db, self.traffic, self.lately)
+
+    @cached_property
+    def late_regret(self) -> LateRegret:
+        return LateRegret(self.db, self.traffic, self.lately.since)
+
+    @cached_property
     def traffic(self) -> Traffic:
         rows = weights_by(self.db, "regret_by_window", "policy")
         weights = {name: row["weights"] for name, row in rows.items()}
@@ -257,7 +267,7 @@ class Results:
             rows = self.db.rows("report/best_switches", policies=self.identified, most=MOST_ADVISED)
         else:
             rows = [switch for row in self.costly_contexts if (switch := _switch(row))]
-        return self.lately.by_remaining_cost(rows, self.identified, live)
+        return self.late_regret.by_remaining_cost(rows, self.identified, live)
 
     @property
     def advises_by_proof(self) -> bool:

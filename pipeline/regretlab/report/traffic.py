@@ -162,6 +162,13 @@ class Traffic:
         return [windows[number * size : (number + 1) * size] for number in range(count)]
 
 
+def recent_weights(
+    db: Database, traffic: Traffic, table: str, by: str, **only: Sequence[str]
+) -> dict[str, Row]:
+    """`weights_by`, in the windows that today's shares rest on. Without times there are none."""
+    return weights_by(db, table, by, traffic.first_needed, **only) if traffic.may_move else {}
+
+
 def _busy(weights: Weights) -> list[int]:
     """In order. Anything may be missing from another window, as one that has only just begun."""
     least = NEXT_TO_NONE * fmean(filter(None, weights.values()))

@@ -1,8 +1,8 @@
 """Dates the turns of leads and trends, where they came so lately that a quarter blurs them."""
 
-from collections.abc import Callable
-from functools import cached_property
-from itertools import combinations
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ NEARLY_WHOLE = 0.9  # of a window's usual traffic, or of that in the one before
 LEAST_OF_AN_HOUR = 0.25  # of its usual share of a window's traffic
 LEAST_WITHIN = 0.5  # of a step; the rest may come from a change of traffic
 
+Pair = tuple[int, int]  # of policies
+
 
 class _Measure(NamedTuple):
     """How well a policy does, which is what it `earned` over what it `met` times the `level`."""
@@ -30,6 +32,7 @@ class _Measure(NamedTuple):
     level: Floats  # by window
     values: Floats  # by policy and window
     weights: Floats
+    slots: Flags  # those that count
 
 
 class Turns:
@@ -43,34 +46,38 @@ class Turns:
     ) -> None:
         self._strata, self._timeline, self._hours = strata, timeline, hours
         self._in_shares = in_shares
+        self._regret, self._reward = cache(self._regret_in), cache(self._reward_in)
+        self._by_slot = cache(self._summed_by_slot)
         slots = strata.slots
         self._shape = slots["policy_id"].max() + 1, slots["window_id"].max() + 1
         self._place = np.ravel_multi_index((slots["policy_id"], slots["window_id"]), self._shape)
 
-    def of_leads(self, *, by_regret: bool) -> dict[frozenset[str], int]:
-        """By the labels of two policies, the first window since their turn.
+    def of_leads(
+        self, pairs: Sequence[Pair], segments: Sequence[int | None], *, by_regret: bool
+    ) -> dict[tuple[Pair, int | None], int]:
+        """The first window since each turn. A segment of None is all of them.
 
         Regret has far less noise than rewards, so it is asked first where it can be trusted.
         """
-        slots, labels = self._strata.slots, self._strata.labels["policy_id"]
+        slots, tests, found = self._strata.slots, len(pairs) * len(segments), {}
         late = min(slots["window_id"][slots["recent"] > 0].min(), slots["period"].max())
         measures = [self._regret, self._reward] if by_regret else [self._reward]
-        pairs, found = [*combinations(labels, 2)], {}
-        for a, b in pairs:
-            turns = (self._last(measure, (a, b), late, len(pairs)) for measure in measures)
+        for pair, segment in product(pairs, segments):
+            turns = (self._last(measure(segment), pair, late - 1, tests) for measure in measures)
             turn = next(filter(None, turns), None)
-            if turn and not (by_regret and self._is_undone((a, b), turn)):
-                found[frozenset((labels[a], labels[b]))] = turn.at
+            if turn and not (by_regret and self._is_undone(self._regret(segment), pair, turn)):
+                found[pair, segment] = turn.at
         return found
 
-    def _is_undone(self, policies: tuple[int, int], turn: Turn) -> bool:
+    def _is_undone(self, regret: _Measure, pair: Pair, turn: Turn) -> bool:
         """Whether one turned back after the other had stopped, which no lead can show."""
-        ends = {one: int(np.flatnonzero(self._weights[one]).max()) for one in policies}
-        stopped, running = sorted(policies, key=lambda one: ends[one])
+        weights = self._total("weight", regret.slots)
+        ends = {one: int(np.flatnonzero(weights[one]).max()) for one in pair}
+        stopped, running = sorted(pair, key=lambda one: ends[one])
         if ends[stopped] == ends[running]:
             return False
-        own = self._last(self._regret, (running,), max(ends[stopped], turn.at))
-        sign = 1 if running == policies[0] else -1
+        own = self._last(regret, (running,), max(ends[stopped], turn.at))
+        sign = 1 if running == pair[0] else -1
         return bool(own and sign * own.rise / turn.rise < -KEPT)
 
     def against_trend(self, policy: int, witness: int | None, way: int) -> int | None:
@@ -78,9 +85,9 @@ class Turns:
         slots = self._strata.slots
         late = slots["window_id"][(slots["policy_id"] == policy) & (slots["quarter"] == 4)].min()
         if witness is None:
-            turn = self._last(self._regret, (policy,), late)
+            turn = self._last(self._regret(None), (policy,), late)
         else:
-            turn = self._last(self._reward, (policy, witness), late)
+            turn = self._last(self._reward(None), (policy, witness), late)
         return turn.at if turn and turn.rise * way < 0 else None
 
     def _last(
@@ -102,42 +109,43 @@ class Turns:
         slots, rows = self._strata.slots, self._strata.rows
         windows = slots["window_id"]
         counts = (slots["policy_id"] == policy) & (windows >= turn.after) & (weights[windows] > 0)
-        (own,) = np.nonzero(counts[rows.slot])
+        (own,) = np.nonzero((counts & measure.slots)[rows.slot])
         window = windows[rows.slot[own]]
         cell, _ = places(rows.codes["segment_id"][own], rows.codes["context_id"][own])
         met = measure.met[own] * measure.level[window]
         return rise_within(cell, window >= turn.at, measure.earned[own], met)
 
-    @cached_property
-    def _regret(self) -> _Measure:
-        sums = self._strata.rows.sums
+    def _regret_in(self, segment: int | None) -> _Measure:
+        sums, slots = self._strata.rows.sums, self._slots_of(segment)
         in_shares = self._in_shares and sums["best_reward"].min() >= 0  # a score may be negative
-        met = sums["best_reward" if in_shares else "weight"]
-        earned, weights = -sums["regret"], self._of_rows(met)
-        values = ratio(self._of_rows(earned), weights)
-        return _Measure(earned, met, np.ones(self._shape[1]), values, weights * self._is_whole)
+        met = "best_reward" if in_shares else "weight"
+        weights, level = self._total(met, slots), np.ones(self._shape[1])
+        values = -ratio(self._total("regret", slots), weights)
+        return _Measure(self._saved, sums[met], level, values, weights * self._is_whole, slots)
 
-    @cached_property
-    def _reward(self) -> _Measure:
-        strata, sums, level = self._strata, self._strata.rows.sums, np.ones(self._shape[1])
-        by_slot = strata.footing["outage"]() if self._in_shares else earnings(strata)
-        reward, due = self._of_slots(by_slot["reward_sum"]), self._of_slots(by_slot["due"])
-        counts = np.tile(self._is_whole, (self._shape[0], 1))
+    def _reward_in(self, segment: int | None) -> _Measure:
+        sums, slots = self._strata.rows.sums, self._slots_of(segment)
+        reward, due = (self._of_slots(self._earnings[one] * slots) for one in ("reward_sum", "due"))
+        level, counts = np.ones(self._shape[1]), np.tile(self._is_whole, (self._shape[0], 1))
         if self._in_shares:
             level = ratio(reward.sum(axis=0), due.sum(axis=0))
             counts &= reward >= NEXT_TO_NOTHING * due * level  # lost rewards are no turn
-        weights = self._weights * level
+        weights = self._total("weight", slots) * level
         values = ratio(reward - due * level, weights)
-        return _Measure(sums["reward_sum"], sums["weight"], level, values, weights * counts)
+        return _Measure(sums["reward_sum"], sums["weight"], level, values, weights * counts, slots)
 
     @cached_property
-    def _weights(self) -> Floats:
-        return self._of_rows(self._strata.rows.sums["weight"])
+    def _saved(self) -> Floats:
+        return -self._strata.rows.sums["regret"]
+
+    @cached_property
+    def _earnings(self) -> Mapping[str, Floats]:
+        return self._strata.footing["outage"]() if self._in_shares else earnings(self._strata)
 
     @cached_property
     def _is_whole(self) -> Flags:
         """By window. A morning may be unlike a day, whether the log or an incident cuts it off."""
-        traffic = self._weights.sum(axis=0)
+        traffic = self._of_slots(self._by_slot("weight")).sum(axis=0)
         whole = np.append(True, traffic[1:] >= NEARLY_WHOLE * traffic[:-1])
         timeline = self._timeline
         has_hours = timeline.clock == "timestamp" and timeline.width > HOUR
@@ -166,8 +174,16 @@ class Turns:
         counts = counts.plus(hour=counts["hour"] - starts[counts["window_id"] - 1])
         return counts, sum_by(counts["hour"], counts["weight"]) / counts["weight"].sum()
 
-    def _of_rows(self, values: Floats) -> Floats:
-        return self._of_slots(sum_by(self._strata.rows.slot, values, self._place.size))
+    def _slots_of(self, segment: int | None) -> Flags:
+        ids = self._strata.slots["segment_id"]
+        return np.ones(ids.size, bool) if segment is None else np.equal(ids, segment)
+
+    def _total(self, name: str, slots: Flags) -> Floats:
+        return self._of_slots(self._by_slot(name) * slots)
+
+    def _summed_by_slot(self, name: str) -> Floats:
+        rows = self._strata.rows
+        return sum_by(rows.slot, rows.sums[name], self._place.size)
 
     def _of_slots(self, values: Floats) -> Floats:
         return sum_by(self._place, values, self._shape[0] * self._shape[1]).reshape(self._shape)

@@ -6,8 +6,9 @@ terminal prints no more of most.
 
 from regretlab.report.answers.alerts import what_went_wrong
 from regretlab.report.answers.best_policy import which_is_better
-from regretlab.report.answers.control import what_else_moved, what_is_it_worth, who_is_hurt
+from regretlab.report.answers.control import what_else_moved, what_is_it_worth
 from regretlab.report.answers.fairness import is_it_fair
+from regretlab.report.answers.hurt_segments import who_is_hurt
 from regretlab.report.answers.last_night import how_did_last_night_go, was_a_run_blocked
 from regretlab.report.answers.left_behind import (
     does_it_beat_random,

@@ -99,7 +99,7 @@ def _winner(results: Results) -> Answer:
     assert lead
     runner_up = ranking.policies[second]
     faded, late = (one(ranking, row, best) for one in (lately.faded, lately.changed))
-    today, basis, since = lately.forecast(ranking, row, best, second)
+    today, basis, since = results.forecasts.of(ranking, row, best, second)
     amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up, since)
     is_open = second != results.control and not is_holdout(second)
     is_open &= not results.has_stopped(runner_up)

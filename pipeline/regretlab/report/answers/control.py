@@ -1,8 +1,7 @@
-"""What each policy is worth against the control, and the segments and metrics in which it loses."""
+"""What each policy is worth against the control, and the metrics in which it loses."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
-from regretlab.messages.bridges import is_holdout
 from regretlab.messages.wording import capital
 from regretlab.report.answers.best_policy import (
     bridging,
@@ -15,9 +14,7 @@ from regretlab.report.answers.best_policy import (
     why_unranked,
 )
 from regretlab.report.document import Answer, Level
-from regretlab.report.leads import Lead
 from regretlab.report.phrasing import named, names, sentences
-from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
 from regretlab.report.side_effects import harms, risks
 from regretlab.warehouse.database import Row
@@ -90,7 +87,7 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         text = f"{same(lead) if is_alone else text}, and it is settled."
         if late := results.lately.changed(ranking, row, name):
             text, turn = f"{text} {late.sentence}", ""
-        today = results.lately.forecast(ranking, row, name, name)
+        today = results.forecasts.of(ranking, row, name, name)
         where = WHERE[today.basis]
         if results.control and is_past(results, row, results.control) and results.live([name]):
             where = f"if that still holds, {where}"
@@ -125,93 +122,3 @@ def what_else_moved(results: Results) -> Answer | None:
     if risk := risks(measured):
         detail += f" It {risk}, though."
     return Answer(question, "None clearly is.", detail)
-
-
-def who_is_hurt(results: Results) -> Answer | None:
-    """Settled losses to the control or a holdout, and between the leader and its rivals."""
-    if results.sizes["segments"] == 1 or len(results.policies) == 1:
-        return None
-    losses = _losses(results)
-    if not losses:
-        return None
-    lead, *others = (
-        f"{named(loser)} loses to {named(winner)} in"
-        f" {names([results.words.segment(segment) for segment, _ in own], MOST_NAMED)}."
-        for (loser, winner), own in losses.items()
-    )
-    (_, winner), ((segment, loss), *_) = next(iter(losses.items()))
-    detail = sentences(
-        f"In ‘{results.words.segment(segment)}’ it earns {loss.more} (95% interval"
-        f" {loss.interval}). That is settled, allowing for the number of segments.",
-        f"Consider serving {named(winner)} there.",
-        *others[:MOST_NAMED],
-        "The table comparisons has further losses." * bool(others[MOST_NAMED:]),
-    )
-    return Answer("Is any segment hurt?", lead, detail, "flag")
-
-
-def _falls_with_the_whole(
-    results: Results, judge: Ranking, row: Row, loser: str, loss: Lead
-) -> bool:
-    """Whether the loss is no worse than that in all segments, which has faded or is in doubt.
-
-    A small segment may have too few rounds to show either.
-    """
-    overall, lately = results.ranking, results.lately
-    whole = overall.between(row["a"], row["b"])
-    if not (whole and (usual := overall.lead(whole, loser))):
-        return False
-    own, rest = (
-        one.shown if loss.share and usual.share else one.per_round for one in (loss, usual)
-    )
-    if rest.value >= 0 or own.high < rest.value:
-        return False
-    if not overall.decide(whole):
-        return bool(whole.get("widened_for") and not row.get("widened_for"))
-    return bool(lately.faded(overall, whole, loser)) and not lately.still_loses(judge, row, loser)
-
-
-def _losses(results: Results) -> dict[tuple[str, str], list[tuple[str, Lead]]]:
-    """By loser and winner, better policies first: each segment with its lead, worst first."""
-    overall, changeable = results.ranking, results.changeable
-    steady = [one for one in overall.order if one == results.control or is_holdout(one)]
-    rivals = changeable[:2]
-    rows = results.db.rows(
-        "report/segment_comparisons", policies=[*steady, *rivals[:1]], rival=None
-    )
-    # A μ by context cannot see a harm that only the segment explains, so rewards speak first.
-    judges = [
-        Ranking(overall.policies, rows, by_mu=by_mu)
-        for by_mu in dict.fromkeys([False, overall.by_mu])
-    ]
-    losses: dict[tuple[str, str], list[tuple[str, Lead]]] = defaultdict(list)
-    compared = Counter(frozenset((row["a"], row["b"])) for row in rows)
-    for row in rows:
-        judge = next((one for one in judges if one.decide(row)), None)
-        if not judge or results.lately.has_ended(judge, row):
-            continue
-        order = judge.decide(row)
-        if (
-            order
-            and results.lately.serves(order[1], row["segment"])
-            and (loss := judge.lead(row, order[1]))
-            and not _falls_with_the_whole(results, judge, row, order[1], loss)
-        ):
-            losses[order[1], order[0]].append((row["segment"], loss))
-
-    def is_news(loser: str, winner: str) -> bool:
-        if loser in steady:
-            return False
-        if winner == results.control or overall.order.index(loser) < overall.order.index(winner):
-            return True
-        # That the runner-up loses nearly everywhere is the first answer over again.
-        is_local = 2 * len(losses[loser, winner]) <= compared[frozenset((loser, winner))]
-        return is_local and (winner in steady or loser in rivals)
-
-    def place(pair: tuple[str, str]) -> tuple[int, bool]:
-        return changeable.index(pair[0]), pair[1] not in steady
-
-    return {
-        pair: sorted(losses[pair], key=lambda one: one[1].shown.value)
-        for pair in sorted((pair for pair in losses if is_news(*pair)), key=place)
-    }

@@ -91,7 +91,7 @@ def _by_regret(results: Results) -> Answer:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
     lead = capital(results.amounts.text(played["regret"], played))
     own = results.identified if together else [alone["policy"]]
-    change, of_late = results.lately.regret(own, results.live(own))
+    change, of_late = results.late_regret.change(own, results.live(own))
     if not results.live(own):
         lead = lead.replace(OVER_THE_LOG, f"while {whose} ran")
     lead += f"{doubt}{f', but {change} of late' * bool(change)}."
@@ -124,7 +124,8 @@ def _exceeds_mu(results: Results, gain: float) -> bool:
     """A gain on the later rounds may well exceed the whole log's regret, if regret has risen."""
     if gain <= results.whole_log["regret"]:
         return False
-    return results.lately.regret(results.identified, results.live(results.identified))[0] != "more"
+    own = results.identified
+    return results.late_regret.change(own, results.live(own))[0] != "more"
 
 
 def _caveat(results: Results) -> str:

@@ -3,7 +3,7 @@
 from regretlab.messages.wording import capital, percent
 from regretlab.report.answers.best_policy import FULL_OVERLAP
 from regretlab.report.document import Answer
-from regretlab.report.lately import MENDED
+from regretlab.report.late_regret import MENDED
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.proofs import candidate_name, gain_of
 from regretlab.report.results import Results
@@ -72,17 +72,14 @@ def _roll_back(results: Results) -> Answer | None:
 
 def _loses(results: Results, policy: str) -> str | None:
     """Since when it loses to the control, as the end of a sentence, if it does."""
-    ranking, when = results.ranking, ""
-    row = ranking.between(policy, results.control)
-    if row and results.lately.has_ended(ranking, row):
-        ranking, when = results.recent_ranking, " of late"
-        row = ranking.between(policy, results.control)
-    elif row and ranking.standing(row, policy) != "worse":
-        row, when = results.lately.settled_turn(ranking, row), " of late"
-    if not row or ranking.standing(row, policy) != "worse":
+    ranking = results.ranking
+    if not (row := ranking.between(policy, results.control)):
         return None
-    today = None if when else results.lately.where_it_runs(ranking, row, policy, policy)
-    return None if today and today.sign >= 0 else when
+    verdict = results.lately.verdict(ranking, row)
+    if ranking.standing(verdict, policy) != "worse":
+        return None
+    today = results.forecasts.where_it_runs(ranking, row, policy, policy)
+    return None if today and today.sign >= 0 else " of late" * (verdict is not row)
 
 
 def _beaten(results: Results) -> list[str]:
@@ -95,7 +92,8 @@ def _beaten(results: Results) -> list[str]:
         for name in results.running
         if (row := ranking.between(winner, name)) and row["overlap"] >= FULL_OVERLAP
         if not results.lately.has_ended(ranking, row)
-        if not (there := results.lately.where_it_runs(ranking, row, winner, name)) or there.sign > 0
+        for there in [results.forecasts.where_it_runs(ranking, row, winner, name)]
+        if not there or there.sign > 0
     ]
 
 

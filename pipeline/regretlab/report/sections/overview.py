@@ -119,7 +119,7 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
 
 def _worth(results: Results, row: Row, name: str) -> Cell:
     ranking = results.ranking
-    today = results.lately.forecast(ranking, row, name, name)
+    today = results.forecasts.of(ranking, row, name, name)
     if not (total := today.worth(ranking, name)):
         return Cell()
     cell = results.amounts.cell(total, ranking.policies[name], today.since)

@@ -1,0 +1,128 @@
+"""The segments in which a policy loses, over the whole log or of late."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regretlab.messages.bridges import is_holdout
+from regretlab.report.document import Answer
+from regretlab.report.lately import UNLIKE, LateLead
+from regretlab.report.leads import Lead
+from regretlab.report.phrasing import named, names, sentences
+from regretlab.report.ranking import Ranking
+from regretlab.report.results import Results
+from regretlab.warehouse.database import Row
+
+MOST_NAMED = 3
+
+
+class _Loss(NamedTuple):
+    segment: str
+    lead: Lead
+    when: str | None  # None if it is the whole log's
+    change: LateLead | None  # of that
+
+
+def who_is_hurt(results: Results) -> Answer | None:
+    """Settled losses to the control or a holdout, and between the leader and its rivals."""
+    if results.sizes["segments"] == 1 or len(results.policies) == 1:
+        return None
+    losses = _losses(results)
+    if not losses:
+        return None
+    lead, *others = (
+        f"{named(loser)} loses to {named(winner)} in"
+        f" {names([results.words.segment(one.segment) for one in own], MOST_NAMED)}"
+        f"{' of late' * all(one.when for one in own)}."
+        for (loser, winner), own in losses.items()
+    )
+    (_, winner), ((segment, loss, when, change), *_) = next(iter(losses.items()))
+    detail = sentences(
+        f"In ‘{results.words.segment(segment)}’{f', {when},' if when else ''} it earns {loss.more}"
+        f" (95% interval {loss.interval}). That is settled, allowing for the number of segments.",
+        change.sentence if change else "",
+        f"Consider serving {named(winner)} there.",
+        *others[:MOST_NAMED],
+        "The table comparisons has further losses." * bool(others[MOST_NAMED:]),
+    )
+    return Answer("Is any segment hurt?", lead, detail, "flag")
+
+
+def _loss(
+    results: Results, judges: Sequence[Ranking], row: Row
+) -> tuple[tuple[str, str], _Loss] | None:
+    """The loser and the winner in a segment today, by the first judge who has settled that."""
+    for judge in judges:
+        verdict = results.lately.verdict(judge, row)
+        if not (order := judge.decide(verdict)):
+            if judge.decide(row):
+                return None
+            continue
+        winner, loser = order
+        lead = judge.lead(verdict, loser)
+        assert lead
+        change = results.lately.changed(judge, row, loser) if verdict is row else None
+        loss = _Loss(row["segment"], lead, verdict.get("when"), change)
+        is_own = not _falls_with_the_whole(results, judge, row, loser, loss)
+        is_served = results.forecasts.serves(loser, loss.segment)
+        return ((loser, winner), loss) if is_own and is_served else None
+    return None
+
+
+def _falls_with_the_whole(
+    results: Results, judge: Ranking, row: Row, loser: str, loss: _Loss
+) -> bool:
+    """Whether the loss is no worse than that in all segments, which is late too, has faded or is
+    in doubt. A small segment may have too few rounds to show either of the last two."""
+    overall, lately = results.ranking, results.lately
+    if (whole := overall.between(row["a"], row["b"])) and loss.when:
+        whole = lately.verdict(overall, whole)
+    if not (whole and (usual := overall.lead(whole, loser))):
+        return False
+    in_shares = loss.lead.share and usual.share
+    own, rest = (one.shown if in_shares else one.per_round for one in (loss.lead, usual))
+    mildest = own.value + UNLIKE * (own.high - own.low) if loss.when else own.high
+    if rest.value >= 0 or mildest < rest.value:
+        return False
+    if not overall.decide(whole):
+        return bool(whole.get("widened_for") and not row.get("widened_for"))
+    if loss.when:
+        return True
+    return bool(lately.faded(overall, whole, loser)) and not lately.still_loses(judge, row, loser)
+
+
+def _losses(results: Results) -> dict[tuple[str, str], list[_Loss]]:
+    """By loser and winner, better policies first: each segment with its lead, worst first."""
+    overall, changeable = results.ranking, results.changeable
+    steady = [one for one in overall.order if one == results.control or is_holdout(one)]
+    rivals = changeable[:2]
+    rows = results.db.rows(
+        "report/segment_comparisons", policies=[*steady, *rivals[:1]], rival=None
+    )
+    # A μ by context cannot see a harm that only the segment explains, so rewards speak first.
+    judges = [
+        Ranking(overall.policies, rows, by_mu=by_mu)
+        for by_mu in dict.fromkeys([False, overall.by_mu])
+    ]
+    losses: dict[tuple[str, str], list[_Loss]] = defaultdict(list)
+    compared = Counter(frozenset((row["a"], row["b"])) for row in rows)
+    for row in rows:
+        if found := _loss(results, judges, row):
+            losses[found[0]].append(found[1])
+
+    def is_news(loser: str, winner: str) -> bool:
+        if loser in steady:
+            return False
+        if winner == results.control or overall.order.index(loser) < overall.order.index(winner):
+            return True
+        # That the runner-up loses nearly everywhere is the first answer over again.
+        is_local = 2 * len(losses[loser, winner]) <= compared[frozenset((loser, winner))]
+        return is_local and (winner in steady or loser in rivals)
+
+    def place(pair: tuple[str, str]) -> tuple[int, bool]:
+        return changeable.index(pair[0]), pair[1] not in steady
+
+    return {
+        pair: sorted(losses[pair], key=lambda one: (one.change or one).lead.shown.value)
+        for pair in sorted((pair for pair in losses if is_news(*pair)), key=place)
+    }
