@@ -277,3 +277,21 @@ def test_a_lead_is_dated_once_the_control_has_stopped_and_any_policy_may_do_harm
     assert "are better than the control. That was before the control stopped." in found
     assert "If that still holds, on its own traffic, it wins about" in found
     assert "hurt? Against ‘old’, ‘cheap’ clearly lowers ‘margin’ by 20.0%." in found
+
+
+@pytest.mark.parametrize(
+    ("jp", "us", "said"),
+    [
+        (range(19, 21), 21, "loses about 420"),  # 0.6 × (50 − 150) × 7
+        (range(20, 21), 21, "loses about 420"),
+        (range(11, 21), 21, "loses about 420"),
+        (range(19, 21), 19, "loses about 630"),  # one version of an app follows another
+        (range(15, 19), 21, "wins about 210"),  # a campaign
+    ],
+)
+def test_a_new_segment_counts_in_full_for_as_long_as_it_runs(answers, jp, us, said):
+    rows = serving("new", "us", 0, range(us)) + serving("old", "us", 50, range(us))
+    rows += serving("new", "jp", 200, jp) + serving("old", "jp", 50, jp)
+    found = answers(rows, "--control=old")
+    assert f"it serves today, it {said} in reward a week" in found
+    assert ("‘new’ loses to ‘old’ in ‘jp’" in found) == ("loses" in said)

@@ -1,6 +1,6 @@
 """What a lead is worth on the traffic that a policy has today."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from regretlab.report.lately import BY_SEGMENT, Lately
@@ -19,13 +19,17 @@ class Forecast(NamedTuple):
     lead: Lead
     basis: str
     since: Start = None
+    rise: float = 1.0  # of the traffic, with a new segment
+
+    def over(self, policy: Row) -> float:
+        """All its rounds."""
+        return float(self.lead.per_round.value * policy["weight"] * self.rise)
 
     def worth(self, judge: Ranking, name: str) -> float:
         """Over all the rounds of the policy whose lead it is. It is 0 if no longer clear."""
         if self.basis == "whole":
             return judge.worth(self.lead, name)
-        weight: float = judge.policies[name]["weight"]
-        return self.lead.per_round.value * weight * abs(self.lead.sign)
+        return self.over(judge.policies[name]) * abs(self.lead.sign)
 
 
 class Forecasts:
@@ -36,7 +40,7 @@ class Forecasts:
     def of(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
         """The lead of `first` on the traffic of `policy`, from a row that has one."""
         if today := self.where_it_runs(judge, row, first, policy):
-            return Forecast(today, "segments")
+            return Forecast(today, "segments", rise=self._traffic.rise(self._since_launch))
         is_live = not self._traffic.has_ended(self._traffic.policies[policy])
         if is_live and judge.decide(row) and (late := self._lately.changed(judge, row, first)):
             return Forecast(late.lead, "late", late.since)
@@ -77,5 +81,14 @@ class Forecasts:
         for name, own in rows.items():
             whole = self._lately.segments[name]
             share = self._traffic.share(own["weights"], whole["weights"])
-            found[name] = share * whole["weight"] * self._traffic.growth(whole)
+            found[name] = share * self._size(whole)
         return found
+
+    def _size(self, segment: Row) -> float:
+        if since := self._since_launch:
+            return float(sum(segment["weights"].get(window, 0) for window in since))
+        return float(segment["weight"] * self._traffic.growth(segment))
+
+    @cached_property
+    def _since_launch(self) -> list[int]:
+        return self._traffic.since_launch(one["weights"] for one in self._lately.segments.values())

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from itertools import groupby, pairwise
 from statistics import fmean, harmonic_mean, median
@@ -18,6 +18,7 @@ NEXT_TO_NONE = 0.05  # of the mean window's traffic
 SHOWS_LEVEL, SHOWS_SHARES = 0.9, 0.4
 WEEKS = 3  # whose median is the usual traffic, so that one promotion does not count
 DAYS = 14  # in which a share that comes and goes will have done so twice
+LEAST_LAUNCH = 0.1  # of the traffic while it ran
 
 Weights = Mapping[int, float]  # by window
 
@@ -124,6 +125,33 @@ class Traffic:
             if max(map(abs, others)) < LEAST_LASTING * abs(share(week) - share(usual)):
                 week = usual
         return float(share(week) / part["weight"] * sum(self.totals.values()))
+
+    def since_launch(self, segments: Iterable[Weights]) -> list[int]:
+        """The last week's windows since a large new segment began, or ended like a campaign."""
+        found = (self._since_it_moved(own) for own in segments if own and self.weeks)
+        days = (since for since in found if len(since) * WEEK.days >= len(self.weeks[0]))
+        return min(days, key=len, default=[])
+
+    def _since_it_moved(self, own: Weights) -> list[int]:
+        """It is new after a week without it. It may have joined its first window late."""
+        week, busy = self.weeks[0], _busy(own)
+        first, life = busy[0], range(busy[0], busy[-1] + 1)
+        is_new = first - len(week) >= max(self._busy[0], self.first_needed)
+        if not is_new or _over(own, life) < LEAST_LAUNCH * _over(self.totals, life):
+            return []
+        if not self.has_ended(own):
+            return [one for one in week if one > first] or [one for one in week if one == first]
+        came_back = any((b - a - 1) * WEEK.days >= len(week) for a, b in pairwise(busy))
+        return [] if came_back else [one for one in week if one not in life and one > first]
+
+    def rise(self, since: Sequence[int]) -> float:
+        """Over the usual traffic, going by the last few windows and the same a week before."""
+        if not (since and self.weeks[1:]):
+            return 1.0
+        before = self.weeks[1]
+        more = _over(self.totals, since) / (_over(self.totals, before[: len(since)]) or math.inf)
+        usual = median(_over(self.totals, one) for one in self.weeks)
+        return more * _over(self.totals, before) / usual or 1.0
 
     def a_day(self, policy: str | None) -> float:
         """Of one policy, or of all. It is 0 where the log does not show it."""

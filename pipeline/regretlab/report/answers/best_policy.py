@@ -99,12 +99,13 @@ def _winner(results: Results) -> Answer:
     assert lead
     runner_up = ranking.policies[second]
     faded, late = (one(ranking, row, best) for one in (lately.faded, lately.changed))
-    today, basis, since = results.forecasts.of(ranking, row, best, second)
-    amount = results.amounts.text(today.per_round.value * runner_up["weight"], runner_up, since)
+    forecast = results.forecasts.of(ranking, row, best, second)
+    today = forecast.lead
+    amount = results.amounts.text(forecast.over(runner_up), runner_up, forecast.since)
     is_open = second != results.control and not is_holdout(second)
     is_open &= not results.has_stopped(runner_up)
     moving = f"Giving it the traffic of {named(second)} would win {amount}." * (today.sign > 0)
-    if basis == "segments" and not moving:
+    if forecast.basis == "segments" and not moving:
         verdict = "earns less" if today.sign else "is not shown to be better"
         moving = f"Yet it {verdict} in the segments that {named(second)} serves today."
     headline, figures = f"{named(best)} earns {lead.size} more than {named(second)}", same(lead)
