@@ -295,3 +295,11 @@ def test_a_new_segment_counts_in_full_for_as_long_as_it_runs(answers, jp, us, sa
     found = answers(rows, "--control=old")
     assert f"it serves today, it {said} in reward a week" in found
     assert ("‘new’ loses to ‘old’ in ‘jp’" in found) == ("loses" in said)
+
+
+def test_a_lead_that_only_mu_can_show_does_not_pass_over_the_metrics(answers):
+    rows = plays("new", {("A", "a1"): 100}, days=range(0, 8, 2), margin=8)
+    rows += plays("old", {("A", "a2"): 100}, days=range(1, 8, 2), margin=10)
+    found = answers(rows, "--control=old", "--metric", "margin", "up")
+    assert "more than the control." in found
+    assert "Is any other metric hurt? The log cannot tell for ‘new’. The two never met" in found

@@ -26,7 +26,7 @@ HIDDEN_CONTEXT = (
 )
 OTHER_HOURS = (
     " The traffic split moves with the hour of the day, so the interval is widened for what a daily"
-    " rhythm could do. Pass --window 1h to compare them hour by hour."
+    " rhythm could do. Pass --window 1h to compare them hour by hour, unless they take turns."
 )
 ALLOWANCES = {
     "rejects": " One policy lost more of its rows to the checks than another, so the interval is"

@@ -107,8 +107,9 @@ def what_else_moved(results: Results) -> Answer | None:
     question, baseline = "Is any other metric hurt?", results.baseline
     policy = next((one for one in results.changeable if one != baseline), None)
     effects = results.proofs.effects_of("policy", policy, baseline) if policy and baseline else []
-    if not (policy and baseline and (measured := [r for r in effects if r["diff"] is not None])):
+    if not (policy and baseline and effects):
         return None
+    measured = [row for row in effects if row["diff"] is not None]
     others = [name for name in results.running if name not in (policy, baseline)]
     found = {policy: harms(measured)} | {
         name: harms(results.proofs.effects_of("policy", name, baseline), tests=len(others) + 1)
@@ -117,6 +118,8 @@ def what_else_moved(results: Results) -> Answer | None:
     if harmful := [f"{named(name)} clearly {harm}." for name, harm in found.items() if harm]:
         detail = sentences("Weigh that against its reward.", *harmful[1:MOST_NAMED])
         return Answer(question, f"Against {named(baseline)}, {harmful[0]}", detail, "flag")
+    if not measured:
+        return Answer(question, f"The log cannot tell for {named(policy)}.", effects[0]["reason"])
     metrics = names([row["metric"] for row in measured], joint="or")
     detail = f"Against {named(baseline)}, {named(policy)} is not clearly worse in {metrics}."
     if risk := risks(measured):

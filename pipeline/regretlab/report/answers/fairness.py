@@ -21,8 +21,8 @@ ALLOWANCES = {
         "They fell away then, and another's did not. The intervals are widened for that.",
     ),
     "hours": (
-        "the traffic split moves with the hour, so pass --window 1h.",
-        "Until then, the intervals are widened for what a daily rhythm could do.",
+        "the traffic split moves with the hour, so pass --window 1h, unless this is a switchback.",
+        "The intervals are widened for what a daily rhythm could do.",
     ),
     "random_play": (
         "even random play earns more on one policy's rounds.",
