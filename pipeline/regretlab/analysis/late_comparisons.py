@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
-from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -60,7 +59,7 @@ def _since_turns(run: RunComparer, segments: Sequence[int]) -> Iterator[pa.Table
 
 
 def _turns(run: RunComparer, segments: Sequence[int]) -> dict[tuple[Pair, int | None], int]:
-    """Where a segment shows no turn it has that of the whole, and the whole its segments' last."""
+    """A segment that shows no turn of its own has that of the whole."""
     policies, by_regret = run.strata.labels["policy_id"], run.rules.supplied_mu
     pairs = [*combinations(policies, 2)]
     overall = run.turns.of_leads(pairs, [None], by_regret=by_regret)
@@ -68,9 +67,7 @@ def _turns(run: RunComparer, segments: Sequence[int]) -> dict[tuple[Pair, int | 
         steady = {i for i, one in policies.items() if one == run.bridges.control or is_holdout(one)}
         pairs = [pair for pair in pairs if steady.intersection(pair)]
     shared = {(pair, one): at for ((pair, _), at), one in product(overall.items(), segments)}
-    own = run.turns.of_leads(pairs, segments, by_regret=by_regret)
-    lent = {(pair, None): at for (pair, _), at in sorted(own.items(), key=itemgetter(1))}
-    return shared | own | lent | overall
+    return overall | shared | run.turns.of_leads(pairs, segments, by_regret=by_regret)
 
 
 def _overall_and_by_segment(

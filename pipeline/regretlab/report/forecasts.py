@@ -35,7 +35,7 @@ class Forecast(NamedTuple):
 class Forecasts:
     def __init__(self, db: Database, traffic: Traffic, lately: Lately) -> None:
         self._db, self._traffic, self._lately = db, traffic, lately
-        self._by_segment = cache(self._segments_today)
+        self._by_segment, self._weights = cache(self._segments_today), cache(self._weights_of)
 
     def of(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
         """The lead of `first` on the traffic of `policy`, from a row that has one."""
@@ -51,6 +51,11 @@ class Forecasts:
     def serves(self, policy: str, segment: str) -> bool:
         return self._by_segment(policy).get(segment) != 0
 
+    def still_meet(self, row: Row) -> bool:
+        """Whether both policies of a comparison still have traffic in its segment."""
+        both = (self._weights(row[side]).get(row["segment"]) for side in "ab")
+        return not any(self._traffic.has_ended(own["weights"]) for own in both if own)
+
     def where_it_runs(self, judge: Ranking, row: Row, first: str, policy: str) -> Lead | None:
         """The lead of `first` a round, in the segments that `policy` serves today. It is None if
         those are much as in the row's comparison. A segment without a lead adds nothing."""
@@ -64,25 +69,35 @@ class Forecasts:
         if not rows or lately.is_usual_mix(today, rows):
             return None
         is_late = bool(lately.changed(judge, row, first)) or lately.verdict(judge, row) is not row
+        served = [
+            (today[segment] / whole, one, lead)
+            for segment, one in rows.items()
+            if today.get(segment) and (lead := judge.lead(one, first))
+        ]
+        # Only the largest segments have late figures. The others are taken to have moved alike.
+        followed = sum(share for share, one, _ in served if lately.follows(one))
+        if is_late and not followed:
+            return None
+        scale = sum(share for share, *_ in served) / followed if is_late else 1
         value = variance = 0.0
-        for segment, one in rows.items():
-            share = today.get(segment, 0) / whole
-            if share and (lead := lately.lead_today(judge, one, first, is_late=is_late)):
-                value += share * lead.per_round.value
-                variance += (share * (lead.per_round.high - lead.per_round.low) / 2) ** 2
+        for share, one, usual in served:
+            now = (lately.lead_today(judge, one, first, is_late=is_late) or usual).per_round
+            value += share * (usual.per_round.value + scale * (now.value - usual.per_round.value))
+            variance += (share * scale ** lately.follows(one) * (now.high - now.low) / 2) ** 2
         return Lead(Interval(value, value - variance**0.5, value + variance**0.5), None)
 
     def _segments_today(self, policy: str) -> dict[str, float]:
         """Its share of each, times the segment's traffic. So a quiet day is no withdrawal."""
+        found = {}
+        for name, own in self._weights(policy).items():
+            whole = self._lately.segments[name]
+            found[name] = self._traffic.share(own["weights"], whole["weights"]) * self._size(whole)
+        return found
+
+    def _weights_of(self, policy: str) -> dict[str, Row]:
         if len(self._lately.segments) < 2:
             return {}
-        found = {}
-        rows = recent_weights(self._db, self._traffic, BY_SEGMENT, "segment", policy=[policy])
-        for name, own in rows.items():
-            whole = self._lately.segments[name]
-            share = self._traffic.share(own["weights"], whole["weights"])
-            found[name] = share * self._size(whole)
-        return found
+        return recent_weights(self._db, self._traffic, BY_SEGMENT, "segment", policy=[policy])
 
     def _size(self, segment: Row) -> float:
         if since := self._since_launch:

@@ -119,7 +119,7 @@ class Lately:
         if not parts or self.is_usual_mix(then, self.segments):
             return False
         rows = self.in_segments(row["a"], row["b"])
-        is_known = any((row["a"], row["b"], segment) in self._stretches for segment in rows)
+        is_known = any(map(self.follows, rows.values()))
         return is_known and not any(self.changed(judge, one, row["a"]) for one in rows.values())
 
     def is_usual_mix(self, weights: Mapping[str, float], segments: Iterable[str]) -> bool:
@@ -170,6 +170,10 @@ class Lately:
             return faded.row
         turn = self.settled_turn(judge, row)
         return turn if turn and judge.decide(turn) != judge.decide(row) else row
+
+    def follows(self, row: Row) -> bool:
+        """Whether the same comparison was made in any late stretch."""
+        return _key(row) in self._stretches
 
     def lead_today(self, judge: Ranking, row: Row, first: str, *, is_late: bool) -> Lead | None:
         """In a segment. It `is_late` if the lead over all has changed, which a small one may not

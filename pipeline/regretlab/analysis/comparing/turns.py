@@ -65,9 +65,16 @@ class Turns:
         for pair, segment in product(pairs, segments):
             turns = (self._last(measure(segment), pair, late - 1, tests) for measure in measures)
             turn = next(filter(None, turns), None)
+            if turn and segment is not None and self._is_first_week(segment, turn):
+                continue
             if turn and not (by_regret and self._is_undone(self._regret(segment), pair, turn)):
                 found[pair, segment] = turn.at
         return found
+
+    def _is_first_week(self, segment: int, turn: Turn) -> bool:
+        """Of a new segment, whose first weekend would pass for a turn."""
+        first = self._strata.slots["window_id"][self._slots_of(segment)].min()
+        return any(1 <= turn.at - week < first for week in self._timeline.seasons[-1:])
 
     def _is_undone(self, regret: _Measure, pair: Pair, turn: Turn) -> bool:
         """Whether one turned back after the other had stopped, which no lead can show."""

@@ -11,6 +11,7 @@ from regretlab.report.leads import Lead
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
+from regretlab.stats.footing import NEXT_TO_NOTHING
 from regretlab.warehouse.database import Row
 
 MOST_NAMED = 3
@@ -21,6 +22,7 @@ class _Loss(NamedTuple):
     lead: Lead
     when: str | None  # None if it is the whole log's
     change: LateLead | None  # of that
+    is_total: bool  # of late, which lost rewards would also explain
 
 
 def who_is_hurt(results: Results) -> Answer | None:
@@ -36,12 +38,14 @@ def who_is_hurt(results: Results) -> Answer | None:
         f"{' of late' * all(one.when for one in own)}."
         for (loser, winner), own in losses.items()
     )
-    (_, winner), ((segment, loss, when, change), *_) = next(iter(losses.items()))
+    (_, winner), ((segment, loss, when, change, is_total), *_) = next(iter(losses.items()))
     detail = sentences(
         f"In ‘{results.words.segment(segment)}’{f', {when},' if when else ''} it earns {loss.more}"
         f" (95% interval {loss.interval}). That is settled, allowing for the number of segments.",
         change.sentence if change else "",
-        f"Consider serving {named(winner)} there.",
+        "It earned next to nothing there, so first check that its rewards arrive."
+        if is_total
+        else f"Consider serving {named(winner)} there.",
         *others[:MOST_NAMED],
         "The table comparisons has further losses." * bool(others[MOST_NAMED:]),
     )
@@ -61,12 +65,23 @@ def _loss(
         winner, loser = order
         lead = judge.lead(verdict, loser)
         assert lead
-        change = results.lately.changed(judge, row, loser) if verdict is row else None
-        loss = _Loss(row["segment"], lead, verdict.get("when"), change)
+        if verdict is row:
+            change = results.lately.changed(judge, row, loser)
+            loss = _Loss(row["segment"], lead, None, change, is_total=False)
+        elif results.forecasts.still_meet(row):
+            loss = _Loss(row["segment"], lead, verdict["when"], None, _is_total(results, verdict))
+        else:
+            return None
         is_own = not _falls_with_the_whole(results, judge, row, loser, loss)
         is_served = results.forecasts.serves(loser, loss.segment)
         return ((loser, winner), loss) if is_own and is_served else None
     return None
+
+
+def _is_total(results: Results, row: Row) -> bool:
+    """A side that earned nothing gives no lift."""
+    is_some = row["lift"] is not None and NEXT_TO_NOTHING < 1 + row["lift"] < 1 / NEXT_TO_NOTHING
+    return results.facts["reward_low"] >= 0 and not is_some
 
 
 def _falls_with_the_whole(
@@ -119,8 +134,8 @@ def _losses(results: Results) -> dict[tuple[str, str], list[_Loss]]:
         is_local = 2 * len(losses[loser, winner]) <= compared[frozenset((loser, winner))]
         return is_local and (winner in steady or loser in rivals)
 
-    def place(pair: tuple[str, str]) -> tuple[int, bool]:
-        return changeable.index(pair[0]), pair[1] not in steady
+    def place(pair: tuple[str, str]) -> tuple[int, bool, int]:
+        return changeable.index(pair[0]), pair[1] not in steady, overall.order.index(pair[1])
 
     return {
         pair: sorted(losses[pair], key=lambda one: (one.change or one).lead.shown.value)
