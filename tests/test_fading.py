@@ -5,7 +5,14 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from regretlab.stats.fading import GROWN, Stretch, lasts, steady_sign, still_holding
+from regretlab.stats.fading import (
+    GROWN,
+    Stretch,
+    is_within_swings,
+    lasts,
+    steady_sign,
+    still_holding,
+)
 from tests.report.scenarios import first_screen, mistakes, plays, section, text
 from tests.support import MU, day, job, published, simulate, write_parquet
 
@@ -184,3 +191,19 @@ def test_no_advice_is_for_a_policy_that_has_stopped(scan, tmp_path):
     screen = result.answers
     assert "while ‘v1’ ran" in screen
     assert "What should change? Nothing yet" in screen
+
+
+@pytest.mark.parametrize(
+    ("values", "day", "expected"),
+    [
+        ([0.3, -0.2] * 5, 1, True),  # an error of 0.5 / √2 / √10 = 0.11
+        ([0.6, 0.1] * 5, 1, False),
+        ([0.3, -0.2] * 10, 2, False),  # every day is alike, and only its halves differ
+        ([0.3, -0.2] * 2, 1, False),  # too few
+        (([0.1] * 5 + [-0.2] * 2) * 2, 1, False),
+        ([-0.4, -0.2, -0.05, 0.05, 0.12, 0.16, 0.18, 0.19], 1, False),  # a learner
+    ],
+)
+def test_a_lead_swings_if_its_days_scatter_by_enough_to_make_it(values, day, expected):
+    series = np.array(values), np.ones(len(values))
+    assert is_within_swings(np.mean(values), 0.01, series, day, [slice(None)]) == expected

@@ -458,3 +458,35 @@ def test_the_first_weekend_of_a_new_segment_is_no_turn(scan, tmp_path):
     weekends = {at: 100 for at in range(21) if at % 7 > 4}
     rows = [row for row in in_segment("jp", 1, weekends, 0, 21) if row["timestamp"].day > 15]
     assert "hurt?" not in answers_on(scan, tmp_path, rows + in_segment("us", 3, weekends, 0, 21))
+
+
+@pytest.mark.parametrize(("usual", "swings"), [(55, True), (75, False)])
+@pytest.mark.parametrize("window", ["1d", "6h"])
+def test_a_loss_that_good_and_bad_days_could_make_is_not_rolled_back(
+    scan, tmp_path, usual, swings, window
+):
+    """Neighbours differ by 40 mistakes, so 16 days have an error of 40 / √2 / 4 = 7."""
+    wrong = {at: usual + 20 * (-1) ** at for at in range(16)}
+    rows = in_segment("us", 2, wrong) + in_segment("jp", 2, wrong)
+    log = write_parquet(tmp_path / "l.parquet", at_hour(3, rows) + at_hour(15, rows))
+    found = scan(log, "--window", window, "--control=old").answers
+    assert "less than the control." in found
+    assert ("But that swings so far from day to day that it may not last." in found) == swings
+    assert [text in found for text in ("Roll", "it loses about", "hurt?")] == [not swings] * 3
+
+
+def test_no_traffic_is_moved_to_a_winner_whose_lead_swings(scan, tmp_path):
+    rows = in_segment("us", 8, {at: 45 + 20 * (-1) ** at for at in range(16)})
+    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d").answers
+    assert "‘new’ earns 2.1% more than ‘old’. But its lead swings" in found  # 0.015 / 0.7
+    assert "the traffic of" not in found
+
+
+@pytest.mark.parametrize(("rise", "said"), [(10, "No settled change"), (60, "is getting worse")])
+def test_a_trend_must_be_more_than_good_and_bad_days_could_make(scan, tmp_path, rise, said):
+    """Neighbours differ by 30 mistakes, so two quarters of four days differ by 30 / 2 = 15."""
+    wrong = {at: 20 + 15 * (-1) ** at + rise * (at >= 12) for at in range(16)}
+    rows = [row for at in range(16) for row in plays("new", mistakes(0, wrong[at]), days=[at])]
+    found = scan(write_parquet(tmp_path / "l.parquet", rows * 10), "--window=1d")
+    assert found.rows("FROM trends WHERE segment IS NULL")[0]["trend"] == "worsening"
+    assert said in found.answers

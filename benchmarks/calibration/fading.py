@@ -1,6 +1,6 @@
 """Cases for gains and leads that change before the log ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,10 +12,18 @@ from regretlab.analysis.candidates import measure_candidate
 from regretlab.analysis.faded_gains import as_it_stands
 from regretlab.analysis.headroom_verdicts import Scope
 from regretlab.stats.arrays import Flags, Floats, Integers, ratio, sum_by
-from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, steady_sign, still_holding
+from regretlab.stats.fading import (
+    GROWN,
+    KEPT,
+    Stretch,
+    is_within_swings,
+    lasts,
+    steady_sign,
+    still_holding,
+)
 from regretlab.stats.headroom import Gain
 from regretlab.stats.importance import Sums
-from regretlab.stats.sequences import Z_95
+from regretlab.stats.sequences import Z_95, is_settled
 from regretlab.stats.turns import last_turn
 
 DAYS, ACTIONS, EXPLORATION, EDGE = 28, 5, 0.2, 0.3
@@ -150,6 +158,20 @@ def _ends_steadily(world: Swings, rng: np.random.Generator) -> float:
     return bool(steady_sign(*_daily_leads(*_rounds_of(world, rng)), first))
 
 
+def _is_told(stretches: Sequence[slice], world: Swings, rng: np.random.Generator) -> float:
+    """Whether the lead in one stretch, or its change between two, is settled and no swing."""
+    leads, weights = series = _daily_leads(*_rounds_of(world, rng))
+    means = [np.average(leads[one], weights=weights[one]) for one in stretches]
+    size = means[-1] - sum(means[:-1])
+    error = np.sqrt(sum(0.9 / weights[one].sum() for one in stretches))  # at a click rate of 0.1
+    swings = is_within_swings(size, error, series, world.windows_a_day, stretches)
+    return bool(is_settled(size, error, 1)) and not swings
+
+
+_tells_lead = partial(_is_told, [slice(None)])
+_tells_trend = partial(_is_told, [slice(-14, -7), slice(-7, None)])
+
+
 def _since(days: int, before: float, after: float) -> ByDay:
     return lambda ago: np.where(ago < days, after, before)
 
@@ -228,6 +250,14 @@ _EQUAL = [
     Swings("the same, in hourly windows", lambda ago: 0, windows_a_day=24, scatter=0.1),
 ]
 _CAUGHT_UP = [Swings("a loss of 15% became a lead of 15%", _since(14, -0.15, 0.15))]
+_RETRAINED = [
+    Swings(f"it scatters about 0 by {size:.0%} a day, {days} days", lambda ago: 0, days, 1, size)
+    for size, days in ((0.1, 28), (0.3, 28), (0.3, 14))
+]
+_DESPITE = [
+    Swings("10%, steady", lambda ago: 0.1),
+    Swings("10%, which scatters by as much a day", lambda ago: 0.1, scatter=0.1),
+]
 _TURNED = "A lead is found to have taken a turn"
 _OVERSTATED = "More is said to be within reach than is there today"
 _FOUND = "A lead is found to have faded"
@@ -273,4 +303,7 @@ CASES = [
     *for_each(_TURNED, _takes_a_turn, _HARDER),
     *for_each("The last week wrongly has a steady lead", _ends_steadily, _EQUAL, at_most=0.02),
     *for_each("The last week is found to have a steady lead", _ends_steadily, _CAUGHT_UP),
+    *for_each("Good and bad days pass for a lead", _tells_lead, _RETRAINED, at_most=0.1),
+    *for_each("They pass for a trend", _tells_trend, _RETRAINED, at_most=0.1),
+    *for_each("A true lead is told all the same", _tells_lead, _DESPITE, at_least=0.95),
 ]

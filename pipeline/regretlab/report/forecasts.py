@@ -14,12 +14,16 @@ FEWEST_ROUNDS_A_SEGMENT = 200  # with fewer, chance alone would move a mix too f
 
 
 class Forecast(NamedTuple):
-    """A lead, going by the `whole` log, its `late` part, or the `segments` served today."""
+    """A lead, going by the `whole` log, its `late` part, or the `segments` served today.
+
+    It has no worth if it `swings` too far from day to day.
+    """
 
     lead: Lead
     basis: str
     since: Start = None
     rise: float = 1.0  # of the traffic, with a new segment
+    swings: bool = False
 
     def over(self, policy: Row) -> float:
         """All its rounds."""
@@ -27,6 +31,8 @@ class Forecast(NamedTuple):
 
     def worth(self, judge: Ranking, name: str) -> float:
         """Over all the rounds of the policy whose lead it is. It is 0 if no longer clear."""
+        if self.swings:
+            return 0.0
         if self.basis == "whole":
             return judge.worth(self.lead, name)
         return self.over(judge.policies[name]) * abs(self.lead.sign)
@@ -43,10 +49,11 @@ class Forecasts:
             return Forecast(today, "segments", rise=self._traffic.rise(self._since_launch))
         is_live = not self._traffic.has_ended(self._traffic.policies[policy])
         if is_live and judge.decide(row) and (late := self._lately.changed(judge, row, first)):
-            return Forecast(late.lead, "late", late.since)
+            swings = self._lately.swings(judge, late.row)
+            return Forecast(late.lead, "late", late.since, swings=swings)
         lead = judge.lead(row, first)
         assert lead
-        return Forecast(lead, "whole")
+        return Forecast(lead, "whole", swings=is_live and self._lately.swings(judge, row))
 
     def serves(self, policy: str, segment: str) -> bool:
         return self._by_segment(policy).get(segment) != 0

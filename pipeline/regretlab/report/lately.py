@@ -4,17 +4,25 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 from regretlab.messages.wording import capital
+from regretlab.report.daily import Daily
 from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, recent_weights
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.arrays import Floats, sum_by
-from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, steady_sign, still_holding
+from regretlab.stats.fading import (
+    GROWN,
+    KEPT,
+    Series,
+    Stretch,
+    lasts,
+    steady_sign,
+    still_holding,
+)
 from regretlab.warehouse.database import Database, Row
 
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
@@ -52,7 +60,7 @@ class Lately:
         """`last_quarter` compares the policies. `last_period` is the window that it starts with."""
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
         self.in_segments = cache(self._compared)
-        self._window_leads = cache(partial(db.arrays, "report/window_leads"))
+        self.daily = Daily(db, traffic)
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
@@ -103,12 +111,20 @@ class Lately:
         since = self._start(late["first_window"])
         return LateLead(lead, late, since, lead.sign * whole.sign)
 
-    def _by_window(self, judge: Ranking, row: Row, first: str) -> tuple[Floats, Floats]:
-        """The leads of `first`, unadjusted, and their weights."""
-        sides = {"policy": first, "rival": row["b" if first == row["a"] else "a"]}
-        found = self._window_leads(by_mu=judge.uses_mu(row), segment=row["segment"], **sides)
-        window, size = found["window_id"], len(self._windows) + 1
-        return sum_by(window, found["lead"], size), sum_by(window, found["weight"], size)
+    def _by_window(self, judge: Ranking, row: Row, first: str) -> Series:
+        rival = row["b" if first == row["a"] else "a"]
+        return self.daily.leads(first, rival, by_mu=judge.uses_mu(row), segment=row["segment"])
+
+    def swings(self, judge: Ranking, row: Row) -> bool:
+        """Whether a settled lead, late or not, may be only that of the days that it met."""
+        order, turn = judge.decide(row), self.after_turn(row)
+        if not (order and self.follows(row)):
+            return False
+        if turn and judge.decide(turn) == order:
+            return False
+        lead, stretch = judge.lead(row, row["a"]), slice(row.get("first_window"), None)
+        assert lead
+        return self.daily.could_make(lead.per_round, self._by_window(judge, row, row["a"]), stretch)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""

@@ -76,6 +76,10 @@ class Traffic:
     def knows_a_week(self) -> bool:
         return bool(self.weeks)
 
+    @property
+    def windows_a_day(self) -> int:
+        return math.ceil(DAY / self._width) if self._width else 1
+
     def part_of_a_week(self, first: int) -> list[int]:
         """The windows from that one on, if they make less than a week."""
         windows = [window for window in self.totals if window >= first]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from regretlab.stats.arrays import Floats, mean_by
+from regretlab.stats.arrays import Floats, mean_by, sum_by
 from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
@@ -21,6 +21,10 @@ LEAST_LASTING = 1 / 3  # of a growth; a single day is noisy
 LEAST_RECURRING = 1 / 2
 FEWEST_DAYS = 5
 STEADY_ALPHA = 0.001  # on each side, and each night is another chance
+BEYOND_CHANCE = 1.5  # times the error that single rounds explain
+A_STEP = 4.5  # times the median change from day to day, which is three standard deviations
+
+Series = tuple[Floats, Floats]  # values by window, and their weights
 
 
 class Stretch(NamedTuple):
@@ -87,3 +91,32 @@ def steady_sign(values: Floats, weights: Floats, first: int) -> int:
         return 0
     margin = -stdtrit(days.size - 1, STEADY_ALPHA) * days.std(ddof=1) / np.sqrt(days.size)
     return int(np.sign(days.mean())) if abs(days.mean()) > margin else 0
+
+
+def is_within_swings(
+    size: float, by_chance: float, series: Series, day: int, stretches: Sequence[slice]
+) -> bool:
+    """Whether good and bad days could make the mean of a stretch, or the difference between two,
+    of that `size`. `by_chance` is its standard error, going by single rounds.
+
+    A model that is retrained nightly is another each day, however many rounds that day has.
+    """
+    values, weights = series
+    days = np.arange(values.size)[::-1] // day
+    means, totals = mean_by(days, values, weights)
+    means, known = means[totals > 0], totals[totals > 0]
+    own = [sum_by(days[one], weights[one]) for one in stretches]
+    if known.size < FEWEST_DAYS or not all(map(np.any, own)):
+        return False
+    # A learner's days lie far apart, but near the line between their neighbours.
+    variance = min(_variance(means, known, np.array(taps)) for taps in ([1, -1], [1, -2, 1]))
+    error = np.sqrt(variance * sum(one @ one / one.sum() ** 2 for one in own))
+    margin = -stdtrit(2 / 3 * (known.size - 1), ALPHA) * error
+    return bool(error > BEYOND_CHANCE * by_chance and abs(size) < margin)
+
+
+def _variance(means: Floats, weights: Floats, taps: Floats) -> float:
+    """Of one day, without the steps of a fault or a weekend."""
+    changes = np.abs(np.convolve(means, taps, "valid"))
+    counts = (changes <= A_STEP * np.median(changes)) / np.convolve(1 / weights, taps**2, "valid")
+    return float(np.average(changes**2, weights=counts) / (taps @ taps))

@@ -16,6 +16,7 @@ from regretlab.warehouse.database import Row
 QUESTION = "Which policy is better?"
 FULL_OVERLAP = 0.9
 SHORT_LIFE, MANY_VERSIONS = timedelta(days=2), 5
+SWINGS = "swings so far from day to day that it may not last"
 FADED = {1: "shrunk", 0: "faded", -1: "turned into a loss"}
 
 
@@ -103,7 +104,7 @@ def _winner(results: Results) -> Answer:
     today = forecast.lead
     amount = results.amounts.text(forecast.over(runner_up), runner_up, forecast.since)
     is_open = second != results.control and not is_holdout(second)
-    is_open &= not results.has_stopped(runner_up)
+    is_open &= not (results.has_stopped(runner_up) or forecast.swings)
     moving = f"Giving it the traffic of {named(second)} would win {amount}." * (today.sign > 0)
     if forecast.basis == "segments" and not moving:
         verdict = "earns less" if today.sign else "is not shown to be better"
@@ -124,7 +125,10 @@ def _winner(results: Results) -> Answer:
         headline += ", in shared contexts"
         detail += " That leaves out the contexts that only one of them met."
     answer = _with_second_opinion(results, headline, detail)
-    return _after_catching_up(results, answer) if ranking.order[2:] else _qualified(answer, faded)
+    answer = _after_catching_up(results, answer) if ranking.order[2:] else _qualified(answer, faded)
+    if not faded and lately.swings(ranking, row):
+        return replace(answer, lead=f"{answer.lead} But its lead {SWINGS}.")
+    return answer
 
 
 def _after_catching_up(results: Results, answer: Answer) -> Answer:
@@ -238,11 +242,11 @@ def _against_rest(results: Results) -> Answer:
 
 def late_leader(results: Results) -> str | None:
     recent = results.recent_ranking
-    if not (recent.winner and recent.between(recent.winner, results.ranking.order[0])):
+    if not (recent.winner and (late := recent.between(recent.winner, results.ranking.order[0]))):
         return None  # it is the leader, or the leader had stopped by then
     ranking, lately = results.ranking, results.lately
     row, *others = ranking.comparisons
     was_said = lately.has_ended if ranking.decide(row) else lately.settled_turn
-    if not others and was_said(ranking, row):
+    if (not others and was_said(ranking, row)) or lately.swings(recent, late):
         return None
     return f"Late in the log, though, {named(recent.winner)} is best."

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from regretlab.messages.wording import capital
 from regretlab.report.answers.best_policy import (
+    SWINGS,
     bridging,
     earns,
     is_past,
@@ -61,11 +62,13 @@ def what_is_it_worth(results: Results) -> Answer | None:
         if name not in decided and (turn := results.lately.settled_turn(ranking, row))
         for standing in [ranking.standing(turn, name)]
     }
+    swinging = [name for name in results.live(decided) if _swings(results, decided[name])]
     is_over = any(is_past(results, one, control) for one in decided.values())
     lead = sentences(
         *verdicts,
         f"Of late {f'the verdict on {names(ended)}' if others else 'that'} no longer holds."
         * bool(ended),
+        f"But {f'for {names(swinging)} ' * bool(others)}that {SWINGS}." * bool(swinging),
         *[*turned][:MOST_NAMED],
         f"Logged rewards disagree about {names(doubted)}." * bool(doubted),
         "That was before the control stopped." * (is_over and not ended),
@@ -75,6 +78,11 @@ def what_is_it_worth(results: Results) -> Answer | None:
     level: Level = "flag" if doubted or ended or is_worse else "fine"
     note = short_lived(results) if others else late_leader(results)
     return Answer(question, lead, sentences(_worth(results, row, name, not others), note), level)
+
+
+def _swings(results: Results, row: Row) -> bool:
+    lately, ranking = results.lately, results.ranking
+    return not lately.has_ended(ranking, row) and lately.swings(ranking, row)
 
 
 def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:

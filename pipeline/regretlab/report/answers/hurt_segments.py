@@ -74,7 +74,8 @@ def _loss(
             return None
         is_own = not _falls_with_the_whole(results, judge, row, loser, loss)
         is_served = results.forecasts.serves(loser, loss.segment)
-        return ((loser, winner), loss) if is_own and is_served else None
+        is_steady = not results.lately.swings(judge, verdict)
+        return ((loser, winner), loss) if is_own and is_served and is_steady else None
     return None
 
 

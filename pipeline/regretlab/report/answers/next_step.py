@@ -76,7 +76,7 @@ def _loses(results: Results, policy: str) -> str | None:
     if not (row := ranking.between(policy, results.control)):
         return None
     verdict = results.lately.verdict(ranking, row)
-    if ranking.standing(verdict, policy) != "worse":
+    if ranking.standing(verdict, policy) != "worse" or results.lately.swings(ranking, verdict):
         return None
     today = results.forecasts.where_it_runs(ranking, row, policy, policy)
     return None if today and today.sign >= 0 else " of late" * (verdict is not row)
@@ -91,7 +91,7 @@ def _beaten(results: Results) -> list[str]:
         name
         for name in results.running
         if (row := ranking.between(winner, name)) and row["overlap"] >= FULL_OVERLAP
-        if not results.lately.has_ended(ranking, row)
+        if not (results.lately.has_ended(ranking, row) or results.lately.swings(ranking, row))
         for there in [results.forecasts.where_it_runs(ranking, row, winner, name)]
         if not there or there.sign > 0
     ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from regretlab.messages.bridges import UNIFORM
 from regretlab.messages.wording import capital, figure, percent
 from regretlab.report.document import Answer, Level
+from regretlab.report.leads import interval_in
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
@@ -57,9 +58,20 @@ def trend_of(results: Results, policy: Row) -> str:
     if not (is_sound or _via(policy)):
         return "unknown"
     test = policy["trend_test"] or {}
-    if test.get("settled") is False and (test["change_low"] or 0) * (test["change_high"] or 0) > 0:
+    is_clear = (test.get("change_low") or 0) * (test.get("change_high") or 0) > 0
+    if is_clear and (test["settled"] is False or _swings(results, policy)):
         return SO_FAR[test["change"] < 0]
     return str(policy["trend"])
+
+
+def _swings(results: Results, policy: Row) -> bool:
+    """Whether good and bad days could make its trend. Random play has no days of its own."""
+    name, via, daily = policy["policy"], _via(policy), results.lately.daily
+    series = daily.leads(name, via, by_mu=False) if via else daily.earnings(name, by_mu=True)
+    windows = sorted(results.traffic.policies[name])
+    earlier, late = (windows[-quarters * (len(windows) // 4)] for quarters in (2, 1))
+    change = interval_in(policy["trend_test"], "change")
+    return daily.could_make(change, series, slice(earlier, late), slice(late, None))
 
 
 def _turned(results: Results, row: Row) -> str | None:

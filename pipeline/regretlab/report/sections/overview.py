@@ -105,6 +105,8 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
             faded = results.lately.faded(ranking, row, name) if ranking.decide(row) else None
             if faded and faded.remains < 1:
                 standing += ", but not of late"
+            elif results.live([name]) and results.lately.swings(ranking, row):
+                standing += ", but it may not last"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
             if results.control and ranking.ahead(row):
