@@ -424,7 +424,7 @@ def test_a_turn_in_a_small_segment_does_not_date_the_usual_weekend_of_the_whole(
     assert "Roll" not in found
 
 
-def test_segments_without_late_figures_share_a_break_in_all_the_others(scan, tmp_path):
+def test_segments_without_late_figures_do_not_hide_a_break(scan, tmp_path):
     rows = []
     for number in range(20):
         own = in_segment(f"s{number}", 1, dict.fromkeys(range(12, 16), 70), 0)
@@ -433,7 +433,7 @@ def test_segments_without_late_figures_share_a_break_in_all_the_others(scan, tmp
             own += plays("old", mistakes(0, 50), days=[14, 15], segment=f"s{number}") * 2
         rows += own
     found = answers_on(scan, tmp_path, rows)
-    assert "it serves today, it loses about 1,300" in found  # 0.6 × 20 × 16 × 7
+    assert "At that rate, on its own traffic, it loses about 1,300" in found  # 0.6 × 20 × 16 × 7
     assert "Roll ‘new’ back" in found
 
 
@@ -471,14 +471,14 @@ def test_a_loss_that_good_and_bad_days_could_make_is_not_rolled_back(
     log = write_parquet(tmp_path / "l.parquet", at_hour(3, rows) + at_hour(15, rows))
     found = scan(log, "--window", window, "--control=old").answers
     assert "less than the control." in found
-    assert ("But that swings so far from day to day that it may not last." in found) == swings
+    assert ("But that has swung so much over the log that it may not last." in found) == swings
     assert [text in found for text in ("Roll", "it loses about", "hurt?")] == [not swings] * 3
 
 
 def test_no_traffic_is_moved_to_a_winner_whose_lead_swings(scan, tmp_path):
     rows = in_segment("us", 8, {at: 45 + 20 * (-1) ** at for at in range(16)})
     found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d").answers
-    assert "‘new’ earns 2.1% more than ‘old’. But its lead swings" in found  # 0.015 / 0.7
+    assert "‘new’ earns 2.1% more than ‘old’. But the lead has swung" in found  # 0.015 / 0.7
     assert "the traffic of" not in found
 
 
@@ -490,3 +490,19 @@ def test_a_trend_must_be_more_than_good_and_bad_days_could_make(scan, tmp_path, 
     found = scan(write_parquet(tmp_path / "l.parquet", rows * 10), "--window=1d")
     assert found.rows("FROM trends WHERE segment IS NULL")[0]["trend"] == "worsening"
     assert said in found.answers
+
+
+def test_a_split_that_moves_between_contexts_is_no_swing(scan, tmp_path):
+    """Both always err in half of B. `new` also errs in a tenth of A, which costs 0.03 a round."""
+    rows = []
+    for at in range(14):
+        for policy, wrong, in_a in (("new", 1, (20, 80)[at % 2]), ("old", 0, (80, 20)[at % 2])):
+            counts = {("A", "a2"): wrong * in_a, ("A", "a1"): (10 - wrong) * in_a}
+            counts |= dict.fromkeys([("B", "a1"), ("B", "a2")], 5 * (100 - in_a))
+            rows += plays(policy, counts, days=[at])
+    assert "Roll ‘new’ back" in answers_on(scan, tmp_path, rows)
+
+
+def test_a_loss_on_every_day_is_no_swing(scan, tmp_path):
+    wrong = dict(enumerate([53, 100, 55, 53, 70, 52]))
+    assert "Roll ‘new’ back" in answers_on(scan, tmp_path, in_segment("us", 20, wrong, days=6))

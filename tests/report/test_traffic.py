@@ -282,9 +282,8 @@ def test_a_lead_is_dated_once_the_control_has_stopped_and_any_policy_may_do_harm
 @pytest.mark.parametrize(
     ("jp", "us", "said"),
     [
-        (range(19, 21), 21, "loses about 420"),  # 0.6 × (50 − 150) × 7
-        (range(20, 21), 21, "loses about 420"),
-        (range(11, 21), 21, "loses about 420"),
+        (range(19, 21), 21, "loses about 210"),  # 0.6 × (50 − 150) / 2 × 7, on the usual traffic
+        (range(16, 21), 21, "loses about 210"),
         (range(19, 21), 19, "loses about 630"),  # one version of an app follows another
         (range(15, 19), 21, "wins about 210"),  # a campaign
     ],

@@ -1,7 +1,8 @@
-"""Earnings and leads window by window, with no adjustment for the mix."""
+"""Earnings and leads window by window."""
 
 from collections import defaultdict
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,29 +14,42 @@ from regretlab.stats.sequences import standard_error
 from regretlab.warehouse.database import Database
 
 
+class Sides(NamedTuple):
+    """Without a rival, a lead is all that the policy earns. `by_mu`, that is minus its regret."""
+
+    policy: str
+    rival: str | None
+    by_mu: bool
+    segment: str | None = None
+
+
 class Daily:
-    """`by_mu`, a policy earns minus its regret. A window's id is its place in a series."""
+    """A window's id is its place in a series."""
 
     def __init__(self, db: Database, traffic: Traffic) -> None:
         self._db, self._traffic, self._means = db, traffic, cache(self._read)
 
-    def earnings(self, policy: str, *, by_mu: bool, segment: str | None = None) -> Series:
-        means, weights = self._means(by_mu, segment)[policy]
-        return means, weights
+    def leads(self, sides: Sides, *, adjusted: bool = False) -> Series:
+        """`adjusted` for the mix, they show only how each window stands to the others."""
+        found = self._means(sides.by_mu, sides.segment, adjusted)
+        means, weights = found[sides.policy]
+        if sides.rival is None:
+            return means, weights
+        rival, others = found[sides.rival]
+        return (means - rival) * (weights * others > 0), ratio(weights * others, weights + others)
 
-    def leads(self, policy: str, rival: str, *, by_mu: bool, segment: str | None = None) -> Series:
-        own, other = (self.earnings(one, by_mu=by_mu, segment=segment) for one in (policy, rival))
-        both = own[1] * other[1]
-        return (own[0] - other[0]) * (both > 0), ratio(both, own[1] + other[1])
-
-    def could_make(self, found: Interval, series: Series, *stretches: slice) -> bool:
-        """Whether the swings of the series could, in one stretch or between two."""
+    def could_make(self, found: Interval, sides: Sides, *stretches: slice) -> bool:
+        """Whether their swings could, in one stretch or between two. A moving mix is no swing, but
+        adjusting for it is slow, so that is tried last."""
         error, day = float(standard_error(found.low, found.high)), self._traffic.windows_a_day
-        is_timed = self._traffic.may_move
-        return is_timed and is_within_swings(found.value, error, series, day, stretches)
+        return self._traffic.may_move and all(
+            is_within_swings(found.value, error, self.leads(sides, adjusted=one), day, stretches)
+            for one in (False, True)
+        )
 
-    def _read(self, by_mu: bool, segment: str | None) -> dict[str, Floats]:
+    def _read(self, by_mu: bool, segment: str | None, adjusted: bool) -> dict[str, Floats]:
         found: dict[str, Floats] = defaultdict(lambda: np.zeros((2, len(self._traffic.totals) + 1)))
-        for row in self._db.rows("report/window_means", by_mu=by_mu, segment=segment):
+        values = {"by_mu": by_mu, "segment": segment, "adjusted": adjusted}
+        for row in self._db.rows("report/window_means", **values):
             found[row["policy"]][:, row["windows"]] = row["means"], row["weights"]
         return found

@@ -11,6 +11,7 @@ from regretlab.report.traffic import Traffic, recent_weights
 from regretlab.warehouse.database import Database, Row
 
 FEWEST_ROUNDS_A_SEGMENT = 200  # with fewer, chance alone would move a mix too far
+MOST_UNKNOWN = 0.1  # of the traffic, in segments that are too small to have late figures
 
 
 class Forecast(NamedTuple):
@@ -22,12 +23,11 @@ class Forecast(NamedTuple):
     lead: Lead
     basis: str
     since: Start = None
-    rise: float = 1.0  # of the traffic, with a new segment
     swings: bool = False
 
     def over(self, policy: Row) -> float:
         """All its rounds."""
-        return float(self.lead.per_round.value * policy["weight"] * self.rise)
+        return float(self.lead.per_round.value * policy["weight"])
 
     def worth(self, judge: Ranking, name: str) -> float:
         """Over all the rounds of the policy whose lead it is. It is 0 if no longer clear."""
@@ -45,15 +45,15 @@ class Forecasts:
 
     def of(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
         """The lead of `first` on the traffic of `policy`, from a row that has one."""
-        if today := self.where_it_runs(judge, row, first, policy):
-            return Forecast(today, "segments", rise=self._traffic.rise(self._since_launch))
         is_live = not self._traffic.has_ended(self._traffic.policies[policy])
+        swings = is_live and self._lately.swings(judge, row)
+        if today := self.where_it_runs(judge, row, first, policy):
+            return Forecast(today, "segments", swings=swings)
         if is_live and judge.decide(row) and (late := self._lately.changed(judge, row, first)):
-            swings = self._lately.swings(judge, late.row)
-            return Forecast(late.lead, "late", late.since, swings=swings)
+            return Forecast(late.lead, "late", late.since, swings)
         lead = judge.lead(row, first)
         assert lead
-        return Forecast(lead, "whole", swings=is_live and self._lately.swings(judge, row))
+        return Forecast(lead, "whole", swings=swings)
 
     def serves(self, policy: str, segment: str) -> bool:
         return self._by_segment(policy).get(segment) != 0
@@ -76,21 +76,15 @@ class Forecasts:
         if not rows or lately.is_usual_mix(today, rows):
             return None
         is_late = bool(lately.changed(judge, row, first)) or lately.verdict(judge, row) is not row
-        served = [
-            (today[segment] / whole, one, lead)
-            for segment, one in rows.items()
-            if today.get(segment) and (lead := judge.lead(one, first))
-        ]
-        # Only the largest segments have late figures. The others are taken to have moved alike.
-        followed = sum(share for share, one, _ in served if lately.follows(one))
-        if is_late and not followed:
+        unknown = sum(today.get(name, 0) for name, one in rows.items() if not lately.follows(one))
+        if is_late and unknown > MOST_UNKNOWN * whole:
             return None
-        scale = sum(share for share, *_ in served) / followed if is_late else 1
         value = variance = 0.0
-        for share, one, usual in served:
-            now = (lately.lead_today(judge, one, first, is_late=is_late) or usual).per_round
-            value += share * (usual.per_round.value + scale * (now.value - usual.per_round.value))
-            variance += (share * scale ** lately.follows(one) * (now.high - now.low) / 2) ** 2
+        for segment, one in rows.items():
+            share = today.get(segment, 0) / whole
+            if share and (lead := lately.lead_today(judge, one, first, is_late=is_late)):
+                value += share * lead.per_round.value
+                variance += (share * (lead.per_round.high - lead.per_round.low) / 2) ** 2
         return Lead(Interval(value, value - variance**0.5, value + variance**0.5), None)
 
     def _segments_today(self, policy: str) -> dict[str, float]:
@@ -98,7 +92,7 @@ class Forecasts:
         found = {}
         for name, own in self._weights(policy).items():
             whole = self._lately.segments[name]
-            found[name] = self._traffic.share(own["weights"], whole["weights"]) * self._size(whole)
+            found[name] = self._traffic.share(own["weights"], whole["weights"]) * self._sizes[name]
         return found
 
     def _weights_of(self, policy: str) -> dict[str, Row]:
@@ -106,11 +100,6 @@ class Forecasts:
             return {}
         return recent_weights(self._db, self._traffic, BY_SEGMENT, "segment", policy=[policy])
 
-    def _size(self, segment: Row) -> float:
-        if since := self._since_launch:
-            return float(sum(segment["weights"].get(window, 0) for window in since))
-        return float(segment["weight"] * self._traffic.growth(segment))
-
     @cached_property
-    def _since_launch(self) -> list[int]:
-        return self._traffic.since_launch(one["weights"] for one in self._lately.segments.values())
+    def _sizes(self) -> dict[str, float]:
+        return self._traffic.sizes(self._lately.segments)

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from regretlab.messages.wording import capital
-from regretlab.report.daily import Daily
+from regretlab.report.daily import Daily, Sides
 from regretlab.report.leads import Lead, logged_lead
 from regretlab.report.phrasing import named
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
@@ -17,7 +17,6 @@ from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.fading import (
     GROWN,
     KEPT,
-    Series,
     Stretch,
     lasts,
     steady_sign,
@@ -105,26 +104,30 @@ class Lately:
             return None
         if limit > 1 and late["dimension"] != SINCE_TURN:
             growth = lead.per_round.value * (1 - stretches[0].value / stretches[at].value)
-            by_window, week = self._by_window(judge, late, first), len(self._traffic.weeks[0])
+            by_window = self.daily.leads(_sides(judge, late, first))
+            week = len(self._traffic.weeks[0])
             if not lasts(*by_window, late["first_window"], week, growth):
                 return None
         since = self._start(late["first_window"])
         return LateLead(lead, late, since, lead.sign * whole.sign)
 
-    def _by_window(self, judge: Ranking, row: Row, first: str) -> Series:
-        rival = row["b" if first == row["a"] else "a"]
-        return self.daily.leads(first, rival, by_mu=judge.uses_mu(row), segment=row["segment"])
-
     def swings(self, judge: Ranking, row: Row) -> bool:
-        """Whether a settled lead, late or not, may be only that of the days that it met."""
-        order, turn = judge.decide(row), self.after_turn(row)
-        if not (order and self.follows(row)):
+        """Whether today's verdict may be only that of the days that it met. It is not, if the lead
+        has changed and either figure is beyond that."""
+        verdict = self.verdict(judge, row)
+        if not self.swings_in(judge, verdict):
             return False
-        if turn and judge.decide(turn) == order:
+        late = self.changed(judge, row, row["a"])
+        return not (late and late.remains > 0) or self.swings_in(judge, late.row)
+
+    def swings_in(self, judge: Ranking, row: Row) -> bool:
+        """The same, for one settled comparison, late or not."""
+        order, turn = judge.decide(row), self.after_turn(row)
+        if not (order and self.follows(row)) or (turn and judge.decide(turn) == order):
             return False
         lead, stretch = judge.lead(row, row["a"]), slice(row.get("first_window"), None)
         assert lead
-        return self.daily.could_make(lead.per_round, self._by_window(judge, row, row["a"]), stretch)
+        return self.daily.could_make(lead.per_round, _sides(judge, row, row["a"]), stretch)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -177,7 +180,7 @@ class Lately:
         late = self._whole_weeks(self._stretches.get(_key(row), []))
         if judge.decide(row) or not (late and (order := judge.decide(late[-1]))):
             return None
-        by_window = self._by_window(judge, late[-1], order[0])
+        by_window = self.daily.leads(_sides(judge, late[-1], order[0]))
         return late[-1] if steady_sign(*by_window, late[-1]["first_window"]) > 0 else None
 
     def verdict(self, judge: Ranking, row: Row) -> Row:
@@ -253,6 +256,10 @@ class Lately:
         for row in sorted(rows, key=_rounds, reverse=True):
             found.setdefault(_key(row), []).append(row)
         return found
+
+
+def _sides(judge: Ranking, row: Row, first: str) -> Sides:
+    return Sides(first, row["b" if first == row["a"] else "a"], judge.uses_mu(row), row["segment"])
 
 
 def _key(comparison: Row) -> tuple[str, str, str | None]:

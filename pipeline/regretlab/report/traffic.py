@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from itertools import groupby, pairwise
+from operator import itemgetter
 from statistics import fmean, harmonic_mean, median
 
 from regretlab.stats.fading import LAST_DAYS, LEAST_LASTING
@@ -130,32 +131,41 @@ class Traffic:
                 week = usual
         return float(share(week) / part["weight"] * sum(self.totals.values()))
 
-    def since_launch(self, segments: Iterable[Weights]) -> list[int]:
-        """The last week's windows since a large new segment began, or ended like a campaign."""
-        found = (self._since_it_moved(own) for own in segments if own and self.weeks)
-        days = (since for since in found if len(since) * WEEK.days >= len(self.weeks[0]))
-        return min(days, key=len, default=[])
+    def sizes(self, segments: Mapping[str, Row]) -> dict[str, float]:
+        """Each one's part of today's traffic, up to a factor.
 
-    def _since_it_moved(self, own: Weights) -> list[int]:
-        """It is new after a week without it. It may have joined its first window late."""
+        One that has just begun is extended to a week at its own pace or at that of the others,
+        whichever gives less. Those that have ended are then taken to have made way for it.
+        """
+        weights = {name: one["weights"] for name, one in segments.items()}
+        launches = {name: self._since_launch(own) for name, own in weights.items()}
+        new = {name: since for name, since in launches.items() if since is not None}
+        if not new:
+            return {name: one["weight"] * self.growth(one) for name, one in segments.items()}
+        week = self.weeks[0]
+        old = [name for name, own in weights.items() if not (name in new or self.has_ended(own))]
+        found = dict.fromkeys(weights, 0.0) | {name: _over(weights[name], week) for name in old}
+        for name, since in filter(itemgetter(1), new.items()):
+            theirs = sum(_over(weights[one], since) for one in old)
+            pace = sum(map(found.__getitem__, old)) / theirs if theirs else math.inf
+            found[name] = _over(weights[name], since) * min(len(week) / len(since), pace)
+        return found
+
+    def _since_launch(self, own: Weights) -> list[int] | None:
+        """The windows after the first of a large segment that began in the last week, after a week
+        without it. There are none if it has ended like a campaign. Any other gives None."""
+        if not (own and self.weeks):
+            return None
         week, busy = self.weeks[0], _busy(own)
         first, life = busy[0], range(busy[0], busy[-1] + 1)
         is_new = first - len(week) >= max(self._busy[0], self.first_needed)
         if not is_new or _over(own, life) < LEAST_LAUNCH * _over(self.totals, life):
-            return []
-        if not self.has_ended(own):
-            return [one for one in week if one > first] or [one for one in week if one == first]
-        came_back = any((b - a - 1) * WEEK.days >= len(week) for a, b in pairwise(busy))
-        return [] if came_back else [one for one in week if one not in life and one > first]
-
-    def rise(self, since: Sequence[int]) -> float:
-        """Over the usual traffic, going by the last few windows and the same a week before."""
-        if not (since and self.weeks[1:]):
-            return 1.0
-        before = self.weeks[1]
-        more = _over(self.totals, since) / (_over(self.totals, before[: len(since)]) or math.inf)
-        usual = median(_over(self.totals, one) for one in self.weeks)
-        return more * _over(self.totals, before) / usual or 1.0
+            return None
+        if self.has_ended(own):
+            came_back = any(b - a > self.windows_a_day for a, b in pairwise(busy))
+            return None if came_back or busy[-1] < min(week) else []
+        since = [one for one in week if one > first]
+        return since if self.windows_a_day <= len(since) < len(week) else None
 
     def a_day(self, policy: str | None) -> float:
         """Of one policy, or of all. It is 0 where the log does not show it."""

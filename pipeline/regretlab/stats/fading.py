@@ -108,11 +108,19 @@ def is_within_swings(
     own = [sum_by(days[one], weights[one]) for one in stretches]
     if known.size < FEWEST_DAYS or not all(map(np.any, own)):
         return False
+    if len(stretches) == 1 and _is_one_sided(size, means[: np.count_nonzero(own[0])], own[0]):
+        return False
     # A learner's days lie far apart, but near the line between their neighbours.
     variance = min(_variance(means, known, np.array(taps)) for taps in ([1, -1], [1, -2, 1]))
     error = np.sqrt(variance * sum(one @ one / one.sum() ** 2 for one in own))
     margin = -stdtrit(2 / 3 * (known.size - 1), ALPHA) * error
     return bool(error > BEYOND_CHANCE * by_chance and abs(size) < margin)
+
+
+def _is_one_sided(size: float, means: Floats, weights: Floats) -> bool:
+    """Whether every day has its sign, once their mean is made that size."""
+    days = means + size - np.average(means, weights=weights[weights > 0])
+    return bool(days.size >= FEWEST_DAYS and (days * size > 0).all())
 
 
 def _variance(means: Floats, weights: Floats, taps: Floats) -> float:

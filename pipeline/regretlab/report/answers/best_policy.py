@@ -16,7 +16,8 @@ from regretlab.warehouse.database import Row
 QUESTION = "Which policy is better?"
 FULL_OVERLAP = 0.9
 SHORT_LIFE, MANY_VERSIONS = timedelta(days=2), 5
-SWINGS = "swings so far from day to day that it may not last"
+SWINGS = "has swung so much over the log that it may not last"
+IN_THE_LOG = " for the days in the log"
 FADED = {1: "shrunk", 0: "faded", -1: "turned into a loss"}
 
 
@@ -114,7 +115,7 @@ def _winner(results: Results) -> Answer:
         headline, figures = f"{named(best)} is best", earns(ranking, row, best, lead)
         headline += f", and {named(loser)} worst" if (loser := _loser(results)) else ""
     detail = sentences(
-        f"{figures}, and the lead is settled.",
+        f"{figures}, and the lead is settled{IN_THE_LOG * forecast.swings}.",
         late.sentence if late else lately.since_turn(ranking, row, best),
         moving * is_open,
         f"That was before {named(second)} stopped." * is_past(results, row, second),
@@ -126,8 +127,8 @@ def _winner(results: Results) -> Answer:
         detail += " That leaves out the contexts that only one of them met."
     answer = _with_second_opinion(results, headline, detail)
     answer = _after_catching_up(results, answer) if ranking.order[2:] else _qualified(answer, faded)
-    if not faded and lately.swings(ranking, row):
-        return replace(answer, lead=f"{answer.lead} But its lead {SWINGS}.")
+    if forecast.swings and not (faded and faded.remains < 1):
+        return replace(answer, lead=f"{answer.lead} But the lead {SWINGS}.")
     return answer
 
 
@@ -247,6 +248,6 @@ def late_leader(results: Results) -> str | None:
     ranking, lately = results.ranking, results.lately
     row, *others = ranking.comparisons
     was_said = lately.has_ended if ranking.decide(row) else lately.settled_turn
-    if (not others and was_said(ranking, row)) or lately.swings(recent, late):
+    if (not others and was_said(ranking, row)) or lately.swings_in(recent, late):
         return None
     return f"Late in the log, though, {named(recent.winner)} is best."

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from regretlab.messages.wording import capital
 from regretlab.report.answers.best_policy import (
+    IN_THE_LOG,
     SWINGS,
     bridging,
     earns,
@@ -92,10 +93,10 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
         return f"{names([row['a'], row['b']])} {why_unranked(ranking, row, name)}."
     text, turn = earns(ranking, row, name, lead), results.lately.since_turn(ranking, row, name)
     if ranking.decide(row):
-        text = f"{same(lead) if is_alone else text}, and it is settled."
+        today = results.forecasts.of(ranking, row, name, name)
+        text = f"{same(lead) if is_alone else text}, and it is settled{IN_THE_LOG * today.swings}."
         if late := results.lately.changed(ranking, row, name):
             text, turn = f"{text} {late.sentence}", ""
-        today = results.forecasts.of(ranking, row, name, name)
         where = WHERE[today.basis]
         if results.control and is_past(results, row, results.control) and results.live([name]):
             where = f"if that still holds, {where}"

@@ -74,7 +74,7 @@ def _loss(
             return None
         is_own = not _falls_with_the_whole(results, judge, row, loser, loss)
         is_served = results.forecasts.serves(loser, loss.segment)
-        is_steady = not results.lately.swings(judge, verdict)
+        is_steady = not results.lately.swings(judge, row)
         return ((loser, winner), loss) if is_own and is_served and is_steady else None
     return None
 
@@ -91,7 +91,9 @@ def _falls_with_the_whole(
     """Whether the loss is no worse than that in all segments, which is late too, has faded or is
     in doubt. A small segment may have too few rounds to show either of the last two."""
     overall, lately = results.ranking, results.lately
-    if (whole := overall.between(row["a"], row["b"])) and loss.when:
+    whole = overall.between(row["a"], row["b"])
+    swings = bool(whole and lately.swings(overall, whole))
+    if whole and loss.when:
         whole = lately.verdict(overall, whole)
     if not (whole and (usual := overall.lead(whole, loser))):
         return False
@@ -102,7 +104,7 @@ def _falls_with_the_whole(
         return False
     if not overall.decide(whole):
         return bool(whole.get("widened_for") and not row.get("widened_for"))
-    if loss.when:
+    if loss.when or swings:
         return True
     return bool(lately.faded(overall, whole, loser)) and not lately.still_loses(judge, row, loser)
 

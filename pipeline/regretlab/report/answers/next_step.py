@@ -76,7 +76,7 @@ def _loses(results: Results, policy: str) -> str | None:
     if not (row := ranking.between(policy, results.control)):
         return None
     verdict = results.lately.verdict(ranking, row)
-    if ranking.standing(verdict, policy) != "worse" or results.lately.swings(ranking, verdict):
+    if ranking.standing(verdict, policy) != "worse" or results.lately.swings(ranking, row):
         return None
     today = results.forecasts.where_it_runs(ranking, row, policy, policy)
     return None if today and today.sign >= 0 else " of late" * (verdict is not row)

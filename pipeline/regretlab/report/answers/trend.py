@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from regretlab.messages.bridges import UNIFORM
 from regretlab.messages.wording import capital, figure, percent
+from regretlab.report.daily import Sides
 from regretlab.report.document import Answer, Level
 from regretlab.report.leads import interval_in
 from regretlab.report.phrasing import named, names, sentences
@@ -65,13 +66,13 @@ def trend_of(results: Results, policy: Row) -> str:
 
 
 def _swings(results: Results, policy: Row) -> bool:
-    """Whether good and bad days could make its trend. Random play has no days of its own."""
-    name, via, daily = policy["policy"], _via(policy), results.lately.daily
-    series = daily.leads(name, via, by_mu=False) if via else daily.earnings(name, by_mu=True)
+    """Whether good and bad days could make its trend. No series exists for random play."""
+    name, via = policy["policy"], _via(policy)
     windows = sorted(results.traffic.policies[name])
-    earlier, late = (windows[-quarters * (len(windows) // 4)] for quarters in (2, 1))
+    earlier, late = (windows[-back * (len(windows) // 4)] for back in (2, 1))
+    quarters = slice(earlier, late), slice(late, None)
     change = interval_in(policy["trend_test"], "change")
-    return daily.could_make(change, series, slice(earlier, late), slice(late, None))
+    return results.lately.daily.could_make(change, Sides(name, via, by_mu=not via), *quarters)
 
 
 def _turned(results: Results, row: Row) -> str | None:
