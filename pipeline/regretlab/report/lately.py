@@ -60,6 +60,7 @@ class Lately:
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
         self.in_segments = cache(self._compared)
         self.daily = Daily(db, traffic)
+        self._swinging: dict[object, bool] = {}
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
@@ -114,8 +115,12 @@ class Lately:
     def swings(self, judge: Ranking, row: Row) -> bool:
         """Whether today's verdict may be only that of the days that it met. It is not, if the lead
         has changed and either figure is beyond that."""
-        verdict = self.verdict(judge, row)
-        if not self.swings_in(judge, verdict):
+        if (key := (judge, _key(row))) not in self._swinging:  # each segment asks it of the whole
+            self._swinging[key] = self._swings(judge, row)
+        return self._swinging[key]
+
+    def _swings(self, judge: Ranking, row: Row) -> bool:
+        if not (self.follows(row) and self.swings_in(judge, self.verdict(judge, row))):
             return False
         late = self.changed(judge, row, row["a"])
         return not (late and late.remains > 0) or self.swings_in(judge, late.row)

@@ -91,9 +91,7 @@ def _falls_with_the_whole(
     """Whether the loss is no worse than that in all segments, which is late too, has faded or is
     in doubt. A small segment may have too few rounds to show either of the last two."""
     overall, lately = results.ranking, results.lately
-    whole = overall.between(row["a"], row["b"])
-    swings = bool(whole and lately.swings(overall, whole))
-    if whole and loss.when:
+    if (whole := overall.between(row["a"], row["b"])) and loss.when:
         whole = lately.verdict(overall, whole)
     if not (whole and (usual := overall.lead(whole, loser))):
         return False
@@ -104,7 +102,7 @@ def _falls_with_the_whole(
         return False
     if not overall.decide(whole):
         return bool(whole.get("widened_for") and not row.get("widened_for"))
-    if loss.when or swings:
+    if loss.when or lately.swings(overall, whole):
         return True
     return bool(lately.faded(overall, whole, loser)) and not lately.still_loses(judge, row, loser)
 
