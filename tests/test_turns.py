@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from regretlab.stats.turns import last_turn
-from tests.report.scenarios import mistakes, plays
+from tests.report.scenarios import at_hour, mistakes, plays
 from tests.support import MU, write_mu, write_parquet
 
 
@@ -202,10 +202,6 @@ def test_a_day_of_other_traffic_is_no_turn(scan, tmp_path):
     assert "it wins about 390 in reward a week" in screen.answers  # (27 × 60 − 45) / 4
 
 
-def at_hour(hour, rows):
-    return [row | {"timestamp": row["timestamp"].replace(hour=hour)} for row in rows]
-
-
 def as_dates(rows):
     return [row | {"timestamp": row["timestamp"].date()} for row in rows]
 
@@ -357,152 +353,3 @@ def test_the_total_of_a_stopped_policy_is_not_taken_at_its_last_rate(scan, tmp_p
     rows = broken_on([15]) + plays("old", mistakes(0, 50), days=[16])
     screen = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", "--control=old")
     assert "it won about 420 in reward" in screen.answers  # 0.15 × 200 × (15 − 1)
-
-
-def in_segment(name, times, wrong, usual=20, days=16):
-    """The control errs in 50 of a day's 200 rounds, and the other in `wrong` by day."""
-    rows = plays("old", mistakes(0, 50), days=range(days), segment=name)
-    for at in range(days):
-        rows += plays("new", mistakes(0, wrong.get(at, usual)), days=[at], segment=name)
-    return rows * times
-
-
-def answers_on(scan, tmp_path, rows):
-    log = write_parquet(tmp_path / "l.parquet", rows)
-    return scan(log, "--window=1d", "--control=old").answers
-
-
-@pytest.mark.parametrize(
-    ("wrong", "usual", "said"),
-    [
-        ({14: 100, 15: 100}, 20, "In ‘jp’, from 16 Mar 2026 on, it earns 21% less"),  # 0.15 / 0.7
-        ({15: 100}, 50, "In ‘jp’, from 17 Mar 2026 on, it earns 21% less"),
-        ({14: 100, 15: 100}, 70, "number of segments. From 16 Mar 2026 on it is 21% less"),
-        (dict.fromkeys(range(9, 14), 100), 20, None),
-        ({14: 20, 15: 20}, 70, None),
-    ],
-    ids=["broke", "broke when level", "deepened", "broke and mended", "mended"],
-)
-def test_a_small_segment_goes_by_the_days_since_its_own_turn(scan, tmp_path, wrong, usual, said):
-    rows = in_segment("us", 15, {}) + in_segment("jp", 1, wrong, usual)
-    found = answers_on(scan, tmp_path, rows)
-    assert ("‘new’ loses to ‘old’ in ‘jp’" in found) == bool(said)
-    assert (said or "") in found
-    assert "Roll" not in found
-
-
-def test_a_break_in_all_segments_names_none(scan, tmp_path):
-    rows = in_segment("us", 3, {15: 100}) + in_segment("jp", 1, {15: 100})
-    found = answers_on(scan, tmp_path, rows)
-    assert "Roll ‘new’ back" in found
-    assert "Is any segment hurt?" not in found
-
-
-@pytest.mark.parametrize("is_withdrawn", [False, True])
-def test_a_policy_that_has_left_the_segment_where_it_broke_stays(scan, tmp_path, is_withdrawn):
-    rows = in_segment("us", 3, dict.fromkeys(range(11, 16), 100)) + in_segment("jp", 1, {})
-    gone = {("new", "us", 16), ("new", "us", 17)} if is_withdrawn else ()
-    rows = [r for r in rows if (r["policy"], r["segment"], r["timestamp"].day) not in gone]
-    found = answers_on(scan, tmp_path, rows)
-    assert ("Roll ‘new’ back" in found) != is_withdrawn
-    assert ("‘new’ loses to ‘old’ in ‘us’ of late." in found) != is_withdrawn
-
-
-def test_a_break_on_the_first_day_of_a_short_logs_last_quarter_is_rolled_back(scan, tmp_path):
-    """Seven days of 15 fewer mistakes make up for three of 35 more."""
-    found = answers_on(scan, tmp_path, in_segment("us", 3, {7: 85, 8: 85, 9: 85}, 35, days=10))
-    assert "‘new’ is not clearly different from the control." in found
-    assert "From 9 Mar 2026 on, ‘new’ earns 15% less" in found  # 0.105 / 0.7
-    assert "Roll ‘new’ back" in found
-
-
-def test_a_turn_in_a_small_segment_does_not_date_the_usual_weekend_of_the_whole(scan, tmp_path):
-    weekends = {at: 100 for at in range(28) if at % 7 > 4}
-    rows = in_segment("us", 10, weekends, 0, 28) + in_segment("jp", 1, {26: 10, 27: 10}, 50, 28)
-    found = answers_on(scan, tmp_path, rows)
-    assert "On its own traffic, it wins about 910" in found  # 0.6 × (10 × 3 × 50 + 2 × 40 / 4)
-    assert "Roll" not in found
-
-
-def test_segments_without_late_figures_do_not_hide_a_break(scan, tmp_path):
-    rows = []
-    for number in range(20):
-        own = in_segment(f"s{number}", 1, dict.fromkeys(range(12, 16), 70), 0)
-        if number < 4:  # the control has had all of their traffic for two days
-            own = [row for row in own if row["timestamp"].day < 16]
-            own += plays("old", mistakes(0, 50), days=[14, 15], segment=f"s{number}") * 2
-        rows += own
-    found = answers_on(scan, tmp_path, rows)
-    assert "At that rate, on its own traffic, it loses about 1,300" in found  # 0.6 × 20 × 16 × 7
-    assert "Roll ‘new’ back" in found
-
-
-@pytest.mark.parametrize("gone", [{"old"}, {"old", "new"}])
-def test_no_late_loss_is_named_where_the_two_no_longer_meet(scan, tmp_path, gone):
-    rows = in_segment("jp", 1, dict.fromkeys(range(10, 16), 100), 0)
-    rows = [row for row in rows if row["policy"] not in gone or row["timestamp"].day < 16]
-    assert "hurt?" not in answers_on(scan, tmp_path, rows + in_segment("us", 5, {}))
-
-
-def test_a_segment_that_earned_nothing_of_late_may_have_lost_its_rewards(scan, tmp_path):
-    rows = in_segment("jp", 1, {})
-    for row in rows:
-        row["reward"] *= row["policy"] == "old" or row["timestamp"].day < 16
-    found = answers_on(scan, tmp_path, rows + in_segment("us", 5, {}))
-    assert "in ‘jp’ of late." in found
-    assert "first check that its rewards arrive" in found
-    assert "Consider serving" not in found
-
-
-def test_the_first_weekend_of_a_new_segment_is_no_turn(scan, tmp_path):
-    weekends = {at: 100 for at in range(21) if at % 7 > 4}
-    rows = [row for row in in_segment("jp", 1, weekends, 0, 21) if row["timestamp"].day > 15]
-    assert "hurt?" not in answers_on(scan, tmp_path, rows + in_segment("us", 3, weekends, 0, 21))
-
-
-@pytest.mark.parametrize(("usual", "swings"), [(55, True), (75, False)])
-@pytest.mark.parametrize("window", ["1d", "6h"])
-def test_a_loss_that_good_and_bad_days_could_make_is_not_rolled_back(
-    scan, tmp_path, usual, swings, window
-):
-    """Neighbours differ by 40 mistakes, so 16 days have an error of 40 / √2 / 4 = 7."""
-    wrong = {at: usual + 20 * (-1) ** at for at in range(16)}
-    rows = in_segment("us", 2, wrong) + in_segment("jp", 2, wrong)
-    log = write_parquet(tmp_path / "l.parquet", at_hour(3, rows) + at_hour(15, rows))
-    found = scan(log, "--window", window, "--control=old").answers
-    assert "less than the control." in found
-    assert ("But that has swung so much over the log that it may not last." in found) == swings
-    assert [text in found for text in ("Roll", "it loses about", "hurt?")] == [not swings] * 3
-
-
-def test_no_traffic_is_moved_to_a_winner_whose_lead_swings(scan, tmp_path):
-    rows = in_segment("us", 8, {at: 45 + 20 * (-1) ** at for at in range(16)})
-    found = scan(write_parquet(tmp_path / "l.parquet", rows), "--window=1d").answers
-    assert "‘new’ earns 2.1% more than ‘old’. But the lead has swung" in found  # 0.015 / 0.7
-    assert "the traffic of" not in found
-
-
-@pytest.mark.parametrize(("rise", "said"), [(10, "No settled change"), (60, "is getting worse")])
-def test_a_trend_must_be_more_than_good_and_bad_days_could_make(scan, tmp_path, rise, said):
-    """Neighbours differ by 30 mistakes, so two quarters of four days differ by 30 / 2 = 15."""
-    wrong = {at: 20 + 15 * (-1) ** at + rise * (at >= 12) for at in range(16)}
-    rows = [row for at in range(16) for row in plays("new", mistakes(0, wrong[at]), days=[at])]
-    found = scan(write_parquet(tmp_path / "l.parquet", rows * 10), "--window=1d")
-    assert found.rows("FROM trends WHERE segment IS NULL")[0]["trend"] == "worsening"
-    assert said in found.answers
-
-
-def test_a_split_that_moves_between_contexts_is_no_swing(scan, tmp_path):
-    """Both always err in half of B. `new` also errs in a tenth of A, which costs 0.03 a round."""
-    rows = []
-    for at in range(14):
-        for policy, wrong, in_a in (("new", 1, (20, 80)[at % 2]), ("old", 0, (80, 20)[at % 2])):
-            counts = {("A", "a2"): wrong * in_a, ("A", "a1"): (10 - wrong) * in_a}
-            counts |= dict.fromkeys([("B", "a1"), ("B", "a2")], 5 * (100 - in_a))
-            rows += plays(policy, counts, days=[at])
-    assert "Roll ‘new’ back" in answers_on(scan, tmp_path, rows)
-
-
-def test_a_loss_on_every_day_is_no_swing(scan, tmp_path):
-    wrong = dict(enumerate([53, 100, 55, 53, 70, 52]))
-    assert "Roll ‘new’ back" in answers_on(scan, tmp_path, in_segment("us", 20, wrong, days=6))

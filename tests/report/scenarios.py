@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from tests.support import MU, day
+from tests.support import MU, day, write_parquet
 
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -37,6 +37,23 @@ def mistakes(in_a, in_b):
     """Each costs 0.6, and a day has 200 rounds."""
     counts = {("A", "a2"): in_a, ("B", "a1"): in_b}
     return counts | {("A", "a1"): 100 - in_a, ("B", "a2"): 100 - in_b}
+
+
+def in_segment(name, times, wrong, usual=20, days=16):
+    """The control errs in 50 of a day's 200 rounds, and the other in `wrong` by day."""
+    rows = plays("old", mistakes(0, 50), days=range(days), segment=name)
+    for at in range(days):
+        rows += plays("new", mistakes(0, wrong.get(at, usual)), days=[at], segment=name)
+    return rows * times
+
+
+def answers_on(scan, tmp_path, rows):
+    log = write_parquet(tmp_path / "l.parquet", rows)
+    return scan(log, "--window=1d", "--control=old").answers
+
+
+def at_hour(hour, rows):
+    return [row | {"timestamp": row["timestamp"].replace(hour=hour)} for row in rows]
 
 
 def hostile_log():
