@@ -32,7 +32,7 @@ from regretlab.scan.accounting import ledger
 from regretlab.scan.period import timeline
 from regretlab.settings import Settings
 from regretlab.warehouse.comments import comments_on_everything
-from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, Row
+from regretlab.warehouse.database import FILE_NAME, FORMAT_VERSION, Row, warehouse_cursor
 from regretlab.warehouse.graph import Graph
 from regretlab.warehouse.machine import thread_count
 from regretlab.warehouse.output import Output
@@ -85,8 +85,7 @@ def run_job(settings: Settings, progress: Progress, *, publish: bool = True) -> 
         _write_gate_record(settings, output, decision, rows, period, published)
         if not published:
             progress("Writing the report", 0, 0)
-            for unfinished in list(output.draft.glob(f"{FILE_NAME}*")):
-                unfinished.unlink()
+            (output.draft / FILE_NAME).unlink()
             write_gate_page(output.draft)
         folder = output.file_draft()
         if published:
@@ -138,7 +137,7 @@ def _finish_warehouse(graph: Graph, checks: pa.Table, history: pa.Table) -> None
 @contextmanager
 def _writing_the_file(graph: Graph) -> Iterator[None]:
     """Meanwhile, and not on closing, which would hide a full disk."""
-    with graph.reader().connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+    with warehouse_cursor(graph.reader().connection) as cursor, ThreadPoolExecutor(1) as pool:
         writing = pool.submit(cursor.execute, "PRAGMA enable_checkpoint_on_shutdown; CHECKPOINT")
         if thread_count(graph.value("settings")) == 1:
             writing.result()

@@ -23,12 +23,15 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-FILE_NAME = "regret.duckdb"
+WAREHOUSE = "regret"  # its name in SQL
+FILE_NAME = f"{WAREHOUSE}.duckdb"
 FORMAT_VERSION = 2
-SCRATCH = "scratch"  # for the tables that end with the job; a TEMP table is for one thread
+SCRATCH = "memory"  # for the tables that end with the job; a TEMP table is for one thread
 ERRORS = {name.lower(): getattr(duckdb, name) for name in dir(duckdb) if name.endswith("Exception")}
 UNPACKED = ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false"
 OFFLINE = {"autoinstall_known_extensions": False}
+# Each connection and cursor needs this. In a notebook, it would draw a progress bar.
+SESSION = f"USE {WAREHOUSE}; SET enable_progress_bar = false"
 
 
 class Scope:
@@ -36,6 +39,10 @@ class Scope:
 
     def cursor(self) -> duckdb.DuckDBPyConnection | None:
         """What this thread must use in place of the job's connection, if anything."""
+
+    def new_cursor(self, connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        """One that finds the scope's tables."""
+        return connection.cursor()
 
     def has(self, table: str) -> bool:
         """Whether a run stored it, as an older release may not have."""
@@ -131,7 +138,7 @@ class Database:
 
     @contextmanager
     def _cursor(self, given: Mapping[str, pa.Table] = {}) -> Iterator[duckdb.DuckDBPyConnection]:
-        with self.connection.cursor() as cursor:
+        with self.scope.new_cursor(self.connection) as cursor:
             for name, table in given.items():
                 cursor.register(name, table)
             self._cursors.add(cursor)
@@ -155,7 +162,7 @@ class Database:
 
             def read_from_scratch(other: str) -> str:
                 found = self.scope.read(other, query)
-                return found if found.startswith(SCRATCH) else f"{Path(FILE_NAME).stem}.{found}"
+                return found if found.startswith(SCRATCH) else f"{WAREHOUSE}.{found}"
 
             if view:
                 values["ref"] = read_from_scratch if name.startswith(SCRATCH) else read_later
@@ -177,10 +184,9 @@ class Database:
         self.connection.execute(f"CREATE {kind} {name} AS\n{select}")
 
 
-def quiet_cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """In a notebook, each new cursor would draw a progress bar."""
+def warehouse_cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     cursor = connection.cursor()
-    cursor.execute("SET enable_progress_bar = false")
+    cursor.execute(SESSION)
     return cursor
 
 
@@ -198,14 +204,16 @@ def create_database(
         "memory_limit": memory_limit(settings),
         "scheduler_process_partial": True,  # or a signal waits for the tasks of other threads
         "fsync_mode": "none",  # a draft is flushed once, when it is filed
+        "checkpoint_threshold": "1TB",  # or other threads would wait while tables are written
         "TimeZone": zone,
     }
-    connection = duckdb.connect(folder / FILE_NAME, config=config)
+    connection = duckdb.connect(config=config)
+    # A draft is never recovered, so it needs no log of its changes.
+    file = f"{literal(str(folder / FILE_NAME))} AS {WAREHOUSE}"
+    connection.execute(f"ATTACH {file} (TYPE duckdb, RECOVERY_MODE no_wal_writes); {SESSION}")
     # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
     connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
     # Packing decimals that never repeat would take a quarter of the writing, and save a seventh.
     connection.execute("SET disabled_compression_methods = 'alprd'")
-    connection.execute("SET enable_progress_bar = false; CREATE SCHEMA work")
-    connection.execute("PRAGMA disable_checkpoint_on_shutdown")
-    connection.execute(f"ATTACH ':memory:' AS {SCRATCH}")
+    connection.execute("PRAGMA disable_checkpoint_on_shutdown; CREATE SCHEMA work")
     return connection

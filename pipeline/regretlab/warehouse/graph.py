@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import duckdb
 
 from regretlab.messages.progress import Progress
-from regretlab.warehouse.database import SCRATCH, Database, Scope
+from regretlab.warehouse.database import SCRATCH, Database, Scope, warehouse_cursor
 from regretlab.warehouse.declarations import STEPS, Maker, Step, declared_tables, storage_of
 from regretlab.warehouse.helpers import Helpers
 from regretlab.warehouse.once import Once
@@ -147,6 +147,9 @@ class _GraphScope(Scope):
 
     def cursor(self) -> duckdb.DuckDBPyConnection | None:
         return self._graph._helpers.cursor()
+
+    def new_cursor(self, connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        return warehouse_cursor(connection)
 
     def read(self, table: str, query: str) -> str:
         declared = self._reads is None or table in self._reads or query in self._reads

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from duckdb import DuckDBPyConnection
 
 from regretlab.stopping import heed, stop_if_told
-from regretlab.warehouse.database import quiet_cursor
+from regretlab.warehouse.database import warehouse_cursor
 
 Work = Callable[[], object]
 BEGUN_A_THREAD = 2  # those that wait for one step all wake at once, and each takes its memory
@@ -75,7 +75,7 @@ class Helpers:
                     return
                 self._busy, self._begun = self._busy + 1, self._begun + 1
                 helper = _Helper(target=self._help, args=[piece])
-                helper.cursor = quiet_cursor(origin)
+                helper.cursor = warehouse_cursor(origin)
                 self._started.append(helper)
                 helper.start()
 

@@ -21,10 +21,12 @@ from regretlab.warehouse.database import (
     FILE_NAME,
     FORMAT_VERSION,
     OFFLINE,
+    SESSION,
+    WAREHOUSE,
     Database,
     Row,
     Scope,
-    quiet_cursor,
+    warehouse_cursor,
 )
 from regretlab.warehouse.templates import FOLDERS, identifier, literal, render
 
@@ -99,7 +101,7 @@ class PublishedRun:
     @contextmanager
     def connect(self) -> Iterator[Database]:
         if self._writer:
-            with quiet_cursor(self._writer) as cursor:
+            with warehouse_cursor(self._writer) as cursor:
                 yield Database(cursor, _StoredTables(cursor, self.facts))
             return
         # Attaching, unlike opening, works beside the caller's own connection to the same file.
@@ -112,11 +114,9 @@ class PublishedRun:
             }
             with duckdb.connect(config=config) as connection:
                 db = Database(connection, _StoredTables(connection, self.facts))
+                file = f"{literal(str(self.file))} AS {WAREHOUSE}"
                 try:
-                    db.connection.execute(
-                        f"ATTACH {literal(str(self.file))} AS regret (TYPE duckdb, READ_ONLY);"
-                        " USE regret; SET enable_progress_bar = false"
-                    )
+                    connection.execute(f"ATTACH {file} (TYPE duckdb, READ_ONLY); {SESSION}")
                 except duckdb.Error as error:
                     raise _cannot_open(self.file, error) from None
                 yield db
