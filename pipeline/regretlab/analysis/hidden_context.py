@@ -35,6 +35,7 @@ KEYS = {
     "policy": "policy_id",
 }
 SHARED = ("rounds", *with_w2("weight", "reward_sum"), "reward_squares_w2")
+SMALL_PART = 20_000  # cells; joining larger parts would cost more than it saves
 OF_MU = ("mu_sum", "regret")
 PLAYED = Aggregate((*KEYS.values(),), (*SHARED, *OF_MU))
 LOGGED = Aggregate(PLAYED.keys, (*SHARED, *PROPENSITY_SUMS, "inverse"), ("has_propensity",))
@@ -81,7 +82,7 @@ def _cells(db: Database, rounds: Rounds) -> tuple[list[PlayedCells], list[Propen
     """Where every round has a propensity, one pass serves both."""
 
     def parts(aggregate: Aggregate) -> list[Block]:
-        return list(gathered(found := rounds.parts(db, aggregate))) or found
+        return list(gathered(found := rounds.parts(db, aggregate), SMALL_PART)) or found
 
     if db.frame("group_windows")["has_propensity"].all():
         played = logged = parts(Aggregate(PLAYED.keys, (*LOGGED.sums, *OF_MU)))

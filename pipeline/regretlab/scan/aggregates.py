@@ -37,7 +37,7 @@ def table(
     of_pair_windows: bool = False,
     by_stratum: bool = False,
 ) -> None:
-    """Declare an aggregate as a table. An action on offer is given by its label."""
+    """Declare an aggregate as a table."""
     widest = Aggregate(
         (*keys, *("best_offer",) * by_stratum), () if callable(sums) else sums, where
     )
@@ -45,16 +45,21 @@ def table(
     @step(name=f"add_up_{name}", reads=widest.reads, makes={name: storage})
     def add_up(db: Database, settings: Settings, rounds: Rounds) -> None:
         own = sums(settings) if callable(sums) else sums
-        aggregate = Aggregate((*keys, *(_within_context(settings) * by_stratum)), own, where)
+        aggregate = Aggregate((*keys, *(within_context(settings) * by_stratum)), own, where)
         found = rounds.frame(db, aggregate, db.value("pair_windows") if of_pair_windows else None)
-        for key in LABELS.keys() & found.columns:
-            labels = db.frame("offered_labels").rename({"offered_id": key, "action": LABELS[key]})
-            found = found.with_columns(pl.col(key).cast(labels[key].dtype))
-            found = found.join(labels, key, JOINS[key], maintain_order="left").drop(key)
-        db.store(name, found)
+        db.store(name, with_offer_labels(db, found))
 
 
-def _within_context(settings: Settings) -> tuple[str, ...]:
+def with_offer_labels(db: Database, total: pl.DataFrame) -> pl.DataFrame:
+    """Each action on offer is given by its label."""
+    for key in LABELS.keys() & total.columns:
+        labels = db.frame("offered_labels").rename({"offered_id": key, "action": LABELS[key]})
+        total = total.with_columns(pl.col(key).cast(labels[key].dtype))
+        total = total.join(labels, key, JOINS[key], maintain_order="left").drop(key)
+    return total
+
+
+def within_context(settings: Settings) -> tuple[str, ...]:
     """Under scores each policy's own model names the best action, so that tells no rounds alike."""
     by_offer = settings.has_offers and not settings.scores
     return ("best_offer",) * by_offer + ("level",) * bool(settings.feature)

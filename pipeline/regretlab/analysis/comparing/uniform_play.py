@@ -1,9 +1,13 @@
 """What uniform play would have earned in each stratum, which can bridge two stretches of time."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from regretlab.analysis.comparing.grouping import Rows
-from regretlab.scan.aggregates import STRATUM, table
+from regretlab.scan.aggregates import STRATUM, with_offer_labels, within_context
+from regretlab.scan.passes import Aggregate, Rounds
+from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -17,17 +21,17 @@ _AS_UNIFORM = {
     "reward_inverse_squares": "reward_sum_w2",
     "reward_squares_inverse_squares": "reward_squares_w2",
 }
+_WIDEST = Aggregate((*STRATUM, "best_offer"), tuple(_AS_UNIFORM), ("has_propensity",))
 
-table("inverse_strata", STRATUM, tuple(_AS_UNIFORM), where=("has_propensity",), by_stratum=True)
 
-
-@step(reads=["inverse_strata", "compare/stratum_columns"], makes={"uniform_strata": "work"})
-def keep_uniform_play(db: Database) -> None:
+@step(reads=[*_WIDEST.reads, "compare/stratum_columns"], makes={"uniform_strata": "work"})
+def keep_uniform_play(db: Database, settings: Settings, rounds: Rounds) -> None:
     """Only for policies whose propensities passed their audit."""
     verdicts = db.value("propensity_verdicts")
     sound = [policy for policy, one in verdicts.items() if one.is_sound and one.has_support]
     if sound:
-        found = db.frame("inverse_strata").filter(pl.col("policy_id").is_in(sound))
+        found = rounds.frame(db, replace(_WIDEST, keys=(*STRATUM, *within_context(settings))))
+        found = with_offer_labels(db, found.filter(pl.col("policy_id").is_in(sound)))
         db.store("uniform_strata", found.rename(_AS_UNIFORM).cast({"rounds": pl.Float64}))
     else:
         db.store("uniform_strata", db.arrow("compare/stratum_columns"))
