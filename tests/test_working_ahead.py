@@ -11,6 +11,7 @@ from regretlab.errors import InputError
 from regretlab.messages.progress import silent
 from regretlab.stats.arrays import chunks
 from regretlab.warehouse import declarations, helpers
+from regretlab.warehouse.database import WAREHOUSE
 from regretlab.warehouse.graph import Graph
 
 PATIENCE = 30
@@ -19,6 +20,7 @@ PATIENCE = 30
 @pytest.fixture
 def graph_of(monkeypatch):
     with duckdb.connect() as connection:
+        connection.execute(f"ATTACH ':memory:' AS {WAREHOUSE}")
 
         def graph_of(*steps):
             for one in steps:

@@ -139,13 +139,13 @@ def condensed(block: Block) -> Block:
     return summed(keys, terms, groups) if 3 * len(groups) < 2 * len(block) else block
 
 
-def gathered(blocks: Iterable[Block], small: int = SMALL) -> Iterator[Block]:
+def gathered(blocks: Iterable[Block], small: int | None = None) -> Iterator[Block]:
     """With small blocks joined, since each block costs every pass a little."""
     waiting: dict[object, list[Block]] = {}
     rows: Counter[object] = Counter()
     for block in filter(len, blocks):
         size = len(block) + (block.offers.actions.size // 4 if block.offers else 0)
-        if size >= small or "offer" in block.columns:
+        if size >= (small or SMALL) or "offer" in block.columns:
             yield block
             continue
         shape = tuple((name, column.dtype.kind) for name, column in block.columns.items())
