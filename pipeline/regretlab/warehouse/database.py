@@ -213,7 +213,7 @@ def create_database(
     connection.execute(f"ATTACH {file} (TYPE duckdb, RECOVERY_MODE no_wal_writes); {SESSION}")
     # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
     connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
-    # Packing decimals or text that never repeat would slow the writing more than it saves space.
-    connection.execute("SET disabled_compression_methods = 'alprd, fsst'")
+    # Packing decimals that never repeat would take a quarter of the writing, and save a seventh.
+    connection.execute("SET disabled_compression_methods = 'alprd'")
     connection.execute("PRAGMA disable_checkpoint_on_shutdown; CREATE SCHEMA work")
     return connection
