@@ -86,7 +86,7 @@ class Run:
         """Write what `regretlab export` writes, and return the files."""
         from regretlab.report.export import export_run
 
-        return export_run(self._published, Path(to), table, format)
+        return export_run(self._published, to, table, format)
 
 
 def open_run(path: PathLike) -> Run:

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Mapping
-from pathlib import Path
 
 import click
 
@@ -26,8 +25,9 @@ def init(logs: tuple[str, ...], rewards: tuple[str, ...], to: str) -> None:
     regretlab init decisions/ --rewards clicks/ --to shop.toml
     """
     from regretlab.jobs.init import write_config
+    from regretlab.settings import typed_path
 
-    draft = write_config(logs, rewards, Path(to).expanduser())
+    draft = write_config(logs, rewards, typed_path(to))
     say(f"Wrote {to}, from {draft.basis}.\n")
     active = [one for one in draft.proposals if one.active]
     print_table(["setting", "proposed"], ([one.key, _in_brief(one.value)] for one in active))

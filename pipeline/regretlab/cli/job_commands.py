@@ -2,7 +2,6 @@
 
 import shlex
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import click
@@ -88,13 +87,14 @@ def evaluate(as_json: bool, **options: Any) -> None:
 @json_option
 def demo(scenario: str, out: str | None, as_json: bool) -> None:
     """Simulate logs, and run the main job on them."""
+    from regretlab.settings import typed_path
     from regretlab.simulation.demo import write_demo
     from regretlab.simulation.feed import write_feed
     from regretlab.simulation.shop import write_shop
     from regretlab.warehouse.failures import writing
 
     write_job = {"shop": write_shop, "feed": write_feed}.get(scenario)
-    folder = Path(out or (scenario if write_job else "demo")).expanduser()
+    folder = typed_path(out or (scenario if write_job else "demo"))
     mark = folder / MARKS[scenario]
     own = ("rewards", "catalogue.csv", "job.toml") if write_job else ("mu.parquet",)
     if not mark.exists() and any((folder / name).exists() for name in ("logs", "runs", *own)):

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Mapping
 from decimal import Decimal
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -124,7 +123,7 @@ def export(folder: str, to: str, table: str | None, format: str | None) -> None:
     from regretlab.report.export import export_run
     from regretlab.warehouse.published import PublishedRun
 
-    for path in export_run(PublishedRun(folder), Path(to), table, format):
+    for path in export_run(PublishedRun(folder), to, table, format):
         say(f"Wrote {path}")
 
 

@@ -13,6 +13,7 @@ from regretlab.gate import validator
 from regretlab.gate.decision import Decision, crash_of, summarise
 from regretlab.gate.validator import Json
 from regretlab.messages.wording import counted, listed
+from regretlab.settings import typed_path
 
 CHUNK_ROWS = 500_000
 BATCH_ROWS = 50_000
@@ -75,7 +76,7 @@ def run_suite(suite: TeamSuite, schema: pa.Schema, batches: Iterable[pa.RecordBa
 
 def _read(path: str) -> tuple[str, list[Json]]:
     try:
-        saved = json.loads(Path(path).expanduser().read_bytes())
+        saved = json.loads(typed_path(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read the suite {path}: {error.strerror}.") from error
     except ValueError as error:

@@ -11,7 +11,7 @@ from regretlab.messages.wording import counted
 from regretlab.profiling.config import propose
 from regretlab.profiling.proposal import Proposal, as_toml
 from regretlab.profiling.samples import take_sample
-from regretlab.settings import load_settings
+from regretlab.settings import load_settings, typed_path
 from regretlab.warehouse.database import Database, create_database
 from regretlab.warehouse.failures import writing
 
@@ -32,7 +32,7 @@ def write_config(logs: Sequence[str], rewards: Sequence[str], target: Path) -> D
         raise InputError(f"{target} exists already. Delete it, or name another file with --to.")
     settings = load_settings(None, {"logs": list(logs)})
     out = target.parent / "out"
-    not_logs = [path.expanduser().resolve() for path in (*map(Path, rewards), target, out)]
+    not_logs = [path.resolve() for path in (*map(typed_path, rewards), target, out)]
     with (
         TemporaryDirectory(prefix="regretlab-") as folder,
         create_database(Path(folder), Path(folder, "spill"), settings, "UTC") as connection,
@@ -75,7 +75,7 @@ def _seen_from(config: Path, paths: Sequence[str]) -> list[str]:
     """Paths in a config are relative to it. One that was given in full stays so."""
     return [
         path
-        if "://" in path or Path(path).expanduser().is_absolute()
+        if "://" in path or typed_path(path).is_absolute()
         else os.path.relpath(path, config.parent.resolve())
         for path in paths
     ]

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from regretlab.analysis import learned_columns, regret_options
@@ -17,7 +16,7 @@ from regretlab.messages.progress import Progress
 from regretlab.scan.engine import Engine
 from regretlab.scan.parsing import batches
 from regretlab.scan.spark import spark_engine
-from regretlab.settings import Settings
+from regretlab.settings import Settings, typed_path
 from regretlab.warehouse.cache import Cache
 from regretlab.warehouse.database import create_database
 from regretlab.warehouse.failures import writing
@@ -49,7 +48,7 @@ def workspace(out: str | None) -> Iterator[Output]:
     """The output folder, or a temporary one for a job that keeps nothing."""
     validator.start()
     with TemporaryDirectory(prefix="regretlab-") as temporary:
-        root = Path(out or temporary)
+        root = typed_path(out or temporary)
         with writing(root), hold_output(root) as output:
             yield output
 

@@ -1,5 +1,6 @@
 """Writes a published run's tables as CSV or Parquet, or its report as PDF."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from regretlab.errors import InputError
 from regretlab.messages.wording import quoted, suggestion
 from regretlab.report.pdf import report_pdf
 from regretlab.report.spreadsheet import rows_of, write_csv
+from regretlab.settings import typed_path
 from regretlab.warehouse.published import PublishedRun
 from regretlab.warehouse.templates import identifier
 
@@ -20,14 +22,17 @@ SUMMARY = "summary"
 
 
 def export_run(
-    run: PublishedRun, to: Path, table: str | None = None, format: str | None = None
+    run: PublishedRun,
+    to: str | os.PathLike[str],
+    table: str | None = None,
+    format: str | None = None,
 ) -> list[Path]:
     """Write one file, if `to` ends in .csv, .parquet or .pdf, or else a folder of `format` files.
 
     Without `table`, a file holds the summary and a folder every stored table too. Returns the
     files written. They replace any of the same name, and only once all are whole.
     """
-    to = Path(to).expanduser()
+    to = typed_path(to)
     try:
         format, is_folder = _format(to, format)
         names = _table_names(run, table, format, is_folder)

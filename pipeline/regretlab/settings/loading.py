@@ -32,7 +32,7 @@ WANTED = {
 
 def load_settings(config: str | os.PathLike[str] | None, options: Mapping[str, Any]) -> Settings:
     """Settings from a TOML file, if any, with `options` laid over it."""
-    stored = _read_config(Path(config)) if config else {}
+    stored = _read_config(typed_path(config)) if config else {}
     given = {name: value for name, value in options.items() if value is not None}
     for name in sorted((stored.keys() | given.keys()) - OPTIONS.keys()):
         place = f" in {config}" if name in stored else ""
@@ -44,6 +44,18 @@ def load_settings(config: str | os.PathLike[str] | None, options: Mapping[str, A
         raise InputError("\n".join(map(_explain, error.errors()))) from None
     _paths_beside(Path(), dict(settings))  # refuses the home of an unknown user
     return settings
+
+
+def typed_path(path: str | os.PathLike[str], folder: Path = Path()) -> Path:
+    """From `folder`, unless it starts with ~ for a home."""
+    try:
+        found = folder / (Path(path).expanduser() if str(path).startswith("~") else path)
+    except (RuntimeError, ValueError):
+        raise InputError(
+            f"{quoted(str(path))} starts in the home of an unknown user. Put ./ before a file name."
+        ) from None
+    # A Path drops the ./ that keeps a later reader from taking ~ for a home.
+    return found.absolute() if str(found).startswith("~") else found
 
 
 def _not_overruled(stored: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,12 +101,7 @@ def _beside(folder: Path, paths: object) -> object:
     if isinstance(paths, dict):
         return {name: _beside(folder, path) for name, path in paths.items()}
     if isinstance(paths, str) and paths and "://" not in paths:
-        try:
-            return str(folder / Path(paths).expanduser())
-        except (RuntimeError, ValueError):
-            raise InputError(
-                f"{quoted(paths)} starts in the home of an unknown user. Put ./ before a file name."
-            ) from None
+        return str(typed_path(paths, folder))
     return paths
 
 

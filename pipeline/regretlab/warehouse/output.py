@@ -92,7 +92,7 @@ class Output:
 @contextmanager
 def hold_output(root: Path) -> Iterator[Output]:
     """Wait for other jobs on this folder, and clear what a killed one left half-built."""
-    root = root.expanduser().resolve()
+    root = root.resolve()
     if root.exists() and not root.is_dir():
         raise InputError(f"--out {root} is a file. Name a folder.")
     if "?" in str(root):

@@ -17,6 +17,7 @@ import pyarrow as pa
 from regretlab.checks import Check
 from regretlab.errors import InputError
 from regretlab.messages.wording import counted
+from regretlab.settings import typed_path
 from regretlab.warehouse.database import (
     FILE_NAME,
     FORMAT_VERSION,
@@ -84,7 +85,7 @@ class PublishedRun:
         The job that wrote the file passes its connection, which is quicker than a new one.
         """
         self._writer = writer
-        self.file = _find_warehouse(Path(path).expanduser())
+        self.file = _find_warehouse(typed_path(path))
         self.folder = self.file.parent
         self.facts: Row = {}
         with self.connect() as db:

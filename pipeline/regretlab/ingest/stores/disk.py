@@ -13,14 +13,15 @@ import pyarrow as pa
 from regretlab.errors import InputError
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.stores import BOOKKEEPING, Matches, is_hidden
+from regretlab.settings import typed_path
 
 
 class Disk:
     """The Store for local paths."""
 
     def match(self, pattern: str, ignore: Collection[str]) -> Matches:
-        path = Path(pattern).expanduser().absolute()
-        ignored = [Path(one).expanduser().resolve() for one in ignore]
+        path = typed_path(pattern).absolute()
+        ignored = [typed_path(one).resolve() for one in ignore]
         paths: list[str] = []
         hidden: list[str] = []
         with _explained():
