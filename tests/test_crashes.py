@@ -34,7 +34,9 @@ class Nightly:
 
     def latest_regret(self):
         for folder in (self.out / "runs").iterdir():
-            assert sorted(file.name for file in folder.iterdir()) == WHOLE_RUN
+            assert (
+                sorted(file.name for file in folder.iterdir() if file.suffix != ".wal") == WHOLE_RUN
+            )
         rows = read(self.out / "latest", "FROM regret_by_policy")
         return {row["policy"]: row["regret"] for row in rows}
 

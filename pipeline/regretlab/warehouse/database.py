@@ -30,7 +30,7 @@ SCRATCH = "memory"  # for the tables that end with the job; a TEMP table is for 
 ERRORS = {name.lower(): getattr(duckdb, name) for name in dir(duckdb) if name.endswith("Exception")}
 UNPACKED = ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false"
 OFFLINE = {"autoinstall_known_extensions": False}
-# Each connection and cursor needs this. In a notebook, it would draw a progress bar.
+# A new connection or cursor starts in SCRATCH, and in a notebook it would draw a progress bar.
 SESSION = f"USE {WAREHOUSE}; SET enable_progress_bar = false"
 
 
