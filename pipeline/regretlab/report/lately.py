@@ -14,15 +14,9 @@ from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, recent_weights
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.stats.fading import (
-    GROWN,
-    KEPT,
-    Stretch,
-    lasts,
-    steady_sign,
-    still_holding,
-)
+from regretlab.stats.fading import GROWN, KEPT, Stretch, lasts, steady_sign, still_holding
 from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.once import Once
 
 SAME_SEGMENTS = 0.9  # the overlap of two mixes
 BY_SEGMENT = "regret_by_segment_window"
@@ -60,7 +54,7 @@ class Lately:
         self._db, self._words, self._windows, self._traffic = db, words, windows, traffic
         self.in_segments = cache(self._compared)
         self.daily = Daily(db, traffic)
-        self._swinging: dict[object, bool] = {}
+        self._swinging = Once()  # each segment asks it of the whole
         self._last_quarter, self._last_period = last_quarter, last_period
 
     def faded(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
@@ -115,9 +109,7 @@ class Lately:
     def swings(self, judge: Ranking, row: Row) -> bool:
         """Whether today's verdict may be only that of the days that it met. It is not, if the lead
         has changed and either figure is beyond that."""
-        if (key := (judge, _key(row))) not in self._swinging:  # each segment asks it of the whole
-            self._swinging[key] = self._swings(judge, row)
-        return self._swinging[key]
+        return self._swinging((judge, _key(row)), lambda: self._swings(judge, row))
 
     def _swings(self, judge: Ranking, row: Row) -> bool:
         if not (self.follows(row) and self.swings_in(judge, self.verdict(judge, row))):

@@ -184,6 +184,11 @@ class Database:
         self.connection.execute(f"CREATE {kind} {name} AS\n{select}")
 
 
+def attach_warehouse(connection: duckdb.DuckDBPyConnection, file: Path, mode: str) -> None:
+    source = literal(str(file))
+    connection.execute(f"ATTACH {source} AS {WAREHOUSE} (TYPE duckdb, {mode}); {SESSION}")
+
+
 def warehouse_cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     cursor = connection.cursor()
     cursor.execute(SESSION)
@@ -209,8 +214,7 @@ def create_database(
     }
     connection = duckdb.connect(config=config)
     # A draft is never recovered, so it needs no log of its changes.
-    file = f"{literal(str(folder / FILE_NAME))} AS {WAREHOUSE}"
-    connection.execute(f"ATTACH {file} (TYPE duckdb, RECOVERY_MODE no_wal_writes); {SESSION}")
+    attach_warehouse(connection, folder / FILE_NAME, "RECOVERY_MODE no_wal_writes")
     # Grouping ahead of a join is ten times slower where the groups are as many as the rows.
     connection.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
     # Packing decimals that never repeat would take a quarter of the writing, and save a seventh.

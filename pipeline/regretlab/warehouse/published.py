@@ -22,14 +22,13 @@ from regretlab.warehouse.database import (
     FILE_NAME,
     FORMAT_VERSION,
     OFFLINE,
-    SESSION,
-    WAREHOUSE,
     Database,
     Row,
     Scope,
+    attach_warehouse,
     warehouse_cursor,
 )
-from regretlab.warehouse.templates import FOLDERS, identifier, literal, render
+from regretlab.warehouse.templates import FOLDERS, identifier, render
 
 ONE_QUERY = "A published run is read-only. Give one SELECT statement."
 # PIVOT counts as several statements.
@@ -115,9 +114,8 @@ class PublishedRun:
             }
             with duckdb.connect(config=config) as connection:
                 db = Database(connection, _StoredTables(connection, self.facts))
-                file = f"{literal(str(self.file))} AS {WAREHOUSE}"
                 try:
-                    connection.execute(f"ATTACH {file} (TYPE duckdb, READ_ONLY); {SESSION}")
+                    attach_warehouse(connection, self.file, "READ_ONLY")
                 except duckdb.Error as error:
                     raise _cannot_open(self.file, error) from None
                 yield db
