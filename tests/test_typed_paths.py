@@ -1,4 +1,4 @@
-"""A path that starts with ~ is in a home, and one that starts with ./~ is not."""
+"""Marks in a path: one that starts with ~ is in a home, and one that starts with ./~ is not."""
 
 import shutil
 from pathlib import Path
@@ -34,6 +34,14 @@ def test_every_command_refuses_the_home_of_an_unknown_user(command):
     result = cli(*command)
     assert result.exit_code == 2
     assert "unknown user. Put ./ before" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("mark", ["?", "\\"])
+def test_a_folder_that_duckdb_would_take_for_another_is_refused(mark, tmp_path):
+    result = cli("run", LOG, "--estimate-oracle", "--out", f"a{mark}b")
+    assert result.exit_code == 2
+    assert f"Choose an --out without a '{mark}'" in " ".join(result.stderr.split())
+    assert not list(tmp_path.glob("a*"))
 
 
 def test_the_remedy_works():

@@ -95,8 +95,10 @@ def hold_output(root: Path) -> Iterator[Output]:
     root = root.resolve()
     if root.exists() and not root.is_dir():
         raise InputError(f"--out {root} is a file. Name a folder.")
-    if "?" in str(root):
-        raise InputError(f"DuckDB cannot write under {root}. Choose an --out without a '?'.")
+    if marks := [mark for mark in "?\\" if mark != os.sep and mark in str(root)]:
+        raise InputError(
+            f"DuckDB cannot write under {root}. Choose an --out without a '{marks[0]}'."
+        )
     root.mkdir(parents=True, exist_ok=True)
     lock = FileLock(root / ".lock")
     try:
