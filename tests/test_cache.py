@@ -141,6 +141,35 @@ def test_the_many_files_of_one_day_are_cached_together(logs, rerun):
     assert rerun() == (8, 12)
 
 
+def test_small_files_are_grouped_by_a_first_run_alone(scan, tmp_path):
+    logs, days = tmp_path / "logs", [simulate(days=1, rounds=30, start=one) for one in range(13)]
+
+    def night(first, last):
+        write_parquet(logs / f"{last:02}.parquet", days[last])
+        (logs / f"{first - 1:02}.parquet").unlink(missing_ok=True)
+        done = scan(logs)
+        assert done.regret == approx(regret_of(*days[first : last + 1]))
+        return done.ledger.files_scanned, done.ledger.files_cached
+
+    for number in range(9):
+        write_parquet(logs / f"{number:02}.parquet", days[number])
+    assert night(0, 9) == (10, 0)
+    assert len(list((tmp_path / "scanned" / "cache").glob("*.arrow"))) == 2
+    assert night(0, 9) == (1, 9)  # the last file, written again
+    assert night(0, 10) == (1, 10)
+    assert night(1, 11) == (9, 2)  # the group lost its oldest file
+    assert night(2, 12) == (1, 10)
+
+
+def test_examples_of_bad_rows_do_not_depend_on_the_grouping(scan, tmp_path):
+    for number in range(9):
+        log = simulate(days=1, rounds=30, start=number)
+        log["reward"][number] = 7
+        write_parquet(tmp_path / "logs" / f"{number}.parquet", log)
+    examples = scan(tmp_path / "logs").ledger.examples
+    assert [one.file_row for one in examples] == [1, 2, 3, 4, 5]
+
+
 def test_a_late_file_can_turn_a_cached_row_into_the_repeat(scan, tmp_path):
     def event(name, when, action):
         row = {"timestamp": when, "event": 7, "context": "A", "action": action, "reward": 1}

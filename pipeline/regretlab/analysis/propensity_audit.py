@@ -241,7 +241,8 @@ def list_audited_slices(db: Database, audit: Audit | None) -> None:
             verdict == "wrong",
             verdict == "no_chance",
             pl.col("action_id") != EVERY_ACTION,
-            pl.when(verdict == "no_chance").then("shortfall").otherwise("z"),
+            # Rounded, or the order in which files were added up would break a tie.
+            pl.when(verdict == "no_chance").then("shortfall").otherwise("z").round(9),
             descending=True,
             maintain_order=True,
         )

@@ -15,7 +15,7 @@ from regretlab.warehouse.declarations import step
 from regretlab.warehouse.failures import reading_rows
 
 EXAMPLES = 20  # for each reason
-BATCHES_SEARCHED = 5
+FILES_SEARCHED = 5
 TO_SPARE = 4  # times the rows that should hold the examples
 
 REJECT_COLUMNS = {
@@ -36,7 +36,7 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
     rounds = counts.pop(0)["rounds"] if 0 in counts else 0
     examples = []
     for fault in map(Fault, sorted(counts)):
-        searched = [batches[index] for index in counts[fault]["batches"][:BATCHES_SEARCHED]]
+        searched = [batches[index] for index in counts[fault]["batches"][:FILES_SEARCHED]]
         rows = _first_rows(db, fault, searched, counts[fault]["by_batch"])
         examples += [Reject(r["file"], r["file_row"], fault.name, explain(r, fault)) for r in rows]
     db.store_rows("rejected_rounds", map(vars, examples), REJECT_COLUMNS)
@@ -71,4 +71,6 @@ def _first_rows(db: Database, fault: Fault, batches: list[Batch], counts: list[i
             rows = db.rows("scan/examples", layouts=by_layout(files), **values)
         if len(rows) == EXAMPLES:
             break
-    return rows
+    # A batch may hold many files, and the examples must not depend on that.
+    first_files = [*dict.fromkeys(row["file"] for row in rows)][:FILES_SEARCHED]
+    return [row for row in rows if row["file"] in first_files]

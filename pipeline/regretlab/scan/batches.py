@@ -20,8 +20,9 @@ from regretlab.scan.encoding import to_store
 from regretlab.warehouse.cache import Cache, cache_key
 
 # One file a batch lets a rerun redo only what changed. But each batch costs every run a little,
-# so a backlog of many is scanned in groups, and so are a day's hourly files.
-BACKLOG, A_DAY = 200, 6
+# so a backlog of many is scanned in groups, and so are a day's hourly files and small files.
+BACKLOG, SEVERAL = 200, 6
+SMALL_ROWS = 100_000  # fewer take less time to parse than a batch takes to start
 BATCH_FILES = 200
 BATCH_ROWS = 1_000_000
 
@@ -104,8 +105,9 @@ def plan_batches(
     if timeline.clock == "file_order":
         batches, groups = [], [list(files)] if files else []
     else:
+        is_first = not any(waiting.keys() & facts["members"] for _, facts in cache.entries(kind))
         batches = list(_reusable(waiting, timeline, cache, kind))
-        groups = list(_grouped(list(waiting.values()), timeline.clock == "timestamp"))
+        groups = list(_grouped(list(waiting.values()), timeline.clock == "timestamp", is_first))
     for group in groups:
         names = tuple(members[file.path] for file in group)
         cuts = timeline.cuts_inside(span_of(group))
@@ -130,19 +132,23 @@ def _reusable(
             yield Batch(files, names, cuts, path, cached=True, blocks=blocks)
 
 
-def _grouped(files: Sequence[LogFile], is_dated: bool) -> Iterator[list[LogFile]]:
+def _grouped(files: Sequence[LogFile], is_dated: bool, is_first: bool) -> Iterator[list[LogFile]]:
+    """Small files are grouped only by a first run, or a log that drops its oldest file each night
+    would be scanned whole each night. The last file is left out, as the likeliest to change."""
     days = [
         one.span.first // DAY if is_dated and one.span and one.span.first else None for one in files
     ]
     counts, is_backlog = Counter(days), len(files) > BACKLOG
+    small = {file.path for file in files[:-1] if is_first and file.rows < SMALL_ROWS}
     open_groups: dict[object, list[LogFile]] = {}
     for file, day in zip(files, days, strict=True):
-        is_one_of_many = is_backlog or (day is not None and counts[day] > A_DAY)
+        by_day = not is_backlog and day is not None and counts[day] > SEVERAL
+        is_one_of_many = is_backlog or by_day or (len(small) > SEVERAL and file.path in small)
         # The gate judges a file on its own if it has lost times.
         if not is_one_of_many or (file.span and file.span.untimed):
             yield [file]
             continue
-        group = open_groups.setdefault(kind := (file.layout, None if is_backlog else day), [])
+        group = open_groups.setdefault(kind := (file.layout, day if by_day else None), [])
         group.append(file)
         if len(group) >= BATCH_FILES or sum(member.rows for member in group) >= BATCH_ROWS:
             yield open_groups.pop(kind)
