@@ -2,7 +2,7 @@
 -- both are still on offer, and the context's last μ still has them that way.
 WITH switches AS (
     SELECT
-        context, action, best_action, fsum(weight) AS weight, fsum(regret) AS total,
+        context, action, best_action, fsum(regret) AS total,
         total / fsum(total) OVER () AS regret_share,
         CASE WHEN max(regret) > total / 2 THEN arg_max(policy, regret) END AS mostly_under
     FROM {{ ref("better_offers") }}

@@ -1,6 +1,8 @@
--- One row per policy, with the stretch of time in which it played and the test behind its trend.
+-- One row per policy, with its weight in the windows in which it played and the test behind its trend.
 WITH played AS (
-    SELECT policy, min(window_start) AS starts_at, max(window_end) AS ends_at
+    SELECT
+        policy, min(window_start) AS starts_at, max(window_end) AS ends_at,
+        list(window_id) AS windows, list(weight) AS weights
     FROM {{ ref("regret_by_window") }}
     GROUP BY policy
 ),

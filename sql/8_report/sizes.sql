@@ -2,5 +2,4 @@ SELECT
     (SELECT count(*) FROM {{ ref("contexts") }}) AS contexts,
     (SELECT count(DISTINCT segment) FROM {{ ref("regret_by_segment") }}) AS segments,
     (SELECT count(*) FROM {{ ref("regret_by_segment") }}) AS policy_segments,
-    (SELECT count(*) FROM {{ ref("regret_by_context") }}) AS policy_contexts,
     (SELECT count(DISTINCT action) FROM {{ ref("oracle") }}) AS actions

@@ -7,7 +7,7 @@ from regretlab.report.leads import Lead, interval_in
 from regretlab.report.phrasing import joined, named, names
 from regretlab.report.side_effects import harms, risks
 from regretlab.report.vocabulary import Vocabulary
-from regretlab.warehouse.database import Database, Row
+from regretlab.warehouse.database import Row
 
 CANDIDATES = {
     "rules": "the learned rules",
@@ -20,25 +20,16 @@ CANDIDATES = {
 class Proofs:
     def __init__(
         self,
-        db: Database,
         policies: Sequence[str],
-        headroom: Sequence[Row],
+        candidates: Sequence[Row],
         audits: Sequence[Row],
         effects: Sequence[Row],
     ) -> None:
         """`policies` are those that the reader might change, the likeliest first."""
-        self._db, self._policies, self._headroom = db, policies, headroom
+        place = {name: place for place, name in enumerate(policies)}
+        self.candidates = sorted(candidates, key=lambda row: place.get(row["policy"], len(place)))
         self.audits, self.effects = {row["policy"]: row for row in audits}, effects
-
-    @cached_property
-    def candidates(self) -> list[Row]:
-        """A run from before there were others has only the rules."""
-        rows = self._db.rows("policy_candidates") or [
-            row | {"candidate": "rules", "at_least": row["gain_low"], "measured_from": None}
-            for row in self._headroom
-        ]
-        place = {name: place for place, name in enumerate(self._policies)}
-        return sorted(rows, key=lambda row: place.get(row["policy"], len(place)))
+        self._policies = policies
 
     @cached_property
     def subject(self) -> str | None:

@@ -16,7 +16,7 @@ from regretlab.report.proofs import Proofs, gain_of
 from regretlab.report.ranking import Ranking
 from regretlab.report.reward_level import RewardLevel
 from regretlab.report.side_effects import with_late_harms
-from regretlab.report.traffic import Traffic, weights_by
+from regretlab.report.traffic import Traffic, weights_of
 from regretlab.report.vocabulary import Vocabulary
 from regretlab.stats.sequences import is_settled, standard_error
 from regretlab.warehouse.database import Database, Row
@@ -86,7 +86,8 @@ class Results:
 
     @cached_property
     def incidents(self) -> list[Row]:
-        return self.table("incidents", by="starts_at")
+        is_stated = self.words.settings.get("incident")
+        return self.table("incidents", by="starts_at") if is_stated else []
 
     @cached_property
     def versions(self) -> list[Row]:
@@ -100,7 +101,7 @@ class Results:
 
     @cached_property
     def reward_accounting(self) -> list[Row]:
-        return self.table("reward_accounting")
+        return self.table("reward_accounting") if self.words.settings.get("rewards") else []
 
     @cached_property
     def reward_delays(self) -> list[Row]:
@@ -170,8 +171,7 @@ class Results:
 
     @cached_property
     def traffic(self) -> Traffic:
-        rows = weights_by(self.db, "regret_by_window", "policy")
-        weights = {name: row["weights"] for name, row in rows.items()}
+        weights = {name: weights_of(row) for name, row in self.ranking.policies.items()}
         return Traffic(weights, self.windows, self.incidents, self.facts["clock"] != "file_order")
 
     @cached_property
@@ -328,7 +328,14 @@ class Results:
         if self.words.settings.get("metric"):
             late = self.rows_if("late_metric_effects", "late_metric_effects")
             effects = with_late_harms(self.table("metric_effects"), late)
-        return Proofs(self.db, self.advised, self.headroom, audits, effects)
+        return Proofs(self.advised, self._candidates(), audits, effects)
+
+    def _candidates(self) -> list[Row]:
+        """A run from before there were others has only the rules."""
+        return (self.headroom and self.table("policy_candidates")) or [
+            row | {"candidate": "rules", "at_least": row["gain_low"], "measured_from": None}
+            for row in self.headroom
+        ]
 
     @cached_property
     def rules(self) -> list[Row]:

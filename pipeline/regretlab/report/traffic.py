@@ -24,16 +24,6 @@ LEAST_LAUNCH = 0.1  # of the traffic while it ran
 Weights = Mapping[int, float]  # by window
 
 
-def weights_by(
-    db: Database, table: str, by: str, first: int = 0, **only: Sequence[str]
-) -> dict[str, Row]:
-    """For each value of a column, its whole `weight`, and its `weights` from a window on."""
-    return {
-        row[by]: row | {"weights": dict(zip(row["windows"], row["weights"], strict=True))}
-        for row in db.rows("report/traffic", table=table, by=by, only=only, first=first)
-    }
-
-
 class Traffic:
     """In a log without dates a window stands for a day, and nothing is known by the day.
 
@@ -207,8 +197,16 @@ class Traffic:
 def recent_weights(
     db: Database, traffic: Traffic, table: str, by: str, **only: Sequence[str]
 ) -> dict[str, Row]:
-    """`weights_by`, in the windows that today's shares rest on. Without times there are none."""
-    return weights_by(db, table, by, traffic.first_needed, **only) if traffic.may_move else {}
+    """For each value of a column, its whole `weight`, and its `weights` in the windows that
+    today's shares rest on. Without times there are none."""
+    if not traffic.may_move:
+        return {}
+    rows = db.rows("report/traffic", table=table, by=by, only=only, first=traffic.first_needed)
+    return {row[by]: row | {"weights": weights_of(row)} for row in rows}
+
+
+def weights_of(row: Row) -> Weights:
+    return dict(zip(row["windows"], row["weights"], strict=True))
 
 
 def _busy(weights: Weights) -> list[int]:

@@ -86,13 +86,14 @@ def _against_segments(row: Row) -> Mark | None:
 
 
 def comparisons(results: Results) -> Section | None:
-    found = results.db.rows("report/differences", kinds=[*KINDS], most=MOST_ROWS)
+    is_repeated = {
+        "policy_in_segment": results.sizes["segments"] == 1,
+        # The explorer already has every comparison of the policies that it draws.
+        "policy": len(results.drawn) == len(results.policies),
+    }
+    wanted = [kind for kind in KINDS if not is_repeated.get(kind)]
+    found = results.db.rows("report/differences", kinds=wanted, most=MOST_ROWS)
     kinds = {kind: list(rows) for kind, rows in groupby(found, itemgetter("kind"))}
-    if results.sizes["segments"] == 1:
-        kinds.pop("policy_in_segment", None)
-    # The explorer already has every comparison of the policies that it draws.
-    if len(results.drawn) == len(results.policies):
-        kinds.pop("policy", None)
     if not kinds:
         return None
     introduction = Paragraph(

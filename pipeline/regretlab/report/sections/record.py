@@ -36,7 +36,7 @@ MU_ASSUMPTIONS = {
 
 
 def of_run(results: Results) -> list[Section]:
-    examples = results.table("rejected_rounds")
+    examples = results.table("rejected_rounds") if results.facts["rows_rejected"] else []
     found = [
         one | {"message": results.words.in_rows(one["message"])}
         if one["name"] == "has_rounds"
