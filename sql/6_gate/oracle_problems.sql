@@ -1,4 +1,3 @@
--- @table
 -- One row per kind of problem in the μ table: how many entries have it, and the first.
 SELECT
     problem, count(*) OVER (PARTITION BY problem) AS entries,

@@ -1,4 +1,4 @@
--- @table
+-- One row: what the μ table lists, and which of its actions nobody played.
 SELECT
     (SELECT count(*) FROM {{ ref("oracle_entries") }}) AS entries,
     count(DISTINCT context) AS contexts,

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from regretlab.analysis.reward_history import RewardHistory, Windows
+from regretlab.analysis.reward_history import RewardHistory, Windows, pair_names
 from regretlab.domain.incidents import write_incident, write_moment
 from regretlab.messages.wording import counted, percent
 from regretlab.settings import Settings
 from regretlab.stats.drift.collapses import MOST_OF_A_DAY
 from regretlab.stats.drift.level import Level, Spell
 from regretlab.stats.stationarity import Change, Stationarity
+from regretlab.warehouse.database import Database
 
 MOST_SHOWN = 4
 PAIRS_SHOWN = 2
@@ -60,17 +61,11 @@ def passed(history: RewardHistory, windows: Windows, result: Stationarity) -> st
     return " ".join([*sentences, *(_shape(result.level, windows) if result.level else [])])
 
 
-def pairs_shown(changes: Sequence[Change]) -> list[int]:
-    return [
-        int(pair) for change in _own(changes)[:MOST_SHOWN] for pair in change.pairs[:PAIRS_SHOWN]
-    ]
-
-
-def problem(
-    settings: Settings, windows: Windows, result: Stationarity, names: Mapping[int, str]
-) -> str:
-    level, changes = result.level, _own(result.changes)
+def problem(db: Database, settings: Settings, windows: Windows, result: Stationarity) -> str:
+    level = result.level
     assert level is not None
+    # The others are accepted, or the two ends of a collapse.
+    changes = [change for change in result.changes if change.kind in ("standing", "level")]
     lines = list(_collapses(level.collapses, windows))
     if changes:
         lines.append(
@@ -81,16 +76,13 @@ def problem(
                 else f", in pairs that hold {percent(result.changed_share)} of the rounds."
             )
         )
-        lines += [_change(change, windows, names) for change in changes[:MOST_SHOWN]]
+        shown = changes[:MOST_SHOWN]
+        names = pair_names(db, (pair for change in shown for pair in change.pairs[:PAIRS_SHOWN]))
+        lines += [_change(change, windows, names) for change in shown]
     lines += _level_moves(level, windows)
     if result.truncated:
         lines.append("The search stopped at its limit, so there may be more changes.")
     return "\n".join([*lines, *_remedies(settings, windows, level, changes)])
-
-
-def _own(changes: Sequence[Change]) -> list[Change]:
-    """Those that are neither accepted nor the two ends of a collapse."""
-    return [change for change in changes if change.kind in ("standing", "level")]
 
 
 def _when(spell: Spell, windows: Windows) -> str:

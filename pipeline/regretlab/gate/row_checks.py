@@ -99,8 +99,10 @@ def bad_rows(
     # Polars would multiply by the reciprocal, and miss a limit that is met exactly.
     so_far = by_window["rejected"].cum_sum().to_numpy() / max(ledger.rows_checked, 1)
     by_window = by_window.with_columns(rejected_share_so_far=so_far)
-    kept = [sum(file.rows - file.filtered for file in batch.files) for batch in batches]
-    parts = db.frame("gate/damaged_parts", fewest=FEWEST_LOST_ROWS, batch_rows=kept)
+    parts = pl.DataFrame()
+    if ledger.rows_rejected:
+        kept = [sum(file.rows - file.filtered for file in batch.files) for batch in batches]
+        parts = db.frame("gate/damaged_parts", fewest=FEWEST_LOST_ROWS, batch_rows=kept)
     return BadRows(ledger, timeline, settings.max_rejected, by_window, parts)
 
 

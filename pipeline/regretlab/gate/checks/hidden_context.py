@@ -63,6 +63,8 @@ def hidden_context(db: Database, settings: Settings) -> Finding:
         blocks(NAME, settings),
         _problem(found, settings),
     )
+    if found.is_empty():
+        return Finding(NAME, message, [expectation])
     rows = db.frame("row_counts").filter(fault=0).join(found, on="policy_id", how="semi")
     return Finding(NAME, message, [expectation], int(rows["rounds"].sum()))
 

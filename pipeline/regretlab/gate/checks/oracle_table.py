@@ -15,25 +15,38 @@ from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 
 
-@step(reads=["oracle_size", "oracle_problems"])
-def oracle_is_sound(db: Database, settings: Settings) -> bool:
-    if not settings.oracle:
-        return True
-    return db.row("oracle_size")["entries"] > 0 and not db.rows("oracle_problems")
+@step(reads=["gate/oracle_size"])
+def oracle_size(db: Database, settings: Settings) -> Row | None:
+    """None without a μ table."""
+    return db.row("gate/oracle_size") if settings.oracle else None
 
 
-@check(20, reads=["oracle_size", "oracle_problems", "gate/oracle_values", "gate/unplayed_headings"])
-def oracle_table(db: Database, settings: Settings, timeline: Timeline) -> Finding:
+@step(reads=["gate/oracle_problems"])
+def oracle_problems(db: Database, settings: Settings) -> list[Row]:
+    return db.rows("gate/oracle_problems") if settings.oracle else []
+
+
+@step()
+def oracle_is_sound(oracle_size: Row | None, oracle_problems: list[Row]) -> bool:
+    return oracle_size is None or (oracle_size["entries"] > 0 and not oracle_problems)
+
+
+@check(20, reads=["gate/oracle_values", "gate/unplayed_headings"])
+def oracle_table(
+    db: Database,
+    settings: Settings,
+    timeline: Timeline,
+    oracle_size: Row | None,
+    oracle_problems: list[Row],
+) -> Finding:
     """Blocks if a μ is missing, unreadable, out of bounds, or given twice with different values.
 
     It warns if a column of a wide table raises μ* but was never played, since that may be no action
     at all.
     """
-    if not settings.oracle:
+    if not (size := oracle_size):
         return Finding("oracle_table", NO_ORACLE)
-    size = db.row("oracle_size")
-    problems = db.rows("oracle_problems")
-    explanation = "\n".join(_explain(problem, settings, timeline.clock) for problem in problems)
+    explanation = "\n".join(_explain(one, settings, timeline.clock) for one in oracle_problems)
     entries, unplayed = db.frame("gate/oracle_values"), db.frame("gate/unplayed_headings")
     doubt = (
         f"The μ table's columns {listed(unplayed['action'])} count as actions and raise μ*, but"
@@ -110,26 +123,26 @@ def oracle_versions(db: Database, timed_log: Log, timeline: Timeline) -> Finding
     return Finding("oracle_versions", message, [none])
 
 
-@check(50, reads=["gate/unlisted_labels", "oracle_size"])
+@check(50, reads=["gate/unlisted_labels"])
 def oracle_coverage(
-    db: Database, settings: Settings, timeline: Timeline, bad_rows: BadRows
+    db: Database, timeline: Timeline, bad_rows: BadRows, oracle_size: Row | None
 ) -> Finding:
     """Rejects a row whose context and action have no μ at that time."""
-    if not settings.oracle:
+    if not oracle_size:
         return Finding("oracle_coverage", NO_ORACLE)
     fault = Fault.oracle_coverage
-    remedies = _coverage_remedies(db, timeline) if fault in bad_rows.ledger.rejected else []
+    first = oracle_size["first_valid_from"]
+    remedies = _coverage_remedies(db, timeline, first) if fault in bad_rows.ledger.rejected else []
     return bad_rows.finding(fault, "a context and action with no μ", remedies)
 
 
-def _coverage_remedies(db: Database, timeline: Timeline) -> list[str]:
+def _coverage_remedies(db: Database, timeline: Timeline, first: int | None) -> list[str]:
     lines = [
         f"Logged {row['label']}s that the μ table lacks: {listed(row['unlisted'])}."
         f" It has {listed(row['listed'] or []) or 'none'}."
         for row in db.rows("gate/unlisted_labels")
         if row["unlisted"]
     ]
-    first = db.row("oracle_size")["first_valid_from"]
     if first is not None and first > timeline.start:
         lines.append(
             f"The first μ version starts at {timeline.describe(first)}, after the log does."

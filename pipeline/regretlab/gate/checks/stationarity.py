@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from regretlab.analysis.reward_history import RewardHistory, Windows, pair_names
+from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.domain.ledger import Ledger
 from regretlab.gate import drift_wording, rules
 from regretlab.gate.declaring import check
@@ -50,8 +50,7 @@ def stationarity(
         return Finding("stationarity", why)
     level = result.level
     changes = [change for change in result.changes if change.kind != "accepted"]
-    names = pair_names(db, drift_wording.pairs_shown(changes))
-    problem = drift_wording.problem(settings, log_windows, result, names)
+    problem = drift_wording.problem(db, settings, log_windows, result)
     moves = len(level.spells) + level.is_steep + level.is_unproven
     found = pl.DataFrame(
         {
