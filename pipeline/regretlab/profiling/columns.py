@@ -82,6 +82,11 @@ class Column:
         return self.values.cast(pl.String)
 
     @cached_property
+    def labels(self) -> pl.Series:
+        """The distinct values as text, in order."""
+        return self.text.drop_nulls().unique().sort()
+
+    @cached_property
     def codes(self) -> np.ndarray:
         """Each value's rank among the distinct ones, from 1. A blank is 0."""
         ranked = self.text if self.is_list else self.values

@@ -44,7 +44,7 @@ def holds_actions(column: Column, action: Column) -> bool:
     """As the greedy action or a fallback would. Numbers overlap by chance."""
     if not column.kind == action.kind == "label":
         return False
-    own, played = column.text.unique().drop_nulls(), action.text.unique().drop_nulls()
+    own, played = column.labels, action.labels
     return bool(2 * own.is_in(played.implode()).sum() > min(len(own), len(played)))
 
 

@@ -240,7 +240,7 @@ def _earning(column: Column) -> list[str]:
 def _events(table: Roles) -> Iterator[Proposal]:
     for column in table.where(_event_kinds)[:1]:
         table.set_aside(column)
-        kinds = listed(column.text.drop_nulls().unique().sort(), MOST_KINDS)
+        kinds = listed(column.labels, MOST_KINDS)
         earning = ", ".join(map(literal, _event_kinds(column)))
         why = f"{quoted(column.name)} tells events apart: {kinds}."
         condition = f"{in_sql(column, 'VARCHAR')} IN ({earning})"

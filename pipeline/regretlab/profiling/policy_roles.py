@@ -49,7 +49,7 @@ def propose_policy(roles: Roles, log: Sample) -> Iterator[Proposal]:
     ]
     doubt = doubts(column and _doubt(column, roles), rivalry(rivals))
     if column and not flag and _lasting(column, roles) is None:
-        why = f"It says which policy played: {listed(column.text.drop_nulls().unique().sort())}."
+        why = f"It says which policy played: {listed(column.labels)}."
         proposals = [roles.take("policy", column, why, doubt)]
     else:
         proposals = _combined(roles, column, flag, doubt)
@@ -215,6 +215,6 @@ def _no_policy(unsure: list[Column]) -> Proposal:
     why = "No column names the policy, so all rounds count as one policy."
     if not unsure:
         return Proposal("policy", "COLUMN", why, active=False)
-    values = listed(unsure[0].text.drop_nulls().unique().sort(), 3)
+    values = listed(unsure[0].labels, 3)
     doubt = f"If {values} are policies, take the # away."
     return Proposal("policy", unsure[0].name, why, doubts(doubt, rivalry(unsure[1:])), False)

@@ -17,6 +17,7 @@ from regretlab.profiling.evidence import (
 )
 from regretlab.profiling.proposal import Proposal, doubts, rivalry
 from regretlab.profiling.time_role import Time, find_time, unread_times
+from regretlab.warehouse.templates import identifier
 
 KEY_WORDS = ("id", "ids", "name", "key", "code", "uuid", "hash", "index", "idx", "label")
 CHOSEN = ("chosen", "selected", "recommended", "shown", "served", "played", "logged", "taken")
@@ -151,10 +152,9 @@ def propose_identifiers(roles: Roles) -> Iterator[Proposal]:
 
 
 def in_sql(column: Column, kind: str = "DOUBLE") -> str:
-    return 'try_cast("{}" AS {})'.format(column.name.replace('"', '""'), kind)
+    return f"try_cast({identifier(column.name)} AS {kind})"
 
 
 def values_like(column: Column, pattern: str) -> list[str]:
     """Those in which a word starts so."""
-    values = column.text.drop_nulls().unique().sort()
-    return values.filter(values.str.contains(f"(?i)(^|[^a-z])({pattern})")).to_list()
+    return column.labels.filter(column.labels.str.contains(f"(?i)(^|[^a-z])({pattern})")).to_list()

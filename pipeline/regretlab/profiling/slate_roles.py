@@ -146,6 +146,7 @@ def unpacked(columns: Sequence[Column], has_rewards_table: bool) -> tuple[Roles,
     shown = min(found, key=lambda one: (one.has_word(OFFER_WORDS), one.items.filled))
     sizes = shown.values.list.len().fill_null(0)
     rows = np.repeat(np.arange(len(sizes)), sizes)
+    places = pl.Series(np.arange(len(rows)) - np.searchsorted(rows, rows))
     items = Column(shown.name, shown.items.kind, shown.values.filter(sizes > 0).explode())
 
     def by_item(column: Column) -> Column:
@@ -157,8 +158,7 @@ def unpacked(columns: Sequence[Column], has_rewards_table: bool) -> tuple[Roles,
         if not column.is_list or column.has_word(OFFER_WORDS):
             return Column(column.name, column.kind, own)
         if column.items.is_number and mostly(column.values.list.len() == sizes):
-            place = pl.Series(np.arange(len(rows)) - np.searchsorted(rows, rows))
-            values = own.list.get(place, null_on_oob=True).cast(pl.Float64, strict=False)
+            values = own.list.get(places, null_on_oob=True).cast(pl.Float64, strict=False)
             return Column(column.name, column.items.kind, values)
         if column.has_word(REWARD_WORDS):
             clicked = own.cast(pl.List(pl.String)).list.contains(items.text).fill_null(False)
@@ -171,8 +171,6 @@ def unpacked(columns: Sequence[Column], has_rewards_table: bool) -> tuple[Roles,
     ]
     if not has_rewards_table and not any(one.has_word(REWARD_WORDS) for one in earned):
         return None
-    position = Column(
-        "position", "whole", pl.Series(np.arange(len(rows)) - np.searchsorted(rows, rows))
-    )
+    position = Column("position", "whole", places)
     slate = Column("slate", "whole", pl.Series(rows))
     return Roles([items, *others.values()], {"slate": slate, "position": position}), items

@@ -96,19 +96,18 @@ def _readings(column: Column, roles: Roles) -> Iterator[Reading]:
         return
     values, chance = column.values.cast(pl.Float64), "the chance of the action played"
     if mostly(values <= 0) and column.range[0] < 0:
-        forms = [(values.exp(), f"the logarithm of {chance}", "exp({})")]
+        chances, form, sql = values.exp(), f"the logarithm of {chance}", "exp({})"
     elif column.has_word(LOGARITHMS) and mostly(values >= 0):
-        forms = [((-values).exp(), f"minus the logarithm of {chance}", "exp(-{})")]
+        chances, form, sql = (-values).exp(), f"minus the logarithm of {chance}", "exp(-{})"
     elif mostly(values.is_between(0, 1)):
-        forms = [(values, chance, "")]
+        chances, form, sql = values, chance, ""
     elif mostly(values >= 1) and column.has_word((*INVERSES, "weight", "w")):
-        forms = [(1 / values, f"the inverse of {chance}", "1 / {}")]
+        chances, form, sql = 1 / values, f"the inverse of {chance}", "1 / {}"
     elif mostly(values.is_between(0, 100)) and column.has_word(CHANCE_WORDS):
-        forms = [(values / 100, f"{chance}, in percent", "{} / 100")]
+        chances, form, sql = values / 100, f"{chance}, in percent", "{} / 100"
     else:
         return
-    for chances, form, sql in forms:
-        yield Reading(column, chances, form, sql.format(in_sql(column)), _fit(chances, roles))
+    yield Reading(column, chances, form, sql.format(in_sql(column)), _fit(chances, roles))
 
 
 def _entry_of_the_action(lists: Column, roles: Roles) -> Iterator[Reading]:
