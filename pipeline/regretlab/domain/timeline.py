@@ -92,10 +92,7 @@ class Timeline:
 
     def scores(self, tick: int) -> bool:
         """Whether the tick is in the period, and in no incident."""
-        return self.start <= tick < self.end and not self.is_left_out(tick)
-
-    def is_left_out(self, tick: int) -> bool:
-        return self.in_incidents(tick, tick + 1) > 0
+        return self.start <= tick < self.end and not self.in_incidents(tick, tick + 1)
 
     def in_incidents(self, start: int, end: int) -> int:
         """How many of the ticks from `start` up to `end` lie in an incident."""

@@ -114,16 +114,12 @@ def _request(name: str, members: dict[str, Expectation]) -> tuple[str, list[Json
     ]
     frame = next(iter(members.values())).frame
     named = [value for one in saved for key, value in one["kwargs"].items() if "column" in key]
-    used = [column for column in frame.columns if column in named or _in_lists(column, named)]
+    used = [column for column in frame.columns if column in named]
     for column in used:
         # Great Expectations would skip it as a null, and pass.
         if frame[column].dtype.is_float() and frame[column].is_nan().any():
             raise RuntimeError(f"The column {column} of {name} holds NaN.")
     return name, saved, frame.select(used or frame.columns[:1]).to_arrow()
-
-
-def _in_lists(column: str, named: Sequence[object]) -> bool:
-    return any(column in one for one in named if isinstance(one, list))
 
 
 def _check(finding: Finding, broken: set[str]) -> Check:
