@@ -34,16 +34,16 @@ def common_schemas(
     files: Sequence[OpenedFile], policies: Mapping[str, str], plan: ReadPlan
 ) -> list[Schema]:
     """One for each file. `policies` has those that --policy-log gives, by location."""
-    wanted = plan.request.columns
-    constants = _constants(files, wanted)
+    constants = _constants(files, plan.request.columns)
+    zone = plan.settings.timezone
     types = _common_types(files, plan)
     nesting = _common_nesting(files)
     return [
         Schema(
             opened.footer.schema,
-            (*((name,) for name in opened.footer.names), *opened.footer.fields),
+            opened.footer.paths,
             tuple(sorted(fixed.items())),
-            tuple(sorted(_conversions(opened, fixed, types, nesting, plan.timezone).items())),
+            tuple(sorted(_conversions(opened, fixed, types, nesting, zone).items())),
             tuple(opened.marks),
             policies.get(opened.file.location),
         )
@@ -81,7 +81,7 @@ def _constants(
 def _stored_names(files: Sequence[OpenedFile], wanted: Collection[str]) -> list[set[str]]:
     footers = {opened.footer.schema: opened.footer for opened in files}
     names = {
-        schema: {fold(name) for name in (*one.names, *map(".".join, one.fields))} & set(wanted)
+        schema: {fold(".".join(path)) for path in one.paths} & set(wanted)
         for schema, one in footers.items()
     }
     return [names[opened.footer.schema] for opened in files]

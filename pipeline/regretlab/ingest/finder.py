@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 from regretlab.domain.log import Log
-from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
 from regretlab.ingest.formats import format_by_name
 from regretlab.ingest.input_file import InputFile, LiveFiles, TableEntry
@@ -29,6 +28,18 @@ SPARE_COPY = re.compile(
     r"(?is).*(\.(parquet|parq|pq)\W.*|~|\.(te?mp|bak|old|orig|part|partial|inprogress|_copying_))"
 )
 PLAIN_TEXT = re.compile(r"(?is)(.*\.(log|txt)|[^.]*)(\.\d+)?(\.gz|\.zst)?")
+
+
+@dataclass(frozen=True)
+class SkippedFile:
+    """`reason` follows "a file" in a sentence. A routine skip, of a dead file, loses no row."""
+
+    path: str
+    reason: str
+    routine: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.path}, a file {self.reason}"
 
 
 class Finder:

@@ -35,15 +35,11 @@ def sample_file(db: Database, file: InputFile, rows: int) -> pa.Table:
         opened = _first_rows(db, Path(folder), file, usable, rows)
         if not opened.footer.rows:
             return pa.table({})
-        stored = (*((name,) for name in opened.footer.names), *opened.footer.fields)
-        paths = [path for path in stored if fold(path[0]) in usable]
+        paths = [path for path in opened.footer.paths if fold(path[0]) in usable]
         unsound = {PROBLEM: f"{PROBLEM} IS NULL", NO_ROUND: f"NOT {NO_ROUND}"}
-        conditions = [unsound[mark] for mark in opened.marks]
+        keep = [unsound[mark] for mark in opened.marks]
         with reading([file.location]):
-            query = db.sql(
-                "ingest/sample", path=opened.path, paths=paths, keep=conditions, rows=rows
-            )
-            table = db.connection.sql(query).to_arrow_table()
+            table = db.arrow("ingest/sample", path=opened.path, paths=paths, keep=keep, rows=rows)
     for name, value in file.partitions.items():
         if fold(name) not in names:
             table = table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(table)))

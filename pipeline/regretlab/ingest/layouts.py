@@ -43,7 +43,7 @@ def lay_out(
         known = list(map(fold, known + [one.name for one in layout.derived]))
         chosen = {one: n for one, n in chosen.items() if fold(n) in known or not one.lenient}
         if missing := {one: name for one, name in chosen.items() if fold(name) not in known}:
-            raise missing_columns(missing, chosen.values(), first, plan.derive)
+            raise missing_columns(missing, chosen.values(), first, plan.settings.derive)
         types = _column_types(db, layout, first)
     columns = {}
     action = next((name for one, name in chosen.items() if one.option == "action"), "")
@@ -78,13 +78,14 @@ def _sources(
     db: Database, plan: ReadPlan, schema: Schema, names: Iterable[str], files: Sequence[OpenedFile]
 ) -> Layout:
     """Stored columns, then fields inside them, then conversions, and last the user's SQL."""
+    derive, where = plan.settings.derive, plan.settings.where
     as_asked = {fold(name): name for name in reversed(list(names))}
     constants = {as_asked[name]: value for name, value in schema.constants if name in as_asked}
     layout = Layout((), tuple(constants.items()), (), (), schema.policy, None, schema.digest)
     stored, derived = {mark: mark for mark in schema.marks}, []
     for name in sorted(set(as_asked.values()) - set(constants)):
         path, rest = _locate(name, schema, files[0].file.location)
-        if not path or (rest and name in plan.derive):
+        if not path or (rest and name in derive):
             continue
         alias = stored.get(path[0]) or as_asked.get(fold(path[0]), path[0])
         sql = ".".join(map(identifier, (alias, *path[1:])))
@@ -102,8 +103,8 @@ def _sources(
             name = as_asked[folded]
             own = sql.replace(COLUMN, identifier(name), 1)
             derived.append(Derivation(name, own, True, widens=sql.startswith(WIDENING)))
-    derived += [Derivation(name, sql, fold(name) in known) for name, sql in plan.derive.items()]
-    return replace(layout, stored=tuple(stored.items()), derived=tuple(derived), where=plan.where)
+    derived += [Derivation(name, sql, fold(name) in known) for name, sql in derive.items()]
+    return replace(layout, stored=tuple(stored.items()), derived=tuple(derived), where=where)
 
 
 def _locate(name: str, schema: Schema, location: str) -> tuple[Sequence[str], Sequence[str]]:

@@ -1,18 +1,17 @@
 """Opens the logs: lists the files, has each format read its own, and lays out their columns."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
 from regretlab.domain.log import Clock, Layout, Log, LogFile, Span
 from regretlab.domain.names import fold
-from regretlab.domain.skipped import SkippedFile
 from regretlab.errors import InputError
 from regretlab.ingest.common_types import Schema, common_schemas
 from regretlab.ingest.expressions import columns_in_expressions, require_derived_to_be_used
-from regretlab.ingest.finder import Finder, changed_files, expose
+from regretlab.ingest.finder import Finder, SkippedFile, changed_files, expose
 from regretlab.ingest.formats import formats
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.layouts import lay_out
@@ -67,12 +66,7 @@ def list_logs(settings: Settings, ignore: Collection[Path] = ()) -> Listing:
 def open_log(db: Database, listing: Listing, cache: Cache, extra: Sequence[Wanted] = ()) -> Log:
     """Describe the log without scanning it. `extra` are columns to read beside the roles'."""
     settings = listing.settings
-    plan = replace(
-        _plan(settings, [*wanted_by(settings), *extra]),
-        derive=settings.derive,
-        where=settings.where,
-        computed=columns_in_expressions(db, settings),
-    )
+    plan = ReadPlan(settings, [*wanted_by(settings), *extra], columns_in_expressions(db, settings))
     if "logs" not in settings.expect:  # a suite may be what a column is derived for
         require_derived_to_be_used(settings, plan.request.columns)
     log = _open(db, cache, listing.files, listing.policies, plan)
@@ -84,9 +78,8 @@ def open_log(db: Database, listing: Listing, cache: Cache, extra: Sequence[Wante
 def open_table(
     db: Database, settings: Settings, cache: Cache, patterns: Sequence[str], wanted: list[Wanted]
 ) -> Log:
-    """Describe a large table other than the log. `settings` have its own `where`."""
-    computed = columns_in_expressions(db, settings)
-    plan = replace(_plan(settings, wanted), where=settings.where, computed=computed)
+    """Describe a large table other than the log. `settings` have its own `where` and `derive`."""
+    plan = ReadPlan(settings, wanted, columns_in_expressions(db, settings))
     return _open(db, cache, Finder().find(patterns), {}, plan)
 
 
@@ -108,10 +101,6 @@ def open_files(
     return [opened[file] for file in files]
 
 
-def _plan(settings: Settings, wanted: list[Wanted]) -> ReadPlan:
-    return ReadPlan(wanted, settings.timezone, settings.time_unit, settings.max_rejected > 0)
-
-
 def _open(
     db: Database,
     cache: Cache,
@@ -119,9 +108,10 @@ def _open(
     policies: Mapping[str, str],
     plan: ReadPlan,
 ) -> Log:
+    settings = plan.settings
     opened = open_files(db, cache, files, plan.request)
     for one in opened:
-        if one.first_problem and not plan.allows_broken_rows:
+        if one.first_problem and not settings.max_rejected:
             raise InputError(
                 f"{one.first_problem}. If the file was cut short, export it again.\n"
                 "  To set such lines aside, pass --max-rejected 0.01 or another share."
@@ -136,10 +126,10 @@ def _open(
     for schema, members in groups.items():
         stored = layout = lay_out(db, plan, schema, chosen, members)
         clock = clock_of(db, layout, members)
-        if plan.time_unit and clock == "round_number":
-            layout, clock = as_unix_times(layout, plan.time_unit), "timestamp"
+        if settings.time_unit and clock == "round_number":
+            layout, clock = as_unix_times(layout, settings.time_unit), "timestamp"
         clocks.setdefault(clock, members[0])
-        described |= {one.path: (layout, span_in_footer(one, stored, plan)) for one in members}
+        described |= {one.path: (layout, span_in_footer(one, stored, settings)) for one in members}
     return Log(
         files=tuple(_log_file(one, *described.get(one.path, (None, None))) for one in opened),
         clock=one_clock(clocks) if any(one.kind == "time" for one in chosen) else "file_order",
@@ -150,7 +140,7 @@ def _open(
 
 
 def _choose_columns(plan: ReadPlan, schemas: Collection[Schema]) -> dict[Wanted, str]:
-    present = set(map(fold, plan.derive))
+    present = set(map(fold, plan.settings.derive))
     for schema in schemas:
         names = {fold(".".join(path)) for path in schema.stored} | dict(schema.constants).keys()
         present |= names - {"policy"} if schema.policy else names

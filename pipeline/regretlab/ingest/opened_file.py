@@ -19,6 +19,7 @@ from regretlab.warehouse.database import Database
 # Columns with which a format marks its rows, so that the scan can account for them.
 PROBLEM = "regretlab_problem"  # why the row could not be read
 NO_ROUND = "regretlab_no_round"  # true for a row that is not a round, such as a checkpoint
+RELEASE = version("regretlab")  # in cache keys, since another release may read a file otherwise
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Format:
 
 def by_copying(copy: Callable[[Database, InputFile, Request, Path], Contents]) -> Reader:
     """The reader for a format that can write the requested columns of a file to Parquet."""
-    release = version("regretlab"), Path(copy.__code__.co_filename).read_text(encoding="utf-8")
+    release = RELEASE, Path(copy.__code__.co_filename).read_text(encoding="utf-8")
 
     def open_copy(db: Database, cache: Cache, file: InputFile, request: Request) -> OpenedFile:
         key = cache_key("text", file.location, file.version, file.format, request, release)

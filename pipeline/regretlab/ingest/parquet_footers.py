@@ -34,6 +34,11 @@ class Footer:
     instants: tuple[str, ...] = ()
     wall_times: tuple[str, ...] = ()  # the times that say that they have no zone
 
+    @property
+    def paths(self) -> tuple[tuple[str, ...], ...]:
+        """Those of the columns, and then of the fields in them."""
+        return (*((name,) for name in self.names), *self.fields)
+
 
 def read_footer(file: InputFile, time_columns: Collection[str] = ()) -> Footer:
     with naming_the_format(file):

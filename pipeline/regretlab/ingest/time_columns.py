@@ -9,7 +9,7 @@ from regretlab.domain.zones import steady_offset
 from regretlab.errors import InputError
 from regretlab.ingest.layouts import TEXT_TYPES, is_moment, is_number
 from regretlab.ingest.opened_file import OpenedFile
-from regretlab.ingest.wanted_columns import ReadPlan
+from regretlab.settings import Settings
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 from regretlab.warehouse.templates import identifier
@@ -58,19 +58,19 @@ def as_unix_times(layout: Layout, unit: str) -> Layout:
     return replace(layout, derived=derived, roles=tuple((roles | {"time": TICKS}).items()))
 
 
-def span_in_footer(opened: OpenedFile, layout: Layout, plan: ReadPlan) -> Span | None:
+def span_in_footer(opened: OpenedFile, layout: Layout, settings: Settings) -> Span | None:
     """The ticks that a file covers, if its footer tells. `layout` has times as stored."""
     time = layout.column("time")
-    if not time or layout.where or fold(time.name) in map(fold, plan.derive):
+    if not time or layout.where or fold(time.name) in map(fold, settings.derive):
         return None
     span = opened.footer.spans.get(fold(time.name))
     if not span or span.first is None or span.last is None or time.type in ZONED_TYPES:
         return span
     if is_moment(time):
-        if (ahead := steady_offset(plan.timezone, span)) is None:
+        if (ahead := steady_offset(settings.timezone, span)) is None:
             return None
         return replace(span, first=span.first - ahead, last=span.last - ahead)
-    if not plan.time_unit:
+    if not (unit := settings.time_unit):
         return span
-    first, last = (one * 10**6 // PER_SECOND[plan.time_unit] for one in (span.first, span.last))
+    first, last = (one * 10**6 // PER_SECOND[unit] for one in (span.first, span.last))
     return replace(span, first=first, last=last) if last < 2**53 else None

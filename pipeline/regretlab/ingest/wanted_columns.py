@@ -1,7 +1,7 @@
 """The columns that a job wants from a table, and what to say of those that a file lacks."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from regretlab.domain.log import column_key
 from regretlab.domain.names import fold, hint
@@ -36,13 +36,9 @@ class Wanted:
 class ReadPlan:
     """`computed` are the columns that `derive` and `where` read, each with any fields below it."""
 
+    settings: Settings
     wanted: Sequence[Wanted]
-    timezone: str
-    time_unit: str | None
-    allows_broken_rows: bool
-    derive: Mapping[str, str] = field(default_factory=dict)
-    where: str | None = None
-    computed: Sequence[Sequence[str]] = ()
+    computed: Sequence[Sequence[str]]
 
     @property
     def in_sql(self) -> list[str]:

@@ -6,13 +6,13 @@ import polars as pl
 
 from regretlab.domain.ledger import Ledger
 from regretlab.domain.log import Log, Span
-from regretlab.domain.skipped import SkippedFile
 from regretlab.domain.ticks import EPOCH, TICK
 from regretlab.domain.timeline import Timeline
 from regretlab.gate import rules
 from regretlab.gate.declaring import check
 from regretlab.gate.findings import Expectation, Finding
 from regretlab.gate.row_checks import BadRows
+from regretlab.ingest.finder import SkippedFile
 from regretlab.ingest.time_columns import PER_SECOND
 from regretlab.messages.wording import counted, printable
 from regretlab.settings.sources import SourceSettings

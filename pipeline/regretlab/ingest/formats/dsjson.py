@@ -16,6 +16,7 @@ from regretlab.ingest.formats.json_lines import NOT_AN_OBJECT, JsonRow, copy_jso
 from regretlab.ingest.input_file import COMPRESSED, InputFile
 from regretlab.ingest.opened_file import Contents, Format, Request, by_copying
 from regretlab.messages.wording import counted
+from regretlab.settings.slates import POSITION, SLATE
 from regretlab.warehouse.database import Database
 
 Json = dict[str, Any]
@@ -26,7 +27,6 @@ CONSUMED = {
     *("a", "p", "o", "c", "pdrop", "_outcomes", "_labelindex", "_label_action"),
     *("_label_cost", "_original_label_cost", "_label_probability", *NO_ROUND),
 }
-SLATE, POSITION = "regretlab_slate", "regretlab_position"  # a plain event is a slate of one
 ROLES = {"available": "available", "weight": "weight", "id": "id"}
 ACTION_NAMESPACES = ("i", "action", "taction")  # an id in any other may be, say, the author's
 GENERATED_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -81,7 +81,7 @@ class _DecisionLog:
                 yield number, "{}", "is not a DSJSON event whose actions are in c._multi", False
             else:
                 for position, one in enumerate(rounds, 1):
-                    if one:
+                    if one:  # a plain event is a slate of one
                         one[SLATE] = f"{self._file.location}:{number}"
                         one[POSITION] = position
                     yield number, json.dumps(one or NO_ROUND, ensure_ascii=False), None, not one

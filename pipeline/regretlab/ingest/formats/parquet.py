@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from importlib.metadata import version
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -10,7 +9,7 @@ from pydantic import TypeAdapter
 
 from regretlab.domain.names import fold
 from regretlab.ingest.input_file import InputFile
-from regretlab.ingest.opened_file import Format, OpenedFile, Request
+from regretlab.ingest.opened_file import RELEASE, Format, OpenedFile, Request
 from regretlab.ingest.parquet_footers import Footer, describe, read_footer
 from regretlab.ingest.stores import concurrently
 from regretlab.ingest.table_formats.copies import FileInTable, stored_schema
@@ -30,9 +29,8 @@ def _read(
     def read(file: InputFile) -> Footer:
         return read_footer(file, request.times)
 
-    release = version("regretlab")
     keys = {
-        file: cache_key("parquet", file.location, file.version, request.times, release)
+        file: cache_key("parquet", file.location, file.version, request.times, RELEASE)
         for file in files
         if file.is_remote
     }
@@ -51,7 +49,7 @@ def _read(
         OpenedFile(footers[file].names, file=file, path=file.location, footer=footers[file])
         for file in files
     ]
-    return _as_in_tables(opened, cache, request) if any(file.entry for file in files) else opened
+    return _as_in_tables(opened, cache, request)
 
 
 def _without_loose_spans(db: Database, footers: dict[InputFile, Footer]) -> dict[InputFile, Footer]:
@@ -68,7 +66,6 @@ def _without_loose_spans(db: Database, footers: dict[InputFile, Footer]) -> dict
 
 
 def _as_in_tables(files: list[OpenedFile], cache: Cache, request: Request) -> list[OpenedFile]:
-    release = version("regretlab")
     examples = {one.footer.schema: one.file for one in files if one.file.entry}
     schemas = {digest: stored_schema(file) for digest, file in examples.items()}
     shown: list[tuple[OpenedFile, str | None]] = []  # each with the key of its copy
@@ -83,7 +80,7 @@ def _as_in_tables(files: list[OpenedFile], cache: Cache, request: Request) -> li
         if held.is_plain and not (request.most_rows and held.absent):
             shown.append((_in_place(opened, held), None))
             continue
-        shape = cache_key("shape", held.fingerprint, request.most_rows, release)
+        shape = cache_key("shape", held.fingerprint, request.most_rows, RELEASE)
         key = cache_key("live", file.location, file.version, shape)
         if cache.recall(key) is None:
             uncopied[key] = held

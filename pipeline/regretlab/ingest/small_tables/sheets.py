@@ -86,10 +86,9 @@ def _read_parquet(db: Database, file: InputFile) -> Sheet:
     with reading([file.location]):
         described = db.rows("ingest/parquet_types", path=file.location)
         columns = [Column(row["column_name"], row["column_type"]) for row in described]
-        query = db.sql(
+        table = db.arrow(
             "ingest/parquet_as_text", path=file.location, columns=columns, instants=footer.instants
         )
-        table = db.connection.sql(query).to_arrow_table()
     # pandas stores an unnamed index as a column.
     names = ["" if name.startswith("__index_level_") else name for name in footer.names]
     text = [column.combine_chunks().cast(pa.string()) for column in table.columns]
