@@ -11,7 +11,7 @@ from regretlab.cli.printing import print_table, say
 from regretlab.domain.ledger import Ledger
 from regretlab.jobs.regret import Outcome
 from regretlab.messages.wording import counted
-from regretlab.report.document import Cell, Table
+from regretlab.report.document import Cell, Table, is_flag
 from regretlab.report.pages import FirstScreen
 from regretlab.report.phrasing import sentences, tally
 from regretlab.settings import Settings
@@ -104,7 +104,7 @@ def _cell_text(cell: Cell, is_lift: bool) -> str:
     """Of the notes on figures, only a lift's interval has room."""
     if not cell.text:
         return ", ".join(filter(None, [cell.mark.text if cell.mark else "", cell.note]))
-    if cell.mark and cell.mark.level == "flag":
+    if is_flag(cell.mark):
         return f"! {cell.text}"
     return f"{cell.text} ({cell.note})" if is_lift and cell.note else cell.text
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from regretlab.messages.wording import counted, figure
 
@@ -162,12 +162,17 @@ class Section:
     blocks: Sequence[Block]
 
 
-def rows_across(columns: Mapping[str, Sequence[Cell]]) -> list[TableRow]:
-    """A row is flagged where one of its cells is."""
-    return [
-        TableRow(cells, any(cell.mark and cell.mark.level == "flag" for cell in cells))
+def table_of(name: str, columns: Mapping[str, Sequence[Cell]], **options: Any) -> Table:
+    """From its columns, by their headings. A row is flagged where one of its cells is."""
+    rows = [
+        TableRow(cells, any(is_flag(cell.mark) for cell in cells))
         for cells in zip(*columns.values(), strict=True)
     ]
+    return Table(name, list(columns), rows, **options)
+
+
+def is_flag(mark: Mark | None) -> bool:
+    return mark is not None and mark.level == "flag"
 
 
 def number(value: float | None, note: str = "", *, signed: bool = False) -> Cell:

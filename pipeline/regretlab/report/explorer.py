@@ -23,6 +23,7 @@ from regretlab.report.document import (
     Table,
     TableRow,
     count,
+    is_flag,
     number,
 )
 from regretlab.report.leads import expected_lead, lead_cell, logged_lead
@@ -125,12 +126,8 @@ class Explorer:
         for row in played:
             for title, values in _curves(row, len(positions)):
                 lines[title].append(Line(self._styles[row["policy"]], values))
-        legend = [
-            Key(self._styles[row["policy"]], label(row["policy"]), row["mark"])
-            if row["mark"] and row["mark"].level == "flag"
-            else Key(self._styles[row["policy"]], label(row["policy"]))
-            for row in played
-        ]
+        flags = {row["policy"]: row["mark"] if is_flag(row["mark"]) else None for row in played}
+        legend = [Key(self._styles[name], label(name), mark) for name, mark in flags.items()]
         signs = {text[0] for text in events.values()}
         note = sentences(
             words.time_axis,
@@ -165,8 +162,7 @@ class Explorer:
             if row["policy"] in against:
                 cells += self._lifts(against[row["policy"]], row["policy"])
             cells += [Cell()] * (len(headings) - len(cells))
-            flagged = bool(row["mark"] and row["mark"].level == "flag")
-            rows.append(TableRow(cells, flagged, [self._styles[row["policy"]]]))
+            rows.append(TableRow(cells, is_flag(row["mark"]), [self._styles[row["policy"]]]))
         return Table("totals", headings, rows)
 
     def _lift_headings(self, over: str = "") -> list[str]:
@@ -188,14 +184,14 @@ class Explorer:
     def _differences(self, comparisons: Sequence[Row]) -> Table | None:
         rows = []
         for row in comparisons:
-            known = sorted((n for n in (row["a"], row["b"]) if n in self._styles), key=self._place)
+            known = [name for name in self._styles if name in (row["a"], row["b"])]
             if len(known) == 1 and not row.get("against_rest"):
                 continue
             first, second = known[0], row["b" if known[0] == row["a"] else "a"]
             mark = comparison_mark(row)
             cells = [Cell(label(first)), Cell(label(second)), *self._lifts(row, first)]
-            policies = [*map(self._place, known)]
-            rows.append(TableRow([*cells, Cell(mark=mark)], mark.level == "flag", policies))
+            policies = [self._styles[name] for name in known]
+            rows.append(TableRow([*cells, Cell(mark=mark)], is_flag(mark), policies))
         if not rows[1:]:
             return None
         headings = ["Policy", "Over", *self._lift_headings(), "Context mix"]
@@ -211,31 +207,24 @@ class Explorer:
         ]
         if not own:
             return None
-        rows = [
-            TableRow(
-                [
+        words, rows = self._results.words, []
+        for row in own:
+            for one in row["contexts"]:
+                share = one["regret"] / row["regret"]
+                cells = [
                     Cell(label(row["policy"])),
-                    Cell(self._results.words.context(one["context"])),
+                    Cell(words.context(one["context"])),
                     number(one["regret"]),
-                    Cell(percent(share := one["regret"] / row["regret"]), share),
+                    Cell(percent(share), share),
                     self._what_to_play(one["context"]),
-                ],
-                policies=[self._styles[row["policy"]]],
-            )
-            for row in own
-            for one in row["contexts"]
-        ]
+                ]
+                rows.append(TableRow(cells, policies=[self._styles[row["policy"]]]))
         rest = None
         if any(row["total"] > MOST_CONTEXTS for row in own):
             lead = f"This shows {MOST_CONTEXTS} contexts a policy. For all, over the whole log"
             rest = Query(lead, "FROM regret_by_context ORDER BY policy, regret DESC")
-        headings = [
-            "Policy",
-            self._results.words.heading("context"),
-            "Regret",
-            "Share of its regret",
-            "What to play there",
-        ]
+        context = words.heading("context")
+        headings = ["Policy", context, "Regret", "Share of its regret", "What to play there"]
         title = "The costliest contexts, and what to play there"
         return Table("contexts", headings, rows, title=title, rest=rest, folded=True)
 
@@ -247,9 +236,6 @@ class Explorer:
         if rule and (results.advises_by_proof or context not in self._advice):
             return Cell(label(rule["ranking"][0]), note="first in its rule")
         return self._advice.get(context, Cell(note="no clear choice"))
-
-    def _place(self, policy: str) -> int:
-        return self._styles[policy]
 
 
 def _curves(row: Row, length: int) -> Iterator[tuple[str, Sequence[float | None]]]:

@@ -13,7 +13,7 @@ from regretlab.report.document import (
     Query,
     Section,
     Table,
-    rows_across,
+    table_of,
     the_rest,
 )
 from regretlab.report.leads import Lead, interval_in, plotted
@@ -49,8 +49,7 @@ def _switches(results: Results) -> Iterator[Block]:
         columns["Mostly played by"] = [Cell(label(row["mostly_under"] or "")) for row in rows]
     columns["Share of regret"] = [Cell(percent(r["regret_share"]), r["regret_share"]) for r in rows]
     source = "your expected rewards" if results.trusts_mu else "estimated rewards"
-    title = f"Where most is lost, by {source}"
-    yield Table("switches", list(columns), rows_across(columns), title)
+    yield table_of("switches", columns, title=f"Where most is lost, by {source}")
 
 
 def play_cell(switch: Row) -> Cell:
@@ -82,12 +81,11 @@ def _candidates(results: Results) -> Iterator[Block]:
     if not any(cell.text for cell in columns["Worth"]):
         del columns["Worth"]
     passed_over = results.advised[: results.advised.index(proofs.subject)]
-    yield Table(
+    yield table_of(
         "tested",
-        list(columns),
-        rows_across(columns),
-        f"Each change, tested on the log of {results.words.policy(proofs.subject)}",
-        "These are alternatives, so their gains do not add up. Each has a 95% interval."
+        columns,
+        title=f"Each change, tested on the log of {results.words.policy(proofs.subject)}",
+        note="These are alternatives, so their gains do not add up. Each has a 95% interval."
         + f" No gain is proven for {names(passed_over)}." * bool(passed_over)
         + " The appendix has every policy." * bool(results.changeable[1:]),
     )
@@ -176,7 +174,7 @@ def _rule_table(
         "Where the first action is today’s too, the gain may come from exploring less."
         * any(cell.note.endswith(" too.") for cell in columns["Actions, in order"]),
     )
-    return Table("rules", list(columns), rows_across(columns), title, note, rest, folded=not how)
+    return table_of("rules", columns, title=title, note=note, rest=rest, folded=not how)
 
 
 def _measured(results: Results) -> list[Row]:

@@ -14,6 +14,7 @@ from regretlab.report.document import (
     TableRow,
     count,
     number,
+    table_of,
     the_rest,
 )
 from regretlab.report.leads import lead_cell, logged_lead
@@ -113,12 +114,18 @@ def _kind_table(results: Results, kind: str, rows: Sequence[Row]) -> Table:
     verdicts = {"mismatched": "mismatched", "different_mu": "across μ versions"}
     verdicts["undetermined"] = "undetermined"
     tally = [f"{n:,} {text}" for name, text in verdicts.items() if (n := totals[f"total_{name}"])]
-    headings = ["First", "Second", "Lift in logged reward"]
-    headings += ["Regret, raw", "Regret, same mix"] * bool(results.identified)
-    return Table(
+    columns = {
+        "First": [Cell(_name(results, row, "a"), note=_within(results, row)) for row in rows],
+        "Second": [Cell(_name(results, row, "b")) for row in rows],
+        "Lift in logged reward": [lead_cell(logged_lead(row, row["a"])) for row in rows],
+    }
+    if results.identified:
+        columns["Regret, raw"] = [number(row["raw_diff"], signed=True) for row in rows]
+        columns["Regret, same mix"] = [_adjusted(row) for row in rows]
+    columns["Context mix"] = [Cell(mark=comparison_mark(row)) for row in rows]
+    return table_of(
         kind,
-        [*headings, "Context mix"],
-        [_comparison(results, row) for row in rows],
+        columns,
         title=f"{title}: {counted(totals['total'], 'comparison')}, "
         + (", ".join(tally) or "all matched"),
         rest=the_rest(
@@ -128,22 +135,16 @@ def _kind_table(results: Results, kind: str, rows: Sequence[Row]) -> Table:
     )
 
 
-def _comparison(results: Results, row: Row) -> TableRow:
-    within = f"under {label(row['policy'])}" if row["policy"] is not None else ""
+def _within(results: Results, row: Row) -> str:
     if row["segment"] is not None:
-        within = f"in {results.words.segment(row['segment'])}"
-    cells = [
-        Cell(_name(results, row, "a"), note=within),
-        Cell(_name(results, row, "b")),
-        lead_cell(logged_lead(row, row["a"])),
-    ]
-    if results.identified:
-        ends = [figure(row[f"adjusted_{end}"], signed=True) for end in ("low", "high")]
-        note = "" if row["adjusted_diff"] is None else " to ".join(ends)
-        cells.append(number(row["raw_diff"], signed=True))
-        cells.append(number(row["adjusted_diff"], note, signed=True))
-    mark = comparison_mark(row)
-    return TableRow([*cells, Cell(mark=mark)], flagged=mark.level == "flag")
+        return f"in {results.words.segment(row['segment'])}"
+    return f"under {label(row['policy'])}" if row["policy"] is not None else ""
+
+
+def _adjusted(row: Row) -> Cell:
+    ends = [figure(row[f"adjusted_{end}"], signed=True) for end in ("low", "high")]
+    note = "" if row["adjusted_diff"] is None else " to ".join(ends)
+    return number(row["adjusted_diff"], note, signed=True)
 
 
 def _name(results: Results, row: Row, which: str) -> str:

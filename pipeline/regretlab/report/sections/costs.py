@@ -3,7 +3,17 @@
 from collections import Counter
 
 from regretlab.messages.wording import percent
-from regretlab.report.document import Cell, Query, Section, Table, TableRow, count, number, the_rest
+from regretlab.report.document import (
+    Cell,
+    Query,
+    Section,
+    Table,
+    TableRow,
+    count,
+    number,
+    table_of,
+    the_rest,
+)
 from regretlab.report.phrasing import label, roughly
 from regretlab.report.results import MOST_ROWS, Results
 from regretlab.warehouse.database import Row
@@ -28,30 +38,24 @@ def _choices(results: Results) -> Table | None:
     )
     if not found:
         return None
-    rows = [
-        TableRow(
-            [
-                Cell(label(row["policy"])),
-                Cell(results.words.context(row["context"])),
-                Cell(label(row["action"])),
-                _best(row),
-                count(row["weight"]),
-                number(row["gap"]),
-                number(row["regret"]),
-            ]
-        )
-        for row in found
-    ]
     best = "Best" + " on offer" * results.has_offers + " by μ" * (not results.trusts_mu)
+    columns = {
+        "Policy": [Cell(label(row["policy"])) for row in found],
+        "Context": [Cell(results.words.context(row["context"])) for row in found],
+        "Played": [Cell(label(row["action"])) for row in found],
+        best: [_best(row) for row in found],
+        "Rounds": [count(row["weight"]) for row in found],
+        "Gap": [number(row["gap"]) for row in found],
+        "Regret": [number(row["regret"]) for row in found],
+    }
     table = "work.better_offers" if results.has_offers else "regret_by_action WHERE regret > 0"
     sql = f"FROM {table} ORDER BY regret DESC"
-    return Table(
+    return table_of(
         "choices",
-        ["Policy", "Context", "Played", best, "Rounds", "Gap", "Regret"],
-        rows,
+        columns,
         title="The costliest actions of each policy",
         note="The gap is what one play gives up against the best action.",
-        rest=the_rest(len(rows), found[0]["total"], "row", sql),
+        rest=the_rest(len(found), found[0]["total"], "row", sql),
     )
 
 

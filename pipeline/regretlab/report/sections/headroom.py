@@ -13,6 +13,7 @@ from regretlab.report.document import (
     TableRow,
     count,
     number,
+    table_of,
     the_rest,
 )
 from regretlab.report.lately import LAST_QUARTER
@@ -22,8 +23,6 @@ from regretlab.report.proofs import candidate_name, faded_note, gain_of
 from regretlab.report.results import MOST_GAINS, Results
 from regretlab.report.side_effects import change_in
 from regretlab.warehouse.database import Row
-
-HEADINGS = ("Rows measured", "Reward a round in them", "Gain", "Verdict")
 
 
 def headroom(results: Results) -> Section | None:
@@ -41,52 +40,52 @@ def headroom(results: Results) -> Section | None:
         _candidates(results, proofs.candidates),
     ]
     if results.sizes["segments"] > 1:
-        blocks.append(_by_segment(results, results.segment_headroom))
+        blocks.append(_by_segment(results))
     blocks += metrics
     if proofs.audits:
         blocks.append(Query("For the audit of the propensities", "FROM propensity_audit"))
     return Section("headroom", "Every gain that was measured", blocks)
 
 
-def _cells(results: Results, row: Row) -> list[Cell]:
-    verdict = Cell(mark=Mark("fine", "proven" + " so far" * (row["settled"] is False)))
-    if not row["proven"]:
-        verdict = Cell(mark=Mark("quiet", "not proven"), note=results.words.in_rows(row["reason"]))
-    return [count(row["rounds"]), number(row["logged_value"]), lead_cell(gain_of(row)), verdict]
+def _gains(results: Results, rows: Sequence[Row]) -> dict[str, list[Cell]]:
+    def verdict(row: Row) -> Cell:
+        if row["proven"]:
+            return Cell(mark=Mark("fine", "proven" + " so far" * (row["settled"] is False)))
+        return Cell(mark=Mark("quiet", "not proven"), note=results.words.in_rows(row["reason"]))
+
+    return {
+        "Rows measured": [count(row["rounds"]) for row in rows],
+        "Reward a round in them": [number(row["logged_value"]) for row in rows],
+        "Gain": [lead_cell(gain_of(row)) for row in rows],
+        "Verdict": [verdict(row) for row in rows],
+    }
 
 
 def _candidates(results: Results, candidates: Sequence[Row]) -> Table:
-    rows = [
-        TableRow(
-            [
-                Cell(label(row["policy"])),
-                Cell(candidate_name(row["candidate"]), note=faded_note(row, results.words)),
-                *_cells(results, row),
-            ]
-        )
-        for row in candidates[:MOST_GAINS]
-    ]
+    rows = candidates[:MOST_GAINS]
+    columns = {
+        "Policy": [Cell(label(row["policy"])) for row in rows],
+        "Change": [
+            Cell(candidate_name(row["candidate"]), note=faded_note(row, results.words))
+            for row in rows
+        ],
+    }
     rest = the_rest(len(rows), len(candidates), "row", "FROM policy_candidates")
-    return Table("candidates", ["Policy", "Change", *HEADINGS], rows, rest=rest)
+    return table_of("candidates", columns | _gains(results, rows), rest=rest)
 
 
-def _by_segment(results: Results, rows: Sequence[Row]) -> Table:
-    shown = [
-        TableRow(
-            [
-                Cell(label(row["policy"])),
-                Cell(results.words.segment(row["segment"])),
-                *_cells(results, row),
-            ]
-        )
-        for row in rows[:MOST_GAINS]
-    ]
-    return Table(
+def _by_segment(results: Results) -> Table:
+    words, rows = results.words, results.segment_headroom[:MOST_GAINS]
+    columns = {
+        "Policy": [Cell(label(row["policy"])) for row in rows],
+        words.heading("segment"): [Cell(words.segment(row["segment"])) for row in rows],
+    }
+    proven, total = rows[0]["total_proven"], rows[0]["total"]
+    return table_of(
         "segment_headroom",
-        ["Policy", results.words.heading("segment"), *HEADINGS],
-        shown,
-        f"The rules by segment: proven in {rows[0]['total_proven']:,} of {rows[0]['total']:,}",
-        rest=the_rest(len(shown), rows[0]["total"], "row", "FROM headroom_by_segment"),
+        columns | _gains(results, rows),
+        title=f"The rules by segment: proven in {proven:,} of {total:,}",
+        rest=the_rest(len(rows), total, "row", "FROM headroom_by_segment"),
         folded=True,
     )
 

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from regretlab.messages.wording import counted, percent
 from regretlab.report.charts import diagonal_chart
-from regretlab.report.document import Cell, Charts, Section, Table, TableRow, number
+from regretlab.report.document import Cell, Charts, Section, Table, number, table_of
 from regretlab.report.phrasing import label, sentences
 from regretlab.report.results import Results
 
@@ -59,23 +59,13 @@ def _other_comparators(results: Results) -> Iterator[Table]:
         caveats = dict.fromkeys(row["caveat"] for row in rows)
         if is_mix:
             caveats = {POOLED if name == "mix pooled" else "Had each policy met this mix.": None}
-        yield Table(
-            "comparator",
-            ["Policy", "Regret", "Regret a round"],
-            [
-                TableRow(
-                    [
-                        Cell(label(row["policy"]), note=_coverage(row["coverage"])),
-                        number(row["regret"]),
-                        number(row["avg_regret"]),
-                    ]
-                )
-                for row in rows
-            ],
-            title=f"{'Under the' if is_mix else 'Against'} {label(name)}",
-            note=sentences(*caveats),
-            folded=True,
-        )
+        columns = {
+            "Policy": [Cell(label(row["policy"]), note=_coverage(row["coverage"])) for row in rows],
+            "Regret": [number(row["regret"]) for row in rows],
+            "Regret a round": [number(row["avg_regret"]) for row in rows],
+        }
+        title = f"{'Under the' if is_mix else 'Against'} {label(name)}"
+        yield table_of("comparator", columns, title=title, note=sentences(*caveats), folded=True)
 
 
 def _coverage(share: float) -> str:

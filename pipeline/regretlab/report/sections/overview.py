@@ -14,8 +14,9 @@ from regretlab.report.document import (
     Section,
     Table,
     count,
+    is_flag,
     number,
-    rows_across,
+    table_of,
     the_rest,
 )
 from regretlab.report.leads import plotted
@@ -48,7 +49,7 @@ def policies(results: Results, most: int) -> Table:
     columns = _played(results, shown)
     if several := bool(shown[1:]):
         columns |= _lifts(results, shown)
-    fair = [row for row in shown if not (row["mark"] and row["mark"].level == "flag")]
+    fair = [row for row in shown if not is_flag(row["mark"])]
     if results.trusts_mu and fair:
         columns["Regret a round"] = [
             number(row["avg_regret"]) if row in fair else Cell("not comparable") for row in shown
@@ -59,7 +60,7 @@ def policies(results: Results, most: int) -> Table:
         "Each row of the log counts as the rounds that its weight stands for."
         * results.is_weighted,
     )
-    return Table("policies", list(columns), rows_across(columns), note=note, rest=rest)
+    return table_of("policies", columns, note=note, rest=rest)
 
 
 def _shown(results: Results, most: int) -> tuple[list[Row], Query | None]:
@@ -141,7 +142,7 @@ def regrets(results: Results) -> Section:
     if has_trends(results):
         columns["Trend"] = [_trend(results, row) for row in shown]
     note = _estimate_note(results) if with_floor else ""
-    table = Table("regrets", list(columns), rows_across(columns), note=note, rest=rest)
+    table = table_of("regrets", columns, note=note, rest=rest)
     return Section("regrets", "Each policy’s regret and trend", [table])
 
 

@@ -14,6 +14,7 @@ from regretlab.report.document import (
     Table,
     TableRow,
     count,
+    table_of,
 )
 from regretlab.report.phrasing import named, tally
 from regretlab.report.results import Results
@@ -88,24 +89,14 @@ def rows(totals: Row, examples: Sequence[Row], kept: str) -> Section:
 
 
 def _examples(examples: Sequence[Row]) -> Table:
-    lines = [
-        TableRow(
-            [
-                Cell(row["file"], code=True),
-                count(row["file_row"]),
-                Cell(row["reason"], code=True),
-                Cell(_cut(row["detail"])),
-            ]
-        )
-        for row in examples
-    ]
-    return Table(
-        "rejected",
-        ["File", "Row", "Check", "What is wrong"],
-        lines,
-        title="Examples of rejected rows",
-        note="Rows are counted without a header or blank lines: in a CSV, row 10 is line 11.",
-    )
+    columns = {
+        "File": [Cell(row["file"], code=True) for row in examples],
+        "Row": [count(row["file_row"]) for row in examples],
+        "Check": [Cell(row["reason"], code=True) for row in examples],
+        "What is wrong": [Cell(_cut(row["detail"])) for row in examples],
+    }
+    note = "Rows are counted without a header or blank lines: in a CSV, row 10 is line 11."
+    return table_of("rejected", columns, title="Examples of rejected rows", note=note)
 
 
 def settings(given: Row) -> Section:

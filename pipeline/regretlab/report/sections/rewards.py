@@ -8,10 +8,9 @@ from regretlab.report.document import (
     Charts,
     Paragraph,
     Section,
-    Table,
-    TableRow,
     count,
     number,
+    table_of,
 )
 from regretlab.report.phrasing import sentences
 from regretlab.report.results import Results
@@ -49,19 +48,13 @@ def rewards(results: Results) -> Section | None:
         chart = line_chart("Reward that had arrived, by delay", positions, [line], shares=True)
         note = "Each step is a longer delay, and the steps are not equal."
         blocks.append(Charts([chart], note=note))
-    rows = [
-        TableRow(
-            [
-                Cell(row["outcome"], note=OUTCOMES[row["outcome"]]),
-                count(row["reward_rows"]),
-                _reward_cell(row["reward"]),
-            ]
-        )
-        for row in results.reward_accounting
-        if row["reward_rows"]
-    ]
-    title = "Where every reward row went"
-    blocks.append(Table("reward_rows", ["Outcome", "Rows", "Reward"], rows, title=title))
+    rows = [row for row in results.reward_accounting if row["reward_rows"]]
+    columns = {
+        "Outcome": [Cell(row["outcome"], note=OUTCOMES[row["outcome"]]) for row in rows],
+        "Rows": [count(row["reward_rows"]) for row in rows],
+        "Reward": [_reward_cell(row["reward"]) for row in rows],
+    }
+    blocks.append(table_of("reward_rows", columns, title="Where every reward row went"))
     return Section("rewards", "Reward delays", blocks)
 
 

@@ -1,7 +1,7 @@
 """For slates: whether regret comes from the items or from their order, and in which position."""
 
 from regretlab.messages.wording import percent
-from regretlab.report.document import Cell, Paragraph, Section, Table, TableRow, number, the_rest
+from regretlab.report.document import Cell, Paragraph, Section, number, table_of, the_rest
 from regretlab.report.phrasing import label
 from regretlab.report.results import Results
 from regretlab.warehouse.database import Row
@@ -17,12 +17,19 @@ def slates(results: Results) -> Section | None:
     lead = (
         "Regret is measured against the best slate: distinct items on offer, in their best order."
     )
+    rows = found[:MOST_ROWS]
     effects = {row["position"]: row for row in results.table("position_effects")}
-    rows = [_row(row, effects[row["position"]]) for row in found[:MOST_ROWS]]
-    table = Table(
+    columns = {
+        "Policy": [Cell(label(row["policy"])) for row in rows],
+        "Position": [Cell(str(row["position"]), row["position"]) for row in rows],
+        "Regret": [number(row["regret"]) for row in rows],
+        "Wrong items": [number(row["item_regret"]) for row in rows],
+        "Wrong order": [number(row["order_regret"]) for row in rows],
+        "Effect of the position": [_effect(effects[row["position"]]) for row in rows],
+    }
+    table = table_of(
         "positions",
-        ["Policy", "Position", "Regret", "Wrong items", "Wrong order", "Effect of the position"],
-        rows,
+        columns,
         note="A position’s regret is negative if it often holds an item that belongs higher up. Its"
         " effect is what an item earns there, against the same item in the first position.",
         rest=the_rest(len(rows), len(found), "row", "FROM regret_by_position"),
@@ -41,13 +48,6 @@ def _split(results: Results, policy: str) -> str | None:
     )
 
 
-def _row(row: Row, effect: Row) -> TableRow:
-    low, high = effect["effect_low"], effect["effect_high"]
-    return TableRow(
-        [
-            Cell(label(row["policy"])),
-            Cell(str(row["position"]), row["position"]),
-            *(number(row[name]) for name in ("regret", "item_regret", "order_regret")),
-            number(effect["effect"], f"{low:.2f} to {high:.2f}" if low != high else ""),
-        ]
-    )
+def _effect(row: Row) -> Cell:
+    low, high = row["effect_low"], row["effect_high"]
+    return number(row["effect"], f"{low:.2f} to {high:.2f}" if low != high else "")

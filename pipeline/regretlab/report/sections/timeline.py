@@ -12,9 +12,8 @@ from regretlab.report.document import (
     Paragraph,
     Query,
     Section,
-    Table,
-    TableRow,
     count,
+    table_of,
     the_rest,
 )
 from regretlab.report.phrasing import named, sentences, signed_percent
@@ -73,26 +72,16 @@ def _rhythm_and_trend(levels: list[Row]) -> str:
 
 
 def _incidents(results: Results) -> Iterator[Block]:
-    if not results.incidents:
+    if not (rows := results.incidents[-MOST_ROWS:]):
         return
-    rows = [
-        TableRow(
-            [
-                Cell(results.words.start(row["starts_at"])),
-                Cell(results.words.start(row["ends_at"])),
-                count(row["rows_left_out"]),
-                Cell(printable(row["reason"] or "")),
-            ]
-        )
-        for row in results.incidents[-MOST_ROWS:]
-    ]
-    yield Table(
-        "incidents",
-        ["From", "Until", "Rows left out", "Reason"],
-        rows,
-        title="Acknowledged incidents",
-        rest=the_rest(len(rows), len(results.incidents), "incident", "FROM incidents"),
-    )
+    columns = {
+        "From": [Cell(results.words.start(row["starts_at"])) for row in rows],
+        "Until": [Cell(results.words.start(row["ends_at"])) for row in rows],
+        "Rows left out": [count(row["rows_left_out"]) for row in rows],
+        "Reason": [Cell(printable(row["reason"] or "")) for row in rows],
+    }
+    rest = the_rest(len(rows), len(results.incidents), "incident", "FROM incidents")
+    yield table_of("incidents", columns, title="Acknowledged incidents", rest=rest)
 
 
 def _periods(results: Results) -> Iterator[Block]:
