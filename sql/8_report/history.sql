@@ -8,6 +8,7 @@ FROM (
         arg_max(period_end, (length(period_end), period_end)) AS period_end,
         any_value(latest_from) AS latest_from, any_value(latest_until) AS latest_until,
         fsum(latest_reward * latest_weight) / nullif(fsum(latest_weight), 0) AS latest_reward,
+        -- What a round would usually have earned, if that is known for every policy.
         CASE WHEN count(latest_usual_reward) = count(latest_reward)
             THEN fsum(latest_usual_reward * latest_weight) / nullif(fsum(latest_weight), 0)
         END AS latest_usual_reward,

@@ -26,7 +26,7 @@ from regretlab.report.document import (
     is_flag,
     number,
 )
-from regretlab.report.leads import expected_lead, lead_cell, logged_lead
+from regretlab.report.leads import expected_lead, lead_cell, logged_lead, rival_in
 from regretlab.report.phrasing import comparison_mark, label, named, sentences, traffic_marks
 from regretlab.report.results import Results
 from regretlab.report.sections.changes import play_cell
@@ -187,7 +187,7 @@ class Explorer:
             known = [name for name in self._styles if name in (row["a"], row["b"])]
             if len(known) == 1 and not row.get("against_rest"):
                 continue
-            first, second = known[0], row["b" if known[0] == row["a"] else "a"]
+            first, second = known[0], rival_in(row, known[0])
             mark = comparison_mark(row)
             cells = [Cell(label(first)), Cell(label(second)), *self._lifts(row, first)]
             policies = [self._styles[name] for name in known]

@@ -45,7 +45,7 @@ class Forecasts:
 
     def of(self, judge: Ranking, row: Row, first: str, policy: str) -> Forecast:
         """The lead of `first` on the traffic of `policy`, from a row that has one."""
-        is_live = not self._traffic.has_ended(self._traffic.policies[policy])
+        is_live = policy not in self._traffic.stopped
         swings = is_live and self._lately.swings(judge, row)
         if today := self.where_it_runs(judge, row, first, policy):
             return Forecast(today, "segments", swings=swings)

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from regretlab.messages.wording import capital
 from regretlab.report.daily import Daily, Sides
-from regretlab.report.leads import Lead, logged_lead
+from regretlab.report.leads import Lead, logged_lead, on_one_scale, rival_in
 from regretlab.report.phrasing import named
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
@@ -89,11 +89,9 @@ class Lately:
             for late in late_rows
             if late["overlap"] >= LEAST_OVERLAP and (lead := judge.lead(late, first))
         ]
-        in_shares = all(lead.share for _, lead in found)
-        stretches = [
-            Stretch(_rounds(one), *astuple(lead.shown if in_shares else lead.per_round))
-            for one, lead in found
-        ]
+        rows, leads = zip(*found, strict=True)
+        sizes = zip(map(_rounds, rows), on_one_scale(*leads), strict=True)
+        stretches = [Stretch(rounds, *astuple(interval)) for rounds, interval in sizes]
         late, lead = found[at := still_holding(stretches, limit)]
         if late is row or (row["segment"] is None and self._is_by_weekday(judge, row, late)):
             return None
@@ -149,9 +147,13 @@ class Lately:
         rows = self._db.rows("report/segment_comparisons", policies=[a], rival=b)
         return {row["segment"]: row for row in rows}
 
+    def ended(self, judge: Ranking, row: Row, first: str) -> LateLead | None:
+        """Faded until it is unclear, or has turned."""
+        faded = self.faded(judge, row, first)
+        return faded if faded and faded.remains < 1 else None
+
     def has_ended(self, judge: Ranking, row: Row) -> bool:
-        """Whether the difference between a row's two policies has faded until it is unclear."""
-        return bool((faded := self.faded(judge, row, row["a"])) and faded.remains < 1)
+        return bool(self.ended(judge, row, row["a"]))
 
     def latest(self, judge: Ranking) -> list[Row]:
         """The policies against each other in the last quarter, or since a turn that it blurs."""
@@ -182,8 +184,8 @@ class Lately:
 
     def verdict(self, judge: Ranking, row: Row) -> Row:
         """The comparison that says who is better today: the row itself, or a late one."""
-        if (faded := self.faded(judge, row, row["a"])) and faded.remains < 1:
-            return faded.row
+        if ended := self.ended(judge, row, row["a"]):
+            return ended.row
         turn = self.settled_turn(judge, row)
         return turn if turn and judge.decide(turn) != judge.decide(row) else row
 
@@ -219,8 +221,7 @@ class Lately:
         """Once one policy has stopped, μ speaks of other days than the logged lead does."""
         if not ((turn := self.after_turn(row)) and judge.is_doubted(turn)):
             return None
-        both = (self._traffic.policies[row[side]] for side in "ab")
-        return None if any(map(self._traffic.has_ended, both)) else turn
+        return None if self._traffic.stopped & {row["a"], row["b"]} else turn
 
     def still_loses(self, judge: Ranking, row: Row, loser: str) -> bool:
         """Whether the latest stretch shows that by itself."""
@@ -256,7 +257,7 @@ class Lately:
 
 
 def _sides(judge: Ranking, row: Row, first: str) -> Sides:
-    return Sides(first, row["b" if first == row["a"] else "a"], judge.uses_mu(row), row["segment"])
+    return Sides(first, rival_in(row, first), judge.uses_mu(row), row["segment"])
 
 
 def _key(comparison: Row) -> tuple[str, str, str | None]:
@@ -266,11 +267,10 @@ def _key(comparison: Row) -> tuple[str, str, str | None]:
 def _blurs(judge: Ranking, row: Row, turn: Row) -> bool:
     """Whether it spans the turn, and is clearly unlike the rounds since. A small segment may have
     too few of those to replace it."""
-    leads = [judge.lead(one, row["a"]) for one in (row, turn)]
-    if not (leads[0] and leads[1] and _rounds(row) > _rounds(turn)):
+    whole, late = (judge.lead(one, row["a"]) for one in (row, turn))
+    if not (whole and late and _rounds(row) > _rounds(turn)):
         return False
-    in_shares = leads[0].share and leads[1].share
-    longer, since = (one.shown if in_shares else one.per_round for one in (leads[0], leads[1]))
+    longer, since = on_one_scale(whole, late)
     return abs(longer.value - since.value) > UNLIKE * (since.high - since.low)
 
 

@@ -78,6 +78,17 @@ def interval_in(row: Row, value: str, ends: str | None = None) -> Interval:
     return Interval(row[value], row[f"{ends or value}_low"], row[f"{ends or value}_high"])
 
 
+def rival_in(row: Row, name: str) -> str:
+    """The other of the two that a row of `comparisons` compares."""
+    return str(row["b" if name == row["a"] else "a"])
+
+
+def on_one_scale(*leads: Lead) -> list[Interval]:
+    """As shares if all have one, and otherwise a round."""
+    in_shares = all(lead.share for lead in leads)
+    return [lead.shown if in_shares else lead.per_round for lead in leads]
+
+
 def logged_lead(row: Row, first: str) -> Lead | None:
     """By logged rewards, for the one of a row of `comparisons` that is called `first`."""
     if row["reward_diff"] is None:

@@ -24,18 +24,6 @@ class Night:
         return {name: own for name, own in policies if own["latest_rounds"]}
 
     @property
-    def reward(self) -> float | None:
-        """A round, in the new rounds of all policies."""
-        reward: float | None = self.run["latest_reward"]
-        return reward
-
-    @property
-    def usual(self) -> float | None:
-        """What a round would usually have earned, if that is known for every policy."""
-        usual: float | None = self.run["latest_usual_reward"]
-        return usual
-
-    @property
     def singled_out(self) -> list[str]:
         """The policies that an unusual verdict is about, unless it is about all."""
         own = [name for name, one in self.new.items() if one["latest_verdict"] == self.verdict]
@@ -44,7 +32,7 @@ class Night:
     @property
     def odd_windows(self) -> list[datetime]:
         """The starts of those that stood out, where the new rounds span several."""
-        if self.results.facts["clock"] != "timestamp":
+        if not self.results.words.has_dates:
             return []
         first = datetime.fromisoformat(self.run["latest_from"])
         own = [row for row in self.results.levels if row["window_start"] >= first]
@@ -93,7 +81,7 @@ def for_alerts(night: Night | None) -> Row:
     return {
         "latest_from": night and night.run["latest_from"],
         "latest_until": night and night.run["latest_until"],
-        "latest_reward": night and night.reward,
+        "latest_reward": night and night.run["latest_reward"],
         "latest_verdict": night and night.verdict,
         "latest_policies": [
             {"policy": name} | {key: own[key] for key in figures} for name, own in policies

@@ -195,9 +195,9 @@ class Results:
     @cached_property
     def changeable(self) -> list[str]:
         """All but the control, the best first. Holdouts and those that have stopped come last."""
-        rows = [row for row in self.policies if row["policy"] != self.control] or self.policies
-        rows = sorted(rows, key=lambda row: (is_holdout(row["policy"]), self.has_stopped(row)))
-        return [row["policy"] for row in rows]
+        order = self.ranking.order
+        others = [name for name in order if name != self.control] or order
+        return sorted(others, key=lambda name: (is_holdout(name), self.has_stopped(name)))
 
     @cached_property
     def running(self) -> list[str]:
@@ -213,15 +213,11 @@ class Results:
     def is_weighted(self) -> bool:
         return any(row["weight"] != row["rounds"] for row in self.policies)
 
-    def has_stopped(self, policy: Row) -> bool:
-        return policy["policy"] in self._stopped
-
-    @cached_property
-    def _stopped(self) -> set[str]:
-        return {name for name, own in self.traffic.policies.items() if self.traffic.has_ended(own)}
+    def has_stopped(self, policy: str) -> bool:
+        return policy in self.traffic.stopped
 
     def live(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if not self.has_stopped(self.ranking.policies[name])]
+        return [name for name in names if not self.has_stopped(name)]
 
     @cached_property
     def drawn(self) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import cached_property
 from itertools import groupby, pairwise
 from operator import itemgetter
 from statistics import fmean, harmonic_mean, median
@@ -56,6 +57,10 @@ class Traffic:
             self._whole = []  # each may be cut short, and no other shows by how much
         self.weeks = self._lots(self._whole, WEEK, WEEKS) if self._width else []
         self._days = self._lots(self._latest(SHOWS_SHARES), DAY, 2 * DAYS)
+
+    @cached_property
+    def stopped(self) -> set[str]:
+        return {name for name, own in self.policies.items() if self.has_ended(own)}
 
     @property
     def first_needed(self) -> int:

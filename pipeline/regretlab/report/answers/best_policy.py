@@ -7,7 +7,7 @@ from regretlab.messages.bridges import NO_BRIDGE, bridge, is_holdout
 from regretlab.messages.wording import percent
 from regretlab.report.document import Answer
 from regretlab.report.lately import LateLead
-from regretlab.report.leads import Lead, expected_lead, logged_lead
+from regretlab.report.leads import Lead, expected_lead, logged_lead, rival_in
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.results import Results
@@ -53,7 +53,7 @@ def short_lived(results: Results) -> str | None:
 
 
 def earns(ranking: Ranking, row: Row, first: str, lead: Lead) -> str:
-    other = row["b" if first == row["a"] else "a"]
+    other = rival_in(row, first)
     return (
         f"On the same traffic, {named(first)} {'should earn' if ranking.uses_mu(row) else 'earns'}"
         f" {lead.more} than {named(other)} (95% interval {lead.interval})"
@@ -68,7 +68,7 @@ def same(lead: Lead) -> str:
 def is_past(results: Results, row: Row, rival: str) -> bool:
     """Whether the other policy may have changed since its rival last ran beside it."""
     met = row["basis"] == "concurrent" and not results.ranking.uses_mu(row)
-    return met and not results.live([rival])
+    return met and results.has_stopped(rival)
 
 
 def bridging(ranking: Ranking, row: Row) -> str:
@@ -85,9 +85,9 @@ def waiting(results: Results, row: Row) -> str:
     if via and via != results.control and not is_holdout(via):
         remedy = "" if results.control else " If it does not learn, name it with --control."
         return f"That is not settled, since {named(via)} may have changed meanwhile.{remedy}"
-    both = [ranking.policies[row[side]] for side in "ab" if row[side] in ranking.policies]
-    if any(map(results.has_stopped, both)):
+    if results.has_stopped(row["a"]) or results.has_stopped(row["b"]):
         return "That is not settled, and one of them has stopped: run both to find out."
+    both = [ranking.policies[row[side]] for side in "ab" if row[side] in ranking.policies]
     longer = results.amounts.longer(ranking.growth(row), *both)
     return f"That is not settled yet. If the lead holds, it takes {longer}."
 
@@ -105,7 +105,7 @@ def _winner(results: Results) -> Answer:
     today = forecast.lead
     amount = results.amounts.text(forecast.over(runner_up), runner_up, forecast.since)
     is_open = second != results.control and not is_holdout(second)
-    is_open &= not (results.has_stopped(runner_up) or forecast.swings)
+    is_open &= not (results.has_stopped(second) or forecast.swings)
     moving = f"Giving it the traffic of {named(second)} would win {amount}." * (today.sign > 0)
     if forecast.basis == "segments" and not moving:
         verdict = "earns less" if today.sign else "is not shown to be better"
@@ -137,11 +137,10 @@ def _after_catching_up(results: Results, answer: Answer) -> Answer:
     ranking = results.ranking
     best, *rivals = ranking.order
     ended = {
-        name: faded
+        name: late
         for name in rivals
         if (row := ranking.between(best, name))
-        and (faded := results.lately.faded(ranking, row, best))
-        if faded.remains < 1
+        if (late := results.lately.ended(ranking, row, best))
     }
     if not ended:
         return answer

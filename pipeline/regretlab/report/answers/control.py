@@ -102,7 +102,7 @@ def _worth(results: Results, row: Row, name: str, is_alone: bool) -> str:
             where = f"if that still holds, {where}"
         if total := today.worth(ranking, name):
             amount = results.amounts.text(abs(total), ranking.policies[name], today.since)
-            verbs = ("wins", "loses") if results.live([name]) else ("won", "lost")
+            verbs = ("won", "lost") if results.has_stopped(name) else ("wins", "loses")
             text += f" {capital(where)}, it {verbs[total < 0]} {amount}."
     elif not lead.sign:
         text += ", which could be chance."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from regretlab.messages.bridges import is_holdout
 from regretlab.report.document import Answer
 from regretlab.report.lately import UNLIKE, LateLead
-from regretlab.report.leads import Lead
+from regretlab.report.leads import Lead, on_one_scale
 from regretlab.report.phrasing import named, names, sentences
 from regretlab.report.ranking import Ranking
 from regretlab.report.results import Results
@@ -95,8 +95,7 @@ def _falls_with_the_whole(
         whole = lately.verdict(overall, whole)
     if not (whole and (usual := overall.lead(whole, loser))):
         return False
-    in_shares = loss.lead.share and usual.share
-    own, rest = (one.shown if in_shares else one.per_round for one in (loss.lead, usual))
+    own, rest = on_one_scale(loss.lead, usual)
     mildest = own.value + UNLIKE * (own.high - own.low) if loss.when else own.high
     if rest.value >= 0 or mildest < rest.value:
         return False

@@ -21,18 +21,14 @@ def how_did_last_night_go(results: Results) -> Answer | None:
         is_known = results.facts["clock"] != "file_order" and night.run["knows_latest"]
         detail = "This run ends where the last one did. Check that the logs still arrive."
         return Answer(QUESTION, "No rounds are new.", detail, "quiet") if is_known else None
+    reward, usual = night.run["latest_reward"], night.run["latest_usual_reward"]
     if night.verdict == "unknown":
         detail = (
-            f"A round earned {figure(night.reward)}. There is too little like it in the days before"
+            f"A round earned {figure(reward)}. There is too little like it in the days before"
             " to say whether that is usual."
         )
         return Answer(QUESTION, f"{night.name} cannot be judged.", detail, "quiet")
-    lead, who, reward, usual = (
-        f"{night.name} was within the usual range",
-        "",
-        night.reward,
-        night.usual,
-    )
+    lead, who = f"{night.name} was within the usual range", ""
     odd = night.odd_windows if night.verdict == "usual" else []
     if night.verdict != "usual":
         lead = f"{night.name} earned {'less' if night.verdict == 'low' else 'more'} than usual"

@@ -80,9 +80,9 @@ def _by_regret(results: Results) -> Answer:
         lead = "Nothing: there is no regret" + " by the logged scores" * results.from_scores
         return Answer(QUESTION, f"{lead}.", detail, "flag" if results.from_scores else "fine")
     together = len(results.identified) == len(policies) > 1
-    alone = min((policies[name] for name in results.identified), key=results.has_stopped)
-    played = results.whole_log if together else alone
-    whose = "all policies together" if together else words.policy(played["policy"])
+    alone = min(results.identified, key=results.has_stopped)
+    played = results.whole_log if together else policies[alone]
+    whose = "all policies together" if together else words.policy(alone)
     source = "logged scores" if results.from_scores else "expected rewards"
     source = "estimated rewards" if results.estimated else source
     doubt = f", if the {source} are right" * (not results.trusts_mu)
@@ -90,7 +90,7 @@ def _by_regret(results: Results) -> Answer:
     if played["total_reward"] > 0:
         size = f"{percent(played['regret'] / played['total_reward'])} on top of what was earned"
     lead = capital(results.amounts.text(played["regret"], played))
-    own = results.identified if together else [alone["policy"]]
+    own = results.identified if together else [alone]
     change, of_late = results.late_regret.change(own, results.live(own))
     if not results.live(own):
         lead = lead.replace(OVER_THE_LOG, f"while {whose} ran")

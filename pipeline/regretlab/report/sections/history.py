@@ -71,10 +71,11 @@ def _run_row(results: Results, night: Night) -> TableRow:
     figures = [Cell()] * 4
     if night.new:
         who = f"for {names(night.singled_out)}" if night.singled_out else ""
+        usual = run["latest_usual_reward"]
         figures = [
             count(run["latest_weight"]),
-            number(night.reward),
-            Cell() if night.usual is None else number(night.usual),
+            number(run["latest_reward"]),
+            Cell() if usual is None else number(usual),
             Cell(mark=Mark(LEVELS[night.verdict], night.verdict), note=who),
         ]
     name = Cell(night.name, note="this run" * (run["run_id"] == results.facts["run_id"]))

@@ -103,10 +103,9 @@ def _lifts(results: Results, shown: Sequence[Row]) -> dict[str, list[Cell]]:
         elif row:
             standing = ranking.standing(row, name)
             via = row["via"] if row["basis"] == "bridged" and not ranking.uses_mu(row) else ""
-            faded = results.lately.faded(ranking, row, name) if ranking.decide(row) else None
-            if faded and faded.remains < 1:
+            if ranking.decide(row) and results.lately.ended(ranking, row, name):
                 standing += ", but not of late"
-            elif results.live([name]) and results.lately.swings(ranking, row):
+            elif not results.has_stopped(name) and results.lately.swings(ranking, row):
                 standing += ", but it may not last"
             mark = Mark(LEVELS.get(standing, "quiet"), standing)
             verdict = Cell(mark=mark, note=via and f"bridged by {label(via)}")
