@@ -6,6 +6,7 @@ SELECT
     {% for name in ("latest_from", "latest_until", "scored_until") %}
     {{ moment(name, log.clock) }}::VARCHAR AS {{ name }},
     {% endfor %}
-    latest_rounds, latest_weight, latest_reward, latest_usual_reward, latest_verdict
-FROM {{ ref("latest_verdicts") }}
-JOIN {{ ref("policies") }} USING (policy_id)
+    coalesce(latest_rounds, 0) AS latest_rounds,
+    latest_weight, latest_reward, latest_usual_reward, latest_verdict
+FROM (SELECT *, {{ timeline.end }}::BIGINT AS scored_until FROM {{ ref("policies") }})
+LEFT JOIN {{ ref("latest_verdicts") }} USING (policy_id)

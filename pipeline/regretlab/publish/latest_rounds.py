@@ -23,7 +23,7 @@ BY_SLICE = Aggregate(("slice_id", *STRATUM), ("rounds", *SUMS))
 SLACK = 4 * HOUR  # a stretch this far from whole days still has about the usual mix of hours
 COLUMNS = {
     "policy_id": pa.int64(),
-    **dict.fromkeys(("latest_from", "latest_until", "scored_until", "latest_rounds"), pa.int64()),
+    **dict.fromkeys(("latest_from", "latest_until", "latest_rounds"), pa.int64()),
     **dict.fromkeys(("latest_weight", "latest_reward", "latest_usual_reward"), pa.float64()),
     "latest_verdict": pa.string(),
 }
@@ -45,7 +45,7 @@ def last_published_end(output: Output, timed_log: Log) -> int | None:
 
 
 @step(
-    reads=["policies", "publish/filled_slices", "publish/window_rewards", *BY_SLICE.reads],
+    reads=["publish/filled_slices", "publish/window_rewards", *BY_SLICE.reads],
     makes={"latest_verdicts": "temp"},
 )
 def judge_latest_rounds(
@@ -54,12 +54,10 @@ def judge_latest_rounds(
     slices = db.frame("publish/filled_slices")
     start = timeline.start if last_published_end is None else last_published_end
     slices = slices.with_columns(is_new=pl.col("slice") >= start, day=_days(timeline, slices))
-    figures: dict[int, Row] = {}
+    figures: list[Row] = []
     if timeline.clock != "file_order" and slices["is_new"].any():
         figures = _figures(timeline, rounds, _recent_sums(db, rounds, slices), start)
-    shared = {"scored_until": timeline.end, "latest_rounds": 0}
-    rows = (shared | row | figures.get(row["policy_id"], {}) for row in db.rows("policies"))
-    db.store_rows("latest_verdicts", rows, COLUMNS)
+    db.store_rows("latest_verdicts", figures, COLUMNS)
 
 
 def _days(timeline: Timeline, slices: pl.DataFrame) -> pl.Series:
@@ -83,16 +81,18 @@ def _recent_sums(db: Database, rounds: Rounds, slices: pl.DataFrame) -> pl.DataF
     return sums.join(windows, "window_id")
 
 
-def _figures(timeline: Timeline, rounds: Rounds, sums: pl.DataFrame, start: int) -> dict[int, Row]:
+def _figures(timeline: Timeline, rounds: Rounds, sums: pl.DataFrame, start: int) -> list[Row]:
+    """Of each policy that has new rounds."""
     new = sums.filter("is_new").sort("slice", pl.selectors.by_name(STRATUM, require_all=False))
     if new.is_empty():
-        return {}
+        return []
     first = new["slice"][0]
     can_judge = len(new) < len(sums) and _is_comparable(timeline, start, first)
     judged = _judgements(timeline, rounds, sums, start) if can_judge else {}
     totals = new.group_by("policy_id").agg(pl.sum("rounds", "weight", "reward_sum"))
-    return {
-        policy: {
+    return [
+        {
+            "policy_id": policy,
             "latest_from": first,
             "latest_until": _rounded_to_midnight(timeline),
             "latest_rounds": count,
@@ -102,7 +102,7 @@ def _figures(timeline: Timeline, rounds: Rounds, sums: pl.DataFrame, start: int)
             "latest_verdict": judged.get(policy, Judgement()).verdict,
         }
         for policy, count, weight, reward in totals.iter_rows()
-    }
+    ]
 
 
 def _is_comparable(timeline: Timeline, start: int, first: int) -> bool:
