@@ -1,5 +1,6 @@
--- One row per policy and segment, with the verdicts on its mix against the other policies' there.
-WITH verdicts AS (
+-- One row per policy and segment, with the verdicts on its mix: against the other policies' there,
+-- and against the policy's other segments.
+WITH among_policies AS (
     SELECT
         policy, segment,
         count(*) AS rivals,
@@ -14,6 +15,19 @@ WITH verdicts AS (
     )
     GROUP BY ALL
 ),
+among_segments AS (
+    SELECT
+        policy, segment,
+        count(*) FILTER (mix_status = 'mismatched') AS mismatched_segments,
+        count(*) FILTER (mix_status = 'undetermined') AS undetermined_segments,
+        bool_or(flagged) AS flagged_segments
+    FROM (
+        SELECT policy, unnest([a, b]) AS segment, mix_status, flagged
+        FROM {{ ref("comparisons") }}
+        WHERE dimension = 'segment'
+    )
+    GROUP BY ALL
+),
 pooled AS (
     SELECT policy, segment, avg_regret AS pooled_avg_regret, coverage
     FROM {{ ref("regret_by_segment_mix") }}
@@ -21,4 +35,5 @@ pooled AS (
 )
 FROM {{ ref("regret_by_segment") }}
 JOIN pooled USING (policy, segment)
-LEFT JOIN verdicts USING (policy, segment)
+LEFT JOIN among_policies USING (policy, segment)
+LEFT JOIN among_segments USING (policy, segment)

@@ -6,11 +6,8 @@ WITH largest AS (
     ORDER BY segment_regret DESC, segment
     LIMIT {{ most }}
 )
-SELECT
-    standings.*, total_reward / weight AS avg_reward,
-    segments.mismatched AS mismatched_segments, segments.undetermined AS undetermined_segments
+SELECT standings.*, total_reward / weight AS avg_reward
 FROM ({% include "report/segment_standings.sql" %}) AS standings
 JOIN largest USING (segment)
-LEFT JOIN ({% include "report/segment_verdicts.sql" %}) AS segments USING (policy, segment)
 WHERE policy IN {{ policies | literal }}
 ORDER BY segment_regret DESC, segment, list_position({{ policies | literal }}, policy)
