@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,53 +19,50 @@ LARGEST = 1e100
 ROUNDED = ("regret", "avg_regret", "ucb")
 
 
+def _float(text: str, expected: str, is_fit: Callable[[float], bool]) -> float:
+    with suppress(ValueError):
+        if is_fit(value := float(text)):
+            return value
+    raise click.BadParameter(f"{quoted(text)} is not {expected}.")
+
+
 def _number(text: str) -> float:
-    if not abs(value := float(text)) <= LARGEST:
-        raise ValueError
-    return value
+    return _float(text, "a finite number", lambda value: abs(value) <= LARGEST)
+
+
+def _confidence(text: str) -> float:
+    return _float(text, "a level between 0 and 1, such as 0.95", lambda value: 0 < value < 1)
 
 
 def _count(text: str) -> int:
     # 1,000 would otherwise pass for two arms, with 1 and 000 pulls.
     if not re.fullmatch(r"0|[1-9][0-9]{0,17}", text):
-        raise ValueError
+        raise click.BadParameter(f"{quoted(text)} is not a count such as 1000, without separators.")
     return int(text)
 
 
-def _confidence(text: str) -> float:
-    if not 0 < (value := float(text)) < 1:
-        raise ValueError
-    return value
+def _items(text: str) -> list[str]:
+    if ";" in text:  # then a comma marks decimals
+        text = text.replace(",", ".").replace(";", ",")
+    elif re.search(r"\d,\d+,?\s+-?\d+,\d", text) and "." not in text:
+        raise click.BadParameter("commas both part values and mark decimals; use points.")
+    return re.split(r"\s*,\s*|\s+", text.strip(" ,\n[]"))
 
 
-def _reader(convert: Callable[[str], Any], expected: str, *, many: bool) -> Callable[..., Any]:
-    def one(text: str) -> Any:
-        try:
-            return convert(text)
-        except ValueError:
-            raise click.BadParameter(f"{quoted(text)} is not {expected}.") from None
-
-    def read(_context: click.Context, _option: click.Option, text: str | None) -> Any:
-        if text is None or not many:
-            return None if text is None else one(text)
-        if ";" in text:  # then a comma marks decimals
-            text = text.replace(",", ".").replace(";", ",")
-        elif re.search(r"\d,\d+,?\s+-?\d+,\d", text) and "." not in text:
-            raise click.BadParameter("commas both part values and mark decimals; use points.")
-        return [one(item) for item in re.split(r"\s*,\s*|\s+", text.strip(" ,\n[]"))]
-
-    return read
+def _numbers(text: str) -> list[float]:
+    return [_number(item) for item in _items(text)]
 
 
-_numbers = _reader(_number, "a finite number", many=True)
-_counts = _reader(_count, "a count such as 1000, without separators", many=True)
+def _counts(text: str) -> list[int]:
+    return [_count(item) for item in _items(text)]
+
 
 _COMMON_OPTIONS = (
     click.option(
         "--confidence",
         metavar="LEVEL",
         default="0.95",
-        callback=_reader(_confidence, "a level between 0 and 1, such as 0.95", many=False),
+        type=_confidence,
         help="For each arm's UCB. [0.95]",
     ),
     click.option("--digits", type=click.IntRange(0, 15), help="Decimals. [4; JSON is not rounded]"),
@@ -85,8 +83,8 @@ def calc() -> None:
 
 
 @calc.command()
-@click.option("--means", metavar="LIST", required=True, callback=_numbers, help="Each arm's mean.")
-@click.option("--pulls", metavar="LIST", required=True, callback=_counts, help="Each arm's pulls.")
+@click.option("--means", metavar="LIST", required=True, type=_numbers, help="Each arm's mean.")
+@click.option("--pulls", metavar="LIST", required=True, type=_counts, help="Each arm's pulls.")
 @_common_options
 def expected(means: list[float], pulls: list[int], confidence: float, **output: Any) -> None:
     """Expected regret, from each arm's mean and pulls.
@@ -98,15 +96,15 @@ def expected(means: list[float], pulls: list[int], confidence: float, **output: 
 
 
 @calc.command()
-@click.option("--rewards", metavar="LIST", required=True, callback=_numbers, help="One a round.")
+@click.option("--rewards", metavar="LIST", required=True, type=_numbers, help="One a round.")
 @click.option(
     "--best-mean",
     metavar="NUMBER",
-    callback=_reader(_number, "a finite number", many=False),
+    type=_number,
     help="μ*, the best arm's mean. [the largest of --means]",
 )
-@click.option("--means", metavar="LIST", callback=_numbers, help="Each arm's mean.")
-@click.option("--pulls", metavar="LIST", callback=_counts, help="Each arm's pulls, for its UCB.")
+@click.option("--means", metavar="LIST", type=_numbers, help="Each arm's mean.")
+@click.option("--pulls", metavar="LIST", type=_counts, help="Each arm's pulls, for its UCB.")
 @_common_options
 def empirical(
     rewards: list[float],

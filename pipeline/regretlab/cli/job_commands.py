@@ -12,8 +12,6 @@ from regretlab.cli.printing import json_option, print_json, say
 from regretlab.cli.progress import shown_progress
 from regretlab.errors import InputError
 
-MARKS = {"textbook": ".regretlab-demo", "shop": ".regretlab-shop", "feed": ".regretlab-feed"}
-
 
 @click.command(params=job_parameters("run"))
 @json_option
@@ -94,8 +92,9 @@ def demo(scenario: str, out: str | None, as_json: bool) -> None:
     from regretlab.warehouse.failures import writing
 
     write_job = {"shop": write_shop, "feed": write_feed}.get(scenario)
-    folder = typed_path(out or (scenario if write_job else "demo"))
-    mark = folder / MARKS[scenario]
+    title = scenario if write_job else "demo"
+    folder = typed_path(out or title)
+    mark = folder / f".regretlab-{title}"
     own = ("rewards", "catalogue.csv", "job.toml") if write_job else ("mu.parquet",)
     if not mark.exists() and any((folder / name).exists() for name in ("logs", "runs", *own)):
         raise InputError(

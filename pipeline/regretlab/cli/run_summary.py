@@ -16,7 +16,7 @@ from regretlab.report.pages import FirstScreen
 from regretlab.report.phrasing import sentences, tally
 from regretlab.settings import Settings
 
-HEADINGS = {"failed": ("Blocked", "bold red"), "warned": ("Warning", "yellow")}
+HEADINGS = {"warned": ("Warning", "yellow"), "failed": ("Blocked", "bold red")}
 MOST_LINES_OF_WARNINGS = 4
 
 
@@ -53,8 +53,7 @@ def _print_warnings(checks: Sequence[Check]) -> None:
 
 
 def print_problems(checks: Sequence[Check], *, error: bool) -> None:
-    for status in ("warned", "failed"):
-        heading, style = HEADINGS[status]
+    for status, (heading, style) in HEADINGS.items():
         for check in (check for check in checks if check.status == status):
             first, _, rest = check.message.partition("\n")
             say(f"{heading}: {check.name}. {first}", style=style, error=error)
