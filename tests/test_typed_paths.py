@@ -26,6 +26,7 @@ def _elsewhere(tmp_path, monkeypatch):
         ["init", LOG, "--to", UNKNOWN],
         ["init", LOG, "--rewards", UNKNOWN],
         ["demo", "--out", UNKNOWN],
+        ["calc", "expected", "--means=1", "--pulls=1", f"--to={UNKNOWN}/regret.csv"],
         ["run", "--config", UNKNOWN],
         ["check", LOG, "--estimate-oracle", "--expect", "logs", UNKNOWN],
     ],
@@ -50,6 +51,11 @@ def test_the_remedy_works():
     assert cli("export", "./~out", "--to", "./~summary.csv").exit_code == 0
     assert cli("export", "./~out", "--to", UNKNOWN).exit_code == 2
     assert {path.name for path in Path().iterdir()} >= {"~out", "~summary.csv"}
+
+
+def test_a_calculation_may_be_saved_in_a_home(tmp_path):
+    assert cli("calc", "expected", "--means=1", "--pulls=1", "--to=~/regret.csv").exit_code == 0
+    assert (tmp_path / "home" / "regret.csv").exists()
 
 
 def test_a_config_may_be_in_a_home_and_may_name_a_file_beside_it(tmp_path):

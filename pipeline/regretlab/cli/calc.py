@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import click
@@ -66,7 +65,7 @@ _COMMON_OPTIONS = (
         help="For each arm's UCB. [0.95]",
     ),
     click.option("--digits", type=click.IntRange(0, 15), help="Decimals. [4; JSON is not rounded]"),
-    click.option("--to", type=Path, metavar="FILE", help="Also write a .csv or .pdf file."),
+    click.option("--to", metavar="FILE", help="Also write a .csv or .pdf file."),
     json_option,
 )
 
@@ -122,10 +121,12 @@ def empirical(
     _show(empirical_regret(rewards, best_mean, means or [], pulls, confidence), **output)
 
 
-def _show(result: Calculation, digits: int | None, to: Path | None, as_json: bool) -> None:
+def _show(result: Calculation, digits: int | None, to: str | None, as_json: bool) -> None:
     shown = DIGITS_SHOWN if digits is None else digits
-    if to:
-        calculation.save(result, shown, to)
+    if to is not None:
+        from regretlab.settings import typed_path
+
+        calculation.save(result, shown, typed_path(to))
     if as_json:
         print_json(asdict(result, dict_factory=lambda fields: _rounded(fields, digits)))
         return
