@@ -73,6 +73,13 @@ class _StoredTables(Scope):
         }
 
 
+class _NewTables(_StoredTables):
+    """Those of the job that is writing them, which lack no column."""
+
+    def read(self, table: str, query: str) -> str:
+        return self._names.get(table) or super().read(table, query)
+
+
 class PublishedRun:
     """`facts` is the one row of the table `run`. No connection is held between calls."""
 
@@ -102,7 +109,7 @@ class PublishedRun:
     def connect(self) -> Iterator[Database]:
         if self._writer:
             with warehouse_cursor(self._writer) as cursor:
-                yield Database(cursor, _StoredTables(cursor, self.facts))
+                yield Database(cursor, _NewTables(cursor, self.facts))
             return
         # Attaching, unlike opening, works beside the caller's own connection to the same file.
         with tempfile.TemporaryDirectory(prefix="regretlab-") as spill:
