@@ -8,5 +8,5 @@ JOIN {{ ref("group_keys") }} USING (group_code)
 JOIN {{ ref("feature_bins") }} USING (bin_id)
 JOIN {{ ref("slice_keys") }} USING (slice_code)
 JOIN {{ ref("slices") }} USING (slice_id)
-WHERE policy_id IS NOT NULL AND segment_id IS NOT NULL
+WHERE policy_id IS NOT NULL AND segment_id IS NOT NULL AND NOT leaks
 GROUP BY policy_id, segment_id, window_id, feature, bin, bin_id

@@ -128,7 +128,7 @@ def candidate_design_effects(
     return DesignEffects(sources)
 
 
-@step(reads=["group_gains", "group_windows"], makes={"candidate_gains": "temp"})
+@step(reads=["group_gains"], makes={"candidate_gains": "temp"})
 def measure_candidates(
     db: Database,
     settings: Settings,
@@ -139,18 +139,16 @@ def measure_candidates(
 ) -> list[Row]:
     entries, rows = candidate_entries, []
     for_any = partial(measure_candidate, actions=entries.actions, bounds=settings.reward_bounds)
-    totals = dict(db.frame("group_windows").group_by("policy_id").agg(pl.sum("rounds")).rows())
     for rules in db.frame("group_gains").filter(pl.col("segment").is_null()).iter_rows(named=True):
         policy_id = rules["policy_id"]
-        own = entries.by_policy.get(policy_id)
         measured = {"rules": measure_headroom[policy_id]} if policy_id in measure_headroom else {}
-        for name, key in entries.keys.items() if own is not None else ():
-            assert own is not None
-            effect = candidate_design_effects.of(policy_id, key, "reward")
-            measure = partial(for_any, key=key, effect=effect)
-            rounds = int(own["rounds"].sum())
-            scope = Scope(policy_id, rounds, totals[policy_id], rounds, held_out=False)
-            measured[name] = as_it_stands(measure(own), scope, entries.aged[policy_id], measure)
+        if (own := entries.by_policy.get(policy_id)) is not None:
+            rounds, aged = int(own["rounds"].sum()), entries.aged[policy_id]
+            scope = Scope(policy_id, rounds, rules["all_rows"], rounds, held_out=False)
+            for name, key in entries.keys.items():
+                effect = candidate_design_effects.of(policy_id, key, "reward")
+                measure = partial(for_any, key=key, effect=effect)
+                measured[name] = as_it_stands(measure(own), scope, aged, measure)
         judged = {"rules": rules} | dict(judge_candidates(measured, gain_verdicts))
         for place, name in enumerate(["rules", *entries.keys]):
             row = judged.get(name, rules)  # without propensities, all have the one reason

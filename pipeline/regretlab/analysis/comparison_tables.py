@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import polars as pl
 
-from regretlab.analysis.comparing.grouping import EFFECTS, SLOT, stratum_columns
+from regretlab.analysis.comparing.grouping import EFFECTS, SLOT
 from regretlab.analysis.comparisons import RunComparer
 from regretlab.settings import Settings
 from regretlab.stats.concurrent import FEWEST_ROUNDS
@@ -37,20 +37,13 @@ def keep_partial_windows(db: Database, run_comparer: RunComparer) -> None:
     db.store("partial_windows", pl.DataFrame({name: slots[name][is_partial] for name in SLOT}))
 
 
-@step(
-    reads=[
-        *(f"compare/{name}" for name in MACROS),
-        "compare/stratum_columns",
-        "compare/aspect_count",
-    ],
-    makes=dict.fromkeys(MACROS, "main"),
-)
-def publish_macros(db: Database, settings: Settings) -> None:
-    aspects = max(db.row("compare/aspect_count")["aspects"], 1)
+@step(reads=[f"compare/{name}" for name in MACROS], makes=dict.fromkeys(MACROS, "main"))
+def publish_macros(db: Database, settings: Settings, run_comparer: RunComparer) -> None:
+    aspects = max(len(run_comparer.strata.aspects), 1)
     for name in MACROS:
         sql = db.sql(
             f"compare/{name}",
-            stratum=stratum_columns(db, with_segment=True),
+            stratum=run_comparer.stratum,
             fewest_rounds=FEWEST_ROUNDS,
             slight=(SHARE_OF_REGRET, SHARE_OF_CHANGE),
             z_strata=-NormalDist().inv_cdf(settings.alpha),

@@ -181,7 +181,6 @@ def shared_columns(log: Log) -> list[int]:
         *(f"compare/{name}" for name in QUERIES),
         "compare/rescored_strata",
         "phases",
-        "hidden_context",
         "shared_contexts",
         "uniform_strata",
         "slices",
@@ -194,8 +193,8 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
     stratum = stratum_columns(db, with_segment=True)
     kinds = OFFER_KINDS * settings.has_offers + ("feature",) * bool(settings.feature)
     sums = load_sums(db, stratum, weighted=bool(settings.weight), kinds=kinds)
-    distorted = db.frame("hidden_context").filter("distorts")["policy_id"].implode()
-    known = db.frame("phases").with_columns(distorts=pl.col("policy_id").is_in(distorted).cast(int))
+    distorts = pl.col("policy_id").is_in(db.value("distorting_policies"))
+    known = db.frame("phases").with_columns(distorts=distorts.cast(int))
     strata = replace(Strata.of(*sums, known), labels=load_labels(db))
     strata = _with_footing(db, settings, strata)
     if settings.estimate_oracle:

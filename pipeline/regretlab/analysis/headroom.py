@@ -29,7 +29,12 @@ Group = tuple[int, int | None]  # a policy, and a segment or None for all
 # Past this many groups, time is not spent on a segment that is too thin for any estimate.
 MOST_GROUPS_MEASURED_IN_FULL = 1000
 STAGE = "Measuring headroom"
-_LABELS = {"policy_id": pa.int32(), "policy": pa.string(), "segment": pa.string()}
+_GROUP = {
+    "policy_id": pa.int32(),
+    "policy": pa.string(),
+    "segment": pa.string(),
+    "all_rows": pa.int64(),
+}
 _RULE_GAINS = {"policy_id": pl.Int32(), "rule_id": pl.Int32()} | dict.fromkeys(
     ("policy_weight", "gain", "gain_low", "gain_high"), pl.Float64()
 )
@@ -88,7 +93,7 @@ def measure_headroom(
             if rows[-1]["reliable"]:
                 trial = trial_of(rounds)
                 by_rule.append(_rule_gains(key[0], trial, settings.reward_bounds, effect))
-    measured = pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(_LABELS | COLUMNS)))
+    measured = pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(_GROUP | COLUMNS)))
     unmeasured = _unmeasured(others, gain_verdicts).select(measured.columns).cast(measured.schema)
     db.store("group_gains", pl.concat([measured, unmeasured]))
     db.store("rule_gains", pl.concat(by_rule))

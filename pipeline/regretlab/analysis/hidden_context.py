@@ -17,7 +17,7 @@ from regretlab.stats.hidden_context import (
     Verdict,
     find_hidden_context,
 )
-from regretlab.warehouse.database import Database
+from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 
 COLUMNS = {
@@ -54,17 +54,18 @@ def hidden_signs(db: Database, settings: Settings, rounds: Rounds) -> dict[int, 
 
 
 @step(reads=["evaluate/scored_policies", "hidden_context/labels"], makes={"hidden_context": "main"})
-def describe_hidden_context(
+def distorting_policies(
     db: Database,
     settings: Settings,
     has_propensities: bool,
     hidden_signs: dict[int, Verdict],
-) -> None:
+) -> list[int]:
+    """The ids of those whose regret the hidden context distorts."""
     names = {row["policy_id"]: row["policy"] for row in db.rows("evaluate/scored_policies")}
     verdicts = dict.fromkeys(names, Verdict(None, tested=False)) | hidden_signs
     # An estimated μ is fitted to every policy's rounds, so one policy's choices distort it for all.
     pooled = settings.estimate_oracle and any(one.evidence for one in verdicts.values())
-    rows = []
+    rows: list[Row] = []
     for policy, verdict in sorted(verdicts.items()):
         row = {"policy": names[policy], "policy_id": policy, "distorts": pooled}
         if evidence := verdict.evidence:
@@ -76,6 +77,7 @@ def describe_hidden_context(
             row |= {"status": "untested", "reason": _why_untested(settings, has_propensities)}
         rows.append(row)
     db.store_rows("hidden_context", rows, COLUMNS)
+    return [row["policy_id"] for row in rows if row["distorts"]]
 
 
 def _cells(db: Database, rounds: Rounds) -> tuple[list[PlayedCells], list[PropensityCells]]:

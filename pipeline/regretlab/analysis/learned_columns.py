@@ -27,7 +27,7 @@ _Learned = tuple[str | None, str, str | Sequence[Steps]]  # a role, a name, and 
 logger = logging.getLogger(__name__)
 
 
-@step(makes={"audited_bins": "temp", "feature_bins": "temp"})
+@step(makes={"feature_bins": "temp"})
 def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins]:
     """Context columns may be learned from, but the verdict tests them already.
 
@@ -42,15 +42,14 @@ def tested_bins(db: Database, settings: Settings, learned: Learned) -> list[Bins
                 " teach nothing.",
                 quoted(bins.feature),
             )
+    leaks = {leak.feature for leak in learned.leaks if leak.left_out}
     rows = [
-        {"bin_id": index * _IDS_A_FEATURE + place, "feature": bins.feature, "bin": label}
+        {"bin_id": bin_id, "feature": bins.feature, "bin": label, "leaks": bins.feature in leaks}
         for index, bins in enumerate(tested)
-        for place, label in enumerate(bins.labels)
+        for bin_id, label in enumerate(bins.labels, index * _IDS_A_FEATURE)
     ]
     columns = {"bin_id": pa.int32(), "feature": pa.string(), "bin": pa.string()}
-    leaks = {leak.feature for leak in learned.leaks if leak.left_out}
-    db.store_rows("audited_bins", rows, columns)
-    db.store_rows("feature_bins", (row for row in rows if row["feature"] not in leaks), columns)
+    db.store_rows("feature_bins", rows, columns | {"leaks": pa.bool_()})
     return tested
 
 

@@ -29,6 +29,7 @@ from regretlab.analysis.comparing.verdicts import (
 from regretlab.analysis.comparisons import RunComparer, Verdicts
 from regretlab.analysis.misfits import Misfits
 from regretlab.messages.bridges import UNIFORM
+from regretlab.oracles.kinds import Oracle
 from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Integers, sum_by
 from regretlab.stats.comparison import Columns
@@ -53,11 +54,13 @@ _MOST_WITNESSES = 3  # each costs a pass over the strata
 
 
 @step(reads=["compare/rescored_strata", "compare/noisy_policies"], makes={"trends": "main"})
-def build_trends(db: Database, run_comparer: RunComparer, mu_misfits: Misfits) -> None:
+def build_trends(
+    db: Database, run_comparer: RunComparer, mu_misfits: Misfits, oracle: Oracle
+) -> None:
     run, rescored = run_comparer, cache(partial(_rescored, db, run_comparer))
-    doubted = list(run.strata.labels["policy_id"])
-    if not mu_misfits.found:
-        doubted = db.frame("compare/noisy_policies")["policy_id"].to_list()
+    doubted = list(run.strata.labels["policy_id"]) if mu_misfits.found else []
+    if oracle.has_noise:
+        doubted += db.frame("compare/noisy_policies")["policy_id"].to_list()
     trends = partial(_trends, run, rescored, doubted)
     if overall := trends(["policy_id"]):
         overall["turned_in_window"] = _turns(run, overall)

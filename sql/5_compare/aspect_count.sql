@@ -1,1 +1,0 @@
-SELECT count(DISTINCT (kind, aspect)) AS aspects FROM {{ ref("mix_aspects") }}
