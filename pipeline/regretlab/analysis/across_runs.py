@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -43,7 +43,7 @@ from regretlab.stats.adjustment import SUMS
 from regretlab.stats.arrays import Integers
 from regretlab.stats.comparison import Columns
 from regretlab.stats.leads import is_slight
-from regretlab.warehouse.database import Row
+from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.published import PublishedRun
 
 COLUMNS = {
@@ -69,8 +69,14 @@ OTHER_REWARDS = "The runs take their rewards from different columns or expressio
 @dataclass(frozen=True)
 class _Part:
     run: PublishedRun
+    db: Database
     period: Period | None
     name: str
+
+    @cached_property
+    def windows(self) -> pl.DataFrame:
+        """Each window_id, with the ticks at which it `starts` and `ends`."""
+        return self.db.frame("compare/window_ticks", clock=self.run.facts["clock"])
 
 
 def compare_runs(
@@ -82,10 +88,10 @@ def compare_runs(
     """Policies of the same name, and each with each of the others. Stricter settings apply."""
     runs = run_a, run_b
     noun = "period" if period_a or period_b else "run"
-    parts = _Part(run_a, period_a, f"{noun} A"), _Part(run_b, period_b, f"{noun} B")
-    stratum = _common_stratum(run_a, run_b)
-    edges = _common_edges(*runs)
-    rounds, uniform, hours = _together(parts, stratum, edges)
+    with run_a.connect() as db_a, run_b.connect() as db_b:
+        parts = _Part(run_a, db_a, period_a, f"{noun} A"), _Part(run_b, db_b, period_b, f"{noun} B")
+        stratum, edges = _common_stratum(*parts), _common_edges(*parts)
+        rounds, uniform, hours = _together(parts, stratum, edges)
     clock, zone = run_a.facts["clock"], time_zone(run_a.facts["timezone"])
     rules = Rules(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
@@ -128,12 +134,11 @@ def _bridges(
     return Bridges(control, partial(uniform_sums, uniform, rows), lambda: gaps, floor)
 
 
-def _common_stratum(run_a: PublishedRun, run_b: PublishedRun) -> tuple[str, ...]:
-    by_segment = run_a.facts["segment_columns"] == run_b.facts["segment_columns"] != []
-    with run_a.connect() as db_a, run_b.connect() as db_b:
-        a, b = stratum_columns(db_a, by_segment), stratum_columns(db_b, by_segment)
-    # Each run learns its own bands of reward.
-    return tuple(name for name in a if name in b and (name != "level" or run_a.file == run_b.file))
+def _common_stratum(a: _Part, b: _Part) -> tuple[str, ...]:
+    by_segment = a.run.facts["segment_columns"] == b.run.facts["segment_columns"] != []
+    of_a, of_b = stratum_columns(a.db, by_segment), stratum_columns(b.db, by_segment)
+    same_bands = a.run.file == b.run.file  # each run learns its own bands of reward
+    return tuple(name for name in of_a if name in of_b and (name != "level" or same_bands))
 
 
 def _load(
@@ -145,11 +150,10 @@ def _load(
     `edges`. Policies get even ids on side 0 and odd ones on side 1.
     """
     windows = (part.period.first_window, part.period.last_window) if part.period else None
-    with part.run.connect() as db:
-        labels, policies = load_labels(db), db.frame("compare/run_policies")
-        strata, aspects = load_sums(db, stratum, windows)
-        tables = "windows", "uniform_strata", "lost_rows", "hour_totals"
-        spans, uniform, lost, hours = map(db.frame, tables)
+    db, spans = part.db, part.windows
+    labels, policies = load_labels(db), db.frame("compare/run_policies")
+    strata, aspects = load_sums(db, stratum, windows)
+    uniform, lost, hours = map(db.frame, ("uniform_strata", "lost_rows", "hour_totals"))
     if strata.is_empty():
         raise InputError(f"There are no rounds in {part.name}.")
     window, ids = pl.col("window_id"), spans["window_id"]
@@ -162,8 +166,8 @@ def _load(
     policies = policies.join(totals, "policy_id")
     policies = policies.with_columns(
         name=pl.Series([f"policy {quoted(name)} of {part.name}" for name in policies["policy"]]),
-        starts=pl.col("starts").replace_strict(ids, spans["window_start"].cast(pl.Int64)),
-        ends=pl.col("ends").replace_strict(ids, spans["window_end"].cast(pl.Int64)),
+        starts=pl.col("starts").replace_strict(ids, spans["starts"]),
+        ends=pl.col("ends").replace_strict(ids, spans["ends"]),
         side=side,
     )
     segment, context = (
@@ -174,8 +178,8 @@ def _load(
         segment = pl.lit("all").alias("segment_id")
     if windows:
         uniform, lost = (one.filter(window.is_between(*windows)) for one in (uniform, lost))
-    starts, ends = _ticks(spans)
-    common = window.replace_strict(ids, edges.searchsorted(starts / 2 + ends / 2, "right"))
+    middles = (spans["starts"] / 2 + spans["ends"] / 2).to_numpy()
+    common = window.replace_strict(ids, edges.searchsorted(middles, "right"))
     kept = [*dict.fromkeys([*SLOT, *stratum]), *REWARD_SUMS]
     uniform = (uniform if uniform.height else strata.clear()).select(kept)
     own = pl.col("policy_id").cast(pl.Int64) * 2 + side
@@ -186,17 +190,9 @@ def _load(
     return frames, {name: one.with_columns(shared) for name, one in aspects.items()}
 
 
-def _ticks(windows: pl.DataFrame) -> tuple[Integers, Integers]:
-    starts, ends = (windows[f"window_{end}"].cast(pl.Int64).to_numpy() for end in ("start", "end"))
-    return starts, ends
-
-
-def _common_edges(*runs: PublishedRun) -> Integers:
+def _common_edges(*parts: _Part) -> Integers:
     """Those of the run with the longer windows, and then the other's before and after them."""
-    found = []
-    for run in runs:
-        with run.connect() as db:
-            found.append(np.unique(_ticks(db.frame("windows"))))
+    found = (np.union1d(part.windows["starts"], part.windows["ends"]) for part in parts)
     fine, coarse = sorted(found, key=lambda edges: np.diff(edges).mean())
     return np.union1d(coarse, fine[(fine < coarse[0]) | (fine > coarse[-1])])
 
@@ -230,7 +226,8 @@ def _together(
     entries = replace(entries, groups=replace(entries.groups, effects=effects))
     floor = min(run.facts["reward_low"] for run in (a, b))
     has_slates = any(_settings(run).get("slate") for run in (a, b))
-    if not all(map(_knows_lost_rows, (a, b))):
+    # An older release did not store whose rows were rejected.
+    if any(one.run.facts["rows_rejected"] and not one.db.scope.has("lost_rows") for one in parts):
         lost = lost.clear()
     strata = with_footing(strata, floor, lost, None if has_slates else lambda: uniform)
     strata = replace(strata, estimated=estimated)
@@ -249,14 +246,6 @@ def _pairings(groups: Columns) -> Pairings:
     pairs = each_with_each & is_namesake, each_with_each & (with_alone | with_alone.T)
     a, b = np.hstack([np.nonzero(one) for one in pairs])
     return Pairings(a, b, np.zeros_like(a))
-
-
-def _knows_lost_rows(run: PublishedRun) -> bool:
-    """An older release did not store whose rows were rejected."""
-    if not run.facts["rows_rejected"]:
-        return True
-    with run.connect() as db:
-        return db.scope.has("lost_rows")
 
 
 def _settings(run: PublishedRun) -> Row:
