@@ -36,7 +36,7 @@ from regretlab.analysis.comparing.verdicts import (
     judge,
     table_of,
 )
-from regretlab.analysis.propensity_audit import incidents
+from regretlab.analysis.reward_history import Windows
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold
 from regretlab.errors import InputError
@@ -183,13 +183,14 @@ def shared_columns(log: Log) -> list[int]:
         "phases",
         "shared_contexts",
         "uniform_strata",
-        "slices",
         *footing.READS,
     ],
     makes={"hour_totals": "work", "lost_rows": "work"},
     stage="Comparing",
 )
-def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunComparer:
+def run_comparer(
+    db: Database, settings: Settings, progress: Progress, log_windows: Windows
+) -> RunComparer:
     stratum = stratum_columns(db, with_segment=True)
     kinds = OFFER_KINDS * settings.has_offers + ("feature",) * bool(settings.feature)
     sums = load_sums(db, stratum, weighted=bool(settings.weight), kinds=kinds)
@@ -209,7 +210,7 @@ def run_comparer(db: Database, settings: Settings, progress: Progress) -> RunCom
         supplied,
         progress=progress,
         from_scores=bool(settings.scores),
-        incident=cache(lambda window: incidents(db, [window])[0]),
+        incident=log_windows.incident,
     )
     uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
     gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))

@@ -13,8 +13,8 @@ from regretlab.analysis.auditing.explaining import (
 )
 from regretlab.analysis.auditing.slices import EVERY_ACTION, SLICE, SUMS, Plays
 from regretlab.analysis.auditing.testing import run_tests
+from regretlab.analysis.reward_history import Windows
 from regretlab.checks import Fault
-from regretlab.domain.incidents import write_incident
 from regretlab.domain.learned import Bins, Learned
 from regretlab.domain.ledger import Ledger
 from regretlab.messages.wording import listed, percent, quoted
@@ -23,6 +23,7 @@ from regretlab.scan.columns import derivations, joins_for
 from regretlab.scan.encoding import bin_sums
 from regretlab.scan.passes import Aggregate, Rounds, as_frame
 from regretlab.settings import Settings
+from regretlab.stats.arrays import runs_of
 from regretlab.stats.propensity_fit import TOLERANCE
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
@@ -126,7 +127,7 @@ def _by_bin(db: Database, settings: Settings) -> pl.DataFrame | None:
     return frame.filter(pl.col("policy_id") >= 0) if len(frame) else None
 
 
-@step(reads=["audit_labels", "slices"])
+@step(reads=["audit_labels"])
 def propensity_verdicts(
     db: Database, settings: Settings, audit: Audit | None, learned: Learned
 ) -> dict[int, Verdict]:
@@ -170,6 +171,7 @@ def _labels(db: Database, dimension: str) -> pl.DataFrame:
 
 def _in_words(db: Database, settings: Settings, found: Disagreement) -> tuple[str, str]:
     dimension, place = found.test["dimension"], ""
+    windows: Windows = db.value("log_windows")
     remedy = "Log the probability that the action played really had."
     named = _labels(db, dimension).filter(pl.col("slice").is_in(found.slices)).sort("slice")
     if dimension == "feature":
@@ -178,10 +180,10 @@ def _in_words(db: Database, settings: Settings, found: Disagreement) -> tuple[st
         place = f"for {_stretch(bins, named['label'].to_list())}"
         remedy += f" If {quoted(feature)} is known only after the choice, take it out of --feature."
     elif dimension == "window":
-        place = f"in the window {incidents(db, found.slices)[0]}"
+        place = f"in the window {windows.incident(found.test['slice'])}"
     elif dimension != "action":
         place = f"in the {dimension} {quoted(named['label'][0])}"
-    cause, spans = CAUSES[found.cause], incidents(db, found.windows)
+    cause, spans = CAUSES[found.cause], runs_of(np.bincount(found.windows) > 0)
     ledger: Ledger = db.value("ledger")
     by_action = sum(ledger.rejected.get(fault, 0) for fault in _FAULTS_OF_AN_ACTION)
     if (rejected := by_action / (by_action + ledger.rounds)) > TOLERANCE:
@@ -191,7 +193,7 @@ def _in_words(db: Database, settings: Settings, found: Disagreement) -> tuple[st
         )
         remedy = "The table rejected_rounds has examples. Correct what rejects them."
     elif 0 < len(spans) <= _MOST_INCIDENTS:
-        flags = " ".join(f"--incident {one}" for one in spans)
+        flags = " ".join(f"--incident {windows.incident(one.start, one.stop - 1)}" for one in spans)
         remedy = f"The other windows pass. To leave these out, pass {flags}."
     elif dimension != "feature" and found.cause not in ("top", "branch", "hindsight"):
         if settings.where:
@@ -214,21 +216,6 @@ def _stretch(bins: Bins, labels: list[str]) -> str:
     up_to = "" if last[0] == ">" else f"up to {last.rpartition(' ')[2]}"
     ends = " and ".join(filter(None, (above, up_to))) or "of any value"
     return f"{name} {ends}" + " or missing" * (numbers != labels)
-
-
-def incidents(db: Database, windows: list[int]) -> list[str]:
-    """As --incident takes them, one for each run of consecutive windows."""
-    if not windows:
-        return []
-    edges = db.frame("slices").filter(pl.col("window_id").is_in(windows))
-    edges = edges.unique("window_id").sort("window_id")
-    runs = edges.group_by(pl.col("window_id") - np.arange(len(edges)), maintain_order=True)
-    spans = runs.agg(pl.col("window_start").min(), pl.col("window_end").max())
-    timeline = db.value("timeline")
-    return [
-        write_incident(start, end, timeline.clock, timeline.zone)
-        for _, start, end in spans.iter_rows()
-    ]
 
 
 @step(makes={"audited_slices": "temp"})

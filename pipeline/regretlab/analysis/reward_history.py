@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from regretlab.domain.incidents import write_incident
 from regretlab.domain.timeline import DAY, Timeline
 from regretlab.messages.wording import quoted
 from regretlab.rounds.blocks import Block
@@ -28,6 +29,11 @@ class Windows:
 
     def name(self, window: int) -> str:
         return self.timeline.describe(self.starts[window])
+
+    def incident(self, first: int, last: int | None = None) -> str:
+        """A window, or a run of them, as --incident takes it."""
+        start, end = self.starts[first], self.ends[last or first]
+        return write_incident(start, end, self.timeline.clock, self.timeline.zone)
 
 
 @dataclass(frozen=True)
