@@ -221,6 +221,18 @@ def test_the_morning_of_the_last_day_is_no_turn(scan, tmp_path, saved):
     assert "On its own traffic, it wins about 200 in reward a week" in found.answers
 
 
+@pytest.mark.parametrize("first_days", [[], ["--incident=2026-03-02/2026-03-05"]])
+def test_a_morning_that_an_incident_left_is_no_turn(scan, tmp_path, first_days):
+    """Windows count from the first with scored rounds, which an incident may put off."""
+    rows = []
+    for policy, morning, evening in (("new", (75, 75), (0, 0)), ("old", (50, 50), (50, 50))):
+        rows += plays(policy, mistakes(*morning), days=range(28))
+        rows += at_hour(20, plays(policy, mistakes(*evening), days=range(28)))
+    log, evening = write_parquet(tmp_path / "l.parquet", rows), "2026-03-27T15:00/2026-03-28"
+    found = scan(log, "--window=1d", "--control=old", "--incident", evening, *first_days)
+    assert not found.rows("FROM period_comparisons WHERE dimension = 'policy_since_turn'")
+
+
 @pytest.mark.parametrize(
     ("saved", "quiet", "amount"),
     [

@@ -81,8 +81,8 @@ class RunComparer:
     @cached_property
     def turns(self) -> Turns:
         hours = partial(self.db.value("rounds").by_hour, "window_id")
-        timeline = self.db.value("timeline")
-        return Turns(self.strata, timeline, hours, in_shares=self.bridges.floor >= 0)
+        windows = self.db.value("log_windows")
+        return Turns(self.strata, windows, hours, in_shares=self.bridges.floor >= 0)
 
     def count(self, kind: str) -> int:
         return len(self.strata.labels[f"{kind}_id"])

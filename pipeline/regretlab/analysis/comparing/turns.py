@@ -9,8 +9,8 @@ import numpy as np
 
 from regretlab.analysis.comparing.footing import earnings
 from regretlab.analysis.comparing.grouping import Strata
+from regretlab.analysis.reward_history import Windows
 from regretlab.domain.ticks import HOUR, WEEK
-from regretlab.domain.timeline import Timeline
 from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Flags, Floats, places, ratio, sum_by
 from regretlab.stats.fading import KEPT
@@ -42,10 +42,10 @@ class Turns:
     """
 
     def __init__(
-        self, strata: Strata, timeline: Timeline, hours: Callable[[], Block], *, in_shares: bool
+        self, strata: Strata, windows: Windows, hours: Callable[[], Block], *, in_shares: bool
     ) -> None:
-        self._strata, self._timeline, self._hours = strata, timeline, hours
-        self._in_shares = in_shares
+        self._strata, self._windows, self._hours = strata, windows, hours
+        self._timeline, self._in_shares = windows.timeline, in_shares
         self._regret, self._reward = cache(self._regret_in), cache(self._reward_in)
         self._by_slot = cache(self._summed_by_slot)
         slots = strata.slots
@@ -157,7 +157,7 @@ class Turns:
         timeline = self._timeline
         has_hours = timeline.clock == "timestamp" and timeline.width > HOUR
         for window in np.flatnonzero(~whole & (traffic > 0)).tolist():
-            is_long = timeline.covered(*timeline.edges[window - 1 : window + 1]) >= NEARLY_WHOLE
+            is_long = self._windows.calendar.covered[window] >= NEARLY_WHOLE
             is_plain = not has_hours or (is_long and window + 1 < traffic.size)
             whole[window] = is_long if is_plain else self._has_its_hours(window)
         return whole
@@ -177,8 +177,8 @@ class Turns:
     @cached_property
     def _by_hour(self) -> tuple[Block, Floats]:
         """The counts by hours since their window began, and each such hour's usual share."""
-        counts, starts = self._hours(), np.array(self._timeline.edges) // HOUR
-        counts = counts.plus(hour=counts["hour"] - starts[counts["window_id"] - 1])
+        counts, starts = self._hours(), np.array(self._windows.starts) // HOUR
+        counts = counts.plus(hour=counts["hour"] - starts[counts["window_id"]])
         return counts, sum_by(counts["hour"], counts["weight"]) / counts["weight"].sum()
 
     def _slots_of(self, segment: int | None) -> Flags:
