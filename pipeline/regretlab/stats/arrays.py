@@ -59,6 +59,13 @@ def mean_by(
     return ratio(sum_by(index, weights * values, size), totals), totals
 
 
+def largest_by(index: Integers, values: Floats, size: int = 0, least: float = 0.0) -> Floats:
+    """Each group's largest value, or `least` if none is larger."""
+    largest = np.full(size or int(index.max()) + 1, least)
+    np.maximum.at(largest, index, values)
+    return largest
+
+
 def sum_unchecked(index: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:
     """For an index that must run from 0 to below `size`. Long arrays keep their type."""
     if index.size < _LONG:
@@ -89,6 +96,11 @@ def end_to_end(columns: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
     keyed = [(tuple(map(id, parts)), parts) for parts in columns]
     whole = {key: np.concatenate(parts) for key, parts in dict(keyed).items()}
     return [whole[key] for key, _ in keyed]
+
+
+def stacked(parts: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    """Each named column from its parts."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def chunks(size: int, width: int = 1) -> list[slice]:

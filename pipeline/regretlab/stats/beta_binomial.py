@@ -35,10 +35,6 @@ class _Factor:
         return np.asarray(np.bincount(self.level, values), dtype=np.float64)
 
 
-def shrunk_rates(context: Integers, action: Integers, trials: Floats, successes: Floats) -> Floats:
-    return posterior(context, action, trials, successes)[0]
-
-
 def posterior(
     context: Integers, action: Integers, trials: Floats, successes: Floats
 ) -> tuple[Floats, Floats]:

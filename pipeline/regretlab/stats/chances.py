@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_ndtr, logit
 
-from regretlab.stats.arrays import Floats, Integers, places, sum_by
+from regretlab.stats.arrays import Floats, Integers, largest_by, places, sum_by
 from regretlab.stats.sequences import Z_95
 
 _REACH = 4  # in standard errors
@@ -29,11 +29,12 @@ def chances_of_being_best(context: Integers, means: Floats, errors: Floats) -> F
     context, _ = places(context)
     unknown = sum_by(context, np.isnan(errors) * 1.0)[context] > 0
     errors = np.fmax(errors, _EDGE * np.abs(means) + 1e-150)
-    start, end = (_highest(context, means + side * _REACH * errors) for side in (-1, 1))
+    reaches = (means + side * _REACH * errors for side in (-1, 1))
+    start, end = (largest_by(context, reach, least=-np.inf) for reach in reaches)
     (live,) = np.nonzero(means + _REACH * errors >= start[context])
     chances, context, means, errors = np.zeros(means.size), context[live], means[live], errors[live]
     # Steps grow from the scale of the surest contender, which may be far below the widest's.
-    first = -_highest(context, -_REACH * errors)
+    first = -largest_by(context, -_REACH * errors, least=-np.inf)
     growth = np.log1p((end - start) / first) / _STEPS
     logs, total = log_ndtr((start[context] - means) / errors), np.zeros(start.size)
     for step in range(1, _STEPS + 1):
@@ -44,9 +45,3 @@ def chances_of_being_best(context: Integers, means: Floats, errors: Floats) -> F
         chances[live] += ((total - earlier) / rise)[context] * (logs - before)
     chances[live] /= sum_by(context, chances[live])[context]
     return np.where(unknown, np.nan, chances)
-
-
-def _highest(context: Integers, values: Floats) -> Floats:
-    highest = np.full(int(context.max()) + 1, -np.inf)
-    np.maximum.at(highest, context, values)
-    return highest

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from regretlab.stats import sequences
-from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, largest_by
 from regretlab.stats.importance import BEYOND_CHANCE_Z, MAX_UNACCOUNTED, Sums, margin
 from regretlab.stats.importance import MIN_EFFECTIVE_REWARDS as MIN_EFFECTIVE_REWARDS
 from regretlab.stats.importance import MIN_EFFECTIVE_ROUNDS as MIN_EFFECTIVE_ROUNDS
@@ -163,7 +163,7 @@ def gains_by_rule(
         for part in (terms.gain, trial.advised * trial.sums.weight)
     )
     variance = design_effect * np.bincount(trial.rule, terms.gain_squares) / total**2
-    fall, rise = (_largest(trial.rule, jump) / total for jump in (terms.fall, terms.rise))
+    fall, rise = (largest_by(trial.rule, jump) / total for jump in (terms.fall, terms.rise))
     z = float(ndtri(1 - alpha / 2))
     low, high = value - margin(variance, fall, z), value + margin(variance, rise, z)
     shrunk = _shrunk(value, share, variance)
@@ -249,9 +249,3 @@ def _shrunk(value: Floats, share: Floats, variance: Floats) -> Floats:
 def _kish(total: float, *squares: Floats) -> float:
     summed = sum(float(part.sum()) for part in squares)
     return total**2 / summed if summed else 0.0
-
-
-def _largest(group: Integers, values: Floats) -> Floats:
-    largest = np.zeros(group.max() + 1)
-    np.maximum.at(largest, group, values)
-    return largest

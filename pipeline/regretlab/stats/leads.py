@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regretlab.stats.adjustment import Adjusted, adjust, unless_rounding
-from regretlab.stats.arrays import Flags, Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers, stacked
 from regretlab.stats.comparison import REWARD_FIGURES, Columns, reward_figures
 from regretlab.stats.concurrent import (
     Cells,
@@ -113,7 +113,7 @@ def bridged_leads(
             for lines, leg in sides
         )
         parts.append(_spread(found, met) | {"covered": np.minimum(*covered)})
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return stacked(parts)
 
 
 def _leg(legs: Paired, shared: Aligned, lines: Integers, leg: Integers, factor: Floats) -> Paired:

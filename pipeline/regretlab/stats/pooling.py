@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretlab.stats.arrays import Floats, Integers, places
-from regretlab.stats.beta_binomial import posterior, shrunk_rates
+from regretlab.stats.arrays import Floats, Integers, largest_by, places
+from regretlab.stats.beta_binomial import posterior
 from regretlab.stats.moving_level import Exposure
 
 _REDRAWS = (4, 24)  # fewest and most; small logs vary more between redraws, and cost less
@@ -80,10 +80,8 @@ def noise_gaps(pairs: PairTotals, bounds: tuple[float, float], seed: int = 0) ->
     rng = np.random.default_rng(seed)
     redraws = int(np.clip(_REDRAWN_PAIRS // gaps.size, *_REDRAWS))
     for _ in range(redraws):
-        rates = shrunk_rates(context, counts.action, trials, _shuffle(rng, context, trials, levels))
-        best = np.zeros(levels.size)
-        np.maximum.at(best, context, rates)
-        gaps += best[context] - rates
+        rates, _ = posterior(context, counts.action, trials, _shuffle(rng, context, trials, levels))
+        gaps += largest_by(context, rates)[context] - rates
     return gaps * counts.span / redraws
 
 

@@ -12,7 +12,7 @@ from regretlab.analysis.comparing.measuring import with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.checks import Fault
 from regretlab.stats import footing
-from regretlab.stats.arrays import Flags, Floats, Integers, places, ratio, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, places, ratio, stacked, sum_by
 from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Aligned, Groups, align
 from regretlab.stats.sequences import standard_error
@@ -67,8 +67,7 @@ def signs(
         groups = Groups(int(group_of_slot.max()) + 1, group[one], cell[one], sums, effects)
         groups, plan, _ = with_rests(groups, pairings)
         tables = align(groups, replace(plan, tests=np.full(size, size)))
-        parts = [test(table.shared) for table in tables]
-        found |= {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        found |= stacked([test(table.shared) for table in tables])
     return {name: found.get(name, np.zeros(size)) for name in SIGNS}
 
 

@@ -12,7 +12,7 @@ from regretlab.analysis.comparing.grouping import Entries, Strata
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.progress import Progress
 from regretlab.stats.adjustment import EstimateError, reward_noise
-from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, largest_by, places, sum_by
 from regretlab.stats.comparison import (
     DRIVERS,
     MATCHED,
@@ -86,8 +86,7 @@ class Measurer:
         if measured := self.rounds.entries.groups.effects:
             effects = dict.fromkeys(("mix", "unit_size"), measured["unit_size"])
         if ((sizes := sums.pop("listed") / sums["weight"]) > 1).any():
-            effects["list_size"] = np.ones(aspect.size)
-            np.maximum.at(effects["list_size"], aspect.group, sizes)
+            effects["list_size"] = largest_by(aspect.group, sizes, aspect.size, least=1.0)
         return replace(aspect, sums=sums, effects=effects)
 
     def _run(self, groups: Groups, plan: Plan, measure: Callable[[Aligned], Columns]) -> Columns:

@@ -16,7 +16,7 @@ from regretlab.analysis.comparing.measuring import GroupedRounds, with_rests
 from regretlab.analysis.comparing.plans import Pairings
 from regretlab.messages.bridges import UNIFORM, is_holdout
 from regretlab.stats.adjustment import SUMS
-from regretlab.stats.arrays import Flags, Floats, Integers, places, sum_by
+from regretlab.stats.arrays import Flags, Floats, Integers, places, stacked, sum_by
 from regretlab.stats.comparison import REWARD_FIGURES, Columns
 from regretlab.stats.concurrent import Cells, Paired, by_stratum, time_factors
 from regretlab.stats.groups import Groups, Plan, align, align_at_once
@@ -77,10 +77,9 @@ class OverTime:
         groups, cells, _ = self._summed
         groups, plan, _ = with_rests(groups, pairings)
         plan = replace(plan, tests=np.full(plan.a.size, pairings.tests))
-        parts = [concurrent_leads(table, cells) for table in align(groups, plan)]
+        found = stacked([concurrent_leads(table, cells) for table in align(groups, plan)])
         # The rest leans just as far the other way, and is seldom the smaller side.
         sides = np.array([pairings.a, np.where(pairings.b >= 0, pairings.b, pairings.a)])
-        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         found |= signs(self.strata, self.group_of_slot, pairings, self.effects)
         return found | {"bias_by_hour": self._biases(sides)}
 
