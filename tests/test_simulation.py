@@ -9,8 +9,9 @@ from benchmarks.calibration.rewards import Clicks, Ratings, Revenue
 from benchmarks.speed.logs import standard_simulation
 from regretlab.simulation.learners import LEARNERS
 from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.pair_windows import PairWindows
 from regretlab.stats.oracle_fit import find_misfits
-from regretlab.stats.stationarity import PairWindows, find_changes
+from regretlab.stats.stationarity import find_changes
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from benchmarks.calibration.rewards import Clicks, Revenue, Rewards
 from regretlab.simulation.learners import LEARNERS, Counts, Learner
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.pair_windows import PairWindows
 from regretlab.stats.effective import WeightedSums
 from regretlab.stats.oracle_fit import Misfit, allow_for_level, find_misfits
-from regretlab.stats.stationarity import PairWindows, Stationarity, find_changes
+from regretlab.stats.stationarity import Stationarity, find_changes
 
 ALPHA = 0.01
 BLOCKING_SHARE = 0.01

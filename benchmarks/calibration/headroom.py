@@ -10,9 +10,10 @@ from scipy.special import expit, logit
 from benchmarks.calibration.case import Case
 from benchmarks.calibration.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.simulation.learners import EpsilonGreedy, Learner, Thompson
-from regretlab.stats.action_values import Sums, action_values, baselines
+from regretlab.stats.action_values import action_values, baselines
 from regretlab.stats.arrays import Floats
 from regretlab.stats.headroom import Gain, Trial, measure_gain
+from regretlab.stats.importance import Sums
 
 _BATCHES = 10  # in each half of the log
 _KINDS = 2  # of visitor in each context, which the log does not show

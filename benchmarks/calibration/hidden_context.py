@@ -11,7 +11,8 @@ from benchmarks.calibration.case import Case
 from benchmarks.calibration.rewards import Clicks, Ratings, Revenue, Rewards
 from regretlab.simulation.learners import EpsilonGreedy, Learner, Thompson, Uniform
 from regretlab.stats.arrays import Floats
-from regretlab.stats.hidden_context import PlayedCells, PropensityCells, find_hidden_context
+from regretlab.stats.hidden_context import find_hidden_context
+from regretlab.stats.played_cells import PlayedCells, PropensityCells
 
 ALPHA = 0.01  # the default of --alpha
 _WINDOWS, _BATCHES = 8, 6

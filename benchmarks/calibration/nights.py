@@ -11,7 +11,8 @@ from benchmarks.calibration.case import Case
 from benchmarks.calibration.drift_worlds import ALPHA, BLOCKING_SHARE, Run, Scenario, Season
 from regretlab.stats.arrays import Floats
 from regretlab.stats.calendar import Calendar
-from regretlab.stats.stationarity import PairWindows, Stationarity, find_changes
+from regretlab.stats.drift.pair_windows import PairWindows
+from regretlab.stats.stationarity import Stationarity, find_changes
 
 NIGHTS = 30
 HOURS = 24

@@ -16,9 +16,10 @@ from regretlab.analysis.headroom_verdicts import Scope, Verdicts
 from regretlab.analysis.propensity_audit import Verdict
 from regretlab.analysis.suggestion import sums_of, trial_of
 from regretlab.settings import Settings
-from regretlab.stats.action_values import Sums, action_values, baselines
+from regretlab.stats.action_values import action_values, baselines
 from regretlab.stats.arrays import Integers, places
 from regretlab.stats.headroom import Gain, measure_gain
+from regretlab.stats.importance import Sums
 from regretlab.stats.rule_keeping import Evidence, favoured_rules
 
 _BOUNDS = (0.0, 1.0)

@@ -14,9 +14,10 @@ from regretlab.rounds.offers import Offers
 from regretlab.rounds.totals import View
 from regretlab.scan.columns import OF_A_ROUND
 from regretlab.scan.slates.propensities import Kind, for_trials
-from regretlab.stats.action_values import Sums, action_values, baselines
+from regretlab.stats.action_values import action_values, baselines
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.headroom import Gain, Trial, measure_gain
+from regretlab.stats.importance import Sums
 
 _BOUNDS = (0.0, 1.0)
 

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from regretlab.stats.action_values import Sums, action_values
+from regretlab.stats.action_values import action_values
 from regretlab.stats.headroom import (
     Trial,
     gains_by_rule,
     growth_to_settle,
     measure_gain,
 )
+from regretlab.stats.importance import Sums
 from regretlab.stats.time_split import learning_period
 
 BOUNDS = (0.0, 1.0)

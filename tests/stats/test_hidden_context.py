@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from regretlab.stats import arrays
-from regretlab.stats.hidden_context import PlayedCells, PropensityCells, find_hidden_context
+from regretlab.stats.hidden_context import find_hidden_context
+from regretlab.stats.played_cells import PlayedCells, PropensityCells
 
 ROUNDS = 40_000
 KEEN_MEANS = np.array([[0.10, 0.04], [0.20, 0.30]])  # of other and of keen users, by action

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.calibration.off_policy import COLUMNS
-from regretlab.stats.off_policy import Estimate, WeightedPairs, estimate_value
+from regretlab.stats.importance import WeightedPairs
+from regretlab.stats.off_policy import Estimate, estimate_value
 
 MEANS = np.array([[0.8, 0.2], [0.3, 0.9]])
 UNIFORM = np.full((2, 2), 0.5)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.pair_windows import PairWindows
 from regretlab.stats.oracle_fit import MAX_MISFITS, allow_for_level, find_misfits
-from regretlab.stats.stationarity import PairWindows
 
 MU = np.array([0.2, 0.5, 0.4, 0.3, 0.6, 0.25])
 

@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.pair_windows import PairWindows
 from regretlab.stats.oracle_fit import find_misfits
-from regretlab.stats.stationarity import PairWindows, find_changes
+from regretlab.stats.stationarity import find_changes
 
 MU = np.array([0.2, 0.5, 0.4, 0.3, 0.6, 0.25])
 

@@ -8,7 +8,8 @@ import polars as pl
 from regretlab.analysis.headroom_verdicts import Scope
 from regretlab.scan.passes import Aggregate, Rounds, as_frame
 from regretlab.stats.fading import Stretch, still_holding
-from regretlab.stats.headroom import MIN_EFFECTIVE_ROUNDS, Gain
+from regretlab.stats.headroom import Gain
+from regretlab.stats.importance import MIN_EFFECTIVE_ROUNDS
 from regretlab.stats.sequences import Z_95
 from regretlab.warehouse.database import Database
 

@@ -13,14 +13,8 @@ from regretlab.analysis.propensity_audit import Verdict
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS, by_policy, trial_of
 from regretlab.messages.progress import Progress
 from regretlab.settings import Settings
-from regretlab.stats.headroom import (
-    ALPHA,
-    MIN_EFFECTIVE_ROUNDS,
-    Gain,
-    Trial,
-    gains_by_rule,
-    measure_gain,
-)
+from regretlab.stats.headroom import ALPHA, Gain, Trial, gains_by_rule, measure_gain
+from regretlab.stats.importance import MIN_EFFECTIVE_ROUNDS
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 

@@ -9,8 +9,8 @@ from regretlab.analysis.learning_period import ONE_WINDOW
 from regretlab.analysis.propensity_audit import Verdict
 from regretlab.messages.wording import counted, percent
 from regretlab.settings import Settings
-from regretlab.stats import headroom
-from regretlab.stats.headroom import Gain
+from regretlab.stats.headroom import NEGLIGIBLE, Gain, growth_to_settle
+from regretlab.stats.importance import MIN_EFFECTIVE_REWARDS, MIN_EFFECTIVE_ROUNDS
 from regretlab.warehouse.database import Row
 
 COLUMNS = {
@@ -62,7 +62,7 @@ class Verdicts:
         elif group["usable_rows"]:
             reason = (
                 f"It has {counted(group['usable_rows'], 'held-out round')} with a propensity, and"
-                f" an estimate needs at least {headroom.MIN_EFFECTIVE_ROUNDS}."
+                f" an estimate needs at least {MIN_EFFECTIVE_ROUNDS}."
             )
         else:
             reason = "None of its held-out rounds has a usable propensity."
@@ -98,7 +98,7 @@ class Verdicts:
         if gain.reliable and gain.low_among(scope.tests) > 0:
             settled = gain.is_settled(scope.tests * len(self.audited))
             return row | {"reliable": True, "proven": True, "settled": settled, "reason": None}
-        growth = headroom.growth_to_settle(gain)
+        growth = growth_to_settle(gain)
         more = None if growth is None else _roughly((growth - 1) * scope.logged)
         reason = f"{_unproven(gain, more, scope.among)} {_remedy(gain, more)}".strip()
         return row | {"reliable": gain.reliable, "more_rounds": more, "reason": reason}
@@ -143,22 +143,19 @@ def _unproven(gain: Gain, more: int | None, among: str) -> str:
     if gain.doubt == "rounds":
         return (
             f"The effective sample size is {gain.effective_rounds:,.0f}, and an estimate needs"
-            f" {headroom.MIN_EFFECTIVE_ROUNDS}."
+            f" {MIN_EFFECTIVE_ROUNDS}."
         )
     if gain.doubt == "rewards":
         return (
             f"After weighting, the estimate rests on {gain.effective_rewards:.1f} rewarded rounds,"
-            f" and it needs {headroom.MIN_EFFECTIVE_REWARDS}."
+            f" and it needs {MIN_EFFECTIVE_REWARDS}."
         )
     if gain.low > 0:
         return f"No gain is proven: among this many {among}, one this clear could be chance."
     if gain.high < 0:
         return "No gain is proven: it would earn less than the logged choices."
     if more == 0:
-        return (
-            "No gain is proven: it would add less than"
-            f" {percent(headroom.NEGLIGIBLE)} to the reward."
-        )
+        return f"No gain is proven: it would add less than {percent(NEGLIGIBLE)} to the reward."
     return "No gain is proven."
 
 

@@ -10,13 +10,8 @@ from regretlab.rounds.blocks import Block, gathered
 from regretlab.rounds.sums import PROPENSITY_SUMS, with_w2
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
-from regretlab.stats.hidden_context import (
-    Evidence,
-    PlayedCells,
-    PropensityCells,
-    Verdict,
-    find_hidden_context,
-)
+from regretlab.stats.hidden_context import Evidence, Verdict, find_hidden_context
+from regretlab.stats.played_cells import PlayedCells, PropensityCells
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 

@@ -9,9 +9,9 @@ from regretlab.analysis.reward_history import RewardHistory, Windows
 from regretlab.messages.wording import quoted
 from regretlab.settings import Settings
 from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.drift.pair_windows import PairWindows
 from regretlab.stats.effective import WeightedSums
 from regretlab.stats.oracle_fit import Misfit, allow_for_level, find_misfits, tolerances
-from regretlab.stats.stationarity import PairWindows
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 

@@ -12,8 +12,8 @@ from regretlab.messages.wording import quoted
 from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Floats, Integers
 from regretlab.stats.calendar import Calendar
+from regretlab.stats.drift.pair_windows import PairWindows
 from regretlab.stats.effective import WeightedSums
-from regretlab.stats.stationarity import PairWindows
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
 

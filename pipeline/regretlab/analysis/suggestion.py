@@ -9,8 +9,9 @@ from regretlab.analysis.propensity_audit import Verdict
 from regretlab.domain.learned import Learned
 from regretlab.scan.passes import Aggregate, Rounds
 from regretlab.settings import Settings
-from regretlab.stats.action_values import Sums, action_values, baselines
+from regretlab.stats.action_values import action_values, baselines
 from regretlab.stats.headroom import Trial
+from regretlab.stats.importance import Sums
 from regretlab.stats.rule_keeping import Evidence, favoured_rules, rough_favourites
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step

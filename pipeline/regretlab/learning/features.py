@@ -6,14 +6,11 @@ from itertools import count, pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from regretlab.domain.learned import Steps
 from regretlab.messages.wording import shortened
-from regretlab.stats.arrays import Floats, Integers, bins_of
+from regretlab.stats.arrays import Flags, Floats, Integers, bins_of
 from regretlab.warehouse.templates import literal
-
-Flags = NDArray[np.bool_]
 
 MOST_BINS = 64
 MOST_LEVELS = 200

@@ -21,9 +21,7 @@ _CERTAIN = 0.99
 _FEWEST_ROUNDS = 50
 _MOST_IN_SEQUENCE = 50_000
 
-_Test = Callable[
-    [Integers, int], bool
-]  # of a feature, given each round's bin and how many there are
+_Test = Callable[[Integers, int], bool]  # of a feature, from each round's bin and the count of bins
 
 
 def find_leaks(sample: Sample) -> list[Leak]:

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
-from regretlab.learning.features import Category, Flags
+from regretlab.learning.features import Category
 from regretlab.learning.sample import Sample
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers
 
 _CHECKED_SHARE = 0.15  # of the sample, kept from the fit to stop it and to test it
 _MOST_PREDICTIONS = 300_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from regretlab.learning.features import Feature, Flags, fit_feature
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.learning.features import Feature, fit_feature
+from regretlab.stats.arrays import Flags, Floats, Integers
 
 MOST_ACTIONS = 250  # scikit-learn's limit on the levels of a category is 255
 _LATE_SHARE = 0.1

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from regretlab.learning.features import Category, Flags, Number
+from regretlab.learning.features import Category, Number
 from regretlab.learning.reward_model import Predictions
 from regretlab.learning.sample import Sample
-from regretlab.stats.arrays import Floats, Integers
+from regretlab.stats.arrays import Flags, Floats, Integers
 
 _ORDERINGS = 3  # of a category's levels, along which the tree may part them
 MOST_LEAVES = 64

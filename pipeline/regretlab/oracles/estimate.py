@@ -1,7 +1,6 @@
 """A μ table estimated from the logs, with one version for each stationary period."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +11,12 @@ from regretlab.settings import Settings
 from regretlab.settings.columns import ColumnSettings
 from regretlab.stats.arrays import Floats, Integers, places
 from regretlab.stats.carrying import carry_means
+from regretlab.stats.chances import chances_of_being_best, intervals
 from regretlab.stats.effective import WeightedSums, effective_sums
 from regretlab.stats.moving_level import Exposure, exposure
+from regretlab.stats.pooling import PairTotals, at_the_mean_level, noise_gaps, pooled_estimates
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
-
-if TYPE_CHECKING:
-    from regretlab.stats.pooling import PairTotals
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Plays:
     pairs: Integers
     context_of_pair: Integers
     rounds: Floats  # effective ones
-    totals: list["PairTotals"]  # by version, for the pairs that have rounds in it
+    totals: list[PairTotals]  # by version, for the pairs that have rounds in it
     widening: list[Floats]  # of the error of each one's plain mean, by taking out the level
 
     def spread(self, values: list[Floats]) -> Floats:
@@ -47,8 +45,6 @@ class Plays:
 
 @step(reads=["oracles/fitted_totals", "window_periods"], stage="Estimating μ")
 def plays(db: Database, settings: Settings, log: Log) -> Plays:
-    from regretlab.stats.pooling import PairTotals, at_the_mean_level  # SciPy is slow to load
-
     found = db.arrays("oracles/fitted_totals")
     sums = WeightedSums(*(found[name] for name in WeightedSums._fields))
     columns = (found["context"], found["action"], *effective_sums(sums, settings.reward_bounds))
@@ -80,8 +76,6 @@ def _exposure(by_window: Block, windows: Integers, action: Integers, low: float)
 
 @step(makes={"estimated_means": "temp"})
 def estimate_means(db: Database, settings: ColumnSettings, plays: Plays) -> None:
-    from regretlab.stats.pooling import pooled_estimates
-
     bounds = settings.reward_bounds
     fits = [pooled_estimates(totals, bounds) for totals in plays.totals]
     means, errors = (plays.spread(list(column)) for column in zip(*fits, strict=True))
@@ -94,8 +88,6 @@ def estimate_means(db: Database, settings: ColumnSettings, plays: Plays) -> None
 
 @step(makes={"noise_gaps": "temp"})
 def estimate_noise(db: Database, settings: ColumnSettings, plays: Plays) -> None:
-    from regretlab.stats.pooling import noise_gaps
-
     noise = plays.spread([noise_gaps(totals, settings.reward_bounds) for totals in plays.totals])
     # A gap to a carried mean is as noisy as it was in the period that the mean came from.
     context = plays.context_of_pair
@@ -105,8 +97,6 @@ def estimate_noise(db: Database, settings: ColumnSettings, plays: Plays) -> None
 
 @step(reads=["estimated_means", "pairs", "design_effects"], makes={"mu_intervals": "temp"})
 def estimate_intervals(db: Database, settings: ColumnSettings) -> None:
-    from regretlab.stats.chances import chances_of_being_best, intervals
-
     found = db.frame("estimated_means").join(db.frame("pairs"), "pair_id", maintain_order="left")
     means, effect = found["mu"].to_numpy(), db.arrays("design_effects")["reward"].max()
     errors = found["error"].to_numpy() * np.sqrt(effect)

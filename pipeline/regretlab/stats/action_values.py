@@ -3,7 +3,7 @@
 import numpy as np
 
 from regretlab.stats.arrays import Floats, Integers
-from regretlab.stats.importance import Sums as Sums
+from regretlab.stats.importance import Sums
 from regretlab.stats.pooling import PairTotals, pooled_means
 
 _BASELINE_PRIOR_ROUNDS = 20

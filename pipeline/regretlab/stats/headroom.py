@@ -14,9 +14,14 @@ from scipy.special import ndtri
 
 from regretlab.stats import sequences
 from regretlab.stats.arrays import Flags, Floats, Integers, largest_by
-from regretlab.stats.importance import BEYOND_CHANCE_Z, MAX_UNACCOUNTED, Sums, margin
-from regretlab.stats.importance import MIN_EFFECTIVE_REWARDS as MIN_EFFECTIVE_REWARDS
-from regretlab.stats.importance import MIN_EFFECTIVE_ROUNDS as MIN_EFFECTIVE_ROUNDS
+from regretlab.stats.importance import (
+    BEYOND_CHANCE_Z,
+    MAX_UNACCOUNTED,
+    MIN_EFFECTIVE_REWARDS,
+    MIN_EFFECTIVE_ROUNDS,
+    Sums,
+    margin,
+)
 
 Doubt = Literal["no_exploration", "weights", "rounds", "rewards"]
 

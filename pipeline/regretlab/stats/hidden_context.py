@@ -9,9 +9,14 @@ import numpy as np
 
 from regretlab.stats.arrays import Flags, Floats, places, sum_by
 from regretlab.stats.covariation import Covariation, Search, Slope, clear_slopes
-from regretlab.stats.played_cells import PlayedCells as PlayedCells
-from regretlab.stats.played_cells import PropensityCells as PropensityCells
-from regretlab.stats.played_cells import Sums, Tails, with_policy, with_propensity
+from regretlab.stats.played_cells import (
+    PlayedCells,
+    PropensityCells,
+    Sums,
+    Tails,
+    with_policy,
+    with_propensity,
+)
 
 # A learner plays an action more after a lucky run, and the luck then ends. In its cells reward
 # therefore falls with the propensity, and means come out low, by up to these standard deviations.

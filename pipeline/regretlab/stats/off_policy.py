@@ -15,13 +15,13 @@ from regretlab.stats.importance import (
     TERMS,
     Choices,
     Moments,
+    WeightedPairs,
     follows_luck,
     likely_range,
     margin,
     unlogged_share,
     unsupported_share,
 )
-from regretlab.stats.importance import WeightedPairs as WeightedPairs
 
 _Z = 1.959964  # 95% intervals
 _MIN_EFFECTIVE_UNITS = 30

@@ -20,8 +20,6 @@ from regretlab.stats.drift.level_series import LevelSeries, measure_level
 from regretlab.stats.drift.pair_windows import PairWindows, reward_scale
 from regretlab.stats.drift.standings import Thresholds, find_standing_changes
 
-__all__ = ["Change", "PairWindows", "Stationarity", "find_changes"]
-
 REWARDS_TO_MISS = 30  # with this many clicks in each half of the log, a collapse would be seen
 
 Kind = Literal["standing", "level", "accepted", "collapse", "recovery"]

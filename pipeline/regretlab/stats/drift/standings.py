@@ -40,9 +40,7 @@ class _Departure:
     """Some pairs differ in a run of windows from what they are in the rest of a stretch."""
 
     pairs: Integers  # most evidence first
-    steps: dict[
-        int, Floats
-    ]  # by the first window of each new regime, how far the pairs moved there
+    steps: dict[int, Floats]  # how far the pairs moved, by the first window of each new regime
 
 
 def find_standing_changes(history: History, alpha: float) -> tuple[dict[int, Integers], bool]:
