@@ -25,7 +25,6 @@ from regretlab.analysis.comparing.grouping import (
 )
 from regretlab.analysis.comparing.hours import Hours, hour_totals
 from regretlab.analysis.comparing.measuring import GroupedRounds
-from regretlab.analysis.comparing.slate_units import count_slates
 from regretlab.analysis.comparing.timing import REWARD_SUMS, Bridges, in_time
 from regretlab.analysis.comparing.turns import Turns
 from regretlab.analysis.comparing.uniform_play import uniform_sums
@@ -37,6 +36,7 @@ from regretlab.analysis.comparing.verdicts import (
     table_of,
 )
 from regretlab.analysis.reward_history import Windows
+from regretlab.analysis.slates import count_slates
 from regretlab.domain.log import Log
 from regretlab.domain.names import fold
 from regretlab.errors import InputError

@@ -63,11 +63,11 @@ def spell_column(db: Database, timed_log: Log) -> Callable[[str], str]:
 @step()
 def feature_log(settings: Settings, timed_log: Log) -> Log:
     """The log with its context columns among the features, so that rules may use them too."""
+    if not settings.feature:
+        return timed_log
     named = set(map(fold, settings.feature))
     extra = [i for i, name in enumerate(timed_log.context) if fold(name) not in named]
     extra = [i for i in extra if i + 1 != timed_log.position_part]  # a rule serves a whole slate
-    if not settings.feature:
-        return timed_log
     for layout, _ in by_layout(timed_log.files):
         roles = dict(layout.roles)
         for index, name in enumerate(settings.feature):
@@ -109,15 +109,11 @@ def learned(
     progress("Learning contexts", 0, 0)
     path = output.scratch / "sample.parquet"
     share = min(MOST_ROUNDS, MOST_VALUES / len(names)) / period.rows
+    values = {"log": log, "layouts": by_layout(files), "period": period, "share": share}
     with reading_rows(files):
-        values = {
-            "log": log,
-            "layouts": by_layout(files),
-            "period": period,
-            "share": share,
-            "joined": True,
-        }
-        engine.on(db, files).write_parquet("learn/sample", path, packed=False, **values)
+        engine.on(db, files).write_parquet(
+            "learn/sample", path, packed=False, joined=True, **values
+        )
     readings = {
         one: choose_reading(
             name,

@@ -1,10 +1,12 @@
 """What only slates have: sums by position, and rows that vary together."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from regretlab.analysis.comparing.grouping import Entries, Grouping, Rows
 from regretlab.analysis.excess_weights import Flags, excess_columns, excess_weights
 from regretlab.analysis.suggestion import HELD_OUT_TRIALS
 from regretlab.rounds.blocks import Block
@@ -14,6 +16,9 @@ from regretlab.rounds.totals import Lookup, View, added_up
 from regretlab.scan.passes import Aggregate, as_frame
 from regretlab.scan.slates.passes import SlateRounds
 from regretlab.settings import Settings
+from regretlab.stats.arrays import Floats, sum_by
+from regretlab.stats.comparison import Columns
+from regretlab.stats.groups import Groups
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.declarations import step
 
@@ -55,6 +60,27 @@ def slate_effects(db: Database, rounds: SlateRounds) -> dict[str, Column]:
         return slate_squares(view.block, residuals | {"unit_size": weight})
 
     return design_effects(rounds.each(db, BY_POSITION.columns, squares))
+
+
+def count_slates(
+    by_policy: Mapping[str, Floats], rows: Rows, _: Grouping, __: Columns, entries: Entries
+) -> Groups:
+    """A group has the design effects of its policies, in proportion to their rounds."""
+    own, kept = entries.groups, np.flatnonzero(entries.entry_of_row >= 0)
+    group, rounds = own.group[entries.entry_of_row[kept]], rows.sums["rounds"][kept]
+    policy = rows.keys["policy_id"].to_numpy()[kept]
+    effects = {
+        name: sum_by(group, rounds * effect[policy]) / sum_by(group, rounds)
+        for name, effect in by_policy.items()
+    }
+    size = effects["unit_size"][own.group]
+    counted = {
+        "units": np.maximum(own.sums["rounds"] / size, 1),
+        "unit_variance": own.sums["weight_w2"] * size,
+    }
+    return replace(
+        own, sums={**own.sums, **counted}, effects=effects | {"mix": effects["unit_size"]}
+    )
 
 
 @step(reads=[*BY_PLACED_ITEM.reads, "position_totals"])
@@ -107,11 +133,9 @@ def items_compete(parts: Iterable[tuple[Block, Column]]) -> bool:
         slates = Slates(block)
         own = slates.reduce(np.add, residual**2)
         products = slates.reduce(np.add, residual) ** 2 - own
-        together, squares, alone = (
-            together + products.sum(),
-            squares + products @ products,
-            alone + own.sum(),
-        )
+        together += products.sum()
+        squares += products @ products
+        alone += own.sum()
     return bool(together < -NEGLIGIBLE_COMPETITION * alone - COMPETITION_Z * np.sqrt(squares))
 
 

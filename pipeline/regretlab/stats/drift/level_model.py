@@ -206,10 +206,8 @@ class Fit:
 
     def is_clear(self, name: str) -> bool:
         """Whether the data show this block of the design to matter."""
-        effects, covariance = (
-            self._effects[self._part(name)],
-            self._covariance[self._part(name), self._part(name)],
-        )
+        part = self._part(name)
+        effects, covariance = self._effects[part], self._covariance[part, part]
         freedom = max(effects.size - np.trace(covariance), 0)
         evidence = effects @ np.linalg.solve(covariance, effects)
         return bool(evidence > freedom + 3 * np.sqrt(2 * freedom) + 6)
