@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,7 @@ from regretlab.stats.comparison import Columns
 from regretlab.stats.footing import UNIFORM_SUMS
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.declarations import step
+from regretlab.warehouse.once import once
 
 COLUMNS = {
     **dict.fromkeys(("dimension", "policy", "segment", "a", "b", "comparator"), pa.string()),
@@ -212,8 +213,8 @@ def run_comparer(
         from_scores=bool(settings.scores),
         incident=log_windows.incident,
     )
-    uniform = cache(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
-    gaps = cache(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
+    uniform = once(lambda: uniform_sums(db.frame("uniform_strata"), strata.rows))
+    gaps = once(lambda: None if settings.scores else _gaps_under_one_mu(db, strata.rows, stratum))
     control = _control(settings, strata.labels["policy_id"].values())
     db.store("hour_totals", hours := hour_totals(db, strata))  # for `compare`
     bridges = Bridges(control, uniform, gaps, settings.reward_bounds[0], Hours.of(hours, strata))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, TypeVar
 
 Made = TypeVar("Made")
@@ -28,3 +29,8 @@ class Once:
                 mine.set_exception(error)
         with nullcontext() if found.done() else self._waiting():
             return found.result()
+
+
+def once(make: Callable[[], Made]) -> Callable[[], Made]:
+    """As `functools.cache`, under which threads that ask together would each make it."""
+    return partial(Once(), None, make)

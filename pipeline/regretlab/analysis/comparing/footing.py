@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from regretlab.stats.comparison import Columns
 from regretlab.stats.groups import Aligned, Groups, align
 from regretlab.stats.sequences import standard_error
 from regretlab.warehouse.database import Database
+from regretlab.warehouse.once import once
 
 READS = ("compare/uniform_slots", "row_counts")
 SIGNS = ("bias_by_rejects", "bias_by_outage", "outage_window", "random_play_gap")
@@ -41,11 +42,11 @@ def with_footing(
     """
     sums = {}
     if lost.height:
-        sums["rejects"] = cache(partial(_rejects, lost, strata))
+        sums["rejects"] = once(partial(_rejects, lost, strata))
     if floor >= 0:
-        sums["outage"] = cache(partial(earnings, strata))
+        sums["outage"] = once(partial(earnings, strata))
     if uniform:
-        sums["random_play"] = cache(lambda: _random_play(uniform(), strata))
+        sums["random_play"] = once(lambda: _random_play(uniform(), strata))
     return replace(strata, footing=sums)
 
 
