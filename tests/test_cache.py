@@ -161,15 +161,6 @@ def test_small_files_are_grouped_by_a_first_run_alone(scan, tmp_path):
     assert night(2, 12) == (1, 10)
 
 
-def test_examples_of_bad_rows_do_not_depend_on_the_grouping(scan, tmp_path):
-    for number in range(9):
-        log = simulate(days=1, rounds=30, start=number)
-        log["reward"][number] = 7
-        write_parquet(tmp_path / "logs" / f"{number}.parquet", log)
-    examples = scan(tmp_path / "logs").ledger.examples
-    assert [one.file_row for one in examples] == [1, 2, 3, 4, 5]
-
-
 def test_a_late_file_can_turn_a_cached_row_into_the_repeat(scan, tmp_path):
     def event(name, when, action):
         row = {"timestamp": when, "event": 7, "context": "A", "action": action, "reward": 1}

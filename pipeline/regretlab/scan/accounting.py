@@ -36,8 +36,8 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
     rounds = counts.pop(0)["rounds"] if 0 in counts else 0
     examples = []
     for fault in map(Fault, sorted(counts)):
-        searched = [batches[index] for index in counts[fault]["batches"][:FILES_SEARCHED]]
-        rows = _first_rows(db, fault, searched, counts[fault]["by_batch"])
+        affected = [batches[index] for index in counts[fault]["batches"]]
+        rows = _first_rows(db, fault, affected, counts[fault]["by_batch"])
         examples += [Reject(r["file"], r["file_row"], fault.name, explain(r, fault)) for r in rows]
     db.store_rows("rejected_rounds", map(vars, examples), REJECT_COLUMNS)
     scanned = {file.path for file in files_of(batches)}
@@ -58,19 +58,26 @@ def ledger(db: Database, log: Log, batches: list[Batch], rows_pending: int) -> L
 
 def _first_rows(db: Database, fault: Fault, batches: list[Batch], counts: list[int]) -> list[Row]:
     """Each search reads more than the last. The counts only guess, since a row may be many."""
-    enough = bisect_left([*accumulate(counts)], EXAMPLES) + 1
+    enough = min(bisect_left([*accumulate(counts)], EXAMPLES) + 1, FILES_SEARCHED)
     searches: list[tuple[list[LogFile], int | None]] = [(files_of(batches[:enough]), None)]
     first, *others = searches[0][0]
     if not others and (last_row := first.rows * TO_SPARE * EXAMPLES // counts[0]) < first.rows:
         searches.insert(0, ([first], last_row))
-    if batches[enough:]:
-        searches.append((files_of(batches), None))
+    if batches[enough:FILES_SEARCHED]:
+        searches.append((files_of(batches[:FILES_SEARCHED]), None))
     for files, last in searches:
-        values = {"fault": fault.value, "most": EXAMPLES, "last_row": last}
-        with reading_rows(files):
-            rows = db.rows("scan/examples", layouts=by_layout(files), **values)
-        if len(rows) == EXAMPLES:
+        if len(rows := _examples(db, fault, files, last)) == EXAMPLES:
             break
-    # A batch may hold many files, and the examples must not depend on that.
+    # The files of another batch may lie among those of one that was searched.
+    earlier = [one for one in files_of(batches) if rows and one.location <= rows[-1]["file"]]
+    return rows if {*earlier} <= {*files} else _examples(db, fault, earlier)
+
+
+def _examples(
+    db: Database, fault: Fault, files: list[LogFile], last_row: int | None = None
+) -> list[Row]:
+    values = {"fault": fault.value, "most": EXAMPLES, "last_row": last_row}
+    with reading_rows(files):
+        rows = db.rows("scan/examples", layouts=by_layout(files), **values)
     first_files = [*dict.fromkeys(row["file"] for row in rows)][:FILES_SEARCHED]
     return [row for row in rows if row["file"] in first_files]

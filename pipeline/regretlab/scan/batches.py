@@ -63,6 +63,12 @@ class Batch:
         runs = [] if self.is_one_slice else even_runs([first or 0, *self.cuts, (last or 0) + 1])
         return {"layouts": by_layout(self.files), "runs": runs, "only_slice": first, "joined": True}
 
+    def halves(self) -> list[Self]:
+        """To try out, and not to cache. One file has none."""
+        middle = len(self.files) // 2
+        parts = (self.files[:middle], self.files[middle:]) if middle else ()
+        return [replace(self, files=files, members=(), cuts=()) for files in parts]
+
     def holding(self, rounds: Iterable[Block], threads: int = 1) -> Self:
         """Writes its file."""
         blocks = in_threads(lambda block: [*to_store(block)], filter(len, rounds), threads)

@@ -19,7 +19,7 @@ from regretlab.scan.plain_parquet import JOINED, PlainReader, is_plain
 from regretlab.settings import Settings
 from regretlab.stopping import heed, stop_if_told
 from regretlab.warehouse.database import Database
-from regretlab.warehouse.failures import reading_rows
+from regretlab.warehouse.failures import UnreadableError, reading_rows
 from regretlab.warehouse.machine import thread_count
 
 ROUNDS = "scan/batch_rounds"
@@ -107,8 +107,14 @@ class Engine:
         """Rendering a query builds the tables that it reads, so `prepare` does on this thread."""
 
         def explained(batch: Batch) -> Batch:
-            with reading_rows(batch.files):
-                return work(batch)
+            try:
+                with reading_rows(batch.files):
+                    return work(batch)
+            except UnreadableError:
+                for half in batch.halves():  # so that the error names the one file
+                    stop_if_told()
+                    explained(half)
+                raise
 
         if not batches:
             return

@@ -24,6 +24,10 @@ MISTAKES_IN_SQL = (
 )
 
 
+class UnreadableError(InputError):
+    """DuckDB failed on some files, and did not say on which."""
+
+
 @contextmanager
 def reading(locations: Sequence[str], *, with_user_sql: bool = False) -> Iterator[None]:
     """Explain what the user's files, or the user's SQL, make go wrong. Let our own faults pass."""
@@ -46,7 +50,8 @@ def reading(locations: Sequence[str], *, with_user_sql: bool = False) -> Iterato
             if with_user_sql and isinstance(error, duckdb.DataError | duckdb.ProgrammingError)
             else "If the file is damaged, write it again or move it away."
         )
-        raise InputError(f"Cannot read {place}: {str(error).splitlines()[0]}\n  {remedy}") from None
+        cause = str(error).splitlines()[0]
+        raise UnreadableError(f"Cannot read {place}: {cause}\n  {remedy}") from None
 
 
 def reading_rows(files: Sequence[LogFile]) -> AbstractContextManager[None]:

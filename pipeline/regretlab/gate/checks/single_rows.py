@@ -8,7 +8,7 @@ from regretlab.gate.declaring import check
 from regretlab.gate.findings import Finding
 from regretlab.gate.row_checks import BadRows
 from regretlab.messages.wording import bounds_text, listed
-from regretlab.scan.batches import Batch
+from regretlab.scan.batches import Batch, files_of
 from regretlab.settings import Settings
 from regretlab.settings.evaluation import EvaluationSettings
 from regretlab.warehouse.database import Database
@@ -50,10 +50,10 @@ def reward_bounds(
 def _fitting_bounds(db: Database, given: tuple[float, float], batches: list[Batch]) -> str:
     counts = {row["fault"]: row for row in db.rows("label/fault_counts")}
     affected = counts[Fault.reward_bounds]["batches"]
-    files = [file for index in affected for file in batches[index].files]
+    files = files_of(batches[index] for index in affected)
     with reading_rows(files):
-        low, high = db.row("gate/reward_range", layouts=by_layout(files)).values()
-    scope = "" if len(affected) == len(batches) else " in the files affected"
+        low, high, found = db.row("gate/reward_range", layouts=by_layout(files)).values()
+    scope = "" if found == len(files_of(batches)) else " in the files affected"
     bounds = (min(low, given[0]), max(high, given[1]))
     return (
         f"Rewards{scope} run from {low:.12g} to {high:.12g}. If that is the real scale, pass"
