@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,12 @@ from regretlab.domain.names import fold
 from regretlab.ingest.input_file import InputFile
 from regretlab.ingest.parquet_footers import Footer, describe
 from regretlab.ingest.unread_formats import naming_the_format
-from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.cache import RELEASE, Cache, cache_key
 from regretlab.warehouse.database import Database
 
 # Columns with which a format marks its rows, so that the scan can account for them.
 PROBLEM = "regretlab_problem"  # why the row could not be read
 NO_ROUND = "regretlab_no_round"  # true for a row that is not a round, such as a checkpoint
-RELEASE = version("regretlab")  # in cache keys, since another release may read a file otherwise
 
 
 @dataclass(frozen=True)

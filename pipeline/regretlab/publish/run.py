@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 
 import pyarrow as pa
 
@@ -11,6 +10,7 @@ from regretlab.domain.ledger import Ledger, LostRowsError
 from regretlab.domain.log import Log
 from regretlab.domain.timeline import Timeline
 from regretlab.settings import Settings
+from regretlab.warehouse.cache import RELEASE
 from regretlab.warehouse.database import FORMAT_VERSION, Database
 from regretlab.warehouse.declarations import step
 from regretlab.warehouse.output import Output
@@ -38,7 +38,7 @@ def publish_run(
         "run_id": output.run_id,
         "created_at": output.started.replace(tzinfo=None),
         "format_version": FORMAT_VERSION,
-        "regretlab_version": version("regretlab"),
+        "regretlab_version": RELEASE,
         **totals,
         "comparator": settings.comparator,
         "reward_low": settings.reward_bounds[0],

@@ -9,7 +9,7 @@ from regretlab.domain.log import Log, LogFile, Span, by_layout
 from regretlab.domain.timeline import plan_timeline
 from regretlab.scan.batches import Batch, plan_batches
 from regretlab.scan.engine import Engine
-from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.cache import RELEASE, Cache, cache_key
 from regretlab.warehouse.database import Database, Row
 from regretlab.warehouse.failures import reading_rows
 
@@ -25,7 +25,7 @@ def file_keys(
     by_path = {file.path: file for file in files}
     for layout, paths in by_layout(files):
         sql = db.sql(query, log=log, layouts=[(layout, [])], runs=(), only_slice=None, joined=False)
-        method = cache_key("method", sql, layout, zone, version("regretlab"), version("duckdb"))
+        method = cache_key("method", sql, layout, zone, RELEASE, version("duckdb"))
         for file in map(by_path.__getitem__, paths):
             keys[file.path] = cache_key("file", method, file.location, file.version)
     spans = [(file.path, file.span.first, file.span.last) for file in files if file.span]

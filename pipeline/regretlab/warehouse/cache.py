@@ -5,12 +5,14 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 Facts = dict[str, Any]
 
 OWN_FILE = re.compile(r"(tmp_)?[a-z]+-[0-9a-f]{32}\.(parquet|arrow)")
+RELEASE = version("regretlab")  # in cache keys, since another release may read a file otherwise
 
 
 def cache_key(kind: str, *parts: object) -> str:

@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 
 from regretlab.domain.names import fold
 from regretlab.ingest.input_file import InputFile
-from regretlab.ingest.opened_file import RELEASE, Format, OpenedFile, Request
+from regretlab.ingest.opened_file import Format, OpenedFile, Request
 from regretlab.ingest.parquet_footers import Footer, describe, read_footer
 from regretlab.ingest.stores import concurrently
 from regretlab.ingest.table_formats.copies import FileInTable, stored_schema
-from regretlab.warehouse.cache import Cache, cache_key
+from regretlab.warehouse.cache import RELEASE, Cache, cache_key
 from regretlab.warehouse.database import Database
 from regretlab.warehouse.failures import reading
 
