@@ -21,6 +21,7 @@ from regretlab.rounds.sums import FACTORS, sums_over
 from regretlab.rounds.totals import FirstOnOffer, View, added_up
 from regretlab.scan.columns import OF_A_ROUND
 from regretlab.scan.encoding import merged
+from regretlab.scan.spellings import Recoded
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 # Small keys are counted, large ones sorted, and several large ones overflow a single number.
@@ -93,6 +94,19 @@ def test_a_column_that_another_file_lends_is_not_stored_again(tmp_path, monkeypa
     assert second.path.stat().st_size < own["propensity"].nbytes
     found = second.read()
     assert all(np.array_equal(found[name], made[name]) for name in ("code", "propensity"))
+
+
+@pytest.mark.parametrize("ids", [[0, 1, 2], [2, 0, 1]])
+def test_offers_are_stored_again_only_if_their_ids_differ(tmp_path, monkeypatch, ids):
+    monkeypatch.setattr(storage, "SMALL", 1)
+    lists = [[0, 2, 1], [1, 0, 2]] * 1000
+    own = Block({"reward": np.arange(2000.0)}, offers_of(lists))
+    (first,) = write_blocks(tmp_path / "first", [("offers", own)])
+    own = first.read()
+    made = Recoded(first, 0, {"offered_id": np.array(ids, np.int8)}).of(own, None)
+    (second,) = write_blocks(tmp_path / "second", [("sound", first.lending(own, made))])
+    assert second.read().offers.actions.tolist() == [ids[one] for row in lists for one in row]
+    assert (second.size < own.offers.actions.nbytes) == (ids == [0, 1, 2])
 
 
 def test_counted_rounds_merge_too():

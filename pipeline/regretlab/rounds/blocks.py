@@ -13,7 +13,7 @@ from regretlab.rounds.offers import Offers
 from regretlab.rounds.sums import FACTORS, LARGEST, SQUARES, WEIGHT
 from regretlab.stats.arrays import each_column, end_to_end
 
-Elsewhere = Callable[[], Mapping[str, Column]]
+Elsewhere = Callable[["Block"], "Block"]
 
 SMALL, FULL = 100_000, 500_000  # rows of a block that is joined to others, and of the result
 
@@ -25,7 +25,7 @@ class Block:
     `offers` has a list for each row, unless a column `offer` says which list a row has.
     `spellings` has, for a column of codes, the text of the log that each code stands for.
     A reward is an integer if all are 0 or 1. Sums that would equal another are left out.
-    `elsewhere` gives the rest of the columns of a block that is on its way to a file.
+    `elsewhere` adds what another file lends to a block that is on its way to its own.
     """
 
     columns: Mapping[str, Column]

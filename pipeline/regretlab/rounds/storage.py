@@ -32,16 +32,19 @@ class Stored:
     elsewhere: Elsewhere | None = None
 
     def lending(self, own: Block, made: Block) -> Block:
-        """`made` without the columns that it kept of this one's `own`, so none is stored twice."""
+        """`made` without what it kept of this one's `own`, so that nothing is stored twice."""
         if len(made) < SMALL:  # it may be joined to others
             return made
         names = [name for name, column in made.columns.items() if column is own.columns.get(name)]
+        lends_offers = made.offers is own.offers
 
-        def lent() -> dict[str, Column]:
-            columns = self.read().columns
-            return {name: columns[name] for name in names}
+        def whole(rest: Block) -> Block:
+            lender = self.read()
+            rest = rest.plus(**{name: lender[name] for name in names})
+            return replace(rest, offers=lender.offers) if lends_offers else rest
 
-        return replace(made.without(*names), elsewhere=lent)
+        offers = None if lends_offers else made.offers
+        return replace(made.without(*names), offers=offers, elsewhere=whole)
 
     def spellings(self) -> dict[str, pl.DataFrame]:
         """Copied, so that the file does not stay mapped."""
@@ -60,9 +63,8 @@ class Stored:
         columns |= {name: constant(one[0], size) for name, one in columns.items() if one.size == 1}
         if width:
             offers["edges"] = np.arange(0, offers["actions"].size + 1, width, dtype=np.int32)
-        if self.elsewhere:
-            columns |= self.elsewhere()
-        return Block(columns, Offers(**offers) if offers else None)
+        block = Block(columns, Offers(**offers) if offers else None)
+        return self.elsewhere(block) if self.elsewhere else block
 
     @cached_property
     def _layout(self) -> tuple[list[int], list[dict[str, Place]]]:

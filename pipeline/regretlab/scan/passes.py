@@ -147,7 +147,8 @@ class Rounds:
     def by_hour(self, *keys: str) -> Block:
         """The weight by `hour` since 1970, and by window, policy or segment. It needs dates."""
         stored = [batch.stored("hours") for batch in self._batches]
-        return self._labeller.by_hour(self._spellings.recode(stored), ("hour", *keys))
+        hours = self._once("hours", partial(self._spellings.recode, stored))
+        return self._labeller.by_hour(hours, ("hour", *keys))
 
     def _unmerged(self, db: Database, columns: Sequence[str]) -> Sequence[Readable]:
         stored = [batch.stored("units") for batch in self._batches]

@@ -29,12 +29,14 @@ class SpelledOffers:
     def of(cls, available: pa.Array, scores: pa.Array | None, sound: Column) -> Self:
         edges, items = _taken_apart(available, sound)
         codes, offered, missing = coded_without_nulls(items)
-        offers = Offers(edges, narrowed(codes, len(offered)))
+        # Ids go by the alphabet too. Where the two agree, labelling need not copy the lists.
+        order = pc.sort_indices(offered).to_numpy()
+        offers = Offers(edges, narrowed(order.argsort(), order.size).take(codes))
         sound[offers.list_of(missing)] = False
         sound[offers.with_repeats()] = False
         if scores is not None:
             offers = replace(offers, scores=_scores(scores, offers, sound))
-        return cls(offers, offered)
+        return cls(offers, offered.take(order))
 
     def places_of(self, actions: Coded, sound: Column) -> Column:
         """Where among the actions on offer each round's own is."""

@@ -43,8 +43,9 @@ class Recoded:
                 codes["offered_id"] = offered_ids[codes["offered_id"]]
             codes["best_spelling"] = codes["offered_id"]
         own = {name: translate(codes[name], block[name]) for name in block.columns.keys() & codes}
-        if offers := block.offers:
-            offers = replace(offers, actions=codes["offered_id"].take(offers.actions))
+        offers, ids = block.offers, codes.get("offered_id")
+        if offers and ids is not None and not np.array_equal(ids, np.arange(ids.size)):
+            offers = replace(offers, actions=ids.take(offers.actions))
         return Block({"batch": constant(self.batch, len(block)), **block.columns, **own}, offers)
 
 
