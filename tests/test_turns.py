@@ -112,6 +112,25 @@ def test_the_verdict_goes_by_the_days_since_a_policy_broke_or_was_mended(
 
 
 @pytest.mark.parametrize(
+    ("usual", "last", "said"),
+    [
+        ((0, 48), (50, 50), "Against the control, ‘new’ has done worse from 29 Mar 2026 on."),
+        ((2, 50), (0, 0), "Against the control, ‘new’ has done better from 29 Mar 2026 on."),
+        ((0, 48), (0, 48), "No clear change of late."),
+    ],
+    ids=["broke", "gained", "steady"],
+)
+def test_a_turn_that_is_lost_in_the_last_quarter_is_a_change_all_the_same(
+    scan, tmp_path, usual, last, said
+):
+    rows = plays("new", mistakes(*usual), days=range(27)) + plays("new", mistakes(*last), days=[27])
+    rows += plays("old", mistakes(0, 50), days=range(28))
+    found = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", "--control=old")
+    assert found.value("SELECT trend FROM regret_by_policy WHERE policy = 'new'") != "worsening"
+    assert said in found.answers
+
+
+@pytest.mark.parametrize(
     ("days", "weekdays", "usual", "then", "said"),
     [
         (56, [5, 6], (0, 0), (50, 50), "wins about 90"),  # 0.6 × (5 × 50 − 2 × 50)

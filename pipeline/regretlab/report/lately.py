@@ -173,6 +173,17 @@ class Lately:
         longer = row, *self._stretches[_key(row)]
         return turn if any(_blurs(judge, one, turn) for one in longer) else None
 
+    def turn_in_last_quarter(self, judge: Ranking, row: Row, first: str) -> tuple[str, bool] | None:
+        """Since when the lead of `first` is unlike that quarter's, and whether it is lower."""
+        if not (turn := self.after_turn(row)) or self.swings(judge, row):
+            return None
+        for late in self._stretches[_key(row)]:
+            if late["when"] == LAST_QUARTER and _blurs(judge, late, turn):
+                leads = filter(None, (judge.lead(one, first) for one in (late, turn)))
+                quarter, since = on_one_scale(*leads)
+                return turn["when"], since.value < quarter.value
+        return None
+
     def _after_a_draw(self, judge: Ranking, row: Row) -> Row | None:
         """The latest stretch, if the whole log settles nothing and that is steady from day to day.
         So it is with a learner that has only just made up for its start."""

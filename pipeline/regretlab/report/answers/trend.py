@@ -1,6 +1,7 @@
 """Whether each policy is still getting better."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from regretlab.messages.bridges import UNIFORM
 from regretlab.messages.wording import capital, figure, percent
@@ -14,6 +15,13 @@ from regretlab.warehouse.database import Row
 TRENDS = {"worsening": "getting worse", "improving": "still improving"}
 # Of a change that only the 95% interval supports.
 SO_FAR = ("worsening so far", "improving so far")
+NO_CHANGE = "The end of the log is much like the stretch before it."
+TOO_FRESH = "That is too recent to show in the last quarter of the log as a whole."
+
+
+class _Turn(NamedTuple):
+    is_worse: bool
+    sentence: str
 
 
 def is_it_learning(results: Results) -> Answer | None:
@@ -27,7 +35,9 @@ def is_it_learning(results: Results) -> Answer | None:
     moving = [row for trend in (*TRENDS, *SO_FAR) for row in tested if row["trend"] == trend]
     turned = {row["policy"]: text for row in moving if (text := _turned(results, row))}
     settled = [row for row in moving if row["trend"] in TRENDS]
-    lead, detail = "", "The end of the log is much like the stretch before it."
+    unsaid = (row for row in tested if row not in settled and row["policy"] not in turned)
+    fresh = [turn for row in unsaid if (turn := _fresh_turn(results, row))]
+    lead, detail = "", TOO_FRESH if fresh else NO_CHANGE
     if moving:
         lasting = [row for row in settled if row["policy"] not in turned]
         states = (_are(lasting, trend, text) for trend, text in TRENDS.items())
@@ -43,7 +53,8 @@ def is_it_learning(results: Results) -> Answer | None:
     if unknown:
         detail += f" The log cannot tell for {names([row['policy'] for row in unknown])}."
     is_worse = ((row["trend"] == "worsening") != (row["policy"] in turned) for row in settled)
-    level: Level = "flag" if any(is_worse) else "fine"
+    level: Level = "flag" if any(is_worse) or any(turn.is_worse for turn in fresh) else "fine"
+    lead = sentences(lead, *(turn.sentence for turn in fresh))
     lead = lead or f"No {'settled' if moving else 'clear'} change of late."
     return Answer(question, lead, detail, level)
 
@@ -84,6 +95,18 @@ def _turned(results: Results, row: Row) -> str | None:
     )
     when = results.lately.since(window)
     return f"{capital(results.words.policy(row['policy']))} was {was}, but has done {now} {when}."
+
+
+def _fresh_turn(results: Results, policy: Row) -> _Turn | None:
+    """A few days can show a turn against the control, and yet be lost in a whole quarter."""
+    name, ranking = policy["policy"], results.ranking
+    if name not in results.drawn or not (row := ranking.between(name, results.control)):
+        return None
+    if not (found := results.lately.turn_in_last_quarter(ranking, row, name)):
+        return None
+    when, is_worse = found
+    done = "worse" if is_worse else "better"
+    return _Turn(is_worse, f"Against the control, {named(name)} has done {done} {when}.")
 
 
 def _via(policy: Row) -> str | None:
