@@ -278,6 +278,20 @@ class TestTwoRuns:
         assert (pair["mix_status"], pair["flagged"]) == ("matched", True)
         assert named in pair["reason"]
 
+    @pytest.mark.parametrize(
+        ("mu", "flagged"),
+        [
+            ({pair: float(np.float32(mean)) for pair, mean in MU.items()}, False),
+            ({pair: mean * (1 - 1e-5) for pair, mean in MU.items()}, True),
+            (MU | {("D", "a1"): 0.5}, True),
+        ],
+        ids=["rounded", "moved", "longer"],
+    )
+    def test_rounding_does_not_make_another_mu_table(self, compare, mu, flagged, tmp_path):
+        (pair,) = compare(plays("p", CAREFUL), "--oracle", write_mu(tmp_path / "mu.parquet", mu))
+        assert pair["flagged"] == flagged
+        assert ("μ tables" in (pair["reason"] or "")) == flagged
+
 
 def test_the_macro_reads_times_as_since_does(scan, tmp_path):
     rows = [

@@ -53,11 +53,7 @@ COLUMNS = {
     **TIME_COLUMNS,
     "widened_for": pa.string(),
 }
-BASES = {
-    "comparators": ("comparator",),
-    "μ tables": ("oracle_fingerprint",),
-    "reward bounds": ("reward_low", "reward_high"),
-}
+SAME_MU = 1e-6  # of a value, which a 32-bit float, a spreadsheet or another order of adding moves
 NOISE = "Estimated regret here is not distinguishable from noise."
 SCORES_MOVED = (
     "The best score on offer moved, so regret also shows a change in the model or in the level of"
@@ -92,6 +88,7 @@ def compare_runs(
         parts = _Part(run_a, db_a, period_a, f"{noun} A"), _Part(run_b, db_b, period_b, f"{noun} B")
         stratum, edges = _common_stratum(*parts), _common_edges(*parts)
         rounds, uniform, hours = _together(parts, stratum, edges)
+        other_bases = _other_bases(*parts)
     clock, zone = run_a.facts["clock"], time_zone(run_a.facts["timezone"])
     rules = Rules(
         tolerance=min(run.facts["mix_tolerance"] for run in runs),
@@ -100,11 +97,7 @@ def compare_runs(
         from_scores=any(run.facts["comparator"] == "logged_scores" for run in runs),
         within_a_run=False,
         incident=lambda at: write_incident(int(edges[at - 1]), int(edges[at]), clock, zone),
-        other_bases=[
-            name
-            for name, columns in BASES.items()
-            if any(run_a.facts[column] != run_b.facts[column] for column in columns)
-        ],
+        other_bases=other_bases,
     )
     pairings, bridges = _pairings(rounds.groups), None
     if clock == run_b.facts["clock"] != "file_order" or (period_a and period_b):
@@ -121,6 +114,25 @@ def compare_runs(
     note = joined(noise, OTHER_REWARDS * (_reward_of(run_a) != _reward_of(run_b)), found["note"])
     found |= {"a": found["policy_a"], "b": found["policy_b"], "note": note}
     return pl.DataFrame(table_of([found], COLUMNS))
+
+
+def _other_bases(a: _Part, b: _Part) -> list[str]:
+    def differ(*facts: str) -> bool:
+        return any(a.run.facts[name] != b.run.facts[name] for name in facts)
+
+    found = {
+        "comparators": differ("comparator"),
+        "μ tables": differ("oracle_fingerprint") and not _have_same_mu(a, b),
+        "reward bounds": differ("reward_low", "reward_high"),
+    }
+    return [name for name, differs in found.items() if differs]
+
+
+def _have_same_mu(a: _Part, b: _Part) -> bool:
+    one, other = (part.db.frame("compare/mu_values") for part in (a, b))
+    return one.drop("mu").equals(other.drop("mu")) and np.allclose(
+        one["mu"], other["mu"], rtol=SAME_MU, atol=0
+    )
 
 
 def _bridges(
