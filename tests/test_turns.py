@@ -6,7 +6,7 @@ from pytest import approx
 
 from regretlab.stats.turns import last_turn
 from tests.report.scenarios import at_hour, mistakes, plays
-from tests.support import MU, write_mu, write_parquet
+from tests.support import MU, day, write_mu, write_parquet
 
 
 @pytest.mark.parametrize(
@@ -128,6 +128,28 @@ def test_a_turn_that_is_lost_in_the_last_quarter_is_a_change_all_the_same(
     found = scan(write_parquet(tmp_path / "log.parquet", rows), "--window=1d", "--control=old")
     assert found.value("SELECT trend FROM regret_by_policy WHERE policy = 'new'") != "worsening"
     assert said in found.answers
+
+
+def test_a_partial_mend_is_not_called_a_turn_for_the_worse(scan, tmp_path):
+    rows = plays("old", mistakes(0, 50), days=range(28))
+    for number, wrong in enumerate([40] * 21 + [0] * 4 + [100] * 2 + [60]):
+        rows += plays("new", mistakes(0, wrong), days=[number])
+    found = scan(write_parquet(tmp_path / "log.parquet", rows * 10), "--window=1d", "--control=old")
+    assert "Is it still learning?" in found.answers
+    assert "has done worse from 29 Mar" not in found.answers
+
+
+def test_a_rise_in_all_rewards_is_not_called_a_turn(scan, tmp_path):
+    rows = [
+        {"timestamp": day(number, 12), "policy": policy, "action": action, "n": trials}
+        | {"reward": round(trials * (mean + 0.2 * (number >= 26)))}
+        for number in range(28)
+        for policy, good in (("new", 32_000), ("old", 20_000))
+        for action, mean, trials in (("good", 0.5, good), ("bad", 0.2, 40_000 - good))
+    ]
+    log = write_parquet(tmp_path / "log.parquet", rows)
+    found = scan(log, "--window=1d", "--control=old", "--estimate-oracle", "--trials=n")
+    assert "Is it still learning? No clear change of late." in found.answers
 
 
 @pytest.mark.parametrize(

@@ -174,15 +174,20 @@ class Lately:
         return turn if any(_blurs(judge, one, turn) for one in longer) else None
 
     def turn_in_last_quarter(self, judge: Ranking, row: Row, first: str) -> tuple[str, bool] | None:
-        """Since when the lead of `first` is unlike that quarter's, and whether it is lower."""
-        if not (turn := self.after_turn(row)) or self.swings(judge, row):
+        """Since when the lead of `first` is unlike that quarter's, and whether it fell then."""
+        turn, stretches = self.after_turn(row), self._stretches.get(_key(row), [])
+        quarter = next((one for one in stretches if one["when"] == LAST_QUARTER), None)
+        if not (turn and quarter and self._whole_weeks([turn]) and _blurs(judge, quarter, turn)):
             return None
-        for late in self._stretches[_key(row)]:
-            if late["when"] == LAST_QUARTER and _blurs(judge, late, turn):
-                leads = filter(None, (judge.lead(one, first) for one in (late, turn)))
-                quarter, since = on_one_scale(*leads)
-                return turn["when"], since.value < quarter.value
-        return None
+        usual, since = filter(None, (judge.lead(one, first) for one in (quarter, turn)))
+        leads, weights = self.daily.leads(_sides(judge, turn, first))
+        before = leads[weights[: turn["first_window"]].nonzero()[0][-1]]
+        late = since.per_round
+        change = late.value - usual.per_round.value
+        # A lift also falls when all rewards rise, and a partial mend is still below the quarter.
+        if abs(change) <= UNLIKE * (late.high - late.low) or change * (late.value - before) <= 0:
+            return None
+        return None if self.swings(judge, row) else (turn["when"], change < 0)
 
     def _after_a_draw(self, judge: Ranking, row: Row) -> Row | None:
         """The latest stretch, if the whole log settles nothing and that is steady from day to day.
