@@ -4,7 +4,7 @@ A gap also moves when the level of reward does, and when μ changes. Neither is 
 needs a witness: a μ that passed its checks and held still, or else a bridge.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -96,6 +96,7 @@ def _trends(
     found["settled"] = settled_change(change, low, high, found["base_regret"], change.size)
     if run.has_times and not by_mu.all():
         _by_witness(run, rounds, pairings, within, found)
+    _unsettle_rhythms(run, found)
 
     change, low, high = (found[name] for name in CHANGE)
     cases = [(low <= 0) & (high >= 0), ~found["settled"], change < 0]
@@ -103,15 +104,30 @@ def _trends(
     return found | run.scopes(found, within) | {"trend": trend}
 
 
-def _turns(run: RunComparer, found: Verdicts) -> NDArray[np.object_]:
-    """For each settled trend, the window from which the policy has gone the other way, if any."""
+def _settled(run: RunComparer, found: Columns) -> Iterator[tuple[int, int, int | None]]:
+    """Each settled trend that can be followed by window: its place, its policy and any witness."""
     ids = {label: key for key, label in run.strata.labels["policy_id"].items()}
-    windows = np.full(found["trend"].size, None)
-    for at in np.flatnonzero(np.isin(found["trend"], [*WAYS])):
+    for at in np.flatnonzero(found["settled"]).tolist():
         via = found["via"][at] if found["basis"][at] == "bridged" else None
         if via != UNIFORM:
-            policy, way = found["policy_id_a"][at], WAYS[found["trend"][at]]
-            windows[at] = run.turns.against_trend(policy, ids[via] if via else None, way)
+            yield at, found["policy_id_a"][at], ids[via] if via else None
+
+
+def _unsettle_rhythms(run: RunComparer, found: Columns) -> None:
+    """A quarter of a fortnight may hold a weekend, and the one before it none."""
+    for at, policy, witness in _settled(run, found):
+        segment = found["segment_id_a"][at] if "segment_id_a" in found else None
+        found["settled"][at] = not run.turns.is_rhythm(
+            policy, witness, segment, -found["change"][at]
+        )
+
+
+def _turns(run: RunComparer, found: Verdicts) -> NDArray[np.object_]:
+    """For each settled trend, the window from which the policy has gone the other way, if any."""
+    windows = np.full(found["trend"].size, None)
+    for at, policy, witness in _settled(run, found):
+        if way := WAYS.get(found["trend"][at]):
+            windows[at] = run.turns.against_trend(policy, witness, way)
     return windows
 
 

@@ -117,6 +117,29 @@ def is_within_swings(
     return bool(error > BEYOND_CHANCE * by_chance and abs(size) < margin)
 
 
+def is_by_season(rise: float, series: Series, season: int, earlier: slice, late: slice) -> bool:
+    """Whether most of the `rise` between two stretches comes of the parts of a `season` that each
+    holds, as when only one has a weekend. Each is set against the same parts before it."""
+    values, weights = series
+    places = np.arange(values.size)
+    if not (length := places[late].size) % season:
+        return False
+    lag = season * (length // season + 1)
+
+    def rise_since_then(stretch: slice) -> float | None:
+        now = places[stretch][places[stretch] >= lag]
+        shared = np.minimum(weights[now], weights[now - lag])
+        if 2 * shared.sum() <= weights[stretch].sum():
+            return None
+        return float(np.average(values[now] - values[now - lag], weights=shared))
+
+    if (of_late := rise_since_then(late)) is None:
+        return False
+    # A learner rises from week to week throughout, and a mended policy only from the earlier one.
+    speeding_up = of_late - (rise_since_then(earlier) or 0)
+    return max(of_late / rise, speeding_up / rise) < LEAST_RECURRING
+
+
 def _is_one_sided(size: float, means: Floats, weights: Floats) -> bool:
     """Whether every day has its sign, once their mean is made that size."""
     days = means + size - np.average(means, weights=weights[weights > 0])

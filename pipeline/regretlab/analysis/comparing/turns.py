@@ -13,13 +13,14 @@ from regretlab.analysis.reward_history import Windows
 from regretlab.domain.ticks import HOUR, WEEK
 from regretlab.rounds.blocks import Block
 from regretlab.stats.arrays import Flags, Floats, places, ratio, sum_by
-from regretlab.stats.fading import KEPT
+from regretlab.stats.fading import KEPT, Series, is_by_season
 from regretlab.stats.footing import NEXT_TO_NOTHING
 from regretlab.stats.turns import Turn, last_turn, rise_within
 
 NEARLY_WHOLE = 0.9  # of a window's usual traffic, or of that in the one before
 LEAST_OF_AN_HOUR = 0.25  # of its usual share of a window's traffic
 LEAST_WITHIN = 0.5  # of a step; the rest may come from a change of traffic
+SIGNS = np.array([1, -1])
 
 Pair = tuple[int, int]  # of policies
 
@@ -33,6 +34,12 @@ class _Measure(NamedTuple):
     values: Floats  # by policy and window
     weights: Floats
     slots: Flags  # those that count
+
+    def series(self, policies: tuple[int, ...]) -> Series:
+        """Of one policy, or of the first less the second."""
+        own = self.weights[[*policies]]
+        weights = ratio(own.min(axis=0) > 0, ratio(np.ones_like(own), own).sum(axis=0))
+        return SIGNS[: len(policies)] @ self.values[[*policies]], weights
 
 
 class Turns:
@@ -97,14 +104,28 @@ class Turns:
             turn = self._last(self._reward(None), (policy, witness), late)
         return turn.at if turn and turn.rise * way < 0 else None
 
+    def is_rhythm(self, policy: int, witness: int | None, segment: int | None, gain: float) -> bool:
+        """Whether the hours or weekdays that its last two quarters hold make that gain a round."""
+        slots, in_segment = self._strata.slots, self._slots_of(segment)
+        own = in_segment & (slots["policy_id"] == policy)
+        windows = (slots["window_id"][own & (slots["quarter"] == one)] for one in (3, 4))
+        earlier, late = (slice(one.min(), one.max() + 1) for one in windows)
+        if witness is None:
+            measure, policies = self._regret(segment), [policy]
+        else:
+            measure, policies = self._reward(segment), [policy, witness]
+        met = measure.weights[policy]
+        rise = gain * ratio(self._total("weight", in_segment)[policy] @ (met > 0), met.sum())
+        series = measure.series(tuple(policies))
+        seasons = self._timeline.seasons
+        return any(is_by_season(float(rise), series, one, earlier, late) for one in seasons)
+
     def _last(
         self, measure: _Measure, policies: tuple[int, ...], late: int, tests: int = 1
     ) -> Turn | None:
-        """Of one policy, or of the first less the second. Another mix of traffic is no turn."""
-        signs, own = np.array([1, -1][: len(policies)]), measure.weights[[*policies]]
-        values = signs @ measure.values[[*policies]]
-        weights = ratio(own.min(axis=0) > 0, ratio(np.ones_like(own), own).sum(axis=0))
-        seasons = self._timeline.seasons
+        """Another mix of traffic is no turn."""
+        signs, seasons = SIGNS[: len(policies)], self._timeline.seasons
+        values, weights = measure.series(policies)
         while (turn := last_turn(values, weights, tests, seasons)) and turn.at > late:
             within = [self._rise(measure, one, turn, weights) for one in policies]
             if signs @ within / turn.rise > min(LEAST_WITHIN, turn.least / abs(turn.rise)):
