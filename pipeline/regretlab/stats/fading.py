@@ -4,6 +4,7 @@ Policies learn, break and get mended, and novelty wears off. A forecast must not
 from before that.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -120,24 +121,35 @@ def is_within_swings(
 def is_by_season(rise: float, series: Series, season: int, earlier: slice, late: slice) -> bool:
     """Whether most of the `rise` between two stretches comes of the parts of a `season` that each
     holds, as when only one has a weekend. Each is set against the same parts before it."""
+    lag = _in_whole(season, series[0][late].size)
+    of_late, before = (_rise_since(lag, series, one) for one in (late, earlier))
+    if of_late is None or not series[1][earlier].any():
+        return False
+    # A moving mix can hide a rise from the series, and then the series cannot explain it.
+    if (_mean(series, late) - _mean(series, earlier)) / rise < LEAST_RECURRING:
+        return False
+    # One is near 0 under a rhythm: the first for a steady policy, and the second for a learner.
+    shown = np.array([of_late, of_late - (before or 0)]) / rise
+    return bool(abs(shown.max()) < LEAST_RECURRING)
+
+
+def _in_whole(season: int, places: int) -> int:
+    return math.ceil(places / season) * season
+
+
+def _mean(series: Series, stretch: slice) -> float:
+    return float(np.average(series[0][stretch], weights=series[1][stretch]))
+
+
+def _rise_since(lag: int, series: Series, stretch: slice) -> float | None:
+    """It is unknown unless a third of the stretch has a value that many places before."""
     values, weights = series
-    places = np.arange(values.size)
-    if not (length := places[late].size) % season:
-        return False
-    lag = season * (length // season + 1)
-
-    def rise_since_then(stretch: slice) -> float | None:
-        now = places[stretch][places[stretch] >= lag]
-        shared = np.minimum(weights[now], weights[now - lag])
-        if 2 * shared.sum() <= weights[stretch].sum():
-            return None
-        return float(np.average(values[now] - values[now - lag], weights=shared))
-
-    if (of_late := rise_since_then(late)) is None:
-        return False
-    # A learner rises from week to week throughout, and a mended policy only from the earlier one.
-    speeding_up = of_late - (rise_since_then(earlier) or 0)
-    return max(of_late / rise, speeding_up / rise) < LEAST_RECURRING
+    places = np.arange(values.size)[stretch]
+    now = places[places >= lag]
+    shared = np.minimum(weights[now], weights[now - lag])
+    if 3 * shared.sum() <= weights[stretch].sum():
+        return None
+    return float(np.average(values[now] - values[now - lag], weights=shared))
 
 
 def _is_one_sided(size: float, means: Floats, weights: Floats) -> bool:
