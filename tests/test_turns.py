@@ -130,40 +130,6 @@ def test_a_turn_that_is_lost_in_the_last_quarter_is_a_change_all_the_same(
     assert said in found.answers
 
 
-def trends_of(scan, tmp_path, wrong, hours):
-    """`wrong` has the mistakes of ‘new’ in each window, in both of two segments."""
-    rows = [
-        row | {"timestamp": day(*divmod(number * hours, 24))}
-        for number, count in enumerate(wrong)
-        for segment in ("us", "eu")
-        for policy, counts in (("new", mistakes(count, count)), ("old", mistakes(0, 50)))
-        for row in plays(policy, counts, segment=segment)
-    ]
-    log = write_parquet(tmp_path / "log.parquet", rows)
-    found = scan(log, f"--window={hours}h", "--control=old")
-    return [row["trend"] for row in found.rows("FROM trends WHERE policy = 'new'")]
-
-
-WEEK = [10] * 5 + [60] * 2
-
-
-@pytest.mark.parametrize(
-    ("wrong", "hours", "trend"),
-    [
-        (WEEK * 2, 24, "unknown"),
-        (WEEK * 2 + WEEK[:4], 24, "unknown"),
-        ([10] * 12 + [60] * 2, 24, "worsening"),
-        (WEEK + [10] * 4 + [95] * 3, 24, "worsening"),
-        ([10] * 8 + [60] * 3 + [10] * 3, 24, "improving"),
-        (range(90, 6, -6), 24, "improving"),
-        ([10, 10, 10, 60] * 2, 6, "unknown"),
-    ],
-    ids=["weekend", "after one", "broke", "broke on one", "mended", "learns", "evenings"],
-)
-def test_a_rhythm_is_no_trend(scan, tmp_path, wrong, hours, trend):
-    assert trends_of(scan, tmp_path, wrong, hours) == [trend] * 3
-
-
 def test_a_partial_mend_is_not_called_a_turn_for_the_worse(scan, tmp_path):
     rows = plays("old", mistakes(0, 50), days=range(28))
     for number, wrong in enumerate([40] * 21 + [0] * 4 + [100] * 2 + [60]):

@@ -9,7 +9,7 @@ import numpy as np
 from regretlab.report.leads import Interval
 from regretlab.report.traffic import Traffic
 from regretlab.stats.arrays import Floats, ratio
-from regretlab.stats.fading import Series, is_within_swings
+from regretlab.stats.fading import Series, ends_by_season, is_by_surplus, is_within_swings
 from regretlab.stats.sequences import standard_error
 from regretlab.warehouse.database import Database
 
@@ -46,6 +46,18 @@ class Daily:
             is_within_swings(found.value, error, self.leads(sides, adjusted=one), day, stretches)
             for one in (False, True)
         )
+
+    def ends_by_rhythm(self, rise: float, first: int, *together: Sides) -> bool:
+        """Whether the hours or weekdays from that window on make its rise over the whole log."""
+        if not (rise and (seasons := self._traffic.seasons)):
+            return False
+        means, weights = np.stack([*map(self.leads, together)], axis=1)
+        series = ratio((means * weights).sum(0), weights.sum(0)), weights.sum(0)
+        return any(ends_by_season(rise, series, one, first) for one in seasons)
+
+    def is_by_surplus(self, lead: float, sides: Sides) -> bool:
+        """Whether the whole log's lead comes of the hours or weekdays that it has once more."""
+        return any(is_by_surplus(lead, self.leads(sides), one) for one in self._traffic.seasons)
 
     def _read(self, by_mu: bool, segment: str | None, adjusted: bool) -> dict[str, Floats]:
         found: dict[str, Floats] = defaultdict(lambda: np.zeros((2, len(self._traffic.totals) + 1)))

@@ -1,8 +1,10 @@
 """How much of the whole log's regret remains in its last rounds, in all and by context."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from regretlab.messages.wording import capital, figure, percent
+from regretlab.report.daily import Sides
+from regretlab.report.lately import Lately
 from regretlab.report.traffic import Traffic, recent_weights
 from regretlab.stats.fading import GROWN, KEPT
 from regretlab.warehouse.database import Database, Row
@@ -12,18 +14,23 @@ MENDED = 0.5  # the most that remains of a context's regret, once its policy has
 
 
 class LateRegret:
-    def __init__(self, db: Database, traffic: Traffic, since: Callable[[int], str]) -> None:
-        self._db, self._traffic, self._since = db, traffic, since
+    def __init__(self, db: Database, traffic: Traffic, lately: Lately) -> None:
+        self._db, self._traffic, self._lately = db, traffic, lately
 
     def change(self, policies: Sequence[str], live: Sequence[str]) -> tuple[str, str]:
         """Whether it is less or more than over the whole log, and a sentence; or else nothing."""
         late = next(iter(self._regrets(policies, live)), None)
         if not late or KEPT <= (remains := _remains(late)) <= GROWN:
             return "", ""
-        size = f"{figure(late['late_regret'] / late['late_weight'])} a round"
+        per_round = late["late_regret"] / late["late_weight"]
+        fall = late["regret"] / late["weight"] - per_round
+        earnings = (Sides(name, None, by_mu=True) for name in policies)
+        if self._lately.daily.ends_by_rhythm(fall, late["late_from"], *earnings):
+            return "", ""
+        size = f"{figure(per_round)} a round"
         if late["late_reward"] > 0:
             size = percent(late["late_regret"] / late["late_reward"])
-        when = capital(self._since(late["late_from"]))
+        when = capital(self._lately.since(late["late_from"]))
         return "less" if remains < 1 else "more", f"{when} it was {size}."
 
     def by_remaining_cost(

@@ -95,6 +95,9 @@ class Lately:
         late, lead = found[at := still_holding(stretches, limit)]
         if late is row or (row["segment"] is None and self._is_by_weekday(judge, row, late)):
             return None
+        if self.is_by_rhythm(judge, row, late):
+            others = [one for one in late_rows if one is not late]
+            return self._beyond(limit, judge, row, first, others)
         if limit > 1 and late["dimension"] != SINCE_TURN:
             growth = lead.per_round.value * (1 - stretches[0].value / stretches[at].value)
             by_window = self.daily.leads(_sides(judge, late, first))
@@ -122,7 +125,18 @@ class Lately:
             return False
         lead, stretch = judge.lead(row, row["a"]), slice(row.get("first_window"), None)
         assert lead
-        return self.daily.could_make(lead.per_round, _sides(judge, row, row["a"]), stretch)
+        sides = _sides(judge, row, row["a"])
+        return self.daily.could_make(lead.per_round, sides, stretch) or (
+            stretch.start is None and self.daily.is_by_surplus(lead.per_round.value, sides)
+        )
+
+    def is_by_rhythm(self, judge: Ranking, row: Row, late: Row) -> bool:
+        """Whether the late comparison differs from the whole log's by its hours or weekdays."""
+        if late["dimension"] == SINCE_TURN:  # finding a turn has ruled that out
+            return False
+        whole, lead = (judge.lead(one, row["a"]) for one in (row, late))
+        rise = lead.per_round.value - whole.per_round.value if whole and lead else 0
+        return self.daily.ends_by_rhythm(rise, late["first_window"], _sides(judge, late, row["a"]))
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""

@@ -167,7 +167,7 @@ class Results:
 
     @cached_property
     def late_regret(self) -> LateRegret:
-        return LateRegret(self.db, self.traffic, self.lately.since)
+        return LateRegret(self.db, self.traffic, self.lately)
 
     @cached_property
     def traffic(self) -> Traffic:

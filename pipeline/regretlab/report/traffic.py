@@ -76,6 +76,12 @@ class Traffic:
     def windows_a_day(self) -> int:
         return math.ceil(DAY / self._width) if self._width else 1
 
+    @property
+    def seasons(self) -> list[int]:
+        """The windows in a day and in a week, where that is a whole number and more than one."""
+        width = self._width or WEEK
+        return [one // width for one in (DAY, WEEK) if width < one and not one % width]
+
     def part_of_a_week(self, first: int) -> list[int]:
         """The windows from that one on, if they make less than a week."""
         windows = [window for window in self.totals if window >= first]

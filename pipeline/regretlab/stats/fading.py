@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from regretlab.stats.arrays import Floats, mean_by, sum_by
+from regretlab.stats.arrays import Floats, mean_by, ratio, sum_by
 from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
@@ -131,6 +131,29 @@ def is_by_season(rise: float, series: Series, season: int, earlier: slice, late:
     # One is near 0 under a rhythm: the first for a steady policy, and the second for a learner.
     shown = np.array([of_late, of_late - (before or 0)]) / rise
     return bool(abs(shown.max()) < LEAST_RECURRING)
+
+
+def ends_by_season(rise: float, series: Series, season: int, first: int) -> bool:
+    """The same for the rise from the whole series to its places from `first` on. They are as they
+    were a season before, and in whole seasons they are much like the rest."""
+    late, whole = slice(first, None), slice(None)
+    lag = _in_whole(season, series[0][late].size)
+    if (of_late := _rise_since(lag, series, late)) is None:
+        return False
+    own, filled = (_mean(series, one) - _mean(series, whole) for one in (late, slice(-lag, None)))
+    return max(abs(of_late / rise), abs(filled / rise)) < LEAST_RECURRING < own / rise
+
+
+def is_by_surplus(size: float, series: Series, season: int) -> bool:
+    """Whether most of the series' mean, of that `size`, comes of holding some parts of a `season`
+    more often than others, as ten days may hold two weekends."""
+    values, weights = series
+    if not weights.any():
+        return False
+    part = np.arange(values.size) % season
+    times = sum_by(part, np.sign(weights))[part]
+    evenly = np.average(values, weights=ratio(weights, times))
+    return bool((_mean(series, slice(None)) - evenly) / size > LEAST_RECURRING)
 
 
 def _in_whole(season: int, places: int) -> int:

@@ -249,4 +249,7 @@ def late_leader(results: Results) -> str | None:
     was_said = lately.has_ended if ranking.decide(row) else lately.settled_turn
     if (not others and was_said(ranking, row)) or lately.swings_in(recent, late):
         return None
+    whole = ranking.between(late["a"], late["b"])
+    if whole and lately.is_by_rhythm(ranking, whole, late):
+        return None
     return f"Late in the log, though, {named(recent.winner)} is best."

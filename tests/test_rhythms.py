@@ -1,0 +1,83 @@
+"""Weekends and evenings, which must pass for no change in a policy and hide none."""
+
+import numpy as np
+import pytest
+
+from regretlab.stats.fading import is_by_season
+from tests.report.scenarios import answers_on, in_segment, mistakes, plays
+from tests.support import day, write_parquet
+
+
+def trends_of(scan, tmp_path, wrong, hours):
+    """`wrong` has the mistakes of ‘new’ in each window, in both of two segments."""
+    rows = [
+        row | {"timestamp": day(*divmod(number * hours, 24))}
+        for number, count in enumerate(wrong)
+        for segment in ("us", "eu")
+        for policy, counts in (("new", mistakes(count, count)), ("old", mistakes(0, 50)))
+        for row in plays(policy, counts, segment=segment)
+    ]
+    log = write_parquet(tmp_path / "log.parquet", rows)
+    found = scan(log, f"--window={hours}h", "--control=old")
+    return [row["trend"] for row in found.rows("FROM trends WHERE policy = 'new'")]
+
+
+WEEK = [10] * 5 + [60] * 2
+
+
+@pytest.mark.parametrize(
+    ("wrong", "hours", "trend"),
+    [
+        (WEEK * 2, 24, "unknown"),
+        (WEEK * 2 + WEEK[:4], 24, "unknown"),
+        ([10] * 12 + [60] * 2, 24, "worsening"),
+        (WEEK + [10] * 4 + [95] * 3, 24, "worsening"),
+        ([10] * 8 + [60] * 3 + [10] * 3, 24, "improving"),
+        (range(90, 6, -6), 24, "improving"),
+        ([10, 10, 10, 60] * 2, 6, "unknown"),
+        ([100] * 2 + [10] * 5 + [60] * 2, 24, "worsening"),
+    ],
+    ids=["weekend", "after one", "broke", "broke on one", "mended", "learns", "evenings", "warmed"],
+)
+def test_a_rhythm_is_no_trend(scan, tmp_path, wrong, hours, trend):
+    assert trends_of(scan, tmp_path, wrong, hours) == [trend] * 3
+
+
+def test_a_rhythm_explains_no_rise_that_its_series_does_not_show():
+    """So it is when easier contexts hide a policy's decline from its raw regret."""
+    series, quarters = (np.full(14, 0.1), np.ones(14)), (slice(6, 10), slice(10, 14))
+    assert not is_by_season(0.2, series, 7, *quarters)
+
+
+def by_day(wrong):
+    """The control errs in 50 of each 200 rounds. A day has 2,000, and a mistake costs 0.6."""
+    return in_segment("us", 10, dict(enumerate(wrong)), days=len(wrong))
+
+
+def test_a_log_that_ends_on_a_bad_weekend_keeps_its_verdict(scan, tmp_path):
+    found = answers_on(scan, tmp_path, by_day(([10] * 5 + [90] * 2) * 2))
+    assert "it wins about 720 in reward a week" in found  # 6 × (5 × 40 − 2 × 40)
+    assert [text for text in ("Of late", "more of late", "Roll") if text in found] == []
+
+
+def test_a_first_bad_weekend_is_a_fault(scan, tmp_path):
+    found = answers_on(scan, tmp_path, by_day([10] * 12 + [90] * 2))
+    assert "it loses about 1,700 in reward a week" in found  # 6 × 7 × 40
+    assert [text for text in ("Of late", "more of late", "Roll") if text not in found] == []
+
+
+@pytest.mark.parametrize(("first_weekend", "is_said"), [(100, False), (20, True)])
+def test_only_a_first_bad_weekend_makes_another_policy_best(scan, tmp_path, first_weekend, is_said):
+    rows = by_day([20] * 5 + [first_weekend] * 2 + [20] * 5 + [100] * 2)
+    rows += plays("third", mistakes(50, 50), days=range(14), segment="us")
+    assert ("Late in the log, though, ‘old’ is best" in answers_on(scan, tmp_path, rows)) == is_said
+
+
+@pytest.mark.parametrize(("usual", "rolls_back"), [(43, False), (60, True)])
+def test_a_loss_that_comes_of_a_second_weekend_is_not_rolled_back(
+    scan, tmp_path, usual, rolls_back
+):
+    """With 43 mistakes against 50, a whole week loses 5 in all, and these ten days lose 38."""
+    found = answers_on(scan, tmp_path, by_day([70, 70, *[usual] * 5, 70, 70, usual]))
+    assert "less than the control." in found
+    assert ("Roll ‘new’ back" in found, "may not last" not in found) == (rolls_back, rolls_back)
