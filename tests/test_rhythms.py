@@ -8,17 +8,20 @@ from tests.report.scenarios import answers_on, in_segment, mistakes, plays
 from tests.support import day, write_parquet
 
 
-def trends_of(scan, tmp_path, wrong, hours):
-    """`wrong` has the mistakes of ‘new’ in each window, in both of two segments."""
-    rows = [
+def every(hours, wrong):
+    """`wrong` has the mistakes of ‘new’ in each context, every so many hours, in two segments."""
+    return [
         row | {"timestamp": day(*divmod(number * hours, 24))}
         for number, count in enumerate(wrong)
         for segment in ("us", "eu")
         for policy, counts in (("new", mistakes(count, count)), ("old", mistakes(0, 50)))
         for row in plays(policy, counts, segment=segment)
     ]
+
+
+def trends_of(scan, tmp_path, rows, window):
     log = write_parquet(tmp_path / "log.parquet", rows)
-    found = scan(log, f"--window={hours}h", "--control=old")
+    found = scan(log, f"--window={window}", "--control=old")
     return [row["trend"] for row in found.rows("FROM trends WHERE policy = 'new'")]
 
 
@@ -40,7 +43,37 @@ WEEK = [10] * 5 + [60] * 2
     ids=["weekend", "after one", "broke", "broke on one", "mended", "learns", "evenings", "warmed"],
 )
 def test_a_rhythm_is_no_trend(scan, tmp_path, wrong, hours, trend):
-    assert trends_of(scan, tmp_path, wrong, hours) == [trend] * 3
+    assert trends_of(scan, tmp_path, every(hours, wrong), f"{hours}h") == [trend] * 3
+
+
+BAD_NIGHT = [60, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "hours", "window", "trend"),
+    [
+        (BAD_NIGHT * 8 + [60], 8, "1d", "unknown"),
+        (BAD_NIGHT * 4 + [60], 8, "1d", "unknown"),
+        (WEEK * 4 + WEEK[:5], 24, "7d", "unknown"),
+        (range(90, 20, -5), 8, "1d", "improving"),
+        ([10] * 12 + [90], 8, "1d", "worsening"),
+    ],
+    ids=["night", "a quarter that is one night", "weekdays", "learns", "worse than a whole day"],
+)
+def test_a_window_that_is_cut_short_makes_no_trend(scan, tmp_path, wrong, hours, window, trend):
+    assert trends_of(scan, tmp_path, every(hours, wrong), window) == [trend] * 3
+
+
+@pytest.mark.parametrize(
+    ("wrong", "has_changed"),
+    [(BAD_NIGHT * 3 + [60], False), (BAD_NIGHT * 2 + [60] * 4, True), ([0] * 9 + [60] * 2, True)],
+    ids=["night", "since yesterday", "most of today"],
+)
+def test_a_night_alone_changes_no_verdict_but_is_named(scan, tmp_path, wrong, has_changed):
+    found = answers_on(scan, tmp_path, every(8, wrong))
+    assert [text in found for text in ("Roll ‘new’ back", "more of late")] == [has_changed] * 2
+    # The control earns 0.7 a round, and ‘new’ 0.49.
+    assert ("30% less (95%" in found and "may lack some hours" in found) != has_changed
 
 
 def test_a_rhythm_explains_no_rise_that_its_series_does_not_show():
@@ -58,6 +91,21 @@ def test_a_log_that_ends_on_a_bad_weekend_keeps_its_verdict(scan, tmp_path):
     found = answers_on(scan, tmp_path, by_day(([10] * 5 + [90] * 2) * 2))
     assert "it wins about 720 in reward a week" in found  # 6 × (5 × 40 − 2 × 40)
     assert [text for text in ("Of late", "more of late", "Roll") if text in found] == []
+
+
+def test_a_rhythm_that_turns_the_last_quarter_is_named(scan, tmp_path):
+    found = answers_on(scan, tmp_path, by_day(([10] * 4 + [90] * 3) * 2))
+    assert "In the last quarter of the log, ‘new’ earns 8.6% less" in found  # 20 × 0.6 / 140
+    assert ("taken for a rhythm" in found, "Roll" in found) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [[30] * 7 + [100] * 4, [6] * 3 + [100] * 3 + [6] * 5 + [100] * 3],
+    ids=["on weekdays that the log has twice", "eight days after another"],
+)
+def test_a_fault_is_no_rhythm(scan, tmp_path, wrong):
+    assert "Roll ‘new’ back" in answers_on(scan, tmp_path, by_day(wrong))
 
 
 def test_a_first_bad_weekend_is_a_fault(scan, tmp_path):

@@ -9,7 +9,13 @@ import numpy as np
 from regretlab.report.leads import Interval
 from regretlab.report.traffic import Traffic
 from regretlab.stats.arrays import Floats, ratio
-from regretlab.stats.fading import Series, ends_by_season, is_by_surplus, is_within_swings
+from regretlab.stats.fading import (
+    Series,
+    ends_by_season,
+    is_by_surplus,
+    is_within_swings,
+    needs_the_end,
+)
 from regretlab.stats.sequences import standard_error
 from regretlab.warehouse.database import Database
 
@@ -54,6 +60,14 @@ class Daily:
         means, weights = np.stack([*map(self.leads, together)], axis=1)
         series = ratio((means * weights).sum(0), weights.sum(0)), weights.sum(0)
         return any(ends_by_season(rise, series, one, first) for one in seasons)
+
+    def ends_by_a_part(self, rise: float, first: int, sides: Sides) -> bool:
+        """The same for a last window that is cut short, as a morning may be unlike a day."""
+        last = self._traffic.last_whole
+        return bool(rise and last < len(self._traffic.totals)) and all(
+            needs_the_end(rise, self.leads(sides, adjusted=one), first, last)
+            for one in (False, True)
+        )
 
     def is_by_surplus(self, lead: float, sides: Sides) -> bool:
         """Whether the whole log's lead comes of the hours or weekdays that it has once more."""

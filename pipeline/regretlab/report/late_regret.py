@@ -60,9 +60,9 @@ class LateRegret:
         if not (live and len(self._traffic.totals) > 1):
             return []
         values = {"policies": policies, "live": live, "contexts": contexts, "rounds": LATE_ROUNDS}
-        since = len(self._traffic.totals)
+        since = self._traffic.last_whole
         if self._traffic.may_move:  # they may take turns
-            since = min(max(self._traffic.policies[name]) for name in live)
+            since = min(since, *(max(self._traffic.policies[name]) for name in live))
         return self._db.rows("report/late_regret", since=since, **values)
 
 

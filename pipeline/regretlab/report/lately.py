@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from regretlab.messages.wording import capital
 from regretlab.report.daily import Daily, Sides
 from regretlab.report.leads import Lead, logged_lead, on_one_scale, rival_in
-from regretlab.report.phrasing import named
+from regretlab.report.phrasing import named, sentences
 from regretlab.report.ranking import LEAST_OVERLAP, Ranking
 from regretlab.report.reward_level import Start
 from regretlab.report.traffic import Traffic, recent_weights
@@ -23,6 +23,10 @@ BY_SEGMENT = "regret_by_segment_window"
 UNLIKE = 0.75  # of a 95% interval's width, which is three standard errors
 SINCE_TURN = "policy_since_turn"
 LAST_QUARTER = "in the last quarter of the log"
+RHYTHM = "It was so at the same times before, so that is taken for a rhythm and not for a change."
+CUT_SHORT = (
+    "That comes of the last window, which may lack some hours, so look again once it is whole."
+)
 
 
 @dataclass(frozen=True)
@@ -134,9 +138,8 @@ class Lately:
         """Whether the late comparison differs from the whole log's by its hours or weekdays."""
         if late["dimension"] == SINCE_TURN:  # finding a turn has ruled that out
             return False
-        whole, lead = (judge.lead(one, row["a"]) for one in (row, late))
-        rise = lead.per_round.value - whole.per_round.value if whole and lead else 0
-        return self.daily.ends_by_rhythm(rise, late["first_window"], _sides(judge, late, row["a"]))
+        end = _end(judge, row, late)
+        return self.daily.ends_by_rhythm(*end) or self.daily.ends_by_a_part(*end)
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -233,15 +236,27 @@ class Lately:
         return judge.lead(late[-1] if late and verdict is row else verdict, first)
 
     def since_turn(self, judge: Ranking, row: Row, first: str) -> str:
-        """A sentence on the lead of `first`, if it took a turn. μ may not see that."""
+        """A sentence on the lead of `first`, if it took a turn or seems to. μ may not see that."""
+        doubt = ""
         if turn := self._doubted_turn(judge, row):
             lead, earns = logged_lead(turn, first), f"logged rewards have {named(first)} earning"
         elif turn := self.settled_turn(judge, row):
             lead, earns = judge.lead(turn, first), f"{named(first)} earns"
+        elif turn := self._passed_over(judge, row):
+            lead, earns = judge.lead(turn, first), f"{named(first)} earns"
+            doubt = RHYTHM if self.daily.ends_by_rhythm(*_end(judge, row, turn)) else CUT_SHORT
         else:
             return ""
         assert lead
-        return f"{capital(turn['when'])}, {earns} {lead.more} (95% interval {lead.interval})."
+        size = f"{lead.more} (95% interval {lead.interval})"
+        return sentences(f"{capital(turn['when'])}, {earns} {size}.", doubt)
+
+    def _passed_over(self, judge: Ranking, row: Row) -> Row | None:
+        """The latest stretch, if its hours or weekdays give it clearly another verdict."""
+        late = next(reversed(self._late_rows(judge, row)), None)
+        if not late or judge.decide(late) == judge.decide(row) or not _blurs(judge, row, late):
+            return None
+        return late if self.is_by_rhythm(judge, row, late) else None
 
     def is_doubted(self, judge: Ranking, row: Row) -> bool:
         """Whether logged rewards contradict μ, over the whole log or since a turn."""
@@ -288,6 +303,13 @@ class Lately:
 
 def _sides(judge: Ranking, row: Row, first: str) -> Sides:
     return Sides(first, rival_in(row, first), judge.uses_mu(row), row["segment"])
+
+
+def _end(judge: Ranking, row: Row, late: Row) -> tuple[float, int, Sides]:
+    """The rise of the lead a round from the whole log to the late stretch, its start, and whose."""
+    whole, lead = (judge.lead(one, row["a"]) for one in (row, late))
+    rise = lead.per_round.value - whole.per_round.value if whole and lead else 0
+    return rise, late["first_window"], _sides(judge, late, row["a"])
 
 
 def _key(comparison: Row) -> tuple[str, str, str | None]:

@@ -12,12 +12,13 @@ from statistics import fmean, harmonic_mean, median
 from regretlab.stats.fading import LAST_DAYS, LEAST_LASTING
 from regretlab.warehouse.database import Database, Row
 
-DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
+HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
 LONGEST_CLOSURE = 3 * DAY  # a longer silence is a gap in the log
 NEXT_TO_NONE = 0.05  # of the mean window's traffic
 # A first or last window may be cut short. With so much of its neighbour's traffic it still shows
 # the level, or at least the shares.
 SHOWS_LEVEL, SHOWS_SHARES = 0.9, 0.4
+SHOWS_A_CHANGE = 0.5  # with less, its hours could make one
 WEEKS = 3  # whose median is the usual traffic, so that one promotion does not count
 DAYS = 14  # in which a share that comes and goes will have done so twice
 LEAST_LAUNCH = 0.1  # of the traffic while it ran
@@ -81,6 +82,12 @@ class Traffic:
         """The windows in a day and in a week, where that is a whole number and more than one."""
         width = self._width or WEEK
         return [one // width for one in (DAY, WEEK) if width < one and not one % width]
+
+    @cached_property
+    def last_whole(self) -> int:
+        """The last window, or an earlier one if that may lack most of its hours."""
+        has_hours = self._width and self._width > HOUR
+        return self._latest(SHOWS_A_CHANGE)[0] if has_hours else len(self.totals)
 
     def part_of_a_week(self, first: int) -> list[int]:
         """The windows from that one on, if they make less than a week."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from regretlab.stats.arrays import Floats, mean_by, ratio, sum_by
+from regretlab.stats.arrays import Floats, mean_by, sum_by
 from regretlab.stats.sequences import Z_95
 
 ALPHA = 0.025
@@ -141,19 +141,31 @@ def ends_by_season(rise: float, series: Series, season: int, first: int) -> bool
     if (of_late := _rise_since(lag, series, late)) is None:
         return False
     own, filled = (_mean(series, one) - _mean(series, whole) for one in (late, slice(-lag, None)))
-    return max(abs(of_late / rise), abs(filled / rise)) < LEAST_RECURRING < own / rise
+    # A fault that came back a day later would cancel out over the stretch, but not at its end.
+    at_end = _rise_since(lag, series, slice((first + series[0].size) // 2, None)) or 0
+    is_alike = max(abs(of_late / rise), abs(filled / rise)) < LEAST_RECURRING < own / rise
+    return is_alike and at_end / rise < 1
+
+
+def needs_the_end(rise: float, series: Series, first: int, last: int) -> bool:
+    """Whether under half of such a rise shows without the places after `last`."""
+    before = series[0][: last + 1], series[1][: last + 1]
+    late = slice(min(first, last), None)
+    if not (before[1][late].any() and series[1][last + 1 :].any()):
+        return False
+    return (_mean(before, late) - _mean(before, slice(None))) / rise < LEAST_RECURRING
 
 
 def is_by_surplus(size: float, series: Series, season: int) -> bool:
     """Whether most of the series' mean, of that `size`, comes of holding some parts of a `season`
-    more often than others, as ten days may hold two weekends."""
-    values, weights = series
-    if not weights.any():
+    more often than others, as ten days may hold two weekends. It then goes whichever end is cut
+    to leave whole seasons, which is not so after a lasting change."""
+    (known,) = series[1].nonzero()
+    if not (known.size and (length := (np.ptp(known) + 1) // season * season)):
         return False
-    part = np.arange(values.size) % season
-    times = sum_by(part, np.sign(weights))[part]
-    evenly = np.average(values, weights=ratio(weights, times))
-    return bool((_mean(series, slice(None)) - evenly) / size > LEAST_RECURRING)
+    starts = known[0], known[-1] + 1 - length
+    evenly = np.array([_mean(series, slice(start, start + length)) for start in starts])
+    return bool(((_mean(series, slice(None)) - evenly) / size > LEAST_RECURRING).all())
 
 
 def _in_whole(season: int, places: int) -> int:

@@ -53,6 +53,7 @@ class Turns:
     ) -> None:
         self._strata, self._windows, self._hours = strata, windows, hours
         self._timeline, self._in_shares = windows.timeline, in_shares
+        self._has_hours = self._timeline.clock == "timestamp" and self._timeline.width > HOUR
         self._regret, self._reward = cache(self._regret_in), cache(self._reward_in)
         self._by_slot = cache(self._summed_by_slot)
         slots = strata.slots
@@ -110,38 +111,55 @@ class Turns:
         own = in_segment & (slots["policy_id"] == policy)
         windows = (slots["window_id"][own & (slots["quarter"] == one)] for one in (3, 4))
         earlier, late = (slice(one.min(), one.max() + 1) for one in windows)
-        if witness is None:
-            measure, policies = self._regret(segment), [policy]
-        else:
-            measure, policies = self._reward(segment), [policy, witness]
+        measure = (self._regret if witness is None else self._reward)(segment)
+        policies = (policy,) if witness is None else (policy, witness)
         met = measure.weights[policy]
-        rise = gain * ratio(self._total("weight", in_segment)[policy] @ (met > 0), met.sum())
-        series = measure.series(tuple(policies))
-        seasons = self._timeline.seasons
-        return any(is_by_season(float(rise), series, one, earlier, late) for one in seasons)
+        rise = gain * float(ratio(self._total("weight", in_segment)[policy] @ (met > 0), met.sum()))
+        series, seasons = measure.series(policies), self._timeline.seasons
+        return self._needs_a_part(rise, measure, policies, earlier, late) or any(
+            is_by_season(rise, series, one, earlier, late) for one in seasons
+        )
+
+    def _needs_a_part(
+        self, rise: float, measure: _Measure, policies: tuple[int, ...], earlier: slice, late: slice
+    ) -> bool:
+        """Whether most of the rise comes of a last window that lacks some hours."""
+        last, (values, weights) = late.stop - 1, measure.series(policies)
+        if not self._has_hours or self._is_whole[last]:
+            return False
+        after, at = (one.start - (late.start == last) for one in (earlier, late))
+        # No hours can cost more regret than the whole days that hold them.
+        costs = -values * self._traffic
+        if len(policies) == 1 and KEPT * costs[last] > costs[after:last].max():
+            return False
+        return self._rise(measure, policies, after, at, weights) / rise < LEAST_WITHIN
 
     def _last(
         self, measure: _Measure, policies: tuple[int, ...], late: int, tests: int = 1
     ) -> Turn | None:
         """Another mix of traffic is no turn."""
-        signs, seasons = SIGNS[: len(policies)], self._timeline.seasons
-        values, weights = measure.series(policies)
+        (values, weights), seasons = measure.series(policies), self._timeline.seasons
         while (turn := last_turn(values, weights, tests, seasons)) and turn.at > late:
-            within = [self._rise(measure, one, turn, weights) for one in policies]
-            if signs @ within / turn.rise > min(LEAST_WITHIN, turn.least / abs(turn.rise)):
+            within = self._rise(measure, policies, turn.after, turn.at, weights)
+            if within / turn.rise > min(LEAST_WITHIN, turn.least / abs(turn.rise)):
                 return turn
             weights[turn.at :] = 0
         return None
 
-    def _rise(self, measure: _Measure, policy: int, turn: Turn, weights: Floats) -> float:
-        slots, rows = self._strata.slots, self._strata.rows
+    def _rise(
+        self, measure: _Measure, policies: tuple[int, ...], after: int, at: int, weights: Floats
+    ) -> float:
+        """Within segments and contexts, from the windows `after` to those from `at` on."""
+        slots, rows, rises = self._strata.slots, self._strata.rows, []
         windows = slots["window_id"]
-        counts = (slots["policy_id"] == policy) & (windows >= turn.after) & (weights[windows] > 0)
-        (own,) = np.nonzero((counts & measure.slots)[rows.slot])
-        window = windows[rows.slot[own]]
-        cell, _ = places(rows.codes["segment_id"][own], rows.codes["context_id"][own])
-        met = measure.met[own] * measure.level[window]
-        return rise_within(cell, window >= turn.at, measure.earned[own], met)
+        counts = measure.slots & (windows >= after) & (weights[windows] > 0)
+        for policy in policies:
+            (own,) = np.nonzero((counts & (slots["policy_id"] == policy))[rows.slot])
+            window = windows[rows.slot[own]]
+            cell, _ = places(rows.codes["segment_id"][own], rows.codes["context_id"][own])
+            met = measure.met[own] * measure.level[window]
+            rises.append(rise_within(cell, window >= at, measure.earned[own], met))
+        return float(SIGNS[: len(policies)] @ rises)
 
     def _regret_in(self, segment: int | None) -> _Measure:
         sums, slots = self._strata.rows.sums, self._slots_of(segment)
@@ -171,15 +189,17 @@ class Turns:
         return self._strata.footing["outage"]() if self._in_shares else earnings(self._strata)
 
     @cached_property
+    def _traffic(self) -> Floats:
+        return np.asarray(self._of_slots(self._by_slot("weight")).sum(axis=0))
+
+    @cached_property
     def _is_whole(self) -> Flags:
         """By window. A morning may be unlike a day, whether the log or an incident cuts it off."""
-        traffic = self._of_slots(self._by_slot("weight")).sum(axis=0)
+        traffic = self._traffic
         whole = np.append(True, traffic[1:] >= NEARLY_WHOLE * traffic[:-1])
-        timeline = self._timeline
-        has_hours = timeline.clock == "timestamp" and timeline.width > HOUR
         for window in np.flatnonzero(~whole & (traffic > 0)).tolist():
             is_long = self._windows.calendar.covered[window] >= NEARLY_WHOLE
-            is_plain = not has_hours or (is_long and window + 1 < traffic.size)
+            is_plain = not self._has_hours or (is_long and window + 1 < traffic.size)
             whole[window] = is_long if is_plain else self._has_its_hours(window)
         return whole
 
