@@ -106,6 +106,19 @@ class TestWitnesses:
         result = scan(write_parquet(tmp_path / "log.parquet", rows), "--window", "1d", *self.SCORES)
         assert result.value("SELECT trend FROM regret_by_policy") == trend
 
+    @pytest.mark.parametrize(("late", "trend"), [(0.8, "unknown"), (0.6, "worsening")])
+    def test_a_lift_that_falls_as_all_rewards_rise_alike_is_no_trend(
+        self, scan, tmp_path, late, trend
+    ):
+        """The holdout goes from 0.2 to 0.6, and the bandit from 0.4 to `late`."""
+        rows = []
+        for number, means in enumerate([(0.4, 0.2)] * 3 + [(late, 0.6)]):
+            for name, mean in zip(("bandit", "holdout"), means, strict=True):
+                rows += earning(name, number, 2000, mean, context="A", action="a1")
+        found = scan(write_parquet(tmp_path / "log.parquet", rows), "--window", "1d")
+        row = found.rows("FROM trends WHERE policy = 'bandit'")[0]
+        assert (row["basis"], row["change_low"] > 0, row["trend"]) == ("bridged", True, trend)
+
     def test_a_rival_is_no_witness(self, trends):
         assert {row["trend"] for row in trends("rival").values()} == {"unknown"}
 

@@ -185,9 +185,10 @@ def _beside(
 
 
 def _take_change(found: Columns, at: Integers, bridged: Columns, via: str) -> None:
-    """Reward that is gained is regret that is shed."""
+    """Reward that is gained is regret that is shed. A lift also falls as all rewards rise alike."""
     gains = (-bridged[f"reward_{name}"] for name in ("diff", "high", "low"))
-    figures = dict(zip(CHANGE, gains, strict=True)) | {"settled": bridged["settled"]}
+    settled = bridged["settled"] & np.isnan(bridged["diff_if_added"])
+    figures = dict(zip(CHANGE, gains, strict=True)) | {"settled": settled}
     take_bridged(found, at, figures, np.full(at.size, via))
 
 
