@@ -66,14 +66,20 @@ def test_a_window_that_is_cut_short_makes_no_trend(scan, tmp_path, wrong, hours,
 
 @pytest.mark.parametrize(
     ("wrong", "has_changed"),
-    [(BAD_NIGHT * 3 + [60], False), (BAD_NIGHT * 2 + [60] * 4, True), ([0] * 9 + [60] * 2, True)],
+    [([50, 0, 0] * 3 + [50], False), ([0] * 9 + [50] * 4, True), ([0] * 9 + [50] * 2, True)],
     ids=["night", "since yesterday", "most of today"],
 )
-def test_a_night_alone_changes_no_verdict_but_is_named(scan, tmp_path, wrong, has_changed):
+def test_a_night_alone_brings_no_amount_or_rollback(scan, tmp_path, wrong, has_changed):
     found = answers_on(scan, tmp_path, every(8, wrong))
-    assert [text in found for text in ("Roll ‘new’ back", "more of late")] == [has_changed] * 2
-    # The control earns 0.7 a round, and ‘new’ 0.49.
-    assert ("30% less (95%" in found and "may lack some hours" in found) != has_changed
+    assert "it is 21% less" in found  # the control earns 0.7 a round, and ‘new’ 0.55
+    said = ("Roll ‘new’ back", "it loses about", "more of late")
+    assert [text in found for text in said] == [has_changed] * 3
+    assert ("it wins" in found, "unlike a whole one" in found) == (False, not has_changed)
+
+
+def test_days_of_a_week_that_is_cut_short_are_no_night(scan, tmp_path):
+    log = write_parquet(tmp_path / "log.parquet", every(24, [0] * 21 + [60] * 3))
+    assert "Roll ‘new’ back" in scan(log, "--window=7d", "--control=old").answers
 
 
 def test_a_rhythm_explains_no_rise_that_its_series_does_not_show():

@@ -61,8 +61,8 @@ class Daily:
         series = ratio((means * weights).sum(0), weights.sum(0)), weights.sum(0)
         return any(ends_by_season(rise, series, one, first) for one in seasons)
 
-    def ends_by_a_part(self, rise: float, first: int, sides: Sides) -> bool:
-        """The same for a last window that is cut short, as a morning may be unlike a day."""
+    def needs_last_day(self, rise: float, first: int, sides: Sides) -> bool:
+        """Whether such a rise shows only with a last day that is cut short."""
         last = self._traffic.last_whole
         return bool(rise and last < len(self._traffic.totals)) and all(
             needs_the_end(rise, self.leads(sides, adjusted=one), first, last)

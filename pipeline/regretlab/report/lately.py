@@ -24,9 +24,7 @@ UNLIKE = 0.75  # of a 95% interval's width, which is three standard errors
 SINCE_TURN = "policy_since_turn"
 LAST_QUARTER = "in the last quarter of the log"
 RHYTHM = "It was so at the same times before, so that is taken for a rhythm and not for a change."
-CUT_SHORT = (
-    "That comes of the last window, which may lack some hours, so look again once it is whole."
-)
+CUT_SHORT = "That comes of the last day, which has few rounds and may be unlike a whole one."
 
 
 @dataclass(frozen=True)
@@ -37,11 +35,13 @@ class LateLead:
     row: Row
     since: Start
     remains: int  # 1 if it has only shrunk or grown, 0 if it is unclear, and -1 if it has turned
+    needs_last_day: bool  # which is cut short, and a morning may be unlike a day
 
     @property
     def sentence(self) -> str:
         when = capital(self.row["when"])
-        return f"{when} it is {self.lead.more} (95% interval {self.lead.interval})."
+        size = f"{self.lead.more} (95% interval {self.lead.interval})"
+        return sentences(f"{when} it is {size}.", CUT_SHORT * self.needs_last_day)
 
 
 class Lately:
@@ -109,7 +109,10 @@ class Lately:
             if not lasts(*by_window, late["first_window"], week, growth):
                 return None
         since = self._start(late["first_window"])
-        return LateLead(lead, late, since, lead.sign * whole.sign)
+        is_cut = late["dimension"] != SINCE_TURN and self.daily.needs_last_day(
+            *_end(judge, row, late)
+        )
+        return LateLead(lead, late, since, lead.sign * whole.sign, is_cut)
 
     def swings(self, judge: Ranking, row: Row) -> bool:
         """Whether today's verdict may be only that of the days that it met. It is not, if the lead
@@ -117,6 +120,8 @@ class Lately:
         return self._swinging((judge, _key(row)), lambda: self._swings(judge, row))
 
     def _swings(self, judge: Ranking, row: Row) -> bool:
+        if (ended := self.ended(judge, row, row["a"])) and ended.needs_last_day:
+            return True
         if not (self.follows(row) and self.swings_in(judge, self.verdict(judge, row))):
             return False
         late = self.changed(judge, row, row["a"])
@@ -138,8 +143,7 @@ class Lately:
         """Whether the late comparison differs from the whole log's by its hours or weekdays."""
         if late["dimension"] == SINCE_TURN:  # finding a turn has ruled that out
             return False
-        end = _end(judge, row, late)
-        return self.daily.ends_by_rhythm(*end) or self.daily.ends_by_a_part(*end)
+        return self.daily.ends_by_rhythm(*_end(judge, row, late))
 
     def _is_by_weekday(self, judge: Ranking, row: Row, late: Row) -> bool:
         """Part of a week met other segments, as a weekend does, and within each the lead held."""
@@ -243,8 +247,7 @@ class Lately:
         elif turn := self.settled_turn(judge, row):
             lead, earns = judge.lead(turn, first), f"{named(first)} earns"
         elif turn := self._passed_over(judge, row):
-            lead, earns = judge.lead(turn, first), f"{named(first)} earns"
-            doubt = RHYTHM if self.daily.ends_by_rhythm(*_end(judge, row, turn)) else CUT_SHORT
+            lead, earns, doubt = judge.lead(turn, first), f"{named(first)} earns", RHYTHM
         else:
             return ""
         assert lead

@@ -12,7 +12,7 @@ from statistics import fmean, harmonic_mean, median
 from regretlab.stats.fading import LAST_DAYS, LEAST_LASTING
 from regretlab.warehouse.database import Database, Row
 
-HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
+DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
 LONGEST_CLOSURE = 3 * DAY  # a longer silence is a gap in the log
 NEXT_TO_NONE = 0.05  # of the mean window's traffic
 # A first or last window may be cut short. With so much of its neighbour's traffic it still shows
@@ -85,9 +85,8 @@ class Traffic:
 
     @cached_property
     def last_whole(self) -> int:
-        """The last window, or an earlier one if that may lack most of its hours."""
-        has_hours = self._width and self._width > HOUR
-        return self._latest(SHOWS_A_CHANGE)[0] if has_hours else len(self.totals)
+        """The last window, or an earlier one if that is a day which may lack most of its hours."""
+        return self._latest(SHOWS_A_CHANGE)[0] if self._width == DAY else len(self.totals)
 
     def part_of_a_week(self, first: int) -> list[int]:
         """The windows from that one on, if they make less than a week."""
