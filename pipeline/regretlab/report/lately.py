@@ -24,7 +24,7 @@ UNLIKE = 0.75  # of a 95% interval's width, which is three standard errors
 SINCE_TURN = "policy_since_turn"
 LAST_QUARTER = "in the last quarter of the log"
 RHYTHM = "It was so at the same times before, so that is taken for a rhythm and not for a change."
-CUT_SHORT = "That comes of the last day, which has few rounds and may be unlike a whole one."
+CUT_SHORT = "That comes of the last day, which has far fewer rounds and may be unlike a whole one."
 
 
 @dataclass(frozen=True)
@@ -102,16 +102,15 @@ class Lately:
         if self.is_by_rhythm(judge, row, late):
             others = [one for one in late_rows if one is not late]
             return self._beyond(limit, judge, row, first, others)
-        if limit > 1 and late["dimension"] != SINCE_TURN:
+        is_turn = late["dimension"] == SINCE_TURN
+        if limit > 1 and not is_turn:
             growth = lead.per_round.value * (1 - stretches[0].value / stretches[at].value)
             by_window = self.daily.leads(_sides(judge, late, first))
             week = len(self._traffic.weeks[0])
             if not lasts(*by_window, late["first_window"], week, growth):
                 return None
         since = self._start(late["first_window"])
-        is_cut = late["dimension"] != SINCE_TURN and self.daily.needs_last_day(
-            *_end(judge, row, late)
-        )
+        is_cut = not is_turn and self.daily.needs_last_day(*_end(judge, row, late))
         return LateLead(lead, late, since, lead.sign * whole.sign, is_cut)
 
     def swings(self, judge: Ranking, row: Row) -> bool:

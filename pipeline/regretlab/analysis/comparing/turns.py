@@ -132,7 +132,7 @@ class Turns:
         costs = -values * self._traffic
         if len(policies) == 1 and KEPT * costs[last] > costs[after:last].max():
             return False
-        return self._rise(measure, policies, after, at, weights) / rise < LEAST_WITHIN
+        return not rise or self._rise(measure, policies, after, at, weights) / rise < LEAST_WITHIN
 
     def _last(
         self, measure: _Measure, policies: tuple[int, ...], late: int, tests: int = 1
